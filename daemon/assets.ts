@@ -1,0 +1,28 @@
+/** Files that ship in the package. This module runs from `dist/daemon/`. */
+import { createHash } from 'node:crypto';
+import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import type { ArchiveEntry } from '../src/providers/docker/archive.js';
+
+const PACKAGE = fileURLToPath(new URL('../..', import.meta.url));
+
+export const VERSION: string = JSON.parse(readFileSync(join(PACKAGE, 'package.json'), 'utf8')).version;
+
+export function guestBundle(): Buffer {
+  return readFileSync(join(PACKAGE, 'dist/guest.cjs'));
+}
+
+export function imageSources(directory = join(PACKAGE, 'images/computer')): ArchiveEntry[] {
+  return readdirSync(directory, { recursive: true, encoding: 'utf8' })
+    .filter((name) => statSync(join(directory, name)).isFile())
+    .sort()
+    .map((name) => ({ name, mode: 0o644, body: readFileSync(join(directory, name)) }));
+}
+
+/** Tagged by its sources, so that `setup` knows whether it has been built. */
+export function defaultImage(): string {
+  const hash = createHash('sha256');
+  for (const { name, body = '' } of imageSources()) hash.update(`${name}\0`).update(body).update('\0');
+  return `computerd-computer:${hash.digest('hex').slice(0, 12)}`;
+}

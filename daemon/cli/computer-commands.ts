@@ -1,0 +1,105 @@
+/** Commands that call a running daemon, through the SDK alone. */
+import { writeFile } from 'node:fs/promises';
+import { extname } from 'node:path';
+import { buffer } from 'node:stream/consumers';
+import { type Command, InvalidArgumentError } from 'commander';
+import type { Item } from '../../src/client/index.js';
+import { invalidField } from '../../src/protocol/errors.js';
+import { MiB, PAYLOAD_BYTES_MAX, SECOND_MS } from '../../src/protocol/limits.js';
+import { type ClientFlags, clientCommand, withClient } from './connect.js';
+import { printable, report, table } from './output.js';
+
+const FORMATS = { '.png': 'png', '.jpg': 'jpeg', '.jpeg': 'jpeg', '.webp': 'webp' } as const;
+
+/** As `timeout` exits. */
+const TIMED_OUT = 124;
+
+type TenantFlags = ClientFlags & { bot: string };
+
+function positive(text: string): number {
+  if (Number(text) > 0) return Number(text);
+  throw new InvalidArgumentError('It must be a number above zero.');
+}
+
+export function tenantCommand(program: Command, name: string): Command {
+  return clientCommand(program, name).argument('<user>', "the User's id").option('--bot <id>', "the Bot's id", 'main');
+}
+
+export function addComputerCommands(program: Command): void {
+  clientCommand(program, 'ls')
+    .description('list the Computers, waking none')
+    .action(async (flags: ClientFlags) => {
+      const result = await withClient(flags, (client) => client.computer.list());
+      const rows = result.computers.map(({ userId, state, assignment, backendGeneration, tenants }) => [
+        userId,
+        state,
+        assignment.providerId,
+        String(backendGeneration),
+        tenants.map(({ botId }) => botId).join(', '),
+      ]);
+      const header = ['USER', 'STATE', 'PROVIDER', 'GENERATION', 'BOTS'];
+      report(flags, result, rows.length > 0 ? table([header, ...rows]) : 'No Computers yet.');
+    });
+
+  tenantCommand(program, 'exec')
+    .description("run a command in a Bot's directory, and exit as it does")
+    .argument('<command...>', 'one Bash command, or an executable and its arguments after --')
+    .option('--cwd <dir>', "absolute, or relative to the Bot's directory")
+    .option('--timeout <seconds>', 'then kill it and exit with 124', positive, 120)
+    .option('-i, --stdin', "pass on this command's standard input")
+    .addHelpText('after', "\nExamples:\n  computerd exec ada 'ls | wc -l'\n  computerd exec ada --bot writer -- ls -la")
+    .action(exec);
+
+  tenantCommand(program, 'screenshot')
+    .description("save a Bot's desktop as an image")
+    .option('-o, --out <file>', 'a .png, .jpg or .webp file', 'screenshot.png')
+    .option('--max-width <pixels>', 'shrink it to this width', positive)
+    .option('--cursor', 'draw the pointer')
+    .action(async (userId: string, flags: TenantFlags & { out: string; maxWidth?: number; cursor?: boolean }) => {
+      const { out, bot: botId, maxWidth, cursor } = flags;
+      const format = FORMATS[extname(out).toLowerCase() as keyof typeof FORMATS];
+      if (!format) throw invalidField('--out', `must end in one of ${Object.keys(FORMATS).join(', ')}`);
+      const { bytes, ...capture } = await withClient(flags, (client) =>
+        client.screen.capture({ userId, botId, format, maxWidth, cursor }),
+      );
+      await writeFile(out, bytes);
+      report(flags, { path: out, ...capture }, `Saved ${out} (${capture.width}x${capture.height}).`);
+    });
+
+  clientCommand(program, 'rebind')
+    .description("replace a User's container, voiding all work in flight; files stay")
+    .argument('<user>', "the User's id")
+    .action(async (userId: string, flags: ClientFlags) => {
+      const result = await withClient(flags, async (client) => {
+        // A mistyped id should not provision a Computer.
+        await client.computer.get({ userId });
+        return client.computer.rebind({ userId });
+      });
+      report(flags, result, `Rebound ${printable(userId)}: generation ${result.backendGeneration}.`);
+    });
+}
+
+async function exec(
+  userId: string,
+  [first, ...args]: string[],
+  flags: TenantFlags & { cwd?: string; timeout: number; stdin?: boolean },
+): Promise<void> {
+  const params = {
+    userId,
+    botId: flags.bot,
+    ...(args.length === 0 ? { command: first } : { executable: first, args }),
+    cwd: flags.cwd,
+    stdin: flags.stdin ? await buffer(process.stdin) : undefined,
+    timeoutMs: Math.round(flags.timeout * SECOND_MS),
+    maxOutputBytes: PAYLOAD_BYTES_MAX,
+    stream: !flags.json,
+  };
+  const interrupted = new AbortController();
+  process.once('SIGINT', () => interrupted.abort());
+  const onItem = ({ stream, bytes }: Item<'exec.run'>) => void process[stream].write(bytes);
+  const result = await withClient(flags, (client) => client.exec.run(params, { onItem, signal: interrupted.signal }));
+  if (flags.json) report(flags, result, '');
+  else if (result.timedOut) console.error(`computerd: the command was killed after ${flags.timeout} s.`);
+  else if (result.outputTruncated) console.error(`computerd: the output was cut at ${PAYLOAD_BYTES_MAX / MiB} MiB.`);
+  process.exitCode = result.timedOut ? TIMED_OUT : result.exitCode;
+}

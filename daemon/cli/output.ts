@@ -1,0 +1,66 @@
+import { ComputerError } from '../../src/protocol/errors.js';
+import { stringifyWith } from '../../src/protocol/framing.js';
+import { SECOND_MS } from '../../src/protocol/limits.js';
+import type { Progress } from '../setup/system.js';
+
+/** Off a terminal, at most one line of detail is printed in this time. */
+const DETAIL_INTERVAL_MS = 5 * SECOND_MS;
+
+const CLEAR_LINE = '\r\x1b[K';
+
+/** Text from a User or a Computer, with nothing in it that a terminal would act on. */
+export function printable(text: string): string {
+  return text.replace(
+    /[\p{Cc}\p{Bidi_Control}]/gu,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
+}
+
+/** Prints a command's result: as JSON with `--json`, and otherwise for people. */
+export function report({ json }: { json?: boolean }, result: unknown, forPeople: string): void {
+  console.log(json ? stringifyWith(result, (bytes) => Buffer.from(bytes).toString('base64')) : forPeople);
+}
+
+export function reportError(thrown: unknown, json: boolean): void {
+  const error = ComputerError.from(thrown);
+  if (json) console.log(JSON.stringify({ error }));
+  else
+    console.error(
+      [`computerd: ${error.message}`, error.hint ?? []].flat().join('\n').split('\n').map(printable).join('\n'),
+    );
+}
+
+export function table(rows: string[][]): string {
+  const cells = rows.map((row) => row.map(printable));
+  const widths = cells[0]?.map((_, column) => Math.max(...cells.map((row) => row[column]?.length ?? 0))) ?? [];
+  return cells
+    .map((row) =>
+      row
+        .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+        .join('  ')
+        .trimEnd(),
+    )
+    .join('\n');
+}
+
+/** Progress on stderr. On a terminal, details overwrite one another. */
+export function terminalProgress(): Progress & { done(): void } {
+  const { stderr } = process;
+  let lastDetailAt = Date.now();
+  const done = () => void (stderr.isTTY && stderr.write(CLEAR_LINE));
+  return {
+    done,
+    step(text) {
+      done();
+      stderr.write(`${text}\n`);
+    },
+    detail(line) {
+      const text = `  ${printable(line)}`;
+      if (stderr.isTTY) stderr.write(CLEAR_LINE + text.slice(0, stderr.columns - 1));
+      else if (Date.now() - lastDetailAt >= DETAIL_INTERVAL_MS) {
+        lastDetailAt = Date.now();
+        stderr.write(`${text}\n`);
+      }
+    },
+  };
+}

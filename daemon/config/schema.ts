@@ -1,0 +1,79 @@
+import { z } from 'zod';
+import { displaySize } from '../../src/protocol/fields.js';
+import { MINUTE_MS, SECOND_MS } from '../../src/protocol/limits.js';
+import { imageName, resources } from '../../src/protocol/recipe.js';
+import { DEFAULT_ADDRESS } from '../../src/protocol/rpc.js';
+import { ENGINE_HOST } from '../../src/providers/docker/endpoint.js';
+
+const path = z.string().trim().min(1, 'must not be empty');
+
+const listen = z
+  .string()
+  .trim()
+  .transform((text, context) => {
+    const [, bracketed, plain, port] = /^(?:\[([0-9a-f:.]+)\]|([\w.-]+)):(\d{1,5})$/i.exec(text) ?? [];
+    const host = bracketed ?? plain;
+    if (host && Number(port) <= 65_535) return { host, port: Number(port) };
+    context.addIssue({ code: 'custom', message: `write HOST:PORT, such as ${DEFAULT_ADDRESS} or [::1]:7420` });
+    return z.NEVER;
+  });
+
+const webUrl = z.url({ protocol: /^https?$/, error: 'write a whole URL, such as https://computers.example.com' });
+
+const provider = z.strictObject({
+  id: z.string().regex(/^[a-z0-9][a-z0-9-]{0,31}$/, 'use up to 32 lower-case letters, digits and hyphens'),
+  type: z.literal('docker').default('docker'),
+  host: z.string().regex(ENGINE_HOST, 'write unix:///PATH, tcp://HOST:PORT or ssh://USER@HOST').optional(),
+  certPath: path.optional(),
+});
+
+export const configSchema = z
+  .strictObject({
+    stateDir: path.optional(),
+    listen: listen.prefault(DEFAULT_ADDRESS),
+    publicUrl: webUrl.optional(),
+    allowedOrigins: z.array(webUrl.transform((url) => new URL(url).origin)).default([]),
+    logLevel: z.enum(['debug', 'info', 'warn', 'error', 'silent']).default('info'),
+    store: z.strictObject({ type: z.literal('disk').default('disk'), path: path.optional() }).prefault({}),
+    providers: z
+      .array(provider)
+      .min(1, 'list at least one')
+      .prefault([{ id: 'docker' }]),
+    defaultProvider: z.string().optional(),
+    autoAssign: z.boolean().default(true),
+    computer: z
+      .strictObject({
+        image: imageName.optional(),
+        display: displaySize.default({ width: 1280, height: 800 }),
+        desktopsMax: z.int().min(1).max(256).default(16),
+        resources: z
+          .strictObject({
+            memoryMiB: resources.shape.memoryMiB.default(4096),
+            cpus: resources.shape.cpus.default(2),
+            pids: resources.shape.pids.default(4096),
+            shmMiB: resources.shape.shmMiB.default(1024),
+          })
+          .prefault({}),
+      })
+      .prefault({}),
+    sync: z
+      .strictObject({
+        scanIntervalMs: z
+          .int()
+          .min(SECOND_MS)
+          .max(1440 * MINUTE_MS)
+          .default(MINUTE_MS),
+      })
+      .prefault({}),
+  })
+  .superRefine(({ providers, defaultProvider }, context) => {
+    const ids = providers.map(({ id }) => id);
+    const repeated = ids.findIndex((id, index) => ids.indexOf(id) < index);
+    if (repeated >= 0) {
+      const message = `${ids[repeated]} is already taken; give each provider an id of its own`;
+      context.addIssue({ code: 'custom', path: ['providers', repeated, 'id'], message });
+    }
+    if (defaultProvider !== undefined && !ids.includes(defaultProvider)) {
+      context.addIssue({ code: 'custom', path: ['defaultProvider'], message: `use one of ${ids.join(', ')}` });
+    }
+  });

@@ -1,0 +1,29 @@
+import type { Admitted } from '../../src/computers/admission.js';
+import type { Computer } from '../../src/computers/computer.js';
+import type { Computers } from '../../src/computers/computers.js';
+import type { Precondition } from '../../src/computers/lifecycle.js';
+import type { ItemSink, Operation } from '../../src/fence/operation.js';
+import type { Item, MethodName, Methods, Parsed, Result } from '../../src/protocol/methods.js';
+import type { Workspace } from '../../src/workspace/workspace.js';
+
+export interface Services {
+  computers: Computers;
+  workspace: Workspace;
+  status(): Promise<Result<'daemon.status'>>;
+}
+
+/** What the dispatcher has prepared, by what the method `needs`. */
+interface Prepared {
+  daemon: unknown;
+  user: { computer: Computer; precondition: Precondition };
+  desktop: { computer: Computer } & Omit<Admitted, 'release'>;
+}
+
+type CallContext<Name extends MethodName> = Services &
+  Prepared[Methods[Name]['needs']] & { operation: Operation; sink: ItemSink<Item<Name>> };
+
+export type Handlers = {
+  [Name in MethodName]: (context: CallContext<Name>, params: Parsed<Name>) => Result<Name> | Promise<Result<Name>>;
+};
+
+export type HandlersFor<Group extends string> = Pick<Handlers, Extract<MethodName, `${Group}.${string}`>>;

@@ -1,0 +1,102 @@
+import { once } from 'node:events';
+import { createServer, type IncomingMessage, type ServerResponse, STATUS_CODES } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import type { Duplex } from 'node:stream';
+import { WebSocketServer } from 'ws';
+import type { Access } from '../../src/access/access.js';
+import type { Health } from '../../src/health/health.js';
+import { ComputerError, codeOf, errorCodes } from '../../src/protocol/errors.js';
+import { MESSAGE_BYTES_MAX, SECOND_MS } from '../../src/protocol/limits.js';
+import { SOCKET_PATH, SUBPROTOCOL } from '../../src/protocol/rpc.js';
+import type { Config } from '../config/config.js';
+import type { Dispatcher } from '../dispatcher.js';
+import { checkHostAndOrigin, httpUrl, tokenOf } from './guard.js';
+import { sendError, sendJson, serveCall } from './http-call.js';
+import { Session } from './session.js';
+
+/** TCP finds a peer that has vanished. A WebSocket ping would also cut off one that merely reads slowly. */
+const KEEP_ALIVE_MS = 30 * SECOND_MS;
+
+const CALL_PREFIX = '/v1/';
+
+interface Parts {
+  config: Config;
+  dispatcher: Dispatcher;
+  access: Access;
+  health: Health;
+}
+
+export interface Server {
+  url: string;
+  /** Stops listening and cuts every connection, which aborts its calls. */
+  close(): void;
+}
+
+export async function startServer(parts: Parts): Promise<Server> {
+  const { config, dispatcher, access } = parts;
+  const sockets = new WebSocketServer({
+    noServer: true,
+    maxPayload: MESSAGE_BYTES_MAX,
+    handleProtocols: (offered) => offered.has(SUBPROTOCOL) && SUBPROTOCOL,
+  });
+  const server = createServer({ keepAlive: true, keepAliveInitialDelay: KEEP_ALIVE_MS }, (request, response) => {
+    route(parts, request, response).catch((error: unknown) => sendError(response, ComputerError.from(error)));
+  });
+  server.on('upgrade', (request, socket, head) => {
+    try {
+      checkHostAndOrigin(request, config);
+      access.authenticate(tokenOf(request));
+      if (pathOf(request) !== SOCKET_PATH) throw new ComputerError('not-found', `The WebSocket is at ${SOCKET_PATH}.`);
+      sockets.handleUpgrade(request, socket, head, (webSocket) => new Session(webSocket, dispatcher));
+    } catch (error) {
+      refuseUpgrade(socket, ComputerError.from(error));
+    }
+  });
+
+  const { host, port } = config.listen;
+  await once(server.listen(port, host), 'listening').catch((cause: unknown) => {
+    throw new ComputerError('conflict', `listen: cannot listen on ${host}:${port} (${codeOf(cause)}).`, {
+      hint: 'Choose another address with --listen.',
+    });
+  });
+  const bound = server.address() as AddressInfo;
+  return {
+    url: httpUrl(['0.0.0.0', '::'].includes(host) ? '127.0.0.1' : bound.address, bound.port),
+    close() {
+      server.close();
+      server.closeAllConnections();
+      for (const client of sockets.clients) client.terminate();
+    },
+  };
+}
+
+function pathOf(request: IncomingMessage): string {
+  return request.url?.split('?')[0] ?? '';
+}
+
+async function route(
+  { config, dispatcher, access, health }: Parts,
+  request: IncomingMessage,
+  response: ServerResponse,
+) {
+  checkHostAndOrigin(request, config);
+  const path = pathOf(request);
+  if (path === '/healthz') return sendJson(response, 200, { alive: true });
+  if (path === '/readyz') {
+    const report = await health.report();
+    return sendJson(response, report.ready ? 200 : 503, report);
+  }
+  if (!path.startsWith(CALL_PREFIX)) throw new ComputerError('not-found', 'There is nothing at this path.');
+  access.authenticate(tokenOf(request));
+  if (path === SOCKET_PATH) throw new ComputerError('invalid-request', 'This path takes only a WebSocket upgrade.');
+  if (request.method !== 'POST') throw new ComputerError('invalid-request', 'Call a method with POST.');
+  return serveCall(dispatcher, path.slice(CALL_PREFIX.length), request, response);
+}
+
+function refuseUpgrade(socket: Duplex, error: ComputerError): void {
+  const { status } = errorCodes[error.code];
+  const body = JSON.stringify({ error });
+  const head = [`HTTP/1.1 ${status} ${STATUS_CODES[status]}`, 'Connection: close', 'Content-Type: application/json'];
+  socket.on('error', () => {});
+  socket.end([...head, `Content-Length: ${Buffer.byteLength(body)}`, '', body].join('\r\n'), () => socket.destroy());
+}

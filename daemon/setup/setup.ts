@@ -1,0 +1,25 @@
+import { Images } from '../../src/providers/docker/images.js';
+import { defaultImage } from '../assets.js';
+import type { Config } from '../config/config.js';
+import { ensureEngine } from './engine.js';
+import { ensureImage } from './image.js';
+import type { Progress } from './system.js';
+
+export interface SetupReport {
+  image: string;
+  engines: { providerId: string; host: string; version: string; started: boolean }[];
+}
+
+/** Makes sure that each configured engine answers and has the Computer image. Skips what is already done. */
+export async function setup(config: Config, progress: Progress): Promise<SetupReport> {
+  const image = config.computer.image ?? defaultImage();
+  const engines: SetupReport['engines'] = [];
+  for (const provider of config.providers) {
+    const { engine, started } = await ensureEngine(provider, progress);
+    const { host, version } = await engine.connect();
+    progress.step(`Using Docker ${version} at ${host}.`);
+    await ensureImage(new Images(engine, progress.detail), image, progress);
+    engines.push({ providerId: provider.id, host, version, started });
+  }
+  return { image, engines };
+}

@@ -1,0 +1,100 @@
+import { abortable, delay } from '../protocol/async.js';
+import { ComputerError, codeOf } from '../protocol/errors.js';
+import { SECOND_MS } from '../protocol/limits.js';
+import type { Method } from '../protocol/method.js';
+import { type MethodName, methods } from '../protocol/methods.js';
+import { Connection, cancelled, Dropped, type RequestOptions } from './connection.js';
+import { type Endpoint, openSocket } from './socket.js';
+
+const BACKOFF_MS = { first: 25, longest: SECOND_MS };
+
+/** A call that loses its connection this many times in a row, with nothing received, is given up. */
+const DROPS_MAX = 5;
+
+/** Parameters that are bytes. The SDK takes text for them too, and sends it as UTF-8. */
+const BYTE_FIELDS = ['stdin', 'bytes'];
+
+export type Fields = Record<string, unknown>;
+
+/** Makes calls over whichever connection is up, and repeats those that are safe to repeat. */
+export class Transport {
+  readonly #endpoint: Endpoint;
+  readonly #reconnectMs: number;
+  readonly #closed = new AbortController();
+  #connection?: Connection;
+  #connecting?: Promise<Connection>;
+
+  constructor(endpoint: Endpoint, reconnectMs: number) {
+    this.#endpoint = endpoint;
+    this.#reconnectMs = reconnectMs;
+  }
+
+  /** `params` is asked again for each try, so that a stream can resume where it was. */
+  async request(name: MethodName, params: () => Fields, { signal, onItem }: RequestOptions): Promise<unknown> {
+    const method: Method | undefined = methods[name];
+    let drops = 0;
+    const counting: RequestOptions['onItem'] = (item, consumed) => {
+      drops = 0;
+      onItem?.(item, consumed);
+    };
+    for (;;) {
+      if (signal?.aborted) throw cancelled(signal);
+      const connection = await abortable(this.#connect(), signal).catch((error: unknown) => {
+        throw signal?.aborted ? cancelled(signal) : error;
+      });
+      try {
+        return await connection.request(name, withBytes(params()), { signal, onItem: counting });
+      } catch (error) {
+        if (!(error instanceof Dropped)) throw error;
+        this.#closed.signal.throwIfAborted();
+        if (method?.mutates) {
+          throw new ComputerError(
+            'outcome-unknown',
+            `The connection dropped during ${name}, which may or may not have run.`,
+          );
+        }
+        if (++drops >= DROPS_MAX) throw new ComputerError('provider-unavailable', 'The connection keeps dropping.');
+      }
+    }
+  }
+
+  close(): void {
+    this.#closed.abort(new ComputerError('aborted', 'The client is closed.'));
+    this.#connection?.close();
+  }
+
+  async #connect(): Promise<Connection> {
+    this.#closed.signal.throwIfAborted();
+    if (this.#connection?.isOpen) return this.#connection;
+    this.#connecting ??= this.#dial().finally(() => {
+      this.#connecting = undefined;
+    });
+    return this.#connecting;
+  }
+
+  /** A daemon that has never answered is more likely a wrong address than a restart, so the first try is the only one. */
+  async #dial(): Promise<Connection> {
+    const deadline = Date.now() + (this.#connection ? this.#reconnectMs : 0);
+    for (let pause = BACKOFF_MS.first; ; pause = Math.min(pause * 2, BACKOFF_MS.longest)) {
+      try {
+        const connection = new Connection(await openSocket(this.#endpoint));
+        if (this.#closed.signal.aborted) connection.close();
+        this.#closed.signal.throwIfAborted();
+        this.#connection = connection;
+        return connection;
+      } catch (error) {
+        if (codeOf(error) !== 'provider-unavailable' || Date.now() >= deadline) throw error;
+        await delay(pause, this.#closed.signal);
+      }
+    }
+  }
+}
+
+function withBytes(params: Fields): Fields {
+  const encoded = { ...params };
+  for (const field of BYTE_FIELDS) {
+    const value = params[field];
+    if (typeof value === 'string') encoded[field] = new TextEncoder().encode(value);
+  }
+  return encoded;
+}

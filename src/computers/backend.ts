@@ -1,0 +1,16 @@
+import type { GuestEvent } from '../wire/calls.js';
+import type { Desktops } from './desktops.js';
+import type { GuestLink } from './guest-link.js';
+import type { Tenants } from './tenants.js';
+
+/** A guest that is bound to a Computer under one generation, as reached over one link. */
+export interface Backend {
+  readonly computerId: string;
+  readonly userId: string;
+  readonly providerId: string;
+  readonly generation: number;
+  readonly link: GuestLink;
+  readonly tenants: Tenants;
+  readonly desktops: Desktops;
+  onEvent(listener: (event: GuestEvent) => void): void;
+}

@@ -1,0 +1,154 @@
+import type { Fence } from '../fence/fence.js';
+import { within } from '../protocol/async.js';
+import { ComputerError } from '../protocol/errors.js';
+import { SECOND_MS } from '../protocol/limits.js';
+import { invalidated } from '../protocol/revision.js';
+import type { Provider } from '../providers/provider.js';
+import type { GuestEvent } from '../wire/calls.js';
+import type { Backend } from './backend.js';
+import type { Context } from './context.js';
+import { Desktops } from './desktops.js';
+import type { GuestLink } from './guest-link.js';
+import { findGuest, type GuestIdentity, startGuest } from './guests.js';
+import type { Assignment, ComputerRecord } from './records.js';
+import type { Tenants } from './tenants.js';
+
+const BIND_MS_MAX = 30 * SECOND_MS;
+
+export interface Parts {
+  record: ComputerRecord;
+  fence: Fence;
+  tenants: Tenants;
+}
+
+/** Which guest one Computer is bound to. Its caller runs `adopt` and `start` one at a time. */
+export class Binding {
+  readonly #context: Context;
+  readonly #parts: Parts;
+  readonly #onInterrupted: () => void;
+  #backend?: Backend;
+
+  /** `onInterrupted` is called when the link broke but the guest lives, and can be adopted again. */
+  constructor(context: Context, parts: Parts, onInterrupted: () => void) {
+    this.#context = context;
+    this.#parts = parts;
+    this.#onInterrupted = onInterrupted;
+  }
+
+  /** The backend, if it may be given work. */
+  get live(): Backend | undefined {
+    return this.#backend?.link.ended.aborted ? undefined : this.#backend;
+  }
+
+  /** The live backend, or else the recorded guest if it is still running. Not a rebind. */
+  async adopt(): Promise<Backend | undefined> {
+    if (this.live) return this.live;
+    await this.#backend?.link.whyEnded();
+    const { assignment, backend: identity } = this.#parts.record;
+    if (!assignment || !identity) return undefined;
+    const provider = this.#context.providers.get(assignment.providerId);
+    const link = await findGuest(provider, identity);
+    if (link) return this.#serve(provider, assignment, identity, link);
+    this.#lose();
+    return undefined;
+  }
+
+  /** A rebind: a new container, whose generation is committed before it serves anything. */
+  async start(assignment: Assignment): Promise<Backend> {
+    const { records, providers, settings } = this.#context;
+    const { record } = this.#parts;
+    const { providerId, recipe } = assignment;
+    const provider = providers.get(providerId);
+    if (!record.volumesOn.includes(providerId))
+      records.update(record, { volumesOn: [...record.volumesOn, providerId] });
+    let link: GuestLink | undefined;
+    try {
+      const { link: started, ...identity } = await startGuest(provider, {
+        computerId: record.id,
+        image: recipe.image ?? settings.image,
+        resources: { ...settings.resources, ...recipe.resources },
+      });
+      link = started;
+      await records.bind(record, assignment, identity);
+      return await this.#serve(provider, assignment, identity, link);
+    } catch (error) {
+      link?.close();
+      this.retire();
+      // If this fails too, the reconciler removes the container.
+      await provider.remove(record.id).catch(() => {});
+      throw error;
+    }
+  }
+
+  /** Voids the backend's work, and sees to it that the guest never serves again. Its link stays open for a last sync. */
+  retire(): void {
+    const { fence, record } = this.#parts;
+    fence.invalidate('backendGeneration');
+    this.#backend = undefined;
+    if (record.backend) this.#context.records.update(record, { backend: undefined, state: 'lost' });
+  }
+
+  #lose(): void {
+    this.#context.log.warn({ computerId: this.#parts.record.id }, 'backend lost; it is replaced on next use');
+    this.retire();
+  }
+
+  async #serve(provider: Provider, assignment: Assignment, identity: GuestIdentity, link: GuestLink): Promise<Backend> {
+    const { settings, hooks, log } = this.#context;
+    const { record, fence, tenants } = this.#parts;
+    const { backendGeneration } = record;
+    link.supervise(() => this.#investigate(provider, identity).catch(ComputerError.from));
+    const bound = await within(BIND_MS_MAX, link.call('bind', { backendGeneration }), () => {
+      throw new ComputerError('provider-failure', 'The guest does not answer.');
+    }).catch((error: unknown) => {
+      link.close();
+      this.#lose();
+      throw error;
+    });
+
+    const size = assignment.recipe.display ?? settings.display;
+    const { desktopsMax } = settings;
+    const desktops = new Desktops({ link, backendGeneration, fence, tenants, size, desktopsMax }, bound.desktops);
+    const listeners: ((event: GuestEvent) => void)[] = [];
+    const onItem = (event: GuestEvent) => {
+      if (event.type === 'desktop-closed') desktops.forget(event.displayId);
+      for (const listener of listeners) listener(event);
+    };
+    // Without its events the backend cannot be followed, so the link is made again.
+    link.call('events', {}, { onItem }).then(link.break, link.break);
+
+    this.#backend = {
+      computerId: record.id,
+      userId: record.userId,
+      providerId: provider.id,
+      generation: backendGeneration,
+      link,
+      tenants,
+      desktops,
+      onEvent: (listener) => listeners.push(listener),
+    };
+    hooks.bound(this.#backend);
+    log.info({ computerId: record.id, backendGeneration, containerId: identity.containerId }, 'backend bound');
+    return this.#backend;
+  }
+
+  /** Finds out why a link broke. It waits for no transition, since one may be waiting for its answer. */
+  async #investigate(provider: Provider, identity: GuestIdentity): Promise<ComputerError> {
+    const isBound = () => this.#parts.record.backend?.guestId === identity.guestId;
+    if (!isBound()) return invalidated('backendGeneration');
+    const interrupted = { reason: 'link_lost', retryable: true };
+    let probe: GuestLink | undefined;
+    try {
+      probe = await findGuest(provider, identity);
+    } catch (error) {
+      return ComputerError.from(error).with(interrupted);
+    }
+    if (!probe) {
+      if (isBound()) this.#lose();
+      return invalidated('backendGeneration');
+    }
+    probe.close();
+    this.#onInterrupted();
+    return new ComputerError('provider-failure', 'The link to the Computer was interrupted.', interrupted);
+  }
+}

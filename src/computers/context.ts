@@ -1,0 +1,40 @@
+import type { Logger } from 'pino';
+import type { Size } from '../protocol/fields.js';
+import type { Resources } from '../protocol/recipe.js';
+import type { ProviderRegistry } from '../providers/registry.js';
+import type { State } from '../state/state.js';
+import type { Backend } from './backend.js';
+import type { ComputerRecord, Records } from './records.js';
+import type { Tenant } from './tenants.js';
+
+/** How Computers reach the layers above them. */
+export interface Hooks {
+  /** A backend has been bound or adopted. It is served until its link ends. */
+  bound(backend: Backend): void;
+  /** Resolves when the tenant's files are on the Computer. Called for every call, so it must be quick once they are. */
+  prepare(backend: Backend, tenant: Tenant): Promise<void>;
+  /** Stores the durable files, and resolves to what went wrong, if anything. Before the last, busy files are excused. */
+  sync(backend: Backend, options: { last: boolean }): Promise<string | undefined>;
+  /** The Computer's volumes are gone. With `purge` its stored files are to go too. */
+  destroyed(record: ComputerRecord, options: { purge: boolean }): Promise<void>;
+}
+
+export interface ComputerSettings {
+  defaultProviderId: string;
+  /** Whether a User without an assignment gets the default provider. */
+  autoAssign: boolean;
+  image: string;
+  display: Size;
+  resources: Resources;
+  desktopsMax: number;
+}
+
+/** What all Computers of a daemon share. */
+export interface Context {
+  state: State;
+  records: Records;
+  providers: ProviderRegistry;
+  settings: ComputerSettings;
+  hooks: Hooks;
+  log: Logger;
+}

@@ -1,0 +1,136 @@
+import type { Duplex } from 'node:stream';
+import type { z } from 'zod';
+import { onAbort, within } from '../protocol/async.js';
+import { ComputerError } from '../protocol/errors.js';
+import { decodeMessage, encodeBinary } from '../protocol/framing.js';
+import { SECOND_MS } from '../protocol/limits.js';
+import { type CallItem, type CallName, type CallParams, type CallResult, guestCalls, reply } from '../wire/calls.js';
+import { type Channel, ChannelClosed } from '../wire/channel.js';
+import { Multiplexer } from '../wire/multiplexer.js';
+
+/** A cancelled call waits this long for the guest to say how far it got. */
+const CANCEL_GRACE_MS = SECOND_MS;
+
+const HEARTBEAT_MS = 5 * SECOND_MS;
+
+/** A guest that leaves a heartbeat unanswered for this long loses its link. */
+const SILENCE_MS_MAX = 15 * SECOND_MS;
+
+interface CallOptions {
+  signal?: AbortSignal;
+  upload?: AsyncIterable<Uint8Array>;
+}
+
+/** Calls on one guest. Nothing that the guest sends is passed on unchecked. */
+export class GuestLink {
+  readonly #multiplexer: Multiplexer;
+  #explain = async () => new ComputerError('provider-failure', 'The link to the guest has ended.');
+  #explanation?: Promise<ComputerError>;
+
+  constructor(stream: Duplex) {
+    this.#multiplexer = new Multiplexer(stream);
+  }
+
+  get ended(): AbortSignal {
+    return this.#multiplexer.ended;
+  }
+
+  /** Keeps an eye on the guest. If the link breaks, calls fail with what `explain` finds out. */
+  supervise(explain: () => Promise<ComputerError>): void {
+    this.#explain = explain;
+    const beat = () => within(SILENCE_MS_MAX, this.call('hello', {}), this.break).catch(this.break);
+    const heartbeat = setInterval(beat, HEARTBEAT_MS);
+    onAbort(this.ended, () => {
+      clearInterval(heartbeat);
+      void this.whyEnded();
+    });
+  }
+
+  whyEnded(): Promise<ComputerError> {
+    this.#explanation ??= this.#explain();
+    return this.#explanation;
+  }
+
+  /** Ends the link as if it had failed. */
+  readonly break = (): void => this.#multiplexer.close();
+
+  close(reason = new ComputerError('aborted', 'The link to the guest was closed.')): void {
+    this.#explanation ??= Promise.resolve(reason);
+    this.#multiplexer.close();
+  }
+
+  async call<Name extends CallName>(
+    name: Name,
+    params: CallParams<Name>,
+    { onItem, ...options }: CallOptions & { onItem?: (item: CallItem<Name>) => void | Promise<void> } = {},
+  ): Promise<CallResult<Name>> {
+    const exchange = this.stream(name, params, options);
+    for (let next = await exchange.next(); ; next = await exchange.next()) {
+      if (next.done) return next.value;
+      try {
+        await onItem?.(next.value);
+      } catch (error) {
+        // After a cancellation the guest's last word is still worth waiting for.
+        if (!options.signal?.aborted) await exchange.throw(error);
+      }
+    }
+  }
+
+  /** The call's items as they are asked for. The guest waits for a slow reader. */
+  async *stream<Name extends CallName>(
+    name: Name,
+    params: CallParams<Name>,
+    { signal, upload }: CallOptions = {},
+  ): AsyncGenerator<CallItem<Name>, CallResult<Name>> {
+    signal?.throwIfAborted();
+    const schemas: { item?: z.ZodType; result: z.ZodType } = guestCalls[name];
+    const channel = this.#multiplexer.open();
+    let grace: NodeJS.Timeout | undefined;
+    const stop = onAbort(signal, () => {
+      channel.cancel();
+      grace = setTimeout(() => channel.close(), CANCEL_GRACE_MS);
+    });
+    try {
+      await send(channel, encodeBinary({ call: name, params }), upload);
+      for (;;) {
+        const message = await channel.receive();
+        const { item, result, error } = trust(name, () => reply.parse(decodeMessage(message)));
+        if (error) throw ComputerError.fromBody(error);
+        if (result !== undefined) return trust(name, () => schemas.result.parse(result)) as CallResult<Name>;
+        if (!signal?.aborted) yield trust(name, () => (schemas.item as z.ZodType).parse(item)) as CallItem<Name>;
+      }
+    } catch (error) {
+      if (!(error instanceof ChannelClosed)) throw error;
+      signal?.throwIfAborted();
+      throw this.ended.aborted ? await this.whyEnded() : unintelligible(name, error);
+    } finally {
+      stop();
+      clearTimeout(grace);
+      channel.close();
+    }
+  }
+}
+
+async function send(channel: Channel, request: Uint8Array, upload?: AsyncIterable<Uint8Array>): Promise<void> {
+  try {
+    await channel.send(request);
+    if (!upload) return;
+    for await (const chunk of upload) if (chunk.length > 0) await channel.send(chunk);
+    await channel.send(new Uint8Array());
+  } catch (error) {
+    // The guest may have answered early, with an error that is waiting to be read.
+    if (!(error instanceof ChannelClosed)) throw error;
+  }
+}
+
+function trust<T>(name: CallName, check: () => T): T {
+  try {
+    return check();
+  } catch (cause) {
+    throw unintelligible(name, cause);
+  }
+}
+
+export function unintelligible(name: CallName, cause?: unknown): ComputerError {
+  return new ComputerError('provider-failure', `The guest's answer to ${name} is not valid.`, { cause });
+}

@@ -1,0 +1,24 @@
+/** Ids from callers are any text. Only these derived names ever reach a path, a label or a command. */
+import { createHash } from 'node:crypto';
+
+const BOT_SLUG_CHARACTERS_MAX = 28;
+
+function digest(text: string, hexDigits: number): string {
+  return createHash('sha256').update(text).digest('hex').slice(0, hexDigits);
+}
+
+/** The id of the User's primary Computer. */
+export function computerIdOf(userId: string): string {
+  return digest(userId, 32);
+}
+
+export function botKeyOf(botId: string): string {
+  const id = botId.trim();
+  const slug = id
+    .normalize('NFKD')
+    .toLowerCase()
+    .replace(/[^a-z0-9]+/g, '-')
+    .replace(/^-|-$/g, '')
+    .slice(0, BOT_SLUG_CHARACTERS_MAX);
+  return `${slug || 'bot'}-${digest(id, 12)}`;
+}

@@ -1,0 +1,47 @@
+import { ComputerError } from '../protocol/errors.js';
+import { type Expectation, invalidated, type Revision, type RevisionField } from '../protocol/revision.js';
+import type { Operation } from './operation.js';
+import { firstChange } from './revision.js';
+
+interface Admission {
+  operation: Operation;
+  botId: string;
+  dependsOn: readonly RevisionField[];
+}
+
+/**
+ * One Computer's fence. Whoever changes a fact calls `invalidate` first, which aborts the work that depends on it in the
+ * same turn. So an admitted operation is valid for exactly as long as its signal has not aborted.
+ */
+export class Fence {
+  readonly #admitted = new Set<Admission>();
+
+  /** Returns a function to call when the operation is over. */
+  admit(admission: Admission): () => void {
+    this.#admitted.add(admission);
+    return () => this.#admitted.delete(admission);
+  }
+
+  /** Voids the work that depends on `field`: one Bot's, or everyone's. */
+  invalidate(field: RevisionField, botId?: string): void {
+    for (const admission of this.#admitted) {
+      if (admission.dependsOn.includes(field) && (botId === undefined || botId === admission.botId)) {
+        admission.operation.abort(invalidated(field));
+      }
+    }
+  }
+}
+
+export function checkAssignment(expect: Expectation | undefined, generation: number | undefined): void {
+  const expected = expect?.assignmentGeneration;
+  if (expected === undefined || expected === generation) return;
+  const now = generation === undefined ? 'the User has none' : `the current one is ${generation}`;
+  throw new ComputerError('stale-assignment', `This call was made under assignment ${expected}, but ${now}.`, {
+    hint: 'Open the Computer again.',
+  });
+}
+
+export function checkRevision(expect: Expectation | undefined, current: Partial<Revision>): void {
+  const changed = expect && firstChange(expect, current);
+  if (changed) throw invalidated(changed);
+}

@@ -1,0 +1,118 @@
+import { delay, Serial } from '../../protocol/async.js';
+import { ComputerError } from '../../protocol/errors.js';
+import { SECOND_MS } from '../../protocol/limits.js';
+import type { Point, Step } from '../../wire/input.js';
+import type { WindowManager } from '../desktop/window-manager.js';
+import type { XConnection } from '../x/connection.js';
+import { Devices } from './devices.js';
+import { Keyboard, type Turn } from './keyboard.js';
+import { caughtUp } from './reader.js';
+
+/** A click goes on without a window manager that takes longer than this to handle it. */
+const WINDOW_MANAGER_MS_MAX = SECOND_MS;
+
+/** Toolkits start a drag, and find its target, only from a series of moves that they have time to answer. */
+const DRAG_MOVES_MIN = 12;
+const DRAG_MOVE_MS = 16;
+const DRAG_REST_MS = 80;
+
+const WHEEL_BUTTONS = [4, 5, 6, 7];
+
+/** Runs batches of input on one display, one batch at a time. */
+export class Hands {
+  readonly #x: XConnection;
+  readonly #windowManager: WindowManager;
+  readonly #devices: Devices;
+  readonly #keyboard: Keyboard;
+  readonly #batches = new Serial();
+
+  constructor(x: XConnection, windowManager: WindowManager) {
+    this.#x = x;
+    this.#windowManager = windowManager;
+    this.#devices = new Devices(x);
+    this.#keyboard = new Keyboard(x, this.#devices);
+  }
+
+  /** Resolves once the X server has taken every event. A failure releases all keys and says how far the batch got. */
+  act(steps: Step[], turn: Turn): Promise<void> {
+    return this.#batches.run(async () => {
+      const progress = { actions: 0, characters: 0 };
+      try {
+        for (const step of steps) {
+          turn.guard();
+          await this.#run(step, turn, () => progress.characters++);
+          progress.actions++;
+          progress.characters = 0;
+        }
+        await this.#x.sync();
+      } catch (error) {
+        this.#devices.releaseAll();
+        throw ComputerError.from(error).with({ progress });
+      }
+    });
+  }
+
+  async #run(step: Step, turn: Turn, onTyped: () => void): Promise<void> {
+    switch (step.type) {
+      case 'click':
+        return this.#keyboard.hold(step.hold, turn, async () => {
+          this.#devices.move(step.at, turn.guard);
+          for (const button of step.buttons) {
+            await this.#press(button, turn);
+            this.#devices.releaseButton(button);
+          }
+        });
+      case 'button':
+        return step.down ? this.#press(step.button, turn) : this.#devices.releaseButton(step.button);
+      case 'drag':
+        return this.#keyboard.hold(step.hold, turn, () => this.#drag(step.path, step.button, turn));
+      case 'type':
+        return this.#keyboard.type(step.keysyms, turn, onTyped);
+      case 'chord':
+        for (let done = 0; done < step.repeat; done++) {
+          await this.#keyboard.hold(step.keysyms, turn, async () => {
+            if (step.holdMs > 0) await delay(step.holdMs, turn.signal);
+          });
+        }
+        return;
+      case 'wait':
+        return delay(step.milliseconds, turn.signal);
+    }
+  }
+
+  /** The window manager holds a press back while it moves the focus. Keys sent meanwhile would go to the old window. */
+  async #press(button: number, { guard }: Turn): Promise<void> {
+    this.#devices.pressButton(button, guard);
+    if (!WHEEL_BUTTONS.includes(button)) await this.#windowManager.sync(WINDOW_MANAGER_MS_MAX);
+  }
+
+  async #drag(path: Point[], button: number, turn: Turn): Promise<void> {
+    const [start, ...rest] = interpolate(path, DRAG_MOVES_MIN);
+    const end = rest.at(-1);
+    if (!start || !end) return;
+    const moveTo = async (point: Point, restMs: number) => {
+      this.#devices.move(point, turn.guard);
+      await caughtUp(this.#x, await this.#x.focus(), turn.signal);
+      await delay(restMs, turn.signal);
+    };
+    this.#devices.move(start, turn.guard);
+    await this.#press(button, turn);
+    for (const point of rest) await moveTo(point, DRAG_MOVE_MS);
+    await delay(DRAG_REST_MS, turn.signal);
+    await moveTo(end, DRAG_REST_MS);
+    this.#devices.releaseButton(button);
+  }
+}
+
+/** The path with points added on its segments, so that it has at least `moves` moves. */
+function interpolate(path: Point[], moves: number): Point[] {
+  const parts = Math.ceil(moves / (path.length - 1));
+  return path.flatMap((to, index) => {
+    const from = path[index - 1];
+    if (!from) return [to];
+    return Array.from({ length: parts }, (_, part) => ({
+      x: Math.round(from.x + ((to.x - from.x) * (part + 1)) / parts),
+      y: Math.round(from.y + ((to.y - from.y) * (part + 1)) / parts),
+    }));
+  });
+}

@@ -1,0 +1,93 @@
+/** Telling when the application with the focus has read the events that were sent to it. */
+import { readFileSync } from 'node:fs';
+import { delay } from '../../protocol/async.js';
+import { SECOND_MS } from '../../protocol/limits.js';
+import type { XConnection } from '../x/connection.js';
+
+/** An application that answers pings and takes longer than this is taken to hang. */
+const PING_MS_MAX = 10 * SECOND_MS;
+
+/** How often to check that a pinged window still exists. */
+const PING_CHECK_MS = 50;
+
+/** An application that takes no pings and never rests is assumed to have caught up after this long. */
+const IDLE_WAIT_MS_MAX = 2 * SECOND_MS;
+
+const CLIENT_PID_MASK = 2;
+
+let lastPing = 0;
+
+/** The application's top-level window around `window`, if a window manager has taken it on. */
+export async function topLevelOf(x: XConnection, window: number): Promise<number | undefined> {
+  // 0 and 1 stand for "no focus" and "the window under the pointer".
+  for (let current = window; current > 1 && current !== x.root; ) {
+    if (await x.property(current, x.atoms.WM_STATE)) return current;
+    const tree = await x
+      .ask<{ parent: number }>((done) => x.client.QueryTree(current, done))
+      .catch(() => x.closed.throwIfAborted());
+    current = tree?.parent ?? 0;
+  }
+  return undefined;
+}
+
+export async function pidOf(x: XConnection, window: number): Promise<number | undefined> {
+  const ids = await x.ask<{ value: number[] }[]>((done) =>
+    x.extensions.res.QueryClientIds([{ client: window, mask: CLIENT_PID_MASK }], done),
+  );
+  return ids[0]?.value[0];
+}
+
+/** Resolves to whether the owner of `focus` has caught up. */
+export async function caughtUp(x: XConnection, focus: number, signal?: AbortSignal): Promise<boolean> {
+  const window = await topLevelOf(x, focus);
+  if (window === undefined) return true;
+  if ((await x.words(window, x.atoms.WM_PROTOCOLS)).includes(x.atoms._NET_WM_PING)) return ping(x, window, signal);
+  const pid = await pidOf(x, window);
+  if (pid) await untilIdle(x, pid, signal);
+  return true;
+}
+
+async function ping(x: XConnection, window: number, signal?: AbortSignal): Promise<boolean> {
+  const { WM_PROTOCOLS, WM_STATE, _NET_WM_PING } = x.atoms;
+  const serial = ++lastPing;
+  let answered = false;
+  const stop = x.onEvent((event) => {
+    answered ||= event.name === 'ClientMessage' && event.data[0] === _NET_WM_PING && event.data[1] === serial;
+  });
+  try {
+    x.client.SendClientMessage(window, window, WM_PROTOCOLS, 32, [_NET_WM_PING, serial, window], 0);
+    for (const deadline = performance.now() + PING_MS_MAX; performance.now() < deadline; ) {
+      if (answered || (await x.nextEvent(() => answered, PING_CHECK_MS))) return true;
+      signal?.throwIfAborted();
+      if (!(await x.property(window, WM_STATE))) return true;
+    }
+    return false;
+  } finally {
+    stop();
+  }
+}
+
+/**
+ * Events wake their reader. So a process that sleeps through a whole round trip to the server has no events left to
+ * read and awaits no reply.
+ */
+async function untilIdle(x: XConnection, pid: number, signal?: AbortSignal): Promise<void> {
+  for (const deadline = performance.now() + IDLE_WAIT_MS_MAX; performance.now() < deadline; ) {
+    await x.sync();
+    const before = napOf(pid);
+    await x.sync();
+    await x.sync();
+    if (before !== undefined && before === napOf(pid)) return;
+    await delay(1, signal);
+  }
+}
+
+/** Identifies the process's current sleep by its count of context switches. Undefined while it is not asleep. */
+function napOf(pid: number): string | undefined {
+  try {
+    const status = readFileSync(`/proc/${pid}/status`, 'utf8');
+    return /^State:\s+[SZ]/m.test(status) ? status.match(/ctxt_switches:.*/g)?.join() : undefined;
+  } catch {
+    return 'gone';
+  }
+}

@@ -1,0 +1,13 @@
+/** The program inside a Computer. It outlives the daemon, which reaches it through a relay to this socket. */
+import { rmSync } from 'node:fs';
+import { createServer } from 'node:net';
+import { GUEST_SOCKET } from '../wire/guest.js';
+import { createHandlers } from './handlers.js';
+import { GuestServer } from './server.js';
+
+// A Bot that runs `pkill node` means its own programs.
+process.title = 'computerd-guest';
+
+const server = new GuestServer(createHandlers());
+rmSync(GUEST_SOCKET, { force: true });
+createServer((socket) => server.serve(socket)).listen(GUEST_SOCKET);

@@ -1,0 +1,77 @@
+/**
+ * Real pipes for a command's output. Node would give it sockets, on which `> /dev/stderr` fails, and which cannot be
+ * drained at the moment that the command exits.
+ */
+import { execFile } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
+import { closeSync, constants, openSync, readSync, unlinkSync } from 'node:fs';
+import { Socket } from 'node:net';
+import { promisify } from 'node:util';
+import { KiB, MiB } from '../../protocol/limits.js';
+import { RUN_DIRECTORY } from '../../wire/guest.js';
+
+/** Node cannot make a pipe, so FIFOs are made this many at a time to spread the cost of running `mkfifo`. */
+const FIFO_BATCH = 128;
+
+/** The largest buffer that an unprivileged process can give a pipe. */
+const PIPE_BYTES_MAX = MiB;
+
+const fifos: string[] = [];
+let making: Promise<void> | undefined;
+
+async function takeFifo(): Promise<string> {
+  for (;;) {
+    const path = fifos.pop();
+    if (path) return path;
+    making ??= makeFifos().finally(() => {
+      making = undefined;
+    });
+    await making;
+  }
+}
+
+async function makeFifos(): Promise<void> {
+  const paths = Array.from({ length: FIFO_BATCH }, () => `${RUN_DIRECTORY}/pipe-${randomUUID()}`);
+  await promisify(execFile)('mkfifo', paths);
+  fifos.push(...paths);
+}
+
+export interface OutputPipe {
+  /** For the child. Call `handedOver` once it has been spawned, or could not be. */
+  writeEnd: number;
+  handedOver(): void;
+  /** Delivers all that has been written so far. Later output is read and dropped, so that its writer lives on. */
+  finish(): void;
+}
+
+export async function openOutputPipe(onData: (data: Buffer) => void): Promise<OutputPipe> {
+  const path = await takeFifo();
+  const readEnd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
+  const writeEnd = openSync(path, constants.O_WRONLY);
+  unlinkSync(path);
+  const reader = new Socket({ fd: readEnd, readable: true, writable: false });
+  reader.on('data', onData).on('error', () => {});
+  return {
+    writeEnd,
+    handedOver: () => closeSync(writeEnd),
+    finish() {
+      reader.off('data', onData);
+      for (let drained = 0; !reader.destroyed && drained < PIPE_BYTES_MAX; ) {
+        const data = readAvailable(readEnd);
+        if (data.length === 0) break;
+        drained += data.length;
+        onData(data);
+      }
+      reader.resume();
+    },
+  };
+}
+
+function readAvailable(file: number): Buffer {
+  const buffer = Buffer.allocUnsafe(64 * KiB);
+  try {
+    return buffer.subarray(0, readSync(file, buffer));
+  } catch {
+    return buffer.subarray(0, 0);
+  }
+}

@@ -1,0 +1,75 @@
+import { spawn } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
+import { mkdirSync, statSync } from 'node:fs';
+import { constants } from 'node:os';
+import { join, resolve } from 'node:path';
+import { ComputerError, codeOf, invalidField, messageOf } from '../../protocol/errors.js';
+import { HOME } from '../../wire/guest.js';
+import { JOB_VARIABLE, type Job } from './tree.js';
+
+export interface Exit {
+  exitCode: number;
+  signal?: string;
+}
+
+export interface Command {
+  argv: string[];
+  directory: string;
+  cwd?: string;
+  env: Record<string, string>;
+}
+
+/** A path given by a Bot, made absolute. The Bot's directory is made again if the Bot has removed it. */
+export function resolveFrom(directory: string, path = '.'): string {
+  const base = join(HOME, directory);
+  mkdirSync(base, { recursive: true });
+  return resolve(base, path);
+}
+
+/** Starts a command in a session of its own. The descriptors are the child's by the time that this returns. */
+export async function startJob(
+  command: Command,
+  stdio: (number | 'ignore')[],
+): Promise<Job & { cwd: string; exit: Promise<Exit> }> {
+  const cwd = resolveFrom(command.directory, command.cwd);
+  if (!isDirectory(cwd)) throw invalidField('cwd', `${cwd} is not a directory`);
+  const [executable = '', ...args] = command.argv;
+  const id = randomUUID();
+  const env = { ...process.env, PWD: cwd, ...command.env, [JOB_VARIABLE]: id };
+  try {
+    const child = spawn(executable, args, { cwd, env, stdio, detached: true });
+    const exit = new Promise<Exit>((exited) =>
+      child.once('exit', (code, signal) =>
+        exited(signal ? { exitCode: 128 + constants.signals[signal], signal } : { exitCode: code ?? 0 }),
+      ),
+    );
+    const pid = child.pid ?? (await new Promise<never>((_, reject) => child.once('error', reject)));
+    return { id, pid, cwd, exit };
+  } catch (error) {
+    throw spawnFailure(executable, error);
+  }
+}
+
+function isDirectory(path: string): boolean {
+  try {
+    return statSync(path).isDirectory();
+  } catch {
+    return false;
+  }
+}
+
+function spawnFailure(executable: string, error: unknown): ComputerError {
+  switch (codeOf(error)) {
+    case 'ENOENT':
+    case 'ENOTDIR':
+      return invalidField('executable', `${executable} was not found`);
+    case 'EACCES':
+      return invalidField('executable', `${executable} may not be run`);
+    case 'E2BIG':
+      return invalidField('args', 'the arguments and the environment are too long together');
+    case 'EAGAIN':
+      return new ComputerError('limit-exceeded', 'The Computer has reached its limit of processes.');
+    default:
+      return new ComputerError('provider-failure', `The command could not be started: ${messageOf(error)}`);
+  }
+}

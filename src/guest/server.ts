@@ -1,0 +1,75 @@
+import type { Duplex } from 'node:stream';
+import { onAbort } from '../protocol/async.js';
+import { ComputerError } from '../protocol/errors.js';
+import { decodeMessage, encodeBinary } from '../protocol/framing.js';
+import { type CallItem, type CallName, type CallParams, type CallResult, guestCalls, request } from '../wire/calls.js';
+import type { Channel } from '../wire/channel.js';
+import { Multiplexer } from '../wire/multiplexer.js';
+
+export interface Call<Item> {
+  /** Aborts when the host cancels the call or goes away. */
+  signal: AbortSignal;
+  /** Resolves once there is room for the item. */
+  emit(item: Item): Promise<void>;
+  upload: AsyncIterable<Uint8Array>;
+}
+
+export type Handlers = {
+  [Name in CallName]: (
+    params: CallParams<Name>,
+    call: Call<CallItem<Name>>,
+  ) => CallResult<Name> | Promise<CallResult<Name>>;
+};
+
+/** Answers calls. Any connection may say hello, but only the last one that was bound gets anything done. */
+export class GuestServer {
+  readonly #handlers: Handlers;
+  #bound?: Multiplexer;
+
+  constructor(handlers: Handlers) {
+    this.#handlers = handlers;
+  }
+
+  serve(stream: Duplex): void {
+    const connection: Multiplexer = new Multiplexer(stream, (channel) => {
+      // It fails only if the channel has closed, and then nobody is left to tell.
+      this.#answer(connection, channel).catch(() => {});
+    });
+  }
+
+  async #answer(connection: Multiplexer, channel: Channel): Promise<void> {
+    const send = (message: object) => channel.send(encodeBinary(message));
+    const cancelled = new AbortController();
+    onAbort(channel.signal, () => cancelled.abort(CANCELLED));
+    try {
+      const { call, params } = request.parse(decodeMessage(await channel.receive()));
+      if (!Object.hasOwn(guestCalls, call)) {
+        throw new ComputerError('capability-unavailable', `This Computer's guest does not know ${call}.`, {
+          hint: 'Rebind the Computer to give it the current guest.',
+        });
+      }
+      if (call === 'bind' && this.#bound !== connection) {
+        this.#bound?.close();
+        this.#bound = connection;
+      }
+      if (call !== 'hello' && this.#bound !== connection) throw new ComputerError('forbidden', 'Bind first.');
+      const handler = this.#handlers[call as CallName] as (params: unknown, call: Call<unknown>) => unknown;
+      const result = await handler(guestCalls[call as CallName].params.parse(params), {
+        signal: cancelled.signal,
+        emit: (item) => send({ item }),
+        upload: uploadOf(channel),
+      });
+      await send({ result });
+    } catch (error) {
+      await send({ error: ComputerError.from(error).toJSON() });
+    } finally {
+      channel.close();
+    }
+  }
+}
+
+const CANCELLED = new ComputerError('aborted', 'The call was cancelled.');
+
+async function* uploadOf(channel: Channel): AsyncGenerator<Uint8Array> {
+  for (let chunk = await channel.receive(); chunk.length > 0; chunk = await channel.receive()) yield chunk;
+}

@@ -1,0 +1,129 @@
+import { connect } from 'node:net';
+import x11, { type Callback, type Client, type Display, type Extensions, type XEvent } from 'x11';
+import { abortable, onAbort, within } from '../../protocol/async.js';
+import { invalidated } from '../../protocol/revision.js';
+
+const ATOM_NAMES = [
+  'WM_PROTOCOLS',
+  'WM_STATE',
+  '_NET_FRAME_EXTENTS',
+  '_NET_REQUEST_FRAME_EXTENTS',
+  '_NET_WM_PING',
+] as const;
+type Atoms = Record<(typeof ATOM_NAMES)[number], number>;
+
+const PROPERTY_WORDS_MAX = 16_384;
+
+export function displaySocket(number: number): string {
+  return `/tmp/.X11-unix/X${number}`;
+}
+
+function request<T>(send: (callback: Callback<T>) => void, closed: AbortSignal): Promise<T> {
+  const reply = new Promise<T>((resolve, reject) =>
+    send((error, value) => {
+      if (error) reject(error);
+      else resolve(value);
+      return true;
+    }),
+  );
+  return abortable(reply, closed);
+}
+
+/** An open connection to one X server, with promises for its callbacks. All of them reject when the server goes. */
+export class XConnection {
+  readonly client: Client;
+  readonly root: number;
+  readonly #listeners = new Set<(event: XEvent) => void>();
+
+  private constructor(
+    readonly display: Display,
+    readonly extensions: Extensions,
+    readonly atoms: Atoms,
+    readonly closed: AbortSignal,
+  ) {
+    this.client = display.client;
+    this.root = display.screen[0].root;
+    this.client.on('event', (event: XEvent) => {
+      for (const listener of this.#listeners) listener(event);
+    });
+    // Replies to pings are sent to the root window.
+    this.client.ChangeWindowAttributes(this.root, { eventMask: x11.eventMask.SubstructureNotify });
+  }
+
+  static async open(number: number, lifetime: AbortController): Promise<XConnection> {
+    const stream = connect(displaySocket(number));
+    stream.on('close', () => lifetime.abort(invalidated('displayId')));
+    onAbort(lifetime.signal, () => stream.destroy());
+    const ask = <T>(send: (callback: Callback<T>) => void) => request(send, lifetime.signal);
+
+    const display = await ask<Display>((done) =>
+      // A request without a reply fails when its window has just gone, which is no fault.
+      x11.createClient({ stream, display: `:${number}` }, done).on('error', () => {}),
+    );
+    const { client } = display;
+    // The package shares one atom cache among all clients, but each server numbers its atoms itself.
+    client.atoms = { ...client.atoms };
+    const load = <Name extends keyof Extensions>(name: Name) =>
+      ask<Extensions[Name]>((done) => client.require(name, done));
+    const [fixes, damage, xtest, res] = await Promise.all([load('fixes'), load('damage'), load('xtest'), load('res')]);
+    const atoms = await Promise.all(
+      ATOM_NAMES.map(async (name) => [name, await ask<number>((done) => client.InternAtom(false, name, done))]),
+    );
+    return new XConnection(display, { fixes, damage, xtest, res }, Object.fromEntries(atoms), lifetime.signal);
+  }
+
+  ask<T>(send: (callback: Callback<T>) => void): Promise<T> {
+    return request(send, this.closed);
+  }
+
+  /** Resolves when the server has handled all that was sent before. */
+  async sync(): Promise<void> {
+    await this.focus();
+  }
+
+  async focus(): Promise<number> {
+    return (await this.ask<{ focus: number }>((done) => this.client.GetInputFocus(done))).focus;
+  }
+
+  pointer(): Promise<{ rootX: number; rootY: number; keyMask: number }> {
+    return this.ask((done) => this.client.QueryPointer(this.root, done));
+  }
+
+  /** Undefined if the window or the property does not exist. */
+  async property(window: number, atom: number): Promise<Buffer | undefined> {
+    const property = await this.ask<{ type: number; data: Buffer }>((done) =>
+      this.client.GetProperty(0, window, atom, 0, 0, PROPERTY_WORDS_MAX, done),
+    ).catch(() => this.closed.throwIfAborted());
+    return property?.type ? property.data : undefined;
+  }
+
+  /** A property that holds 32-bit values. */
+  async words(window: number, atom: number): Promise<number[]> {
+    const data = (await this.property(window, atom)) ?? Buffer.alloc(0);
+    return Array.from({ length: data.length >> 2 }, (_, index) => data.readUInt32LE(index * 4));
+  }
+
+  /** A window that is never shown, to own selections and receive property changes. */
+  hiddenWindow(): number {
+    const window = this.client.AllocID();
+    this.client.CreateWindow(window, this.root, 0, 0, 1, 1);
+    this.client.ChangeWindowAttributes(window, { eventMask: x11.eventMask.PropertyChange });
+    return window;
+  }
+
+  /** Returns a function that stops listening. */
+  onEvent(listener: (event: XEvent) => void): () => void {
+    this.#listeners.add(listener);
+    return () => this.#listeners.delete(listener);
+  }
+
+  /** The first matching event from now on, or undefined if none comes in time. */
+  async nextEvent(matches: (event: XEvent) => boolean, milliseconds: number): Promise<XEvent | undefined> {
+    let stop = () => {};
+    const seen = new Promise<XEvent>((resolve) => {
+      stop = this.onEvent((event) => matches(event) && resolve(event));
+    });
+    const timely = within(milliseconds, seen, () => undefined);
+    return abortable(timely, this.closed).finally(stop);
+  }
+}

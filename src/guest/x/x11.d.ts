@@ -1,0 +1,86 @@
+/** The part of the `x11` package that the guest uses. The package has no declarations of its own. */
+declare module 'x11' {
+  import type { EventEmitter } from 'node:events';
+  import type { Duplex } from 'node:stream';
+
+  /** Returning true marks an error as handled. */
+  export type Callback<T> = (error: Error | null | undefined, value: T) => unknown;
+
+  interface Area {
+    x: number;
+    y: number;
+    width: number;
+    height: number;
+  }
+
+  export type XEvent =
+    | { name: 'DamageNotify'; damage: number; area: { x: number; y: number; w: number; h: number } }
+    | { name: 'PropertyNotify'; wid: number; atom: number; state: number; time: number }
+    | { name: 'ClientMessage'; wid: number; message_type: number; data: number[] };
+
+  export interface CursorImage extends Area {
+    xhot: number;
+    yhot: number;
+    cursorImage: Buffer;
+  }
+
+  export interface Extensions {
+    damage: {
+      ReportLevel: { RawRectangles: number; NonEmpty: number };
+      Create(damage: number, drawable: number, level: number): void;
+      Destroy(damage: number): void;
+      Subtract(damage: number, repair: number, parts: number): void;
+    };
+    fixes: {
+      CreateRegion(region: number, rectangles: Area[]): void;
+      FetchRegion(region: number, callback: Callback<{ rectangles: Area[] }>): void;
+      GetCursorImage(callback: Callback<CursorImage>): void;
+    };
+    xtest: Record<'KeyPress' | 'KeyRelease' | 'ButtonPress' | 'ButtonRelease' | 'MotionNotify', number> & {
+      FakeInput(type: number, detail: number, delay: number, root: number, x: number, y: number): void;
+    };
+    res: {
+      QueryClientIds(specs: { client: number; mask: number }[], callback: Callback<{ value: number[] }[]>): void;
+    };
+  }
+
+  export interface Client extends EventEmitter {
+    atoms: Record<string, number>;
+    require<Name extends keyof Extensions>(name: Name, callback: Callback<Extensions[Name]>): void;
+    AllocID(): number;
+    InternAtom(onlyIfExists: boolean, name: string, callback: Callback<number>): void;
+    CreateWindow(id: number, parent: number, x: number, y: number, width: number, height: number): void;
+    ChangeWindowAttributes(window: number, values: { eventMask?: number; backgroundPixel?: number }): void;
+    ClearArea(window: number, x: number, y: number, width: number, height: number, exposures: number): void;
+    GrabServer(): void;
+    UngrabServer(): void;
+    GetInputFocus(callback: Callback<{ focus: number }>): void;
+    QueryTree(window: number, callback: Callback<{ parent: number; children: number[] }>): void;
+    QueryPointer(window: number, callback: Callback<{ rootX: number; rootY: number; keyMask: number }>): void;
+    GetKeyboardMapping(first: number, count: number, callback: Callback<number[][]>): void;
+    ChangeKeyboardMapping(first: number, keysymsPerKeycode: number, keysyms: number[]): void;
+    GetProperty(
+      remove: number,
+      window: number,
+      property: number,
+      type: number,
+      offsetWords: number,
+      lengthWords: number,
+      callback: Callback<{ type: number; data: Buffer; bytesAfter: number }>,
+    ): void;
+    SendClientMessage(to: number, about: number, type: number, format: 32, data: number[], mask?: number): void;
+  }
+
+  export interface Display {
+    client: Client;
+    screen: [{ root: number }];
+    min_keycode: number;
+    max_keycode: number;
+  }
+
+  const x11: {
+    createClient(options: { stream: Duplex; display: string }, callback: Callback<Display>): Client;
+    eventMask: Record<'PropertyChange' | 'SubstructureNotify', number>;
+  };
+  export default x11;
+}

@@ -1,0 +1,86 @@
+/** Runs `listener` once when `signal` aborts, at once if it has. Returns a function that stops listening. */
+export function onAbort(signal: AbortSignal | undefined, listener: () => void): () => void {
+  if (signal?.aborted) listener();
+  else signal?.addEventListener('abort', listener, { once: true });
+  return () => signal?.removeEventListener('abort', listener);
+}
+
+/** Stops waiting for `work` when `signal` aborts. The work itself goes on. */
+export function abortable<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const stop = onAbort(signal, () => reject(signal?.reason));
+    work.then(resolve, reject).finally(stop);
+  });
+}
+
+/** Rejects with the signal's reason when it aborts, and never resolves. */
+export function untilAborted(signal: AbortSignal): Promise<never> {
+  return new Promise((_, reject) => onAbort(signal, () => reject(signal.reason)));
+}
+
+export async function delay(milliseconds: number, signal?: AbortSignal): Promise<void> {
+  let timer: ReturnType<typeof setTimeout> | undefined;
+  const elapsed = new Promise<void>((resolve) => {
+    timer = setTimeout(resolve, milliseconds);
+  });
+  await abortable(elapsed, signal).finally(() => clearTimeout(timer));
+}
+
+/** Settles as `work` does, or with what `late` returns or throws once the time is up. The work itself goes on. */
+export function within<T, Late>(milliseconds: number, work: Promise<T>, late: () => Late): Promise<T | Late> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(() => resolve(Promise.resolve().then(late)), milliseconds);
+    work.then(resolve, reject).finally(() => clearTimeout(timer));
+  });
+}
+
+/** Runs tasks one at a time, in the order given. */
+export class Serial {
+  #tail: Promise<unknown> = Promise.resolve();
+
+  run<T>(task: () => Promise<T>): Promise<T> {
+    const result = this.#tail.then(task);
+    this.#tail = result.then(
+      () => {},
+      () => {},
+    );
+    return result;
+  }
+}
+
+/** Lets tasks wait for a condition that others bring about. */
+export class Condition {
+  #waiters = new Set<() => void>();
+
+  notify(): void {
+    for (const wake of this.#waiters) wake();
+  }
+
+  async until(holds: () => boolean, signal?: AbortSignal): Promise<void> {
+    if (holds()) return;
+    let wake = () => {};
+    const held = new Promise<void>((resolve) => {
+      wake = () => holds() && resolve();
+    });
+    this.#waiters.add(wake);
+    await abortable(held, signal).finally(() => this.#waiters.delete(wake));
+  }
+}
+
+/** Runs `task` on every item, `width` at a time. After a failure it starts no more, and rejects when the rest end. */
+export async function inParallel<T>(
+  items: Iterable<T>,
+  width: number,
+  task: (item: T) => Promise<void>,
+): Promise<void> {
+  const failures: unknown[] = [];
+  const queue = [...items].values();
+  const worker = async () => {
+    for (const item of queue) {
+      if (failures.length > 0) return;
+      await task(item).catch((error: unknown) => failures.push(error));
+    }
+  };
+  await Promise.all(Array.from({ length: width }, worker));
+  if (failures.length > 0) throw failures[0];
+}

@@ -1,0 +1,109 @@
+import { z } from 'zod';
+
+/** Every error code, with its HTTP status, whether a plain retry can help, and its meaning. */
+export const errorCodes = {
+  'invalid-request': { status: 400, retryable: false, meaning: 'A parameter is wrong. The message names it.' },
+  unauthorized: { status: 401, retryable: false, meaning: 'The token is missing or not valid.' },
+  forbidden: { status: 403, retryable: false, meaning: 'The token, `Host` or `Origin` may not make this call.' },
+  'not-found': { status: 404, retryable: false, meaning: 'The method, or the thing that it names, does not exist.' },
+  'not-assigned': { status: 409, retryable: false, meaning: 'The User has no assignment, and gets none by default.' },
+  'stale-assignment': {
+    status: 409,
+    retryable: false,
+    meaning: 'The User was assigned again since the handle opened.',
+  },
+  'revision-invalidated': {
+    status: 409,
+    retryable: false,
+    meaning: 'What the call depended on has changed. `reason` says what.',
+  },
+  'target-mismatch': { status: 409, retryable: false, meaning: 'Another application than `app` has the focus.' },
+  conflict: { status: 409, retryable: false, meaning: 'The call disagrees with the current state.' },
+  'human-control-active': { status: 423, retryable: true, meaning: 'A human holds the desktop.' },
+  'limit-exceeded': { status: 429, retryable: false, meaning: 'A stated limit was reached.' },
+  aborted: { status: 499, retryable: false, meaning: 'The call was cancelled.' },
+  'outcome-unknown': { status: 500, retryable: false, meaning: 'The call may or may not have taken effect.' },
+  'capability-unavailable': { status: 501, retryable: false, meaning: 'This Computer or daemon cannot do that.' },
+  'provider-failure': { status: 502, retryable: false, meaning: 'The engine, the guest or the store failed.' },
+  'provider-unavailable': { status: 503, retryable: true, meaning: 'The daemon, engine or image cannot be reached.' },
+  updating: { status: 503, retryable: true, meaning: 'The Computer is being replaced.' },
+  timeout: { status: 504, retryable: false, meaning: 'The deadline passed. The message names the step.' },
+} as const;
+
+export type ErrorCode = keyof typeof errorCodes;
+
+/** An error as it travels. It is bounded, since a guest sends these too. */
+export const errorBody = z.object({
+  code: z.enum(Object.keys(errorCodes) as ErrorCode[]),
+  message: z.string().max(4096),
+  retryable: z.boolean(),
+  reason: z.string().max(64).optional(),
+  hint: z.string().max(1024).optional(),
+  progress: z.object({ started: z.boolean(), actions: z.int(), characters: z.int() }).partial().optional(),
+});
+export type ErrorBody = z.infer<typeof errorBody>;
+
+/** How much of an interrupted mutation ran: whether a command started, or the whole actions and further characters. */
+export type Progress = NonNullable<ErrorBody['progress']>;
+
+export type ErrorDetails = Partial<Omit<ErrorBody, 'code' | 'message'>> & { cause?: unknown };
+
+export class ComputerError extends Error {
+  override readonly name = 'ComputerError';
+  readonly code: ErrorCode;
+  readonly retryable: boolean;
+  readonly reason?: string;
+  readonly hint?: string;
+  readonly progress?: Progress;
+
+  constructor(code: ErrorCode, message: string, details: ErrorDetails = {}) {
+    super(message, details.cause === undefined ? undefined : { cause: details.cause });
+    this.code = code;
+    this.retryable = details.retryable ?? errorCodes[code].retryable;
+    this.reason = details.reason;
+    this.hint = details.hint;
+    this.progress = details.progress;
+  }
+
+  static fromBody({ code, message, ...details }: ErrorBody): ComputerError {
+    return new ComputerError(code, message, details);
+  }
+
+  /** Passes a ComputerError through, and wraps anything else as a `provider-failure`. */
+  static from(error: unknown): ComputerError {
+    return error instanceof ComputerError
+      ? error
+      : new ComputerError('provider-failure', messageOf(error), { cause: error });
+  }
+
+  /** A copy with some details replaced. */
+  with(details: ErrorDetails & { message?: string }): ComputerError {
+    const { code, message, ...rest } = { ...this.toJSON(), cause: this.cause, ...details };
+    return new ComputerError(code, message, rest);
+  }
+
+  toJSON(): ErrorBody {
+    const { code, retryable, reason, hint, progress } = this;
+    return { code, message: this.message.slice(0, 4096), retryable, reason, hint, progress };
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** The `code` of a system error, such as `ENOENT`, or of a ComputerError. */
+export function codeOf(error: unknown): string | undefined {
+  return error instanceof Error && 'code' in error && typeof error.code === 'string' ? error.code : undefined;
+}
+
+/** For `.catch`: turns the named error codes into `undefined`, and rethrows the rest. */
+export function ignoring(...codes: string[]): (error: unknown) => undefined {
+  return (error) => {
+    if (!codes.includes(codeOf(error) ?? '')) throw error;
+  };
+}
+
+export function invalidField(field: string, problem: string): ComputerError {
+  return new ComputerError('invalid-request', `${field}: ${problem}`);
+}

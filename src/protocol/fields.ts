@@ -1,0 +1,81 @@
+/** Schemas that several methods share. */
+import { z } from 'zod';
+import {
+  ARGUMENT_BYTES_MAX,
+  DISPLAY_HEIGHT_MAX,
+  DISPLAY_WIDTH_MAX,
+  ID_CHARACTERS_MAX,
+  MiB,
+  PAYLOAD_BYTES_MAX,
+} from './limits.js';
+import { expectation } from './revision.js';
+
+/** Half a surrogate pair has no UTF-8 form, so two different strings would become the same bytes. */
+export const text = z.string().refine((value) => value.isWellFormed(), 'must be well-formed Unicode');
+
+export const id = text.trim().min(1, 'must not be empty').max(ID_CHARACTERS_MAX);
+
+export const time = z.iso.datetime();
+
+export const bytes = z
+  .custom<Uint8Array>((value) => value instanceof Uint8Array, 'must be bytes')
+  .meta({ bytes: true });
+
+/** Bytes from a caller, who sends base64 where there are no binary messages. */
+export const bytesIn = z
+  .preprocess(
+    (value: Uint8Array | string) => (typeof value === 'string' ? fromBase64(value) : value),
+    z
+      .custom<Uint8Array>((value) => value instanceof Uint8Array, 'must be bytes, or base64 in JSON')
+      .refine((value) => value.length <= PAYLOAD_BYTES_MAX, `must be at most ${PAYLOAD_BYTES_MAX / MiB} MiB`),
+  )
+  .meta({ bytes: true });
+
+function fromBase64(encoded: string): Uint8Array | null {
+  try {
+    const binary = atob(encoded);
+    return new Uint8Array(binary.length).map((_, index) => binary.charCodeAt(index));
+  } catch {
+    return null;
+  }
+}
+
+/** Text that the kernel takes as an argument or a path. */
+export const argument = text
+  .refine((value) => !value.includes('\0'), 'must not contain a NUL character')
+  .refine(
+    (value) => new TextEncoder().encode(value).length <= ARGUMENT_BYTES_MAX,
+    `must be at most ${ARGUMENT_BYTES_MAX} bytes`,
+  );
+
+export const environment = z.record(z.string().regex(/^[^=\0]+$/, 'is not a valid variable name'), argument);
+
+export const displaySize = z.strictObject({
+  width: z.int().min(320).max(DISPLAY_WIDTH_MAX),
+  height: z.int().min(200).max(DISPLAY_HEIGHT_MAX),
+});
+export type Size = z.infer<typeof displaySize>;
+
+export const rectangle = z.strictObject({
+  x: z.int().min(0),
+  y: z.int().min(0),
+  width: z.int().min(1),
+  height: z.int().min(1),
+});
+export type Rectangle = z.infer<typeof rectangle>;
+
+/** What any call may carry. */
+export const anyCall = z.strictObject({
+  expect: expectation.optional().describe('Fail unless these still hold. Takes the `revision` of a capture.'),
+  streamWindow: z
+    .int()
+    .min(1)
+    .max(1024)
+    .optional()
+    .describe('Over WebSocket, the most stream items that may await their `$/ack`.'),
+});
+
+export const userCall = anyCall.extend({ userId: id, botId: id.optional() });
+export const tenantCall = anyCall.extend({ userId: id, botId: id });
+
+export const empty = z.object({});

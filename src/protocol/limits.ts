@@ -1,0 +1,34 @@
+export const KiB = 1024;
+export const MiB = 1024 * KiB;
+export const SECOND_MS = 1000;
+export const MINUTE_MS = 60 * SECOND_MS;
+
+/** A longer User or Bot id is `invalid-request`. */
+export const ID_CHARACTERS_MAX = 1024;
+
+/** A larger HTTP body is `limit-exceeded`; a larger WebSocket message closes its socket. */
+export const MESSAGE_BYTES_MAX = 32 * MiB;
+
+/** A message nested deeper than this is `invalid-request`. */
+export const MESSAGE_DEPTH_MAX = 32;
+
+/** The most bytes that one call carries in one field. Larger files are read and written in ranges. */
+export const PAYLOAD_BYTES_MAX = 16 * MiB;
+
+/** Past this a socket's streams wait: a viewer skips frames, and gets one fresh frame when it has drained. */
+export const SOCKET_BACKLOG_BYTES_MAX = 1 * MiB;
+
+/** A call fails with `timeout` if its Computer takes longer to wake and restore its files. The wake goes on. */
+export const WAKE_MS_MAX = 10 * MINUTE_MS;
+
+/** A call fails with `timeout` after working this long, unless its method sets another deadline. */
+export const CALL_MS_DEFAULT = 30 * SECOND_MS;
+
+/** Linux refuses a longer argument or environment entry. */
+export const ARGUMENT_BYTES_MAX = 128 * KiB - 1;
+
+export const DISPLAY_WIDTH_MAX = 3840;
+export const DISPLAY_HEIGHT_MAX = 2160;
+
+/** The longest `detail` in a sync summary. */
+export const SYNC_DETAIL_CHARACTERS_MAX = 512;

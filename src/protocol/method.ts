@@ -1,0 +1,33 @@
+import type { z } from 'zod';
+import type { RevisionField } from './revision.js';
+
+/**
+ * What the dispatcher prepares before a method runs.
+ * - `daemon`: nothing; the method names no User.
+ * - `user`: the User's Computer as it is, asleep or not.
+ * - `desktop`: the Computer awake, with the Bot's directory restored and its display running.
+ */
+export type Needs = 'daemon' | 'user' | 'desktop';
+
+export interface Method<Params extends z.ZodType = z.ZodType> {
+  summary: string;
+  needs: Needs;
+  /** The call is void if one of these changes between its admission and its reply. */
+  dependsOn?: readonly RevisionField[];
+  /** Running it twice differs from running it once, so it is never repeated blindly. */
+  mutates?: boolean;
+  /** A stream that has no deadline, and ends only when it is cancelled or fails. */
+  endless?: boolean;
+  /** How long the work may take once it is admitted. */
+  deadlineMs?(params: z.output<Params>): number;
+  params: Params;
+  /** What the method streams before its result. */
+  item?: z.ZodType;
+  result: z.ZodType;
+}
+
+export function method<Params extends z.ZodType, const Rest extends Omit<Method, 'params' | 'deadlineMs'>>(
+  definition: Rest & Pick<Method<Params>, 'params' | 'deadlineMs'>,
+): Rest & { params: Params } {
+  return definition;
+}

@@ -1,0 +1,33 @@
+import type { z } from 'zod';
+import { computerMethods } from './methods/computer.js';
+import { daemonMethods } from './methods/daemon.js';
+import { execMethods } from './methods/exec.js';
+import { inputMethods } from './methods/input.js';
+import { screenMethods } from './methods/screen.js';
+import { workspaceMethods } from './methods/workspace.js';
+
+/** The method table. Types, validation, fencing, the SDK and the reference all come from it. */
+export const methods = {
+  ...computerMethods,
+  ...screenMethods,
+  ...inputMethods,
+  ...execMethods,
+  ...workspaceMethods,
+  ...daemonMethods,
+};
+
+export type Methods = typeof methods;
+export type MethodName = keyof Methods;
+
+/** What a caller sends. */
+export type Params<Name extends MethodName> = z.input<Methods[Name]['params']>;
+/** What a handler gets: the parameters with their defaults filled in. */
+export type Parsed<Name extends MethodName> = z.output<Methods[Name]['params']>;
+export type Result<Name extends MethodName> = z.output<Methods[Name]['result']>;
+export type Item<Name extends MethodName> = Methods[Name] extends { item: z.ZodType }
+  ? z.output<Methods[Name]['item']>
+  : never;
+
+export function isMethodName(name: string): name is MethodName {
+  return Object.hasOwn(methods, name);
+}

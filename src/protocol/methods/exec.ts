@@ -1,0 +1,60 @@
+import { z } from 'zod';
+import { argument, bytes, bytesIn, environment, tenantCall } from '../fields.js';
+import { CALL_MS_DEFAULT, MINUTE_MS, MiB, PAYLOAD_BYTES_MAX, SECOND_MS } from '../limits.js';
+import { method } from '../method.js';
+
+export const outputChunk = z.object({ stream: z.enum(['stdout', 'stderr']), bytes });
+export type OutputChunk = z.infer<typeof outputChunk>;
+
+export const execMethods = {
+  'exec.run': method({
+    summary: "Run a Bash command, or an executable with arguments, in the Bot's directory and on its display.",
+    needs: 'desktop',
+    dependsOn: ['backendGeneration'],
+    mutates: true,
+    params: tenantCall
+      .extend({
+        command: argument.min(1).optional().describe('A Bash command. Give this or `executable`.'),
+        executable: argument.min(1).optional().describe('Run without a shell, and found through `PATH`.'),
+        args: z.array(argument).max(10_000).optional(),
+        strict: z.boolean().default(true).describe('Run `command` with `-e` and `pipefail`.'),
+        cwd: argument.min(1).optional().describe("Absolute, or relative to the Bot's directory."),
+        env: environment.default({}),
+        stdin: bytesIn.optional(),
+        timeoutMs: z
+          .int()
+          .min(SECOND_MS)
+          .max(30 * MINUTE_MS)
+          .default(2 * MINUTE_MS)
+          .describe('Then the command and all that it started are killed.'),
+        maxOutputBytes: z
+          .int()
+          .min(0)
+          .max(PAYLOAD_BYTES_MAX)
+          .default(MiB)
+          .describe('For each of stdout and stderr. The rest is counted and dropped.'),
+        stream: z.boolean().default(false).describe('Also send the output as items, as it comes.'),
+      })
+      .refine(({ command, executable }) => (command === undefined) !== (executable === undefined), {
+        path: ['command'],
+        message: 'give either command or executable',
+      })
+      .refine(({ args, command }) => args === undefined || command === undefined, {
+        path: ['args'],
+        message: 'goes with executable, not with command',
+      }),
+    deadlineMs: ({ timeoutMs }) => timeoutMs + CALL_MS_DEFAULT,
+    item: outputChunk,
+    result: z.object({
+      exitCode: z.int().describe('128 plus the number of the signal, if one ended the command.'),
+      signal: z.string().optional(),
+      stdout: bytes,
+      stderr: bytes,
+      stdoutBytes: z.int().describe('How much was written, kept or not.'),
+      stderrBytes: z.int(),
+      outputTruncated: z.boolean(),
+      timedOut: z.boolean(),
+      cwd: z.string(),
+    }),
+  }),
+};

@@ -1,0 +1,66 @@
+import { z } from 'zod';
+import { bytes, empty, rectangle, tenantCall, time } from '../fields.js';
+import { method } from '../method.js';
+import { revision } from '../revision.js';
+
+const imageFormat = z.enum(['png', 'jpeg', 'webp']);
+export type ImageFormat = z.infer<typeof imageFormat>;
+
+const encoding = {
+  format: imageFormat.default('png'),
+  quality: z.int().min(1).max(100).default(80).describe('For JPEG and WebP. WebP at 100 is lossless; PNG always is.'),
+};
+
+export const captureOptions = z.strictObject({
+  ...encoding,
+  region: rectangle.optional().describe('The part of the screen to capture, in display pixels.'),
+  scale: z.number().min(0.01).max(1).optional().describe('Shrink the image by this factor.'),
+  maxWidth: z.int().min(1).optional().describe('Shrink the image to this width if it is wider.'),
+  cursor: z.boolean().default(false).describe('Draw the pointer.'),
+});
+export type CaptureOptions = z.infer<typeof captureOptions>;
+
+export const capture = z.object({
+  bytes,
+  mediaType: z.string(),
+  width: z.int(),
+  height: z.int(),
+  display: z.string(),
+  capturedAt: time,
+  revision,
+});
+export type Capture = z.infer<typeof capture>;
+
+const frame = z.object({
+  key: z.boolean().describe('A key frame covers the whole screen. Any other is painted over the frame before it.'),
+  backendGeneration: z.int(),
+  displayId: z.string(),
+  width: z.int(),
+  height: z.int(),
+  mediaType: z.string(),
+  capturedAt: time,
+  rectangles: z.array(rectangle.extend({ bytes })),
+});
+export type Frame = z.infer<typeof frame>;
+
+const watchOptions = z.object({ ...encoding, maxFps: z.number().min(0.1).max(60).default(30) });
+export type WatchOptions = z.infer<typeof watchOptions>;
+
+export const screenMethods = {
+  'screen.capture': method({
+    summary: "Capture the Bot's desktop. The image is never older than the call.",
+    needs: 'desktop',
+    dependsOn: ['backendGeneration', 'displayId'],
+    params: tenantCall.extend(captureOptions.shape),
+    result: capture,
+  }),
+  'screen.watch': method({
+    summary: "Stream the Bot's desktop: a key frame, then the rectangles that change, until cancelled or invalidated.",
+    needs: 'desktop',
+    dependsOn: ['backendGeneration', 'displayId'],
+    endless: true,
+    params: tenantCall.extend(watchOptions.shape),
+    item: frame,
+    result: empty,
+  }),
+};

@@ -1,0 +1,76 @@
+/** What a Computer's container looks like. */
+import type Docker from 'dockerode';
+import { MiB } from '../../protocol/limits.js';
+import type { Resources } from '../../protocol/recipe.js';
+import { BOX_UID, GUEST_BUNDLE, GUEST_COMMAND, HOME, RUN_DIRECTORY, WORKSPACE } from '../../wire/guest.js';
+import { archive } from './archive.js';
+import { seccompProfile } from './seccomp.js';
+
+export const LABELS = {
+  instance: 'computerd.instance',
+  provider: 'computerd.provider',
+  computer: 'computerd.computer',
+};
+
+/** The suffix of each volume's name, and where it is mounted. */
+export const VOLUMES = { home: HOME, workspace: WORKSPACE };
+
+interface ContainerOptions {
+  name: string;
+  labels: Record<string, string>;
+  image: string;
+  resources: Resources;
+  network: string;
+}
+
+export function containerConfig({
+  name,
+  labels,
+  image,
+  resources,
+  network,
+}: ContainerOptions): Docker.ContainerCreateOptions {
+  return {
+    name,
+    Image: image,
+    Labels: labels,
+    Hostname: 'computer',
+    User: `${BOX_UID}:${BOX_UID}`,
+    WorkingDir: HOME,
+    Entrypoint: GUEST_COMMAND,
+    Cmd: [],
+    Healthcheck: { Test: ['NONE'] },
+    Env: [`HOME=${HOME}`, 'USER=box', 'SHELL=/bin/bash', 'LANG=C.UTF-8'],
+    HostConfig: {
+      CapDrop: ['ALL'],
+      SecurityOpt: ['no-new-privileges', `seccomp=${JSON.stringify(seccompProfile)}`],
+      Memory: resources.memoryMiB * MiB,
+      MemorySwap: resources.memoryMiB * MiB,
+      NanoCpus: Math.round(resources.cpus * 1e9),
+      PidsLimit: resources.pids,
+      ShmSize: resources.shmMiB * MiB,
+      Ulimits: [{ Name: 'core', Soft: 0, Hard: 0 }],
+      NetworkMode: network,
+      LogConfig: { Type: 'json-file', Config: { 'max-size': '1m' } },
+      Mounts: Object.entries(VOLUMES).map(([suffix, Target]) => ({
+        Type: 'volume',
+        Source: `${name}-${suffix}`,
+        Target,
+      })),
+    },
+  };
+}
+
+/** The guest, and the directories that it needs, so that an image has to provide neither. */
+export function guestArchive(bundle: Buffer): Promise<Buffer> {
+  return archive([
+    { name: GUEST_BUNDLE.slice(1), mode: 0o644, body: bundle },
+    { name: 'tmp/.X11-unix', mode: 0o1777 },
+    ...[RUN_DIRECTORY, HOME, WORKSPACE].map((path) => ({
+      name: path.slice(1),
+      mode: 0o755,
+      uid: BOX_UID,
+      gid: BOX_UID,
+    })),
+  ]);
+}

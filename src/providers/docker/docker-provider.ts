@@ -1,0 +1,174 @@
+import type { Duplex, Readable } from 'node:stream';
+import { finished } from 'node:stream/promises';
+import type Docker from 'dockerode';
+import { onAbort, Serial, within } from '../../protocol/async.js';
+import { ComputerError } from '../../protocol/errors.js';
+import { SECOND_MS } from '../../protocol/limits.js';
+import type { Warning } from '../../protocol/methods/daemon.js';
+import { relayCommand } from '../../wire/guest.js';
+import type { ContainerSpec, Provider } from '../provider.js';
+import { containerConfig, guestArchive, LABELS, VOLUMES } from './container.js';
+import type { EngineAddress } from './endpoint.js';
+import { Engine, ignoringStatus, statusOf } from './engine.js';
+import { demultiplexer, execStream } from './exec-stream.js';
+import { Images } from './images.js';
+import { ensureNetwork, hasBridge } from './network.js';
+
+const CHECK_MS_MAX = 5 * SECOND_MS;
+const LAST_WORDS = { lines: 10, characters: 1000 };
+
+export interface DockerProviderOptions extends EngineAddress {
+  id: string;
+  instanceId: string;
+  guestBundle: Buffer;
+}
+
+export class DockerProvider implements Provider {
+  readonly id: string;
+  readonly #options: DockerProviderOptions;
+  readonly #engine: Engine;
+  /** Older engines let racing requests make two networks of one name. */
+  readonly #networkSetup = new Serial();
+
+  constructor(options: DockerProviderOptions) {
+    this.id = options.id;
+    this.#options = options;
+    this.#engine = new Engine(options);
+  }
+
+  async start({ computerId, image, resources }: ContainerSpec): Promise<string> {
+    await this.#requireImage(image);
+    await this.remove(computerId);
+    return this.#engine.request('starting a container', async (docker) => {
+      const name = this.#nameOf(computerId);
+      const labels = { ...this.#ownLabels(), [LABELS.computer]: computerId };
+      const [network, info] = await Promise.all([this.#networkSetup.run(() => ensureNetwork(docker)), docker.info()]);
+      for (const suffix of Object.keys(VOLUMES))
+        await docker.createVolume({ Name: `${name}-${suffix}`, Labels: labels });
+      // The engine refuses a limit above the CPUs that it has.
+      const cpus = Math.min(resources.cpus, Number(info.NCPU));
+      const config = containerConfig({ name, labels, image, network, resources: { ...resources, cpus } });
+      const container = await docker.createContainer(config);
+      await container.putArchive(await guestArchive(this.#options.guestBundle), { path: '/' });
+      await container.start();
+      return container.id;
+    });
+  }
+
+  connect(containerId: string, waitMs: number): Promise<Duplex | undefined> {
+    return this.#engine.request('connecting to a guest', async (docker) => {
+      const container = docker.getContainer(containerId);
+      try {
+        const exec = await container.exec({ Cmd: relayCommand(waitMs), AttachStdin: true, AttachStdout: true });
+        return execStream(await exec.start({ hijack: true, stdin: true }));
+      } catch (error) {
+        // A container that is just ending fails with any status.
+        const found = statusOf(error) && (await container.inspect().catch(ignoringStatus(404)));
+        if (!statusOf(error) || (found && found.State.Status === 'running' && statusOf(error) !== 409)) throw error;
+        return undefined;
+      }
+    });
+  }
+
+  lastWords(containerId: string): Promise<string> {
+    return this.#engine.request("reading a container's log", async (docker) => {
+      const framed = await docker
+        .getContainer(containerId)
+        .logs({ stdout: true, stderr: true, tail: LAST_WORDS.lines });
+      const parts: Buffer[] = [];
+      demultiplexer((_, payload) => parts.push(payload))(framed);
+      return Buffer.concat(parts).toString().trim().slice(-LAST_WORDS.characters);
+    });
+  }
+
+  remove(computerId: string): Promise<void> {
+    return this.#engine.request('removing a container', async (docker) => {
+      const container = docker.getContainer(this.#nameOf(computerId));
+      try {
+        await container.remove({ force: true, v: true }).catch(ignoringStatus(404));
+      } catch (error) {
+        if (statusOf(error) !== 409) throw error;
+        // Someone else is removing it.
+        await container.wait({ condition: 'removed' }).catch(ignoringStatus(404));
+      }
+    });
+  }
+
+  removeVolumes(computerId: string): Promise<void> {
+    return this.#engine.request('removing volumes', async (docker) => {
+      for (const suffix of Object.keys(VOLUMES)) {
+        await docker
+          .getVolume(`${this.#nameOf(computerId)}-${suffix}`)
+          .remove()
+          .catch(ignoringStatus(404));
+      }
+    });
+  }
+
+  list(): Promise<string[]> {
+    return this.#engine.request('listing containers', async (docker) => {
+      const containers = await docker.listContainers({ all: true, filters: { label: this.#labelFilter() } });
+      return containers.flatMap(({ Labels }) => Labels[LABELS.computer] ?? []);
+    });
+  }
+
+  async watch(onChange: () => void, signal: AbortSignal): Promise<void> {
+    const filters: Docker.GetEventsOptions['filters'] = {
+      type: ['container'],
+      event: ['die'],
+      label: this.#labelFilter(),
+    };
+    const events = (await this.#engine.request('watching events', (docker) =>
+      docker.getEvents({ filters }),
+    )) as Readable;
+    const stop = onAbort(signal, () => events.destroy());
+    // What an event says differs between versions, and does not matter: any event calls for a look at the facts.
+    events.on('data', onChange);
+    onChange();
+    await finished(events).finally(() => {
+      stop();
+      this.#engine.forget();
+    });
+  }
+
+  async check(image: string): Promise<Warning[]> {
+    const inspect = async () => {
+      await this.#requireImage(image);
+      return this.#engine.request('looking for a bridge', hasBridge);
+    };
+    try {
+      const bridged = await within(CHECK_MS_MAX, inspect(), () => {
+        throw new ComputerError('provider-unavailable', 'The engine does not answer.');
+      });
+      const [name, message] = bridged
+        ? ['network-unrestricted', 'Computers can reach the host and private addresses.']
+        : ['network-missing', 'The engine has no bridge, so Computers have no network.'];
+      return [{ name, message: `Provider ${this.id}: ${message}`, blocking: false }];
+    } catch (error) {
+      const { message, hint, reason } = ComputerError.from(error);
+      const name = reason === 'image_missing' ? 'image-missing' : 'engine-unreachable';
+      return [{ name, message: `Provider ${this.id}: ${message}`, hint, blocking: true }];
+    }
+  }
+
+  async #requireImage(image: string): Promise<void> {
+    if (await new Images(this.#engine).has(image)) return;
+    throw new ComputerError('provider-unavailable', `The image ${image} is not on this engine.`, {
+      reason: 'image_missing',
+      hint: 'Run `computerd setup` for the configured image. Pull or build any other on the engine yourself.',
+    });
+  }
+
+  /** The fixed name makes the engine itself refuse a second container. Two providers may be one engine. */
+  #nameOf(computerId: string): string {
+    return `computerd-${this.#options.instanceId}-${this.id}-${computerId}`;
+  }
+
+  #ownLabels(): Record<string, string> {
+    return { [LABELS.instance]: this.#options.instanceId, [LABELS.provider]: this.id };
+  }
+
+  #labelFilter(): string[] {
+    return Object.entries(this.#ownLabels()).map(([label, value]) => `${label}=${value}`);
+  }
+}

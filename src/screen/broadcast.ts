@@ -1,0 +1,107 @@
+import type { ItemSink } from '../fence/operation.js';
+import { abortable, Condition, delay } from '../protocol/async.js';
+import type { Rectangle } from '../protocol/fields.js';
+import { SECOND_MS } from '../protocol/limits.js';
+import type { Frame, WatchOptions } from '../protocol/methods/screen.js';
+import { coalesce } from '../wire/rectangles.js';
+import { type Encoded, encode, mediaTypeOf } from './encoder.js';
+import type { Mirror } from './mirror.js';
+
+/**
+ * One display's stream, for all viewers who want the same encoding and rate. Only the latest update is kept: a viewer
+ * that has missed more than that gets a key frame, so nothing ever queues for a slow one.
+ */
+export class Broadcast {
+  readonly #mirror: Mirror;
+  readonly #options: WatchOptions;
+  readonly #changed = new Condition();
+  readonly #over = new AbortController();
+  #dirty: Rectangle[] = [];
+  #latest?: Promise<Frame>;
+  /** Counts the updates so far. */
+  #tick = 0;
+  #viewers = 0;
+  #waitingViewers = 0;
+
+  constructor(mirror: Mirror, options: WatchOptions) {
+    this.#mirror = mirror;
+    this.#options = options;
+    const stop = mirror.onChange((changed) => {
+      this.#dirty = coalesce([...this.#dirty, ...changed]);
+    });
+    this.#produce().catch((error: unknown) => {
+      stop();
+      this.#over.abort(error);
+      this.#changed.notify();
+    });
+  }
+
+  /** Aborts when the last viewer has left, or the display has failed. */
+  get over(): AbortSignal {
+    return this.#over.signal;
+  }
+
+  /** Sends frames until `signal` aborts or the display fails. */
+  async serve(sink: ItemSink<Frame>, signal: AbortSignal): Promise<never> {
+    this.#viewers++;
+    try {
+      for (let seen: number | undefined; ; ) {
+        await sink.ready();
+        if (seen !== undefined) await this.#untilAfter(seen, signal);
+        const update = seen === this.#tick - 1 ? this.#latest : undefined;
+        if (!update) await abortable(this.#mirror.refresh(), signal);
+        // With nobody else to tell, what is in the key frame need not be sent again.
+        if (!update && this.#viewers === 1) this.#dirty = [];
+        seen = this.#tick;
+        sink.send(await abortable(update ?? this.#keyFrame(), signal));
+      }
+    } finally {
+      if (--this.#viewers === 0) this.#over.abort();
+    }
+  }
+
+  async #untilAfter(seen: number, signal: AbortSignal): Promise<void> {
+    this.#waitingViewers++;
+    this.#changed.notify();
+    try {
+      await this.#changed.until(() => this.#tick > seen || this.over.aborted, signal);
+    } finally {
+      this.#waitingViewers--;
+    }
+    this.over.throwIfAborted();
+  }
+
+  async #produce(): Promise<never> {
+    for (;;) {
+      await this.#changed.until(() => this.#waitingViewers > 0, this.over);
+      if (this.#dirty.length === 0) await this.#mirror.untilDamaged(this.over);
+      const nextAt = performance.now() + SECOND_MS / this.#options.maxFps;
+      await this.#mirror.refresh();
+      if (this.#dirty.length > 0) {
+        const regions = this.#dirty.splice(0);
+        this.#latest = this.#frame(false, regions, (region) => encode(this.#mirror.frame.crop(region), this.#options));
+        this.#tick++;
+        this.#changed.notify();
+        await this.#latest;
+      }
+      await delay(Math.max(0, nextAt - performance.now()), this.over);
+    }
+  }
+
+  #keyFrame(): Promise<Frame> {
+    const { size } = this.#mirror.desktop;
+    const whole = { x: 0, y: 0, ...size };
+    return this.#frame(true, [whole], (region) => this.#mirror.encode({ ...this.#options, region, width: size.width }));
+  }
+
+  /** Takes the pixels before it first yields, so all rectangles are of one moment. */
+  async #frame(key: boolean, regions: Rectangle[], render: (region: Rectangle) => Promise<Encoded>): Promise<Frame> {
+    const { backendGeneration, displayId, size } = this.#mirror.desktop;
+    const capturedAt = new Date().toISOString();
+    const rectangles = await Promise.all(
+      regions.map(async (region) => ({ ...region, bytes: (await render(region)).bytes })),
+    );
+    const mediaType = mediaTypeOf(this.#options.format);
+    return { key, backendGeneration, displayId, ...size, mediaType, capturedAt, rectangles };
+  }
+}

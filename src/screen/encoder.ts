@@ -1,0 +1,53 @@
+import sharp from 'sharp';
+import type { Rectangle } from '../protocol/fields.js';
+import type { ImageFormat } from '../protocol/methods/screen.js';
+import type { Cursor } from '../wire/calls.js';
+import type { Picture } from './shadow-frame.js';
+
+// No image is ever given to sharp twice, so its cache would only hold on to memory.
+sharp.cache(false);
+
+/** Higher levels take several times as long to save a few percent on a desktop. */
+const PNG_LEVEL = 2;
+
+export interface Encoding {
+  format: ImageFormat;
+  quality: number;
+}
+
+export interface Encoded {
+  bytes: Uint8Array;
+  width: number;
+  height: number;
+}
+
+export function mediaTypeOf(format: ImageFormat): string {
+  return `image/${format}`;
+}
+
+/** Encodes the picture, shrunk to `width` if that is less than its own. */
+export async function encode(picture: Picture, { format, quality }: Encoding, width = picture.width): Promise<Encoded> {
+  const height = Math.max(1, Math.round((picture.height * width) / picture.width));
+  const image = sharp(picture.pixels, { raw: { width: picture.width, height: picture.height, channels: 3 } });
+  if (width !== picture.width) image.resize(width, height, { fit: 'fill' });
+  if (format === 'png') image.png({ compressionLevel: PNG_LEVEL });
+  else if (format === 'jpeg') image.jpeg({ quality });
+  else image.webp({ quality, lossless: quality === 100, effort: 0 });
+  return { bytes: await image.toBuffer(), width, height };
+}
+
+/** Blends the pointer into a picture that shows `region` of the screen. */
+export function drawCursor({ pixels }: Picture, region: Rectangle, cursor: Cursor): void {
+  const left = cursor.x - region.x;
+  const top = cursor.y - region.y;
+  for (let y = Math.max(0, top); y < Math.min(region.height, top + cursor.height); y++) {
+    for (let x = Math.max(0, left); x < Math.min(region.width, left + cursor.width); x++) {
+      const from = ((y - top) * cursor.width + (x - left)) * 4;
+      const [blue = 0, green = 0, red = 0, alpha = 0] = cursor.pixels.subarray(from, from + 4);
+      for (const [channel, value] of [red, green, blue].entries()) {
+        const to = (y * region.width + x) * 3 + channel;
+        pixels[to] = Math.min(255, value + Math.round((pixels.readUInt8(to) * (255 - alpha)) / 255));
+      }
+    }
+  }
+}

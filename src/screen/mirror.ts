@@ -1,0 +1,85 @@
+import { createHash } from 'node:crypto';
+import type { Desktop } from '../computers/desktops.js';
+import { unintelligible } from '../computers/guest-link.js';
+import { Serial } from '../protocol/async.js';
+import type { Rectangle } from '../protocol/fields.js';
+import type { Cursor } from '../wire/calls.js';
+import { drawCursor, type Encoded, type Encoding, encode } from './encoder.js';
+import { ShadowFrame } from './shadow-frame.js';
+
+/** Encodings kept of one unchanged frame. Past this the oldest is dropped. */
+const ENCODINGS_MAX = 8;
+
+export interface View extends Encoding {
+  region: Rectangle;
+  width: number;
+  cursor?: Cursor;
+}
+
+/** Keeps a shadow frame in step with one display, and remembers the encodings of it until it changes. */
+export class Mirror {
+  readonly desktop: Desktop;
+  readonly frame: ShadowFrame;
+  readonly #pulls = new Serial();
+  readonly #listeners = new Set<(changed: Rectangle[]) => void>();
+  readonly #encodings = new Map<string, Promise<Encoded>>();
+  #nextPull?: Promise<void>;
+  /** The guest's number for what the shadow frame holds. */
+  #serial = -1;
+
+  constructor(desktop: Desktop) {
+    this.desktop = desktop;
+    this.frame = new ShadowFrame(desktop.size);
+  }
+
+  /** Brings the frame up to date. Callers share a pull only if it has not begun, so none gets a frame older than its call. */
+  refresh(): Promise<void> {
+    this.#nextPull ??= this.#pulls.run(() => {
+      this.#nextPull = undefined;
+      return this.#pull();
+    });
+    return this.#nextPull;
+  }
+
+  /** Resolves when something has been drawn since the last refresh. */
+  async untilDamaged(signal: AbortSignal): Promise<void> {
+    await this.desktop.link.call('screen.wait', { displayId: this.desktop.displayId, after: this.#serial }, { signal });
+  }
+
+  /** Returns a function that stops listening. */
+  onChange(listener: (changed: Rectangle[]) => void): () => void {
+    this.#listeners.add(listener);
+    return () => this.#listeners.delete(listener);
+  }
+
+  /** Encodes the frame as it is at this moment. */
+  encode({ region, width, format, quality, cursor }: View): Promise<Encoded> {
+    const pointer = cursor && [cursor.x, cursor.y, createHash('sha1').update(cursor.pixels).digest('base64')];
+    const key = [region.x, region.y, region.width, region.height, width, format, quality, pointer].join();
+    const known = this.#encodings.get(key);
+    if (known) return known;
+
+    const picture = this.frame.crop(region);
+    if (cursor) drawCursor(picture, region, cursor);
+    const encoded = encode(picture, { format, quality }, width);
+    encoded.catch(() => this.#encodings.delete(key));
+    this.#encodings.set(key, encoded);
+    for (const oldest of [...this.#encodings.keys()].slice(0, -ENCODINGS_MAX)) this.#encodings.delete(oldest);
+    return encoded;
+  }
+
+  async #pull(): Promise<void> {
+    const { link, displayId } = this.desktop;
+    const { serial, patches } = await link.call('screen.pull', { displayId, after: this.#serial });
+    let changed: Rectangle[];
+    try {
+      changed = this.frame.apply(patches);
+    } catch (cause) {
+      throw unintelligible('screen.pull', cause);
+    }
+    this.#serial = serial;
+    if (changed.length === 0) return;
+    this.#encodings.clear();
+    for (const listener of this.#listeners) listener(changed);
+  }
+}

@@ -1,0 +1,79 @@
+import { DatabaseSync, type DatabaseSyncInstance, type StatementSyncInstance } from '@photostructure/sqlite';
+import { ComputerError } from '../protocol/errors.js';
+import { migrations as released } from './migrations.js';
+
+type Value = string | number | null;
+
+/** The daemon's SQLite database, brought to the current version when it opens. */
+export class State {
+  readonly #database: DatabaseSyncInstance;
+  readonly #statements = new Map<string, StatementSyncInstance>();
+
+  constructor(path: string, migrations = released) {
+    this.#database = new DatabaseSync(path);
+    try {
+      this.#database.exec('PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON');
+      this.#migrate(path, migrations);
+    } catch (error) {
+      this.close();
+      throw error;
+    }
+  }
+
+  /** Tells this daemon's containers from those of another on the same engine. */
+  get instanceId(): string {
+    return this.one<{ id: string }>('SELECT id FROM instance').id;
+  }
+
+  run(sql: string, ...values: Value[]): void {
+    this.#prepare(sql).run(...values);
+  }
+
+  all<Row>(sql: string, ...values: Value[]): Row[] {
+    return this.#prepare(sql).all(...values) as Row[];
+  }
+
+  /** For a query that always has a row. */
+  one<Row>(sql: string, ...values: Value[]): Row {
+    const [row] = this.all<Row>(sql, ...values);
+    if (!row) throw new Error(`The state has no row for: ${sql}`);
+    return row;
+  }
+
+  transaction(work: () => void): void {
+    this.#database.exec('BEGIN');
+    try {
+      work();
+      this.#database.exec('COMMIT');
+    } catch (error) {
+      if (this.#database.isTransaction) this.#database.exec('ROLLBACK');
+      throw error;
+    }
+  }
+
+  close(): void {
+    this.#database.close();
+  }
+
+  #prepare(sql: string): StatementSyncInstance {
+    const statement = this.#statements.get(sql) ?? this.#database.prepare(sql);
+    this.#statements.set(sql, statement);
+    return statement;
+  }
+
+  #migrate(path: string, migrations: readonly string[]): void {
+    const version = this.one<{ user_version: number }>('PRAGMA user_version').user_version;
+    if (version > migrations.length) {
+      throw new ComputerError(
+        'conflict',
+        `${path} has version ${version}; this computerd knows ${migrations.length}.`,
+        {
+          hint: 'Run the newer computerd that wrote it.',
+        },
+      );
+    }
+    for (const [index, sql] of migrations.entries()) {
+      if (index >= version) this.transaction(() => this.#database.exec(`${sql}; PRAGMA user_version = ${index + 1}`));
+    }
+  }
+}

@@ -1,0 +1,134 @@
+import { randomUUID } from 'node:crypto';
+import { link, mkdir, open, readdir, rename, rm, stat, writeFile } from 'node:fs/promises';
+import { dirname, join, relative } from 'node:path';
+import { ComputerError, codeOf, ignoring } from '../../protocol/errors.js';
+import { KiB, MINUTE_MS } from '../../protocol/limits.js';
+import type { ByteRange, ObjectStore } from '../object-store.js';
+
+const KEY = /^[\w-][\w.-]*(\/[\w-][\w.-]*)*\/?$/;
+const STAGING = '.staging';
+const READ_BYTES = 256 * KiB;
+
+/** A staged file that has not been written for this long was left by a crash. A newer one may be another daemon's. */
+const ABANDONED_MS = 60 * MINUTE_MS;
+
+/** An object store in a directory: one file for each key, staged and flushed before it gets its name. */
+export class DiskStore implements ObjectStore {
+  readonly #directory: string;
+
+  private constructor(directory: string) {
+    this.#directory = directory;
+  }
+
+  static async open(directory: string): Promise<DiskStore> {
+    const staging = join(directory, STAGING);
+    await makeDirectory(staging);
+    for (const name of await readdir(staging)) {
+      const stats = await stat(join(staging, name)).catch(ignoring('ENOENT'));
+      if (stats && Date.now() - stats.mtimeMs > ABANDONED_MS) await rm(join(staging, name), { force: true });
+    }
+    return new DiskStore(directory);
+  }
+
+  async read(key: string, range?: ByteRange): Promise<AsyncIterable<Uint8Array> | undefined> {
+    return (await this.has(key)) ? this.#chunks(key, range) : undefined;
+  }
+
+  has(key: string): Promise<boolean> {
+    return this.#at(key, async (path) => (await stat(path).catch((error) => this.#absent(error))) !== undefined);
+  }
+
+  put(key: string, body: Uint8Array | AsyncIterable<Uint8Array>): Promise<void> {
+    return this.#write(key, body, rename);
+  }
+
+  create(key: string, body: Uint8Array): Promise<boolean> {
+    // Unlike a rename, a link fails if the name is taken.
+    return this.#write(key, body, async (staged, path) => {
+      const linked = link(staged, path).then(() => true);
+      return (await linked.catch(ignoring('EEXIST'))) ?? false;
+    });
+  }
+
+  list(prefix: string): Promise<string[]> {
+    return this.#at(prefix, async (path) => {
+      const entries = await readdir(path, { recursive: true, withFileTypes: true }).catch((error) =>
+        this.#absent(error),
+      );
+      return (entries ?? [])
+        .filter((entry) => entry.isFile())
+        .map((entry) => relative(this.#directory, join(entry.parentPath, entry.name)))
+        .sort();
+    });
+  }
+
+  delete(key: string): Promise<void> {
+    return this.#at(key, (path) => rm(path, { force: true }));
+  }
+
+  /** Opens the file only when it is read, so that a body which is never read holds no descriptor. */
+  async *#chunks(key: string, { offset, length }: ByteRange = { offset: 0, length: Infinity }): AsyncGenerator<Buffer> {
+    const file = await this.#at(key, (path) => open(path));
+    try {
+      const end = Math.min(offset + length, (await file.stat()).size);
+      for (let position = offset; position < end; ) {
+        const chunk = Buffer.allocUnsafe(Math.min(READ_BYTES, end - position));
+        const { bytesRead } = await this.#at(key, () => file.read({ buffer: chunk, position }));
+        if (bytesRead === 0) return;
+        position += bytesRead;
+        yield chunk.subarray(0, bytesRead);
+      }
+    } finally {
+      await file.close();
+    }
+  }
+
+  #write<T>(
+    key: string,
+    body: Uint8Array | AsyncIterable<Uint8Array>,
+    publish: (staged: string, path: string) => Promise<T>,
+  ): Promise<T> {
+    return this.#at(key, async (path) => {
+      const staged = join(this.#directory, STAGING, randomUUID());
+      try {
+        await writeFile(staged, body, { mode: 0o600, flush: true });
+        await makeDirectory(dirname(path));
+        const result = await publish(staged, path);
+        await flushDirectory(dirname(path));
+        return result;
+      } finally {
+        await rm(staged, { force: true });
+      }
+    });
+  }
+
+  /** A missing file means "no such object" only while the store is there. An unmounted disk must not look empty. */
+  async #absent(error: unknown): Promise<undefined> {
+    if (codeOf(error) !== 'ENOENT') throw error;
+    await stat(join(this.#directory, STAGING));
+    return undefined;
+  }
+
+  async #at<T>(key: string, work: (path: string) => Promise<T>): Promise<T> {
+    if (!KEY.test(key)) throw new Error(`${JSON.stringify(key)} is not a store key.`);
+    try {
+      return await work(join(this.#directory, key));
+    } catch (cause) {
+      if (!(cause instanceof Error && 'syscall' in cause)) throw cause;
+      throw new ComputerError('provider-unavailable', `The store failed: ${codeOf(cause)} on ${cause.syscall}.`, {
+        hint: "Check that the store's disk is mounted, writable and not full.",
+        cause,
+      });
+    }
+  }
+}
+
+async function flushDirectory(path: string): Promise<void> {
+  const directory = await open(path);
+  await directory.sync().finally(() => directory.close());
+}
+
+async function makeDirectory(path: string): Promise<void> {
+  const first = await mkdir(path, { recursive: true, mode: 0o700 });
+  for (let made = path; first && made.length >= first.length; made = dirname(made)) await flushDirectory(dirname(made));
+}

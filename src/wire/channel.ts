@@ -1,0 +1,124 @@
+import { Condition, Serial } from '../protocol/async.js';
+import { KiB, MiB } from '../protocol/limits.js';
+import { ByteQueue } from './byte-queue.js';
+
+export const FrameKind = { open: 0, part: 1, last: 2, credit: 3, cancel: 4, close: 5 } as const;
+
+/** A message is cut into frames of this size, so that other channels get their turn in between. */
+export const FRAME_BYTES_MAX = 64 * KiB;
+
+/** A sender waits once this much is unread. It bounds memory, and how long one channel can delay the others. */
+export const WINDOW_BYTES = 512 * KiB;
+
+/** Charged for each frame on top of its payload, so that tiny frames are bounded too. */
+const FRAME_COST_BYTES = 64;
+
+/** A larger message ends the link. It fits a whole frame of the largest display. */
+export const WIRE_MESSAGE_BYTES_MAX = 32 * MiB;
+
+export class ChannelClosed extends Error {
+  constructor() {
+    super('The channel is closed.');
+  }
+}
+
+/** One ordered, flow-controlled sequence of messages in each direction. */
+export class Channel {
+  readonly #write: (kind: number, payload?: Uint8Array) => void;
+  readonly #changed = new Condition();
+  readonly #sending = new Serial();
+  readonly #cancelled = new AbortController();
+  readonly #partial = new ByteQueue();
+  readonly #inbox: Buffer[] = [];
+  #credit = WINDOW_BYTES;
+  #owed = 0;
+  #closed = false;
+
+  constructor(write: (kind: number, payload?: Uint8Array) => void) {
+    this.#write = write;
+  }
+
+  /** Aborts when the peer cancels, or the channel closes. */
+  get signal(): AbortSignal {
+    return this.#cancelled.signal;
+  }
+
+  /** Resolves once the whole message is on its way. */
+  send(message: Uint8Array): Promise<void> {
+    return this.#sending.run(async () => {
+      let offset = 0;
+      do {
+        const payload = message.subarray(offset, offset + FRAME_BYTES_MAX);
+        const cost = payload.length + FRAME_COST_BYTES;
+        await this.#changed.until(() => this.#closed || this.#credit >= cost);
+        if (this.#closed) throw new ChannelClosed();
+        this.#credit -= cost;
+        offset += payload.length;
+        this.#write(offset < message.length ? FrameKind.part : FrameKind.last, payload);
+      } while (offset < message.length);
+    });
+  }
+
+  /** Messages that arrived before the channel closed can still be received. */
+  async receive(): Promise<Buffer> {
+    await this.#changed.until(() => this.#closed || this.#inbox.length > 0);
+    const message = this.#inbox.shift();
+    if (!message) throw new ChannelClosed();
+    this.#repay();
+    return message;
+  }
+
+  /** Asks the peer to stop. Unlike a message it never waits for credit, and the peer can still answer. */
+  cancel(): void {
+    if (!this.#closed) this.#write(FrameKind.cancel);
+  }
+
+  close(): void {
+    if (!this.#closed) this.#write(FrameKind.close);
+    this.drop();
+  }
+
+  /** Closes this end without telling the peer. */
+  drop(): void {
+    this.#closed = true;
+    this.#cancelled.abort(CLOSED);
+    this.#changed.notify();
+  }
+
+  /** Takes a frame from the multiplexer. Throws if the peer broke the rules. */
+  accept(kind: number, payload: Buffer): void {
+    if (kind === FrameKind.close) this.drop();
+    else if (kind === FrameKind.cancel) this.#cancelled.abort(CLOSED);
+    else if (kind === FrameKind.credit) this.#acceptCredit(payload.readUInt32BE());
+    else if (kind === FrameKind.part || kind === FrameKind.last) this.#acceptData(payload, kind === FrameKind.last);
+    else throw new Error(`Unknown frame kind ${kind}.`);
+    this.#changed.notify();
+  }
+
+  #acceptCredit(amount: number): void {
+    this.#credit += amount;
+    if (this.#credit > WINDOW_BYTES) throw new Error('The peer gave more credit than it was owed.');
+  }
+
+  #acceptData(payload: Buffer, last: boolean): void {
+    this.#owed += payload.length + FRAME_COST_BYTES;
+    if (this.#owed > WINDOW_BYTES) throw new Error('The peer sent more than its credit.');
+    if (!last && payload.length < FRAME_BYTES_MAX) throw new Error('The peer sent a short frame in mid-message.');
+    this.#partial.push(payload);
+    if (this.#partial.length > WIRE_MESSAGE_BYTES_MAX) throw new Error('The peer sent too large a message.');
+    if (last) this.#inbox.push(this.#partial.take(this.#partial.length));
+    this.#repay();
+  }
+
+  /** Credit returns only while no whole message is unread, so a message may be larger than the window. */
+  #repay(): void {
+    if (this.#closed || this.#inbox.length > 0 || this.#owed < WINDOW_BYTES / 4) return;
+    const amount = Buffer.allocUnsafe(4);
+    amount.writeUInt32BE(this.#owed);
+    this.#owed = 0;
+    this.#write(FrameKind.credit, amount);
+  }
+}
+
+/** Made once, since every call closes a channel and capturing a stack is not free. */
+const CLOSED = new ChannelClosed();

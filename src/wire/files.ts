@@ -1,0 +1,44 @@
+/** How the host and the guest speak of the files in a durable root. */
+import { z } from 'zod';
+
+/** A relative path with no empty, `.` or `..` segment. */
+export const relativePath = z
+  .string()
+  .max(4096)
+  .refine((path) => path.isWellFormed() && !path.includes('\0'))
+  .refine((path) => path.split('/').every((segment) => segment !== '' && segment !== '.' && segment !== '..'));
+
+/** What is at a path. A link's bytes are its target, and a directory has none. */
+export const content = z.object({
+  type: z.enum(['file', 'symlink', 'directory']),
+  hash: z.string().regex(/^[0-9a-f]{64}$/),
+  size: z.int().min(0),
+  mode: z.int().min(0).max(0o777),
+});
+export type Content = z.infer<typeof content>;
+
+/**
+ * A digest of inode, size, mtime and ctime: while it stays the same, so does the content. It is null for a file that
+ * changed so recently that another change could still get the same times.
+ */
+export const stamp = z.string().max(128).nullable();
+
+/** Something that is left alone. A FIFO or a socket has nothing to lose; anything else makes the sync a failure. */
+export const obstacle = z.object({ path: z.string().max(8192), problem: z.string().max(256), harmless: z.boolean() });
+export type Obstacle = z.infer<typeof obstacle>;
+
+export function sameContent(a: Content | undefined, b: Content | undefined): boolean {
+  return a?.type === b?.type && a?.hash === b?.hash && a?.mode === b?.mode;
+}
+
+/** `a` and `a/b` for `a/b/c`. */
+export function ancestorsOf(path: string): string[] {
+  const ancestors: string[] = [];
+  for (let end = path.indexOf('/'); end >= 0; end = path.indexOf('/', end + 1)) ancestors.push(path.slice(0, end));
+  return ancestors;
+}
+
+/** Whether `path` is one of `tops` or below one. The empty path stands for the root. */
+export function isWithin(path: string, tops: ReadonlySet<string>): boolean {
+  return tops.size > 0 && (tops.has('') || tops.has(path) || ancestorsOf(path).some((above) => tops.has(above)));
+}

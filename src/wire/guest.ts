@@ -1,0 +1,24 @@
+/** Where the guest lives in a Computer, as the providers and the guest itself must agree. */
+
+/** Rises whenever the calls change. */
+export const PROTOCOL_LEVEL = 1;
+
+/** A running guest of a lower level is replaced instead of adopted. */
+export const PROTOCOL_LEVEL_MIN = 1;
+
+export const BOX_UID = 1000;
+export const HOME = '/home/box';
+export const WORKSPACE = '/workspace';
+export const GUEST_BUNDLE = '/opt/computerd/guest.cjs';
+
+/** Not in `/tmp`, which a Bot may well empty. */
+export const RUN_DIRECTORY = '/run/computerd';
+export const GUEST_SOCKET = `${RUN_DIRECTORY}/guest.sock`;
+
+/** The container's command. It ends when the guest does. */
+export const GUEST_COMMAND = ['tini', '--', 'node', '--max-semi-space-size=2', GUEST_BUNDLE];
+
+/** Joins an exec stream to the guest's socket, optionally waiting for a guest that is still starting. */
+export function relayCommand(waitMs: number): string[] {
+  return ['socat', '-b262144', '-t0', 'STDIO', `UNIX-CONNECT:${GUEST_SOCKET},retry=${waitMs / 10},interval=0.01`];
+}

@@ -1,0 +1,104 @@
+import type { Duplex } from 'node:stream';
+import { ByteQueue } from './byte-queue.js';
+import { Channel, FRAME_BYTES_MAX, FrameKind } from './channel.js';
+
+/** Payload length (32 bits), channel (32 bits) and kind (8 bits). */
+const HEADER_BYTES = 9;
+const NOTHING = new Uint8Array();
+
+/** Many channels on one byte stream. Only the host opens them, so a guest cannot make it hold more than it asked for. */
+export class Multiplexer {
+  readonly #stream: Duplex;
+  readonly #onChannel?: (channel: Channel) => void;
+  readonly #channels = new Map<number, Channel>();
+  readonly #received = new ByteQueue();
+  readonly #ended = new AbortController();
+  #header?: Buffer;
+  #lastId = 0;
+
+  /** The side that passes `onChannel` accepts channels. */
+  constructor(stream: Duplex, onChannel?: (channel: Channel) => void) {
+    this.#stream = stream;
+    this.#onChannel = onChannel;
+    stream.on('data', (data: Buffer) => {
+      try {
+        this.#read(data);
+      } catch (error) {
+        this.close(error);
+      }
+    });
+    stream.on('error', (error) => this.close(error));
+    stream.on('end', () => this.close());
+    stream.on('close', () => this.close());
+  }
+
+  /** Aborts, with the cause, when the stream ends. */
+  get ended(): AbortSignal {
+    return this.#ended.signal;
+  }
+
+  open(): Channel {
+    do this.#lastId = (this.#lastId + 1) >>> 0;
+    while (this.#channels.has(this.#lastId));
+    const channel = this.#add(this.#lastId);
+    if (this.ended.aborted) channel.close();
+    else this.#write(this.#lastId, FrameKind.open, NOTHING);
+    return channel;
+  }
+
+  close(cause: unknown = new Error('The stream ended.')): void {
+    if (this.ended.aborted) return;
+    this.#ended.abort(cause);
+    this.#stream.destroy();
+    for (const channel of this.#channels.values()) channel.drop();
+    this.#channels.clear();
+  }
+
+  #add(id: number): Channel {
+    const channel = new Channel((kind, payload = NOTHING) => {
+      if (kind === FrameKind.close) this.#channels.delete(id);
+      this.#write(id, kind, payload);
+    });
+    this.#channels.set(id, channel);
+    return channel;
+  }
+
+  #write(id: number, kind: number, payload: Uint8Array): void {
+    if (this.ended.aborted) return;
+    const header = Buffer.allocUnsafe(HEADER_BYTES);
+    header.writeUInt32BE(payload.length, 0);
+    header.writeUInt32BE(id, 4);
+    header.writeUInt8(kind, 8);
+    // Frames of one turn leave in one write: each write wakes several processes on the way through the engine.
+    if (!this.#stream.writableCorked) {
+      this.#stream.cork();
+      setImmediate(() => this.#stream.uncork());
+    }
+    this.#stream.write(header);
+    if (payload.length > 0) this.#stream.write(payload);
+  }
+
+  #read(data: Buffer): void {
+    this.#received.push(data);
+    while (!this.ended.aborted) {
+      if (!this.#header && this.#received.length < HEADER_BYTES) return;
+      const header = this.#header ?? this.#received.take(HEADER_BYTES);
+      const length = header.readUInt32BE(0);
+      if (length > FRAME_BYTES_MAX) throw new Error(`The peer announced a frame of ${length} bytes.`);
+      this.#header = this.#received.length < length ? header : undefined;
+      if (this.#header) return;
+      this.#route(header.readUInt32BE(4), header.readUInt8(8), this.#received.take(length));
+    }
+  }
+
+  #route(id: number, kind: number, payload: Buffer): void {
+    if (kind === FrameKind.open) {
+      if (!this.#onChannel || this.#channels.has(id)) throw new Error('The peer may not open this channel.');
+      this.#onChannel(this.#add(id));
+      return;
+    }
+    // Frames may still be on their way for a channel that this side has closed.
+    this.#channels.get(id)?.accept(kind, payload);
+    if (kind === FrameKind.close) this.#channels.delete(id);
+  }
+}

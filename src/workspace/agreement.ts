@@ -1,0 +1,89 @@
+import { randomUUID } from 'node:crypto';
+import type { State } from '../state/state.js';
+import { ancestorsOf, type Content } from '../wire/files.js';
+
+export interface AgreedFile {
+  content: Content;
+  stamp: string | null;
+}
+
+/** One root on one provider's volume. */
+export interface Place {
+  computerId: string;
+  providerId: string;
+  rootKey: string;
+}
+
+type Row = Content & { path: string; stamp: string | null };
+
+/**
+ * What a root's directory and the store last agreed on. It counts only for the directory that carries its marker: in any
+ * other, a missing file is one that was never there, not one that was deleted.
+ */
+export class Agreement {
+  private constructor(
+    readonly state: State,
+    readonly marker: string,
+    /** Whether the directory has once held all that the store did. Until then nothing is pushed from it. */
+    public restored: boolean,
+  ) {}
+
+  static find(state: State, { computerId, providerId, rootKey }: Place, marker: string | null): Agreement | undefined {
+    const [row] = state.all<{ marker: string; restored: number }>(
+      'SELECT marker, restored FROM root_markers WHERE computer_id = ? AND provider_id = ? AND root_key = ?',
+      computerId,
+      providerId,
+      rootKey,
+    );
+    return row?.marker === marker ? new Agreement(state, row.marker, row.restored === 1) : undefined;
+  }
+
+  /** An empty agreement under a new marker, in place of any that the place had. */
+  static begin(state: State, { computerId, providerId, rootKey }: Place): Agreement {
+    const marker = randomUUID();
+    state.run('INSERT OR REPLACE INTO root_markers VALUES (?, ?, ?, ?, 0)', marker, computerId, providerId, rootKey);
+    return new Agreement(state, marker, false);
+  }
+
+  static forgetComputer(state: State, computerId: string): void {
+    state.run('DELETE FROM root_markers WHERE computer_id = ?', computerId);
+  }
+
+  markRestored(): void {
+    this.state.run('UPDATE root_markers SET restored = 1 WHERE marker = ?', this.marker);
+    this.restored = true;
+  }
+
+  /** The files in the given subtrees, and their ancestors. */
+  load(scopes: string[]): Map<string, AgreedFile> {
+    const select = (where: string, ...values: string[]) =>
+      this.state.all<Row>(
+        `SELECT path, type, hash, size, mode, stamp FROM agreed_files WHERE marker = ? ${where}`,
+        this.marker,
+        ...values,
+      );
+    const rows = scopes.includes('')
+      ? select('')
+      : [
+          ...[...new Set([...scopes, ...scopes.flatMap(ancestorsOf)])].flatMap((path) => select('AND path = ?', path)),
+          // "0" is the character after "/".
+          ...scopes.flatMap((scope) => select('AND path > ? AND path < ?', `${scope}/`, `${scope}0`)),
+        ];
+    return new Map(rows.map(({ path, stamp, ...content }) => [path, { content, stamp }]));
+  }
+
+  /** A path without content is agreed to be absent. */
+  record(files: { path: string; content?: Content; stamp?: string | null }[]): void {
+    if (files.length === 0) return;
+    this.state.transaction(() => {
+      for (const { path, content, stamp = null } of files) {
+        if (content) {
+          const values = [this.marker, path, content.type, content.hash, content.size, content.mode, stamp];
+          this.state.run('INSERT OR REPLACE INTO agreed_files VALUES (?, ?, ?, ?, ?, ?, ?)', ...values);
+        } else {
+          this.state.run('DELETE FROM agreed_files WHERE marker = ? AND path = ?', this.marker, path);
+        }
+      }
+    });
+  }
+}

@@ -1,0 +1,104 @@
+import { createHash } from 'node:crypto';
+import { ancestorsOf, type Content, isWithin, sameContent } from '../wire/files.js';
+
+type Tree = ReadonlyMap<string, Content>;
+
+export interface Situation {
+  /** What both sides last agreed on. Empty for a directory that has never been synced, so nothing looks deleted. */
+  agreed: Tree;
+  computer: Tree;
+  store: Tree;
+  /** Paths that could not be read on the Computer. They and all below them are left alone. */
+  blocked: ReadonlySet<string>;
+  writable: boolean;
+}
+
+/**
+ * - `agree`: both sides are the same already.
+ * - `push`: the store gets what the Computer has, or a tombstone.
+ * - `pull`: the Computer gets what the store has, or loses the path.
+ * - `restore`: as `pull`, to undo an edit in a read-only root.
+ * - `conflict`: as `pull`, once what the Computer has is preserved in the store.
+ */
+export type Verdict = 'agree' | 'push' | 'pull' | 'restore' | 'conflict';
+
+export interface Move {
+  verdict: Verdict;
+  path: string;
+  /** What the Computer has now. */
+  found?: Content;
+  /** What both sides are to have. */
+  wanted?: Content;
+}
+
+/** Stands in for a directory that the store holds files in, but has no version of. */
+const IMPLIED_DIRECTORY: Content = {
+  type: 'directory',
+  hash: createHash('sha256').digest('hex'),
+  size: 0,
+  mode: 0o755,
+};
+
+/** Decides what to do at each path where the three differ. Parents come before their children. */
+export function plan(situation: Situation): Move[] {
+  const { agreed, computer, blocked, writable } = situation;
+  const store = withImpliedDirectories(situation.store);
+  const paths = [...new Set([...agreed.keys(), ...computer.keys(), ...store.keys()])].sort();
+  const moves = new Map<string, Move>();
+  const decide = (path: string, verdict: Verdict) =>
+    moves.set(path, {
+      verdict,
+      path,
+      found: computer.get(path),
+      wanted: (verdict === 'push' ? computer : store).get(path),
+    });
+
+  for (const path of paths) {
+    if (!isWithin(path, blocked)) decide(path, judge(agreed.get(path), computer.get(path), store.get(path), writable));
+  }
+
+  // Each path was judged alone, but whatever stays needs directories above it.
+  const staying = [...moves.values()].filter((move) => move.wanted).map((move) => move.path);
+  for (const path of [...staying, ...blocked]) {
+    const inStore = store.has(path);
+    const above = ancestorsOf(path).filter((ancestor) => moves.has(ancestor));
+    const displaced = above.some((ancestor) => isLeaf(store.get(ancestor)) && isLeaf(moves.get(ancestor)?.wanted));
+    if (displaced && moves.has(path)) decide(path, 'conflict');
+    if (displaced) continue;
+    for (const ancestor of above) {
+      if (moves.get(ancestor)?.wanted?.type === 'directory') continue;
+      if (inStore) decide(ancestor, computer.has(ancestor) ? 'conflict' : 'pull');
+      else if (writable) decide(ancestor, 'push');
+    }
+  }
+  return [...moves.values()].filter(
+    ({ verdict, path, found }) => verdict !== 'agree' || !sameContent(agreed.get(path), found),
+  );
+}
+
+function judge(
+  agreed: Content | undefined,
+  found: Content | undefined,
+  stored: Content | undefined,
+  writable: boolean,
+): Verdict {
+  if (sameContent(found, stored)) return 'agree';
+  if (sameContent(found, agreed)) return 'pull';
+  if (!writable) return 'restore';
+  if (sameContent(stored, agreed)) return 'push';
+  // Both have changed. A deletion has no bytes to preserve, and neither has a directory.
+  if (!found || (found.type === 'directory' && !isLeaf(stored))) return 'pull';
+  return 'conflict';
+}
+
+function isLeaf(content: Content | undefined): boolean {
+  return content !== undefined && content.type !== 'directory';
+}
+
+function withImpliedDirectories(store: Tree): Tree {
+  const tree = new Map(store);
+  for (const path of store.keys()) {
+    for (const ancestor of ancestorsOf(path)) if (!tree.has(ancestor)) tree.set(ancestor, IMPLIED_DIRECTORY);
+  }
+  return tree;
+}

@@ -59,6 +59,8 @@ export class Binding {
     const { record } = this.#parts;
     const { providerId, recipe } = assignment;
     const provider = providers.get(providerId);
+    // This comes first so that a provider which never answered is not recorded as holding volumes.
+    await provider.remove(record.id);
     if (!record.volumesOn.includes(providerId))
       records.update(record, { volumesOn: [...record.volumesOn, providerId] });
     let link: GuestLink | undefined;

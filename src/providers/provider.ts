@@ -14,7 +14,7 @@ export interface ContainerSpec {
  */
 export interface Provider {
   readonly id: string;
-  /** Starts a new container with the guest in it, in place of any that the Computer has. Resolves to its id. */
+  /** Starts a container with the guest in it, and resolves to its id. Fails if the Computer has one. */
   start(spec: ContainerSpec): Promise<string>;
   /** A stream to the guest, which may take `waitMs` to start listening. Undefined if the container is not running. */
   connect(containerId: string, waitMs: number): Promise<Duplex | undefined>;

@@ -38,7 +38,6 @@ export class DockerProvider implements Provider {
 
   async start({ computerId, image, resources }: ContainerSpec): Promise<string> {
     await this.#requireImage(image);
-    await this.remove(computerId);
     return this.#engine.request('starting a container', async (docker) => {
       const name = this.#nameOf(computerId);
       const labels = { ...this.#ownLabels(), [LABELS.computer]: computerId };

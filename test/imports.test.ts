@@ -1,0 +1,80 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { expect, test } from 'vitest';
+
+/** An area may import those in the rows below its own. */
+const LAYERS = [
+  ['daemon'],
+  ['workspace', 'screen', 'desktop', 'processes'],
+  ['computers'],
+  ['fence', 'access', 'health', 'providers', 'stores'],
+  ['state', 'events'],
+  ['wire'],
+  ['protocol'],
+];
+
+/** These run elsewhere than in the daemon, and take nothing else with them. */
+const STANDALONE = { guest: ['wire', 'protocol'], client: ['protocol'] };
+
+/** zod, pino and ws may be used anywhere. */
+const HOMES = {
+  '@photostructure/sqlite': 'src/state/',
+  chokidar: 'src/guest/',
+  commander: 'daemon/',
+  dockerode: 'src/providers/docker/',
+  'jsonc-parser': 'daemon/config/',
+  sharp: 'src/screen/',
+  'tar-stream': 'src/providers/docker/',
+  x11: 'src/guest/',
+  // A table of names, with none of the package's code.
+  'x11/lib/keysyms.js': 'src/desktop/',
+};
+
+const areaOf = (path) => (path.startsWith('daemon/') ? 'daemon' : path.split('/')[1]);
+const layerOf = (area) => LAYERS.findIndex((layer) => layer.includes(area));
+
+function isAllowed(file, specifier) {
+  const from = areaOf(file);
+  if (specifier.startsWith('node:')) return from !== 'protocol' && from !== 'client';
+  if (!specifier.startsWith('.')) {
+    if (from === 'protocol') return specifier === 'zod';
+    return ['zod', 'pino', 'ws'].includes(specifier) || (specifier in HOMES && file.startsWith(HOMES[specifier]));
+  }
+  const target = join(dirname(file), specifier);
+  const to = areaOf(target);
+  // Only the daemon picks a provider or a store.
+  const [implementation] = /^src\/(providers|stores)\/\w+\//.exec(target) ?? [];
+  if (implementation && from !== 'daemon' && !file.startsWith(implementation)) return false;
+  if (from === to) return true;
+  if (from in STANDALONE) return STANDALONE[from].includes(to);
+  if (to === 'client') return file.startsWith('daemon/cli/');
+  return layerOf(from) >= 0 && layerOf(to) > layerOf(from);
+}
+
+test('imports point one way, and each package has one home', () => {
+  const files = ['daemon', 'src'].flatMap((top) =>
+    readdirSync(top, { recursive: true }).map((name) => join(top, name)),
+  );
+  const imports = files
+    .filter((file) => file.endsWith('.ts'))
+    .flatMap((file) =>
+      [...readFileSync(file, 'utf8').matchAll(/(?: from |^import |import\()'([^']+)'/gm)].map(([, to]) => [file, to]),
+    );
+  expect(imports.length).toBeGreaterThan(300);
+  expect(imports.filter(([file, specifier]) => !isAllowed(file, specifier))).toEqual([]);
+});
+
+test.for([
+  ['src/computers/a.ts', '../workspace/b.js'],
+  ['src/screen/a.ts', '../desktop/b.js'],
+  ['src/computers/a.ts', '../providers/docker/b.js'],
+  ['src/providers/a.ts', './docker/b.js'],
+  ['src/guest/a.ts', '../fence/b.js'],
+  ['daemon/a.ts', '../src/guest/b.js'],
+  ['src/client/a.ts', 'node:fs'],
+  ['src/protocol/a.ts', 'pino'],
+  ['src/workspace/a.ts', 'sharp'],
+  ['src/unlisted/a.ts', '../protocol/b.js'],
+])('the rules refuse %s importing %s', ([file, specifier]) => {
+  expect(isAllowed(file, specifier)).toBe(false);
+});

@@ -1,0 +1,125 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { finished } from 'node:stream/promises';
+import { afterAll, beforeAll, expect } from 'vitest';
+import { hostOf, startEngine, stopEngine } from '../../dist/daemon/setup/private-engine.js';
+import { Engine } from '../../dist/src/providers/docker/engine.js';
+import { sh, stored } from '../support/computer.js';
+import { baseImage, docker, engineHost, leftovers, minimalImage } from '../support/engine.js';
+import { failure, test } from '../support/fixtures.js';
+import { posingEngine } from '../support/proxies.js';
+import { scratchDirectory } from '../support/scratch.js';
+
+// A second real engine, with a bridge, in a network namespace of its own.
+const directory = mkdtempSync(join(tmpdir(), 'engine-'));
+const home = { run: join(directory, 'run'), data: directory };
+const startSecond = () => startEngine(home, ['unshare', '--net', 'dockerd']);
+let second;
+let config;
+
+beforeAll(async () => {
+  const image = await minimalImage();
+  await startSecond();
+  second = (await new Engine({ host: hostOf(home) }).connect()).docker;
+  await finished((await second.loadImage(await docker.getImage(image).get())).resume());
+  config = {
+    computer: { image },
+    providers: [
+      { id: 'first', host: engineHost },
+      { id: 'second', host: hostOf(home) },
+    ],
+  };
+});
+
+afterAll(async () => {
+  await stopEngine(home);
+  rmSync(directory, { recursive: true, force: true });
+});
+
+test('computer.assign moves a User to another engine and back, with the durable files', async ({ startHost }) => {
+  const host = await startHost(config);
+  await sh(await host.open(), 'echo one >kept; echo two >removed; echo scratch >/workspace/file');
+
+  await host.client.computer.assign({ userId: 'user', providerId: 'second' });
+  const moved = await host.open();
+  expect(moved.opened).toMatchObject({ assignment: { providerId: 'second', generation: 2 }, backendGeneration: 2 });
+  expect(await sh(moved, 'cat kept removed; rm removed; echo three >>kept')).toBe('one\ntwo');
+  expect(await host.containers()).toEqual([]);
+  expect((await leftovers(host.instanceId, second)).containers).toHaveLength(1);
+
+  await host.client.computer.assign({ userId: 'user', providerId: 'first' });
+  expect(await sh(await host.open(), 'ls; cat kept /workspace/file')).toBe('kept\none\nthree\nscratch');
+  await host.client.computer.destroy({ userId: 'user' });
+  expect(await leftovers(host.instanceId, second)).toEqual({ containers: [], volumes: [] });
+});
+
+test('Computers share a bridge on which they cannot reach each other', async ({ startHost }) => {
+  const host = await startHost({ ...config, defaultProvider: 'second' });
+  const [ada, bob] = await Promise.all([host.open('bot', 'ada'), host.open('bot', 'bob')]);
+  const { containerId } = await ada.computer.get();
+  const { IPAddress } = (await second.getContainer(containerId).inspect()).NetworkSettings.Networks.computerd;
+  const knock = `socat -u TCP:${IPAddress}:9000,connect-timeout=1 - 2>/dev/null || echo unreachable`;
+  await sh(ada, 'socat TCP-LISTEN:9000,fork,reuseaddr SYSTEM:"echo reached" &');
+  await expect.poll(() => sh(ada, knock)).toBe('reached');
+  expect(await sh(bob, knock)).toBe('unreachable');
+  expect((await host.health()).warnings.map(({ name }) => name)).toContain('network-unrestricted');
+});
+
+test('while its engine is away calls fail retryably, and afterwards the state is right', async ({ startHost }) => {
+  const host = await startHost({ ...config, defaultProvider: 'second' });
+  const bot = await host.open();
+  await sh(bot, 'echo kept >file');
+  await expect.poll(() => stored(bot, 'file')).toBe('kept\n');
+
+  await stopEngine(home);
+  try {
+    expect(await failure(bot.screen.capture())).toMatchObject({ code: 'provider-unavailable', retryable: true });
+    expect(await failure(bot.computer.assign({ providerId: 'first' }))).toMatchObject({ code: 'provider-unavailable' });
+    expect(await stored(bot, 'file')).toBe('kept\n');
+    await expect.poll(async () => (await host.health()).status).toBe(503);
+  } finally {
+    await startSecond();
+  }
+  await expect.poll(async () => (await leftovers(host.instanceId, second)).containers).toEqual([]);
+  expect(await bot.computer.get()).toMatchObject({ state: 'lost' });
+  expect(await sh(bot, 'cat file')).toBe('kept');
+  await expect.poll(async () => (await host.health()).status).toBe(200);
+});
+
+test('a User can be forced off a provider that is no longer configured', async ({ startHost }) => {
+  const host = await startHost({ ...config, defaultProvider: 'second' });
+  await sh(await host.open(), 'echo kept >file');
+  await host.stop();
+  await host.start({ ...config, providers: config.providers.slice(0, 1) });
+  expect(await failure(host.open())).toMatchObject({ code: 'provider-unavailable', retryable: true });
+  await host.client.computer.assign({ userId: 'user', providerId: 'first', force: true });
+  expect(await sh(await host.open(), 'cat file')).toBe('kept');
+
+  await host.stop();
+  await host.start(config);
+  await expect.poll(async () => (await leftovers(host.instanceId, second)).containers).toEqual([]);
+});
+
+test.for([
+  { oldest: '1.12', newest: '1.41', agreed: '1.41' },
+  { oldest: '1.44', newest: '1.52', agreed: '1.44' },
+])('an engine with API $oldest to $newest works', async (range, { startHost }) => {
+  const engine = await posingEngine(engineHost, join(scratchDirectory(), 'engine.sock'), range);
+  const host = await startHost({ providers: [{ id: 'posing', host: engine.host }] });
+  const bot = await host.open();
+  await (await host.container()).kill();
+  await expect.poll(() => host.containers()).toEqual([]);
+  expect(await sh(bot, 'echo works')).toBe('works');
+  expect([...engine.versions]).toEqual([range.agreed]);
+  await bot.computer.destroy();
+});
+
+test('an image without the packages says what it lacks, and leaves no container', async ({ host }) => {
+  await host.client.computer.assign({ userId: 'user', configuration: { image: await baseImage() } });
+  expect(await failure(host.open())).toMatchObject({
+    code: 'provider-failure',
+    message: expect.stringContaining('tini'),
+  });
+  expect(await host.containers()).toEqual([]);
+});

@@ -1,0 +1,39 @@
+import { expect, test } from 'vitest';
+import { Operation } from '../../src/fence/operation.js';
+import { captureOptions } from '../../src/protocol/methods/screen.js';
+import { screenOf } from '../../src/screen/screen.js';
+
+/** A display whose guest answers each pull with the next of `greys`, as one whole patch. */
+function screenShowing(greys) {
+  const size = { width: 8, height: 8 };
+  const call = (name) => {
+    if (name === 'screen.wait' && greys.length === 0) return new Promise(() => {});
+    const patches = name === 'screen.pull' ? greys.splice(0, 1) : [];
+    return Promise.resolve({
+      serial: 1,
+      patches: patches.map((grey) => ({ x: 0, y: 0, ...size, runs: Buffer.from([0x80, 64, grey, grey, grey]) })),
+    });
+  };
+  return screenOf({ size, tenant: {}, link: { call } });
+}
+
+test('an unchanged frame is not encoded again, even if it was drawn again', async () => {
+  const screen = screenShowing([1, 1, 2]);
+  const capture = async () => (await screen.capture(new Operation(), captureOptions.parse({}))).bytes;
+  const first = await capture();
+  expect(await capture()).toBe(first);
+  expect(await capture()).not.toEqual(first);
+});
+
+test('an update is encoded once for all viewers', async () => {
+  const screen = screenShowing([1, 2]);
+  const viewers = [[], []];
+  const operation = new Operation();
+  for (const frames of viewers) {
+    const sink = { ready: async () => {}, send: (frame) => frames.push(frame) };
+    screen.watch(operation, { format: 'png', quality: 80, maxFps: 60 }, sink).catch(() => {});
+  }
+  await expect.poll(() => viewers.map((frames) => frames.length)).toEqual([2, 2]);
+  operation.abort(new Error('done'));
+  for (const index of [0, 1]) expect(viewers[0][index].rectangles[0].bytes).toBe(viewers[1][index].rectangles[0].bytes);
+});

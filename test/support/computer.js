@@ -1,0 +1,55 @@
+// Things to do on a Computer, through its handle.
+import { fileURLToPath } from 'node:url';
+import { build } from 'esbuild';
+
+export const text = (bytes) => Buffer.from(bytes).toString();
+
+/** Runs a command that must succeed, and resolves to its output. */
+export async function sh(bot, command, options) {
+  const { exitCode, stdout, stderr } = await bot.exec.run({ command, ...options });
+  if (exitCode !== 0) throw new Error(`\`${command}\` ended with ${exitCode}: ${text(stderr)}`);
+  return text(stdout).trim();
+}
+
+/** A stored file's text, or else the status. */
+export async function stored(bot, path) {
+  const result = await bot.workspace.read({ root: { kind: 'bot-files' }, path });
+  return result.status === 'ok' ? text(result.bytes) : result.status;
+}
+
+const bundles = new Map();
+
+/** Starts a program from `inside/` in the background, and resolves to the first line that it prints. */
+export async function startInside(bot, program, args = [], options = {}) {
+  const entryPoints = [fileURLToPath(new URL(`inside/${program}.js`, import.meta.url))];
+  if (!bundles.has(program)) {
+    bundles.set(program, build({ entryPoints, bundle: true, platform: 'node', external: ['bun:*'], write: false }));
+  }
+  const script = `d=$(mktemp -d); cat >$d/${program}.cjs; : >$d/out
+    node $d/${program}.cjs "$@" >>$d/out 2>&1 &
+    until [ -s $d/out ]; do sleep 0.02; done; head -n 20 $d/out`;
+  const stdin = (await bundles.get(program)).outputFiles[0].contents;
+  const { stdout } = await bot.exec.run({
+    executable: 'bash',
+    args: ['-c', script, '-', ...args.map(String)],
+    stdin,
+    ...options,
+  });
+  const [word, ...rest] = text(stdout).split('\n')[0].split(' ');
+  if (word !== 'ready') throw new Error(`${program} did not start: ${text(stdout)}`);
+  return rest.join(' ');
+}
+
+/** Shows a page in Chromium, filling the screen, and resolves to a function that evaluates JavaScript in it. */
+export async function openPage(bot, html, flags = ['--kiosk']) {
+  const port = await startInside(bot, 'page', flags, { env: { PAGE: html } });
+  return async (code) =>
+    JSON.parse(await sh(bot, `curl -sS --data-binary @- localhost:${port}/evaluate`, { stdin: code }));
+}
+
+/** Opens a terminal at the top left, and resolves once its command runs. */
+export async function openTerminal(bot, command, title = 'terminal') {
+  const script = `up=$(mktemp -u); xterm -T "$TITLE" -geometry 80x24+0+0 -e bash -c "touch $up; $COMMAND" &
+    until [ -e $up ]; do sleep 0.02; done`;
+  await sh(bot, script, { env: { COMMAND: command, TITLE: title } });
+}

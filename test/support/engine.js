@@ -1,0 +1,41 @@
+// The engine that `computerd setup` found, and images that only tests and the benchmark use.
+import { createHash } from 'node:crypto';
+import { loadConfig } from '../../dist/daemon/config/config.js';
+import { ensureBase } from '../../dist/daemon/setup/image.js';
+import { Engine } from '../../dist/src/providers/docker/engine.js';
+import { Images } from '../../dist/src/providers/docker/images.js';
+
+export const engine = new Engine(loadConfig({}).providers[0]);
+export const { docker, host: engineHost } = await engine.connect();
+
+/** Builds an image of `base` plus Debian packages, unless it exists. */
+export async function imageWith(name, base, packages) {
+  const install = `apt-get update && apt-get install -y --no-install-recommends ${packages}`;
+  const body = Buffer.from(`FROM ${base}\nUSER root\nRUN ${install} && rm -rf /var/lib/apt/lists/*\n`);
+  const image = `${name}:${createHash('sha256').update(body).digest('hex').slice(0, 12)}`;
+  const images = new Images(engine);
+  if (!(await images.has(image))) await images.build(image, [{ name: 'Dockerfile', mode: 0o644, body }], {});
+  return image;
+}
+
+export function baseImage() {
+  return ensureBase(new Images(engine), { step() {}, detail() {} });
+}
+
+/** An image with only the packages that the docs ask of a custom one. */
+export async function minimalImage() {
+  return imageWith('computerd-test-minimal', await baseImage(), 'bash nodejs openbox socat tini xvfb');
+}
+
+export async function leftovers(instanceId, client = docker) {
+  const filters = { label: [`computerd.instance=${instanceId}`] };
+  const containers = await client.listContainers({ all: true, filters });
+  const { Volumes } = await client.listVolumes({ filters });
+  return { containers: containers.map(({ Id }) => Id), volumes: (Volumes ?? []).map(({ Name }) => Name) };
+}
+
+export async function removeAll(instanceId) {
+  const { containers, volumes } = await leftovers(instanceId);
+  for (const id of containers) await docker.getContainer(id).remove({ force: true });
+  for (const name of volumes) await docker.getVolume(name).remove();
+}

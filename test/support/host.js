@@ -1,0 +1,121 @@
+// A real daemon in a process of its own, with a state directory of its own.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { buffer } from 'node:stream/consumers';
+import { fileURLToPath } from 'node:url';
+import { createClient } from '../../dist/src/client/index.js';
+import { docker, leftovers, removeAll } from './engine.js';
+
+const MAIN = fileURLToPath(new URL('../../dist/daemon/main.js', import.meta.url));
+const ENVIRONMENT = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith('COMPUTERD_')));
+
+export async function runCli(args, { env = {}, input = '', cwd } = {}) {
+  const child = spawn(process.execPath, [MAIN, ...args], { env: { ...ENVIRONMENT, ...env }, cwd });
+  child.stdin.on('error', () => {}).end(input);
+  const [stdout, stderr, [code]] = await Promise.all([
+    buffer(child.stdout),
+    buffer(child.stderr),
+    once(child, 'close'),
+  ]);
+  return { code, stdout: stdout.toString(), stderr: stderr.toString() };
+}
+
+export class Host {
+  directory = mkdtempSync(join(tmpdir(), 'computerd-test-'));
+  stateDir = join(this.directory, 'state');
+  log = '';
+  #clients = [];
+
+  /** A restart keeps the address, and the configuration unless another is given. */
+  async start(config = this.config ?? {}) {
+    this.config = config;
+    const file = join(this.directory, 'config.json');
+    writeFileSync(file, JSON.stringify({ logLevel: 'debug', ...config }));
+    const listen = this.url ? new URL(this.url).host : '127.0.0.1:0';
+    const args = ['serve', '--json', '--config', file, '--state-dir', this.stateDir, '--listen', listen];
+    this.process = spawn(process.execPath, [MAIN, ...args], { env: ENVIRONMENT });
+    this.exited = once(this.process, 'close').then(([code, signal]) => code ?? signal);
+    this.process.stderr.on('data', (data) => {
+      this.log += data;
+    });
+    const [line] = await Promise.race([
+      once(createInterface(this.process.stdout), 'line'),
+      this.exited.then(() => ['{}']),
+    ]);
+    const { url } = JSON.parse(line);
+    if (!url) throw new Error(`The daemon did not start: ${line}\n${this.log}`);
+    this.url = url;
+    this.token = readFileSync(join(this.stateDir, 'admin-token'), 'utf8').trim();
+    this.client ??= this.connect();
+    this.instanceId = (await this.client.daemon.status()).instanceId;
+    return this;
+  }
+
+  connect(options) {
+    const client = createClient({ url: this.url, token: this.token, ...options });
+    this.#clients.push(client);
+    return client;
+  }
+
+  open(botId = 'bot', userId = 'user') {
+    return this.client.open({ userId, botId });
+  }
+
+  /** Resolves to the exit code. */
+  stop(signal = 'SIGTERM') {
+    this.process.kill(signal);
+    return this.exited;
+  }
+
+  async crashAndRestart() {
+    await this.stop('SIGKILL');
+    await this.start();
+  }
+
+  cli(args, options) {
+    return runCli(args, { ...options, env: { COMPUTERD_STATE_DIR: this.stateDir, ...options?.env } });
+  }
+
+  async post(method, params, { token = this.token, ...options } = {}) {
+    const headers = { authorization: `Bearer ${token}` };
+    return fetch(`${this.url}/v1/${method}`, { method: 'POST', headers, body: JSON.stringify(params), ...options });
+  }
+
+  async health() {
+    const response = await fetch(`${this.url}/readyz`);
+    return { status: response.status, ...(await response.json()) };
+  }
+
+  async containers() {
+    return (await leftovers(this.instanceId)).containers;
+  }
+
+  async container(userId = 'user') {
+    return docker.getContainer((await this.client.computer.get({ userId })).containerId);
+  }
+
+  memoryMiB() {
+    return Number(/VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${this.process.pid}/status`, 'utf8'))[1]) / 1024;
+  }
+
+  /** Destroys every Computer and stops the daemon. Resolves to its exit code, and what it left on the engine. */
+  async dispose() {
+    try {
+      if (this.process.exitCode !== null || this.process.signalCode !== null) await this.start();
+      const { computers } = await this.client.computer.list();
+      await Promise.all(
+        computers.map(({ userId }) => this.client.computer.destroy({ userId, purge: true, force: true })),
+      );
+      return { exitCode: await this.stop(), ...(await leftovers(this.instanceId)) };
+    } finally {
+      for (const client of this.#clients) client.close();
+      await this.stop('SIGKILL');
+      await removeAll(this.instanceId);
+      rmSync(this.directory, { recursive: true, force: true });
+    }
+  }
+}

@@ -1,0 +1,83 @@
+// Proxies on this machine, for injecting faults between real parts.
+import { once } from 'node:events';
+import { createServer as createHttpServer, request } from 'node:http';
+import { connect, createServer } from 'node:net';
+import { createInterface } from 'node:readline';
+import { json } from 'node:stream/consumers';
+import { onTestFinished } from 'vitest';
+
+function join(a, b) {
+  for (const [from, to] of [
+    [a, b],
+    [b, a],
+  ]) {
+    from
+      .on('error', () => {})
+      .on('close', () => to.destroy())
+      .pipe(to);
+  }
+}
+
+async function listen(server, ...address) {
+  const sockets = new Set();
+  server.on('connection', (socket) => sockets.add(socket));
+  await once(server.listen(...address), 'listening');
+  const cut = () => {
+    for (const socket of sockets) socket.destroy();
+  };
+  onTestFinished(() => {
+    server.close();
+    cut();
+  });
+  return cut;
+}
+
+/** A way to the daemon whose connections can be cut. */
+export async function daemonProxy(url) {
+  const server = createServer((socket) => join(socket, connect(Number(new URL(url).port), '127.0.0.1')));
+  const cut = await listen(server, 0, '127.0.0.1');
+  return { url: `http://127.0.0.1:${server.address().port}`, cut };
+}
+
+/** The real engine, posing as one whose API versions run from `oldest` to `newest`. Its events keep only two fields. */
+export async function posingEngine(realHost, path, { oldest, newest }) {
+  const socketPath = realHost.slice('unix://'.length);
+  const minor = (version) => Number(version.split('.')[1]);
+  const versions = new Set();
+  const accept = ({ url }) => {
+    const [, version, rest] = /^(?:\/v([\d.]+))?(.*)$/.exec(url);
+    if (version) versions.add(version);
+    return !version || (minor(version) >= minor(oldest) && minor(version) <= minor(newest)) ? rest : undefined;
+  };
+
+  const server = createHttpServer((incoming, response) => {
+    const path = accept(incoming);
+    if (!path) return response.writeHead(400).end('{"message":"client version is not supported"}');
+    const forwarded = request(
+      { socketPath, path, method: incoming.method, headers: incoming.headers },
+      async (answer) => {
+        if (path === '/version') {
+          return response.end(JSON.stringify({ ...(await json(answer)), ApiVersion: newest, MinAPIVersion: oldest }));
+        }
+        response.writeHead(answer.statusCode, answer.headers).flushHeaders();
+        if (!path.startsWith('/events')) return answer.pipe(response);
+        createInterface(answer)
+          .on('error', () => {})
+          .on('line', (line) => {
+            const { Action, Actor } = JSON.parse(line);
+            response.write(`${JSON.stringify({ Action, Actor })}\n`);
+          });
+      },
+    );
+    response.on('close', () => forwarded.destroy());
+    incoming.pipe(forwarded.on('error', () => response.destroy()));
+  });
+  server.on('upgrade', (incoming, socket, head) => {
+    const upstream = connect(socketPath);
+    const headers = Object.entries(incoming.headers).map(([name, value]) => `${name}: ${value}\r\n`);
+    upstream.write(`POST ${accept(incoming)} HTTP/1.1\r\n${headers.join('')}\r\n`);
+    upstream.write(head);
+    join(socket, upstream);
+  });
+  return { host: `unix://${path}`, versions, cut: await listen(server, path) };
+}

@@ -123,7 +123,8 @@ async function send(channel: Channel, request: Uint8Array, upload?: AsyncIterabl
   }
 }
 
-function trust<T>(name: CallName, check: () => T): T {
+/** Runs a check of something that the guest sent, and blames the guest if it throws. */
+export function trust<T>(name: CallName, check: () => T): T {
   try {
     return check();
   } catch (cause) {

@@ -52,7 +52,9 @@ export function createHandlers(): Handlers {
       return {};
     },
 
-    'screen.pull': ({ displayId, after }) => desktops.get(displayId).framebuffer.pull(after),
+    'screen.pull': async ({ displayId, after }, { emit }) => ({
+      serial: await desktops.get(displayId).framebuffer.pull(after, emit),
+    }),
     async 'screen.wait'({ displayId, after }, { signal }) {
       await desktops.get(displayId).framebuffer.waitForDamage(after, signal);
       return {};

@@ -7,8 +7,8 @@ import type { Picture } from './shadow-frame.js';
 // No image is ever given to sharp twice, so its cache would only hold on to memory.
 sharp.cache(false);
 
-/** Higher levels take several times as long to save a few percent on a desktop. */
-const PNG_LEVEL = 2;
+/** The fastest level. On a page of text its file is about a sixth larger than scrot's. */
+const PNG_LEVEL = 1;
 
 export interface Encoding {
   format: ImageFormat;

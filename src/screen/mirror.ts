@@ -1,11 +1,11 @@
 import { createHash } from 'node:crypto';
 import type { Desktop } from '../computers/desktops.js';
-import { unintelligible } from '../computers/guest-link.js';
+import { trust } from '../computers/guest-link.js';
 import { Serial } from '../protocol/async.js';
 import type { Rectangle } from '../protocol/fields.js';
 import type { Cursor } from '../wire/calls.js';
 import { drawCursor, type Encoded, type Encoding, encode } from './encoder.js';
-import { ShadowFrame } from './shadow-frame.js';
+import { type Patch, ShadowFrame } from './shadow-frame.js';
 
 /** Encodings kept of one unchanged frame. Past this the oldest is dropped. */
 const ENCODINGS_MAX = 8;
@@ -70,13 +70,10 @@ export class Mirror {
 
   async #pull(): Promise<void> {
     const { link, displayId } = this.desktop;
-    const { serial, patches } = await link.call('screen.pull', { displayId, after: this.#serial });
-    let changed: Rectangle[];
-    try {
-      changed = this.frame.apply(patches);
-    } catch (cause) {
-      throw unintelligible('screen.pull', cause);
-    }
+    const update = this.frame.update();
+    const onItem = (patch: Patch) => trust('screen.pull', () => update.add(patch));
+    const { serial } = await link.call('screen.pull', { displayId, after: this.#serial }, { onItem });
+    const changed = update.commit();
     this.#serial = serial;
     if (changed.length === 0) return;
     this.#encodings.clear();

@@ -2,6 +2,9 @@ import type { Rectangle, Size } from '../protocol/fields.js';
 import { decodeRuns } from '../wire/pixels.js';
 import { area, contains } from '../wire/rectangles.js';
 
+/** More patches than this in one update fail it. An honest guest sends at most a tenth as many. */
+const PATCHES_MAX = 1024;
+
 export interface Patch extends Rectangle {
   runs: Uint8Array;
 }
@@ -21,23 +24,33 @@ export class ShadowFrame {
     this.#pixels = Buffer.alloc(size.width * size.height * 3);
   }
 
-  /** Returns the rows of each patch that really differ. Throws, having changed nothing, if a patch is not valid. */
-  apply(patches: Patch[]): Rectangle[] {
-    const pixelCount = patches.reduce((sum, patch) => sum + area(patch), 0);
-    if (pixelCount > this.#size.width * this.#size.height || !patches.every((patch) => contains(this.#size, patch))) {
-      throw new Error('The patches do not fit the screen.');
-    }
-    const decoded = patches.map((patch) => ({ patch, pixels: decodeRuns(patch.runs, area(patch)) }));
-    return decoded.flatMap(({ patch, pixels }) => this.#paint(patch, pixels) ?? []);
+  /**
+   * Begins one change of the frame. `add` decodes a patch as it arrives, and throws if it is not valid. Nothing shows
+   * until `commit`, which returns the rows that really differ.
+   */
+  update(): { add(patch: Patch): void; commit(): Rectangle[] } {
+    const decoded: { region: Rectangle; pixels: Buffer }[] = [];
+    let room = this.#size.width * this.#size.height;
+    return {
+      add: ({ runs, ...region }) => {
+        room -= area(region);
+        if (room < 0 || decoded.length >= PATCHES_MAX || !contains(this.#size, region)) {
+          throw new RangeError('The patches do not fit the screen.');
+        }
+        decoded.push({ region, pixels: decodeRuns(runs, area(region)) });
+      },
+      commit: () => decoded.flatMap(({ region, pixels }) => this.#paint(region, pixels) ?? []),
+    };
   }
 
   /** A copy, since an encoder reads it on another thread while the next patches arrive. */
   crop(region: Rectangle): Picture {
     const rowBytes = region.width * 3;
     const pixels = Buffer.allocUnsafe(rowBytes * region.height);
-    for (let row = 0; row < region.height; row++) {
+    const rows = this.#rowsPerCopy(region, region.height);
+    for (let row = 0; row < region.height; row += rows) {
       const start = this.#offsetOf(region, row);
-      this.#pixels.copy(pixels, row * rowBytes, start, start + rowBytes);
+      this.#pixels.copy(pixels, row * rowBytes, start, start + rows * rowBytes);
     }
     return { pixels, width: region.width, height: region.height };
   }
@@ -52,10 +65,16 @@ export class ShadowFrame {
     let bottom = region.height;
     while (top < bottom && same(top)) top++;
     while (top < bottom && same(bottom - 1)) bottom--;
-    for (let row = top; row < bottom; row++) {
-      pixels.copy(this.#pixels, this.#offsetOf(region, row), row * rowBytes, (row + 1) * rowBytes);
+    const rows = this.#rowsPerCopy(region, bottom - top);
+    for (let row = top; row < bottom; row += rows) {
+      pixels.copy(this.#pixels, this.#offsetOf(region, row), row * rowBytes, (row + rows) * rowBytes);
     }
     return top < bottom ? { x: region.x, y: region.y + top, width: region.width, height: bottom - top } : undefined;
+  }
+
+  /** Rows of the full width follow one another in memory. */
+  #rowsPerCopy({ width }: Rectangle, rows: number): number {
+    return width === this.#size.width ? rows : 1;
   }
 
   #offsetOf({ x, y }: Rectangle, row: number): number {

@@ -5,7 +5,6 @@ import { bytes, displaySize, empty, rectangle } from '../protocol/fields.js';
 import { outputChunk } from '../protocol/methods/exec.js';
 import { content, obstacle, relativePath, stamp } from './files.js';
 import { step } from './input.js';
-import { RECTANGLES_MAX } from './rectangles.js';
 
 export const CURSOR_SIDE_PIXELS_MAX = 256;
 export const HINTS_MAX = 1000;
@@ -53,7 +52,8 @@ export const guestCalls = {
   /** What was drawn since the pull numbered `after`; the whole screen if that was not the last one. */
   'screen.pull': {
     params: onDisplay.extend({ after: z.int() }),
-    result: z.object({ serial: z.int(), patches: z.array(rectangle.extend({ runs: bytes })).max(RECTANGLES_MAX) }),
+    item: rectangle.extend({ runs: bytes }),
+    result: z.object({ serial: z.int() }),
   },
   /** Answers once something has been drawn since the pull numbered `after`. */
   'screen.wait': { params: onDisplay.extend({ after: z.int() }), result: empty },

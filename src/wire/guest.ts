@@ -16,7 +16,7 @@ export const RUN_DIRECTORY = '/run/computerd';
 export const GUEST_SOCKET = `${RUN_DIRECTORY}/guest.sock`;
 
 /** The container's command. It ends when the guest does. */
-export const GUEST_COMMAND = ['tini', '--', 'node', '--max-semi-space-size=2', GUEST_BUNDLE];
+export const GUEST_COMMAND = ['tini', '--', 'node', GUEST_BUNDLE];
 
 /** Joins an exec stream to the guest's socket, optionally waiting for a guest that is still starting. */
 export function relayCommand(waitMs: number): string[] {

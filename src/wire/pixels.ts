@@ -8,70 +8,76 @@
 import type { Rectangle } from '../protocol/fields.js';
 
 const REPEAT = 0x8000;
-const REPEAT_PIXELS_MIN = 3;
+
+/** Pixels are written four bytes at a time, each over the spare byte of the one before. */
+const SLACK_BYTES = 4;
+
+function viewOf(bytes: Uint8Array): DataView {
+  return new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+}
 
 /** Encodes a rectangle of `pixels`, which holds 0x00RRGGBB words in rows of `stride`. */
 export function encodeRuns(pixels: Int32Array, stride: number, { x, y, width, height }: Rectangle): Buffer {
-  // A repeat saves at least the header that it adds to the literal after it, so only one header a row is extra.
-  const out = Buffer.allocUnsafe((width * 3 + 2) * height);
+  // A repeat saves more than the header that it adds to the literal after it, so only one header a row is extra.
+  const out = Buffer.allocUnsafe((width * 3 + 2) * height + SLACK_BYTES);
+  const view = viewOf(out);
   let size = 0;
-  const put = (flag: number, count: number, from: number, to: number) => {
-    out[size++] = (flag | count) >> 8;
-    out[size++] = count;
-    for (let index = from; index < to; index++) {
-      const pixel = pixels[index] as number;
-      out[size++] = pixel >> 16;
-      out[size++] = pixel >> 8;
-      out[size++] = pixel;
-    }
-  };
-  for (let row = y; row < y + height; row++) {
-    let literal = row * stride + x;
-    const end = literal + width;
-    for (let start = literal; start < end; ) {
-      const pixel = pixels[start];
-      let next = start + 1;
-      while (next < end && pixels[next] === pixel) next++;
-      if (next - start >= REPEAT_PIXELS_MIN) {
-        if (literal < start) put(0, start - literal, literal, start);
-        put(REPEAT, next - start, start, start + 1);
-        literal = next;
-      }
-      start = next;
-    }
-    if (literal < end) put(0, end - literal, literal, end);
-  }
+  for (let row = y; row < y + height; row++) size = encodeRow(pixels, row * stride + x, width, view, size);
   return out.subarray(0, size);
+}
+
+function encodeRow(pixels: Int32Array, start: number, width: number, out: DataView, offset: number): number {
+  const end = start + width;
+  let size = offset;
+  for (let at = start; at < end; ) {
+    const header = size;
+    const first = at;
+    size += 2;
+    for (; at < end && !repeatsAt(pixels, at, end); at++, size += 3) out.setInt32(size, (pixels[at] as number) << 8);
+    if (at > first) {
+      out.setUint16(header, at - first);
+      continue;
+    }
+    const pixel = pixels[at] as number;
+    while (at < end && pixels[at] === pixel) at++;
+    out.setUint16(header, REPEAT | (at - first));
+    out.setInt32(size, pixel << 8);
+    size += 3;
+  }
+  return size;
+}
+
+/** Whether four equal pixels begin here. One test for all of them spares the processor most of its wrong guesses. */
+function repeatsAt(pixels: Int32Array, at: number, end: number): boolean {
+  if (at + 3 >= end) return false;
+  const pixel = pixels[at] as number;
+  return (
+    ((pixel ^ (pixels[at + 1] as number)) |
+      (pixel ^ (pixels[at + 2] as number)) |
+      (pixel ^ (pixels[at + 3] as number))) ===
+    0
+  );
 }
 
 /** Decodes exactly `pixelCount` RGB pixels, or throws. */
 export function decodeRuns(runs: Uint8Array, pixelCount: number): Buffer {
-  const out = Buffer.allocUnsafe(pixelCount * 3);
+  const total = pixelCount * 3;
+  const out = Buffer.allocUnsafe(total + SLACK_BYTES);
+  const [from, to] = [viewOf(runs), viewOf(out)];
   let size = 0;
   for (let at = 0; at < runs.length; ) {
-    const word = ((runs[at++] as number) << 8) | (runs[at++] as number);
+    const word = from.getUint16(at);
     const end = size + (word & ~REPEAT) * 3;
-    const next = at + (word & REPEAT ? 3 : end - size);
-    if (end > out.length || next > runs.length) throw new Error('A run of pixels is out of bounds.');
+    if (end > total) throw new RangeError('A run of pixels is out of bounds.');
+    // Each pixel is read with the byte before it, so that a read never passes the end of the runs.
     if (word & REPEAT) {
-      const red = runs[at] as number;
-      const green = runs[at + 1] as number;
-      const blue = runs[at + 2] as number;
-      // Long grey runs are most of a page, and a native fill beats the loop there.
-      if (end - size > 96 && red === green && green === blue) {
-        out.fill(red, size, end);
-        size = end;
-      }
-      while (size < end) {
-        out[size++] = red;
-        out[size++] = green;
-        out[size++] = blue;
-      }
-      at = next;
+      const pixel = from.getInt32(at + 1) << 8;
+      for (; size < end; size += 3) to.setInt32(size, pixel);
+      at += 5;
     } else {
-      while (at < next) out[size++] = runs[at++] as number;
+      for (at += 2; size < end; size += 3, at += 3) to.setInt32(size, from.getInt32(at - 1) << 8);
     }
   }
-  if (size !== out.length) throw new Error('The runs do not fill their rectangle.');
-  return out;
+  if (size !== total) throw new RangeError('The runs do not fill their rectangle.');
+  return out.subarray(0, total);
 }

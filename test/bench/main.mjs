@@ -13,8 +13,11 @@ import { decode, digest } from '../support/pixels.js';
 
 const WARM_UP_ROUNDS = 5;
 
-/** Lets Chromium finish drawing, so that neither side competes with it. */
-const REST_MS = 150;
+/** Untimed captures before the first round, since a daemon in use has compiled its code. */
+const WARM_UP_CAPTURES = 1000;
+
+/** Before each timed call, so that it competes neither with Chromium's drawing nor with the other side's clean-up. */
+const REST_MS = 100;
 
 const PAGE = `<body style="margin: 0; padding: 24px; overflow: hidden; font: 16px/1.4 serif"><p id="text"></p><script>
   const words = 'the quick agent looks at a screen and then acts on what it has seen thousands of times per task'.split(' ');
@@ -39,27 +42,31 @@ function summarise(samples) {
 
 async function measure(name, sides, { changes, before }) {
   const times = { ours: [], usual: [] };
-  const sizes = {};
-  let previous;
+  const images = { ours: [], usual: [] };
   for (let round = 0; round < WARM_UP_ROUNDS + rounds; round++) {
     await before(round);
-    const images = {};
     for (const side of round % 2 ? ['ours', 'usual'] : ['usual', 'ours']) {
+      await sleep(REST_MS);
       const start = performance.now();
-      images[side] = await sides[side]();
+      images[side].push(await sides[side]());
       times[side].push(performance.now() - start);
-      sizes[side] = images[side].length;
     }
-    const [ours, usual] = await Promise.all(
-      [images.ours, images.usual].map(async (bytes) => digest((await decode(bytes)).pixels)),
-    );
-    assert.equal(ours, usual, `${name}: our pixels differ from scrot's`);
-    if (previous)
-      assert.equal(ours !== previous, changes, `${name}: the screen ${changes ? 'did not change' : 'changed'}`);
-    previous = ours;
   }
+
+  // Checked afterwards, so that the garbage of decoding is not collected on either side's time.
+  const digests = { ours: [], usual: [] };
+  for (const side of ['ours', 'usual']) {
+    for (const bytes of images[side]) digests[side].push(digest((await decode(bytes)).pixels));
+  }
+  assert.deepEqual(digests.ours, digests.usual, `${name}: our pixels differ from scrot's`);
+  assert.equal(
+    new Set(digests.ours).size,
+    changes ? digests.ours.length : 1,
+    `${name}: wrong number of distinct screens`,
+  );
+
   const [ours, usual] = [summarise(times.ours), summarise(times.usual)];
-  return { name, ours, usual, ratio: usual.p50 / ours.p50, sizeRatio: sizes.ours / sizes.usual };
+  return { name, ours, usual, ratio: usual.p50 / ours.p50, sizeRatio: images.ours[0].length / images.usual[0].length };
 }
 
 const image = await imageWith('computerd-bench', defaultImage(), 'scrot');
@@ -77,7 +84,8 @@ try {
       return buffer(execStream(await exec.start({ hijack: true, stdin: true })));
     },
   };
-  const repaint = (round) => page(`repaint(${round})`).then(() => sleep(REST_MS));
+  const repaint = (round) => page(`repaint(${round})`);
+  for (let count = 0; count < WARM_UP_CAPTURES; count++) await sides.ours();
   const results = [
     await measure('PNG capture after a full repaint', sides, { changes: true, before: repaint }),
     await measure('PNG capture, screen unchanged', sides, { changes: false, before() {} }),

@@ -6,13 +6,11 @@ import { screenOf } from '../../src/screen/screen.js';
 /** A display whose guest answers each pull with the next of `greys`, as one whole patch. */
 function screenShowing(greys) {
   const size = { width: 8, height: 8 };
-  const call = (name) => {
-    if (name === 'screen.wait' && greys.length === 0) return new Promise(() => {});
-    const patches = name === 'screen.pull' ? greys.splice(0, 1) : [];
-    return Promise.resolve({
-      serial: 1,
-      patches: patches.map((grey) => ({ x: 0, y: 0, ...size, runs: Buffer.from([0x80, 64, grey, grey, grey]) })),
-    });
+  const call = async (name, _, { onItem }) => {
+    if (name === 'screen.wait' && greys.length === 0) await new Promise(() => {});
+    for (const grey of name === 'screen.pull' ? greys.splice(0, 1) : [])
+      onItem({ x: 0, y: 0, ...size, runs: Buffer.from([0x80, 64, grey, grey, grey]) });
+    return { serial: 1 };
   };
   return screenOf({ size, tenant: {}, link: { call } });
 }

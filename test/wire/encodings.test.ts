@@ -42,6 +42,11 @@ test('runs decode to the pixels that were encoded', () => {
 test('a patch that is off the screen, too short or too long changes nothing', () => {
   const whole = { x: 0, y: 0, width: 4, height: 4 };
   const frame = new ShadowFrame(whole);
+  const apply = (patches) => {
+    const update = frame.update();
+    patches.forEach(update.add);
+    return update.commit();
+  };
   const red = (count) => Buffer.from([0x80, count, 255, 0, 0]);
   const good = { ...whole, height: 1, runs: red(4) };
   for (const bad of [
@@ -50,11 +55,11 @@ test('a patch that is off the screen, too short or too long changes nothing', ()
     { ...good, runs: red(5) },
     { ...good, runs: red(4).subarray(0, 4) },
   ]) {
-    expect(() => frame.apply([good, bad])).toThrow();
+    expect(() => apply([good, bad])).toThrow();
   }
   expect(frame.crop(whole).pixels).toEqual(Buffer.alloc(48));
-  expect(frame.apply([good])).toEqual([{ ...whole, height: 1 }]);
-  expect(frame.apply([good])).toEqual([]);
+  expect(apply([good])).toEqual([{ ...whole, height: 1 }]);
+  expect(apply([good])).toEqual([]);
 });
 
 test('coalesced rectangles are few, and cover what they stand for', () => {

@@ -1,8 +1,9 @@
 import { closeSync, openSync, readSync } from 'node:fs';
+import { setImmediate as yieldTurn } from 'node:timers/promises';
 import type { CursorImage } from 'x11';
 import { Condition, onAbort, Serial } from '../../protocol/async.js';
 import type { Rectangle, Size } from '../../protocol/fields.js';
-import { type CallResult, CURSOR_SIDE_PIXELS_MAX, type Cursor } from '../../wire/calls.js';
+import { type CallItem, CURSOR_SIDE_PIXELS_MAX, type Cursor } from '../../wire/calls.js';
 import { encodeRuns } from '../../wire/pixels.js';
 import { coalesce } from '../../wire/rectangles.js';
 import type { XConnection } from '../x/connection.js';
@@ -10,8 +11,8 @@ import type { XConnection } from '../x/connection.js';
 /** Offsets in the header of the XWD file that Xvfb maps as its screen. A colour table follows it, then the pixels. */
 const XWD = { headerSize: 0, colourCount: 76, colourBytes: 12, fixedBytes: 100 };
 
-/** Shared by all displays. It is filled and encoded without yielding. */
-let scratch = new Int32Array();
+/** A large area is sent in bands of about this size, so that encoding, transfer and decoding overlap. */
+const BAND_PIXELS = 128 * 1024;
 
 /** Reads what DAMAGE reports as changed from Xvfb's screen file. Unless it is pulled, it costs one event in all. */
 export class Framebuffer {
@@ -19,6 +20,7 @@ export class Framebuffer {
   readonly #size: Size;
   readonly #file: number;
   readonly #pixelsAt: number;
+  readonly #pixels: Int32Array;
   readonly #damage: number;
   readonly #region: number;
   readonly #pulls = new Serial();
@@ -29,6 +31,7 @@ export class Framebuffer {
   constructor(x: XConnection, path: string, size: Size) {
     this.#x = x;
     this.#size = size;
+    this.#pixels = new Int32Array(size.width * size.height);
     this.#file = openSync(path, 'r');
     const header = Buffer.alloc(XWD.fixedBytes);
     readSync(this.#file, header);
@@ -55,28 +58,16 @@ export class Framebuffer {
     this.#x.closed.throwIfAborted();
   }
 
-  pull(after: number): Promise<CallResult<'screen.pull'>> {
+  pull(after: number, emit: (patch: CallItem<'screen.pull'>) => Promise<void>): Promise<number> {
     return this.#pulls.run(async () => {
-      const { client, extensions } = this.#x;
-      // The grab keeps other clients from drawing between the report and the read, so a frame is never torn.
-      client.GrabServer();
-      let areas: Rectangle[];
-      try {
-        extensions.damage.Subtract(this.#damage, 0, this.#region);
-        const damaged = await this.#x.ask<{ rectangles: Rectangle[] }>((done) =>
-          extensions.fixes.FetchRegion(this.#region, done),
-        );
-        this.#x.closed.throwIfAborted();
-        this.#damaged = false;
-        areas = after === this.#serial ? coalesce(damaged.rectangles) : [{ x: 0, y: 0, ...this.#size }];
-        this.#read(areas);
-      } finally {
-        client.UngrabServer();
-      }
+      const areas = await this.#readDamage(after);
       if (areas.length > 0) this.#serial++;
       this.#changed.notify();
-      const patches = areas.map((area) => ({ ...area, runs: encodeRuns(scratch, this.#size.width, area) }));
-      return { serial: this.#serial, patches };
+      for (const [index, band] of areas.flatMap(bandsOf).entries()) {
+        if (index > 0) await yieldTurn();
+        await emit({ ...band, runs: encodeRuns(this.#pixels, this.#size.width, band) });
+      }
+      return this.#serial;
     });
   }
 
@@ -90,12 +81,33 @@ export class Framebuffer {
     return { x: x - xhot, y: y - yhot, width, height, pixels: cursorImage };
   }
 
-  #read(areas: Rectangle[]): void {
-    const { width, height } = this.#size;
-    if (scratch.length < width * height) scratch = new Int32Array(width * height);
-    for (const area of areas) {
-      const start = area.y * width * 4;
-      readSync(this.#file, scratch, start, area.height * width * 4, this.#pixelsAt + start);
+  /** The grab keeps other clients from drawing between the report and the read, so a frame is never torn. */
+  async #readDamage(after: number): Promise<Rectangle[]> {
+    const { client, extensions } = this.#x;
+    client.GrabServer();
+    try {
+      extensions.damage.Subtract(this.#damage, 0, this.#region);
+      const damaged = await this.#x.ask<{ rectangles: Rectangle[] }>((done) =>
+        extensions.fixes.FetchRegion(this.#region, done),
+      );
+      this.#x.closed.throwIfAborted();
+      this.#damaged = false;
+      const areas = after === this.#serial ? coalesce(damaged.rectangles) : [{ x: 0, y: 0, ...this.#size }];
+      const rowBytes = this.#size.width * 4;
+      for (const { y, height } of areas)
+        readSync(this.#file, this.#pixels, y * rowBytes, height * rowBytes, this.#pixelsAt + y * rowBytes);
+      return areas;
+    } finally {
+      client.UngrabServer();
     }
   }
+}
+
+function bandsOf(area: Rectangle): Rectangle[] {
+  const rows = Math.ceil(BAND_PIXELS / area.width);
+  return Array.from({ length: Math.ceil(area.height / rows) }, (_, index) => ({
+    ...area,
+    y: area.y + index * rows,
+    height: Math.min(rows, area.height - index * rows),
+  }));
 }

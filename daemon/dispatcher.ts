@@ -1,108 +1,138 @@
 import type { Logger } from 'pino';
-import { admit } from '../src/computers/admission.js';
-import { checkExpectation } from '../src/computers/computer.js';
+import { authorise, type Named, requireScope } from '../src/access/authorise.js';
+import type { Principal } from '../src/access/tokens.js';
+import { knownRevision } from '../src/computers/computer.js';
+import type { Attempt, Effects } from '../src/fence/effects.js';
 import type { ItemSink, Operation } from '../src/fence/operation.js';
-import { abortable } from '../src/protocol/async.js';
-import { ComputerError } from '../src/protocol/errors.js';
-import { CALL_MS_DEFAULT, WAKE_MS_MAX } from '../src/protocol/limits.js';
+import { onAbort } from '../src/protocol/async.js';
+import { ComputerError, invalidField } from '../src/protocol/errors.js';
 import type { Method } from '../src/protocol/method.js';
-import { isMethodName, methods } from '../src/protocol/methods.js';
+import { isMethodName, type MethodName, methods, type Parsed, type Result } from '../src/protocol/methods.js';
 import type { Expectation } from '../src/protocol/revision.js';
 import { parseRequest } from '../src/protocol/validation.js';
-import { explainFailure } from './failure.js';
-import { handlers } from './handlers/index.js';
 import type { Services } from './handlers/types.js';
+import { type Job, run } from './runner.js';
 
 export interface Request {
+  principal: Principal;
   method: string;
   params: unknown;
   /** The transport aborts it when the caller cancels or goes away. */
   operation: Operation;
   sink: ItemSink<unknown>;
+  /** Absent on a transport that cannot stream to the daemon. */
+  upload?: AsyncIterable<Uint8Array>;
 }
 
-/** The parameters that the dispatcher itself reads. A method's schema has those that its `needs` call for. */
-interface Common {
-  userId: string;
-  botId: string;
+/** The parameters that the dispatcher itself reads, where a method has them. */
+interface Common extends Named {
   expect?: Expectation;
+  leaseId?: string;
+  effectId?: string;
+  effectAgeMs?: number;
+  streamWindow?: number;
+  upload?: boolean;
 }
 
-type Handler = (context: object, params: unknown) => unknown;
-
-/** The one path of every call: parse, admit, work, validate, publish. */
+/** The one path of every call: it is parsed, authorised, checked against the effect journal, and run. */
 export class Dispatcher {
   readonly #services: Services;
+  readonly #effects: Effects;
   readonly #log: Logger;
 
-  constructor(services: Services, log: Logger) {
+  constructor(services: Services, effects: Effects, log: Logger) {
     this.#services = services;
+    this.#effects = effects;
     this.#log = log;
   }
 
   /** Rejects only with a ComputerError. The caller sends the outcome at once, before anything else can happen. */
   async dispatch(request: Request): Promise<unknown> {
-    const { method: name, operation } = request;
+    const { method: name } = request;
     if (!isMethodName(name))
       throw new ComputerError('not-found', `There is no method ${JSON.stringify(name.slice(0, 100))}.`);
-    const method: Method = methods[name];
     const startedAt = performance.now();
-    const elapsed = () => Math.round(performance.now() - startedAt);
+    const facts = () => ({
+      method: name,
+      tokenId: request.principal.id,
+      ms: Math.round(performance.now() - startedAt),
+    });
     try {
-      const params = parseRequest(method.params, request.params ?? {}) as Common;
-      const result = await this.#run(method, handlers[name] as Handler, params, request);
-      this.#log.debug({ method: name, ms: elapsed() }, 'call');
+      const result = await this.#serve(name, request);
+      this.#log.debug(facts(), 'call');
       return result;
     } catch (thrown) {
       const error = ComputerError.from(thrown);
-      if (error.code === 'provider-failure') this.#log.error({ method: name, err: error }, 'call failed');
-      else this.#log.debug({ method: name, ms: elapsed(), code: error.code, reason: error.reason }, 'call refused');
+      if (error.code === 'provider-failure') this.#log.error({ ...facts(), err: error }, 'call failed');
+      else this.#log.debug({ ...facts(), code: error.code, reason: error.reason }, 'call refused');
       throw error;
-    } finally {
-      operation.allow(Infinity);
     }
   }
 
-  async #run(method: Method, handler: Handler, params: Common, { operation, sink }: Request): Promise<unknown> {
-    const { computers, workspace } = this.#services;
-    const { botId, expect } = params;
-    const validate = () => operation.signal.throwIfAborted();
-    const work = async (prepared: object) => {
-      operation.step = 'working';
-      operation.allow(method.endless ? Infinity : (method.deadlineMs?.(params) ?? CALL_MS_DEFAULT));
-      const fenced: ItemSink<unknown> = {
-        ready: () => sink.ready(),
-        send(item) {
-          validate();
-          sink.send(item);
-        },
-      };
-      return handler({ ...this.#services, ...prepared, operation, sink: fenced }, params);
+  async #serve(name: MethodName, request: Request): Promise<unknown> {
+    const { principal, operation } = request;
+    const method: Method = methods[name];
+    const params = parseRequest(method.params, request.params ?? {}) as Common;
+    const job = await this.#authorised(name, params, request);
+    const perform = (attempt: Attempt, sink = job.sink) => {
+      const stop = onAbort(principal.ended, () => attempt.operation.abort(principal.ended.reason));
+      return run(this.#services, { ...job, sink }, attempt).finally(stop);
     };
+    const { effectId, effectAgeMs: ageMs, streamWindow: _, ...parameters } = params;
+    if (!method.mutates || effectId === undefined) return perform({ operation, begin() {} });
 
-    if (method.needs === 'daemon') return abortable(work({}), operation.signal);
-    operation.allow(WAKE_MS_MAX);
-    const computer = await abortable(computers.of(params.userId), operation.signal);
-    if (method.needs === 'user') {
-      const precondition = () => {
-        validate();
-        checkExpectation(computer, botId, expect);
-      };
-      precondition();
-      return abortable(work({ computer, precondition }), operation.signal);
-    }
-
-    const claim = { botId, expect, dependsOn: method.dependsOn ?? [] };
-    const { release, ...admitted } = await admit(computer, workspace.hooks, operation, claim);
-    try {
-      // These handlers watch the signal themselves, so that an interrupted one can still learn how far it got.
-      const result = await work({ computer, ...admitted });
-      validate();
-      return result;
-    } catch (error) {
-      throw explainFailure(error, operation, { mutates: method.mutates === true, pinned: expect });
-    } finally {
-      release();
-    }
+    const { snapshotId: __, ...found } = job.computer?.record.backend ? knownRevision(job.computer, params.botId) : {};
+    const effect = {
+      identity: [params.userId, params.botId, effectId],
+      parameters: [name, parameters],
+      ageMs,
+      // A method that is not fenced may change these facts itself.
+      found: method.dependsOn ? found : {},
+      keep: (result: unknown) => (method.secretResult ? undefined : { ...(result as object), capture: undefined }),
+    };
+    const { result, replayed } = await this.#effects.run(effect, operation.signal, (attempt) =>
+      perform(attempt, outlasting(job.sink, operation.signal)),
+    );
+    return replayed && name === 'input.act'
+      ? this.#withFreshCapture(result as Result<'input.act'>, job, request)
+      : result;
   }
+
+  async #authorised(name: MethodName, params: Common, { principal, sink, upload }: Request): Promise<Job> {
+    const { scope, alsoNeeds, needs, dependsOn = [] }: Method = methods[name];
+    authorise(principal, scope, params);
+    const further = alsoNeeds?.(params);
+    if (further) requireScope(principal, further);
+    // A Bot's token stands for its Bot, also where a call may leave that out.
+    params.botId ??= principal.botId;
+    if (params.upload && !upload) throw invalidField('upload', 'works only over WebSocket');
+
+    const { userId, botId, expect, leaseId, effectAgeMs } = params;
+    const firstSentAt = effectAgeMs ? performance.now() - effectAgeMs : undefined;
+    const computer = needs === 'daemon' || userId === undefined ? undefined : await this.#services.computers.of(userId);
+    // A lease's id is no secret, so it is the scope that keeps a Bot from acting as the human.
+    if (computer?.leases.find(leaseId)?.holder === 'human') requireScope(principal, 'human');
+    const terms = { botId, dependsOn, expect, leaseId, firstSentAt };
+    return { name, params, computer, terms, sink, upload: params.upload ? upload : undefined };
+  }
+
+  /** The journal holds no frames. A repeat that asked for one gets the screen as it is now, if it may see that. */
+  async #withFreshCapture(result: Result<'input.act'>, job: Job, request: Request): Promise<Result<'input.act'>> {
+    const { userId, botId, leaseId, capture: wanted } = job.params as Parsed<'input.act'>;
+    if (!wanted) return result;
+    const { quietMs: _, timeoutMs: __, ...options } = wanted;
+    const params = { ...options, userId, botId, leaseId };
+    const capture = (await this.#serve('screen.capture', { ...request, params }).catch(() => undefined)) as
+      | Result<'screen.capture'>
+      | undefined;
+    return { ...result, capture, revision: capture?.revision ?? result.revision };
+  }
+}
+
+/** A sink for an effect that may outlast its first caller. From then on its items are dropped. */
+function outlasting(sink: ItemSink<unknown>, caller: AbortSignal): ItemSink<unknown> {
+  return {
+    ready: () => sink.ready().catch(() => {}),
+    send: (item) => void (caller.aborted || sink.send(item)),
+  };
 }

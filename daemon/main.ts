@@ -1,9 +1,10 @@
 #!/usr/bin/env node
 import { setMaxListeners } from 'node:events';
 import { Command } from 'commander';
-import { codeOf } from '../src/protocol/errors.js';
+import { ComputerError, codeOf } from '../src/protocol/errors.js';
 import { VERSION } from './assets.js';
 import { addComputerCommands } from './cli/computer-commands.js';
+import { addForwardCommand } from './cli/forward.js';
 import { addHostCommands } from './cli/host-commands.js';
 import { reportError } from './cli/output.js';
 
@@ -13,18 +14,22 @@ setMaxListeners(0);
 // `computerd ls | head -1` is no failure.
 process.stdout.on('error', (error) => process.exit(codeOf(error) === 'EPIPE' ? 0 : 1));
 
+const end = process.argv.indexOf('--');
+const json = process.argv.slice(0, end < 0 ? undefined : end).includes('--json');
+
 const program = new Command('computerd')
   .description('Give AI agents computers: a container for each User, and a desktop for each Bot.')
   .version(VERSION)
+  .configureOutput({
+    outputError: (text, write) =>
+      json ? reportError(new ComputerError('invalid-request', text.replace(/^error: /, '').trim()), true) : write(text),
+  })
   .showHelpAfterError('Add --help to see the usage.')
   .addHelpText('after', '\nFirst steps:\n  computerd setup\n  computerd demo\n  computerd serve');
 addHostCommands(program);
 addComputerCommands(program);
+addForwardCommand(program);
 
-let json = false;
-program.hook('preAction', (_, command) => {
-  json = command.opts().json === true;
-});
 await program.parseAsync().catch((error: unknown) => {
   reportError(error, json);
   process.exitCode = 1;

@@ -4,7 +4,13 @@ import { join } from 'node:path';
 import { ComputerError, codeOf } from '../src/protocol/errors.js';
 import { lockStateDirectory } from '../src/state/lock.js';
 
-export const STATE_FILES = { adminToken: 'admin-token', secretKey: 'secret-key', url: 'url', database: 'state.db' };
+export const STATE_FILES = {
+  adminToken: 'admin-token',
+  secretKey: 'secret-key',
+  instanceId: 'instance-id',
+  url: 'url',
+  database: 'state.db',
+};
 
 /** Where the service keeps its state. */
 export const SERVICE_STATE_DIRECTORY = '/var/lib/computerd';
@@ -14,6 +20,8 @@ const SECRET_CHARACTERS_MIN = 32;
 export interface StateDirectory {
   adminToken: string;
   secretKey: string;
+  /** Tells this daemon's containers from another's. It is not in the database, so that it outlives the loss of that. */
+  instanceId: string;
   unlock(): void;
 }
 
@@ -28,13 +36,14 @@ export function claimStateDirectory(directory: string): StateDirectory {
   }
   const unlock = lockStateDirectory(directory);
   return {
-    adminToken: ensureSecret(join(directory, STATE_FILES.adminToken)),
-    secretKey: ensureSecret(join(directory, STATE_FILES.secretKey)),
+    adminToken: ensureRandom(join(directory, STATE_FILES.adminToken)),
+    secretKey: ensureRandom(join(directory, STATE_FILES.secretKey)),
+    instanceId: ensureRandom(join(directory, STATE_FILES.instanceId)).slice(0, 12),
     unlock,
   };
 }
 
-function ensureSecret(path: string): string {
+function ensureRandom(path: string): string {
   if (!existsSync(path)) {
     writeFileSync(`${path}.new`, `${randomBytes(32).toString('hex')}\n`, { mode: 0o600, flush: true });
     renameSync(`${path}.new`, path);

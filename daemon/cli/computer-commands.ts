@@ -14,11 +14,13 @@ const FORMATS = { '.png': 'png', '.jpg': 'jpeg', '.jpeg': 'jpeg', '.webp': 'webp
 /** As `timeout` exits. */
 const TIMED_OUT = 124;
 
-type TenantFlags = ClientFlags & { bot: string };
+export type TenantFlags = ClientFlags & { bot: string };
 
-function positive(text: string): number {
-  if (Number(text) > 0) return Number(text);
-  throw new InvalidArgumentError('It must be a number above zero.');
+export function between(least: number, most: number): (text: string) => number {
+  return (text) => {
+    if (Number(text) >= least && Number(text) <= most) return Number(text);
+    throw new InvalidArgumentError(`It must be a number from ${least} to ${most}.`);
+  };
 }
 
 export function tenantCommand(program: Command, name: string): Command {
@@ -44,8 +46,9 @@ export function addComputerCommands(program: Command): void {
   tenantCommand(program, 'exec')
     .description("run a command in a Bot's directory, and exit as it does")
     .argument('<command...>', 'one Bash command, or an executable and its arguments after --')
+    .option('--no-strict', 'run a Bash command without -e and pipefail')
     .option('--cwd <dir>', "absolute, or relative to the Bot's directory")
-    .option('--timeout <seconds>', 'then kill it and exit with 124', positive, 120)
+    .option('--timeout <seconds>', 'then kill it and exit with 124', between(1, 1800), 120)
     .option('-i, --stdin', "pass on this command's standard input")
     .addHelpText('after', "\nExamples:\n  computerd exec ada 'ls | wc -l'\n  computerd exec ada --bot writer -- ls -la")
     .action(exec);
@@ -53,7 +56,7 @@ export function addComputerCommands(program: Command): void {
   tenantCommand(program, 'screenshot')
     .description("save a Bot's desktop as an image")
     .option('-o, --out <file>', 'a .png, .jpg or .webp file', 'screenshot.png')
-    .option('--max-width <pixels>', 'shrink it to this width', positive)
+    .option('--max-width <pixels>', 'shrink it to this width', between(1, 10_000))
     .option('--cursor', 'draw the pointer')
     .action(async (userId: string, flags: TenantFlags & { out: string; maxWidth?: number; cursor?: boolean }) => {
       const { out, bot: botId, maxWidth, cursor } = flags;
@@ -77,18 +80,30 @@ export function addComputerCommands(program: Command): void {
       });
       report(flags, result, `Rebound ${printable(userId)}: generation ${result.backendGeneration}.`);
     });
+
+  clientCommand(program, 'destroy')
+    .description("store a User's durable files, then remove the container and its volumes")
+    .argument('<user>', "the User's id")
+    .option('--force', 'go on even if some files could not be stored')
+    .option('--purge', 'delete the stored files too')
+    .action(async (userId: string, flags: ClientFlags & { force?: boolean; purge?: boolean }) => {
+      const { force, purge } = flags;
+      const result = await withClient(flags, (client) => client.computer.destroy({ userId, force, purge }));
+      report(flags, result, `Destroyed the Computer of ${printable(userId)}.`);
+    });
 }
 
 async function exec(
   userId: string,
   [first, ...args]: string[],
-  flags: TenantFlags & { cwd?: string; timeout: number; stdin?: boolean },
+  flags: TenantFlags & { cwd?: string; timeout: number; stdin?: boolean; strict: boolean },
 ): Promise<void> {
   const params = {
     userId,
     botId: flags.bot,
     ...(args.length === 0 ? { command: first } : { executable: first, args }),
     cwd: flags.cwd,
+    strict: flags.strict,
     stdin: flags.stdin ? await buffer(process.stdin) : undefined,
     timeoutMs: Math.round(flags.timeout * SECOND_MS),
     maxOutputBytes: PAYLOAD_BYTES_MAX,
@@ -96,8 +111,15 @@ async function exec(
   };
   const interrupted = new AbortController();
   process.once('SIGINT', () => interrupted.abort());
-  const onItem = ({ stream, bytes }: Item<'exec.run'>) => void process[stream].write(bytes);
+  const printed = { stdout: 0, stderr: 0 };
+  const onItem = ({ stream, bytes }: Item<'exec.run'>) => {
+    printed[stream] += bytes.length;
+    process[stream].write(bytes);
+  };
   const result = await withClient(flags, (client) => client.exec.run(params, { onItem, signal: interrupted.signal }));
+  // After a dropped connection the rest of the output comes only with the result.
+  for (const stream of flags.json ? [] : (['stdout', 'stderr'] as const))
+    onItem({ stream, bytes: result[stream].subarray(printed[stream]) });
   if (flags.json) report(flags, result, '');
   else if (result.timedOut) console.error(`computerd: the command was killed after ${flags.timeout} s.`);
   else if (result.outputTruncated) console.error(`computerd: the output was cut at ${PAYLOAD_BYTES_MAX / MiB} MiB.`);

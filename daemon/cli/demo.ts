@@ -64,10 +64,11 @@ async function shell(bot: TenantHandle, command: string, env = {}): Promise<stri
 }
 
 async function typeNote(writer: TenantHandle): Promise<void> {
-  await shell(
-    writer,
-    "xterm -fs 14 -geometry 90x24+90+90 -e 'touch /tmp/up; exec bash' & until [ -e /tmp/up ]; do sleep 0.05; done",
-  );
+  await writer.process.launch({ processId: 'terminal', command: 'xterm -fs 14 -geometry 90x24+90+90' });
+  while ((await writer.window.list()).windows.length === 0) {
+    const { alive, logTail } = await writer.process.inspect({ processId: 'terminal' });
+    if (!alive) throw new Error(`The terminal did not start: ${logTail}`);
+  }
   await untilStill(writer);
   await writer.input.act({
     actions: [

@@ -1,10 +1,12 @@
 /** Commands that act on this machine. They load the daemon's code only when they run, so that the others start quickly. */
+
 import type { Command } from 'commander';
 import { codeOf } from '../../src/protocol/errors.js';
 import { type Config, type Flags, loadConfig } from '../config/config.js';
 import type { Daemon } from '../daemon.js';
 import { localDaemon, withClient, withConfigFlags } from './connect.js';
 import { report, terminalProgress } from './output.js';
+import { stopRequested } from './signals.js';
 
 type HostFlags = Flags & { json?: boolean };
 
@@ -15,11 +17,6 @@ function withServeFlags(command: Command): Command {
     .option('--listen <host:port>', 'the address to serve on, 127.0.0.1:7420 by default [COMPUTERD_LISTEN]')
     .option('--public-url <url>', 'the address that clients use, if it is another [COMPUTERD_PUBLIC_URL]')
     .option('--log-level <level>', 'debug, info, warn, error or silent [COMPUTERD_LOG_LEVEL]');
-}
-
-/** Later signals are ignored: npm passes on the Ctrl-C that the terminal has already sent. */
-function stopRequested(): Promise<unknown> {
-  return new Promise((resolve) => process.on('SIGTERM', resolve).on('SIGINT', resolve));
 }
 
 async function start(config: Config): Promise<Daemon> {

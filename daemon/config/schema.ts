@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { displaySize } from '../../src/protocol/fields.js';
-import { MINUTE_MS, SECOND_MS } from '../../src/protocol/limits.js';
+import { MINUTE_MS, MiB, SECOND_MS } from '../../src/protocol/limits.js';
 import { imageName, resources } from '../../src/protocol/recipe.js';
 import { DEFAULT_ADDRESS } from '../../src/protocol/rpc.js';
 import { ENGINE_HOST } from '../../src/providers/docker/endpoint.js';
@@ -63,6 +63,10 @@ export const configSchema = z
           .min(SECOND_MS)
           .max(1440 * MINUTE_MS)
           .default(MINUTE_MS),
+        fileBytesMax: z
+          .int()
+          .min(1)
+          .default(16 * 1024 * MiB),
       })
       .prefault({}),
   })

@@ -1,10 +1,22 @@
 import { describeComputer, requireAssignment } from '../../src/computers/computer.js';
+import { abortable } from '../../src/protocol/async.js';
 import type { HandlersFor } from './types.js';
 
-const CAPABILITIES = ['screen', 'input', 'exec', 'workspace'];
+const CAPABILITIES = [
+  'screen',
+  'input',
+  'windows',
+  'clipboard',
+  'exec',
+  'processes',
+  'files',
+  'ports',
+  'control',
+  'workspace',
+];
 
 export const computerHandlers = {
-  'computer.open'({ computer, desktop }) {
+  async 'computer.open'({ computer, backend, desktop, workspace, operation }) {
     const { providerId, generation } = requireAssignment(computer);
     const { botId, directory, display } = desktop.tenant;
     return {
@@ -12,6 +24,7 @@ export const computerHandlers = {
       backendGeneration: desktop.backendGeneration,
       tenant: { botId, directory, display },
       screen: desktop.size,
+      sync: await abortable(workspace.syncTenant(backend, botId), operation.signal),
       capabilities: CAPABILITIES,
     };
   },
@@ -33,7 +46,7 @@ export const computerHandlers = {
     return { state: await computer.lifecycle.destroy(options, precondition) };
   },
   async 'desktop.close'({ computer }, { botId }) {
-    await (await computer.lifecycle.adopt())?.desktops.close(botId);
+    await (await computer.lifecycle.running())?.desktops.close(botId);
     return {};
   },
 } satisfies HandlersFor<'computer' | 'desktop'>;

@@ -1,20 +1,27 @@
-import { act } from '../../src/desktop/input.js';
-import { runCommand } from '../../src/processes/exec.js';
-import { screenOf } from '../../src/screen/screen.js';
+import { deliver } from '../../src/fence/operation.js';
 import { computerHandlers } from './computer.js';
+import { controlHandlers } from './control.js';
+import { desktopHandlers } from './desktop.js';
+import { processHandlers } from './processes.js';
 import type { Handlers } from './types.js';
 
 /** A method without a handler does not compile. */
 export const handlers: Handlers = {
   ...computerHandlers,
-  'screen.capture': async ({ desktop, operation, revision }, options) => ({
-    ...(await screenOf(desktop).capture(operation, options)),
-    revision,
-  }),
-  'screen.watch': ({ desktop, operation, sink }, options) => screenOf(desktop).watch(operation, options, sink),
-  'input.act': ({ desktop, operation }, { actions }) => act(operation, desktop, actions),
-  'exec.run': ({ desktop, operation, sink }, params) => runCommand(operation, desktop, params, sink),
+  ...desktopHandlers,
+  ...processHandlers,
+  ...controlHandlers,
   'workspace.read': ({ workspace }, params) => workspace.read(params),
   'sync.reconcile': ({ workspace, computer }) => workspace.reconcile(computer.lifecycle),
+  'token.create': ({ tokens }, wish) => tokens.create(wish),
+  'token.list': ({ tokens }, filter) => ({ tokens: tokens.list(filter) }),
+  'token.revoke'({ tokens }, { id }) {
+    tokens.revoke(id);
+    return {};
+  },
+  async 'events.watch'({ events, operation, sink }, filter) {
+    for await (const event of events.watch(filter, operation.signal)) await deliver(sink, event);
+    return {};
+  },
   'daemon.status': ({ status }) => status(),
 };

@@ -1,14 +1,24 @@
-import type { Admitted } from '../../src/computers/admission.js';
+import type { Tokens } from '../../src/access/tokens.js';
+import type { DesktopCall } from '../../src/computers/admission.js';
 import type { Computer } from '../../src/computers/computer.js';
 import type { Computers } from '../../src/computers/computers.js';
+import type { Hooks } from '../../src/computers/context.js';
 import type { Precondition } from '../../src/computers/lifecycle.js';
+import type { EventLog } from '../../src/events/event-log.js';
 import type { ItemSink, Operation } from '../../src/fence/operation.js';
+import type { Health } from '../../src/health/health.js';
+import type { BackgroundProcesses } from '../../src/processes/background.js';
 import type { Item, MethodName, Methods, Parsed, Result } from '../../src/protocol/methods.js';
 import type { Workspace } from '../../src/workspace/workspace.js';
 
 export interface Services {
   computers: Computers;
+  hooks: Hooks;
   workspace: Workspace;
+  processes: BackgroundProcesses;
+  events: EventLog;
+  health: Health;
+  tokens: Tokens;
   status(): Promise<Result<'daemon.status'>>;
 }
 
@@ -16,11 +26,15 @@ export interface Services {
 interface Prepared {
   daemon: unknown;
   user: { computer: Computer; precondition: Precondition };
-  desktop: { computer: Computer } & Omit<Admitted, 'release'>;
+  desktop: { computer: Computer } & DesktopCall;
 }
 
 type CallContext<Name extends MethodName> = Services &
-  Prepared[Methods[Name]['needs']] & { operation: Operation; sink: ItemSink<Item<Name>> };
+  Prepared[Methods[Name]['needs']] & {
+    operation: Operation;
+    sink: ItemSink<Item<Name>>;
+    upload?: AsyncIterable<Uint8Array>;
+  };
 
 export type Handlers = {
   [Name in MethodName]: (context: CallContext<Name>, params: Parsed<Name>) => Result<Name> | Promise<Result<Name>>;

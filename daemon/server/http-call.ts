@@ -1,11 +1,11 @@
 import { once } from 'node:events';
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { type ItemSink, Operation } from '../../src/fence/operation.js';
+import { CONNECTION_LOST, type ItemSink, Operation } from '../../src/fence/operation.js';
 import { abortable } from '../../src/protocol/async.js';
 import { ComputerError, errorCodes } from '../../src/protocol/errors.js';
 import { decodeMessage, stringifyWith } from '../../src/protocol/framing.js';
 import { MESSAGE_BYTES_MAX, MiB } from '../../src/protocol/limits.js';
-import type { Dispatcher } from '../dispatcher.js';
+import type { Dispatcher, Request } from '../dispatcher.js';
 
 const HEADERS = { 'cache-control': 'no-store', 'x-content-type-options': 'nosniff' };
 
@@ -26,13 +26,13 @@ export function sendError(response: ServerResponse, error: ComputerError): void 
 /** `POST /v1/<method>`. A call that streams answers in JSON lines: each `{item}`, then `{result}` or `{error}`. */
 export async function serveCall(
   dispatcher: Dispatcher,
-  method: string,
+  call: Pick<Request, 'principal' | 'method'>,
   request: IncomingMessage,
   response: ServerResponse,
 ): Promise<void> {
   const operation = new Operation();
   response.on('close', () => {
-    if (!response.writableEnded) operation.abort(new ComputerError('aborted', 'The caller went away.'));
+    if (!response.writableEnded) operation.abort(CONNECTION_LOST);
   });
   const sink: ItemSink<unknown> = {
     async ready() {
@@ -45,7 +45,7 @@ export async function serveCall(
   };
 
   try {
-    const result = await dispatcher.dispatch({ method, params: await readBody(request), operation, sink });
+    const result = await dispatcher.dispatch({ ...call, params: await readBody(request), operation, sink });
     if (response.headersSent) response.end(line({ result }));
     else sendJson(response, 200, result);
   } catch (error) {

@@ -3,7 +3,7 @@ import { createServer, type IncomingMessage, type ServerResponse, STATUS_CODES }
 import type { AddressInfo } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { WebSocketServer } from 'ws';
-import type { Access } from '../../src/access/access.js';
+import type { Tokens } from '../../src/access/tokens.js';
 import type { Health } from '../../src/health/health.js';
 import { ComputerError, codeOf, errorCodes } from '../../src/protocol/errors.js';
 import { MESSAGE_BYTES_MAX, SECOND_MS } from '../../src/protocol/limits.js';
@@ -22,18 +22,18 @@ const CALL_PREFIX = '/v1/';
 interface Parts {
   config: Config;
   dispatcher: Dispatcher;
-  access: Access;
+  tokens: Tokens;
   health: Health;
 }
 
 export interface Server {
   url: string;
   /** Stops listening and cuts every connection, which aborts its calls. */
-  close(): void;
+  close(): Promise<void>;
 }
 
 export async function startServer(parts: Parts): Promise<Server> {
-  const { config, dispatcher, access } = parts;
+  const { config, dispatcher, tokens } = parts;
   const sockets = new WebSocketServer({
     noServer: true,
     maxPayload: MESSAGE_BYTES_MAX,
@@ -45,9 +45,9 @@ export async function startServer(parts: Parts): Promise<Server> {
   server.on('upgrade', (request, socket, head) => {
     try {
       checkHostAndOrigin(request, config);
-      access.authenticate(tokenOf(request));
+      const principal = tokens.authenticate(tokenOf(request));
       if (pathOf(request) !== SOCKET_PATH) throw new ComputerError('not-found', `The WebSocket is at ${SOCKET_PATH}.`);
-      sockets.handleUpgrade(request, socket, head, (webSocket) => new Session(webSocket, dispatcher));
+      sockets.handleUpgrade(request, socket, head, (webSocket) => new Session(webSocket, dispatcher, principal));
     } catch (error) {
       refuseUpgrade(socket, ComputerError.from(error));
     }
@@ -62,10 +62,11 @@ export async function startServer(parts: Parts): Promise<Server> {
   const bound = server.address() as AddressInfo;
   return {
     url: httpUrl(['0.0.0.0', '::'].includes(host) ? '127.0.0.1' : bound.address, bound.port),
-    close() {
-      server.close();
+    async close() {
+      const closed = once(server.close(), 'close');
       server.closeAllConnections();
       for (const client of sockets.clients) client.terminate();
+      await Promise.all([closed, new Promise((resolve) => sockets.close(resolve))]);
     },
   };
 }
@@ -75,7 +76,7 @@ function pathOf(request: IncomingMessage): string {
 }
 
 async function route(
-  { config, dispatcher, access, health }: Parts,
+  { config, dispatcher, tokens, health }: Parts,
   request: IncomingMessage,
   response: ServerResponse,
 ) {
@@ -87,10 +88,10 @@ async function route(
     return sendJson(response, report.ready ? 200 : 503, report);
   }
   if (!path.startsWith(CALL_PREFIX)) throw new ComputerError('not-found', 'There is nothing at this path.');
-  access.authenticate(tokenOf(request));
+  const principal = tokens.authenticate(tokenOf(request));
   if (path === SOCKET_PATH) throw new ComputerError('invalid-request', 'This path takes only a WebSocket upgrade.');
   if (request.method !== 'POST') throw new ComputerError('invalid-request', 'Call a method with POST.');
-  return serveCall(dispatcher, path.slice(CALL_PREFIX.length), request, response);
+  return serveCall(dispatcher, { principal, method: path.slice(CALL_PREFIX.length) }, request, response);
 }
 
 function refuseUpgrade(socket: Duplex, error: ComputerError): void {

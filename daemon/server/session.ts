@@ -1,14 +1,17 @@
 import type { WebSocket } from 'ws';
 import { z } from 'zod';
-import { type ItemSink, Operation } from '../../src/fence/operation.js';
-import { Condition } from '../../src/protocol/async.js';
+import type { Principal } from '../../src/access/tokens.js';
+import { CONNECTION_LOST, type ItemSink, Operation } from '../../src/fence/operation.js';
+import { Condition, onAbort } from '../../src/protocol/async.js';
 import { ComputerError } from '../../src/protocol/errors.js';
+import { bytesIn } from '../../src/protocol/fields.js';
 import { decodeMessage, encodeMessage } from '../../src/protocol/framing.js';
 import { SOCKET_BACKLOG_BYTES_MAX } from '../../src/protocol/limits.js';
 import { isMethodName } from '../../src/protocol/methods.js';
-import { ACK, CANCEL, ITEM, rpcCodes } from '../../src/protocol/rpc.js';
+import { ACK, CANCEL, CLOSE_UNAUTHORIZED, INPUT, ITEM, rpcCodes } from '../../src/protocol/rpc.js';
 import { parseRequest } from '../../src/protocol/validation.js';
 import type { Dispatcher } from '../dispatcher.js';
+import { Upload } from './upload.js';
 
 const callId = z.union([z.string().max(256), z.number()]);
 type CallId = z.infer<typeof callId>;
@@ -18,29 +21,40 @@ const envelope = z.object(
   'Send one JSON-RPC request in each message.',
 );
 const withId = z.object({ id: callId });
+const steering = withId.extend({ bytes: bytesIn.optional() });
 const withWindow = z.object({ streamWindow: z.number() });
 
 interface Call {
   operation: Operation;
+  upload: Upload;
   unacknowledged: number;
 }
+
+/** The close code of a connection that broke, as opposed to one that was closed. */
+const CLOSE_ABNORMAL = 1006;
 
 /** JSON-RPC on one WebSocket. Its calls run concurrently, and are aborted when it closes. */
 export class Session {
   readonly #socket: WebSocket;
   readonly #dispatcher: Dispatcher;
+  readonly #principal: Principal;
   /** A call without an id is kept under a symbol. */
   readonly #calls = new Map<CallId | symbol, Call>();
   readonly #drained = new Condition();
 
-  constructor(socket: WebSocket, dispatcher: Dispatcher) {
+  constructor(socket: WebSocket, dispatcher: Dispatcher, principal: Principal) {
+    this.#principal = principal;
     this.#socket = socket;
     this.#dispatcher = dispatcher;
     socket.on('message', (data: Buffer, isBinary) => this.#receive(isBinary ? data : data.toString()));
     // After a malformed frame `ws` closes the socket itself.
     socket.on('error', () => {});
-    socket.on('close', () => {
-      const gone = new ComputerError('aborted', 'The connection closed.');
+    // It waits a turn, so that a token which revokes itself still gets its answer.
+    const stop = onAbort(principal.ended, () => setImmediate(() => socket.close(CLOSE_UNAUTHORIZED, 'unauthorized')));
+    socket.on('close', (code) => {
+      stop();
+      const gone =
+        code === CLOSE_ABNORMAL ? CONNECTION_LOST : new ComputerError('aborted', 'The connection was closed.');
       for (const { operation } of this.#calls.values()) operation.abort(gone);
     });
   }
@@ -50,7 +64,7 @@ export class Session {
     try {
       message = decodeMessage(data);
       const { id, method, params } = parseRequest(envelope, message);
-      if (method === CANCEL || method === ACK) this.#steer(method, params);
+      if (method === CANCEL || method === ACK || method === INPUT) this.#steer(method, params);
       else if (id === undefined || !this.#calls.has(id)) void this.#call(id, method, params);
       else this.#fail(null, rpcCodes.invalidRequest, new ComputerError('invalid-request', 'id: is already in flight'));
     } catch (error) {
@@ -59,18 +73,25 @@ export class Session {
     }
   }
 
-  #steer(method: typeof CANCEL | typeof ACK, params: unknown): void {
+  #steer(method: typeof CANCEL | typeof ACK | typeof INPUT, params: unknown): void {
     // The call may just have ended.
     const call = this.#calls.get(parseRequest(withId, params).id);
     if (!call) return;
-    if (method === CANCEL) call.operation.abort(new ComputerError('aborted', 'The call was cancelled.'));
-    else call.unacknowledged = Math.max(0, call.unacknowledged - 1);
-    this.#drained.notify();
+    try {
+      if (method === CANCEL) throw new ComputerError('aborted', 'The call was cancelled.');
+      if (method === INPUT) call.upload.push(parseRequest(steering, params).bytes);
+      else call.unacknowledged = Math.max(0, call.unacknowledged - 1);
+      this.#drained.notify();
+    } catch (error) {
+      call.operation.abort(ComputerError.from(error));
+    }
   }
 
   async #call(id: CallId | undefined, method: string, params: unknown): Promise<void> {
     const key = id ?? Symbol();
-    const call = { operation: new Operation(), unacknowledged: 0 };
+    const operation = new Operation();
+    const upload = new Upload(operation.signal, () => this.#send({ method: ACK, params: { id } }));
+    const call = { operation, upload, unacknowledged: 0 };
     this.#calls.set(key, call);
     let window: number | undefined;
     const sink: ItemSink<unknown> = {
@@ -78,7 +99,7 @@ export class Session {
         window ??= withWindow.safeParse(params).data?.streamWindow ?? Infinity;
         const hasRoom = () =>
           call.unacknowledged < (window ?? 0) && this.#socket.bufferedAmount <= SOCKET_BACKLOG_BYTES_MAX;
-        return this.#drained.until(hasRoom, call.operation.signal);
+        return this.#drained.until(hasRoom, operation.signal);
       },
       send: (item) => {
         call.unacknowledged++;
@@ -86,7 +107,14 @@ export class Session {
       },
     };
     try {
-      const result = await this.#dispatcher.dispatch({ method, params, operation: call.operation, sink });
+      const result = await this.#dispatcher.dispatch({
+        principal: this.#principal,
+        method,
+        params,
+        operation,
+        sink,
+        upload,
+      });
       if (id !== undefined) this.#send({ id, result });
     } catch (thrown) {
       const error = ComputerError.from(thrown);

@@ -1,14 +1,16 @@
 /** The method table as nested functions: `screen.capture` becomes `api.screen.capture(params, options)`. */
 import type { Method } from '../protocol/method.js';
 import { type Item, type MethodName, type Methods, methods, type Params, type Result } from '../protocol/methods.js';
-import { linkSignals, streamItems } from './stream.js';
+import { callWithItems, streamItems } from './stream.js';
 import type { Fields, Transport } from './transport.js';
 
 export interface CallOptions<Name extends MethodName = MethodName> {
   /** Cancels the call in the daemon too. It then fails with `aborted`. */
   signal?: AbortSignal;
-  /** Gets what a call streams before its result, such as the output of `exec.run` with `stream: true`. */
-  onItem?(item: Item<Name>): void;
+  /** Gets what a call streams before its result, such as the output of `exec.run` with `stream: true`. It is awaited. */
+  onItem?(item: Item<Name>): unknown;
+  /** What to send to `file.write` or `port.open`, such as a Node stream. */
+  upload?: AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
 }
 
 type Outcome<Name extends MethodName> = Methods[Name] extends { endless: true }
@@ -47,10 +49,9 @@ export function buildApi(transport: Transport, names: MethodName[], binding: Bin
     const call = (given: Fields = {}, options: CallOptions = {}) => {
       const params = binding.complete(given);
       const signals = [options.signal, binding.signal];
-      if (endless) return streamItems(transport, name, params, signals);
-      const { signal, release } = linkSignals(signals);
-      const onItem = (item: unknown) => options.onItem?.(item as Item<MethodName>);
-      return transport.request(name, () => params, { signal, onItem }).finally(release);
+      return endless
+        ? streamItems(transport, name, params, signals, options.upload)
+        : callWithItems(transport, name, params, signals, options);
     };
     api[group] = { ...api[group], [verb]: call };
   }

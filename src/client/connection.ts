@@ -1,8 +1,8 @@
-import { onAbort } from '../protocol/async.js';
+import { Condition, onAbort } from '../protocol/async.js';
 import { ComputerError, errorBody } from '../protocol/errors.js';
 import { decodeMessage, encodeMessage } from '../protocol/framing.js';
-import { MESSAGE_BYTES_MAX, MiB, SECOND_MS } from '../protocol/limits.js';
-import { ACK, CANCEL, ITEM } from '../protocol/rpc.js';
+import { MESSAGE_BYTES_MAX, MiB, SECOND_MS, UPLOAD_CHUNK_BYTES_MAX, UPLOAD_WINDOW } from '../protocol/limits.js';
+import { ACK, CANCEL, INPUT, ITEM } from '../protocol/rpc.js';
 import type { Socket } from './socket.js';
 
 /** A cancelled call waits this long for the daemon to say how far it got. */
@@ -14,11 +14,14 @@ export interface RequestOptions {
   signal?: AbortSignal;
   /** `consumed` tells the daemon that there is room for one more. */
   onItem?(item: unknown, consumed: () => void): void;
+  upload?: AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
 }
 
 interface Pending extends RequestOptions {
   resolve(result: unknown): void;
   reject(error: unknown): void;
+  /** `$/input` messages that the daemon has not acknowledged. */
+  inFlight: number;
 }
 
 interface Incoming {
@@ -41,6 +44,7 @@ export function cancelled(signal: AbortSignal | undefined): ComputerError {
 export class Connection {
   readonly #socket: Socket;
   readonly #pending = new Map<number, Pending>();
+  readonly #acknowledged = new Condition();
   #lastId = 0;
 
   constructor(socket: Socket) {
@@ -65,17 +69,19 @@ export class Connection {
     if (message.length > MESSAGE_BYTES_MAX) {
       throw new ComputerError('limit-exceeded', `A call may have at most ${MESSAGE_BYTES_MAX / MiB} MiB.`);
     }
-    const reply = new Promise((resolve, reject) => this.#pending.set(id, { ...options, resolve, reject }));
+    const reply = new Promise((resolve, reject) => this.#pending.set(id, { ...options, resolve, reject, inFlight: 0 }));
     this.#socket.send(message);
+    if (options.upload) this.#upload(id, options.upload).catch((error: unknown) => this.#abandon(id, error));
     let grace: ReturnType<typeof setTimeout> | undefined;
     const stop = onAbort(options.signal, () => {
-      this.#notify(CANCEL, id);
+      this.#notify(CANCEL, { id });
       grace = setTimeout(() => this.#pending.get(id)?.reject(cancelled(options.signal)), CANCEL_GRACE_MS);
     });
     return reply.finally(() => {
       stop();
       clearTimeout(grace);
       this.#pending.delete(id);
+      this.#acknowledged.notify();
     });
   }
 
@@ -84,20 +90,39 @@ export class Connection {
     for (const { reject } of this.#pending.values()) reject(new Dropped());
   }
 
-  #notify(method: string, id: number): void {
-    if (this.isOpen) this.#socket.send(JSON.stringify({ jsonrpc: '2.0', method, params: { id } }));
+  async #upload(id: number, source: NonNullable<RequestOptions['upload']>): Promise<void> {
+    for await (const given of source) {
+      const chunk = typeof given === 'string' ? new TextEncoder().encode(given) : given;
+      for (let at = 0; at < chunk.length; at += UPLOAD_CHUNK_BYTES_MAX) {
+        await this.#acknowledged.until(() => (this.#pending.get(id)?.inFlight ?? 0) < UPLOAD_WINDOW);
+        const pending = this.#pending.get(id);
+        if (!pending) return;
+        pending.inFlight++;
+        this.#notify(INPUT, { id, bytes: chunk.subarray(at, at + UPLOAD_CHUNK_BYTES_MAX) });
+      }
+    }
+    this.#notify(INPUT, { id });
+  }
+
+  /** The caller's own code has thrown. */
+  #abandon(id: number, error: unknown): void {
+    this.#notify(CANCEL, { id });
+    this.#pending.get(id)?.reject(error);
+  }
+
+  #notify(method: string, params: { id: number; bytes?: Uint8Array }): void {
+    if (this.isOpen) this.#socket.send(encodeMessage({ jsonrpc: '2.0', method, params }));
   }
 
   #receive({ id, result, error, method, params }: Incoming): void {
-    const pending = this.#pending.get(params?.id ?? id ?? 0);
-    if (method === ITEM && params) {
-      try {
-        pending?.onItem?.(params.item, () => this.#notify(ACK, params.id));
-      } catch (thrown) {
-        this.#notify(CANCEL, params.id);
-        pending?.reject(thrown);
-      }
-    } else if (error) pending?.reject(ComputerError.fromBody(errorBody.parse(error.data)));
-    else if (method === undefined) pending?.resolve(result);
+    const callId = params?.id ?? id ?? 0;
+    const pending = this.#pending.get(callId);
+    if (!pending) return;
+    if (method === ITEM) pending.onItem?.(params?.item, () => this.#notify(ACK, { id: callId }));
+    else if (method === ACK) {
+      pending.inFlight--;
+      this.#acknowledged.notify();
+    } else if (error) pending.reject(ComputerError.fromBody(errorBody.parse(error.data)));
+    else if (method === undefined) pending.resolve(result);
   }
 }

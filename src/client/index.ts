@@ -8,10 +8,13 @@ import { createHandle, type TenantHandle } from './handle.js';
 import { Transport } from './transport.js';
 
 export { ComputerError, type ErrorCode } from '../protocol/errors.js';
+export type { Lease } from '../protocol/methods/control.js';
+export type { Event } from '../protocol/methods/events.js';
 export type { ActionInput as Action } from '../protocol/methods/input.js';
 export type { Capture, Frame } from '../protocol/methods/screen.js';
 export type { Item, MethodName, Params, Result } from '../protocol/methods.js';
 export type { Revision } from '../protocol/revision.js';
+export type { Scope } from '../protocol/scopes.js';
 export type { CallOptions, TenantHandle };
 
 export interface ClientOptions {

@@ -1,11 +1,13 @@
 import { Condition, onAbort } from '../protocol/async.js';
+import { codeOf } from '../protocol/errors.js';
+import type { Event } from '../protocol/methods/events.js';
 import type { Frame } from '../protocol/methods/screen.js';
 import type { MethodName } from '../protocol/methods.js';
-import { cancelled } from './connection.js';
+import { cancelled, type RequestOptions } from './connection.js';
 import type { Fields, Transport } from './transport.js';
 
 /** How each stream goes on after a dropped connection, and how many of its items may wait for a slow reader. */
-const STREAMS: Partial<Record<MethodName, { window: number; resume(params: Fields, last: never): Fields }>> = {
+const STREAMS: Partial<Record<MethodName, { window: number; resume?(params: Fields, last: never): Fields }>> = {
   'screen.watch': {
     window: 2,
     resume: (params, { backendGeneration, displayId }: Frame) => ({
@@ -13,6 +15,8 @@ const STREAMS: Partial<Record<MethodName, { window: number; resume(params: Field
       expect: { ...(params.expect as object), backendGeneration, displayId },
     }),
   },
+  'events.watch': { window: 64, resume: (params, { cursor }: Event) => ({ ...params, cursor }) },
+  'port.open': { window: 16 },
 };
 
 /** The items of an endless method. Leaving the loop cancels it. */
@@ -21,6 +25,7 @@ export async function* streamItems(
   name: MethodName,
   params: Fields,
   signals: (AbortSignal | undefined)[],
+  upload: RequestOptions['upload'],
 ): AsyncGenerator<unknown, void> {
   const { signal, abort, release } = linkSignals(signals);
   const { window = 1, resume } = STREAMS[name] ?? {};
@@ -39,7 +44,7 @@ export async function* streamItems(
     changed.notify();
   };
   transport
-    .request(name, () => ({ streamWindow: window, ...current }), { signal, onItem })
+    .request(name, () => ({ streamWindow: window, ...current }), { signal, onItem, upload })
     .then(
       () => finish({}),
       (error: unknown) => finish({ error }),
@@ -50,7 +55,7 @@ export async function* streamItems(
       await changed.until(() => queue.length > 0 || end !== undefined);
       if (signal.aborted) throw cancelled(signal);
       // What is still queued when a stream is invalidated is as stale as the stream.
-      if (end?.error) throw end.error;
+      if (end?.error && (queue.length === 0 || codeOf(end.error) === 'revision-invalidated')) throw end.error;
       const next = queue.shift();
       if (!next) return;
       next.consumed();
@@ -62,8 +67,43 @@ export async function* streamItems(
   }
 }
 
+/** Items that may wait for a slow `onItem`. */
+const HANDLER_WINDOW = 8;
+
+/** A call with a result. Its items go to `onItem` one at a time, and the daemon waits for a slow one. */
+export async function callWithItems(
+  transport: Transport,
+  name: MethodName,
+  params: Fields,
+  signals: (AbortSignal | undefined)[],
+  { onItem, upload }: { onItem?(item: never): unknown; upload?: RequestOptions['upload'] },
+): Promise<unknown> {
+  const { signal, abort, release } = linkSignals(signals);
+  let handled: Promise<unknown> = Promise.resolve();
+  let thrown: { error: unknown } | undefined;
+  const handle: RequestOptions['onItem'] = (item, consumed) => {
+    handled = handled
+      .then(() => thrown ?? onItem?.(item as never))
+      .then(consumed, (error: unknown) => {
+        thrown = { error };
+        abort();
+      });
+  };
+  try {
+    const fields = onItem ? { streamWindow: HANDLER_WINDOW, ...params } : params;
+    const result = await transport.request(name, () => fields, { signal, onItem: handle, upload });
+    await handled;
+    if (thrown) throw thrown.error;
+    return result;
+  } catch (error) {
+    throw thrown ? thrown.error : error;
+  } finally {
+    release();
+  }
+}
+
 /** A signal that aborts with any of the given ones. Unlike `AbortSignal.any`, it can be released from long-lived ones. */
-export function linkSignals(signals: (AbortSignal | undefined)[]): {
+function linkSignals(signals: (AbortSignal | undefined)[]): {
   signal: AbortSignal;
   abort(): void;
   release(): void;

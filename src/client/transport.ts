@@ -30,30 +30,41 @@ export class Transport {
   }
 
   /** `params` is asked again for each try, so that a stream can resume where it was. */
-  async request(name: MethodName, params: () => Fields, { signal, onItem }: RequestOptions): Promise<unknown> {
-    const method: Method | undefined = methods[name];
+  async request(name: MethodName, params: () => Fields, { signal, onItem, upload }: RequestOptions): Promise<unknown> {
+    const { mutates, endless }: Method = methods[name];
+    // What has been read from an upload cannot be sent again.
+    const isRepeatable = !upload && !(mutates && endless);
+    const effect = mutates && isRepeatable && params().effectId === undefined ? ownEffect() : () => ({});
     let drops = 0;
+    let hasStreamed = false;
     const counting: RequestOptions['onItem'] = (item, consumed) => {
-      drops = 0;
+      if (endless) drops = 0;
+      hasStreamed = true;
       onItem?.(item, consumed);
     };
+    const lost = (cause?: unknown) =>
+      mutates
+        ? new ComputerError(
+            'outcome-unknown',
+            `The connection dropped during ${name}, which may or may not have run.`,
+            { cause },
+          )
+        : new ComputerError('provider-unavailable', `The connection dropped during ${name}.`, { cause });
+
     for (;;) {
       if (signal?.aborted) throw cancelled(signal);
       const connection = await abortable(this.#connect(), signal).catch((error: unknown) => {
-        throw signal?.aborted ? cancelled(signal) : error;
+        if (signal?.aborted) throw cancelled(signal);
+        throw mutates && drops > 0 && codeOf(error) === 'provider-unavailable' ? lost(error) : error;
       });
       try {
-        return await connection.request(name, withBytes(params()), { signal, onItem: counting });
+        const fields = { ...withBytes(params()), ...effect(), ...(upload && { upload: true }) };
+        return await connection.request(name, fields, { signal, onItem: counting, upload });
       } catch (error) {
         if (!(error instanceof Dropped)) throw error;
         this.#closed.signal.throwIfAborted();
-        if (method?.mutates) {
-          throw new ComputerError(
-            'outcome-unknown',
-            `The connection dropped during ${name}, which may or may not have run.`,
-          );
-        }
-        if (++drops >= DROPS_MAX) throw new ComputerError('provider-unavailable', 'The connection keeps dropping.');
+        // A read that has delivered part of its items would deliver them again.
+        if (!isRepeatable || (hasStreamed && !endless && !mutates) || ++drops >= DROPS_MAX) throw lost();
       }
     }
   }
@@ -97,4 +108,15 @@ function withBytes(params: Fields): Fields {
     if (typeof value === 'string') encoded[field] = new TextEncoder().encode(value);
   }
   return encoded;
+}
+
+/** Returns a function that gives the parameters which make each try of one call the same effect. */
+function ownEffect(): () => Fields {
+  const effectId = [...crypto.getRandomValues(new Uint32Array(4))].map((word) => word.toString(36)).join('-');
+  let firstSentAt: number | undefined;
+  return () => {
+    const now = Date.now();
+    firstSentAt ??= now;
+    return { effectId, effectAgeMs: Math.max(0, now - firstSentAt) };
+  };
 }

@@ -1,45 +1,84 @@
-import { checkAssignment } from '../fence/fence.js';
+import { checkAssignment, checkRevision } from '../fence/fence.js';
 import type { Operation } from '../fence/operation.js';
 import { abortable } from '../protocol/async.js';
 import { ComputerError } from '../protocol/errors.js';
-import type { Expectation, Revision, RevisionField } from '../protocol/revision.js';
+import {
+  type Expectation,
+  invalidated,
+  type Revision,
+  type WatchedField,
+  watchedFields,
+} from '../protocol/revision.js';
+import type { Claim } from '../wire/control.js';
 import type { Backend } from './backend.js';
-import { type Computer, checkExpectation } from './computer.js';
+import { type Computer, knownRevision } from './computer.js';
 import type { Hooks } from './context.js';
-import type { Desktop } from './desktops.js';
+import { type Desktop, targetOf } from './desktops.js';
 
 /** A call gives up if its backend or display is replaced this many times before it has even been admitted. */
 const ATTEMPTS_MAX = 5;
 
-interface Claim {
-  botId: string;
-  dependsOn: readonly RevisionField[];
+/** What a call depends on, and the terms that its caller set. */
+export interface Terms {
+  botId?: string;
+  dependsOn: readonly WatchedField[];
   expect?: Expectation;
+  leaseId?: string;
+  /** For a retry: when the first try was sent. The daemon may never have seen that, and so have no revision of it. */
+  firstSentAt?: number;
 }
 
-export interface Admitted {
+/** A call that has been admitted to a desktop. */
+export interface DesktopCall {
+  operation: Operation;
   backend: Backend;
   desktop: Desktop;
   revision: Revision;
-  release(): void;
+  /** For the guest's own check. */
+  claim: Claim;
+  /** What a human does is not the Bot's doing: it neither meets nor moves the Bot's target. */
+  byHuman: boolean;
+}
+
+/** Checks the terms against what is known of the Computer without asking it. */
+export function checkTerms(computer: Computer, terms: Terms, observed?: Partial<Revision>): void {
+  const { botId, dependsOn, expect, leaseId, firstSentAt } = terms;
+  checkAssignment(expect, computer.record.assignment?.generation);
+  if (botId !== undefined && dependsOn.includes('controlEpoch')) computer.leases.permit(botId, leaseId);
+  checkRevision(expect, { ...knownRevision(computer, botId), ...observed });
+  const changed = firstSentAt !== undefined && computer.fence.changedSince(firstSentAt, dependsOn, botId);
+  if (changed) throw invalidated(changed);
 }
 
 /** Wakes the Computer, readies the tenant, and then admits the operation under the revision of that moment. */
-export async function admit(computer: Computer, hooks: Hooks, operation: Operation, claim: Claim): Promise<Admitted> {
-  const { lifecycle, fence, record } = computer;
-  const { botId, dependsOn, expect } = claim;
+export async function admit(
+  computer: Computer,
+  hooks: Hooks,
+  operation: Operation,
+  terms: Terms & { botId: string },
+): Promise<{ call: DesktopCall; release(): void }> {
+  const { lifecycle, fence, leases, record } = computer;
+  const { botId, dependsOn, expect, leaseId } = terms;
   const step = <T>(name: string, work: Promise<T>) => {
     operation.step = name;
     return abortable(work, operation.signal);
   };
 
   for (let attempt = 0; attempt < ATTEMPTS_MAX; attempt++) {
-    checkAssignment(expect, record.assignment?.generation);
+    // A call that is going to be refused wakes nothing. Target and snapshot wait, since they are reported last.
+    const wakingRebinds = record.backend ? {} : { backendGeneration: record.backendGeneration + 1 };
+    checkTerms(computer, terms, { ...wakingRebinds, snapshotId: undefined });
     const backend = await step('waking the Computer', lifecycle.wake());
     let desktop: Desktop;
+    let target: Revision['target'];
     try {
       desktop = await step('starting the desktop', backend.desktops.open(botId));
       await step("restoring the Bot's files", hooks.prepare(backend, desktop.tenant));
+      if (expect?.target) {
+        target = targetOf(
+          await step('finding the focus', backend.link.call('window.focused', { displayId: desktop.displayId })),
+        );
+      }
     } catch (error) {
       if (operation.signal.aborted || lifecycle.backend === backend) throw error;
       continue;
@@ -47,9 +86,18 @@ export async function admit(computer: Computer, hooks: Hooks, operation: Operati
 
     // Nothing yields from here to the admission, so no change can slip in between.
     if (lifecycle.backend !== backend || backend.desktops.running(botId) !== desktop) continue;
-    checkExpectation(computer, botId, expect);
-    const revision = { backendGeneration: backend.generation, displayId: desktop.displayId };
-    return { backend, desktop, revision, release: fence.admit({ operation, botId, dependsOn }) };
+    checkTerms(computer, terms, { target });
+    const controlEpoch = leases.epochOf(botId);
+    const watched = watchedFields.filter((field) => dependsOn.includes(field) || expect?.[field] !== undefined);
+    const call = {
+      operation,
+      backend,
+      desktop,
+      revision: { backendGeneration: backend.generation, controlEpoch, displayId: desktop.displayId },
+      claim: { key: desktop.tenant.key, epoch: controlEpoch },
+      byHuman: leases.find(leaseId)?.holder === 'human',
+    };
+    return { call, release: fence.admit({ operation, botId, dependsOn: watched }) };
   }
   throw new ComputerError('updating', 'The Computer was replaced again and again while this call waited for it.');
 }

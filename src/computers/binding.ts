@@ -1,4 +1,6 @@
+import type { Announce } from '../events/event-log.js';
 import type { Fence } from '../fence/fence.js';
+import type { Leases } from '../fence/leases.js';
 import { within } from '../protocol/async.js';
 import { ComputerError } from '../protocol/errors.js';
 import { SECOND_MS } from '../protocol/limits.js';
@@ -11,6 +13,7 @@ import { Desktops } from './desktops.js';
 import type { GuestLink } from './guest-link.js';
 import { findGuest, type GuestIdentity, startGuest } from './guests.js';
 import type { Assignment, ComputerRecord } from './records.js';
+import { controlOf } from './takeover.js';
 import type { Tenants } from './tenants.js';
 
 const BIND_MS_MAX = 30 * SECOND_MS;
@@ -18,21 +21,23 @@ const BIND_MS_MAX = 30 * SECOND_MS;
 export interface Parts {
   record: ComputerRecord;
   fence: Fence;
+  leases: Leases;
   tenants: Tenants;
+  announce: Announce;
 }
 
 /** Which guest one Computer is bound to. Its caller runs `adopt` and `start` one at a time. */
 export class Binding {
   readonly #context: Context;
   readonly #parts: Parts;
-  readonly #onInterrupted: () => void;
+  readonly #onBroken: () => void;
   #backend?: Backend;
 
-  /** `onInterrupted` is called when the link broke but the guest lives, and can be adopted again. */
-  constructor(context: Context, parts: Parts, onInterrupted: () => void) {
+  /** `onBroken` is called when the link has broken, and it is known whether the guest can be adopted again. */
+  constructor(context: Context, parts: Parts, onBroken: () => void) {
     this.#context = context;
     this.#parts = parts;
-    this.#onInterrupted = onInterrupted;
+    this.#onBroken = onBroken;
   }
 
   /** The backend, if it may be given work. */
@@ -56,7 +61,7 @@ export class Binding {
   /** A rebind: a new container, whose generation is committed before it serves anything. */
   async start(assignment: Assignment): Promise<Backend> {
     const { records, providers, settings } = this.#context;
-    const { record } = this.#parts;
+    const { record, announce } = this.#parts;
     const { providerId, recipe } = assignment;
     const provider = providers.get(providerId);
     // This comes first so that a provider which never answered is not recorded as holding volumes.
@@ -72,6 +77,7 @@ export class Binding {
       });
       link = started;
       await records.bind(record, assignment, identity);
+      announce({ type: 'computer.rebound', backendGeneration: record.backendGeneration });
       return await this.#serve(provider, assignment, identity, link);
     } catch (error) {
       link?.close();
@@ -97,10 +103,10 @@ export class Binding {
 
   async #serve(provider: Provider, assignment: Assignment, identity: GuestIdentity, link: GuestLink): Promise<Backend> {
     const { settings, hooks, log } = this.#context;
-    const { record, fence, tenants } = this.#parts;
+    const { record, fence, leases, tenants } = this.#parts;
     const { backendGeneration } = record;
     link.supervise(() => this.#investigate(provider, identity).catch(ComputerError.from));
-    const bound = await within(BIND_MS_MAX, link.call('bind', { backendGeneration }), () => {
+    const bound = await within(BIND_MS_MAX, link.call('bind', { control: controlOf(leases) }), () => {
       throw new ComputerError('provider-failure', 'The guest does not answer.');
     }).catch((error: unknown) => {
       link.close();
@@ -147,10 +153,11 @@ export class Binding {
     }
     if (!probe) {
       if (isBound()) this.#lose();
+      this.#onBroken();
       return invalidated('backendGeneration');
     }
     probe.close();
-    this.#onInterrupted();
+    this.#onBroken();
     return new ComputerError('provider-failure', 'The link to the Computer was interrupted.', interrupted);
   }
 }

@@ -35,6 +35,7 @@ export class Computers {
 
   /** Syncs every running Computer and leaves it running. */
   detach(): Promise<void> {
+    for (const { leases } of this.#byId.values()) leases.close();
     return inParallel(this.#byId.values(), DETACH_WIDTH, ({ lifecycle, record }) =>
       lifecycle
         .detach()

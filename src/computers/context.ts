@@ -1,4 +1,5 @@
 import type { Logger } from 'pino';
+import type { EventLog } from '../events/event-log.js';
 import type { Size } from '../protocol/fields.js';
 import type { Resources } from '../protocol/recipe.js';
 import type { ProviderRegistry } from '../providers/registry.js';
@@ -34,6 +35,7 @@ export interface Context {
   state: State;
   records: Records;
   providers: ProviderRegistry;
+  events: EventLog;
   settings: ComputerSettings;
   hooks: Hooks;
   log: Logger;

@@ -1,7 +1,9 @@
 import type { Fence } from '../fence/fence.js';
 import { ComputerError, ignoring } from '../protocol/errors.js';
 import type { Size } from '../protocol/fields.js';
-import type { CallResult } from '../wire/calls.js';
+import type { Revision, Target } from '../protocol/revision.js';
+import type { CallResult, Focus } from '../wire/calls.js';
+import type { DesktopCall } from './admission.js';
 import type { GuestLink } from './guest-link.js';
 import type { Tenant, Tenants } from './tenants.js';
 
@@ -12,6 +14,25 @@ export interface Desktop {
   readonly size: Size;
   readonly backendGeneration: number;
   readonly link: GuestLink;
+  /** What the Bot last saw or chose here. After a daemon restart it is unknown. */
+  seen: Pick<Revision, 'target' | 'snapshotId'>;
+}
+
+export function targetOf({ focus }: { focus?: Focus }): Target | undefined {
+  return focus && { app: focus.owner.app || undefined, pid: focus.owner.pid, windowId: focus.owner.windowId };
+}
+
+/** Makes the focused window the Bot's target, and returns the revision that results. A void call pins nothing. */
+export function pinTarget(
+  call: DesktopCall,
+  found: { focus?: Focus },
+  snapshotId = call.desktop.seen.snapshotId,
+): Revision {
+  call.operation.signal.throwIfAborted();
+  const target = targetOf(found);
+  if (call.byHuman) return { ...call.revision, target };
+  call.desktop.seen = { target, snapshotId };
+  return { ...call.revision, target, snapshotId };
 }
 
 interface DesktopsOptions {
@@ -85,7 +106,7 @@ export class Desktops {
 
   #add(tenant: Tenant, displayId: string, size: Size): Desktop {
     const { link, backendGeneration } = this.#options;
-    const desktop = { tenant, displayId, size, backendGeneration, link };
+    const desktop = { tenant, displayId, size, backendGeneration, link, seen: {} };
     this.#running.set(tenant.botId, desktop);
     return desktop;
   }

@@ -85,13 +85,19 @@ export class GuestLink {
     signal?.throwIfAborted();
     const schemas: { item?: z.ZodType; result: z.ZodType } = guestCalls[name];
     const channel = this.#multiplexer.open();
+    let uploadFailure: unknown;
     let grace: NodeJS.Timeout | undefined;
     const stop = onAbort(signal, () => {
       channel.cancel();
       grace = setTimeout(() => channel.close(), CANCEL_GRACE_MS);
     });
     try {
-      await send(channel, encodeBinary({ call: name, params }), upload);
+      // Sending and receiving go on side by side: the guest may answer before the upload ends, or as it goes.
+      send(channel, encodeBinary({ call: name, params }), upload).catch((error: unknown) => {
+        if (error instanceof ChannelClosed || signal?.aborted) return;
+        uploadFailure = error;
+        channel.close();
+      });
       for (;;) {
         const message = await channel.receive();
         const { item, result, error } = trust(name, () => reply.parse(decodeMessage(message)));
@@ -102,6 +108,7 @@ export class GuestLink {
     } catch (error) {
       if (!(error instanceof ChannelClosed)) throw error;
       signal?.throwIfAborted();
+      if (uploadFailure) throw uploadFailure;
       throw this.ended.aborted ? await this.whyEnded() : unintelligible(name, error);
     } finally {
       stop();
@@ -112,15 +119,10 @@ export class GuestLink {
 }
 
 async function send(channel: Channel, request: Uint8Array, upload?: AsyncIterable<Uint8Array>): Promise<void> {
-  try {
-    await channel.send(request);
-    if (!upload) return;
-    for await (const chunk of upload) if (chunk.length > 0) await channel.send(chunk);
-    await channel.send(new Uint8Array());
-  } catch (error) {
-    // The guest may have answered early, with an error that is waiting to be read.
-    if (!(error instanceof ChannelClosed)) throw error;
-  }
+  await channel.send(request);
+  if (!upload) return;
+  for await (const chunk of upload) if (chunk.length > 0) await channel.send(chunk);
+  await channel.send(new Uint8Array());
 }
 
 /** Runs a check of something that the guest sent, and blames the guest if it throws. */

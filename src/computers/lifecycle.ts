@@ -1,6 +1,5 @@
-import { Serial, within } from '../protocol/async.js';
+import { abortable, Serial } from '../protocol/async.js';
 import { ComputerError } from '../protocol/errors.js';
-import { SECOND_MS } from '../protocol/limits.js';
 import type { ComputerState } from '../protocol/methods/computer.js';
 import type { Recipe } from '../protocol/recipe.js';
 import { invalidated } from '../protocol/revision.js';
@@ -8,9 +7,8 @@ import type { Provider } from '../providers/provider.js';
 import type { Backend } from './backend.js';
 import { Binding, type Parts } from './binding.js';
 import type { Context } from './context.js';
+import { drain, type LastSync, unstored } from './drain.js';
 import type { Assignment, ComputerRecord } from './records.js';
-
-const QUIESCE_MS_MAX = 15 * SECOND_MS;
 
 /** Throws if the caller no longer wants the transition, or no longer may have it, by the time that its turn comes. */
 export type Precondition = () => void;
@@ -25,11 +23,15 @@ export class Lifecycle {
   #phase?: 'starting' | 'stopping';
   #waking?: Promise<Backend>;
   #detached = false;
+  #announced: ComputerState;
+  /** Aborted by a forced transition, which would otherwise queue behind a sync that may take hours. */
+  #patience = new AbortController();
 
   constructor(context: Context, parts: Parts) {
     this.#context = context;
     this.#parts = parts;
     this.#record = parts.record;
+    this.#announced = parts.record.state;
     // If this fails, the next use or the reconciler tries again.
     this.#binding = new Binding(context, parts, () => void this.adopt().catch(() => {}));
   }
@@ -52,7 +54,19 @@ export class Lifecycle {
     return this.#waking;
   }
 
-  /** The backend if one is running. Never starts one. */
+  /** The backend if one is running now. Never starts one, and does not wait for one that is starting or stopping. */
+  async running(): Promise<Backend | undefined> {
+    return this.#record.backend && this.adopt();
+  }
+
+  /** Rebinds a guest that has stopped answering. It gets no last sync, and its files stay on the volumes. */
+  replace(backend: Backend): Promise<Backend> {
+    this.#binding.retire();
+    backend.link.close(invalidated('backendGeneration'));
+    return this.wake();
+  }
+
+  /** The backend that is running once the transitions under way have ended. Never starts one. */
   async adopt(): Promise<Backend | undefined> {
     return this.backend ?? this.#transition(() => this.#binding.adopt());
   }
@@ -60,22 +74,24 @@ export class Lifecycle {
   rebind(precondition: Precondition): Promise<Backend> {
     return this.#transition(async () => {
       // The volumes stay, so the next backend stores whatever this one could not.
-      await this.#stop({ mustSync: false });
+      await this.#stop('hurried');
       return this.#ensure();
     }, precondition);
   }
 
   hibernate({ force }: { force: boolean }, precondition: Precondition): Promise<ComputerState> {
+    if (force) this.#losePatience();
     return this.#transition(async () => {
-      await this.#stop({ mustSync: !force });
+      await this.#stop(force ? 'hurried' : 'required');
       return this.state;
     }, precondition);
   }
 
   destroy({ force, purge }: { force: boolean; purge: boolean }, precondition: Precondition): Promise<ComputerState> {
     const { records, providers, hooks } = this.#context;
+    if (force || purge) this.#losePatience();
     return this.#transition(async () => {
-      await this.#stop({ mustSync: !force && !purge });
+      await this.#stop(purge ? 'none' : force ? 'hurried' : 'required');
       for (const providerId of this.#record.volumesOn) {
         try {
           await providers.get(providerId).remove(this.#record.id);
@@ -97,18 +113,18 @@ export class Lifecycle {
     wish: { providerId?: string; recipe?: Recipe; force: boolean },
     precondition: Precondition,
   ): Promise<Assignment> {
-    const { records, providers, settings } = this.#context;
+    const { providers, settings } = this.#context;
     return this.#transition(async () => {
       const current = this.#record.assignment;
       const { id } = providers.choose(wish.providerId ?? current?.providerId ?? settings.defaultProviderId);
       try {
-        await this.#stop({ mustSync: id !== current?.providerId && !wish.force });
+        await this.#stop(id === current?.providerId || wish.force ? 'hurried' : 'required');
       } catch (error) {
         if (!wish.force) throw error;
         // The old provider is down. The reconciler removes the container when it returns.
         this.#binding.retire();
       }
-      return records.assign(this.#record, id, wish.recipe ?? current?.recipe ?? {});
+      return this.#commitAssignment(id, wish.recipe ?? current?.recipe ?? {});
     }, precondition);
   }
 
@@ -136,12 +152,29 @@ export class Lifecycle {
     return this.#transitions.run(async () => {
       if (this.#detached) throw new ComputerError('provider-unavailable', 'The daemon is shutting down.');
       precondition?.();
-      return work();
+      return work().finally(() => this.#announceState());
     });
+  }
+
+  #announceState(): void {
+    if (this.state !== this.#announced) this.#parts.announce({ type: 'computer.state', state: this.state });
+    this.#announced = this.state;
+  }
+
+  #losePatience(): void {
+    this.#patience.abort(new ComputerError('aborted', 'A forced stop cut the sync short.'));
+    this.#patience = new AbortController();
+  }
+
+  async #commitAssignment(providerId: string, recipe: Recipe): Promise<Assignment> {
+    const assignment = await this.#context.records.assign(this.#record, providerId, recipe);
+    this.#parts.announce({ type: 'computer.assigned', providerId, assignmentGeneration: assignment.generation });
+    return assignment;
   }
 
   async #during<T>(phase: 'starting' | 'stopping', work: () => Promise<T>): Promise<T> {
     this.#phase = phase;
+    this.#announceState();
     return work().finally(() => {
       this.#phase = undefined;
     });
@@ -155,50 +188,31 @@ export class Lifecycle {
   }
 
   #assignByDefault(): Promise<Assignment> {
-    const { records, settings } = this.#context;
-    if (settings.autoAssign) return records.assign(this.#record, settings.defaultProviderId, {});
+    const { settings } = this.#context;
+    if (settings.autoAssign) return this.#commitAssignment(settings.defaultProviderId, {});
     throw new ComputerError('not-assigned', 'This User has no Computer assigned.', { hint: 'Call `computer.assign`.' });
   }
 
-  /** Ends processes, syncs, and removes the container. With `mustSync`, unstored files make it fail. */
-  async #stop({ mustSync }: { mustSync: boolean }): Promise<void> {
+  /** Ends processes, syncs, and removes the container. */
+  async #stop(lastSync: LastSync): Promise<void> {
     const { records, providers, hooks, log } = this.#context;
+    const { signal } = this.#patience;
+    const mustSync = lastSync === 'required';
     const backend = mustSync && !this.#record.synced ? await this.#ensure() : await this.#binding.adopt();
     // A sync that is going to fail mostly fails here, before anyone's work has been ended for nothing.
-    const early = mustSync && backend && (await hooks.sync(backend, { last: false }));
+    const early = mustSync && backend && (await abortable(hooks.sync(backend, { last: false }), signal));
     if (early) throw unstored(early);
     const { assignment, state } = this.#record;
     if (!assignment || (state !== 'running' && state !== 'lost')) return;
 
     await this.#during('stopping', async () => {
       this.#binding.retire();
-      const failure = backend ? await this.#drain(backend) : 'its backend was lost';
+      const failure = backend ? await drain(backend, hooks, lastSync, signal) : 'its backend was lost';
       await providers.get(assignment.providerId).remove(this.#record.id);
       if (failure && mustSync) throw unstored(failure);
-      if (failure)
+      if (failure && lastSync !== 'none')
         log.warn({ computerId: this.#record.id, failure }, 'stopped with files that are only on its volumes');
       records.update(this.#record, { state: 'hibernated', synced: !failure });
     });
   }
-
-  /** Resolves to what kept files from being stored, if anything did. */
-  async #drain(backend: Backend): Promise<string | undefined> {
-    try {
-      await within(QUIESCE_MS_MAX, backend.link.call('quiesce', {}), () => {
-        throw new Error('the guest did not end its processes');
-      });
-      return await this.#context.hooks.sync(backend, { last: true });
-    } catch (error) {
-      return ComputerError.from(error).message;
-    } finally {
-      backend.link.close(invalidated('backendGeneration'));
-    }
-  }
-}
-
-function unstored(failure: string): ComputerError {
-  return new ComputerError('provider-failure', `Some durable files could not be stored: ${failure}`, {
-    reason: 'sync_failed',
-    hint: "They are safe on the Computer's volumes. Mend the cause and try again, or pass `force` to go on without them.",
-  });
 }

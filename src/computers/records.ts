@@ -98,12 +98,14 @@ export class Records {
   async #readMarks(record: ComputerRecord): Promise<{ assignment: Assignment; backendGeneration: number } | undefined> {
     const stored = await readJson(this.#store, marksKey(record), marks);
     if (!stored) return undefined;
-    const opened = recipe.parse(JSON.parse(this.#key.open(stored.assignment.recipe, marksKey(record))));
+    const opened = recipe.parse(
+      JSON.parse(this.#key.open(Buffer.from(stored.assignment.recipe, 'base64'), marksKey(record)).toString()),
+    );
     return { ...stored, assignment: { ...stored.assignment, recipe: opened } };
   }
 
   #writeMarks(record: ComputerRecord, assignment: Assignment, backendGeneration: number): Promise<void> {
-    const sealed = this.#key.seal(JSON.stringify(assignment.recipe), marksKey(record));
+    const sealed = this.#key.seal(toJson(assignment.recipe), marksKey(record)).toString('base64');
     return this.#store.put(
       marksKey(record),
       toJson({ backendGeneration, assignment: { ...assignment, recipe: sealed } }),

@@ -1,12 +1,77 @@
-import type { Desktop } from '../computers/desktops.js';
-import type { Operation } from '../fence/operation.js';
+import type { DesktopCall } from '../computers/admission.js';
+import { type Desktop, pinTarget, targetOf } from '../computers/desktops.js';
+import { checkRevision } from '../fence/fence.js';
+import { matchesApp } from '../fence/revision.js';
+import { abortable, Serial } from '../protocol/async.js';
+import { ComputerError } from '../protocol/errors.js';
 import type { Action } from '../protocol/methods/input.js';
+import type { Parsed } from '../protocol/methods.js';
+import type { Revision } from '../protocol/revision.js';
 import { stepsOf } from './steps.js';
 
-export async function act(operation: Operation, desktop: Desktop, actions: Action[]): Promise<{ actionsRun: number }> {
+/** These cannot move the focus. They neither make a batch safe for keys nor count as having chosen a window. */
+const PASSIVE: Action['type'][] = ['wait', 'move', 'scroll'];
+
+const turns = new WeakMap<Desktop, Serial>();
+
+/** One call at a time uses a desktop, so that each finds the target that the one before has left. */
+function inTurn<T>({ desktop, operation }: DesktopCall, work: () => Promise<T>): Promise<T> {
+  const serial = turns.get(desktop) ?? new Serial();
+  turns.set(desktop, serial);
+  operation.step = 'waiting for earlier input';
+  let arrive = () => {};
+  const turn = new Promise<void>((resolve) => {
+    arrive = resolve;
+  });
+  const done = abortable(turn, operation.signal).then(work);
+  void serial.run(() => {
+    arrive();
+    return done.catch(() => {});
+  });
+  return done;
+}
+
+export function act(
+  call: DesktopCall,
+  { actions, app, capture }: Parsed<'input.act'>,
+): Promise<{ actionsRun: number; revision: Revision; settled?: boolean }> {
+  const { operation, desktop, claim } = call;
+  const { link, displayId } = desktop;
+  const { signal } = operation;
   const steps = stepsOf(actions, desktop.size);
-  operation.step = 'sending input';
-  await desktop.link.call('input.act', { displayId: desktop.displayId, steps }, { signal: operation.signal });
-  operation.progress = { actions: steps.length, characters: 0 };
-  return { actionsRun: steps.length };
+  const first = actions.find(({ type }) => !PASSIVE.includes(type))?.type;
+  const settle = capture && { quietMs: capture.quietMs, timeoutMs: capture.timeoutMs };
+  operation.progress = { actions: 0, characters: 0 };
+
+  return inTurn(call, async () => {
+    const sticky = !call.byHuman && (first === 'type' || first === 'key') ? desktop.seen.target : undefined;
+    if (sticky || app) {
+      const found = await link.call('window.focused', { displayId }, { signal });
+      checkRevision({ target: sticky }, { target: targetOf(found) });
+      if (app && found.focus && !matchesApp(app, found.focus.names)) {
+        const { app: actual, title } = found.focus.window;
+        const [wanted, has, titled] = [app, actual, title].map((name) => JSON.stringify(name));
+        throw new ComputerError('target-mismatch', `The focus is not on ${wanted} but on ${has}, titled ${titled}.`, {
+          hint: 'Focus the right window first, with a click or `window.focus`.',
+        });
+      }
+    }
+
+    signal.throwIfAborted();
+    operation.step = 'sending input';
+    operation.progress = undefined;
+    const acted = await link.call('input.act', { displayId, claim, steps, settle }, { signal });
+    operation.progress = { actions: steps.length, characters: 0 };
+    const revision = first ? pinTarget(call, acted) : { ...call.revision, ...desktop.seen };
+    return { actionsRun: steps.length, revision, settled: acted.settled };
+  });
+}
+
+export function focusWindow(call: DesktopCall, windowId: number): Promise<Revision> {
+  const { operation, desktop, claim } = call;
+  return inTurn(call, async () => {
+    operation.step = 'focusing the window';
+    const params = { displayId: desktop.displayId, claim, windowId };
+    return pinTarget(call, await desktop.link.call('window.focus', params, { signal: operation.signal }));
+  });
 }

@@ -1,12 +1,18 @@
 import { ComputerError } from '../protocol/errors.js';
-import { type Expectation, invalidated, type Revision, type RevisionField } from '../protocol/revision.js';
+import {
+  type Expectation,
+  invalidated,
+  type Revision,
+  type WatchedField,
+  watchedFields,
+} from '../protocol/revision.js';
 import type { Operation } from './operation.js';
 import { firstChange } from './revision.js';
 
 interface Admission {
   operation: Operation;
   botId: string;
-  dependsOn: readonly RevisionField[];
+  dependsOn: readonly WatchedField[];
 }
 
 /**
@@ -15,6 +21,8 @@ interface Admission {
  */
 export class Fence {
   readonly #admitted = new Set<Admission>();
+  /** When each field last changed, by `performance.now()`: for one Bot, or under `undefined` for all. */
+  readonly #changedAt = new Map<string | undefined, Partial<Record<WatchedField, number>>>();
 
   /** Returns a function to call when the operation is over. */
   admit(admission: Admission): () => void {
@@ -23,12 +31,19 @@ export class Fence {
   }
 
   /** Voids the work that depends on `field`: one Bot's, or everyone's. */
-  invalidate(field: RevisionField, botId?: string): void {
+  invalidate(field: WatchedField, botId?: string): void {
+    this.#changedAt.set(botId, { ...this.#changedAt.get(botId), [field]: performance.now() });
     for (const admission of this.#admitted) {
       if (admission.dependsOn.includes(field) && (botId === undefined || botId === admission.botId)) {
         admission.operation.abort(invalidated(field));
       }
     }
+  }
+
+  changedSince(time: number, fields: readonly WatchedField[], botId: string | undefined): WatchedField | undefined {
+    const changed = (field: WatchedField) =>
+      [undefined, botId].some((id) => (this.#changedAt.get(id)?.[field] ?? -Infinity) > time);
+    return watchedFields.find((field) => fields.includes(field) && changed(field));
   }
 }
 

@@ -8,6 +8,14 @@ export interface ItemSink<Item> {
   send(item: Item): void;
 }
 
+export async function deliver<Item>(sink: ItemSink<Item>, item: Item): Promise<void> {
+  await sink.ready();
+  sink.send(item);
+}
+
+/** Why a call is aborted when its connection breaks. Unlike after a cancellation, its caller may come back. */
+export const CONNECTION_LOST = new ComputerError('aborted', 'The connection to the caller was lost.');
+
 /** One call in flight: its signal, its deadline, and the step that it is at, so that a timeout can name it. */
 export class Operation {
   step = 'starting';

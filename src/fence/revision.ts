@@ -1,10 +1,26 @@
-import { changes, type Revision, type RevisionField } from '../protocol/revision.js';
+/** The revision rules, as pure functions. */
+import { changes, type Revision, type RevisionField, type Target } from '../protocol/revision.js';
 
 const FIELDS = Object.keys(changes) as RevisionField[];
 
+function differs(a: unknown, b: unknown): boolean {
+  return a !== undefined && b !== undefined && a !== b;
+}
+
+function targetDiffers(a: Target = {}, b: Target = {}): boolean {
+  return differs(a.windowId, b.windowId) || differs(a.pid, b.pid) || differs(a.app, b.app);
+}
+
 /** The field to blame when `current` is no longer what was `pinned`. A fact unknown on either side has not changed. */
 export function firstChange(pinned: Partial<Revision>, current: Partial<Revision>): RevisionField | undefined {
-  return FIELDS.find(
-    (field) => pinned[field] !== undefined && current[field] !== undefined && pinned[field] !== current[field],
+  return FIELDS.find((field) =>
+    field === 'target' ? targetDiffers(pinned.target, current.target) : differs(pinned[field], current[field]),
   );
+}
+
+/** Whether `app` names a window with one of these names. Only a known name can fail to match. */
+export function matchesApp(app: string, names: string[]): boolean {
+  const wanted = app.toLowerCase();
+  const known = names.map((name) => name.trim().toLowerCase()).filter(Boolean);
+  return known.length === 0 || known.some((name) => name.includes(wanted) || wanted.includes(name));
 }

@@ -6,18 +6,21 @@ import type { GuestEvent } from '../wire/calls.js';
 import { PROTOCOL_LEVEL } from '../wire/guest.js';
 import { Desktops } from './desktop/desktops.js';
 import { bytesOf, statOf, typeOf } from './files/inspect.js';
+import { listDirectory, readFile, writeFile } from './files/live.js';
 import { replace } from './files/replace.js';
 import { Roots, STAGING } from './files/roots.js';
 import { describe, scan } from './files/scan.js';
+import { Gate } from './gate.js';
+import { Handover } from './handover.js';
+import { BackgroundProcesses } from './processes/background.js';
 import { exec } from './processes/exec.js';
+import { openPort } from './processes/ports.js';
 import { terminate, userProcesses } from './processes/tree.js';
 import type { Handlers } from './server.js';
+import { activate, focusOf, listWindows } from './x/windows.js';
 
 /** How long programs get to save their work before an orderly stop. */
 const QUIESCE_GRACE_MS = 5 * SECOND_MS;
-
-/** For output and events: if the channel has closed, the call's signal says so. */
-const unheard = () => {};
 
 export function createHandlers(): Handlers {
   const guestId = randomUUID();
@@ -26,15 +29,26 @@ export function createHandlers(): Handlers {
   const report = (event: GuestEvent) => listener?.(event);
   const desktops = new Desktops(report);
   const roots = new Roots(report);
+  const gate = new Gate();
+  const processes = new BackgroundProcesses((process) => gate.isClosed || report({ type: 'process-exited', process }));
+  const handover = new Handover(gate, desktops, processes);
 
   return {
     hello: () => ({ level: PROTOCOL_LEVEL, guestId }),
-    bind: () => ({ desktops: desktops.list().map(({ key, displayId, size }) => ({ key, displayId, size })) }),
+    async bind({ control }) {
+      await handover.apply(control);
+      return { desktops: desktops.list().map(({ key, displayId, size }) => ({ key, displayId, size })) };
+    },
+    async 'control.set'(control) {
+      await handover.apply(control);
+      return {};
+    },
     events(_, { emit, signal }) {
-      listener = (event) => void emit(event).catch(unheard);
+      listener = (event) => void emit(event).catch(() => {});
       return untilAborted(signal);
     },
     async quiesce() {
+      await gate.close();
       // The displays stay up, since a program that loses its display exits without saving.
       const programs = () => {
         const spared = desktops.list().flatMap((desktop) => desktop.pids());
@@ -61,12 +75,41 @@ export function createHandlers(): Handlers {
     },
     'screen.cursor': async ({ displayId }) => ({ cursor: await desktops.get(displayId).framebuffer.cursor() }),
 
-    async 'input.act'({ displayId, steps }, { signal }) {
-      await desktops.get(displayId).hands.act(steps, { signal, guard: () => signal.throwIfAborted() });
+    async 'input.act'(params, { signal }) {
+      const { hands, x } = desktops.get(params.displayId);
+      const settled = await gate.pass(params.claim, signal, (turn) => hands.act(params, turn));
+      return { settled, focus: await focusOf(x) };
+    },
+    async 'input.pointer'({ displayId }) {
+      const { rootX, rootY } = await desktops.get(displayId).x.pointer();
+      return { x: rootX, y: rootY };
+    },
+    'window.list': async ({ displayId }) => ({ windows: await listWindows(desktops.get(displayId).x) }),
+    'window.focused': async ({ displayId }) => ({ focus: await focusOf(desktops.get(displayId).x) }),
+    async 'window.focus'({ displayId, claim, windowId }, { signal }) {
+      const { x, windowManager } = desktops.get(displayId);
+      return { focus: await gate.pass(claim, signal, (turn) => activate(x, windowManager, windowId, turn)) };
+    },
+    'clipboard.read': async ({ displayId }) => ({ text: await desktops.get(displayId).clipboard.read() }),
+    async 'clipboard.write'({ displayId, claim, text }, { signal }) {
+      await gate.pass(claim, signal, () => desktops.get(displayId).clipboard.write(text));
       return {};
     },
 
-    exec: (params, { signal, emit }) => exec(params, signal, (chunk) => void emit(chunk).catch(unheard)),
+    exec: (params, { signal, emit }) =>
+      gate.pass(params.claim, signal, (turn) => gate.awaited(turn, exec(params, turn, emit))),
+    'process.launch': (params, { signal }) => gate.pass(params.claim, signal, (turn) => processes.launch(params, turn)),
+    'process.list': () => ({ processes: processes.list() }),
+    'process.inspect': (params) => processes.inspect(params),
+    async 'process.stop'(params) {
+      await processes.stop(params);
+      return {};
+    },
+
+    'file.read': readFile,
+    'file.write': writeFile,
+    'file.list': listDirectory,
+    'port.open': openPort,
 
     'root.open': async ({ mount }) => ({ marker: await roots.open(mount) }),
     async 'root.mark'({ mount, marker }) {
@@ -78,8 +121,8 @@ export function createHandlers(): Handlers {
       await roots.directoryOf(mount);
       return { scopes: scanned };
     },
-    async 'root.describe'({ mount, paths }) {
-      const described = await describe(await roots.directoryOf(mount), paths);
+    async 'root.describe'({ mount, paths, fileBytesMax }) {
+      const described = await describe(await roots.directoryOf(mount), paths, fileBytesMax);
       await roots.directoryOf(mount);
       return described;
     },

@@ -1,3 +1,4 @@
+#!/usr/bin/env node
 /** The program inside a Computer. It outlives the daemon, which reaches it through a relay to this socket. */
 import { rmSync } from 'node:fs';
 import { createServer } from 'node:net';

@@ -1,5 +1,5 @@
 import type { Duplex } from 'node:stream';
-import { onAbort } from '../protocol/async.js';
+import { abortable, onAbort } from '../protocol/async.js';
 import { ComputerError } from '../protocol/errors.js';
 import { decodeMessage, encodeBinary } from '../protocol/framing.js';
 import { type CallItem, type CallName, type CallParams, type CallResult, guestCalls, request } from '../wire/calls.js';
@@ -57,7 +57,7 @@ export class GuestServer {
       const result = await handler(guestCalls[call as CallName].params.parse(params), {
         signal: cancelled.signal,
         emit: (item) => send({ item }),
-        upload: uploadOf(channel),
+        upload: uploadOf(channel, cancelled.signal),
       });
       await send({ result });
     } catch (error) {
@@ -70,6 +70,7 @@ export class GuestServer {
 
 const CANCELLED = new ComputerError('aborted', 'The call was cancelled.');
 
-async function* uploadOf(channel: Channel): AsyncGenerator<Uint8Array> {
-  for (let chunk = await channel.receive(); chunk.length > 0; chunk = await channel.receive()) yield chunk;
+async function* uploadOf(channel: Channel, signal: AbortSignal): AsyncGenerator<Uint8Array> {
+  const next = () => abortable(channel.receive(), signal);
+  for (let chunk = await next(); chunk.length > 0; chunk = await next()) yield chunk;
 }

@@ -1,4 +1,5 @@
-import type { Tenant } from '../computers/tenants.js';
+import type { DesktopCall } from '../computers/admission.js';
+import type { Command } from '../wire/processes.js';
 
 interface Wish {
   command?: string;
@@ -11,11 +12,13 @@ interface Wish {
 
 /** What the guest is to start for a Bot. The caller's text only ever becomes whole arguments. */
 export function commandFor(
-  { directory, display, key }: Tenant,
+  { desktop, claim }: DesktopCall,
   { command, executable = '', args = [], strict, cwd, env }: Wish,
-) {
+): Command {
+  const { directory, display, key } = desktop.tenant;
   const shell = strict ? ['/bin/bash', '-e', '-o', 'pipefail'] : ['/bin/bash'];
   return {
+    claim,
     argv: command === undefined ? [executable, ...args] : [...shell, '-c', '--', command],
     directory,
     cwd,

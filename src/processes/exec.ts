@@ -1,56 +1,33 @@
-import type { Desktop } from '../computers/desktops.js';
+import type { DesktopCall } from '../computers/admission.js';
 import { unintelligible } from '../computers/guest-link.js';
-import type { ItemSink, Operation } from '../fence/operation.js';
+import { deliver, type ItemSink } from '../fence/operation.js';
 import type { OutputChunk } from '../protocol/methods/exec.js';
 import type { Parsed, Result } from '../protocol/methods.js';
+import { ByteSink } from '../wire/byte-sink.js';
 import { commandFor } from './command.js';
 
 export async function runCommand(
-  operation: Operation,
-  { link, tenant }: Desktop,
+  call: DesktopCall,
   params: Parsed<'exec.run'>,
   sink: ItemSink<OutputChunk>,
 ): Promise<Result<'exec.run'>> {
+  const { operation, backend } = call;
   const { stdin, timeoutMs, maxOutputBytes } = params;
-  const output = { stdout: new Output(maxOutputBytes), stderr: new Output(maxOutputBytes) };
+  const output = { stdout: new ByteSink(), stderr: new ByteSink() };
   const onItem = async (chunk: OutputChunk) => {
+    if (output[chunk.stream].length + chunk.bytes.length > maxOutputBytes) throw unintelligible('exec');
     output[chunk.stream].append(chunk.bytes);
-    if (!params.stream) return;
-    await sink.ready();
-    sink.send(chunk);
+    if (params.stream) await deliver(sink, chunk);
   };
 
   operation.step = 'running the command';
-  const request = { ...commandFor(tenant, params), stdin, timeoutMs, maxOutputBytes };
-  const ended = await link.call('exec', request, { signal: operation.signal, onItem });
+  const request = { ...commandFor(call, params), stdin, timeoutMs, maxOutputBytes };
+  const ended = await backend.link.call('exec', request, { signal: operation.signal, onItem });
   operation.progress = { started: true };
   return {
     ...ended,
-    stdout: output.stdout.bytes,
-    stderr: output.stderr.bytes,
+    stdout: output.stdout.take(),
+    stderr: output.stderr.take(),
     outputTruncated: Math.max(ended.stdoutBytes, ended.stderrBytes) > maxOutputBytes,
   };
-}
-
-/** Gathers chunks by copying, since a tiny chunk that was kept would hold on to all the bytes that it arrived with. */
-class Output {
-  readonly #limit: number;
-  #buffer = Buffer.alloc(0);
-  #length = 0;
-
-  constructor(limit: number) {
-    this.#limit = limit;
-  }
-
-  get bytes(): Uint8Array {
-    return this.#buffer.subarray(0, this.#length);
-  }
-
-  append(chunk: Uint8Array): void {
-    const length = this.#length + chunk.length;
-    if (length > this.#limit) throw unintelligible('exec');
-    if (length > this.#buffer.length) this.#buffer = Buffer.concat([this.bytes], Math.min(this.#limit, length * 2));
-    this.#buffer.set(chunk, this.#length);
-    this.#length = length;
-  }
 }

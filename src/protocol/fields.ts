@@ -26,7 +26,7 @@ export const bytesIn = z
   .preprocess(
     (value: Uint8Array | string) => (typeof value === 'string' ? fromBase64(value) : value),
     z
-      .custom<Uint8Array>((value) => value instanceof Uint8Array, 'must be bytes, or base64 in JSON')
+      .custom<Uint8Array>((value) => value instanceof Uint8Array, 'must be bytes, or padded base64 in JSON')
       .refine((value) => value.length <= PAYLOAD_BYTES_MAX, `must be at most ${PAYLOAD_BYTES_MAX / MiB} MiB`),
   )
   .meta({ bytes: true });
@@ -34,6 +34,8 @@ export const bytesIn = z
 function fromBase64(encoded: string): Uint8Array | null {
   try {
     const binary = atob(encoded);
+    // `atob` skips spaces and needs no padding, and so would take much plain text for base64.
+    if (btoa(binary) !== encoded.replace(/\r?\n/g, '')) return null;
     return new Uint8Array(binary.length).map((_, index) => binary.charCodeAt(index));
   } catch {
     return null;
@@ -67,6 +69,13 @@ export type Rectangle = z.infer<typeof rectangle>;
 /** What any call may carry. */
 export const anyCall = z.strictObject({
   expect: expectation.optional().describe('Fail unless these still hold. Takes the `revision` of a capture.'),
+  leaseId: id.optional().describe('Make the call as the holder of this lease.'),
+  effectId: id.optional().describe('A mutating call with this id runs at most once. A repeat gets its outcome.'),
+  effectAgeMs: z
+    .int()
+    .min(0)
+    .optional()
+    .describe('From a client that retries by itself: the time since its first try.'),
   streamWindow: z
     .int()
     .min(1)

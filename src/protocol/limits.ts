@@ -2,6 +2,7 @@ export const KiB = 1024;
 export const MiB = 1024 * KiB;
 export const SECOND_MS = 1000;
 export const MINUTE_MS = 60 * SECOND_MS;
+export const HOUR_MS = 60 * MINUTE_MS;
 
 /** A longer User or Bot id is `invalid-request`. */
 export const ID_CHARACTERS_MAX = 1024;
@@ -32,3 +33,16 @@ export const DISPLAY_HEIGHT_MAX = 2160;
 
 /** The longest `detail` in a sync summary. */
 export const SYNC_DETAIL_CHARACTERS_MAX = 512;
+
+/** More text than this on the clipboard is `limit-exceeded` to read, and `invalid-request` to write. */
+export const CLIPBOARD_BYTES_MAX = 4 * MiB;
+
+/** A desktop with more windows lists only the topmost. */
+export const WINDOWS_MAX = 500;
+
+export const LOG_TAIL_BYTES_MAX = MiB;
+export const DIRECTORY_PAGE_MAX = 10_000;
+
+/** A client may have this many `$/input` messages unacknowledged, each of up to this size. More aborts the call. */
+export const UPLOAD_WINDOW = 8;
+export const UPLOAD_CHUNK_BYTES_MAX = 256 * KiB;

@@ -1,9 +1,15 @@
 import type { z } from 'zod';
 import { computerMethods } from './methods/computer.js';
+import { controlMethods } from './methods/control.js';
 import { daemonMethods } from './methods/daemon.js';
+import { eventMethods } from './methods/events.js';
 import { execMethods } from './methods/exec.js';
+import { fileMethods } from './methods/file.js';
 import { inputMethods } from './methods/input.js';
+import { processMethods } from './methods/process.js';
 import { screenMethods } from './methods/screen.js';
+import { tokenMethods } from './methods/token.js';
+import { windowMethods } from './methods/window.js';
 import { workspaceMethods } from './methods/workspace.js';
 
 /** The method table. Types, validation, fencing, the SDK and the reference all come from it. */
@@ -11,8 +17,14 @@ export const methods = {
   ...computerMethods,
   ...screenMethods,
   ...inputMethods,
+  ...windowMethods,
   ...execMethods,
+  ...processMethods,
+  ...fileMethods,
+  ...controlMethods,
   ...workspaceMethods,
+  ...tokenMethods,
+  ...eventMethods,
   ...daemonMethods,
 };
 

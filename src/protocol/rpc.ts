@@ -13,7 +13,10 @@ export const CANCEL = '$/cancel';
 /** Daemon to client, with `{id, item}`: the next item of that call's stream. */
 export const ITEM = '$/item';
 
-/** Client to daemon, with `{id}`: one item of a call that set `streamWindow` has been consumed. */
+/** Client to daemon, with `{id, bytes}`: more of that call's upload. Without `bytes`, its end. */
+export const INPUT = '$/input';
+
+/** Either way, with `{id}`: one `$/input`, or one item of a call that set `streamWindow`, has been consumed. */
 export const ACK = '$/ack';
 
 /** The numeric `error.code`. The daemon's own error is in `error.data`. */
@@ -24,3 +27,6 @@ export const rpcCodes = {
   invalidParams: -32602,
   failed: -32000,
 } as const;
+
+/** The daemon closes a socket with this code when its token has been revoked or has expired. */
+export const CLOSE_UNAUTHORIZED = 4401;

@@ -1,9 +1,13 @@
-import type { Desktop } from '../computers/desktops.js';
+import { randomUUID } from 'node:crypto';
+import type { DesktopCall } from '../computers/admission.js';
+import { type Desktop, pinTarget, targetOf } from '../computers/desktops.js';
+import { checkRevision } from '../fence/fence.js';
 import type { ItemSink, Operation } from '../fence/operation.js';
 import { abortable, onAbort } from '../protocol/async.js';
-import { invalidField } from '../protocol/errors.js';
+import { ComputerError, invalidField } from '../protocol/errors.js';
 import type { Rectangle, Size } from '../protocol/fields.js';
 import type { Capture, CaptureOptions, Frame, WatchOptions } from '../protocol/methods/screen.js';
+import type { WindowInfo } from '../protocol/methods/window.js';
 import { contains } from '../wire/rectangles.js';
 import { Broadcast } from './broadcast.js';
 import { mediaTypeOf } from './encoder.js';
@@ -18,11 +22,19 @@ export function screenOf(desktop: Desktop): Screen {
   return screen;
 }
 
-/** The part of the screen that a capture shows. */
-export function regionOf(size: Size, region: Rectangle | undefined, field = 'region'): Rectangle {
+/** `prefix` is where the options are in the call's parameters. */
+export function checkCapture(size: Size, { region, window }: CaptureOptions, prefix = ''): void {
+  if (region && window) throw invalidField(`${prefix}region`, 'does not go with window');
   if (region && !contains(size, region))
-    throw invalidField(field, `is not inside the ${size.width}x${size.height} screen`);
-  return region ?? { x: 0, y: 0, ...size };
+    throw invalidField(`${prefix}region`, `is not inside the ${size.width}x${size.height} screen`);
+}
+
+function visiblePart(size: Size, window: WindowInfo | undefined): Rectangle {
+  const [x, y] = [Math.max(0, window?.x ?? 0), Math.max(0, window?.y ?? 0)];
+  const width = window ? Math.min(size.width, window.x + window.width) - x : 0;
+  const height = window ? Math.min(size.height, window.y + window.height) - y : 0;
+  if (width > 0 && height > 0) return { x, y, width, height };
+  throw new ComputerError('not-found', 'No window on the screen has the focus.');
 }
 
 class Screen {
@@ -33,20 +45,43 @@ class Screen {
     this.#mirror = new Mirror(desktop);
   }
 
-  async capture(operation: Operation, options: CaptureOptions): Promise<Omit<Capture, 'revision'>> {
+  async capture(call: DesktopCall, options: CaptureOptions): Promise<Capture> {
     const { link, displayId, size, tenant } = this.#mirror.desktop;
+    const { operation } = call;
     const { signal } = operation;
-    const region = regionOf(size, options.region);
-    const width = Math.max(1, Math.min(Math.round(region.width * (options.scale ?? 1)), options.maxWidth ?? Infinity));
+    checkCapture(size, options);
 
     operation.step = 'reading the screen';
+    // The focus is read before the pixels, so a window that the image does not show never becomes the target.
+    const focused = () => link.call('window.focused', { displayId }, { signal });
     const pointer = options.cursor ? link.call('screen.cursor', { displayId }, { signal }) : undefined;
-    const [found] = await abortable(Promise.all([pointer, this.#mirror.refresh()]), signal);
+    const [found, drawn] = await abortable(Promise.all([focused(), pointer, this.#mirror.refresh()]), signal);
     const capturedAt = new Date().toISOString();
+    const region = options.window
+      ? visiblePart(size, found.focus?.window)
+      : (options.region ?? { x: 0, y: 0, ...size });
+    const width = Math.max(1, Math.min(Math.round(region.width * (options.scale ?? 1)), options.maxWidth ?? Infinity));
 
     operation.step = 'encoding the image';
-    const encoded = await abortable(this.#mirror.encode({ ...options, region, width, cursor: found?.cursor }), signal);
-    return { ...encoded, mediaType: mediaTypeOf(options.format), display: tenant.display, capturedAt };
+    const encoded = await abortable(this.#mirror.encode({ ...options, region, width, cursor: drawn?.cursor }), signal);
+    if (options.window) checkRevision({ target: targetOf(found) }, { target: targetOf(await focused()) });
+    const revision = pinTarget(call, found, randomUUID());
+    return {
+      ...encoded,
+      mediaType: mediaTypeOf(options.format),
+      region,
+      display: tenant.display,
+      capturedAt,
+      revision,
+    };
+  }
+
+  /** Resolves to a function that tells whether the last frame that was read differs from the present one. */
+  async remember({ signal }: Operation): Promise<() => boolean> {
+    const { frame, desktop } = this.#mirror;
+    await abortable(this.#mirror.refresh(), signal);
+    const before = frame.crop({ x: 0, y: 0, ...desktop.size });
+    return () => frame.differsFrom(before);
   }
 
   watch(operation: Operation, { format, quality, maxFps }: WatchOptions, sink: ItemSink<Frame>): Promise<never> {

@@ -1,6 +1,6 @@
 import type { Rectangle, Size } from '../protocol/fields.js';
 import { decodeRuns } from '../wire/pixels.js';
-import { area, contains } from '../wire/rectangles.js';
+import { area, contains, isCaret, union } from '../wire/rectangles.js';
 
 /** More patches than this in one update fail it. An honest guest sends at most a tenth as many. */
 const PATCHES_MAX = 1024;
@@ -53,6 +53,25 @@ export class ShadowFrame {
       this.#pixels.copy(pixels, row * rowBytes, start, start + rows * rowBytes);
     }
     return { pixels, width: region.width, height: region.height };
+  }
+
+  /** Whether more than a caret differs from an earlier crop of the whole frame. */
+  differsFrom({ pixels, width, height }: Picture): boolean {
+    const rowBytes = width * 3;
+    let difference: Rectangle | undefined;
+    for (let y = 0; y < height; y++) {
+      const [old, now] = [pixels, this.#pixels].map((all) => all.subarray(y * rowBytes, (y + 1) * rowBytes)) as [
+        Buffer,
+        Buffer,
+      ];
+      if (old.equals(now)) continue;
+      const differs = (byte: number, index: number) => byte !== now[index];
+      const [x, last] = [Math.floor(old.findIndex(differs) / 3), Math.floor(old.findLastIndex(differs) / 3)];
+      const row = { x, y, width: last - x + 1, height: 1 };
+      difference = union(difference ?? row, row);
+      if (!isCaret(difference)) return true;
+    }
+    return false;
   }
 
   #paint(region: Rectangle, pixels: Buffer): Rectangle | undefined {

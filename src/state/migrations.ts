@@ -4,8 +4,7 @@
  */
 export const migrations: readonly string[] = [
   `
-  CREATE TABLE instance (id TEXT NOT NULL) STRICT;
-  INSERT INTO instance VALUES (lower(hex(randomblob(6))));
+  CREATE TABLE store (id TEXT NOT NULL) STRICT;
 
   CREATE TABLE computers (id TEXT PRIMARY KEY, record TEXT NOT NULL) STRICT;
 
@@ -23,6 +22,7 @@ export const migrations: readonly string[] = [
     provider_id TEXT NOT NULL,
     root_key TEXT NOT NULL,
     restored INTEGER NOT NULL,
+    witness TEXT,
     UNIQUE (computer_id, provider_id, root_key)
   ) STRICT;
 
@@ -36,5 +36,28 @@ export const migrations: readonly string[] = [
     stamp TEXT,
     PRIMARY KEY (marker, path)
   ) STRICT, WITHOUT ROWID;
+  `,
+  `
+  CREATE TABLE tokens (hash TEXT PRIMARY KEY, info TEXT NOT NULL) STRICT;
+
+  CREATE TABLE control (computer_id TEXT PRIMARY KEY, ledger TEXT NOT NULL) STRICT;
+
+  CREATE TABLE events (cursor INTEGER PRIMARY KEY, event TEXT NOT NULL) STRICT;
+
+  CREATE TABLE effects (
+    key TEXT PRIMARY KEY,
+    digest TEXT NOT NULL,
+    record BLOB NOT NULL,
+    expires_at INTEGER NOT NULL
+  ) STRICT;
+  CREATE INDEX effects_by_expiry ON effects (expires_at);
+
+  CREATE TABLE processes (
+    computer_id TEXT NOT NULL,
+    bot_key TEXT NOT NULL,
+    process_id TEXT NOT NULL,
+    record TEXT NOT NULL,
+    PRIMARY KEY (computer_id, bot_key, process_id)
+  ) STRICT;
   `,
 ];

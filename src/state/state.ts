@@ -2,7 +2,7 @@ import { DatabaseSync, type DatabaseSyncInstance, type StatementSyncInstance } f
 import { ComputerError } from '../protocol/errors.js';
 import { migrations as released } from './migrations.js';
 
-type Value = string | number | null;
+type Value = string | number | Uint8Array | null;
 
 /** The daemon's SQLite database, brought to the current version when it opens. */
 export class State {
@@ -18,11 +18,6 @@ export class State {
       this.close();
       throw error;
     }
-  }
-
-  /** Tells this daemon's containers from those of another on the same engine. */
-  get instanceId(): string {
-    return this.one<{ id: string }>('SELECT id FROM instance').id;
   }
 
   run(sql: string, ...values: Value[]): void {
@@ -48,6 +43,16 @@ export class State {
     } catch (error) {
       if (this.#database.isTransaction) this.#database.exec('ROLLBACK');
       throw error;
+    }
+  }
+
+  /** For writes that must survive a crash of the daemon, but need not survive one of the machine. */
+  unflushed(work: () => void): void {
+    this.#database.exec('PRAGMA synchronous = NORMAL');
+    try {
+      work();
+    } finally {
+      this.#database.exec('PRAGMA synchronous = FULL');
     }
   }
 

@@ -1,23 +1,38 @@
-import { createHash } from 'node:crypto';
+import { createHash, randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import { ComputerError } from '../protocol/errors.js';
+import type { State } from '../state/state.js';
 import { type ObjectStore, readJson, toJson } from './object-store.js';
 import type { SecretKey } from './secret-key.js';
 
 export const STORE_VERSION = 1;
 export const FORMAT_KEY = 'format.json';
 
-const format = z.object({ version: z.int(), keyFingerprint: z.string() });
+const format = z.object({ version: z.int(), id: z.string(), keyFingerprint: z.string() });
 
 /** Everything of one User is under this prefix. It is a hash, so that no id ever becomes part of a path. */
 export function userPrefix(userId: string): string {
   return `users/${createHash('sha256').update(userId).digest('hex')}/`;
 }
 
-/** Marks an empty store as ours, and refuses one of a newer format or of another key. */
-export async function claimStore(store: ObjectStore, key: SecretKey): Promise<void> {
-  await store.create(FORMAT_KEY, toJson({ version: STORE_VERSION, keyFingerprint: key.fingerprint }));
+/** Marks an empty store as ours. Refuses one of a newer format, of another key, or other than the one that the state knows. */
+export async function claimStore(store: ObjectStore, key: SecretKey, state: State): Promise<void> {
+  const [known] = state.all<{ id: string }>('SELECT id FROM store');
+  if (!known)
+    await store.create(
+      FORMAT_KEY,
+      toJson({ version: STORE_VERSION, id: randomUUID(), keyFingerprint: key.fingerprint }),
+    );
   const found = await readJson(store, FORMAT_KEY, format);
+  if (known && known.id !== found?.id) {
+    throw new ComputerError(
+      'conflict',
+      `The store is ${found ? 'another one than this daemon has used' : 'empty, but this daemon has used one before'}.`,
+      {
+        hint: 'Check `store.path`, and that its disk is mounted. To change stores on purpose, copy the old one or remove state.db.',
+      },
+    );
+  }
   if (found?.version !== STORE_VERSION) {
     throw new ComputerError(
       'conflict',
@@ -32,4 +47,5 @@ export async function claimStore(store: ObjectStore, key: SecretKey): Promise<vo
       hint: 'Copy `secret-key` from the state directory of the daemon that wrote this store into this one.',
     });
   }
+  if (!known) state.run('INSERT INTO store VALUES (?)', found.id);
 }

@@ -1,32 +1,38 @@
-import { createCipheriv, createDecipheriv, hkdfSync, randomBytes } from 'node:crypto';
+import { createCipheriv, createDecipheriv, createHmac, hkdfSync, randomBytes } from 'node:crypto';
 
 const NONCE_BYTES = 12;
 const TAG_BYTES = 16;
 
-/** Encrypts what the store must hold but not show. */
+/** Encrypts what must be kept but not shown. */
 export class SecretKey {
   /** Identifies the key without revealing it. */
   readonly fingerprint: string;
   readonly #key: Buffer;
+  readonly #digestKey: Buffer;
 
   constructor(secret: string) {
     const derive = (purpose: string) => Buffer.from(hkdfSync('sha256', secret, '', `computerd ${purpose}`, 32));
     this.#key = derive('seal');
+    this.#digestKey = derive('digest');
     this.fingerprint = derive('fingerprint').toString('hex');
   }
 
-  /** Base64 of nonce, tag and AES-256-GCM ciphertext. It opens only with the same `context`, so it cannot be moved. */
-  seal(plain: string, context: string): string {
+  /** Cannot be searched for the text without the key. */
+  digest(text: string): string {
+    return createHmac('sha256', this.#digestKey).update(text).digest('hex');
+  }
+
+  /** Nonce, tag and AES-256-GCM ciphertext. It opens only with the same `context`, so it cannot be moved. */
+  seal(plain: Uint8Array, context: string): Buffer {
     const nonce = randomBytes(NONCE_BYTES);
     const cipher = createCipheriv('aes-256-gcm', this.#key, nonce).setAAD(Buffer.from(context));
     const body = Buffer.concat([cipher.update(plain), cipher.final()]);
-    return Buffer.concat([nonce, cipher.getAuthTag(), body]).toString('base64');
+    return Buffer.concat([nonce, cipher.getAuthTag(), body]);
   }
 
-  open(sealed: string, context: string): string {
-    const bytes = Buffer.from(sealed, 'base64');
-    const decipher = createDecipheriv('aes-256-gcm', this.#key, bytes.subarray(0, NONCE_BYTES));
-    decipher.setAAD(Buffer.from(context)).setAuthTag(bytes.subarray(NONCE_BYTES, NONCE_BYTES + TAG_BYTES));
-    return Buffer.concat([decipher.update(bytes.subarray(NONCE_BYTES + TAG_BYTES)), decipher.final()]).toString();
+  open(sealed: Uint8Array, context: string): Buffer {
+    const decipher = createDecipheriv('aes-256-gcm', this.#key, sealed.subarray(0, NONCE_BYTES));
+    decipher.setAAD(Buffer.from(context)).setAuthTag(sealed.subarray(NONCE_BYTES, NONCE_BYTES + TAG_BYTES));
+    return Buffer.concat([decipher.update(sealed.subarray(NONCE_BYTES + TAG_BYTES)), decipher.final()]);
   }
 }

@@ -1,10 +1,16 @@
 /** Every call that the host makes on the guest. The host checks all that comes back against these schemas. */
+
 import { z } from 'zod';
 import { errorBody } from '../protocol/errors.js';
 import { bytes, displaySize, empty, rectangle } from '../protocol/fields.js';
+import { CLIPBOARD_BYTES_MAX, LOG_TAIL_BYTES_MAX, WINDOWS_MAX } from '../protocol/limits.js';
 import { outputChunk } from '../protocol/methods/exec.js';
+import { directoryPage, fileFacts } from '../protocol/methods/file.js';
+import { windowInfo } from '../protocol/methods/window.js';
+import { claim, control } from './control.js';
 import { content, obstacle, relativePath, stamp } from './files.js';
 import { step } from './input.js';
+import { command, exit, PROCESSES_KEPT_MAX, processFacts } from './processes.js';
 
 export const CURSOR_SIDE_PIXELS_MAX = 256;
 export const HINTS_MAX = 1000;
@@ -24,9 +30,18 @@ const cursor = z
   .refine(({ width, height, pixels }) => pixels.length === width * height * 4);
 export type Cursor = z.infer<typeof cursor>;
 
+/** The window with the focus, the window that it is a dialog of (or itself), and all that either is called. */
+const focus = z.object({ window: windowInfo, owner: windowInfo, names: z.array(z.string().max(1024)).max(6) });
+export type Focus = z.infer<typeof focus>;
+const focused = z.object({ focus: focus.optional() });
+
+const atPath = z.object({ directory: relativePath, path: z.string() });
+const ofProcess = z.object({ key: name, processId: z.string() });
+
 const event = z.discriminatedUnion('type', [
   z.object({ type: z.literal('desktop-closed'), displayId }),
   z.object({ type: z.literal('files-changed'), mount: relativePath, paths: z.array(scope).max(HINTS_MAX) }),
+  z.object({ type: z.literal('process-exited'), process: processFacts }),
   z.object({ type: z.literal('watcher-failed'), problem: name }),
 ]);
 export type GuestEvent = z.infer<typeof event>;
@@ -36,11 +51,13 @@ export const guestCalls = {
   hello: { params: empty, result: z.object({ level: z.int(), guestId: name }) },
   /** Makes this connection the only one that is served. */
   bind: {
-    params: z.object({ backendGeneration: z.int() }),
+    params: z.object({ control }),
     result: z.object({ desktops: z.array(z.object({ key: name, displayId, size: displaySize })).max(1024) }),
   },
   events: { params: empty, item: event, result: empty },
-  /** Ends every process but the guest, ahead of the last sync. */
+  /** Answers once work under an older epoch has stopped, its keys are up, and the applications have read them. */
+  'control.set': { params: control, result: empty },
+  /** Refuses all further work, and ends every process but the guest, ahead of the last sync. */
   quiesce: { params: empty, result: empty },
 
   'desktop.open': {
@@ -59,28 +76,49 @@ export const guestCalls = {
   'screen.wait': { params: onDisplay.extend({ after: z.int() }), result: empty },
   'screen.cursor': { params: onDisplay, result: z.object({ cursor: cursor.optional() }) },
 
-  'input.act': { params: onDisplay.extend({ steps: z.array(step) }), result: empty },
+  'input.act': {
+    params: onDisplay.extend({
+      claim,
+      steps: z.array(step),
+      settle: z.object({ quietMs: z.int(), timeoutMs: z.int() }).optional(),
+    }),
+    result: focused.extend({ settled: z.boolean().optional() }),
+  },
+  'input.pointer': { params: onDisplay, result: z.object({ x: z.int(), y: z.int() }) },
+  'window.list': { params: onDisplay, result: z.object({ windows: z.array(windowInfo).max(WINDOWS_MAX) }) },
+  'window.focused': { params: onDisplay, result: focused },
+  'window.focus': { params: onDisplay.extend({ claim, windowId: z.int() }), result: focused },
+  'clipboard.read': { params: onDisplay, result: z.object({ text: z.string().max(CLIPBOARD_BYTES_MAX) }) },
+  'clipboard.write': { params: onDisplay.extend({ claim, text: z.string() }), result: empty },
 
   exec: {
-    params: z.object({
-      argv: z.array(z.string()),
-      directory: relativePath,
-      cwd: z.string().optional(),
-      env: z.record(z.string(), z.string()),
-      stdin: bytes.optional(),
-      timeoutMs: z.int(),
-      maxOutputBytes: z.int(),
-    }),
+    params: command.extend({ stdin: bytes.optional(), timeoutMs: z.int(), maxOutputBytes: z.int() }),
     item: outputChunk,
-    result: z.object({
-      exitCode: z.int(),
-      signal: name.optional(),
+    result: exit.extend({
       stdoutBytes: z.int().min(0),
       stderrBytes: z.int().min(0),
       timedOut: z.boolean(),
       cwd: z.string().max(8192),
     }),
   },
+  'process.launch': { params: command.extend({ processId: z.string() }), result: processFacts },
+  'process.list': { params: empty, result: z.object({ processes: z.array(processFacts).max(PROCESSES_KEPT_MAX) }) },
+  /** The log may be one that an earlier guest wrote. */
+  'process.inspect': {
+    params: ofProcess.extend({ tailBytes: z.int() }),
+    result: z.object({ process: processFacts.optional(), logTail: z.string().max(LOG_TAIL_BYTES_MAX).optional() }),
+  },
+  'process.stop': { params: ofProcess.extend({ graceMs: z.int() }), result: empty },
+
+  'file.read': {
+    params: atPath.extend({ offset: z.int(), length: z.int().optional() }),
+    item: bytes,
+    result: fileFacts,
+  },
+  'file.write': { params: atPath.extend({ offset: z.int().optional(), mode: z.int().optional() }), result: fileFacts },
+  'file.list': { params: atPath.extend({ offset: z.int(), length: z.int() }), result: directoryPage },
+  /** The first item is empty, and says that the connection is made. */
+  'port.open': { params: z.object({ port: z.int() }), item: bytes, result: empty },
 
   /** Makes and watches the root. Its marker is null unless it is still the directory that was marked. */
   'root.open': { params: inRoot, result: z.object({ marker: name.nullable() }) },
@@ -96,7 +134,7 @@ export const guestCalls = {
   },
   /** Hashes what is at each path. A path that has vanished is left out. */
   'root.describe': {
-    params: inRoot.extend({ paths: z.array(relativePath) }),
+    params: inRoot.extend({ paths: z.array(relativePath), fileBytesMax: z.int() }),
     result: z.object({
       entries: z.array(z.object({ path: relativePath, stamp, content })).max(FILE_BATCH_MAX),
       obstacles: z.array(obstacle).max(FILE_BATCH_MAX),

@@ -15,8 +15,8 @@ export const GUEST_BUNDLE = '/opt/computerd/guest.cjs';
 export const RUN_DIRECTORY = '/run/computerd';
 export const GUEST_SOCKET = `${RUN_DIRECTORY}/guest.sock`;
 
-/** The container's command. It ends when the guest does. */
-export const GUEST_COMMAND = ['tini', '--', 'node', GUEST_BUNDLE];
+/** The container's command. It ends when the guest does. It does not say "node", which `pkill -f` would match. */
+export const GUEST_COMMAND = ['tini', '--', GUEST_BUNDLE];
 
 /** Joins an exec stream to the guest's socket, optionally waiting for a guest that is still starting. */
 export function relayCommand(waitMs: number): string[] {

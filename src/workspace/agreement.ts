@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { State } from '../state/state.js';
 import { ancestorsOf, type Content } from '../wire/files.js';
+import type { Journal } from './journal.js';
 
 export interface AgreedFile {
   content: Content;
@@ -18,31 +19,46 @@ type Row = Content & { path: string; stamp: string | null };
 
 /**
  * What a root's directory and the store last agreed on. It counts only for the directory that carries its marker: in any
- * other, a missing file is one that was never there, not one that was deleted.
+ * other, a missing file is one that was never there, not one that was deleted. And it counts only for a journal that
+ * holds its witness, the newest version when it was last written: an older copy of the store has not deleted what it lacks.
  */
 export class Agreement {
   private constructor(
     readonly state: State,
+    readonly journal: Journal,
     readonly marker: string,
     /** Whether the directory has once held all that the store did. Until then nothing is pushed from it. */
     public restored: boolean,
   ) {}
 
-  static find(state: State, { computerId, providerId, rootKey }: Place, marker: string | null): Agreement | undefined {
-    const [row] = state.all<{ marker: string; restored: number }>(
-      'SELECT marker, restored FROM root_markers WHERE computer_id = ? AND provider_id = ? AND root_key = ?',
+  /** The journal has just been refreshed. */
+  static find(
+    state: State,
+    journal: Journal,
+    { computerId, providerId, rootKey }: Place,
+    marker: string | null,
+  ): Agreement | undefined {
+    const [row] = state.all<{ marker: string; restored: number; witness: string | null }>(
+      'SELECT marker, restored, witness FROM root_markers WHERE computer_id = ? AND provider_id = ? AND root_key = ?',
       computerId,
       providerId,
       rootKey,
     );
-    return row?.marker === marker ? new Agreement(state, row.marker, row.restored === 1) : undefined;
+    if (row?.marker !== marker || (row.witness && !journal.holds(JSON.parse(row.witness)))) return undefined;
+    return new Agreement(state, journal, row.marker, row.restored === 1);
   }
 
   /** An empty agreement under a new marker, in place of any that the place had. */
-  static begin(state: State, { computerId, providerId, rootKey }: Place): Agreement {
+  static begin(state: State, journal: Journal, { computerId, providerId, rootKey }: Place): Agreement {
     const marker = randomUUID();
-    state.run('INSERT OR REPLACE INTO root_markers VALUES (?, ?, ?, ?, 0)', marker, computerId, providerId, rootKey);
-    return new Agreement(state, marker, false);
+    state.run(
+      'INSERT OR REPLACE INTO root_markers VALUES (?, ?, ?, ?, 0, NULL)',
+      marker,
+      computerId,
+      providerId,
+      rootKey,
+    );
+    return new Agreement(state, journal, marker, false);
   }
 
   static forgetComputer(state: State, computerId: string): void {
@@ -76,6 +92,9 @@ export class Agreement {
   record(files: { path: string; content?: Content; stamp?: string | null }[]): void {
     if (files.length === 0) return;
     this.state.transaction(() => {
+      const { newest } = this.journal;
+      if (newest)
+        this.state.run('UPDATE root_markers SET witness = ? WHERE marker = ?', JSON.stringify(newest), this.marker);
       for (const { path, content, stamp = null } of files) {
         if (content) {
           const values = [this.marker, path, content.type, content.hash, content.size, content.mode, stamp];

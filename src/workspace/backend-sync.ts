@@ -1,8 +1,9 @@
 import type { Logger } from 'pino';
 import type { Backend } from '../computers/backend.js';
 import type { Health } from '../health/health.js';
-import { onAbort } from '../protocol/async.js';
-import { messageOf } from '../protocol/errors.js';
+import { onAbort, within } from '../protocol/async.js';
+import { ComputerError, messageOf } from '../protocol/errors.js';
+import { SECOND_MS } from '../protocol/limits.js';
 import type { Warning } from '../protocol/methods/daemon.js';
 import type { State } from '../state/state.js';
 import type { GuestEvent } from '../wire/calls.js';
@@ -19,7 +20,12 @@ export interface SyncServices {
   log: Logger;
   /** Every root is scanned whole this often, which finds what the watcher missed. */
   scanIntervalMs: number;
+  /** A larger file is not stored, and counts as a failure. */
+  fileBytesMax: number;
 }
+
+/** A Bot waits as long as it takes for its own files to be restored, and this long for any other syncing. */
+const COURTESY_MS = 5 * SECOND_MS;
 
 const SYNC_FAILING: Warning = {
   name: 'sync-failing',
@@ -58,15 +64,33 @@ export class BackendSync {
     this.#first = this.reconcile();
   }
 
-  /** Resolves once the tenant's root, and every root that was known at the start, has had its first sync. */
+  /** Resolves once the tenant's root has had its first sync. Rejects, and may be tried again, if the store cut that short. */
   prepare(botId: string): Promise<unknown> {
     let prepared = this.#prepared.get(botId);
     if (!prepared) {
-      const address = tenantRoot(botId);
-      prepared = this.#first.then(() => (this.#roots.has(address.mount) ? undefined : this.#syncRoot(address)));
+      prepared = Promise.all([this.#restore(tenantRoot(botId)), within(COURTESY_MS, this.#first, () => {})]);
+      prepared.catch(() => this.#prepared.delete(botId));
       this.#prepared.set(botId, prepared);
     }
     return prepared;
+  }
+
+  /** A full sync of one root. Undefined if it is still going on after a while. */
+  syncBriefly(address: RootAddress): Promise<Tally | undefined> {
+    return within(COURTESY_MS, this.#syncRoot(address), () => undefined);
+  }
+
+  async #restore(address: RootAddress): Promise<void> {
+    const sync = this.#syncOf(address);
+    const pass = this.#syncRoot(address);
+    let tally: Tally | undefined;
+    do tally = await within(COURTESY_MS, pass, () => undefined);
+    while (!tally && !sync.isRestored);
+    if (!tally?.storeFailed || sync.isRestored) return;
+    throw new ComputerError(
+      'provider-unavailable',
+      `The Bot's files could not be restored. ${describeProblems(tally.of('failed'))}`,
+    );
   }
 
   /** Syncs every root of the User. Never throws. */
@@ -86,14 +110,19 @@ export class BackendSync {
     return total;
   }
 
-  async #syncRoot(address: RootAddress): Promise<Tally> {
-    const { state, stored } = this.#services;
+  #syncOf(address: RootAddress): RootSync {
+    const { state, stored, fileBytesMax } = this.#services;
     const { userId, computerId, providerId, link } = this.#backend;
     const owner = { userId, computerId, providerId };
     const sync =
       this.#roots.get(address.mount) ??
-      new RootSync({ state, stored, owner, address, root: liveRoot(link, address.mount) });
+      new RootSync({ state, stored, owner, address, root: liveRoot(link, address.mount, fileBytesMax) });
     this.#roots.set(address.mount, sync);
+    return sync;
+  }
+
+  async #syncRoot(address: RootAddress): Promise<Tally> {
+    const sync = this.#syncOf(address);
     const tally = await sync.full();
     if (!this.#warn(sync, address.mount, tally)) {
       this.#failing.delete(sync);

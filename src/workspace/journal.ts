@@ -25,6 +25,8 @@ const version = z.object({
 });
 export type Version = z.infer<typeof version>;
 
+export type VersionName = Pick<Version, 'path' | 'generationId'>;
+
 /** An entry holds the versions of one write, and a snapshot all versions up to its number. */
 const page = z.object({ versions: z.array(version) });
 
@@ -44,6 +46,8 @@ export class Journal {
   readonly #turns = new Serial();
   readonly #history = new Map<string, Version[]>();
   readonly #current = new Map<string, Version>();
+  /** In the order of writing. */
+  #versions: Version[] = [];
   #snapshot = 0;
   #head = 0;
 
@@ -56,6 +60,15 @@ export class Journal {
   /** The newest version of each path, tombstones included, as of the last refresh or write. */
   get current(): ReadonlyMap<string, Version> {
     return this.#current;
+  }
+
+  get newest(): VersionName | undefined {
+    const last = this.#versions.at(-1);
+    return last && { path: last.path, generationId: last.generationId };
+  }
+
+  holds({ path, generationId }: VersionName): boolean {
+    return this.history(path).some((known) => known.generationId === generationId);
   }
 
   /** Oldest first. */
@@ -89,7 +102,7 @@ export class Journal {
           (error: unknown) => ({ error }),
         );
         await this.#catchUp();
-        if (this.history(first.path).some(({ generationId }) => generationId === first.generationId)) {
+        if (this.holds(first)) {
           // The write is safe either way, and the next one tries again.
           await this.#compact().catch(() => {});
           return versions;
@@ -121,6 +134,7 @@ export class Journal {
         continue;
       }
       if (snapshot) {
+        this.#versions = [];
         this.#history.clear();
         this.#current.clear();
       }
@@ -143,6 +157,7 @@ export class Journal {
 
   #apply(versions: Version[]): void {
     for (const next of versions) {
+      this.#versions.push(next);
       const history = this.#history.get(next.path);
       if (history) history.push(next);
       else this.#history.set(next.path, [next]);
@@ -152,8 +167,7 @@ export class Journal {
 
   async #compact(): Promise<void> {
     if (this.#head - this.#snapshot < this.#entriesPerSnapshot) return;
-    const versions = [...this.#history.values()].flat();
-    await this.#store.create(this.#keyOf('snapshots', this.#head), toJson({ versions }));
+    await this.#store.create(this.#keyOf('snapshots', this.#head), toJson({ versions: this.#versions }));
     this.#snapshot = this.#head;
     for (const key of await this.#store.list(this.#prefix)) {
       if (numberOf(key) <= this.#head && key !== this.#keyOf('snapshots', this.#head)) await this.#store.delete(key);

@@ -23,7 +23,7 @@ export interface LiveRoot {
   ): Promise<void>;
 }
 
-export function liveRoot(link: GuestLink, mount: string): LiveRoot {
+export function liveRoot(link: GuestLink, mount: string, fileBytesMax: number): LiveRoot {
   return {
     open: async () => (await link.call('root.open', { mount })).marker,
     async mark(marker) {
@@ -37,7 +37,7 @@ export function liveRoot(link: GuestLink, mount: string): LiveRoot {
       };
       return { ...(await link.call('root.scan', { mount, scopes }, { onItem })), ...found };
     },
-    describe: (paths) => link.call('root.describe', { mount, paths }),
+    describe: (paths) => link.call('root.describe', { mount, paths, fileBytesMax }),
     read: (path, size) => link.stream('root.read', { mount, path, size }),
     async replace(path, change, upload) {
       await link.call('root.replace', { mount, path, ...change }, { upload });

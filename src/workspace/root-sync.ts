@@ -3,6 +3,7 @@ import { codeOf, messageOf } from '../protocol/errors.js';
 import type { State } from '../state/state.js';
 import { HINTS_MAX } from '../wire/calls.js';
 import { Agreement } from './agreement.js';
+import type { Journal } from './journal.js';
 import type { RootAddress } from './layout.js';
 import type { LiveRoot } from './live-root.js';
 import type { StoredRoots } from './stored-roots.js';
@@ -25,11 +26,17 @@ export class RootSync {
   readonly #options: RootSyncOptions;
   readonly #passes = new Serial();
   readonly #hints = new Set<string>();
+  #agreed?: Agreement;
   #nextFull?: Promise<Tally>;
   #nextHinted?: Promise<Tally>;
 
   constructor(options: RootSyncOptions) {
     this.#options = options;
+  }
+
+  /** Whether the directory has been seen to hold what the store did. */
+  get isRestored(): boolean {
+    return this.#agreed?.restored === true;
   }
 
   /** Scans everything, beginning no earlier than this call. */
@@ -59,11 +66,15 @@ export class RootSync {
     const tally = new Tally();
     for (let pass = 0; pass < passes; pass++) {
       tally.problems = [];
+      tally.storeFailed = false;
       try {
-        const agreement = await this.#agreement();
-        const sides = { journal: stored.journal(owner.userId, address), blobs: stored.blobs(owner.userId) };
-        await syncPass({ ...sides, root, agreement, writable: address.writable }, scopes, tally);
+        const journal = stored.journal(owner.userId, address);
+        await journal.refresh();
+        this.#agreed = await this.#agreement(journal);
+        const sides = { root, journal, blobs: stored.blobs(owner.userId), agreement: this.#agreed };
+        await syncPass({ ...sides, writable: address.writable }, scopes, tally);
       } catch (error) {
+        tally.storeFailed = codeOf(error) === 'provider-unavailable';
         tally.problems.push({
           path: '',
           problem: messageOf(error),
@@ -75,13 +86,13 @@ export class RootSync {
     return tally;
   }
 
-  async #agreement(): Promise<Agreement> {
+  async #agreement(journal: Journal): Promise<Agreement> {
     const { state, stored, owner, address, root } = this.#options;
     const place = { ...owner, rootKey: address.key };
-    const known = Agreement.find(state, place, await root.open());
+    const known = Agreement.find(state, journal, place, await root.open());
     if (known) return known;
     await stored.register(owner.userId, address);
-    const agreement = Agreement.begin(state, place);
+    const agreement = Agreement.begin(state, journal, place);
     await root.mark(agreement.marker);
     return agreement;
   }

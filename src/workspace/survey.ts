@@ -51,7 +51,6 @@ export async function survey(
     }
   }
 
-  await journal.refresh();
   const tops = new Set(scopes);
   const above = new Set(scopes.flatMap(ancestorsOf));
   const versions = new Map([...journal.current].filter(([path]) => above.has(path) || isWithin(path, tops)));

@@ -12,6 +12,8 @@ export interface Problem {
 export class Tally {
   readonly counts = { pulled: 0, pushed: 0, restored: 0, removed: 0, adopted: 0, conflicts: 0 };
   problems: Problem[] = [];
+  /** The sync was cut short by a fault that may pass. */
+  storeFailed = false;
 
   /** Adds another tally, whose paths are relative to `mount`. */
   add(other: Tally, mount: string): void {

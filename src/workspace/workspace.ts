@@ -8,7 +8,7 @@ import type { SyncSummary } from '../protocol/methods/workspace.js';
 import type { Parsed, Result } from '../protocol/methods.js';
 import { Agreement } from './agreement.js';
 import { BackendSync, type SyncServices } from './backend-sync.js';
-import { addressOf, pathProblem } from './layout.js';
+import { addressOf, pathProblem, tenantRoot } from './layout.js';
 import { describeProblems, Tally } from './tally.js';
 
 /** The durable files: read from the store, and kept in sync with each running Computer. */
@@ -69,11 +69,16 @@ export class Workspace {
     }
   }
 
+  async syncTenant(backend: Backend, botId: string): Promise<SyncSummary> {
+    const tally = await this.#syncOf(backend).syncBriefly(tenantRoot(botId));
+    return tally?.summary() ?? { ...new Tally().summary(), status: 'skipped', detail: 'A sync is still going on.' };
+  }
+
   /** Syncs a Computer if it is running. */
   async reconcile(lifecycle: Lifecycle): Promise<SyncSummary> {
     const tally = new Tally();
     try {
-      const backend = await lifecycle.adopt();
+      const backend = await lifecycle.running();
       if (backend) return (await this.#syncOf(backend).reconcile()).summary();
       return { ...tally.summary(), status: 'skipped', detail: `The Computer is ${lifecycle.state}.` };
     } catch (error) {

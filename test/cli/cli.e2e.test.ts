@@ -6,7 +6,7 @@ import { runCli } from '../support/host.js';
 import { decode } from '../support/pixels.js';
 import { scratchDirectory } from '../support/scratch.js';
 
-test('exec, ls, screenshot and rebind', async ({ host }) => {
+test('exec, ls, screenshot, rebind and destroy', async ({ host }) => {
   const user = 'Ada \x1b[31mLovelace';
   expect(await host.cli(['exec', user, 'echo out; echo err >&2; exit 3'])).toEqual({
     code: 3,
@@ -30,6 +30,9 @@ test('exec, ls, screenshot and rebind', async ({ host }) => {
   expect(JSON.parse((await host.cli(['rebind', user, '--json'])).stdout)).toEqual({ backendGeneration: 2 });
   expect((await host.cli(['ls'])).stdout).toMatch(/^Ada \\u001b\[31mLovelace +running +docker +2 +main$/m);
   expect(JSON.parse((await host.cli(['ls', '--json'])).stdout).computers).toMatchObject([{ userId: user }]);
+  expect((await host.cli(['exec', user, '--no-strict', 'false; echo on'])).stdout).toBe('on\n');
+  await host.cli(['destroy', user]);
+  expect(await host.containers()).toEqual([]);
 });
 
 test('errors say what to do, as text or as JSON', async ({ host }) => {
@@ -39,6 +42,7 @@ test('errors say what to do, as text or as JSON', async ({ host }) => {
   });
   const refused = await host.cli(['ls', '--json'], { env: { COMPUTERD_TOKEN: 'wrong' } });
   expect([refused.code, JSON.parse(refused.stdout).error.code]).toEqual([1, 'unauthorized']);
+  expect(JSON.parse((await host.cli(['exec', 'user', '--json'])).stdout).error.message).toContain('command');
   expect((await runCli(['ls', '--state-dir', scratchDirectory()])).stderr).toContain('computerd serve');
   expect((await host.cli(['ls', '--url', 'http://127.0.0.2:1'])).stderr).toContain('is not the local daemon');
   expect((await runCli(['setup'], { env: { DOCKER_HOST: 'unix:///nonexistent/docker.sock' } })).stderr).toContain(

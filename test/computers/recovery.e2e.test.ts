@@ -1,3 +1,5 @@
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect } from 'vitest';
 import { openTerminal, sh, startInside, stored } from '../support/computer.js';
 import { failure, test } from '../support/fixtures.js';
@@ -104,4 +106,18 @@ test('two daemons share an engine without touching each other', async ({ startHo
   expect(await sh(bots[1], 'ls')).toBe('');
   await bots[1].computer.destroy();
   expect(await sh(bots[0], 'ls', { expect: { backendGeneration: 1 } })).toBe('first');
+});
+
+test('without its database the daemon still reclaims its container, and finds its volumes', async ({ host, bot }) => {
+  await sh(bot, 'echo kept >/workspace/file');
+  await host.stop();
+  rmSync(join(host.stateDir, 'state.db'));
+  await host.start();
+  await expect.poll(() => host.containers()).toEqual([]);
+  expect(await sh(bot, 'cat /workspace/file')).toBe('kept');
+});
+
+test("killing one's own Node programs leaves the guest alone", async ({ bot }) => {
+  await sh(bot, 'pkill "[n]ode" || pkill -f "[n]ode" || true');
+  expect((await bot.screen.capture()).revision.backendGeneration).toBe(1);
 });

@@ -89,7 +89,7 @@ test('bad input is refused by name, and provisions nothing', async ({ host }) =>
     ['screen.capture', { ...ids, maxwidth: 5 }, 'maxwidth: is not known here'],
     ['exec.run', ids, 'command: give either command or executable'],
     ['exec.run', { ...ids, command: 'a\0b' }, 'command: must not contain a NUL'],
-    ['exec.run', { ...ids, command: 'cat', stdin: 'not base64!' }, 'stdin: must be bytes'],
+    ['exec.run', { ...ids, command: 'cat', stdin: 'two words' }, 'stdin: must be bytes'],
     ['exec.run', { ...ids, command: 'env', env: { 'A=B': 'c' } }, 'is not a valid variable name'],
     ['input.act', { ...ids, actions: [{ type: 'click', x: 1, y: 1, button: 'nope' }] }, 'actions[0].button: '],
     ['computer.assign', { ...ids, configuration: { image: '../x' } }, 'configuration.image: '],

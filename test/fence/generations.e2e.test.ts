@@ -4,7 +4,7 @@ import { expect } from 'vitest';
 import { methods } from '../../src/protocol/methods.js';
 import { sh, startInside } from '../support/computer.js';
 import { failure, test } from '../support/fixtures.js';
-import { validParams } from '../support/params.js';
+import { callByName } from '../support/params.js';
 import { Canvas } from '../support/pixels.js';
 
 const REPLACED = { code: 'revision-invalidated', reason: 'backend_replaced' };
@@ -58,6 +58,9 @@ test('a call pinned to an earlier backend or display is refused before it runs',
   expect(await failure(bot.exec.run({ command: 'touch ran', expect: first.revision }))).toMatchObject({
     reason: 'display_changed',
   });
+  await bot.computer.hibernate();
+  expect(await failure(bot.exec.run({ command: 'touch ran', expect: first.revision }))).toMatchObject(REPLACED);
+  expect(await bot.computer.get()).toMatchObject({ state: 'hibernated' });
   await bot.computer.rebind();
   expect(await failure(bot.exec.run({ command: 'touch ran', expect: first.revision }))).toMatchObject(REPLACED);
   expect(await failure(bot.computer.rebind({ expect: first.revision }))).toMatchObject(REPLACED);
@@ -87,10 +90,8 @@ test('the generations go on rising after a restart, and with only the store and 
 
 test('after an assignment an old handle is stale on every operation', async ({ host, bot }) => {
   expect(await host.client.computer.assign({ userId: 'user' })).toEqual({ providerId: 'docker', generation: 2 });
-  for (const [name, method] of Object.entries(methods).filter(([, { needs }]) => needs !== 'daemon')) {
-    const [group, verb] = name.split('.');
-    const call = bot[group][verb](validParams(name));
-    expect(await failure(method.endless ? call.next() : call), name).toMatchObject({ code: 'stale-assignment' });
+  for (const [name] of Object.entries(methods).filter(([, { needs }]) => needs !== 'daemon')) {
+    expect(await failure(callByName(bot, name)), name).toMatchObject({ code: 'stale-assignment' });
   }
   expect(await host.containers()).toEqual([]);
   expect((await host.open()).opened).toMatchObject({ assignment: { generation: 2 }, backendGeneration: 2 });

@@ -17,7 +17,8 @@ function screenShowing(greys) {
 
 test('an unchanged frame is not encoded again, even if it was drawn again', async () => {
   const screen = screenShowing([1, 1, 2]);
-  const capture = async () => (await screen.capture(new Operation(), captureOptions.parse({}))).bytes;
+  const capture = async () =>
+    (await screen.capture({ operation: new Operation(), desktop: { seen: {} } }, captureOptions.parse({}))).bytes;
   const first = await capture();
   expect(await capture()).toBe(first);
   expect(await capture()).not.toEqual(first);

@@ -47,9 +47,33 @@ export async function openPage(bot, html, flags = ['--kiosk']) {
     JSON.parse(await sh(bot, `curl -sS --data-binary @- localhost:${port}/evaluate`, { stdin: code }));
 }
 
-/** Opens a terminal at the top left, and resolves once its command runs. */
-export async function openTerminal(bot, command, title = 'terminal') {
-  const script = `up=$(mktemp -u); xterm -T "$TITLE" -geometry 80x24+0+0 -e bash -c "touch $up; $COMMAND" &
+/** Opens a terminal, and resolves to its window once that has the focus and its command runs. */
+export async function openTerminal(bot, command, title = 'terminal', place = '+0+0') {
+  const script = `up=$(mktemp -u); xterm -T "$TITLE" -geometry 60x20${place} -e bash -c "touch $up; $COMMAND" &
     until [ -e $up ]; do sleep 0.02; done`;
   await sh(bot, script, { env: { COMMAND: command, TITLE: title } });
+  return focusedWindow(bot, title);
+}
+
+/** Waits until a window with this title has the focus. */
+export async function focusedWindow(bot, title) {
+  for (;;) {
+    const found = (await bot.window.list()).windows.find((window) => window.focused && window.title === title);
+    if (found) return found;
+  }
+}
+
+export const act = (bot, ...actions) => bot.input.act({ actions });
+export const type = (text) => ({ type: 'type', text });
+export const key = (keys) => ({ type: 'key', keys });
+export const click = (x, y, more) => ({ type: 'click', x, y, ...more });
+
+/** The keys that `inside/window.js` has read: when, by the machine's monotonic clock, and with which modifiers. */
+export async function keyLog(bot, path) {
+  const lines = (await sh(bot, `cat ${path} 2>/dev/null || true`, { maxOutputBytes: 2 ** 24 }))
+    .split('\n')
+    .filter(Boolean);
+  return lines
+    .map((line) => line.split(' '))
+    .map(([at, keycode, state]) => ({ at: BigInt(at), keycode: Number(keycode), state: Number(state) }));
 }

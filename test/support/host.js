@@ -13,8 +13,12 @@ import { docker, leftovers, removeAll } from './engine.js';
 const MAIN = fileURLToPath(new URL('../../dist/daemon/main.js', import.meta.url));
 const ENVIRONMENT = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith('COMPUTERD_')));
 
-export async function runCli(args, { env = {}, input = '', cwd } = {}) {
-  const child = spawn(process.execPath, [MAIN, ...args], { env: { ...ENVIRONMENT, ...env }, cwd });
+export function spawnCli(args, { env = {}, cwd } = {}) {
+  return spawn(process.execPath, [MAIN, ...args], { env: { ...ENVIRONMENT, ...env }, cwd });
+}
+
+export async function runCli(args, { input = '', ...options } = {}) {
+  const child = spawnCli(args, options);
   child.stdin.on('error', () => {}).end(input);
   const [stdout, stderr, [code]] = await Promise.all([
     buffer(child.stdout),
@@ -37,7 +41,7 @@ export class Host {
     writeFileSync(file, JSON.stringify({ logLevel: 'debug', ...config }));
     const listen = this.url ? new URL(this.url).host : '127.0.0.1:0';
     const args = ['serve', '--json', '--config', file, '--state-dir', this.stateDir, '--listen', listen];
-    this.process = spawn(process.execPath, [MAIN, ...args], { env: ENVIRONMENT });
+    this.process = spawnCli(args);
     this.exited = once(this.process, 'close').then(([code, signal]) => code ?? signal);
     this.process.stderr.on('data', (data) => {
       this.log += data;

@@ -1,10 +1,31 @@
 const REQUIRED = {
   'input.act': { actions: [{ type: 'move', x: 1, y: 1 }] },
   'exec.run': { command: 'true' },
+  'window.focus': { windowId: 1 },
+  'clipboard.write': { text: 'x' },
+  'process.launch': { processId: 'p', command: 'true' },
+  'process.inspect': { processId: 'p' },
+  'process.stop': { processId: 'p' },
+  'file.read': { path: 'file' },
+  'file.write': { path: 'file', text: 'x' },
+  'port.open': { port: 1 },
+  'control.acquire': { ownerId: 'owner', holder: 'agent' },
+  'control.renew': { leaseId: 'lease' },
+  'control.release': { leaseId: 'lease' },
+  'control.request': { reason: 'help', timeoutMs: 1 },
+  'token.revoke': { id: 'token' },
   'workspace.read': { root: { kind: 'bot-files' }, path: 'file' },
 };
 
 /** Parameters, beyond the ids, that get a method past validation. For tests that walk the method table. */
-export function validParams(name) {
+function validParams(name) {
   return REQUIRED[name] ?? {};
+}
+
+/** Calls a method by name on a client or a handle. For a stream, resolves to its first item. */
+export async function callByName(api, name, params) {
+  const [group, verb] = name.split('.');
+  const call = api[group][verb]({ ...validParams(name), ...params });
+  if (!call.next) return call;
+  for await (const item of call) return item;
 }

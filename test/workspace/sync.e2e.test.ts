@@ -1,4 +1,4 @@
-import { readdirSync, renameSync } from 'node:fs';
+import { cpSync, readdirSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { sh, stored } from '../support/computer.js';
@@ -125,6 +125,10 @@ test('nothing is pushed from a root that is not fully restored', async ({ host, 
   const blob = join(users, readdirSync(users)[0], 'blobs', digest('two\n'));
   renameSync(blob, `${blob}.away`);
 
+  expect((await bot.computer.open()).sync).toMatchObject({
+    status: 'unavailable',
+    detail: expect.stringContaining('lost the blob'),
+  });
   expect(await sh(bot, 'ls; rm a; echo three >c')).toBe('a');
   expect(await bot.sync.reconcile()).toMatchObject({ status: 'unavailable', pushed: 0 });
   expect([await stored(bot, 'a'), await stored(bot, 'c')]).toEqual(['one\n', 'not-found']);
@@ -148,4 +152,46 @@ test('reads keep Users and Bots apart, and never tidy a path', async ({ host, bo
     expect(await read({ path }), path).toBe('refused');
   }
   expect(await failure(read({ root: { kind: 'nope' } }))).toMatchObject({ code: 'capability-unavailable' });
+});
+
+test('an older copy of the store deletes nothing on the Computer', async ({ host, bot }) => {
+  const store = join(host.stateDir, 'store');
+  await sh(bot, 'echo 1 >old');
+  await bot.sync.reconcile();
+  cpSync(store, `${store}.backup`, { recursive: true });
+  await sh(bot, 'echo 2 >new');
+  await host.stop();
+  rmSync(store, { recursive: true });
+  renameSync(`${store}.backup`, store);
+  await host.start();
+  expect(await bot.sync.reconcile()).toMatchObject({ status: 'ok', removed: 0 });
+  expect([await sh(bot, 'cat old new'), await stored(bot, 'new')]).toEqual(['1\n2', '2\n']);
+});
+
+test('a file over the limit is reported, and holds nothing up', async ({ bot }) => {
+  await sh(bot, 'truncate -s 900G disk.img; echo small >small');
+  expect(await bot.sync.reconcile()).toMatchObject({
+    failures: 1,
+    detail: expect.stringContaining('larger than the limit'),
+  });
+  await bot.computer.rebind();
+  expect([await sh(bot, 'ls'), await stored(bot, 'small')]).toEqual(['disk.img\nsmall', 'small\n']);
+});
+
+test('a forced destroy does not queue behind a sync that takes for ever', async ({ startHost }) => {
+  const host = await startHost({ sync: { fileBytesMax: 2 ** 40 } });
+  const bot = await host.open();
+  await sh(bot, 'truncate -s 900G disk.img');
+  const hibernation = failure(bot.computer.hibernate());
+  await sh(bot, 'until ls -l /proc/$PPID/fd | grep -q disk.img; do sleep 0.02; done', { strict: false });
+  expect(await bot.computer.destroy({ purge: true })).toEqual({ state: 'destroyed' });
+  expect(await hibernation).toMatchObject({ code: 'aborted' });
+});
+
+test('a large file that keeps growing is not stored at every step', async ({ host, bot }) => {
+  await sh(bot, 'head -c 10M /dev/zero >~/log; mv ~/log log; for i in $(seq 10); do sleep 0.2; echo $i >>log; done');
+  await bot.sync.reconcile();
+  const users = join(host.stateDir, 'store/users');
+  expect(readdirSync(join(users, readdirSync(users)[0], 'blobs')).length).toBeLessThanOrEqual(3);
+  expect((await bot.workspace.read({ root, path: 'log', offset: 10 * 2 ** 20 })).bytes).toHaveLength(21);
 });

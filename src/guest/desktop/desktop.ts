@@ -8,6 +8,7 @@ import type { CallParams } from '../../wire/calls.js';
 import { HOME } from '../../wire/guest.js';
 import { Hands } from '../input/hands.js';
 import { XConnection } from '../x/connection.js';
+import { Clipboard } from './clipboard.js';
 import { Framebuffer } from './framebuffer.js';
 import { WindowManager } from './window-manager.js';
 import { startXvfb } from './xvfb.js';
@@ -24,6 +25,9 @@ export interface Desktop {
   close(): void;
   framebuffer: Framebuffer;
   hands: Hands;
+  clipboard: Clipboard;
+  x: XConnection;
+  windowManager: WindowManager;
   /** The X server and the window manager. */
   pids(): (number | undefined)[];
 }
@@ -52,6 +56,9 @@ export async function startDesktop({ key, number, size, directory }: CallParams<
       close,
       framebuffer: new Framebuffer(x, xvfb.framebufferPath, size),
       hands: new Hands(x, windowManager),
+      clipboard: new Clipboard(x),
+      x,
+      windowManager,
       pids: () => [xvfb.process.pid, windowManager.pid],
     };
   } catch (error) {

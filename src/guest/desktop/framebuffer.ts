@@ -72,10 +72,8 @@ export class Framebuffer {
   }
 
   async cursor(): Promise<Cursor | undefined> {
-    const image = await this.#x
-      .ask<CursorImage>((done) => this.#x.extensions.fixes.GetCursorImage(done))
-      // The server answers with an error while no cursor is shown.
-      .catch(() => this.#x.closed.throwIfAborted());
+    // The server answers with an error while no cursor is shown.
+    const image = await this.#x.askAbout<CursorImage>((done) => this.#x.extensions.fixes.GetCursorImage(done));
     if (!image || Math.max(image.width, image.height) > CURSOR_SIDE_PIXELS_MAX) return undefined;
     const { x, y, xhot, yhot, width, height, cursorImage } = image;
     return { x: x - xhot, y: y - yhot, width, height, pixels: cursorImage };

@@ -1,9 +1,10 @@
 import { type ChildProcess, spawn } from 'node:child_process';
-import { mkdir, rm } from 'node:fs/promises';
+import { mkdir, rm, statfs } from 'node:fs/promises';
 import { ComputerError } from '../../protocol/errors.js';
 import type { Size } from '../../protocol/fields.js';
 import { displaySocket } from '../x/connection.js';
 
+const HEADER_BYTES_MAX = 8192;
 const COMPLAINT_CHARACTERS_MAX = 1000;
 
 export interface Xvfb {
@@ -21,6 +22,13 @@ export async function startXvfb(number: number, { width, height }: Size): Promis
     ),
   );
   await Promise.all([directory, '/tmp/.X11-unix'].map((path) => mkdir(path, { recursive: true })));
+
+  const { bavail, bsize } = await statfs(directory);
+  if (bavail * bsize < width * height * 4 + HEADER_BYTES_MAX) {
+    throw new ComputerError('limit-exceeded', "The Computer's /dev/shm has no room for another display.", {
+      hint: 'Free a desktop with `desktop.close`, or raise `resources.shmMiB`.',
+    });
+  }
 
   const args = [
     [`:${number}`, '-screen', '0', `${width}x${height}x24`, '-dpi', '96'],

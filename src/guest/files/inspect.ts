@@ -1,6 +1,6 @@
 /** Looking at one path without following a link or blocking on a FIFO. */
 import { createHash } from 'node:crypto';
-import { type BigIntStats, constants } from 'node:fs';
+import { type BigIntStats, constants, type Stats } from 'node:fs';
 import { lstat, open, readlink } from 'node:fs/promises';
 import { ignoring } from '../../protocol/errors.js';
 import { KiB } from '../../protocol/limits.js';
@@ -15,7 +15,7 @@ export function statOf(path: string): Promise<BigIntStats | undefined> {
   return lstat(path, { bigint: true }).catch(ignoring('ENOENT', 'ENOTDIR'));
 }
 
-export function typeOf(stats: BigIntStats): Content['type'] | undefined {
+export function typeOf(stats: BigIntStats | Stats): Content['type'] | undefined {
   if (stats.isFile()) return 'file';
   if (stats.isDirectory()) return 'directory';
   return stats.isSymbolicLink() ? 'symlink' : undefined;

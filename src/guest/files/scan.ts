@@ -75,11 +75,23 @@ export async function scan(root: string, wanted: string[], emit: (batch: Batch) 
   return scopes;
 }
 
-export async function describe(root: string, paths: string[]): Promise<CallResult<'root.describe'>> {
+export async function describe(
+  root: string,
+  paths: string[],
+  fileBytesMax: number,
+): Promise<CallResult<'root.describe'>> {
   const result: CallResult<'root.describe'> = { entries: [], obstacles: [] };
   await inParallel(paths, HASHING_WIDTH, async (path) => {
     try {
       const stats = await statOf(join(root, path));
+      if (stats && stats.size > fileBytesMax) {
+        result.obstacles.push({
+          path,
+          problem: `it is larger than the limit of ${fileBytesMax} bytes`,
+          harmless: false,
+        });
+        return;
+      }
       // The stamp is from before the read, so a change during the read shows at the next scan.
       if (stats)
         result.entries.push({ path, stamp: stampOf(stats), content: await contentOf(join(root, path), stats) });

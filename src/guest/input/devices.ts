@@ -1,11 +1,11 @@
 import type { Point } from '../../wire/input.js';
+import type { Guard } from '../gate.js';
 import type { XConnection } from '../x/connection.js';
-
-/** Throws if no more input may be injected. */
-export type Guard = () => void;
 
 /** The XTEST keyboard and pointer. Nothing is pressed or moved without asking the guard; a release is always allowed. */
 export class Devices {
+  /** When the last event was sent, by `performance.now()`. */
+  lastEventAt = 0;
   readonly #x: XConnection;
   readonly #keysDown = new Set<number>();
   readonly #buttonsDown = new Set<number>();
@@ -46,6 +46,7 @@ export class Devices {
 
   #send(type: `${'Key' | 'Button'}${'Press' | 'Release'}` | 'MotionNotify', detail: number, at = { x: 0, y: 0 }): void {
     const { xtest } = this.#x.extensions;
+    this.lastEventAt = performance.now();
     xtest.FakeInput(xtest[type], detail, 0, this.#x.root, at.x, at.y);
   }
 }

@@ -1,11 +1,14 @@
-import { delay, Serial } from '../../protocol/async.js';
+import { delay, Serial, within } from '../../protocol/async.js';
 import { ComputerError } from '../../protocol/errors.js';
 import { SECOND_MS } from '../../protocol/limits.js';
+import type { CallParams } from '../../wire/calls.js';
 import type { Point, Step } from '../../wire/input.js';
+import { watchDrawing } from '../desktop/settle.js';
 import type { WindowManager } from '../desktop/window-manager.js';
+import type { Turn } from '../gate.js';
 import type { XConnection } from '../x/connection.js';
 import { Devices } from './devices.js';
-import { Keyboard, type Turn } from './keyboard.js';
+import { Keyboard } from './keyboard.js';
 import { caughtUp } from './reader.js';
 
 /** A click goes on without a window manager that takes longer than this to handle it. */
@@ -15,6 +18,9 @@ const WINDOW_MANAGER_MS_MAX = SECOND_MS;
 const DRAG_MOVES_MIN = 12;
 const DRAG_MOVE_MS = 16;
 const DRAG_REST_MS = 80;
+
+/** A takeover waits this long for an application that does not read its keys. */
+const DRAIN_MS_MAX = 3 * SECOND_MS;
 
 const WHEEL_BUTTONS = [4, 5, 6, 7];
 
@@ -33,10 +39,14 @@ export class Hands {
     this.#keyboard = new Keyboard(x, this.#devices);
   }
 
-  /** Resolves once the X server has taken every event. A failure releases all keys and says how far the batch got. */
-  act(steps: Step[], turn: Turn): Promise<void> {
+  /**
+   * Resolves once the X server and the window manager have taken every event, and with `settle` to whether the screen
+   * then came to rest. A failure releases all keys and says how far the batch got.
+   */
+  act({ steps, settle }: CallParams<'input.act'>, turn: Turn): Promise<boolean | undefined> {
     return this.#batches.run(async () => {
       const progress = { actions: 0, characters: 0 };
+      const drawing = settle && watchDrawing(this.#x);
       try {
         for (const step of steps) {
           turn.guard();
@@ -45,11 +55,27 @@ export class Hands {
           progress.characters = 0;
         }
         await this.#x.sync();
+        // A chord may have been one of the window manager's, and have moved the focus.
+        if (steps.some(({ type }) => type === 'chord')) await this.#windowManager.sync(WINDOW_MANAGER_MS_MAX);
+        const inputRead = () => this.#keyboard.drain(turn.signal);
+        return (
+          settle && (await drawing?.settled({ ...settle, inputAt: this.#devices.lastEventAt, inputRead }, turn.signal))
+        );
       } catch (error) {
         this.#devices.releaseAll();
         throw ComputerError.from(error).with({ progress });
+      } finally {
+        drawing?.stop();
       }
     });
+  }
+
+  /** Releases what is held, and waits until that has been read. A running batch is stopped by its guard, not by this. */
+  async letGo(): Promise<void> {
+    this.#devices.releaseAll();
+    const drained = this.#x.sync().then(() => this.#keyboard.drain());
+    // A display that has died holds no keys.
+    await within(DRAIN_MS_MAX, drained, () => false).catch(() => {});
   }
 
   async #run(step: Step, turn: Turn, onTyped: () => void): Promise<void> {

@@ -1,6 +1,7 @@
 import { ComputerError } from '../../protocol/errors.js';
+import type { Turn } from '../gate.js';
 import type { XConnection } from '../x/connection.js';
-import type { Devices, Guard } from './devices.js';
+import type { Devices } from './devices.js';
 import { type Key, Keymap } from './keymap.js';
 import { caughtUp } from './reader.js';
 
@@ -11,11 +12,6 @@ const SHIFT_KEYSYM = 0xffe1;
 const CAPS_LOCK_KEYSYM = 0xffe5;
 const CAPS_LOCK_MASK = 2;
 
-export interface Turn {
-  guard: Guard;
-  signal: AbortSignal;
-}
-
 /** Presses keys by keysym, no faster than the application reads them. */
 export class Keyboard {
   readonly #x: XConnection;
@@ -23,7 +19,8 @@ export class Keyboard {
   readonly #keymap: Keymap;
   /** Windows that may have unread key events. */
   readonly #recipients = new Set<number>();
-  #inFlight = 0;
+  #sent = 0;
+  #read = 0;
 
   constructor(x: XConnection, devices: Devices) {
     this.#x = x;
@@ -59,15 +56,18 @@ export class Keyboard {
 
   /** Resolves to whether every key sent so far has been read. */
   async drain(signal?: AbortSignal): Promise<boolean> {
-    if (this.#inFlight === 0) return true;
+    const sent = this.#sent;
+    if (sent === this.#read) return true;
     const focus = await this.#x.focus();
     const windows = [...this.#recipients.add(focus)];
     const answers = await Promise.all(windows.map((window) => caughtUp(this.#x, window, signal)));
-    // A window that hangs is given up on, or it would block typing into the others for ever.
-    this.#recipients.clear();
-    this.#recipients.add(focus);
-    this.#inFlight = 0;
-    this.#keymap.recycle();
+    if (sent === this.#sent) {
+      // A window that hangs is given up on, or it would block typing into the others for ever.
+      this.#recipients.clear();
+      this.#recipients.add(focus);
+      this.#read = sent;
+      this.#keymap.recycle();
+    }
     return answers[windows.indexOf(focus)] === true;
   }
 
@@ -77,7 +77,7 @@ export class Keyboard {
   }
 
   async #pace(turn: Turn): Promise<void> {
-    if (this.#inFlight >= KEYS_IN_FLIGHT_MAX) await this.#catchUp(turn);
+    if (this.#sent - this.#read >= KEYS_IN_FLIGHT_MAX) await this.#catchUp(turn);
   }
 
   async #catchUp({ signal }: Turn): Promise<void> {
@@ -102,7 +102,7 @@ export class Keyboard {
   }
 
   #press(keys: Key[], { guard }: Turn): void {
-    this.#inFlight++;
+    this.#sent++;
     for (const { keycode } of keys) this.#devices.pressKey(keycode, guard);
   }
 

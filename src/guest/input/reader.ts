@@ -1,8 +1,10 @@
 /** Telling when the application with the focus has read the events that were sent to it. */
+
 import { readFileSync } from 'node:fs';
 import { delay } from '../../protocol/async.js';
 import { SECOND_MS } from '../../protocol/limits.js';
 import type { XConnection } from '../x/connection.js';
+import { pidOf, topLevelOf } from '../x/windows.js';
 
 /** An application that answers pings and takes longer than this is taken to hang. */
 const PING_MS_MAX = 10 * SECOND_MS;
@@ -13,29 +15,7 @@ const PING_CHECK_MS = 50;
 /** An application that takes no pings and never rests is assumed to have caught up after this long. */
 const IDLE_WAIT_MS_MAX = 2 * SECOND_MS;
 
-const CLIENT_PID_MASK = 2;
-
 let lastPing = 0;
-
-/** The application's top-level window around `window`, if a window manager has taken it on. */
-export async function topLevelOf(x: XConnection, window: number): Promise<number | undefined> {
-  // 0 and 1 stand for "no focus" and "the window under the pointer".
-  for (let current = window; current > 1 && current !== x.root; ) {
-    if (await x.property(current, x.atoms.WM_STATE)) return current;
-    const tree = await x
-      .ask<{ parent: number }>((done) => x.client.QueryTree(current, done))
-      .catch(() => x.closed.throwIfAborted());
-    current = tree?.parent ?? 0;
-  }
-  return undefined;
-}
-
-export async function pidOf(x: XConnection, window: number): Promise<number | undefined> {
-  const ids = await x.ask<{ value: number[] }[]>((done) =>
-    x.extensions.res.QueryClientIds([{ client: window, mask: CLIENT_PID_MASK }], done),
-  );
-  return ids[0]?.value[0];
-}
 
 /** Resolves to whether the owner of `focus` has caught up. */
 export async function caughtUp(x: XConnection, focus: number, signal?: AbortSignal): Promise<boolean> {

@@ -1,10 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import { type FileHandle, open, unlink, writeFile } from 'node:fs/promises';
-import { abortable, within } from '../../protocol/async.js';
+import { abortable, Serial, within } from '../../protocol/async.js';
 import { ComputerError } from '../../protocol/errors.js';
 import type { OutputChunk } from '../../protocol/methods/exec.js';
+import { ByteSink } from '../../wire/byte-sink.js';
 import type { CallParams, CallResult } from '../../wire/calls.js';
 import { RUN_DIRECTORY } from '../../wire/guest.js';
+import type { Turn } from '../gate.js';
 import { openOutputPipe } from './pipes.js';
 import { startJob } from './spawn.js';
 import { membersOf, terminate } from './tree.js';
@@ -15,14 +17,17 @@ const TIMEOUT_GRACE_MS = 500;
 /** Runs a foreground command. It is over when its first process exits; what that left in the background lives on. */
 export async function exec(
   params: CallParams<'exec'>,
-  signal: AbortSignal,
-  onOutput: (chunk: OutputChunk) => void,
+  { signal }: Turn,
+  emit: (chunk: OutputChunk) => Promise<void>,
 ): Promise<CallResult<'exec'>> {
   const written = { stdout: 0, stderr: 0 };
+  const outbox = new Outbox(emit);
+  let over = false;
   const pipeFor = (stream: OutputChunk['stream']) =>
     openOutputPipe((data) => {
+      if (over) return;
       const room = params.maxOutputBytes - written[stream];
-      if (room > 0) onOutput({ stream, bytes: data.subarray(0, room) });
+      if (room > 0) outbox.add(stream, data.subarray(0, room));
       written[stream] += data.length;
     });
 
@@ -44,10 +49,12 @@ export async function exec(
     if (timedOut) await terminate(membersOf(job), TIMEOUT_GRACE_MS);
   } catch (error) {
     await terminate(membersOf(job), 0);
-    throw ComputerError.from(error).with({ progress: { started: true } });
+    throw hadStarted(error);
   } finally {
-    for (const pipe of pipes) pipe.finish();
+    for (const pipe of pipes) pipe.drain();
+    over = true;
   }
+  await abortable(outbox.sent(), signal).catch((error: unknown) => Promise.reject(hadStarted(error)));
   return { ...(await job.exit), stdoutBytes: written.stdout, stderrBytes: written.stderr, timedOut, cwd: job.cwd };
 }
 
@@ -56,4 +63,30 @@ async function inputFile(bytes: Uint8Array): Promise<FileHandle> {
   const path = `${RUN_DIRECTORY}/stdin-${randomUUID()}`;
   await writeFile(path, bytes);
   return open(path).finally(() => unlink(path));
+}
+
+function hadStarted(error: unknown): ComputerError {
+  return ComputerError.from(error).with({ progress: { started: true } });
+}
+
+/** Output on its way to the host. While the host is slow it gathers in one buffer, however small its pieces are. */
+class Outbox {
+  readonly #emit: (chunk: OutputChunk) => Promise<void>;
+  readonly #waiting = { stdout: new ByteSink(), stderr: new ByteSink() };
+  readonly #sending = new Serial();
+
+  constructor(emit: (chunk: OutputChunk) => Promise<void>) {
+    this.#emit = emit;
+  }
+
+  add(stream: OutputChunk['stream'], bytes: Uint8Array): void {
+    const waiting = this.#waiting[stream];
+    // If the channel has closed, the call's signal says so.
+    if (waiting.length === 0) this.#sending.run(() => this.#emit({ stream, bytes: waiting.take() })).catch(() => {});
+    waiting.append(bytes);
+  }
+
+  sent(): Promise<void> {
+    return this.#sending.run(async () => {});
+  }
 }

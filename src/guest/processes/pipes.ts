@@ -40,29 +40,31 @@ export interface OutputPipe {
   /** For the child. Call `handedOver` once it has been spawned, or could not be. */
   writeEnd: number;
   handedOver(): void;
-  /** Delivers all that has been written so far. Later output is read and dropped, so that its writer lives on. */
-  finish(): void;
+  /** Delivers, before it returns, all that has been written so far. */
+  drain(): void;
 }
 
-export async function openOutputPipe(onData: (data: Buffer) => void): Promise<OutputPipe> {
+/** The pipe is read until its last writer has gone, so a process that was left in the background can still print. */
+export async function openOutputPipe(onData: (data: Buffer) => void, onClose = () => {}): Promise<OutputPipe> {
   const path = await takeFifo();
   const readEnd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
   const writeEnd = openSync(path, constants.O_WRONLY);
   unlinkSync(path);
   const reader = new Socket({ fd: readEnd, readable: true, writable: false });
-  reader.on('data', onData).on('error', () => {});
+  reader
+    .on('data', onData)
+    .on('close', onClose)
+    .on('error', () => {});
   return {
     writeEnd,
     handedOver: () => closeSync(writeEnd),
-    finish() {
-      reader.off('data', onData);
+    drain() {
       for (let drained = 0; !reader.destroyed && drained < PIPE_BYTES_MAX; ) {
         const data = readAvailable(readEnd);
         if (data.length === 0) break;
         drained += data.length;
         onData(data);
       }
-      reader.resume();
     },
   };
 }

@@ -5,19 +5,8 @@ import { constants } from 'node:os';
 import { join, resolve } from 'node:path';
 import { ComputerError, codeOf, invalidField, messageOf } from '../../protocol/errors.js';
 import { HOME } from '../../wire/guest.js';
+import type { Command, Exit } from '../../wire/processes.js';
 import { JOB_VARIABLE, type Job } from './tree.js';
-
-export interface Exit {
-  exitCode: number;
-  signal?: string;
-}
-
-export interface Command {
-  argv: string[];
-  directory: string;
-  cwd?: string;
-  env: Record<string, string>;
-}
 
 /** A path given by a Bot, made absolute. The Bot's directory is made again if the Bot has removed it. */
 export function resolveFrom(directory: string, path = '.'): string {
@@ -34,7 +23,7 @@ export async function startJob(
   const cwd = resolveFrom(command.directory, command.cwd);
   if (!isDirectory(cwd)) throw invalidField('cwd', `${cwd} is not a directory`);
   const [executable = '', ...args] = command.argv;
-  const id = randomUUID();
+  const id = `${command.claim.key}/${randomUUID()}`;
   const env = { ...process.env, PWD: cwd, ...command.env, [JOB_VARIABLE]: id };
   try {
     const child = spawn(executable, args, { cwd, env, stdio, detached: true });

@@ -2,7 +2,10 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { delay } from '../../protocol/async.js';
 
-/** Inherited by all that a command starts, so that a child is found even after it has left the session and its parent. */
+/**
+ * Holds the Bot's key, a slash and a random id. All that a command starts inherits it, so a child is found even after it
+ * has left its session and its parent.
+ */
 export const JOB_VARIABLE = 'COMPUTERD_JOB';
 
 const POLL_MS = 10;
@@ -45,13 +48,24 @@ export function userProcesses(): ProcessFacts[] {
     });
 }
 
-/** Returns a function that lists the job's live processes. It remembers them, as killing a parent hides its children. */
 export function membersOf(job: Job): () => number[] {
+  return tracker(`${job.id}\0`, () => [job.pid]);
+}
+
+/** All that a Bot's commands have started, or with no key all that any Bot's have. */
+export function startedBy(key: string | undefined, sessions: () => number[]): () => number[] {
+  return tracker(key === undefined ? '' : `${key}/`, sessions);
+}
+
+/** Returns a function that lists the live processes. It remembers them, as killing a parent hides its children. */
+function tracker(jobPrefix: string, sessions: () => number[]): () => number[] {
   const known = new Set<number>();
   return () => {
     const all = userProcesses();
+    const leaders = sessions();
     for (const { pid, session } of all) {
-      if (session === job.pid || readProc(pid, 'environ').includes(`${JOB_VARIABLE}=${job.id}\0`)) known.add(pid);
+      if (leaders.includes(session) || readProc(pid, 'environ').includes(`${JOB_VARIABLE}=${jobPrefix}`))
+        known.add(pid);
     }
     for (let before = 0; before !== known.size; ) {
       before = known.size;

@@ -4,7 +4,21 @@ import { abortable, onAbort, within } from '../../protocol/async.js';
 import { invalidated } from '../../protocol/revision.js';
 
 const ATOM_NAMES = [
+  'ATOM',
+  'CLIPBOARD',
+  'INCR',
+  'STRING',
+  'TARGETS',
+  'TEXT',
+  'UTF8_STRING',
+  'WM_CLASS',
+  'WM_NAME',
   'WM_PROTOCOLS',
+  'WM_TRANSIENT_FOR',
+  '_NET_ACTIVE_WINDOW',
+  '_NET_CLIENT_LIST_STACKING',
+  '_NET_WM_NAME',
+  'text/plain;charset=utf-8',
   'WM_STATE',
   '_NET_FRAME_EXTENTS',
   '_NET_REQUEST_FRAME_EXTENTS',
@@ -76,6 +90,11 @@ export class XConnection {
     return request(send, this.closed);
   }
 
+  /** For a question about a window, which may go at any moment. Undefined if it has. */
+  askAbout<T>(send: (callback: Callback<T>) => void): Promise<T | undefined> {
+    return this.ask(send).catch(() => void this.closed.throwIfAborted());
+  }
+
   /** Resolves when the server has handled all that was sent before. */
   async sync(): Promise<void> {
     await this.focus();
@@ -91,9 +110,9 @@ export class XConnection {
 
   /** Undefined if the window or the property does not exist. */
   async property(window: number, atom: number): Promise<Buffer | undefined> {
-    const property = await this.ask<{ type: number; data: Buffer }>((done) =>
+    const property = await this.askAbout<{ type: number; data: Buffer }>((done) =>
       this.client.GetProperty(0, window, atom, 0, 0, PROPERTY_WORDS_MAX, done),
-    ).catch(() => this.closed.throwIfAborted());
+    );
     return property?.type ? property.data : undefined;
   }
 

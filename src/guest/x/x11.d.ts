@@ -16,7 +16,18 @@ declare module 'x11' {
   export type XEvent =
     | { name: 'DamageNotify'; damage: number; area: { x: number; y: number; w: number; h: number } }
     | { name: 'PropertyNotify'; wid: number; atom: number; state: number; time: number }
-    | { name: 'ClientMessage'; wid: number; message_type: number; data: number[] };
+    | { name: 'ClientMessage'; wid: number; message_type: number; data: number[] }
+    | { name: 'SelectionNotify'; requestor: number; target: number; property: number }
+    | SelectionRequest;
+
+  export interface SelectionRequest {
+    name: 'SelectionRequest';
+    time: number;
+    requestor: number;
+    selection: number;
+    target: number;
+    property: number;
+  }
 
   export interface CursorImage extends Area {
     xhot: number;
@@ -48,6 +59,7 @@ declare module 'x11' {
     atoms: Record<string, number>;
     require<Name extends keyof Extensions>(name: Name, callback: Callback<Extensions[Name]>): void;
     AllocID(): number;
+    ReleaseID(id: number): void;
     InternAtom(onlyIfExists: boolean, name: string, callback: Callback<number>): void;
     CreateWindow(id: number, parent: number, x: number, y: number, width: number, height: number): void;
     ChangeWindowAttributes(window: number, values: { eventMask?: number; backgroundPixel?: number }): void;
@@ -67,6 +79,30 @@ declare module 'x11' {
       offsetWords: number,
       lengthWords: number,
       callback: Callback<{ type: number; data: Buffer; bytesAfter: number }>,
+    ): void;
+    ChangeProperty(
+      mode: number,
+      window: number,
+      property: number,
+      type: number,
+      bits: 8 | 32,
+      data: Buffer | number[],
+    ): void;
+    GetGeometry(window: number, callback: Callback<{ width: number; height: number }>): void;
+    TranslateCoordinates(
+      from: number,
+      to: number,
+      x: number,
+      y: number,
+      callback: Callback<{ destX: number; destY: number }>,
+    ): void;
+    SetSelectionOwner(owner: number, selection: number): void;
+    ConvertSelection(requestor: number, selection: number, target: number, property: number): void;
+    SendEvent(
+      to: number,
+      propagate: 0,
+      mask: 0,
+      event: Omit<SelectionRequest, 'name'> & { name: 'SelectionNotify' },
     ): void;
     SendClientMessage(to: number, about: number, type: number, format: 32, data: number[], mask?: number): void;
   }

@@ -3,6 +3,8 @@ import { anyCall, displaySize, empty, id, tenantCall, userCall } from '../fields
 import { WAKE_MS_MAX } from '../limits.js';
 import { method } from '../method.js';
 import { recipe } from '../recipe.js';
+import { helpRequest, lease } from './control.js';
+import { syncSummary } from './workspace.js';
 
 const assignment = z.object({ providerId: z.string(), generation: z.int() });
 
@@ -12,18 +14,28 @@ const tenant = z.object({
   display: z.string().describe('The value of `DISPLAY`, such as `:1`.'),
 });
 
-const state = z.enum(['unprovisioned', 'starting', 'running', 'stopping', 'hibernated', 'lost', 'destroyed']);
-export type ComputerState = z.infer<typeof state>;
+export const computerState = z.enum([
+  'unprovisioned',
+  'starting',
+  'running',
+  'stopping',
+  'hibernated',
+  'lost',
+  'destroyed',
+]);
+export type ComputerState = z.infer<typeof computerState>;
 
 const computer = z.object({
   computerId: z.string(),
   userId: z.string(),
-  state,
+  state: computerState,
   assignment,
   backendGeneration: z.int(),
   containerId: z.string().optional(),
   recipe,
   tenants: z.array(tenant.extend({ desktopRunning: z.boolean() })),
+  leases: z.array(lease),
+  helpRequests: z.array(helpRequest),
 });
 export type ComputerDescription = z.infer<typeof computer>;
 
@@ -35,6 +47,7 @@ const deadlineMs = () => WAKE_MS_MAX;
 export const computerMethods = {
   'computer.open': method({
     summary: "Provision or wake the User's Computer, with the Bot's directory and desktop.",
+    scope: 'computer',
     needs: 'desktop',
     dependsOn: ['backendGeneration'],
     deadlineMs,
@@ -44,11 +57,13 @@ export const computerMethods = {
       backendGeneration: z.int(),
       tenant,
       screen: displaySize,
+      sync: syncSummary.describe("A full sync of the Bot's directory. Failures here may mean that files are missing."),
       capabilities: z.array(z.string()),
     }),
   }),
   'computer.assign': method({
     summary: 'Give the User a provider and a recipe. A running Computer is synced and stopped; older handles go stale.',
+    scope: 'admin',
     needs: 'user',
     mutates: true,
     deadlineMs,
@@ -61,6 +76,7 @@ export const computerMethods = {
   }),
   'computer.rebind': method({
     summary: 'Replace the container and void all work in flight. Volumes and durable files stay.',
+    scope: 'lifecycle',
     needs: 'user',
     mutates: true,
     deadlineMs,
@@ -69,26 +85,30 @@ export const computerMethods = {
   }),
   'computer.get': method({
     summary: "Describe the User's Computer. Never wakes it.",
+    scope: 'computer',
     needs: 'user',
     params: userCall,
     result: computer,
   }),
   'computer.list': method({
     summary: 'Describe every Computer. Wakes none.',
+    scope: 'admin',
     needs: 'daemon',
     params: anyCall,
     result: z.object({ computers: z.array(computer) }),
   }),
   'computer.hibernate': method({
     summary: 'End processes, sync, and remove the container. Volumes stay, and any use wakes the Computer.',
+    scope: 'lifecycle',
     needs: 'user',
     mutates: true,
     deadlineMs,
     params: userCall.extend({ force }),
-    result: z.object({ state }),
+    result: z.object({ state: computerState }),
   }),
   'computer.destroy': method({
     summary: 'Sync, then remove the container and its volumes. Durable files stay in the store.',
+    scope: 'lifecycle',
     needs: 'user',
     mutates: true,
     deadlineMs,
@@ -96,11 +116,13 @@ export const computerMethods = {
       force,
       purge: z.boolean().default(false).describe("Also delete the User's files from the store."),
     }),
-    result: z.object({ state }),
+    result: z.object({ state: computerState }),
   }),
   'desktop.close': method({
     summary: "Stop the Bot's display and its windows, which frees a place for another Bot. Never wakes the Computer.",
+    scope: 'input',
     needs: 'user',
+    dependsOn: ['controlEpoch'],
     mutates: true,
     params: tenantCall,
     result: empty,

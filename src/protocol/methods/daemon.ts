@@ -13,6 +13,7 @@ export type Warning = z.infer<typeof warning>;
 export const daemonMethods = {
   'daemon.status': method({
     summary: "Report the daemon's version, providers and health.",
+    scope: 'admin',
     needs: 'daemon',
     params: anyCall,
     result: z.object({

@@ -6,20 +6,25 @@ import { method } from '../method.js';
 export const outputChunk = z.object({ stream: z.enum(['stdout', 'stderr']), bytes });
 export type OutputChunk = z.infer<typeof outputChunk>;
 
+export const commandOptions = {
+  strict: z.boolean().default(true).describe('Run `command` with `-e` and `pipefail`.'),
+  cwd: argument.min(1).optional().describe("Absolute, or relative to the Bot's directory."),
+  env: environment.default({}),
+};
+
 export const execMethods = {
   'exec.run': method({
     summary: "Run a Bash command, or an executable with arguments, in the Bot's directory and on its display.",
+    scope: 'exec',
     needs: 'desktop',
-    dependsOn: ['backendGeneration'],
+    dependsOn: ['backendGeneration', 'controlEpoch'],
     mutates: true,
     params: tenantCall
       .extend({
         command: argument.min(1).optional().describe('A Bash command. Give this or `executable`.'),
         executable: argument.min(1).optional().describe('Run without a shell, and found through `PATH`.'),
         args: z.array(argument).max(10_000).optional(),
-        strict: z.boolean().default(true).describe('Run `command` with `-e` and `pipefail`.'),
-        cwd: argument.min(1).optional().describe("Absolute, or relative to the Bot's directory."),
-        env: environment.default({}),
+        ...commandOptions,
         stdin: bytesIn.optional(),
         timeoutMs: z
           .int()

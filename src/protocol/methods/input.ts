@@ -2,6 +2,8 @@ import { z } from 'zod';
 import { tenantCall, text } from '../fields.js';
 import { MINUTE_MS } from '../limits.js';
 import { method } from '../method.js';
+import { revision, watchedFields } from '../revision.js';
+import { capture, captureOptions } from './screen.js';
 
 const point = { x: z.int(), y: z.int() };
 const button = z.enum(['left', 'middle', 'right', 'back', 'forward']).default('left');
@@ -27,14 +29,56 @@ const action = z.discriminatedUnion('type', [
 export type Action = z.output<typeof action>;
 export type ActionInput = z.input<typeof action>;
 
+const settledCapture = captureOptions.extend({
+  quietMs: z.int().min(1).max(5000).default(60).describe('The screen has settled once nothing is drawn for this long.'),
+  timeoutMs: z.int().min(0).max(MINUTE_MS).default(2000).describe('Then it is captured, settled or not.'),
+});
+
 export const inputMethods = {
   'input.act': method({
     summary: 'Move, click, scroll and type. The batch is validated whole, runs in order and stops at a failure.',
+    scope: 'input',
     needs: 'desktop',
-    dependsOn: ['backendGeneration', 'displayId'],
+    dependsOn: watchedFields,
     mutates: true,
     deadlineMs: () => 10 * MINUTE_MS,
-    params: tenantCall.extend({ actions: z.array(action).min(1).max(1000) }),
-    result: z.object({ actionsRun: z.int() }),
+    params: tenantCall.extend({
+      actions: z.array(action).min(1).max(1000),
+      app: text
+        .trim()
+        .max(256)
+        .optional()
+        .describe('Refuse unless this matches the class or title of the focused window.'),
+      capture: z
+        .preprocess(
+          (value: boolean | z.input<typeof settledCapture>) =>
+            typeof value === 'boolean' ? (value ? {} : undefined) : value,
+          settledCapture.optional(),
+        )
+        .optional()
+        .describe('`true`, or options: also capture the screen once it has settled.'),
+    }),
+    alsoNeeds: (params) => params.capture && 'screen',
+    result: z.object({
+      actionsRun: z.int(),
+      revision,
+      capture: capture.optional(),
+      changed: z
+        .boolean()
+        .optional()
+        .describe('With `capture`: whether more than a caret differs from before the batch.'),
+      settled: z
+        .boolean()
+        .optional()
+        .describe('With `capture`: false if the screen was still changing at the deadline.'),
+    }),
+  }),
+  'input.pointer': method({
+    summary: 'Report where the pointer is.',
+    scope: 'screen',
+    needs: 'desktop',
+    dependsOn: watchedFields,
+    params: tenantCall,
+    result: z.object(point),
   }),
 };

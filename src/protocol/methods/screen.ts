@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { bytes, empty, rectangle, tenantCall, time } from '../fields.js';
 import { method } from '../method.js';
-import { revision } from '../revision.js';
+import { revision, watchedFields } from '../revision.js';
 
 const imageFormat = z.enum(['png', 'jpeg', 'webp']);
 export type ImageFormat = z.infer<typeof imageFormat>;
@@ -14,6 +14,7 @@ const encoding = {
 export const captureOptions = z.strictObject({
   ...encoding,
   region: rectangle.optional().describe('The part of the screen to capture, in display pixels.'),
+  window: z.boolean().default(false).describe('Capture the window with the focus instead. Fails if the focus moves.'),
   scale: z.number().min(0.01).max(1).optional().describe('Shrink the image by this factor.'),
   maxWidth: z.int().min(1).optional().describe('Shrink the image to this width if it is wider.'),
   cursor: z.boolean().default(false).describe('Draw the pointer.'),
@@ -25,6 +26,7 @@ export const capture = z.object({
   mediaType: z.string(),
   width: z.int(),
   height: z.int(),
+  region: rectangle.describe('The part of the screen that the image shows, in display pixels.'),
   display: z.string(),
   capturedAt: time,
   revision,
@@ -49,15 +51,17 @@ export type WatchOptions = z.infer<typeof watchOptions>;
 export const screenMethods = {
   'screen.capture': method({
     summary: "Capture the Bot's desktop. The image is never older than the call.",
+    scope: 'screen',
     needs: 'desktop',
-    dependsOn: ['backendGeneration', 'displayId'],
+    dependsOn: watchedFields,
     params: tenantCall.extend(captureOptions.shape),
     result: capture,
   }),
   'screen.watch': method({
     summary: "Stream the Bot's desktop: a key frame, then the rectangles that change, until cancelled or invalidated.",
+    scope: 'screen',
     needs: 'desktop',
-    dependsOn: ['backendGeneration', 'displayId'],
+    dependsOn: watchedFields,
     endless: true,
     params: tenantCall.extend(watchOptions.shape),
     item: frame,

@@ -20,7 +20,7 @@ const generation = z.object({
 });
 export type Generation = z.infer<typeof generation>;
 
-const syncSummary = z.object({
+export const syncSummary = z.object({
   status: z.enum(['ok', 'unavailable', 'refused', 'skipped']),
   detail: z.string().max(SYNC_DETAIL_CHARACTERS_MAX),
   pulled: z.int().describe('Written to the Computer from the store.'),
@@ -36,6 +36,7 @@ export type SyncSummary = z.infer<typeof syncSummary>;
 export const workspaceMethods = {
   'workspace.read': method({
     summary: 'Read a durable file from the store. Never wakes the Computer.',
+    scope: 'workspace',
     needs: 'user',
     params: userCall.extend({
       root,
@@ -50,6 +51,7 @@ export const workspaceMethods = {
   }),
   'sync.reconcile': method({
     summary: 'Compare every durable root with the store now. Never wakes the Computer; failures are in the summary.',
+    scope: 'workspace',
     needs: 'user',
     deadlineMs: () => WAKE_MS_MAX,
     params: userCall.extend({ reason: z.enum(['open', 'signal', 'turn-end']).default('turn-end') }),

@@ -64,7 +64,7 @@ export function containerConfig({
 /** The guest, and the directories that it needs, so that an image has to provide neither. */
 export function guestArchive(bundle: Buffer): Promise<Buffer> {
   return archive([
-    { name: GUEST_BUNDLE.slice(1), mode: 0o644, body: bundle },
+    { name: GUEST_BUNDLE.slice(1), mode: 0o755, body: bundle },
     { name: 'tmp/.X11-unix', mode: 0o1777 },
     ...[RUN_DIRECTORY, HOME, WORKSPACE].map((path) => ({
       name: path.slice(1),

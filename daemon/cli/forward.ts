@@ -1,0 +1,51 @@
+import { once } from 'node:events';
+import { type AddressInfo, createServer, type Socket } from 'node:net';
+import { pipeline } from 'node:stream/promises';
+import type { Command } from 'commander';
+import type { TenantHandle } from '../../src/client/index.js';
+import { ComputerError, codeOf } from '../../src/protocol/errors.js';
+import { between, type TenantFlags, tenantCommand } from './computer-commands.js';
+import { withClient } from './connect.js';
+import { report, reportError } from './output.js';
+import { stopRequested } from './signals.js';
+
+export function addForwardCommand(program: Command): void {
+  tenantCommand(program, 'forward')
+    .description("reach a server inside a Computer from this machine's loopback, until Ctrl-C")
+    .argument('<port>', "the port on the Computer's loopback", between(1, 65_535))
+    .option('--local-port <port>', 'the port here, by default the same; 0 picks a free one', between(0, 65_535))
+    .action((userId: string, port: number, flags: TenantFlags & { localPort?: number }) =>
+      withClient(flags, async (client) => {
+        const stop = stopRequested();
+        const bot = await client.open({ userId, botId: flags.bot });
+        const server = createServer({ allowHalfOpen: true, noDelay: true }, (socket) => void relay(bot, port, socket));
+        const localPort = flags.localPort ?? port;
+        await once(server.listen(localPort, '127.0.0.1'), 'listening').catch((cause: unknown) => {
+          throw new ComputerError('conflict', `Cannot listen on port ${localPort} (${codeOf(cause)}).`, {
+            hint: 'Choose another with --local-port.',
+          });
+        });
+        const address = `127.0.0.1:${(server.address() as AddressInfo).port}`;
+        report(flags, { address, port }, `Forwarding ${address} to port ${port} of the Computer.`);
+        await stop;
+        server.close();
+      }),
+    );
+}
+
+async function relay(bot: TenantHandle, port: number, socket: Socket): Promise<void> {
+  const closed = new AbortController();
+  socket.on('close', () => closed.abort()).on('error', () => {});
+  async function* replies() {
+    const upload = socket.iterator({ destroyOnReturn: false });
+    for await (const { bytes } of bot.port.open({ port }, { upload, signal: closed.signal })) yield bytes;
+  }
+  try {
+    await pipeline(replies(), socket);
+  } catch (error) {
+    // A client that hangs up is no news.
+    if (error instanceof ComputerError && error.code !== 'aborted') reportError(error, false);
+  } finally {
+    socket.destroy();
+  }
+}

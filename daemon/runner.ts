@@ -1,0 +1,73 @@
+/** The fence's rule, for every method: admit, work, validate, publish. */
+import { admit, checkTerms, type Terms } from '../src/computers/admission.js';
+import type { Computer } from '../src/computers/computer.js';
+import type { Attempt } from '../src/fence/effects.js';
+import type { ItemSink } from '../src/fence/operation.js';
+import { abortable } from '../src/protocol/async.js';
+import { CALL_MS_DEFAULT, WAKE_MS_MAX } from '../src/protocol/limits.js';
+import type { Method } from '../src/protocol/method.js';
+import { type MethodName, methods } from '../src/protocol/methods.js';
+import { explainFailure } from './failure.js';
+import { handlers } from './handlers/index.js';
+import type { Services } from './handlers/types.js';
+
+/** A call that has been parsed and authorised. */
+export interface Job {
+  name: MethodName;
+  params: unknown;
+  /** Absent for a method that names no Computer. */
+  computer?: Computer;
+  terms: Terms;
+  sink: ItemSink<unknown>;
+  upload?: AsyncIterable<Uint8Array>;
+}
+
+type Handler = (context: object, params: unknown) => unknown;
+
+export async function run(services: Services, job: Job, { operation, pins, begin }: Attempt): Promise<unknown> {
+  const { name, params, computer, upload } = job;
+  const method: Method = methods[name];
+  const terms = pins ? { ...job.terms, expect: { ...pins, ...job.terms.expect } } : job.terms;
+  const validate = () => operation.signal.throwIfAborted();
+  const sink: ItemSink<unknown> = {
+    ready: () => abortable(job.sink.ready(), operation.signal),
+    send(item) {
+      validate();
+      job.sink.send(item);
+    },
+  };
+  const work = async (prepared: object) => {
+    operation.step = 'working';
+    operation.allow(method.endless ? Infinity : (method.deadlineMs?.(params) ?? CALL_MS_DEFAULT));
+    return (handlers[name] as Handler)({ ...services, ...prepared, computer, operation, sink, upload }, params);
+  };
+
+  let release = () => {};
+  try {
+    if (!computer || terms.botId === undefined || method.needs !== 'desktop') {
+      const precondition = () => {
+        validate();
+        if (computer) checkTerms(computer, terms);
+      };
+      precondition();
+      begin();
+      return await abortable(work({ precondition }), operation.signal);
+    }
+
+    operation.allow(WAKE_MS_MAX);
+    const admitted = await admit(computer, services.hooks, operation, { ...terms, botId: terms.botId });
+    release = admitted.release;
+    begin(admitted.call.revision);
+    try {
+      // These handlers watch the signal themselves, so that an interrupted one can still learn how far it got.
+      const result = await work(admitted.call);
+      validate();
+      return result;
+    } catch (error) {
+      throw explainFailure(error, operation, { mutates: method.mutates === true, pinned: terms.expect });
+    }
+  } finally {
+    release();
+    operation.allow(Infinity);
+  }
+}

@@ -1,0 +1,26 @@
+import { ComputerError } from '../protocol/errors.js';
+import type { Scope } from '../protocol/scopes.js';
+import type { Principal } from './tokens.js';
+
+/** The parameters by which a call names a User or a Bot. */
+export interface Named {
+  userId?: string;
+  botId?: string;
+  root?: { botId?: string };
+}
+
+export function requireScope(principal: Principal, scope: Scope): void {
+  if (!principal.scopes.includes(scope)) throw new ComputerError('forbidden', `This token lacks the scope ${scope}.`);
+}
+
+/** A User's token is refused for any call that does not name that User, so a new method is closed to it by default. */
+export function authorise(principal: Principal, scope: Scope, { userId, botId, root }: Named): void {
+  principal.ended.throwIfAborted();
+  requireScope(principal, scope);
+  if (principal.userId !== undefined && userId !== principal.userId) {
+    throw new ComputerError('forbidden', 'This token is only for calls whose `userId` is its own User.');
+  }
+  if (principal.botId !== undefined && [botId, root?.botId].some((id) => id !== undefined && id !== principal.botId)) {
+    throw new ComputerError('forbidden', 'This token is for another Bot.');
+  }
+}

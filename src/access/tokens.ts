@@ -1,0 +1,131 @@
+import { createHash, randomBytes, randomUUID } from 'node:crypto';
+import { ComputerError, invalidField } from '../protocol/errors.js';
+import { HOUR_MS } from '../protocol/limits.js';
+import type { TokenInfo } from '../protocol/methods/token.js';
+import { type Scope, scopes } from '../protocol/scopes.js';
+import type { State } from '../state/state.js';
+
+/** Each kind may have the scopes of those before it. */
+const KINDS = ['bot', 'user', 'admin'] as const;
+
+/** Lets a secret scanner, or a person, recognise a token. */
+const PREFIX = 'cpd_';
+
+/** Who is calling. */
+export interface Principal extends Pick<TokenInfo, 'id' | 'userId' | 'botId' | 'scopes'> {
+  /** Aborts when the token is revoked or expires. */
+  ended: AbortSignal;
+}
+
+interface Entry {
+  info: TokenInfo;
+  hash: string;
+  lifetime: AbortController;
+  timer?: NodeJS.Timeout;
+}
+
+/** A token is 256 random bits, so a plain hash cannot be searched, and looking one up tells nothing by its timing. */
+function hashOf(token: string): string {
+  return createHash('sha256').update(token).digest('hex');
+}
+
+function scopesOf(kind: (typeof KINDS)[number]): Scope[] {
+  return (Object.keys(scopes) as Scope[]).filter((name) => KINDS.indexOf(scopes[name].from) <= KINDS.indexOf(kind));
+}
+
+/** The admin token, and those that were made with it. Only hashes are kept. */
+export class Tokens {
+  readonly #state: State;
+  readonly #admin: { hash: string; principal: Principal };
+  readonly #byHash = new Map<string, Entry>();
+
+  constructor(state: State, adminToken: string) {
+    this.#state = state;
+    const principal = { id: 'admin', scopes: scopesOf('admin'), ended: new AbortController().signal };
+    this.#admin = { hash: hashOf(adminToken), principal };
+    for (const { hash, info } of state.all<{ hash: string; info: string }>(
+      'SELECT hash, info FROM tokens ORDER BY rowid',
+    )) {
+      this.#add(hash, JSON.parse(info));
+    }
+  }
+
+  authenticate(token: string | undefined): Principal {
+    const hash = hashOf(token ?? '');
+    if (hash === this.#admin.hash) return this.#admin.principal;
+    const entry = this.#byHash.get(hash);
+    if (entry && remainingMs(entry) > 0) return { ...entry.info, ended: entry.lifetime.signal };
+    const message = token === undefined ? 'No token was sent.' : 'The token is wrong, has expired, or was revoked.';
+    throw new ComputerError('unauthorized', message, {
+      hint: "Send `Authorization: Bearer TOKEN`. The admin token is `admin-token` in the daemon's state directory.",
+    });
+  }
+
+  create(wish: {
+    userId?: string;
+    botId?: string;
+    scopes?: Scope[];
+    ttlMs?: number;
+    label?: string;
+  }): TokenInfo & { token: string } {
+    const { userId, botId, label, ttlMs } = wish;
+    const kind = botId !== undefined ? 'bot' : userId !== undefined ? 'user' : 'admin';
+    const allowed = scopesOf(kind);
+    const excess = wish.scopes?.find((name) => !allowed.includes(name));
+    if (excess) throw invalidField('scopes', `a ${kind === 'bot' ? "Bot's" : "User's"} token cannot have ${excess}`);
+
+    const now = Date.now();
+    const info = {
+      id: randomUUID(),
+      label,
+      userId,
+      botId,
+      scopes: allowed.filter((name) => wish.scopes?.includes(name) ?? true),
+      createdAt: new Date(now).toISOString(),
+      expiresAt: ttlMs === undefined ? undefined : new Date(now + ttlMs).toISOString(),
+    };
+    const token = PREFIX + randomBytes(32).toString('hex');
+    this.#state.run('INSERT INTO tokens VALUES (?, ?)', hashOf(token), JSON.stringify(info));
+    this.#add(hashOf(token), info);
+    return { ...info, token };
+  }
+
+  list({ userId, botId }: { userId?: string; botId?: string }): TokenInfo[] {
+    return [...this.#byHash.values()]
+      .map(({ info }) => info)
+      .filter((info) => (userId ?? info.userId) === info.userId && (botId ?? info.botId) === info.botId);
+  }
+
+  revoke(id: string): void {
+    const entry = [...this.#byHash.values()].find(({ info }) => info.id === id);
+    if (!entry) throw new ComputerError('not-found', 'There is no token with this id.');
+    this.#remove(entry, 'was revoked');
+  }
+
+  /** Leaves expiry to the next daemon. */
+  close(): void {
+    for (const { timer } of this.#byHash.values()) clearTimeout(timer);
+  }
+
+  #add(hash: string, info: TokenInfo): void {
+    const entry: Entry = { info, hash, lifetime: new AbortController() };
+    this.#byHash.set(hash, entry);
+    // A timer cannot be set weeks ahead.
+    const check = () => {
+      if (remainingMs(entry) <= 0) this.#remove(entry, 'has expired');
+      else entry.timer = setTimeout(check, Math.min(remainingMs(entry), HOUR_MS)).unref();
+    };
+    if (info.expiresAt) check();
+  }
+
+  #remove({ hash, lifetime, timer }: Entry, why: string): void {
+    this.#state.run('DELETE FROM tokens WHERE hash = ?', hash);
+    this.#byHash.delete(hash);
+    clearTimeout(timer);
+    lifetime.abort(new ComputerError('unauthorized', `The token ${why}.`));
+  }
+}
+
+function remainingMs({ info }: Entry): number {
+  return info.expiresAt === undefined ? Infinity : Date.parse(info.expiresAt) - Date.now();
+}

@@ -1,0 +1,59 @@
+/** Making a change of leases hold on the Computer. */
+import type { LeaseWish } from '../fence/lease-rules.js';
+import type { Leases } from '../fence/leases.js';
+import { within } from '../protocol/async.js';
+import { SECOND_MS } from '../protocol/limits.js';
+import type { Lease } from '../protocol/methods/control.js';
+import type { Control } from '../wire/control.js';
+import type { Computer } from './computer.js';
+import { botKeyOf } from './ids.js';
+
+/** A guest that takes longer to confirm a change may still be injecting, so it is replaced. */
+const CONFIRM_MS_MAX = 8 * SECOND_MS;
+
+export function controlOf({ ledger }: Leases): Control {
+  const suspending = ledger.leases.filter(({ suspendProcesses }) => suspendProcesses).map(({ botId }) => botId);
+  return {
+    sharedEpoch: ledger.sharedEpoch,
+    epochs: Object.fromEntries(ledger.epochs.map(([botId, epoch]) => [botKeyOf(botId), epoch])),
+    suspended: suspending.every((botId) => botId !== undefined) ? suspending.map(botKeyOf) : 'all',
+  };
+}
+
+/** Resolves when no guest is acting under an older epoch. One that is bound later gets the leases before any work. */
+export async function enforceLeases({ lifecycle, leases }: Pick<Computer, 'lifecycle' | 'leases'>): Promise<void> {
+  const backend = await lifecycle.adopt();
+  if (!backend) return;
+  const confirming = backend.link.call('control.set', controlOf(leases)).then(
+    () => true,
+    () => false,
+  );
+  if (await within(CONFIRM_MS_MAX, confirming, () => false)) return;
+  if (lifecycle.backend === backend) await lifecycle.replace(backend);
+  else await lifecycle.adopt();
+}
+
+export async function acquireLease(computer: Computer, wish: LeaseWish): Promise<Lease> {
+  const { lease, isNew } = computer.leases.acquire(wish);
+  try {
+    await enforceLeases(computer);
+    return lease;
+  } catch (error) {
+    // The caller never learns the lease's id, and so could not release it.
+    if (isNew && computer.leases.find(lease.id)) computer.leases.end([lease], 'forced');
+    throw error;
+  }
+}
+
+/** Resolves to how many leases ended. */
+export async function releaseLeases(
+  computer: Computer,
+  { leaseId, botId, force }: { leaseId?: string; botId?: string; force: boolean },
+): Promise<number> {
+  const { leases } = computer;
+  const ended = leaseId === undefined ? leases.covering(botId) : leases.covering().filter(({ id }) => id === leaseId);
+  leases.end(ended, force ? 'forced' : 'released');
+  // They have ended either way. A guest that cannot be reached now is told when it is adopted.
+  await enforceLeases(computer).catch(() => {});
+  return ended.length;
+}

@@ -1,0 +1,143 @@
+import { uptime } from 'node:os';
+import { onAbort } from '../protocol/async.js';
+import { ComputerError } from '../protocol/errors.js';
+import { SECOND_MS } from '../protocol/limits.js';
+import type { Expectation } from '../protocol/revision.js';
+import { EFFECT_RETENTION_MS, type EffectJournal, type EffectRecord } from './effect-journal.js';
+import { CONNECTION_LOST, Operation } from './operation.js';
+
+/** An effect whose caller's connection was lost goes on for this long, so that a retry can join it. */
+const REJOIN_MS_MAX = 10 * SECOND_MS;
+
+export interface Effect {
+  /** Whose effect it is, and its id. */
+  identity: unknown;
+  /** What a repeat must agree on. */
+  parameters: unknown;
+  /** Given by a client that retries by itself. */
+  ageMs?: number;
+  /** The revision as the call finds it on arrival. */
+  found: Expectation;
+  /** The part of a result that may be kept. */
+  keep(result: unknown): unknown;
+}
+
+export interface Attempt {
+  operation: Operation;
+  /** The revision that an earlier try met. */
+  pins?: Expectation;
+  /** Records the intent. Called once the call is admitted, before it does anything. */
+  begin(revision?: Expectation): void;
+}
+
+interface Running {
+  digest: string;
+  operation: Operation;
+  outcome: Promise<unknown>;
+  callers: number;
+  abandon?: NodeJS.Timeout;
+}
+
+/** Runs each effect at most once, and gives a repeat the outcome. */
+export class Effects {
+  readonly #journal: EffectJournal;
+  readonly #running = new Map<string, Running>();
+
+  constructor(journal: EffectJournal) {
+    this.#journal = journal;
+  }
+
+  async run(
+    effect: Effect,
+    caller: AbortSignal,
+    perform: (attempt: Attempt) => Promise<unknown>,
+  ): Promise<{ result: unknown; replayed: boolean }> {
+    const key = this.#journal.digest(effect.identity);
+    const digest = this.#journal.digest(effect.parameters);
+    const running = this.#running.get(key);
+    const recorded = running ? undefined : this.#journal.read(key);
+    if (((running ?? recorded)?.digest ?? digest) !== digest) {
+      throw new ComputerError('conflict', 'This effectId was already used with other parameters.', {
+        reason: 'effect_mismatch',
+      });
+    }
+    if (running) return { result: await this.#join(running, caller), replayed: false };
+
+    const record = recorded?.record;
+    if (record && record.status !== 'refused') return { result: replay(record), replayed: true };
+    if (!record && (effect.ageMs ?? 0) > Math.min(EFFECT_RETENTION_MS.brief, uptime() * SECOND_MS)) {
+      throw new ComputerError('outcome-unknown', 'The first try is too old to be on record, and may have run.');
+    }
+    const operation = new Operation();
+    const write = (next: EffectRecord) =>
+      this.#journal.write(key, digest, next, effect.ageMs === undefined ? 'lasting' : 'brief');
+    const outcome = attempt(effect, { operation, pins: record?.pins }, write, perform).finally(() => {
+      clearTimeout(started.abandon);
+      this.#running.delete(key);
+    });
+    const started: Running = { digest, operation, outcome, callers: 0 };
+    this.#running.set(key, started);
+    return { result: await this.#join(started, caller), replayed: false };
+  }
+
+  /** Aborts the effects in flight, and resolves when their outcomes are on record. */
+  async close(reason: ComputerError): Promise<void> {
+    const all = [...this.#running.values()];
+    for (const { operation } of all) operation.abort(reason);
+    await Promise.allSettled(all.map(({ outcome }) => outcome));
+  }
+
+  #join(running: Running, caller: AbortSignal): Promise<unknown> {
+    running.callers++;
+    clearTimeout(running.abandon);
+    const stop = onAbort(caller, () => {
+      const reason = ComputerError.from(caller.reason);
+      if (reason !== CONNECTION_LOST) running.operation.abort(reason);
+      else if (--running.callers === 0)
+        running.abandon = setTimeout(() => running.operation.abort(reason), REJOIN_MS_MAX);
+    });
+    return running.outcome.finally(stop);
+  }
+}
+
+async function attempt(
+  effect: Effect,
+  given: Omit<Attempt, 'begin'>,
+  write: (record: EffectRecord) => void,
+  perform: (attempt: Attempt) => Promise<unknown>,
+): Promise<unknown> {
+  let pins = given.pins ?? effect.found;
+  let begun = false;
+  const begin = (revision?: Expectation) => {
+    write({ status: 'started' });
+    pins = revision ?? pins;
+    begun = true;
+  };
+  let result: unknown;
+  try {
+    result = await perform({ ...given, begin });
+  } catch (thrown) {
+    const error = ComputerError.from(thrown);
+    write(begun && !error.retryable ? { status: 'failed', error: error.toJSON() } : { status: 'refused', pins });
+    throw error;
+  }
+  write({ status: 'done', result: effect.keep(result) });
+  return result;
+}
+
+function replay(record: Exclude<EffectRecord, { status: 'refused' }>): unknown {
+  if (record.status === 'failed') throw ComputerError.fromBody(record.error);
+  if (record.status === 'started') {
+    throw new ComputerError(
+      'outcome-unknown',
+      'This effect was started, and its outcome was lost. It is not run again.',
+      {
+        hint: 'Check what it did before you go on.',
+      },
+    );
+  }
+  if (record.result !== undefined) return record.result;
+  throw new ComputerError('outcome-unknown', 'This effect succeeded, but its result was secret or too large to keep.', {
+    reason: 'result_not_kept',
+  });
+}

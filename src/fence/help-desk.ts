@@ -1,0 +1,49 @@
+import { randomUUID } from 'node:crypto';
+import type { Announce } from '../events/event-log.js';
+import { abortable, within } from '../protocol/async.js';
+import type { HelpOutcome, HelpRequest } from '../protocol/methods/control.js';
+import { covers } from './lease-rules.js';
+import type { Leases } from './leases.js';
+
+/** The Bots of one Computer that are waiting for a human. A request lasts as long as its call. */
+export class HelpDesk {
+  readonly #leases: Leases;
+  readonly #announce: Announce;
+  readonly #pending = new Set<HelpRequest>();
+
+  constructor(leases: Leases, announce: Announce) {
+    this.#leases = leases;
+    this.#announce = announce;
+  }
+
+  list(): HelpRequest[] {
+    return [...this.#pending];
+  }
+
+  async request(
+    { botId, reason, timeoutMs }: { botId: string; reason: string; timeoutMs: number },
+    signal: AbortSignal,
+  ): Promise<HelpOutcome> {
+    const request = { id: randomUUID(), botId, reason, expiresAt: new Date(Date.now() + timeoutMs).toISOString() };
+    const isHumanThere = () => this.#leases.covering(botId).some(({ holder }) => holder === 'human');
+    let stop = () => {};
+    const left = new Promise<HelpOutcome>((resolve) => {
+      stop = this.#leases.onChange(({ ended, how }) => {
+        const humanLeft = ended.some((lease) => lease.holder === 'human' && covers(lease, botId));
+        if (humanLeft && !isHumanThere()) resolve(how === 'released' ? 'handed-back' : 'expired');
+      });
+    });
+
+    let outcome: HelpOutcome | undefined;
+    try {
+      this.#pending.add(request);
+      this.#announce({ type: 'help.requested', request }, botId);
+      outcome = await within(timeoutMs, abortable(left, signal), () => (isHumanThere() ? 'expired' : 'unanswered'));
+      return outcome;
+    } finally {
+      stop();
+      this.#pending.delete(request);
+      this.#announce({ type: 'help.ended', request, outcome: outcome ?? 'withdrawn' }, botId);
+    }
+  }
+}

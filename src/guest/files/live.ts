@@ -1,0 +1,129 @@
+/** The `file.*` methods: any path that the Computer's user can reach, with links followed as a shell would. */
+
+import { randomUUID } from 'node:crypto';
+import { constants, type Stats } from 'node:fs';
+import { access, lstat, mkdir, open, readdir, realpath, rename, rm, stat } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { ComputerError, codeOf, ignoring, invalidField } from '../../protocol/errors.js';
+import { KiB } from '../../protocol/limits.js';
+import { HOME } from '../../wire/guest.js';
+import { resolveFrom } from '../processes/spawn.js';
+import type { Handlers } from '../server.js';
+import { typeOf } from './inspect.js';
+import { STAGING } from './roots.js';
+
+const READ_BYTES = 256 * KiB;
+
+/** Runs `work` on the absolute path, and puts the system's errors in the caller's terms. */
+async function at<T>(
+  given: { directory: string; path: string },
+  work: (path: string) => Promise<T>,
+): Promise<T & { path: string }> {
+  const path = resolveFrom(given.directory, given.path);
+  try {
+    return { ...(await work(path)), path };
+  } catch (error) {
+    const code = codeOf(error) ?? '';
+    if (code === 'ENOENT') throw new ComputerError('not-found', `${path} does not exist.`);
+    if (['EACCES', 'EPERM', 'EROFS'].includes(code))
+      throw new ComputerError('forbidden', `${path}: permission denied.`);
+    if (['ENOSPC', 'EDQUOT', 'EFBIG'].includes(code))
+      throw new ComputerError('limit-exceeded', `${path}: no space left.`);
+    if (['ENOTDIR', 'EEXIST'].includes(code))
+      throw invalidField('path', `${path} needs a directory where there is a file`);
+    if (['ELOOP', 'ENAMETOOLONG'].includes(code)) throw invalidField('path', `${path} cannot be resolved (${code})`);
+    throw error;
+  }
+}
+
+/** A FIFO or a device could block for ever, or never end. */
+function requireFile(path: string, stats: Stats): Stats {
+  if (stats.isFile()) return stats;
+  throw invalidField('path', `${path} is ${stats.isDirectory() ? 'a directory' : 'not a regular file'}`);
+}
+
+export const readFile: Handlers['file.read'] = (params, { emit, signal }) =>
+  at(params, async (path) => {
+    const { size } = requireFile(path, await stat(path));
+    const file = await open(path, constants.O_RDONLY | constants.O_NONBLOCK);
+    try {
+      // The size is not trusted as the end, since files in /proc have none.
+      for (let position = params.offset, end = position + (params.length ?? Infinity); position < end; ) {
+        signal.throwIfAborted();
+        const { buffer, bytesRead } = await file.read({
+          buffer: Buffer.allocUnsafe(Math.min(READ_BYTES, end - position)),
+          position,
+        });
+        if (bytesRead === 0) break;
+        position += bytesRead;
+        await emit(buffer.subarray(0, bytesRead));
+      }
+      return { size };
+    } finally {
+      await file.close();
+    }
+  });
+
+export const writeFile: Handlers['file.write'] = ({ offset, mode, ...params }, { upload, signal }) =>
+  at(params, async (given) => {
+    const path = (await realpath(given).catch(ignoring('ENOENT'))) ?? given;
+    const old = await stat(path).then((stats) => requireFile(path, stats), ignoring('ENOENT'));
+    if (old) await access(path, constants.W_OK);
+    else await mkdir(dirname(path), { recursive: true });
+    if (offset !== undefined) return fill(path, upload, offset, mode);
+
+    const staged = join(await stagingFor(path), `.${randomUUID()}.part`);
+    try {
+      const written = await fill(staged, upload, 0, mode ?? (old && old.mode & 0o777));
+      signal.throwIfAborted();
+      await rename(staged, path);
+      return written;
+    } finally {
+      await rm(staged, { force: true });
+    }
+  });
+
+/** Outside the durable roots where possible, so that half a file is never synced. A rename cannot cross volumes. */
+async function stagingFor(path: string): Promise<string> {
+  await mkdir(STAGING, { recursive: true });
+  return `${await realpath(dirname(path))}/`.startsWith(`${HOME}/`) ? STAGING : dirname(path);
+}
+
+async function fill(
+  path: string,
+  upload: AsyncIterable<Uint8Array>,
+  offset: number,
+  mode?: number,
+): Promise<{ size: number }> {
+  const file = await open(path, constants.O_WRONLY | constants.O_CREAT);
+  try {
+    if (mode !== undefined) await file.chmod(mode);
+    let position = offset;
+    for await (const chunk of upload) {
+      for (let done = 0; done < chunk.length; )
+        done += (await file.write(chunk, done, chunk.length - done, position + done)).bytesWritten;
+      position += chunk.length;
+    }
+    return { size: (await file.stat()).size };
+  } finally {
+    await file.close();
+  }
+}
+
+export const listDirectory: Handlers['file.list'] = ({ offset, length, ...params }) =>
+  at(params, async (path) => {
+    const names = (await readdir(path, 'buffer')).sort(Buffer.compare);
+    const entries = names.slice(offset, offset + length).map(async (name) => {
+      const stats = await lstat(Buffer.concat([Buffer.from(`${path}/`), name])).catch(ignoring('ENOENT'));
+      if (!stats) return [];
+      const type = typeOf(stats) ?? ('other' as const);
+      return {
+        name: name.toString(),
+        type,
+        size: stats.size,
+        mode: stats.mode & 0o777,
+        modifiedAt: stats.mtime.toISOString(),
+      };
+    });
+    return { total: names.length, entries: (await Promise.all(entries)).flat() };
+  });

@@ -1,0 +1,115 @@
+import { createHash } from 'node:crypto';
+import { rmSync } from 'node:fs';
+import { Serial } from '../../protocol/async.js';
+import { ComputerError } from '../../protocol/errors.js';
+import type { CallParams, CallResult } from '../../wire/calls.js';
+import { HOME } from '../../wire/guest.js';
+import { EXIT_TAIL_BYTES, PROCESSES_KEPT_MAX, type ProcessFacts } from '../../wire/processes.js';
+import type { Turn } from '../gate.js';
+import { Log, tailOf } from './log.js';
+import { openOutputPipe } from './pipes.js';
+import { startJob } from './spawn.js';
+import { type Job, membersOf, terminate } from './tree.js';
+
+/** Another launch is `limit-exceeded` while this many run. */
+const RUNNING_MAX = 256;
+
+interface Entry {
+  facts: ProcessFacts;
+  job: Job;
+  ended: Promise<void>;
+}
+
+/** Also the name that the process is kept under. */
+function logPathOf({ key, processId }: { key: string; processId: string }): string {
+  return `${HOME}/.computerd/logs/${key}/${createHash('sha256').update(processId).digest('hex').slice(0, 16)}.log`;
+}
+
+/** Processes that outlive the call that launched them, and the daemon. */
+export class BackgroundProcesses {
+  readonly #entries = new Map<string, Entry>();
+  readonly #launches = new Serial();
+  readonly #onExit: (facts: ProcessFacts) => void;
+
+  constructor(onExit: (facts: ProcessFacts) => void) {
+    this.#onExit = onExit;
+  }
+
+  list(): ProcessFacts[] {
+    return [...this.#entries.values()].map(({ facts }) => facts);
+  }
+
+  /** The sessions of one Bot's running processes, or of everyone's. */
+  sessions(key: string | undefined): number[] {
+    return this.list().flatMap((facts) => (!facts.exit && (key ?? facts.key) === facts.key ? [facts.pid] : []));
+  }
+
+  inspect(params: CallParams<'process.inspect'>): CallResult<'process.inspect'> {
+    const logPath = logPathOf(params);
+    return { process: this.#entries.get(logPath)?.facts, logTail: tailOf(logPath, params.tailBytes) };
+  }
+
+  async stop(params: CallParams<'process.stop'>): Promise<void> {
+    const entry = this.#entries.get(logPathOf(params));
+    if (!entry) return;
+    // Once the leader has gone, its number may come to lead a session of someone else's.
+    await terminate(membersOf(entry.facts.exit ? { ...entry.job, pid: -1 } : entry.job), params.graceMs);
+    await entry.ended;
+  }
+
+  launch(params: CallParams<'process.launch'>, { guard }: Turn): Promise<ProcessFacts> {
+    const { processId } = params;
+    const { key } = params.claim;
+    const logPath = logPathOf({ key, processId });
+    return this.#launches.run(async () => {
+      this.#makeRoom(logPath);
+      let log: Log | undefined;
+      const pipe = await openOutputPipe(
+        (data) => log?.append(data),
+        () => log?.close(),
+      );
+      try {
+        guard();
+        const { exit, cwd, ...job } = await startJob(params, ['ignore', pipe.writeEnd, pipe.writeEnd]);
+        // No output is read before the next turn, so a launch that fails leaves the last run's log alone.
+        log = new Log(logPath);
+        const facts: ProcessFacts = {
+          key,
+          processId,
+          launchId: job.id,
+          pid: job.pid,
+          cwd,
+          logPath,
+          startedAt: new Date().toISOString(),
+        };
+        const ended = exit.then((how) => {
+          pipe.drain();
+          facts.exit = { ...how, logTail: tailOf(logPath, EXIT_TAIL_BYTES) ?? '' };
+          this.#onExit(facts);
+        });
+        this.#entries.delete(logPath);
+        this.#entries.set(logPath, { facts, job, ended });
+        return facts;
+      } finally {
+        pipe.handedOver();
+      }
+    });
+  }
+
+  #makeRoom(logPath: string): void {
+    const all = this.list();
+    const running = all.filter(({ exit }) => !exit);
+    if (running.some((facts) => facts.logPath === logPath)) {
+      throw new ComputerError('conflict', 'A process with this id is still running.', {
+        hint: 'Stop it, or choose another id.',
+      });
+    }
+    if (running.length >= RUNNING_MAX) {
+      throw new ComputerError('limit-exceeded', `This Computer already runs ${RUNNING_MAX} background processes.`);
+    }
+    const oldest = all.length >= PROCESSES_KEPT_MAX && all.find(({ exit }) => exit);
+    if (!oldest) return;
+    this.#entries.delete(oldest.logPath);
+    rmSync(oldest.logPath, { force: true });
+  }
+}

@@ -1,0 +1,71 @@
+import {
+  closeSync,
+  constants,
+  ftruncateSync,
+  mkdirSync,
+  openSync,
+  readSync,
+  rmSync,
+  statSync,
+  writeSync,
+} from 'node:fs';
+import { dirname } from 'node:path';
+import { MiB } from '../../protocol/limits.js';
+
+/** When a log passes this size, all but its beginning and its end is cut out. */
+const LOG_BYTES_MAX = 4 * MiB;
+const HEAD_BYTES = MiB;
+const TAIL_BYTES = MiB;
+
+/** A background process's output, in a file of bounded size. */
+export class Log {
+  readonly #file: number;
+  #size = 0;
+  #written = 0;
+
+  constructor(path: string) {
+    mkdirSync(dirname(path), { recursive: true });
+    // What an earlier run under this id left behind may still be writing to the old file.
+    rmSync(path, { force: true });
+    this.#file = openSync(path, 'w+');
+  }
+
+  append(data: Buffer): void {
+    this.#written += data.length;
+    try {
+      this.#size += writeSync(this.#file, data, 0, data.length, this.#size);
+      if (this.#size > LOG_BYTES_MAX) this.#cutMiddle();
+    } catch {
+      // On a full disk the output is lost, and the process goes on.
+    }
+  }
+
+  close(): void {
+    closeSync(this.#file);
+  }
+
+  #cutMiddle(): void {
+    const tail = Buffer.alloc(TAIL_BYTES);
+    readSync(this.#file, tail, 0, TAIL_BYTES, this.#size - TAIL_BYTES);
+    const rest = Buffer.concat([Buffer.from(`\n[${this.#written - HEAD_BYTES - TAIL_BYTES} bytes cut]\n`), tail]);
+    this.#size = HEAD_BYTES + writeSync(this.#file, rest, 0, rest.length, HEAD_BYTES);
+    ftruncateSync(this.#file, this.#size);
+  }
+}
+
+/** The end of a log as text, from the first whole character. Undefined if it cannot be read. */
+export function tailOf(path: string, length: number): string | undefined {
+  let file: number | undefined;
+  try {
+    const start = Math.max(0, statSync(path).size - length);
+    file = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
+    const tail = Buffer.alloc(length);
+    const bytes = tail.subarray(0, readSync(file, tail, 0, length, start));
+    const first = start === 0 ? 0 : bytes.findIndex((byte) => byte >> 6 !== 0b10);
+    return first < 0 ? '' : bytes.subarray(first).toString();
+  } catch {
+    return undefined;
+  } finally {
+    if (file !== undefined) closeSync(file);
+  }
+}

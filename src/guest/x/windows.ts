@@ -1,0 +1,125 @@
+/** Top-level windows, as the window manager and the applications describe them. */
+import { delay } from '../../protocol/async.js';
+import { ComputerError } from '../../protocol/errors.js';
+import { SECOND_MS, WINDOWS_MAX } from '../../protocol/limits.js';
+import type { WindowInfo } from '../../protocol/methods/window.js';
+import type { Focus } from '../../wire/calls.js';
+import type { WindowManager } from '../desktop/window-manager.js';
+import type { Turn } from '../gate.js';
+import type { XConnection } from './connection.js';
+
+const CLIENT_PID_MASK = 2;
+const REQUESTED_BY_PAGER = 2;
+
+/** Dialogs of dialogs are followed this far, which also ends a loop. */
+const OWNERS_MAX = 8;
+
+/** An application that takes the focus itself gets this long to do so. */
+const ACTIVATION_MS_MAX = 2 * SECOND_MS;
+const ACTIVATION_POLL_MS = 5;
+
+/** The application's top-level window around `window`, if a window manager has taken it on. */
+export async function topLevelOf(x: XConnection, window: number): Promise<number | undefined> {
+  // 0 and 1 stand for "no focus" and "the window under the pointer".
+  for (let current = window; current > 1 && current !== x.root; ) {
+    const [state, tree] = await Promise.all([
+      x.property(current, x.atoms.WM_STATE),
+      x.askAbout<{ parent: number }>((done) => x.client.QueryTree(current, done)),
+    ]);
+    if (state) return current;
+    current = tree?.parent ?? 0;
+  }
+  return undefined;
+}
+
+export async function pidOf(x: XConnection, window: number): Promise<number | undefined> {
+  const ids = await x.askAbout<{ value: number[] }[]>((done) =>
+    x.extensions.res.QueryClientIds([{ client: window, mask: CLIENT_PID_MASK }], done),
+  );
+  return ids?.[0]?.value[0];
+}
+
+/** Undefined if the window has gone. `instance` is the first half of its class. */
+async function describe(
+  x: XConnection,
+  windowId: number,
+  focus?: number,
+): Promise<{ info: WindowInfo; instance: string } | undefined> {
+  const { client, atoms } = x;
+  const [size, place, title, oldTitle, classes, [owner], pid] = await Promise.all([
+    x.askAbout<{ width: number; height: number }>((done) => client.GetGeometry(windowId, done)),
+    x.askAbout<{ destX: number; destY: number }>((done) => client.TranslateCoordinates(windowId, x.root, 0, 0, done)),
+    x.property(windowId, atoms._NET_WM_NAME),
+    x.property(windowId, atoms.WM_NAME),
+    x.property(windowId, atoms.WM_CLASS),
+    x.words(windowId, atoms.WM_TRANSIENT_FOR),
+    pidOf(x, windowId),
+  ]);
+  if (!size || !place) return undefined;
+  const [instance = '', app = ''] =
+    classes
+      ?.toString()
+      .split('\0', 2)
+      .map((name) => name.slice(0, 256)) ?? [];
+  const info = {
+    windowId,
+    title: (title?.toString() ?? oldTitle?.toString('latin1') ?? '').slice(0, 1024).toWellFormed(),
+    app,
+    pid,
+    x: place.destX,
+    y: place.destY,
+    width: size.width,
+    height: size.height,
+    focused: windowId === focus,
+    transientFor: owner && owner !== x.root ? owner : undefined,
+  };
+  return { info, instance };
+}
+
+export async function listWindows(x: XConnection): Promise<WindowInfo[]> {
+  const [stack, focus] = await Promise.all([
+    x.words(x.root, x.atoms._NET_CLIENT_LIST_STACKING),
+    x.focus().then((window) => topLevelOf(x, window)),
+  ]);
+  const windows = await Promise.all(
+    stack
+      .reverse()
+      .slice(0, WINDOWS_MAX)
+      .map((window) => describe(x, window, focus)),
+  );
+  return windows.flatMap((window) => window?.info ?? []);
+}
+
+/** The focus is asked for before this first yields, so it is no newer than any request that the caller makes next. */
+export async function focusOf(x: XConnection): Promise<Focus | undefined> {
+  const windowId = await topLevelOf(x, await x.focus());
+  const window = windowId === undefined ? undefined : await describe(x, windowId, windowId);
+  if (!window) return undefined;
+  let owner = window;
+  for (let depth = 0; depth < OWNERS_MAX && owner.info.transientFor; depth++) {
+    const next = await describe(x, owner.info.transientFor, windowId);
+    if (!next) break;
+    owner = next;
+  }
+  const names = [window, owner].flatMap(({ info, instance }) => [info.app, instance, info.title]);
+  return { window: window.info, owner: owner.info, names };
+}
+
+export async function activate(x: XConnection, manager: WindowManager, windowId: number, turn: Turn): Promise<Focus> {
+  if (!(await x.words(x.root, x.atoms._NET_CLIENT_LIST_STACKING)).includes(windowId)) {
+    throw new ComputerError('not-found', `There is no window ${windowId} on this desktop.`, {
+      hint: '`window.list` shows those that there are.',
+    });
+  }
+  turn.guard();
+  x.client.SendClientMessage(x.root, windowId, x.atoms._NET_ACTIVE_WINDOW, 32, [REQUESTED_BY_PAGER]);
+  await manager.sync(ACTIVATION_MS_MAX);
+  for (const deadline = performance.now() + ACTIVATION_MS_MAX; performance.now() < deadline; ) {
+    const focus = await focusOf(x);
+    // A modal dialog gets the focus in its owner's place.
+    if (focus && [focus.window.windowId, focus.window.transientFor, focus.owner.windowId].includes(windowId))
+      return focus;
+    await delay(ACTIVATION_POLL_MS, turn.signal);
+  }
+  throw new ComputerError('conflict', `The window ${windowId} was raised, but does not take the focus.`);
+}

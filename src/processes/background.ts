@@ -1,0 +1,96 @@
+import type { DesktopCall } from '../computers/admission.js';
+import type { Backend } from '../computers/backend.js';
+import type { Computer } from '../computers/computer.js';
+import { botKeyOf } from '../computers/ids.js';
+import type { EventLog } from '../events/event-log.js';
+import { ComputerError } from '../protocol/errors.js';
+import type { ProcessInfo } from '../protocol/methods/process.js';
+import type { Parsed, Result } from '../protocol/methods.js';
+import type { ProcessFacts } from '../wire/processes.js';
+import { commandFor } from './command.js';
+import type { ProcessRecord, ProcessTable } from './process-table.js';
+
+/** Background processes. The guest runs them; the table remembers them for when it is gone. */
+export class BackgroundProcesses {
+  readonly #table: ProcessTable;
+  readonly #events: EventLog;
+
+  constructor(table: ProcessTable, events: EventLog) {
+    this.#table = table;
+    this.#events = events;
+  }
+
+  /** Records exits from now on, and those that happened while no daemon was listening. */
+  follow(backend: Backend): void {
+    backend.onEvent((event) => event.type === 'process-exited' && this.#record(backend, event.process));
+    // If the link breaks, its successor is followed in turn.
+    this.#refresh(backend).catch(() => {});
+  }
+
+  async launch(call: DesktopCall, params: Parsed<'process.launch'>): Promise<Result<'process.launch'>> {
+    const { backend, operation } = call;
+    operation.step = 'launching the process';
+    const request = { ...commandFor(call, params), processId: params.processId };
+    const facts = await backend.link.call('process.launch', request, { signal: operation.signal });
+    operation.progress = { started: true };
+    this.#record(backend, facts);
+    return launched({ ...facts, generation: backend.generation });
+  }
+
+  async list({ record, lifecycle }: Computer, botId: string): Promise<ProcessInfo[]> {
+    const backend = await lifecycle.running();
+    if (backend) await this.#refresh(backend);
+    return this.#table.list(record.id, botKeyOf(botId)).map((process) => describe(process, backend));
+  }
+
+  async inspect(
+    { record, lifecycle }: Computer,
+    { botId, processId, tailBytes }: Parsed<'process.inspect'>,
+  ): Promise<Result<'process.inspect'>> {
+    const key = botKeyOf(botId);
+    const backend = await lifecycle.running();
+    const live = await backend?.link.call('process.inspect', { key, processId, tailBytes });
+    if (backend && live?.process) this.#record(backend, live.process);
+    const process = this.#table.find(record.id, key, processId);
+    if (!process) {
+      throw new ComputerError('not-found', 'This Bot has no process with that id.', {
+        hint: '`process.list` shows those it has.',
+      });
+    }
+    const recorded = Buffer.from(process.exit?.logTail ?? '');
+    return {
+      ...describe(process, backend),
+      logTail: live?.logTail ?? recorded.subarray(Math.max(0, recorded.length - tailBytes)).toString(),
+    };
+  }
+
+  async stop(computer: Computer, params: Parsed<'process.stop'>): Promise<Result<'process.stop'>> {
+    const { botId, processId, graceMs } = params;
+    await (await computer.lifecycle.running())?.link.call('process.stop', { key: botKeyOf(botId), processId, graceMs });
+    return this.inspect(computer, params);
+  }
+
+  async #refresh(backend: Backend): Promise<void> {
+    for (const facts of (await backend.link.call('process.list', {})).processes) this.#record(backend, facts);
+  }
+
+  #record({ computerId, userId, generation, tenants }: Backend, facts: ProcessFacts): void {
+    const tenant = tenants.list().find(({ key }) => key === facts.key);
+    if (!tenant || !this.#table.record(computerId, { ...facts, generation }) || !facts.exit) return;
+    const { exitCode, signal } = facts.exit;
+    this.#events.announcerFor(userId)(
+      { type: 'process.exited', processId: facts.processId, exitCode, signal },
+      tenant.botId,
+    );
+  }
+}
+
+function launched({ processId, pid, logPath, generation, cwd, startedAt }: ProcessRecord): Result<'process.launch'> {
+  return { processId, pid, logPath, generation, cwd, startedAt };
+}
+
+function describe(process: ProcessRecord, backend: Backend | undefined): ProcessInfo {
+  const { exit, generation } = process;
+  const status = exit ? 'exited' : backend?.generation === generation ? 'running' : 'unknown';
+  return { ...launched(process), status, alive: status === 'running', exitCode: exit?.exitCode, signal: exit?.signal };
+}

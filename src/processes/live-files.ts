@@ -1,0 +1,61 @@
+/** Files and ports of the live Computer. Their bytes pass through, and their paths mean nothing on the host. */
+import type { DesktopCall } from '../computers/admission.js';
+import { deliver, type ItemSink } from '../fence/operation.js';
+import { ComputerError } from '../protocol/errors.js';
+import { MiB, PAYLOAD_BYTES_MAX, UPLOAD_CHUNK_BYTES_MAX } from '../protocol/limits.js';
+import type { Parsed, Result } from '../protocol/methods.js';
+import { ByteSink } from '../wire/byte-sink.js';
+
+type Chunks = ItemSink<{ bytes: Uint8Array }>;
+type Upload = AsyncIterable<Uint8Array> | undefined;
+
+export async function readFile(
+  { backend, desktop, operation }: DesktopCall,
+  { path, offset, length, stream }: Parsed<'file.read'>,
+  sink: Chunks,
+): Promise<Result<'file.read'>> {
+  const gathered = new ByteSink();
+  const onItem = async (bytes: Uint8Array) => {
+    if (stream) return deliver(sink, { bytes });
+    gathered.append(bytes);
+    if (gathered.length <= PAYLOAD_BYTES_MAX) return;
+    throw new ComputerError('limit-exceeded', `One call returns at most ${PAYLOAD_BYTES_MAX / MiB} MiB.`, {
+      hint: 'Read the file with `stream`, or in ranges with `offset` and `length`.',
+    });
+  };
+  operation.step = 'reading the file';
+  const params = { directory: desktop.tenant.directory, path, offset, length };
+  return {
+    ...(await backend.link.call('file.read', params, { signal: operation.signal, onItem })),
+    bytes: gathered.take(),
+  };
+}
+
+export function writeFile(
+  { backend, desktop, operation }: DesktopCall,
+  { path, text, bytes, offset, mode }: Parsed<'file.write'>,
+  rest: Upload,
+): Promise<Result<'file.write'>> {
+  operation.step = 'writing the file';
+  const upload = chunksOf(text === undefined ? bytes : Buffer.from(text), rest);
+  const params = { directory: desktop.tenant.directory, path, offset, mode };
+  return backend.link.call('file.write', params, { signal: operation.signal, upload });
+}
+
+export function openPort(
+  { backend, operation }: DesktopCall,
+  { port, bytes }: Parsed<'port.open'>,
+  rest: Upload,
+  sink: Chunks,
+) {
+  const onItem = (chunk: Uint8Array) => deliver(sink, { bytes: chunk });
+  // Without an upload the sending half stays open, since many servers drop a client that has closed it.
+  const upload = chunksOf(bytes, rest ?? { [Symbol.asyncIterator]: () => ({ next: () => new Promise(() => {}) }) });
+  return backend.link.call('port.open', { port }, { signal: operation.signal, upload, onItem });
+}
+
+async function* chunksOf(first: Uint8Array | undefined, rest: Upload): AsyncGenerator<Uint8Array> {
+  for (let at = 0; first && at < first.length; at += UPLOAD_CHUNK_BYTES_MAX)
+    yield first.subarray(at, at + UPLOAD_CHUNK_BYTES_MAX);
+  if (rest) yield* rest;
+}

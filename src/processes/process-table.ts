@@ -1,0 +1,61 @@
+import type { State } from '../state/state.js';
+import { PROCESSES_KEPT_MAX, type ProcessFacts } from '../wire/processes.js';
+
+export interface ProcessRecord extends ProcessFacts {
+  generation: number;
+}
+
+/** The last that was heard of each background process. It outlives the guest that said it. */
+export class ProcessTable {
+  readonly #state: State;
+
+  constructor(state: State) {
+    this.#state = state;
+  }
+
+  list(computerId: string, key: string): ProcessRecord[] {
+    return this.#select('ORDER BY rowid', computerId, key);
+  }
+
+  find(computerId: string, key: string, processId: string): ProcessRecord | undefined {
+    return this.#select('AND process_id = ?', computerId, key, JSON.stringify(processId))[0];
+  }
+
+  /** Returns whether this was news. Reports come on several channels, so an older one may arrive after a newer. */
+  record(computerId: string, next: ProcessRecord): boolean {
+    const values = [computerId, next.key, JSON.stringify(next.processId)];
+    const known = this.find(computerId, next.key, next.processId);
+    if (known?.launchId === next.launchId) {
+      if (known.exit || !next.exit) return false;
+      this.#state.run(
+        'UPDATE processes SET record = ? WHERE computer_id = ? AND bot_key = ? AND process_id = ?',
+        JSON.stringify(next),
+        ...values,
+      );
+      return true;
+    }
+    if (known?.generation === next.generation && known.startedAt > next.startedAt) return false;
+    this.#state.transaction(() => {
+      this.#state.run('INSERT OR REPLACE INTO processes VALUES (?, ?, ?, ?)', ...values, JSON.stringify(next));
+      // Those that may be running are kept before the others.
+      this.#state.run(
+        `DELETE FROM processes WHERE rowid IN (SELECT rowid FROM processes WHERE computer_id = ?
+         ORDER BY (record ->> 'exit' IS NULL AND record ->> 'generation' = ?) DESC, rowid DESC LIMIT -1 OFFSET ?)`,
+        computerId,
+        next.generation,
+        PROCESSES_KEPT_MAX,
+      );
+    });
+    return true;
+  }
+
+  clear(computerId: string): void {
+    this.#state.run('DELETE FROM processes WHERE computer_id = ?', computerId);
+  }
+
+  #select(rest: string, ...values: string[]): ProcessRecord[] {
+    return this.#state
+      .all<{ record: string }>(`SELECT record FROM processes WHERE computer_id = ? AND bot_key = ? ${rest}`, ...values)
+      .map((row) => JSON.parse(row.record));
+  }
+}

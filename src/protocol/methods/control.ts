@@ -1,0 +1,94 @@
+import { z } from 'zod';
+import { id, tenantCall, text, time, userCall } from '../fields.js';
+import { CALL_MS_DEFAULT, HOUR_MS, SECOND_MS, WAKE_MS_MAX } from '../limits.js';
+import { method } from '../method.js';
+
+const leaseScope = z.enum(['bot', 'desktop-gui']);
+const holder = z.enum(['human', 'agent']);
+const ttlMs = z.int().min(SECOND_MS).max(HOUR_MS);
+
+export const lease = z.object({
+  id: z.string(),
+  scope: leaseScope,
+  botId: z.string().optional().describe('For the scope `bot`.'),
+  ownerId: z.string(),
+  holder,
+  suspendProcesses: z.boolean(),
+  ttlMs: z.int(),
+  expiresAt: time,
+});
+export type Lease = z.infer<typeof lease>;
+
+export const helpRequest = z.object({ id: z.string(), botId: z.string(), reason: z.string(), expiresAt: time });
+export type HelpRequest = z.infer<typeof helpRequest>;
+
+export const helpOutcome = z.enum(['handed-back', 'expired', 'unanswered']);
+export type HelpOutcome = z.infer<typeof helpOutcome>;
+
+/** Telling the guest may have to wait for a transition. */
+const deadlineMs = () => WAKE_MS_MAX;
+
+export const controlMethods = {
+  'control.acquire': method({
+    summary: "Take a lease. Answers once the Bot's input has stopped and drained. The same owner gets the same lease.",
+    scope: 'control',
+    needs: 'user',
+    mutates: true,
+    deadlineMs,
+    params: userCall
+      .extend({
+        scope: leaseScope.default('bot').describe("One Bot's desktop, or all of the User's."),
+        ownerId: id.describe('Shown to those whom the lease keeps out.'),
+        holder,
+        ttlMs: ttlMs.default(90 * SECOND_MS),
+        suspendProcesses: z.boolean().default(false).describe('Stop the background processes in its scope meanwhile.'),
+      })
+      .refine(({ scope, botId }) => scope !== 'bot' || botId !== undefined, {
+        path: ['botId'],
+        message: 'is required for the scope bot',
+      }),
+    alsoNeeds: (params) => (params.holder === 'human' ? 'human' : undefined),
+    result: lease,
+  }),
+  'control.renew': method({
+    summary: 'Extend a lease from now. The control epoch stays.',
+    scope: 'control',
+    needs: 'user',
+    params: userCall.extend({ leaseId: id, ttlMs: ttlMs.optional().describe("By default the lease's own.") }),
+    result: lease,
+  }),
+  'control.release': method({
+    summary: 'Hand a lease back. One that has already ended is no error.',
+    scope: 'control',
+    needs: 'user',
+    mutates: true,
+    deadlineMs,
+    params: userCall
+      .extend({
+        force: z
+          .boolean()
+          .default(false)
+          .describe('Needs the scope `admin`. Without `leaseId`, ends every lease that covers `botId`, or the User.'),
+      })
+      .refine(({ force, leaseId }) => force || leaseId !== undefined, { path: ['leaseId'], message: 'is required' }),
+    alsoNeeds: ({ force }) => (force ? 'admin' : undefined),
+    result: z.object({ released: z.int().describe('How many leases ended.') }),
+  }),
+  'control.request': method({
+    summary: 'Ask for a human, and wait until one has taken the desktop and handed it back.',
+    scope: 'control',
+    needs: 'user',
+    mutates: true,
+    params: tenantCall.extend({
+      reason: text.trim().min(1).max(2000),
+      timeoutMs: z
+        .int()
+        .min(1)
+        .max(24 * HOUR_MS),
+    }),
+    deadlineMs: ({ timeoutMs }) => timeoutMs + CALL_MS_DEFAULT,
+    result: z.object({
+      outcome: helpOutcome.describe('`expired`: a human came, but the lease or the time ran out before a hand-back.'),
+    }),
+  }),
+};

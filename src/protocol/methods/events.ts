@@ -1,0 +1,55 @@
+import { z } from 'zod';
+import { anyCall, empty, id, time } from '../fields.js';
+import { method } from '../method.js';
+import { computerState } from './computer.js';
+import { helpOutcome, helpRequest, lease } from './control.js';
+
+const leaseEnd = z.enum(['released', 'expired', 'displaced', 'forced']);
+export type LeaseEnd = z.infer<typeof leaseEnd>;
+
+const eventBody = z.discriminatedUnion('type', [
+  z.object({ type: z.literal('watching') }),
+  z.object({ type: z.literal('computer.state'), state: computerState }),
+  z.object({ type: z.literal('computer.assigned'), providerId: z.string(), assignmentGeneration: z.int() }),
+  z.object({ type: z.literal('computer.rebound'), backendGeneration: z.int() }),
+  z.object({ type: z.literal('lease.granted'), lease }),
+  z.object({ type: z.literal('lease.ended'), lease, how: leaseEnd }),
+  z.object({ type: z.literal('help.requested'), request: helpRequest }),
+  z.object({
+    type: z.literal('help.ended'),
+    request: helpRequest,
+    outcome: z.enum([...helpOutcome.options, 'withdrawn']),
+  }),
+  z.object({
+    type: z.literal('process.exited'),
+    processId: z.string(),
+    exitCode: z.int(),
+    signal: z.string().optional(),
+  }),
+]);
+export type EventBody = z.infer<typeof eventBody>;
+
+const event = z
+  .object({ cursor: z.int(), at: time, userId: z.string().optional(), botId: z.string().optional() })
+  .and(eventBody);
+export type Event = z.infer<typeof event>;
+
+export const eventMethods = {
+  'events.watch': method({
+    summary: "Stream events: everyone's, a User's, or those that concern one Bot. The first item is always `watching`.",
+    scope: 'events',
+    needs: 'daemon',
+    endless: true,
+    params: anyCall.extend({
+      userId: id.optional(),
+      botId: id.optional(),
+      cursor: z
+        .int()
+        .min(0)
+        .optional()
+        .describe('Begin after this event; 0 is the oldest that is kept. By default, now.'),
+    }),
+    item: event,
+    result: empty,
+  }),
+};

@@ -1,0 +1,103 @@
+import { z } from 'zod';
+import { argument, bytes, bytesIn, empty, tenantCall, text, time } from '../fields.js';
+import { CALL_MS_DEFAULT, DIRECTORY_PAGE_MAX, PAYLOAD_BYTES_MAX } from '../limits.js';
+import { method } from '../method.js';
+
+const atPath = tenantCall.extend({
+  path: argument.min(1).max(4096).describe("Absolute, or relative to the Bot's directory."),
+});
+const resolved = { path: z.string().max(8192).describe('Absolute.') };
+const offset = z.int().min(0);
+const upload = z.boolean().default(false);
+
+export const fileFacts = z.object({ ...resolved, size: z.int().describe('Of the whole file.') });
+
+export const directoryPage = z.object({
+  ...resolved,
+  total: z.int(),
+  entries: z
+    .array(
+      z.object({
+        name: z.string().max(1024),
+        type: z.enum(['file', 'directory', 'symlink', 'other']),
+        size: z.int(),
+        mode: z.int(),
+        modifiedAt: time,
+      }),
+    )
+    .max(DIRECTORY_PAGE_MAX),
+});
+
+export const fileMethods = {
+  'file.read': method({
+    summary: 'Read a file on the live Computer.',
+    scope: 'files',
+    needs: 'desktop',
+    dependsOn: ['backendGeneration'],
+    params: atPath
+      .extend({
+        offset: offset.default(0),
+        length: offset.optional().describe('By default, to the end.'),
+        stream: z.boolean().default(false).describe('Send the bytes as items instead. Needed for more than 16 MiB.'),
+      })
+      .refine(({ stream, length = 0 }) => stream || length <= PAYLOAD_BYTES_MAX, {
+        path: ['length'],
+        message: `must be at most ${PAYLOAD_BYTES_MAX} without stream`,
+      }),
+    deadlineMs: ({ stream }) => (stream ? Infinity : CALL_MS_DEFAULT),
+    item: z.object({ bytes }),
+    result: fileFacts.extend({ bytes }),
+  }),
+  'file.write': method({
+    summary: 'Write a file on the live Computer, making its directories. It is replaced whole, or not at all.',
+    scope: 'files',
+    needs: 'desktop',
+    dependsOn: ['backendGeneration'],
+    mutates: true,
+    params: atPath
+      .extend({
+        text: text.optional(),
+        bytes: bytesIn.optional(),
+        upload: upload.describe('The content follows as `$/input`, and may be of any size.'),
+        offset: offset.optional().describe('Write in place at this position instead, and keep the rest.'),
+        mode: z.int().min(0).max(0o777).optional().describe('By default it stays as it is.'),
+      })
+      .refine(
+        (given) => Number(given.text !== undefined) + Number(given.bytes !== undefined) + Number(given.upload) === 1,
+        {
+          path: ['text'],
+          message: 'give one of text, bytes and upload',
+        },
+      ),
+    deadlineMs: (given) => (given.upload ? Infinity : CALL_MS_DEFAULT),
+    result: fileFacts,
+  }),
+  'file.list': method({
+    summary: 'List a directory on the live Computer, by name.',
+    scope: 'files',
+    needs: 'desktop',
+    dependsOn: ['backendGeneration'],
+    params: atPath.extend({
+      path: atPath.shape.path.default('.'),
+      offset: offset.default(0).describe('Entries to skip.'),
+      length: z.int().min(1).max(DIRECTORY_PAGE_MAX).default(1000),
+    }),
+    result: directoryPage,
+  }),
+  'port.open': method({
+    summary:
+      "Connect to a port on the Computer's loopback. The first item is empty; the call ends when the server closes.",
+    scope: 'exec',
+    needs: 'desktop',
+    dependsOn: ['backendGeneration'],
+    mutates: true,
+    endless: true,
+    params: tenantCall.extend({
+      port: z.int().min(1).max(65_535),
+      bytes: bytesIn.optional().describe('Sent first.'),
+      upload: upload.describe('More to send follows as `$/input`. Its end closes the sending half.'),
+    }),
+    item: z.object({ bytes }),
+    result: empty,
+  }),
+};

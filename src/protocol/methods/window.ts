@@ -1,0 +1,61 @@
+import { z } from 'zod';
+import { empty, tenantCall, text } from '../fields.js';
+import { CLIPBOARD_BYTES_MAX, WINDOWS_MAX } from '../limits.js';
+import { method } from '../method.js';
+import { revision, watchedFields } from '../revision.js';
+
+export const windowInfo = z.object({
+  windowId: z.int(),
+  title: z.string().max(1024),
+  app: z.string().max(256).describe("The window's class."),
+  pid: z.int().optional(),
+  x: z.int(),
+  y: z.int(),
+  width: z.int(),
+  height: z.int(),
+  focused: z.boolean(),
+  transientFor: z.int().optional().describe('The window that this one is a dialog of.'),
+});
+export type WindowInfo = z.infer<typeof windowInfo>;
+
+export const windowMethods = {
+  'window.list': method({
+    summary: "List the windows on the Bot's desktop, from the top down.",
+    scope: 'screen',
+    needs: 'desktop',
+    dependsOn: watchedFields,
+    params: tenantCall,
+    result: z.object({ windows: z.array(windowInfo).max(WINDOWS_MAX) }),
+  }),
+  'window.focus': method({
+    summary: "Raise a window, give it the focus, and make it the Bot's target.",
+    scope: 'input',
+    needs: 'desktop',
+    dependsOn: watchedFields,
+    mutates: true,
+    params: tenantCall.extend({ windowId: z.int().min(0).max(0xffff_ffff) }),
+    result: z.object({ revision }),
+  }),
+  'clipboard.read': method({
+    summary: "Read the text on the desktop's clipboard. It is empty if the clipboard holds none.",
+    scope: 'input',
+    needs: 'desktop',
+    dependsOn: watchedFields,
+    params: tenantCall,
+    result: z.object({ text: z.string() }),
+  }),
+  'clipboard.write': method({
+    summary: "Put text on the desktop's clipboard.",
+    scope: 'input',
+    needs: 'desktop',
+    dependsOn: watchedFields,
+    mutates: true,
+    params: tenantCall.extend({
+      text: text.refine(
+        (value) => new TextEncoder().encode(value).length <= CLIPBOARD_BYTES_MAX,
+        `must be at most ${CLIPBOARD_BYTES_MAX} bytes`,
+      ),
+    }),
+    result: empty,
+  }),
+};

@@ -1,0 +1,20 @@
+import { z } from 'zod';
+
+/** What a token may do. Each method needs one scope. `from` is the narrowest kind of token that may have it. */
+export const scopes = {
+  computer: { from: 'bot', meaning: 'Open and describe the Computer.' },
+  screen: { from: 'bot', meaning: 'Capture and watch the screen, and list its windows.' },
+  input: { from: 'bot', meaning: 'Use the keyboard, the pointer, the focus and the clipboard.' },
+  exec: { from: 'bot', meaning: 'Run commands and processes, and reach ports.' },
+  files: { from: 'bot', meaning: 'Read and write files on the live Computer.' },
+  workspace: { from: 'bot', meaning: 'Read and sync durable files.' },
+  control: { from: 'bot', meaning: 'Hold a lease as an agent, and ask for a human.' },
+  events: { from: 'bot', meaning: 'Watch events.' },
+  human: { from: 'user', meaning: 'Hold or use a lease as a human. Goes with `control`.' },
+  lifecycle: { from: 'user', meaning: 'Rebind, hibernate and destroy the Computer.' },
+  admin: { from: 'admin', meaning: 'Assign, list all Computers, manage tokens, and release leases by force.' },
+} as const;
+
+export type Scope = keyof typeof scopes;
+
+export const scope = z.enum(Object.keys(scopes) as Scope[]);

@@ -1,0 +1,15 @@
+import { z } from 'zod';
+
+/** What the guest must know of the leases. Bots are named by their keys. */
+export const control = z.object({
+  /** A Bot's control epoch is the higher of this and its own. */
+  sharedEpoch: z.int(),
+  epochs: z.record(z.string(), z.int()),
+  /** Whose background processes are to be stopped: everyone's, or these Bots'. */
+  suspended: z.union([z.literal('all'), z.array(z.string())]),
+});
+export type Control = z.infer<typeof control>;
+
+/** The Bot that some work is for, and the control epoch that it was admitted under. */
+export const claim = z.object({ key: z.string(), epoch: z.int() });
+export type Claim = z.infer<typeof claim>;

@@ -1,0 +1,36 @@
+import { z } from 'zod';
+import { time } from '../protocol/fields.js';
+import { ID_CHARACTERS_MAX, KiB } from '../protocol/limits.js';
+import { claim } from './control.js';
+import { relativePath } from './files.js';
+
+/** A Computer remembers this many background processes. Past it the oldest that has ended is forgotten. */
+export const PROCESSES_KEPT_MAX = 512;
+
+/** This much of a log is recorded with the exit, and so can be read while the Computer sleeps. */
+export const EXIT_TAIL_BYTES = 8 * KiB;
+
+export const command = z.object({
+  claim,
+  argv: z.array(z.string()),
+  directory: relativePath,
+  cwd: z.string().optional(),
+  env: z.record(z.string(), z.string()),
+});
+export type Command = z.infer<typeof command>;
+
+export const exit = z.object({ exitCode: z.int(), signal: z.string().max(32).optional() });
+export type Exit = z.infer<typeof exit>;
+
+export const processFacts = z.object({
+  key: z.string().max(64),
+  processId: z.string().max(ID_CHARACTERS_MAX),
+  /** Tells this run from others under the same id. */
+  launchId: z.string().max(128),
+  pid: z.int(),
+  cwd: z.string().max(8192),
+  logPath: z.string().max(256),
+  startedAt: time,
+  exit: exit.extend({ logTail: z.string().max(EXIT_TAIL_BYTES) }).optional(),
+});
+export type ProcessFacts = z.infer<typeof processFacts>;

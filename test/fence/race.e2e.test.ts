@@ -1,0 +1,92 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { expect } from 'vitest';
+import { key, keyLog, startInside, type } from '../support/computer.js';
+import { test } from '../support/fixtures.js';
+import { Canvas, crop, decode } from '../support/pixels.js';
+
+const TAKEOVERS = 200;
+const REBINDS = 20;
+
+const LOG = '/workspace/keys';
+const BOT_KEYCODE = 38;
+/** Inside the logging window, which the window manager centres. */
+const SPOT = { x: 640, y: 400, width: 1, height: 1 };
+const [RED, GREEN] = ['ff0000', '00ff00'];
+const REFUSALS = ['human-control-active', 'revision-invalidated'];
+
+const colourOf = async ({ bytes }) => (await decode(bytes)).pixels.toString('hex');
+
+test('no Bot key arrives after control.acquire returns, and no frame of a takeover reaches the Bot', {
+  timeout: 400_000,
+}, async ({ startHost }) => {
+  const host = await startHost({ logLevel: 'info' });
+  const human = await host.open();
+  const { token } = await host.client.token.create({ userId: 'user', botId: 'bot' });
+  const bot = await host.connect({ token }).open({ userId: 'user', botId: 'bot' });
+  await startInside(human, 'window', ['log', LOG]);
+
+  const seen = { capture: [], stream: [] };
+  const unexpected = [];
+  let interrupted = 0;
+  let racing = true;
+  const withoutPause = async (work) => {
+    while (racing) {
+      await work().catch((error) => {
+        if (error.progress?.characters > 0) interrupted++;
+        if (racing && !REFUSALS.includes(error.code)) unexpected.push(error);
+      });
+    }
+  };
+  const loops = [
+    withoutPause(() => bot.input.act({ actions: [type('a'.repeat(2000))] })),
+    withoutPause(async () => seen.capture.push(await colourOf(await bot.screen.capture({ region: SPOT })))),
+    withoutPause(async () => {
+      const canvas = new Canvas();
+      for await (const frame of bot.screen.watch({ maxFps: 60 })) {
+        await canvas.paint(frame);
+        seen.stream.push(crop(canvas, SPOT).toString('hex'));
+      }
+    }),
+  ];
+
+  const takeovers = [];
+  try {
+    for (let round = 0; round < TAKEOVERS; round++) {
+      // The Bot gets a varying head start, so that takeovers meet it at every stage of its work.
+      await sleep(10 + ((round * 37) % 60));
+      const scope = round % 2 ? 'bot' : 'desktop-gui';
+      const { id: leaseId } = await human.control.acquire({ ownerId: 'ada', holder: 'human', scope });
+      const from = process.hrtime.bigint();
+      for (const [keys, colour] of [
+        ['F1', RED],
+        ['F2', GREEN],
+      ]) {
+        await human.input.act({ actions: [key(keys)], leaseId });
+        while ((await colourOf(await human.screen.capture({ region: SPOT, leaseId }))) !== colour);
+      }
+      // Half of the rebinds happen under the lease, and half under the Bot's hands.
+      const rebinds = round % (TAKEOVERS / REBINDS) === 0;
+      const underLease = round % ((2 * TAKEOVERS) / REBINDS) === 0;
+      if (rebinds && underLease) await human.computer.rebind();
+      takeovers.push({ from, to: process.hrtime.bigint() });
+      await human.control.release({ leaseId });
+      if (rebinds && !underLease) await sleep(30).then(() => human.computer.rebind());
+      if (rebinds) await startInside(human, 'window', ['log', LOG]);
+    }
+  } finally {
+    racing = false;
+    bot.close();
+    await Promise.all(loops);
+  }
+
+  const botKeys = (await keyLog(human, LOG)).filter(({ keycode }) => keycode === BOT_KEYCODE);
+  expect(botKeys.filter(({ at }) => takeovers.some(({ from, to }) => at >= from && at <= to)).length).toBe(0);
+  expect([...seen.capture, ...seen.stream].filter((colour) => colour === RED)).toEqual([]);
+  expect(unexpected).toEqual([]);
+
+  // The race was a real one.
+  expect(await human.computer.get()).toMatchObject({ backendGeneration: REBINDS + 1 });
+  expect(interrupted).toBeGreaterThan(TAKEOVERS / 4);
+  expect(botKeys.length).toBeGreaterThan(TAKEOVERS);
+  for (const colours of Object.values(seen)) expect(colours).toContain(GREEN);
+});

@@ -1,0 +1,127 @@
+import { createHash, randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import { createInterface } from 'node:readline';
+import { expect } from 'vitest';
+import { sh, stored, text } from '../support/computer.js';
+import { failure, test } from '../support/fixtures.js';
+import { spawnCli } from '../support/host.js';
+import { digest } from '../support/pixels.js';
+
+async function serve(bot, script) {
+  await bot.process.launch({
+    processId: 'server',
+    command: 'node -e "$SCRIPT"',
+    env: { SCRIPT: `${script}.listen(8000, 'localhost', () => console.log('up'))` },
+  });
+  await expect.poll(async () => (await bot.process.inspect({ processId: 'server' })).logTail).toBe('up\n');
+}
+
+test('files are written, read and listed on the live Computer', async ({ bot }) => {
+  const home = `/home/box/${bot.tenant.directory}`;
+  expect(await bot.file.write({ path: 'a b/é.txt', text: 'héllo', mode: 0o755 })).toEqual({
+    path: `${home}/a b/é.txt`,
+    size: 6,
+  });
+  await sh(bot, 'ln -s "a b/é.txt" link; mkfifo fifo');
+  await bot.file.write({ path: 'link', text: 'through a link' });
+  await bot.file.write({ path: 'link', bytes: Buffer.from('THR'), offset: 0 });
+  expect(text((await bot.file.read({ path: `${home}/a b/é.txt`, offset: 1, length: 6 })).bytes)).toBe('HRough');
+  await expect.poll(() => stored(bot, 'a b/é.txt')).toBe('THRough a link');
+
+  expect((await bot.file.list()).entries.map(({ name, type }) => `${name} ${type}`)).toEqual([
+    'a b directory',
+    'fifo other',
+    'link symlink',
+  ]);
+  expect(await bot.file.list({ offset: 2, length: 5 })).toMatchObject({ total: 3, entries: [{ name: 'link' }] });
+  expect((await bot.file.list({ path: 'a b' })).entries).toMatchObject([{ size: 14, mode: 0o755 }]);
+  expect(await bot.file.write({ path: '/workspace/empty', text: '' })).toMatchObject({ size: 0 });
+  expect(text((await bot.file.read({ path: '/proc/1/comm' })).bytes)).toBe('tini\n');
+
+  for (const [call, code] of [
+    [() => bot.file.read({ path: 'missing' }), 'not-found'],
+    [() => bot.file.read({ path: 'fifo' }), 'invalid-request'],
+    [() => bot.file.read({ path: '/dev/zero' }), 'invalid-request'],
+    [() => bot.file.read({ path: '/etc/shadow' }), 'forbidden'],
+    [() => bot.file.write({ path: '/etc/new', text: 'x' }), 'forbidden'],
+    [() => bot.file.write({ path: 'a b', text: 'x' }), 'invalid-request'],
+    [() => bot.file.write({ path: 'link/below', text: 'x' }), 'invalid-request'],
+    [() => bot.file.write({ path: 'nothing' }), 'invalid-request'],
+    [() => bot.file.list({ path: 'link' }), 'invalid-request'],
+  ]) {
+    expect((await failure(call())).code, String(call)).toBe(code);
+  }
+});
+
+test('a large file streams both ways, and a failed upload leaves the old one', async ({ host, bot }) => {
+  const path = '/workspace/large';
+  const block = randomBytes(2 ** 20);
+  const wanted = createHash('sha256');
+  function* blocks(count) {
+    for (let index = 0; index < count; index++) yield block;
+  }
+  for (const chunk of blocks(400)) wanted.update(chunk);
+  expect(await bot.file.write({ path }, { upload: blocks(400) })).toMatchObject({ size: 400 * 2 ** 20 });
+
+  function* failing() {
+    yield* blocks(20);
+    throw new Error('the source failed');
+  }
+  expect((await failure(bot.file.write({ path }, { upload: failing() }))).message).toBe('the source failed');
+  await expect.poll(() => sh(bot, 'ls -A /workspace')).toBe('large');
+
+  const read = createHash('sha256');
+  await bot.file.read({ path, stream: true }, { onItem: ({ bytes }) => read.update(bytes) });
+  expect(read.digest('hex')).toBe(wanted.digest('hex'));
+  expect(host.memoryMiB()).toBeLessThan(350);
+  expect(await failure(bot.file.read({ path }))).toMatchObject({
+    code: 'limit-exceeded',
+    hint: expect.stringContaining('stream'),
+  });
+  expect((await host.post('file.write', { userId: 'user', botId: 'bot', path, upload: true })).status).toBe(400);
+});
+
+test('port.open is a byte stream both ways, which a rebind ends', async ({ bot }) => {
+  expect(await failure(bot.port.open({ port: 8000 }).next())).toMatchObject({
+    code: 'not-found',
+    message: expect.stringContaining('8000'),
+  });
+  await serve(bot, "require('net').createServer((socket) => socket.on('error', () => {}).pipe(socket))");
+  const sent = randomBytes(20_000_000);
+  const echoed = [];
+  for await (const { bytes } of bot.port.open({ port: 8000 }, { upload: [sent] })) echoed.push(bytes);
+  expect(digest(Buffer.concat(echoed))).toBe(digest(sent));
+
+  const open = bot.port.open({ port: 8000, bytes: 'hello' });
+  await open.next();
+  expect(text((await open.next()).value.bytes)).toBe('hello');
+  await bot.computer.rebind();
+  expect(await failure(open.next())).toMatchObject({ reason: 'backend_replaced' });
+});
+
+test('computerd forward reaches a web server inside the Computer', async ({ host, bot }) => {
+  await serve(bot, "require('http').createServer((request, response) => request.pipe(response))");
+  const forward = spawnCli([
+    'forward',
+    'user',
+    '8000',
+    '--bot',
+    'bot',
+    '--local-port',
+    '0',
+    '--json',
+    '--state-dir',
+    host.stateDir,
+  ]);
+  try {
+    const { address } = JSON.parse((await once(createInterface(forward.stdout), 'line'))[0]);
+    const bodies = ['one', 'two', 'x'.repeat(3_000_000)];
+    const replies = await Promise.all(
+      bodies.map(async (body) => (await fetch(`http://${address}/`, { method: 'POST', body })).text()),
+    );
+    expect(replies.map(digest)).toEqual(bodies.map(digest));
+  } finally {
+    forward.kill();
+  }
+  expect(await once(forward, 'close')).toEqual([0, null]);
+});

@@ -1,0 +1,34 @@
+// A window that logs each key that it reads: `window.cjs <title> <log> [owner]`. F1 turns it red, and F2 green.
+// It answers pings, and reads slowly, as a busy application does.
+import { appendFileSync } from 'node:fs';
+import x11 from 'x11';
+
+const [title, log, owner] = process.argv.slice(2);
+const [RED, GREEN] = [0xff0000, 0x00ff00];
+const COLOURS = { 67: RED, 68: GREEN };
+const KEY_READING_MS = 0.2;
+
+x11.createClient({ shm: false }, async (error, { client: X, screen: [{ root }] }) => {
+  if (error) throw error;
+  const atom = (name) => new Promise((resolve) => X.InternAtom(false, name, (_, id) => resolve(id)));
+  const [protocols, ping] = await Promise.all(['WM_PROTOCOLS', '_NET_WM_PING'].map(atom));
+  const window = X.AllocID();
+  const eventMask = x11.eventMask.KeyPress | x11.eventMask.FocusChange;
+  X.CreateWindow(window, root, 0, 0, 400, 300, 0, 0, 0, 0, { backgroundPixel: GREEN, eventMask });
+  X.ChangeProperty(0, window, X.atoms.WM_NAME, X.atoms.STRING, 8, title);
+  X.ChangeProperty(0, window, X.atoms.WM_CLASS, X.atoms.STRING, 8, 'logger\0Logger\0');
+  X.ChangeProperty(0, window, protocols, X.atoms.ATOM, 32, [ping]);
+  if (owner) X.ChangeProperty(0, window, X.atoms.WM_TRANSIENT_FOR, X.atoms.WINDOW, 32, [Number(owner)]);
+  X.MapWindow(window);
+
+  X.on('event', (event) => {
+    if (event.name === 'FocusIn') console.log('ready', window);
+    if (event.name === 'ClientMessage') X.SendClientMessage(root, root, protocols, 32, event.data);
+    if (event.name !== 'KeyPress') return;
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, KEY_READING_MS);
+    appendFileSync(log, `${process.hrtime.bigint()} ${event.keycode} ${event.buttons}\n`);
+    if (!(event.keycode in COLOURS)) return;
+    X.ChangeWindowAttributes(window, { backgroundPixel: COLOURS[event.keycode] });
+    X.ClearArea(window, 0, 0, 0, 0, 0);
+  });
+});

@@ -8,7 +8,8 @@ const LAYERS = [
   ['workspace', 'screen', 'desktop', 'processes'],
   ['computers'],
   ['fence', 'access', 'health', 'providers', 'stores'],
-  ['state', 'events'],
+  ['events'],
+  ['state'],
   ['wire'],
   ['protocol'],
 ];

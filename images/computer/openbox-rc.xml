@@ -8,7 +8,7 @@
   <menu><file>menu.xml</file></menu>
   <keyboard>
     <keybind key="A-F4"><action name="Close"/></keybind>
-    <keybind key="A-Tab"><action name="NextWindow"><dialog>none</dialog><raise>yes</raise></action></keybind>
+    <keybind key="A-Tab"><action name="NextWindow"><interactive>no</interactive></action></keybind>
   </keyboard>
   <mouse>
     <dragThreshold>3</dragThreshold>

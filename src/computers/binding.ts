@@ -96,8 +96,11 @@ export class Binding {
     if (record.backend) this.#context.records.update(record, { backend: undefined, state: 'lost' });
   }
 
-  #lose(): void {
-    this.#context.log.warn({ computerId: this.#parts.record.id }, 'backend lost; it is replaced on next use');
+  #lose(lastWords?: string): void {
+    this.#context.log.warn(
+      { computerId: this.#parts.record.id, lastWords },
+      'backend lost; it is replaced on next use',
+    );
     this.retire();
   }
 
@@ -152,7 +155,8 @@ export class Binding {
       return ComputerError.from(error).with(interrupted);
     }
     if (!probe) {
-      if (isBound()) this.#lose();
+      const lastWords = await provider.lastWords(identity.containerId).catch(() => undefined);
+      if (isBound()) this.#lose(lastWords);
       this.#onBroken();
       return invalidated('backendGeneration');
     }

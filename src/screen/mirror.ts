@@ -74,9 +74,12 @@ export class Mirror {
     const onItem = (patch: Patch) => trust('screen.pull', () => update.add(patch));
     const { serial } = await link.call('screen.pull', { displayId, after: this.#serial }, { onItem });
     const changed = update.commit();
+    const isFirst = this.#serial < 0;
     this.#serial = serial;
     if (changed.length === 0) return;
     this.#encodings.clear();
+    // Nobody has seen the blank frame that the first pull replaces.
+    if (isFirst) return;
     for (const listener of this.#listeners) listener(changed);
   }
 }

@@ -57,6 +57,13 @@ test.for([0, 3])('any text arrives exactly, with %i processes hogging the CPU', 
   expect(await bot.clipboard.read()).toEqual({ text: 'untouched' });
 });
 
+test('single characters that the layout lacks arrive too, as text and as keys', async () => {
+  const characters = [...'一二é👋Ж'];
+  for (const character of characters) await act(bot, type(character));
+  await shows('first.value').toBe(characters.join(''));
+  expect(await page("all('keydown').slice(0, 3).map(({ key }) => key)")).toEqual(characters.slice(0, 3));
+});
+
 test('line ends make lines, a tab moves on, and Caps Lock changes nothing', async () => {
   await act(bot, key('CapsLock'), type('a\nb\r\nC x\ty'), key('CapsLock'), key('z'));
   await shows('[first.value, second.value]').toEqual(['a\nb\nC x', 'yz']);
@@ -106,10 +113,13 @@ test('a held key repeats', async () => {
 
 test('cancelled typing stops, says how far it got, and leaves no key down', async () => {
   const controller = new AbortController();
+  const frames = bot.screen.watch();
+  await frames.next();
   const typing = failure(
     bot.input.act({ actions: [key('End'), type('Ab'.repeat(2500))] }, { signal: controller.signal }),
   );
-  await shows('first.value.length').toBeGreaterThan(100);
+  // The page is too busy to be asked, but typing shows as more than a caret.
+  for await (const { rectangles } of frames) if (rectangles.some(({ width }) => width > 20)) break;
   controller.abort();
   const { code, progress, message } = await typing;
   expect([code, progress.actions]).toEqual(['aborted', 1]);
@@ -134,18 +144,15 @@ test('a client that holds Ctrl and a button and then drops its socket leaves nei
 });
 
 test('a drag drops exactly once', async () => {
-  await act(
-    bot,
-    {
-      type: 'drag',
-      path: [
-        { x: 100, y: 300 },
-        { x: 450, y: 300 },
-      ],
-    },
-    click(100, 100),
-    type('.'),
-  );
+  await act(bot, {
+    type: 'drag',
+    path: [
+      { x: 100, y: 300 },
+      { x: 450, y: 300 },
+    ],
+  });
+  await shows("all('drop').length").toBe(1);
+  await act(bot, click(100, 100), type('.'));
   await shows("[first.value, all('drop').length]").toEqual(['.', 1]);
 });
 

@@ -114,7 +114,7 @@ test('a viewer that stops reading holds up nobody, and resumes on the newest fra
 });
 
 test('a click gives a terminal the focus, and typing reaches its shell', async ({ bot }) => {
-  await openTerminal(bot, 'exec bash');
+  await openTerminal(bot, 'exec bash --norc');
   const actions = [
     { type: 'click', x: 100, y: 100 },
     { type: 'type', text: 'echo "Hi, $((6*7))!" > typed\n' },

@@ -57,9 +57,11 @@ export async function openTerminal(bot, command, title = 'terminal', place = '+0
 
 /** Waits until a window with this title has the focus. */
 export async function focusedWindow(bot, title) {
-  for (;;) {
-    const found = (await bot.window.list()).windows.find((window) => window.focused && window.title === title);
+  for (const deadline = Date.now() + 30_000; ; ) {
+    const { windows } = await bot.window.list();
+    const found = windows.find((window) => window.focused && window.title === title);
     if (found) return found;
+    if (Date.now() > deadline) throw new Error(`${title} has no focus among ${JSON.stringify(windows)}`);
   }
 }
 

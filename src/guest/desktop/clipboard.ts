@@ -40,11 +40,10 @@ export class Clipboard {
     );
   }
 
-  #serve({ name: _, ...request }: SelectionRequest): void {
+  #serve({ time, requestor, selection, target, property: asked }: SelectionRequest): void {
     const { client, atoms } = this.#x;
-    const { requestor, target } = request;
     const forms = [atoms.UTF8_STRING, atoms['text/plain;charset=utf-8'], atoms.TEXT, atoms.STRING];
-    let property = request.property || target;
+    let property = asked || target;
     if (target === atoms.TARGETS)
       client.ChangeProperty(REPLACE, requestor, property, atoms.ATOM, 32, [target, ...forms]);
     else if (forms.includes(target)) {
@@ -64,7 +63,7 @@ export class Clipboard {
         );
       }
     } else property = 0;
-    client.SendEvent(requestor, 0, 0, { ...request, name: 'SelectionNotify', property });
+    client.SendEvent(requestor, 0, 0, { name: 'SelectionNotify', time, requestor, selection, target, property });
   }
 
   /** Undefined if there is no owner, or it does not have this form. */

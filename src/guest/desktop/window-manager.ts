@@ -7,6 +7,9 @@ import type { XConnection } from '../x/connection.js';
 const START_MS_MAX = 20 * SECOND_MS;
 const START_PROBE_MS = 10;
 
+/** Input goes on without a window manager that takes longer than this to catch up. */
+const SYNC_MS_MAX = 2 * SECOND_MS;
+
 /** A window manager that dies sooner than this after its start is not started again at once. */
 const RESTART_PAUSE_MS = SECOND_MS;
 
@@ -47,7 +50,7 @@ export class WindowManager {
   }
 
   /** Whether the window manager has, in time, handled every event before this call, such as a click that gives focus. */
-  async sync(milliseconds: number): Promise<boolean> {
+  async sync(milliseconds = SYNC_MS_MAX): Promise<boolean> {
     const { client, root, atoms } = this.#x;
     client.SendClientMessage(root, this.#probe, atoms._NET_REQUEST_FRAME_EXTENTS, 32, []);
     const answer = await this.#x.nextEvent(
@@ -61,7 +64,9 @@ export class WindowManager {
   #spawn(options: { cwd: string; env: NodeJS.ProcessEnv }): void {
     if (this.#x.closed.aborted) return;
     const startedAt = performance.now();
-    this.#process = spawn('openbox', ['--sm-disable'], { ...options, stdio: 'ignore', detached: true });
+    // Openbox parses the locale's compose table anew at every change of the keymap, which takes far longer than typing.
+    const env = { ...options.env, XCOMPOSEFILE: '/dev/null' };
+    this.#process = spawn('openbox', ['--sm-disable'], { ...options, env, stdio: 'ignore', detached: true });
     this.#process.on('error', (error) => {
       this.#failure = error;
     });

@@ -11,9 +11,6 @@ import { Devices } from './devices.js';
 import { Keyboard } from './keyboard.js';
 import { caughtUp } from './reader.js';
 
-/** A click goes on without a window manager that takes longer than this to handle it. */
-const WINDOW_MANAGER_MS_MAX = SECOND_MS;
-
 /** Toolkits start a drag, and find its target, only from a series of moves that they have time to answer. */
 const DRAG_MOVES_MIN = 12;
 const DRAG_MOVE_MS = 16;
@@ -36,7 +33,7 @@ export class Hands {
     this.#x = x;
     this.#windowManager = windowManager;
     this.#devices = new Devices(x);
-    this.#keyboard = new Keyboard(x, this.#devices);
+    this.#keyboard = new Keyboard(x, this.#devices, windowManager);
   }
 
   /**
@@ -56,7 +53,7 @@ export class Hands {
         }
         await this.#x.sync();
         // A chord may have been one of the window manager's, and have moved the focus.
-        if (steps.some(({ type }) => type === 'chord')) await this.#windowManager.sync(WINDOW_MANAGER_MS_MAX);
+        if (steps.some(({ type }) => type === 'chord')) await this.#windowManager.sync();
         const inputRead = () => this.#keyboard.drain(turn.signal);
         return (
           settle && (await drawing?.settled({ ...settle, inputAt: this.#devices.lastEventAt, inputRead }, turn.signal))
@@ -109,7 +106,7 @@ export class Hands {
   /** The window manager holds a press back while it moves the focus. Keys sent meanwhile would go to the old window. */
   async #press(button: number, { guard }: Turn): Promise<void> {
     this.#devices.pressButton(button, guard);
-    if (!WHEEL_BUTTONS.includes(button)) await this.#windowManager.sync(WINDOW_MANAGER_MS_MAX);
+    if (!WHEEL_BUTTONS.includes(button)) await this.#windowManager.sync();
   }
 
   async #drag(path: Point[], button: number, turn: Turn): Promise<void> {
@@ -127,6 +124,8 @@ export class Hands {
     await delay(DRAG_REST_MS, turn.signal);
     await moveTo(end, DRAG_REST_MS);
     this.#devices.releaseButton(button);
+    // Until the drop is over, the application swallows clicks.
+    await moveTo(end, DRAG_REST_MS);
   }
 }
 

@@ -1,9 +1,10 @@
 import { ComputerError } from '../../protocol/errors.js';
+import type { WindowManager } from '../desktop/window-manager.js';
 import type { Turn } from '../gate.js';
 import type { XConnection } from '../x/connection.js';
 import type { Devices } from './devices.js';
 import { type Key, Keymap } from './keymap.js';
-import { caughtUp } from './reader.js';
+import { caughtUp, tellOfKeymap } from './reader.js';
 
 /** Typing waits for the application after this many keys, so that stopping it takes effect at once. */
 const KEYS_IN_FLIGHT_MAX = 32;
@@ -16,13 +17,16 @@ const CAPS_LOCK_MASK = 2;
 export class Keyboard {
   readonly #x: XConnection;
   readonly #devices: Devices;
+  readonly #windowManager: WindowManager;
   readonly #keymap: Keymap;
   /** Windows that may have unread key events. */
   readonly #recipients = new Set<number>();
+  #lastTold = '';
   #sent = 0;
   #read = 0;
 
-  constructor(x: XConnection, devices: Devices) {
+  constructor(x: XConnection, devices: Devices, windowManager: WindowManager) {
+    this.#windowManager = windowManager;
     this.#x = x;
     this.#devices = devices;
     this.#keymap = new Keymap(x);
@@ -30,16 +34,22 @@ export class Keyboard {
 
   async type(keysyms: number[], turn: Turn, onTyped: () => void): Promise<void> {
     const [{ keyMask }] = await Promise.all([this.#x.pointer(), this.#prepare()]);
-    const shift = await this.#find(SHIFT_KEYSYM, turn);
-    const capsLock = keyMask & CAPS_LOCK_MASK ? await this.#find(CAPS_LOCK_KEYSYM, turn) : undefined;
-    if (capsLock) this.#tap([capsLock], turn);
-    for (const keysym of keysyms) {
+    const shift = await this.#arrange([SHIFT_KEYSYM], turn);
+    const capsLock = keyMask & CAPS_LOCK_MASK ? await this.#arrange([CAPS_LOCK_KEYSYM], turn) : undefined;
+    if (capsLock) this.#tap(capsLock, turn);
+    for (let done = 0; done < keysyms.length; ) {
       await this.#pace(turn);
-      const key = await this.#find(keysym, turn, true);
-      this.#tap(key.shifted ? [shift, key] : [key], turn);
-      onTyped();
+      for (const key of await this.#arrange(
+        keysyms.slice(done, done + KEYS_IN_FLIGHT_MAX - this.#inFlight),
+        turn,
+        true,
+      )) {
+        this.#tap(key.shifted ? [...shift, key] : [key], turn);
+        onTyped();
+        done++;
+      }
     }
-    if (capsLock) this.#tap([capsLock], turn);
+    if (capsLock) this.#tap(capsLock, turn);
   }
 
   /** Holds exactly these keys, with no added Shift, while `during` runs. */
@@ -47,8 +57,7 @@ export class Keyboard {
     if (keysyms.length === 0) return during();
     await this.#prepare();
     await this.#pace(turn);
-    const keys: Key[] = [];
-    for (const keysym of keysyms) keys.push(await this.#find(keysym, turn));
+    const keys = await this.#arrange(keysyms, turn, false, keysyms.length);
     this.#press(keys, turn);
     await during();
     this.#release(keys);
@@ -71,13 +80,17 @@ export class Keyboard {
     return answers[windows.indexOf(focus)] === true;
   }
 
+  get #inFlight(): number {
+    return this.#sent - this.#read;
+  }
+
   async #prepare(): Promise<void> {
     const [focus] = await Promise.all([this.#x.focus(), this.#keymap.load()]);
     this.#recipients.add(focus);
   }
 
   async #pace(turn: Turn): Promise<void> {
-    if (this.#sent - this.#read >= KEYS_IN_FLIGHT_MAX) await this.#catchUp(turn);
+    if (this.#inFlight >= KEYS_IN_FLIGHT_MAX) await this.#catchUp(turn);
   }
 
   async #catchUp({ signal }: Turn): Promise<void> {
@@ -85,15 +98,30 @@ export class Keyboard {
     throw new ComputerError('timeout', 'The application with the focus has stopped reading its input.');
   }
 
-  async #find(keysym: number, turn: Turn, allowShift = false): Promise<Key> {
-    let key = this.#keymap.find(keysym, { allowShift });
-    if (!key) {
+  /** Keys for at least the first `least` keysyms, once the application knows what they mean. */
+  async #arrange(keysyms: number[], turn: Turn, allowShift = false, least = 1): Promise<Key[]> {
+    let keys = this.#keymap.arrange(keysyms, { allowShift });
+    if (keys.length < least) {
       await this.#catchUp(turn);
       this.#keymap.recycle();
-      key = this.#keymap.find(keysym, { allowShift });
+      keys = this.#keymap.arrange(keysyms, { allowShift });
     }
-    if (key) return key;
-    throw new ComputerError('capability-unavailable', 'The keyboard layout has no spare key for a character it lacks.');
+    if (keys.length < least) {
+      throw new ComputerError(
+        'capability-unavailable',
+        'The keyboard layout has too few spare keys for what it lacks.',
+      );
+    }
+    if (keys.some(({ borrowed }) => borrowed)) {
+      const focus = await this.#x.focus();
+      const news = `${focus} ${this.#keymap.version}`;
+      this.#recipients.add(focus);
+      // The window manager reads each change too, and holds back clicks for as long as it is behind.
+      if (news !== this.#lastTold)
+        await Promise.all([tellOfKeymap(this.#x, focus, turn.signal), this.#windowManager.sync()]);
+      this.#lastTold = news;
+    }
+    return keys;
   }
 
   #tap(keys: Key[], turn: Turn): void {
@@ -103,7 +131,10 @@ export class Keyboard {
 
   #press(keys: Key[], { guard }: Turn): void {
     this.#sent++;
-    for (const { keycode } of keys) this.#devices.pressKey(keycode, guard);
+    for (const key of keys) {
+      this.#devices.pressKey(key.keycode, guard);
+      this.#keymap.sent(key);
+    }
   }
 
   #release(keys: Key[]): void {

@@ -3,6 +3,7 @@ import type { XConnection } from '../x/connection.js';
 export interface Key {
   keycode: number;
   shifted: boolean;
+  borrowed?: boolean;
 }
 
 /**
@@ -12,6 +13,8 @@ export interface Key {
  * given another meaning until `recycle` says that every event sent so far has been read.
  */
 export class Keymap {
+  /** Rises whenever a spare keycode gets a new meaning. */
+  version = 0;
   readonly #x: XConnection;
   #layout = new Map<number, Key>();
   /** Spare keycodes with the keysym on each, least recently used first. */
@@ -42,25 +45,41 @@ export class Keymap {
     this.#spares = spares;
   }
 
-  /** Undefined if a spare keycode is needed and all of them have unread events. */
-  find(keysym: number, { allowShift }: { allowShift: boolean }): Key | undefined {
-    const key = this.#layout.get(keysym);
-    if (key && (allowShift || !key.shifted)) return key;
+  /** Keys for as many of the keysyms, from the first, as there are spare keycodes for. */
+  arrange(keysyms: number[], { allowShift }: { allowShift: boolean }): Key[] {
+    const keys: Key[] = [];
+    const taken = new Set(this.#unread);
+    for (const keysym of keysyms) {
+      const own = this.#layout.get(keysym);
+      const key = own && (allowShift || !own.shifted) ? own : this.#borrow(keysym, taken);
+      if (!key) break;
+      keys.push(key);
+    }
+    return keys;
+  }
 
-    const spares = [...this.#spares];
-    const spare = spares.find(([, held]) => held === keysym) ?? spares.find(([keycode]) => !this.#unread.has(keycode));
-    if (!spare) return undefined;
-    const [keycode, held] = spare;
-    // The same keysym on both levels keeps the server from pairing a letter with its other case.
-    if (held !== keysym) this.#x.client.ChangeKeyboardMapping(keycode, 2, [keysym, keysym]);
-    this.#spares.delete(keycode);
-    this.#spares.set(keycode, keysym);
-    this.#unread.add(keycode);
-    return { keycode, shifted: false };
+  sent({ keycode, borrowed }: Key): void {
+    if (borrowed) this.#unread.add(keycode);
   }
 
   recycle(): void {
     this.#unread.clear();
+  }
+
+  #borrow(keysym: number, taken: Set<number>): Key | undefined {
+    const spares = [...this.#spares];
+    const spare = spares.find(([, held]) => held === keysym) ?? spares.find(([keycode]) => !taken.has(keycode));
+    if (!spare) return undefined;
+    const [keycode, held] = spare;
+    if (held !== keysym) {
+      // The same keysym on both levels keeps the server from pairing a letter with its other case.
+      this.#x.client.ChangeKeyboardMapping(keycode, 2, [keysym, keysym]);
+      this.version++;
+    }
+    this.#spares.delete(keycode);
+    this.#spares.set(keycode, keysym);
+    taken.add(keycode);
+    return { keycode, shifted: false, borrowed: true };
   }
 
   /** The lowest keycode wins, so that a character comes from the main block and not from a media key. */

@@ -15,6 +15,8 @@ const PING_CHECK_MS = 50;
 /** An application that takes no pings and never rests is assumed to have caught up after this long. */
 const IDLE_WAIT_MS_MAX = 2 * SECOND_MS;
 
+const MAPPING_KEYBOARD = 1;
+
 let lastPing = 0;
 
 /** Resolves to whether the owner of `focus` has caught up. */
@@ -25,6 +27,27 @@ export async function caughtUp(x: XConnection, focus: number, signal?: AbortSign
   const pid = await pidOf(x, window);
   if (pid) await untilIdle(x, pid, signal);
   return true;
+}
+
+/**
+ * Resolves when the owner of `focus` knows the keymap as it is now.
+ *
+ * Chromium keeps two copies. One is refreshed only by a core MappingNotify, which the server does not send it. The other
+ * is GTK's, on a connection of its own, whose news a key can overtake; only an idle process has surely read that.
+ */
+export async function tellOfKeymap(x: XConnection, focus: number, signal: AbortSignal): Promise<void> {
+  const window = await topLevelOf(x, focus);
+  if (window === undefined) return;
+  const { min_keycode: firstKeyCode, max_keycode: last } = x.display;
+  x.client.SendEvent(window, 0, 0, {
+    name: 'MappingNotify',
+    request: MAPPING_KEYBOARD,
+    firstKeyCode,
+    count: last - firstKeyCode + 1,
+  });
+  const [pid, protocols] = await Promise.all([pidOf(x, window), x.words(window, x.atoms.WM_PROTOCOLS)]);
+  if (protocols.includes(x.atoms._NET_WM_PING)) await ping(x, window, signal);
+  if (pid) await untilIdle(x, pid, signal);
 }
 
 async function ping(x: XConnection, window: number, signal?: AbortSignal): Promise<boolean> {

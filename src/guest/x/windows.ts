@@ -46,11 +46,12 @@ async function describe(
   focus?: number,
 ): Promise<{ info: WindowInfo; instance: string } | undefined> {
   const { client, atoms } = x;
-  const [size, place, title, oldTitle, classes, [owner], pid] = await Promise.all([
+  const [size, place, title, shownTitle, classes, [owner], pid] = await Promise.all([
     x.askAbout<{ width: number; height: number }>((done) => client.GetGeometry(windowId, done)),
     x.askAbout<{ destX: number; destY: number }>((done) => client.TranslateCoordinates(windowId, x.root, 0, 0, done)),
     x.property(windowId, atoms._NET_WM_NAME),
-    x.property(windowId, atoms.WM_NAME),
+    // Older programs use older encodings, which the window manager has decoded.
+    x.property(windowId, atoms._NET_WM_VISIBLE_NAME),
     x.property(windowId, atoms.WM_CLASS),
     x.words(windowId, atoms.WM_TRANSIENT_FOR),
     pidOf(x, windowId),
@@ -63,7 +64,7 @@ async function describe(
       .map((name) => name.slice(0, 256)) ?? [];
   const info = {
     windowId,
-    title: (title?.toString() ?? oldTitle?.toString('latin1') ?? '').slice(0, 1024).toWellFormed(),
+    title: ((title ?? shownTitle)?.toString() ?? '').slice(0, 1024).toWellFormed(),
     app,
     pid,
     x: place.destX,
@@ -113,7 +114,7 @@ export async function activate(x: XConnection, manager: WindowManager, windowId:
   }
   turn.guard();
   x.client.SendClientMessage(x.root, windowId, x.atoms._NET_ACTIVE_WINDOW, 32, [REQUESTED_BY_PAGER]);
-  await manager.sync(ACTIVATION_MS_MAX);
+  await manager.sync();
   for (const deadline = performance.now() + ACTIVATION_MS_MAX; performance.now() < deadline; ) {
     const focus = await focusOf(x);
     // A modal dialog gets the focus in its owner's place.

@@ -29,6 +29,10 @@ declare module 'x11' {
     property: number;
   }
 
+  type SentEvent =
+    | (Omit<SelectionRequest, 'name'> & { name: 'SelectionNotify' })
+    | { name: 'MappingNotify'; request: number; firstKeyCode: number; count: number };
+
   export interface CursorImage extends Area {
     xhot: number;
     yhot: number;
@@ -98,12 +102,7 @@ declare module 'x11' {
     ): void;
     SetSelectionOwner(owner: number, selection: number): void;
     ConvertSelection(requestor: number, selection: number, target: number, property: number): void;
-    SendEvent(
-      to: number,
-      propagate: 0,
-      mask: 0,
-      event: Omit<SelectionRequest, 'name'> & { name: 'SelectionNotify' },
-    ): void;
+    SendEvent(to: number, propagate: 0, mask: 0, event: SentEvent): void;
     SendClientMessage(to: number, about: number, type: number, format: 32, data: number[], mask?: number): void;
   }
 

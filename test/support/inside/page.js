@@ -10,7 +10,7 @@ const BRIDGE = `<script>(async () => {
   await frame(); await frame();
   for (let body = 'null'; ; ) {
     const code = await (await fetch('/next', { method: 'POST', body })).text();
-    body = JSON.stringify((await (async () => (0, eval)(code))().catch(String)) ?? null);
+    body = JSON.stringify(await (async () => (0, eval)(code))().catch(String)) ?? 'null';
   }
 })()</script>`;
 

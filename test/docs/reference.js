@@ -1,9 +1,11 @@
 // Renders docs/protocol.md from the method table.
+
 import { z } from 'zod';
 import { errorCodes } from '../../src/protocol/errors.js';
 import { anyCall } from '../../src/protocol/fields.js';
 import { methods } from '../../src/protocol/methods.js';
 import { changes } from '../../src/protocol/revision.js';
+import { scopes } from '../../src/protocol/scopes.js';
 
 const code = (text) => `\`${text}\``;
 const table = (head, rows) => [head, head.map(() => '---'), ...rows].map((row) => `| ${row.join(' | ')} |`).join('\n');
@@ -27,6 +29,7 @@ function typeOf(schema) {
 /** One row for each field, at any depth. The fields of a union's variant are marked with its tag. */
 function rowsOf(schema, prefix = '', when = '') {
   if (schema.items) return rowsOf(schema.items, `${prefix.slice(0, -1)}[].`);
+  if (schema.allOf) return schema.allOf.flatMap((part) => rowsOf(part, prefix));
   const variants = variantsOf(schema)?.filter(({ properties }) => properties);
   if (variants) {
     return variants.flatMap((variant) => {
@@ -43,7 +46,12 @@ function rowsOf(schema, prefix = '', when = '') {
       typeOf(field),
       [field.description, fallback].filter(Boolean).join(' '),
     ];
-    return [row, ...(name === 'revision' ? [] : rowsOf(field, `${prefix}${name}.`))];
+    return [
+      row,
+      ...(['revision', 'lease', 'request'].includes(name) || (name === 'capture' && field.properties?.bytes)
+        ? []
+        : rowsOf(field, `${prefix}${name}.`)),
+    ];
   });
 }
 
@@ -84,6 +92,11 @@ export function reference() {
     table(['Code', 'HTTP', 'Meaning'], errors),
     'The reasons of `revision-invalidated`. Where several apply, the first is reported.',
     table(['Field', 'Reason', 'Meaning'], reasons),
+    '## Scopes',
+    table(
+      ['Scope', 'Narrowest token', 'Allows'],
+      Object.entries(scopes).map(([name, { from, meaning }]) => [code(name), from, meaning]),
+    ),
     '## Methods',
     ...Object.entries(methods).flatMap(methodSection),
   ];

@@ -27,22 +27,24 @@ function typeOf(schema) {
 }
 
 /** One row for each field, at any depth. The fields of a union's variant are marked with its tag. */
-function rowsOf(schema, prefix = '', when = '') {
+function rowsOf(schema, prefix = '') {
   if (schema.items) return rowsOf(schema.items, `${prefix.slice(0, -1)}[].`);
-  if (schema.allOf) return schema.allOf.flatMap((part) => rowsOf(part, prefix));
   const variants = variantsOf(schema)?.filter(({ properties }) => properties);
   if (variants) {
-    return variants.flatMap((variant) => {
-      const tag =
-        variants.length > 1 && Object.values(variant.properties).find((field) => 'const' in field || field.enum);
-      return rowsOf(variant, prefix, tag ? ` (${tag.const ?? tag.enum.join(', ')})` : '');
+    const all = variants.map((variant) => rowsOf(variant, prefix));
+    const isShared = (row) => all.every((rows) => rows.some((other) => other.join() === row.join()));
+    const own = all.flatMap((rows, index) => {
+      const tag = Object.values(variants[index].properties).find((field) => 'const' in field || field.enum);
+      const when = tag ? ` (${tag.const ?? tag.enum.join(', ')})` : '';
+      return rows.filter((row) => !isShared(row)).map(([name, ...rest]) => [name + when, ...rest]);
     });
+    return [...(all[0] ?? []).filter(isShared), ...own];
   }
   return Object.entries(schema.properties ?? {}).flatMap(([name, field]) => {
     const optional = schema.required?.includes(name) ? '' : '?';
     const fallback = 'default' in field ? `Default ${code(JSON.stringify(field.default))}.` : '';
     const row = [
-      code(prefix + name + optional) + when,
+      code(prefix + name + optional),
       typeOf(field),
       [field.description, fallback].filter(Boolean).join(' '),
     ];

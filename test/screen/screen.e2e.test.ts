@@ -1,5 +1,6 @@
 import sharp from 'sharp';
 import { expect } from 'vitest';
+import { archive } from '../../src/providers/docker/archive.js';
 import { openTerminal, sh, startInside } from '../support/computer.js';
 import { failure, test } from '../support/fixtures.js';
 import { noise } from '../support/noise.js';
@@ -23,9 +24,17 @@ test('two Bots have two desktops in one container, and two Users two containers'
   expect(await host.containers()).toHaveLength(2);
 });
 
-test('the first capture shows the painted desktop, never a black frame', async ({ host }) => {
-  const capture = await host.client.screen.capture({ userId: 'user', botId: 'bot' });
-  expect(capture).toMatchObject({ width: 1280, height: 800, mediaType: 'image/png', display: ':1' });
+test('the first capture shows the painted desktop, never a black frame, even with a slow window manager', async ({
+  host,
+  bot,
+}) => {
+  const body = Buffer.from('#!/bin/sh\nsleep 1\nexec /usr/bin/openbox "$@"\n');
+  await (await host.container()).putArchive(await archive([{ name: 'openbox', mode: 0o755, body }]), {
+    path: '/usr/local/bin',
+  });
+  const capture = await host.client.screen.capture({ userId: 'user', botId: 'late' });
+  expect(await sh(bot, 'pgrep -cf ^/usr/bin/openbox')).toBe('1');
+  expect(capture).toMatchObject({ width: 1280, height: 800, mediaType: 'image/png', display: ':2' });
   expect(digest((await decode(capture.bytes)).pixels)).toBe(
     digest(Buffer.alloc(1280 * 800 * 3, Buffer.from(BACKGROUND))),
   );

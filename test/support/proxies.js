@@ -4,6 +4,7 @@ import { createServer as createHttpServer, request } from 'node:http';
 import { connect, createServer } from 'node:net';
 import { createInterface } from 'node:readline';
 import { json } from 'node:stream/consumers';
+import { createServer as createTlsServer } from 'node:tls';
 import { onTestFinished } from 'vitest';
 
 function join(a, b) {
@@ -80,4 +81,13 @@ export async function posingEngine(realHost, path, { oldest, newest }) {
     join(socket, upstream);
   });
   return { host: `unix://${path}`, versions, cut: await listen(server, path) };
+}
+
+/** The real engine on a loopback port, for clients that show this certificate. */
+export async function engineBehindTls(realHost, { cert, key }) {
+  const server = createTlsServer({ cert, key, ca: cert, requestCert: true }, (socket) =>
+    join(socket, connect(realHost.slice('unix://'.length))),
+  );
+  await listen(server, 0, '127.0.0.1');
+  return `tcp://127.0.0.1:${server.address().port}`;
 }

@@ -1,0 +1,75 @@
+import { randomBytes } from 'node:crypto';
+import { expect, onTestFinished, test } from 'vitest';
+import { GuestLink } from '../../dist/src/computers/guest-link.js';
+
+const resources = { memoryMiB: 512, cpus: 1, pids: 256, shmMiB: 64 };
+
+/** What every provider must do. `open` makes one for a given daemon instance, and `image` is on it. */
+export function providerContract(open, image) {
+  function fresh() {
+    const provider = open(randomBytes(6).toString('hex'));
+    onTestFinished(() => provider.remove('c1').then(() => provider.removeVolumes('c1')));
+    return { provider, start: (spec) => provider.start({ computerId: 'c1', image, resources, ...spec }) };
+  }
+
+  async function shell(provider, containerId, script) {
+    const link = new GuestLink(await provider.connect(containerId, 30_000));
+    await link.call('bind', { control: { sharedEpoch: 0, epochs: {}, suspended: [] } });
+    const command = { claim: { key: 'bot', epoch: 0 }, argv: ['bash', '-c', script], directory: 'bot', env: {} };
+    let output = '';
+    const onItem = ({ bytes }) => {
+      output += Buffer.from(bytes);
+    };
+    await link
+      .call('exec', { ...command, timeoutMs: 30_000, maxOutputBytes: 1000 }, { onItem })
+      .finally(() => link.close());
+    return output.trim();
+  }
+
+  test('a Computer has one container, which only its own daemon sees', async () => {
+    const { provider, start } = fresh();
+    const containerId = await start();
+    await expect(start()).rejects.toMatchObject({ code: 'provider-failure' });
+    expect([await provider.list(), await fresh().provider.list()]).toEqual([['c1'], []]);
+    await provider.remove('c1');
+    await provider.remove('c1');
+    expect([await provider.list(), await provider.connect(containerId, 0)]).toEqual([[], undefined]);
+  });
+
+  test('volumes outlive a container until they are removed', async () => {
+    const { provider, start } = fresh();
+    const visit = async () => {
+      const seen = await shell(
+        provider,
+        await start(),
+        'for f in ~/f /workspace/f /tmp/f; do echo >>$f; wc -l <$f; done | xargs',
+      );
+      await provider.remove('c1');
+      return seen;
+    };
+    expect([await visit(), await visit()]).toEqual(['1 1 1', '2 2 1']);
+    await provider.removeVolumes('c1');
+    expect(await visit()).toBe('1 1 1');
+  });
+
+  test('a watcher hears when it begins, and when a container ends', async () => {
+    const { provider, start } = fresh();
+    const containerId = await start();
+    const watching = new AbortController();
+    let changes = 0;
+    const ended = provider.watch(() => changes++, watching.signal).catch(() => {});
+    await expect.poll(() => changes).toBe(1);
+    await expect(shell(provider, containerId, 'kill -KILL $PPID; sleep 300')).rejects.toThrow();
+    await expect.poll(() => changes).toBeGreaterThan(1);
+    expect(await provider.connect(containerId, 0)).toBeUndefined();
+    watching.abort();
+    await ended;
+  });
+
+  test('a missing image is an error that says so, and a warning', async () => {
+    const { provider, start } = fresh();
+    await expect(start({ image: 'computerd-no-such-image' })).rejects.toMatchObject({ code: 'provider-unavailable' });
+    expect(await provider.check('computerd-no-such-image')).toMatchObject([{ name: 'image-missing', blocking: true }]);
+    expect((await provider.check(image)).filter(({ blocking }) => blocking)).toEqual([]);
+  });
+}

@@ -1,5 +1,5 @@
 import type { Logger } from 'pino';
-import { authorise, type Named, requireScope } from '../src/access/authorise.js';
+import { authorise, authoriseLease, type Named, requireScope } from '../src/access/authorise.js';
 import type { Principal } from '../src/access/tokens.js';
 import { knownRevision } from '../src/computers/computer.js';
 import type { Attempt, Effects } from '../src/fence/effects.js';
@@ -106,12 +106,13 @@ export class Dispatcher {
     // A Bot's token stands for its Bot, also where a call may leave that out.
     params.botId ??= principal.botId;
     if (params.upload && !upload) throw invalidField('upload', 'works only over WebSocket');
+    if (params.upload && params.effectId)
+      throw invalidField('effectId', 'does not go with an upload, which cannot be compared');
 
     const { userId, botId, expect, leaseId, effectAgeMs } = params;
     const firstSentAt = effectAgeMs ? performance.now() - effectAgeMs : undefined;
     const computer = needs === 'daemon' || userId === undefined ? undefined : await this.#services.computers.of(userId);
-    // A lease's id is no secret, so it is the scope that keeps a Bot from acting as the human.
-    if (computer?.leases.find(leaseId)?.holder === 'human') requireScope(principal, 'human');
+    authoriseLease(principal, scope, params, computer?.leases.find(leaseId));
     const terms = { botId, dependsOn, expect, leaseId, firstSentAt };
     return { name, params, computer, terms, sink, upload: params.upload ? upload : undefined };
   }

@@ -1,5 +1,4 @@
 #!/usr/bin/env node
-import { setMaxListeners } from 'node:events';
 import { Command } from 'commander';
 import { ComputerError, codeOf } from '../src/protocol/errors.js';
 import { VERSION } from './assets.js';
@@ -7,9 +6,6 @@ import { addComputerCommands } from './cli/computer-commands.js';
 import { addForwardCommand } from './cli/forward.js';
 import { addHostCommands } from './cli/host-commands.js';
 import { reportError } from './cli/output.js';
-
-// Every call in flight listens to the signal of its link or handle.
-setMaxListeners(0);
 
 // `computerd ls | head -1` is no failure.
 process.stdout.on('error', (error) => process.exit(codeOf(error) === 'EPIPE' ? 0 : 1));

@@ -42,32 +42,38 @@ export async function run(services: Services, job: Job, { operation, pins, begin
     return (handlers[name] as Handler)({ ...services, ...prepared, computer, operation, sink, upload }, params);
   };
 
-  let release = () => {};
-  try {
-    if (!computer || terms.botId === undefined || method.needs !== 'desktop') {
-      const precondition = () => {
-        validate();
-        if (computer) checkTerms(computer, terms);
-      };
-      precondition();
-      begin();
-      return await abortable(work({ precondition }), operation.signal);
-    }
+  const { botId, dependsOn } = terms;
+  const precondition = () => {
+    validate();
+    if (computer) checkTerms(computer, terms);
+  };
 
-    operation.allow(WAKE_MS_MAX);
-    const admitted = await admit(computer, services.hooks, operation, { ...terms, botId: terms.botId });
-    release = admitted.release;
-    begin(admitted.call.revision);
-    try {
+  let release: (() => void) | undefined;
+  try {
+    let working: Promise<unknown>;
+    if (computer && botId !== undefined && method.needs === 'desktop') {
+      operation.allow(WAKE_MS_MAX);
+      const admitted = await admit(computer, services.hooks, operation, { ...terms, botId });
+      release = admitted.release;
+      begin(admitted.call.revision);
       // These handlers watch the signal themselves, so that an interrupted one can still learn how far it got.
-      const result = await work(admitted.call);
-      validate();
+      working = work(admitted.call);
+    } else {
+      precondition();
+      release = botId === undefined ? undefined : computer?.fence.admit({ operation, botId, dependsOn });
+      begin();
+      working = abortable(work({ precondition }), operation.signal);
+    }
+    try {
+      const result = await working;
+      // An unfenced call that has finished stands, even if it has ended its own token.
+      if (dependsOn.length > 0) validate();
       return result;
     } catch (error) {
       throw explainFailure(error, operation, { mutates: method.mutates === true, pinned: terms.expect });
     }
   } finally {
-    release();
+    release?.();
     operation.allow(Infinity);
   }
 }

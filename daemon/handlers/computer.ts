@@ -45,8 +45,10 @@ export const computerHandlers = {
     requireAssignment(computer);
     return { state: await computer.lifecycle.destroy(options, precondition) };
   },
-  async 'desktop.close'({ computer }, { botId }) {
-    await (await computer.lifecycle.running())?.desktops.close(botId);
+  async 'desktop.close'({ computer, precondition }, { botId }) {
+    const backend = await computer.lifecycle.running();
+    precondition();
+    await backend?.desktops.close(botId);
     return {};
   },
 } satisfies HandlersFor<'computer' | 'desktop'>;

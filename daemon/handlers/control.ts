@@ -2,15 +2,19 @@ import { acquireLease, releaseLeases } from '../../src/computers/takeover.js';
 import type { HandlersFor } from './types.js';
 
 export const controlHandlers = {
-  'control.acquire': ({ computer }, { scope, botId, ownerId, holder, ttlMs, suspendProcesses }) =>
-    acquireLease(computer, {
-      scope,
-      botId: scope === 'bot' ? botId : undefined,
-      ownerId,
-      holder,
-      ttlMs,
-      suspendProcesses,
-    }),
+  'control.acquire': ({ computer, operation }, { scope, botId, ownerId, holder, ttlMs, suspendProcesses }) =>
+    acquireLease(
+      computer,
+      {
+        scope,
+        botId: scope === 'bot' ? botId : undefined,
+        ownerId,
+        holder,
+        ttlMs,
+        suspendProcesses,
+      },
+      operation.signal,
+    ),
   'control.renew': ({ computer }, { leaseId, ttlMs }) => computer.leases.renew(leaseId, ttlMs),
   'control.release': async ({ computer }, params) => ({ released: await releaseLeases(computer, params) }),
   'control.request': async ({ computer, operation }, params) => ({

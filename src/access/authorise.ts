@@ -1,4 +1,5 @@
 import { ComputerError } from '../protocol/errors.js';
+import type { Lease } from '../protocol/methods/control.js';
 import type { Scope } from '../protocol/scopes.js';
 import type { Principal } from './tokens.js';
 
@@ -7,6 +8,7 @@ export interface Named {
   userId?: string;
   botId?: string;
   root?: { botId?: string };
+  scope?: Lease['scope'];
 }
 
 export function requireScope(principal: Principal, scope: Scope): void {
@@ -22,5 +24,14 @@ export function authorise(principal: Principal, scope: Scope, { userId, botId, r
   }
   if (principal.botId !== undefined && [botId, root?.botId].some((id) => id !== undefined && id !== principal.botId)) {
     throw new ComputerError('forbidden', 'This token is for another Bot.');
+  }
+}
+
+/** `lease` is the one that the call names. Its id is no secret, so it is the token that says who may use it. */
+export function authoriseLease(principal: Principal, scope: Scope, named: Named, lease: Lease | undefined): void {
+  if (lease?.holder === 'human') requireScope(principal, 'human');
+  const reachesOthers = named.scope === 'desktop-gui' || (lease !== undefined && lease.botId !== principal.botId);
+  if (scope === 'control' && principal.botId !== undefined && reachesOthers) {
+    throw new ComputerError('forbidden', "A Bot's token can take, renew and release only leases on its own desktop.");
   }
 }

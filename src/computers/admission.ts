@@ -34,6 +34,7 @@ export interface DesktopCall {
   backend: Backend;
   desktop: Desktop;
   revision: Revision;
+  expect?: Expectation;
   /** For the guest's own check. */
   claim: Claim;
   /** What a human does is not the Bot's doing: it neither meets nor moves the Bot's target. */
@@ -46,6 +47,13 @@ export function checkTerms(computer: Computer, terms: Terms, observed?: Partial<
   checkAssignment(expect, computer.record.assignment?.generation);
   if (botId !== undefined && dependsOn.includes('controlEpoch')) computer.leases.permit(botId, leaseId);
   checkRevision(expect, { ...knownRevision(computer, botId), ...observed });
+  // The clock of `firstSentAt` starts with this process.
+  if (firstSentAt !== undefined && firstSentAt < 0 && dependsOn.length > 0) {
+    throw new ComputerError(
+      'provider-unavailable',
+      'The daemon was restarted before this call arrived. It did not run.',
+    );
+  }
   const changed = firstSentAt !== undefined && computer.fence.changedSince(firstSentAt, dependsOn, botId);
   if (changed) throw invalidated(changed);
 }
@@ -94,6 +102,7 @@ export async function admit(
       backend,
       desktop,
       revision: { backendGeneration: backend.generation, controlEpoch, displayId: desktop.displayId },
+      expect,
       claim: { key: desktop.tenant.key, epoch: controlEpoch },
       byHuman: leases.find(leaseId)?.holder === 'human',
     };

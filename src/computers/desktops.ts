@@ -30,9 +30,9 @@ export function pinTarget(
 ): Revision {
   call.operation.signal.throwIfAborted();
   const target = targetOf(found);
-  if (call.byHuman) return { ...call.revision, target };
-  call.desktop.seen = { target, snapshotId };
-  return { ...call.revision, target, snapshotId };
+  if (!call.byHuman) call.desktop.seen = { target, snapshotId };
+  // An empty desktop has no focus to steal, so it refuses no keys. A caller who pins it does mean "still no window".
+  return { ...call.revision, target: target ?? { windowId: 0 }, snapshotId: call.byHuman ? undefined : snapshotId };
 }
 
 interface DesktopsOptions {

@@ -1,7 +1,9 @@
 /** Making a change of leases hold on the Computer. */
+
 import type { LeaseWish } from '../fence/lease-rules.js';
 import type { Leases } from '../fence/leases.js';
-import { within } from '../protocol/async.js';
+import { abortable, within } from '../protocol/async.js';
+import { ComputerError } from '../protocol/errors.js';
 import { SECOND_MS } from '../protocol/limits.js';
 import type { Lease } from '../protocol/methods/control.js';
 import type { Control } from '../wire/control.js';
@@ -33,15 +35,23 @@ export async function enforceLeases({ lifecycle, leases }: Pick<Computer, 'lifec
   else await lifecycle.adopt();
 }
 
-export async function acquireLease(computer: Computer, wish: LeaseWish): Promise<Lease> {
-  const { lease, isNew } = computer.leases.acquire(wish);
+/** The lease's time counts from the answer, however long the guest takes. */
+export async function acquireLease(computer: Computer, wish: LeaseWish, signal: AbortSignal): Promise<Lease> {
+  const { leases } = computer;
+  const { lease, isNew } = leases.acquire(wish);
+  const renew = () => leases.find(lease.id) && leases.renew(lease.id, wish.ttlMs);
+  const keepAlive = setInterval(renew, wish.ttlMs / 3);
   try {
-    await enforceLeases(computer);
-    return lease;
+    await abortable(enforceLeases(computer), signal);
+    const held = renew();
+    if (held) return held;
+    throw new ComputerError('conflict', 'The lease was ended before it took effect.');
   } catch (error) {
     // The caller never learns the lease's id, and so could not release it.
-    if (isNew && computer.leases.find(lease.id)) computer.leases.end([lease], 'forced');
+    if (isNew) void releaseLeases(computer, { leaseId: lease.id, force: true }).catch(() => {});
     throw error;
+  } finally {
+    clearInterval(keepAlive);
   }
 }
 

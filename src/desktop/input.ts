@@ -12,21 +12,33 @@ import { stepsOf } from './steps.js';
 /** These cannot move the focus. They neither make a batch safe for keys nor count as having chosen a window. */
 const PASSIVE: Action['type'][] = ['wait', 'move', 'scroll'];
 
-const turns = new WeakMap<Desktop, Serial>();
+const queues = new WeakMap<Desktop, { serial: Serial; length: number }>();
 
 /** One call at a time uses a desktop, so that each finds the target that the one before has left. */
-function inTurn<T>({ desktop, operation }: DesktopCall, work: () => Promise<T>): Promise<T> {
-  const serial = turns.get(desktop) ?? new Serial();
-  turns.set(desktop, serial);
+function inTurn<T>(call: DesktopCall, work: () => Promise<T>): Promise<T> {
+  const { desktop, operation, expect } = call;
+  const { signal } = operation;
+  const queue = queues.get(desktop) ?? { serial: new Serial(), length: 0 };
+  queues.set(desktop, queue);
+  const mustWait = queue.length++ > 0;
   operation.step = 'waiting for earlier input';
   let arrive = () => {};
   const turn = new Promise<void>((resolve) => {
     arrive = resolve;
   });
-  const done = abortable(turn, operation.signal).then(work);
-  void serial.run(() => {
+  const done = abortable(turn, signal).then(async () => {
+    if (mustWait && expect) {
+      // What held at admission may have been changed by the calls ahead.
+      const found =
+        expect.target && (await desktop.link.call('window.focused', { displayId: desktop.displayId }, { signal }));
+      checkRevision(expect, { target: found && targetOf(found), snapshotId: desktop.seen.snapshotId });
+    }
+    return work();
+  });
+  void queue.serial.run(async () => {
     arrive();
-    return done.catch(() => {});
+    await done.catch(() => {});
+    queue.length--;
   });
   return done;
 }

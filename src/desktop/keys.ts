@@ -40,6 +40,8 @@ const ALIASES: Record<string, string> = {
   KP_Multiply: 'numpadmultiply',
   KP_Divide: 'numpaddivide',
   KP_Decimal: 'numpaddecimal',
+  KP_Equal: 'numpadequal',
+  less: 'intlbackslash',
 };
 
 /** Keys of multimedia keyboards, which the core list of keysyms lacks. */
@@ -51,6 +53,15 @@ const VENDOR_KEYS: Record<string, number> = {
   'xf86audiomute audiovolumemute': 0x1008_ff12,
   'xf86audioraisevolume audiovolumeup': 0x1008_ff13,
   'xf86audioplay mediaplaypause': 0x1008_ff14,
+  'xf86audiostop mediastop': 0x1008_ff15,
+  'xf86audioprev mediatrackprevious': 0x1008_ff16,
+  'xf86audionext mediatracknext': 0x1008_ff17,
+  'xf86homepage browserhome': 0x1008_ff18,
+  'xf86search browsersearch': 0x1008_ff1b,
+  'xf86stop browserstop': 0x1008_ff28,
+  'xf86copy copy': 0x1008_ff57,
+  'xf86cut cut': 0x1008_ff58,
+  'xf86paste paste': 0x1008_ff6d,
 };
 
 function fold(name: string): string {

@@ -2,7 +2,7 @@ import { uptime } from 'node:os';
 import { onAbort } from '../protocol/async.js';
 import { ComputerError } from '../protocol/errors.js';
 import { SECOND_MS } from '../protocol/limits.js';
-import type { Expectation } from '../protocol/revision.js';
+import { changes, type Expectation } from '../protocol/revision.js';
 import { EFFECT_RETENTION_MS, type EffectJournal, type EffectRecord } from './effect-journal.js';
 import { CONNECTION_LOST, Operation } from './operation.js';
 
@@ -118,11 +118,18 @@ async function attempt(
     result = await perform({ ...given, begin });
   } catch (thrown) {
     const error = ComputerError.from(thrown);
-    write(begun && !error.retryable ? { status: 'failed', error: error.toJSON() } : { status: 'refused', pins });
+    write(begun && !wasRefused(error) ? { status: 'failed', error: error.toJSON() } : { status: 'refused', pins });
     throw error;
   }
   write({ status: 'done', result: effect.keep(result) });
   return result;
+}
+
+/** The guards on the target are passed before anything is injected. */
+function wasRefused({ retryable, code, reason, progress }: ComputerError): boolean {
+  const byGuard =
+    code === 'target-mismatch' || reason === changes.target.reason || reason === changes.snapshotId.reason;
+  return retryable || (byGuard && progress?.actions === 0);
 }
 
 function replay(record: Exclude<EffectRecord, { status: 'refused' }>): unknown {

@@ -75,11 +75,8 @@ export function createHandlers(): Handlers {
     },
     'screen.cursor': async ({ displayId }) => ({ cursor: await desktops.get(displayId).framebuffer.cursor() }),
 
-    async 'input.act'(params, { signal }) {
-      const { hands, x } = desktops.get(params.displayId);
-      const settled = await gate.pass(params.claim, signal, (turn) => hands.act(params, turn));
-      return { settled, focus: await focusOf(x) };
-    },
+    'input.act': (params, { signal }) =>
+      gate.pass(params.claim, signal, (turn) => desktops.get(params.displayId).hands.act(params, turn)),
     async 'input.pointer'({ displayId }) {
       const { rootX, rootY } = await desktops.get(displayId).x.pointer();
       return { x: rootX, y: rootY };
@@ -101,8 +98,8 @@ export function createHandlers(): Handlers {
     'process.launch': (params, { signal }) => gate.pass(params.claim, signal, (turn) => processes.launch(params, turn)),
     'process.list': () => ({ processes: processes.list() }),
     'process.inspect': (params) => processes.inspect(params),
-    async 'process.stop'(params) {
-      await processes.stop(params);
+    async 'process.stop'(params, { signal }) {
+      await gate.pass(params.claim, signal, (turn) => processes.stop(params, turn));
       return {};
     },
 

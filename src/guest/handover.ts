@@ -18,7 +18,7 @@ export class Handover {
   readonly #processes: BackgroundProcesses;
   readonly #steps = new Serial();
   /** The processes that were stopped for each key. What a lease's holder starts later is left running. */
-  readonly #stopped = new Map<string, Set<number>>();
+  readonly #stopped = new Map<string, { epoch: number; pids: Set<number> }>();
 
   constructor(gate: Gate, desktops: Desktops, processes: BackgroundProcesses) {
     this.#gate = gate;
@@ -39,13 +39,18 @@ export class Handover {
   }
 
   #suspend(keys: string[]): void {
-    for (const key of keys) if (!this.#stopped.has(key)) this.#stopped.set(key, this.#stop(key || undefined));
-    for (const [key, pids] of this.#stopped) {
+    for (const key of keys) {
+      const [known, epoch] = [this.#stopped.get(key), this.#gate.epochOf(key)];
+      // Under a new epoch, what the last holder started is stopped too.
+      if (known?.epoch !== epoch)
+        this.#stopped.set(key, { epoch, pids: new Set([...(known?.pids ?? []), ...this.#stop(key || undefined)]) });
+    }
+    for (const [key, { pids }] of this.#stopped) {
       if (keys.includes(key)) continue;
       this.#stopped.delete(key);
       const stillStopped = [...this.#stopped.values()];
       signalAll(
-        [...pids].filter((pid) => !stillStopped.some((others) => others.has(pid))),
+        [...pids].filter((pid) => !stillStopped.some((others) => others.pids.has(pid))),
         'SIGCONT',
       );
     }

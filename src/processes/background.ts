@@ -3,6 +3,7 @@ import type { Backend } from '../computers/backend.js';
 import type { Computer } from '../computers/computer.js';
 import { botKeyOf } from '../computers/ids.js';
 import type { EventLog } from '../events/event-log.js';
+import type { Operation } from '../fence/operation.js';
 import { ComputerError } from '../protocol/errors.js';
 import type { ProcessInfo } from '../protocol/methods/process.js';
 import type { Parsed, Result } from '../protocol/methods.js';
@@ -64,9 +65,15 @@ export class BackgroundProcesses {
     };
   }
 
-  async stop(computer: Computer, params: Parsed<'process.stop'>): Promise<Result<'process.stop'>> {
+  async stop(
+    computer: Computer,
+    params: Parsed<'process.stop'>,
+    { signal }: Operation,
+  ): Promise<Result<'process.stop'>> {
     const { botId, processId, graceMs } = params;
-    await (await computer.lifecycle.running())?.link.call('process.stop', { key: botKeyOf(botId), processId, graceMs });
+    const claim = { key: botKeyOf(botId), epoch: computer.leases.epochOf(botId) };
+    const backend = await computer.lifecycle.running();
+    await backend?.link.call('process.stop', { claim, key: claim.key, processId, graceMs }, { signal });
     return this.inspect(computer, params);
   }
 

@@ -1,8 +1,23 @@
+/** Every call in flight listens to its link's or handle's signal, and Node warns of a leak at the eleventh listener. */
+const listenersOf = new WeakMap<AbortSignal, Set<() => void>>();
+
+function listenTo(signal: AbortSignal): Set<() => void> {
+  const listeners = new Set<() => void>();
+  listenersOf.set(signal, listeners);
+  signal.addEventListener('abort', () => {
+    for (const listener of listeners) listener();
+  });
+  return listeners;
+}
+
 /** Runs `listener` once when `signal` aborts, at once if it has. Returns a function that stops listening. */
 export function onAbort(signal: AbortSignal | undefined, listener: () => void): () => void {
   if (signal?.aborted) listener();
-  else signal?.addEventListener('abort', listener, { once: true });
-  return () => signal?.removeEventListener('abort', listener);
+  if (!signal || signal.aborted) return () => {};
+  const listeners = listenersOf.get(signal) ?? listenTo(signal);
+  const own = () => listener();
+  listeners.add(own);
+  return () => listeners.delete(own);
 }
 
 /** Stops waiting for `work` when `signal` aborts. The work itself goes on. */

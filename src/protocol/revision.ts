@@ -4,7 +4,7 @@ import { ComputerError } from './errors.js';
 export const target = z.strictObject({
   app: z.string().max(256).optional().describe("The window's class."),
   pid: z.int().optional(),
-  windowId: z.int().optional(),
+  windowId: z.int().optional().describe('0 if no window has the focus.'),
 });
 export type Target = z.infer<typeof target>;
 

@@ -108,7 +108,7 @@ export const guestCalls = {
     params: ofProcess.extend({ tailBytes: z.int() }),
     result: z.object({ process: processFacts.optional(), logTail: z.string().max(LOG_TAIL_BYTES_MAX).optional() }),
   },
-  'process.stop': { params: ofProcess.extend({ graceMs: z.int() }), result: empty },
+  'process.stop': { params: ofProcess.extend({ claim, graceMs: z.int() }), result: empty },
 
   'file.read': {
     params: atPath.extend({ offset: z.int(), length: z.int().optional() }),

@@ -32,6 +32,7 @@ test("a Bot's token does a Bot's work, and cannot pass for a human or an operato
   expect(await sh(bot, 'echo works')).toBe('works');
   await bot.control.release({ leaseId: (await bot.control.acquire({ ownerId: 'me', holder: 'agent' })).id });
 
+  const others = await host.client.control.acquire({ ...ids, botId: 'other', ownerId: 'x', holder: 'agent' });
   const { id: leaseId } = await user.control.acquire({ ownerId: 'ada', holder: 'human' });
   const blind = await clientWith(host, { ...ids, scopes: ['input'] });
   for (const call of [
@@ -40,6 +41,8 @@ test("a Bot's token does a Bot's work, and cannot pass for a human or an operato
     () => bot.control.renew({ leaseId }),
     () => bot.control.release({ leaseId }),
     () => bot.control.release({ force: true }),
+    () => bot.control.release({ leaseId: others.id }),
+    () => bot.control.acquire({ ownerId: 'me', holder: 'agent', scope: 'desktop-gui' }),
     () => bot.computer.rebind(),
     () => bot.workspace.read({ root: { kind: 'bot-files', botId: 'other' }, path: 'file' }),
     () => user.control.release({ force: true }),

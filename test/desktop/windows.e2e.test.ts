@@ -110,3 +110,39 @@ test('the clipboard starts empty, belongs to one desktop, and pastes into a term
   await act(bot, key('ctrl+shift+v'));
   await shows(bot, 'pasted').toBe('Grüße 你好');
 });
+
+test('a window that comes up during plain typing does not become the target', async ({ bot }) => {
+  await openTerminal(bot, `${RAW_CAT} >mine`, 'mine');
+  await bot.screen.capture();
+  const typing = act(bot, type('user'), { type: 'wait', milliseconds: 4000 });
+  await shows(bot, 'mine').toBe('user');
+  await openTerminal(bot, 'sleep 300', 'thief');
+  await typing;
+  expect(await failure(act(bot, type('secret')))).toMatchObject(MOVED);
+});
+
+test('expect holds for a batch that had to wait, and for a desktop that was empty', async ({ bot }) => {
+  const empty = (await bot.screen.capture()).revision;
+  await bot.input.act({ actions: [click(5, 700)], expect: empty });
+  await openTerminal(bot, 'sleep 300', 'left');
+  expect(await failure(bot.input.act({ actions: [type('a')], expect: empty }))).toMatchObject(MOVED);
+
+  await openTerminal(bot, 'sleep 300', 'right', '+600+100');
+  const { revision } = await bot.screen.capture();
+  const ahead = act(bot, { type: 'wait', milliseconds: 1000 }, click(100, 100));
+  expect(await failure(bot.input.act({ actions: [type('a')], expect: revision }))).toMatchObject(MOVED);
+  await ahead;
+});
+
+test('typing into a stalled terminal fails, and what it reads later is a true beginning of the text', async ({
+  bot,
+}) => {
+  const { pid } = await openTerminal(bot, `${RAW_CAT} >typed`);
+  const text = Array.from({ length: 60 }, (_, index) => String.fromCodePoint(0x4e00 + index)).join('');
+  await sh(bot, `kill -STOP ${pid}`);
+  const { code, progress } = await failure(act(bot, type(text)));
+  expect(code).toBe('timeout');
+  await sh(bot, `kill -CONT ${pid}`);
+  await act(bot, type('é'));
+  await shows(bot, 'typed').toBe(`${text.slice(0, progress.characters)}é`);
+});

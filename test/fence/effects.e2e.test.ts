@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { sh, text, type } from '../support/computer.js';
+import { openTerminal, sh, text, type } from '../support/computer.js';
 import { failure, test } from '../support/fixtures.js';
 import { daemonProxy } from '../support/proxies.js';
 
@@ -65,7 +65,7 @@ test('a retry is pinned to the revision of its first try, whether or not the dae
   await bot.control.release({ leaseId });
 
   expect(await failure(bot.exec.run(params))).toMatchObject({ reason: 'control_epoch_changed' });
-  const unseen = { ...params, effectId: 'unseen', effectAgeMs: Date.now() - sentAt + 1000 };
+  const unseen = { ...params, effectId: 'unseen', effectAgeMs: Date.now() - sentAt + 200 };
   expect(await failure(bot.exec.run(unseen))).toMatchObject({ reason: 'control_epoch_changed' });
   expect(await failure(bot.exec.run({ ...params, effectId: 'ancient', effectAgeMs: 3_600_000 }))).toMatchObject({
     code: 'outcome-unknown',
@@ -84,4 +84,15 @@ test('neither a frame nor a token is replayed', async ({ host, bot }) => {
   await host.client.token.create({ effectId: 'e' });
   expect(await failure(host.client.token.create({ effectId: 'e' }))).toMatchObject({ reason: 'result_not_kept' });
   expect((await host.client.token.list()).tokens).toHaveLength(1);
+});
+
+test('an effect that a guard refused may be tried again, and an upload cannot be an effect', async ({ bot }) => {
+  await openTerminal(bot, 'sleep 300', 'first');
+  const params = { effectId: 'e', actions: [type('a')], app: 'second' };
+  expect(await failure(bot.input.act(params))).toMatchObject({ code: 'target-mismatch' });
+  await openTerminal(bot, 'sleep 300', 'second');
+  expect(await bot.input.act(params)).toMatchObject({ actionsRun: 1 });
+  expect(await failure(bot.file.write({ path: 'f', effectId: 'u' }, { upload: [] }))).toMatchObject({
+    code: 'invalid-request',
+  });
 });

@@ -65,10 +65,8 @@ test('a takeover that begins and ends during one capture voids it', async ({ hos
   await sh(other, `${xvfb} -STOP`);
   const capture = failure(bot.screen.capture());
   await bot.computer.get();
-  const acquiring = bot.control.acquire(ADA);
-  await bot.control.release({ force: true });
+  await bot.control.release({ leaseId: (await bot.control.acquire(ADA)).id });
   await sh(other, `${xvfb} -CONT`);
-  await acquiring;
   expect(await capture).toMatchObject({ ...VOID, retryable: true });
 });
 
@@ -175,4 +173,50 @@ test('a Bot asks for a human and learns how that ended', async ({ host, bot }) =
   controller.abort();
   expect(await withdrawn).toMatchObject({ code: 'aborted' });
   expect(await pending()).toEqual([]);
+});
+
+test('the screen cannot be read as a file', async ({ bot }) => {
+  const xvfb = await sh(bot, 'pgrep Xvfb');
+  const handle = await sh(bot, 'find /proc/$PPID/fd -lname "*Xvfb_screen0*"');
+  await sh(bot, `ln -s ${handle} link`);
+  const name = '/dev/shm/computerd-display-1/Xvfb_screen0';
+  expect(await failure(bot.file.read({ path: name }))).toMatchObject({ code: 'not-found' });
+  for (const path of [handle, 'link', `/proc/${xvfb}/mem`]) {
+    expect(await failure(bot.file.read({ path })), path).toMatchObject({ code: 'forbidden' });
+    expect(await failure(bot.file.write({ path, text: 'x', offset: 0 })), path).toMatchObject({ code: 'forbidden' });
+  }
+});
+
+test('a takeover calls off a stop, and suspends what the displaced agent had started', async ({ bot }) => {
+  const agent = await bot.control.acquire({ ...AGENT, suspendProcesses: true });
+  const asAgent = { leaseId: agent.id };
+  const command = 'trap "touch asked" TERM; touch up; while true; do sleep 0.02 || true; done';
+  const { pid } = await bot.process.launch({ processId: 'p', command, ...asAgent });
+  await sh(bot, 'until [ -e up ]; do sleep 0.02; done', asAgent);
+  const stop = failure(bot.process.stop({ processId: 'p', graceMs: 3000, ...asAgent }));
+  await sh(bot, 'until [ -e asked ]; do sleep 0.02; done', asAgent);
+
+  const { id: leaseId } = await bot.control.acquire({ ...ADA, suspendProcesses: true });
+  expect(await stop).toMatchObject(VOID);
+  expect(await sh(bot, `sleep 3.5; ps -o state= -p ${pid}`, { leaseId })).toMatch(/^[TD]$/);
+  await bot.control.release({ leaseId });
+  await bot.process.stop({ processId: 'p', graceMs: 0 });
+});
+
+test('a slow takeover returns a live lease, and a cancelled one leaves none', async ({ bot }) => {
+  const { pid } = await openTerminal(bot, 'sleep 300');
+  await sh(bot, `kill -STOP ${pid}`);
+  await act(bot, type('unread'));
+  const controller = new AbortController();
+  const cancelled = failure(bot.control.acquire(ADA, { signal: controller.signal }));
+  await expect.poll(async () => (await bot.computer.get()).leases).toHaveLength(1);
+  controller.abort();
+  expect(await cancelled).toMatchObject({ code: 'aborted' });
+  expect((await bot.computer.get()).leases).toEqual([]);
+
+  const askedAt = Date.now();
+  const { expiresAt } = await bot.control.acquire({ ...ADA, ttlMs: 2000 });
+  // The stopped terminal is waited for longer than the lease lasts.
+  expect(Date.parse(expiresAt) - askedAt).toBeGreaterThan(4000);
+  expect(await failure(bot.screen.capture())).toMatchObject(HELD);
 });

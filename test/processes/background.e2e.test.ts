@@ -105,3 +105,17 @@ test('after a rebind or in hibernation a process is unknown unless its exit was 
   expect((await bot.process.list()).processes.map(({ status }) => status)).toEqual(['exited', 'unknown']);
   expect(await bot.computer.get()).toMatchObject({ state: 'hibernated' });
 });
+
+test('a launch that fails starts nothing, and keeps the last log', async ({ bot }) => {
+  await bot.process.launch({ processId: 'p', command: 'echo first' });
+  await inspected(bot, 'p').toMatchObject({ status: 'exited' });
+  expect(await failure(bot.process.launch({ processId: 'p', command: 'sleep 300', cwd: '/nowhere' }))).toMatchObject({
+    code: 'invalid-request',
+  });
+  await sh(bot, 'chmod -R a-w ~/.computerd/logs');
+  expect((await failure(bot.process.launch({ processId: 'p', command: 'sleep 300' }))).message).toContain(
+    'Nothing was launched',
+  );
+  expect(await sh(bot, 'pgrep -c sleep || true')).toBe('0');
+  expect(await bot.process.inspect({ processId: 'p' })).toMatchObject({ logTail: 'first\n' });
+});

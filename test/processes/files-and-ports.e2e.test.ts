@@ -38,7 +38,12 @@ test('files are written, read and listed on the live Computer', async ({ bot }) 
   expect(await bot.file.write({ path: '/workspace/empty', text: '' })).toMatchObject({ size: 0 });
   expect(text((await bot.file.read({ path: '/proc/1/comm' })).bytes)).toBe('tini\n');
 
+  await sh(bot, 'ln -s later/file dangling');
+  await bot.file.write({ path: 'dangling', text: 'made' });
+  expect(await sh(bot, 'cat later/file')).toBe('made');
+
   for (const [call, code] of [
+    [() => bot.file.write({ path: 'new/', text: 'x' }), 'invalid-request'],
     [() => bot.file.read({ path: 'missing' }), 'not-found'],
     [() => bot.file.read({ path: 'fifo' }), 'invalid-request'],
     [() => bot.file.read({ path: '/dev/zero' }), 'invalid-request'],

@@ -1,4 +1,4 @@
-import { closeSync, openSync, readSync } from 'node:fs';
+import { closeSync, openSync, readSync, unlinkSync } from 'node:fs';
 import { setImmediate as yieldTurn } from 'node:timers/promises';
 import type { CursorImage } from 'x11';
 import { Condition, onAbort, Serial } from '../../protocol/async.js';
@@ -33,6 +33,8 @@ export class Framebuffer {
     this.#size = size;
     this.#pixels = new Int32Array(size.width * size.height);
     this.#file = openSync(path, 'r');
+    // With a name it could be read as a file, which a lease does not forbid.
+    unlinkSync(path);
     const header = Buffer.alloc(XWD.fixedBytes);
     readSync(this.#file, header);
     this.#pixelsAt = header.readUInt32BE(XWD.headerSize) + header.readUInt32BE(XWD.colourCount) * XWD.colourBytes;

@@ -2,8 +2,8 @@
 
 import { randomUUID } from 'node:crypto';
 import { constants, type Stats } from 'node:fs';
-import { access, lstat, mkdir, open, readdir, realpath, rename, rm, stat } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { access, lstat, mkdir, open, readdir, readlink, realpath, rename, rm, stat } from 'node:fs/promises';
+import { dirname, join, resolve } from 'node:path';
 import { ComputerError, codeOf, ignoring, invalidField } from '../../protocol/errors.js';
 import { KiB } from '../../protocol/limits.js';
 import { HOME } from '../../wire/guest.js';
@@ -31,20 +31,29 @@ async function at<T>(
       throw new ComputerError('limit-exceeded', `${path}: no space left.`);
     if (['ENOTDIR', 'EEXIST'].includes(code))
       throw invalidField('path', `${path} needs a directory where there is a file`);
-    if (['ELOOP', 'ENAMETOOLONG'].includes(code)) throw invalidField('path', `${path} cannot be resolved (${code})`);
+    if (/^E[A-Z]+$/.test(code)) throw invalidField('path', `${path} cannot be used (${code})`);
     throw error;
   }
 }
 
-/** A FIFO or a device could block for ever, or never end. */
-function requireFile(path: string, stats: Stats): Stats {
-  if (stats.isFile()) return stats;
-  throw invalidField('path', `${path} is ${stats.isDirectory() ? 'a directory' : 'not a regular file'}`);
+/** A FIFO or a device could block for ever. A process's memory and nameless files, reached through /proc, hold screens. */
+async function requireFile(path: string, stats: Stats): Promise<Stats> {
+  if (!stats.isFile())
+    throw invalidField('path', `${path} is ${stats.isDirectory() ? 'a directory' : 'not a regular file'}`);
+  if (stats.nlink > 0 && !/^\/proc\/.*\/mem$/.test(await realpath(path))) return stats;
+  throw new ComputerError('forbidden', `${path} is the memory of a process, not a file.`);
+}
+
+/** Where a write to `path` lands, also if it is a link to a file that does not exist yet. */
+async function destinationOf(path: string): Promise<string> {
+  const real = await realpath(path).catch(ignoring('ENOENT'));
+  const target = real ? undefined : await readlink(path).catch(ignoring('ENOENT', 'EINVAL'));
+  return target === undefined ? (real ?? path) : destinationOf(resolve(await realpath(dirname(path)), target));
 }
 
 export const readFile: Handlers['file.read'] = (params, { emit, signal }) =>
   at(params, async (path) => {
-    const { size } = requireFile(path, await stat(path));
+    const { size } = await requireFile(path, await stat(path));
     const file = await open(path, constants.O_RDONLY | constants.O_NONBLOCK);
     try {
       // The size is not trusted as the end, since files in /proc have none.
@@ -66,8 +75,9 @@ export const readFile: Handlers['file.read'] = (params, { emit, signal }) =>
 
 export const writeFile: Handlers['file.write'] = ({ offset, mode, ...params }, { upload, signal }) =>
   at(params, async (given) => {
-    const path = (await realpath(given).catch(ignoring('ENOENT'))) ?? given;
-    const old = await stat(path).then((stats) => requireFile(path, stats), ignoring('ENOENT'));
+    if (params.path.endsWith('/')) throw invalidField('path', 'must not end in a slash');
+    const old = await stat(given).then((stats) => requireFile(given, stats), ignoring('ENOENT'));
+    const path = await destinationOf(given);
     if (old) await access(path, constants.W_OK);
     else await mkdir(dirname(path), { recursive: true });
     if (offset !== undefined) return fill(path, upload, offset, mode);

@@ -1,12 +1,13 @@
 import { delay, Serial, within } from '../../protocol/async.js';
 import { ComputerError } from '../../protocol/errors.js';
 import { SECOND_MS } from '../../protocol/limits.js';
-import type { CallParams } from '../../wire/calls.js';
+import type { CallParams, CallResult, Focus } from '../../wire/calls.js';
 import type { Point, Step } from '../../wire/input.js';
 import { watchDrawing } from '../desktop/settle.js';
 import type { WindowManager } from '../desktop/window-manager.js';
 import type { Turn } from '../gate.js';
 import type { XConnection } from '../x/connection.js';
+import { focusOf } from '../x/windows.js';
 import { Devices } from './devices.js';
 import { Keyboard } from './keyboard.js';
 import { caughtUp } from './reader.js';
@@ -19,6 +20,7 @@ const DRAG_REST_MS = 80;
 /** A takeover waits this long for an application that does not read its keys. */
 const DRAIN_MS_MAX = 3 * SECOND_MS;
 
+const RETURN_KEYSYM = 0xff0d;
 const WHEEL_BUTTONS = [4, 5, 6, 7];
 
 /** Runs batches of input on one display, one batch at a time. */
@@ -37,15 +39,19 @@ export class Hands {
   }
 
   /**
-   * Resolves once the X server and the window manager have taken every event, and with `settle` to whether the screen
-   * then came to rest. A failure releases all keys and says how far the batch got.
+   * Resolves once the X server and the window manager have taken every event, to the focus that the batch has chosen.
+   * A failure releases all keys and says how far the batch got.
    */
-  act({ steps, settle }: CallParams<'input.act'>, turn: Turn): Promise<boolean | undefined> {
+  act({ steps, settle }: CallParams<'input.act'>, turn: Turn): Promise<CallResult<'input.act'>> {
     return this.#batches.run(async () => {
       const progress = { actions: 0, characters: 0 };
       const drawing = settle && watchDrawing(this.#x);
+      // Plain text moves no focus. A window that comes up once the batch has nothing else left is not the Bot's choice.
+      const lastChoice = steps.findLastIndex(mayMoveFocus);
+      let beforeText: { focus?: Focus } | undefined;
       try {
-        for (const step of steps) {
+        for (const [index, step] of steps.entries()) {
+          if (step.type === 'type' && index > lastChoice) beforeText ??= { focus: await focusOf(this.#x) };
           turn.guard();
           await this.#run(step, turn, () => progress.characters++);
           progress.actions++;
@@ -55,9 +61,9 @@ export class Hands {
         // A chord may have been one of the window manager's, and have moved the focus.
         if (steps.some(({ type }) => type === 'chord')) await this.#windowManager.sync();
         const inputRead = () => this.#keyboard.drain(turn.signal);
-        return (
-          settle && (await drawing?.settled({ ...settle, inputAt: this.#devices.lastEventAt, inputRead }, turn.signal))
-        );
+        const settled =
+          settle && (await drawing?.settled({ ...settle, inputAt: this.#devices.lastEventAt, inputRead }, turn.signal));
+        return { settled, ...(beforeText ?? { focus: await focusOf(this.#x) }) };
       } catch (error) {
         this.#devices.releaseAll();
         throw ComputerError.from(error).with({ progress });
@@ -127,6 +133,12 @@ export class Hands {
     // Until the drop is over, the application swallows clicks.
     await moveTo(end, DRAG_REST_MS);
   }
+}
+
+function mayMoveFocus(step: Step): boolean {
+  if (step.type === 'type') return step.keysyms.includes(RETURN_KEYSYM);
+  if (step.type === 'click') return step.buttons.some((button) => !WHEEL_BUTTONS.includes(button));
+  return step.type !== 'wait';
 }
 
 /** The path with points added on its segments, so that it has at least `moves` moves. */

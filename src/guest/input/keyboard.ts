@@ -4,7 +4,7 @@ import type { Turn } from '../gate.js';
 import type { XConnection } from '../x/connection.js';
 import type { Devices } from './devices.js';
 import { type Key, Keymap } from './keymap.js';
-import { caughtUp, tellOfKeymap } from './reader.js';
+import { caughtUp, type Reading, tellOfKeymap } from './reader.js';
 
 /** Typing waits for the application after this many keys, so that stopping it takes effect at once. */
 const KEYS_IN_FLIGHT_MAX = 32;
@@ -63,21 +63,25 @@ export class Keyboard {
     this.#release(keys);
   }
 
-  /** Resolves to whether every key sent so far has been read. */
-  async drain(signal?: AbortSignal): Promise<boolean> {
+  /** Resolves to how it went with the window that has the focus. */
+  async #drain(signal?: AbortSignal): Promise<Reading> {
     const sent = this.#sent;
-    if (sent === this.#read) return true;
     const focus = await this.#x.focus();
     const windows = [...this.#recipients.add(focus)];
-    const answers = await Promise.all(windows.map((window) => caughtUp(this.#x, window, signal)));
-    if (sent === this.#sent) {
-      // A window that hangs is given up on, or it would block typing into the others for ever.
-      this.#recipients.clear();
-      this.#recipients.add(focus);
-      this.#read = sent;
-      this.#keymap.recycle();
-    }
-    return answers[windows.indexOf(focus)] === true;
+    const readings = await Promise.all(windows.map((window) => caughtUp(this.#x, window, signal)));
+    const reading = readings[windows.indexOf(focus)] ?? 'stuck';
+    if (sent !== this.#sent || reading === 'stuck') return reading;
+    // Another window that hangs is given up on, or it would block typing into this one for ever.
+    this.#recipients.clear();
+    this.#recipients.add(focus);
+    this.#read = sent;
+    if (reading === 'read') this.#keymap.recycle();
+    return reading;
+  }
+
+  /** Waits for the keys sent so far to be read, if there are any. */
+  async drain(signal?: AbortSignal): Promise<void> {
+    if (this.#inFlight > 0) await this.#drain(signal);
   }
 
   get #inFlight(): number {
@@ -86,24 +90,20 @@ export class Keyboard {
 
   async #prepare(): Promise<void> {
     const [focus] = await Promise.all([this.#x.focus(), this.#keymap.load()]);
+    if (this.#inFlight === 0) this.#recipients.clear();
     this.#recipients.add(focus);
   }
 
-  async #pace(turn: Turn): Promise<void> {
-    if (this.#inFlight >= KEYS_IN_FLIGHT_MAX) await this.#catchUp(turn);
-  }
-
-  async #catchUp({ signal }: Turn): Promise<void> {
-    if (await this.drain(signal)) return;
-    throw new ComputerError('timeout', 'The application with the focus has stopped reading its input.');
+  async #pace({ signal }: Turn): Promise<void> {
+    if (this.#inFlight >= KEYS_IN_FLIGHT_MAX && (await this.#drain(signal)) === 'stuck') throw notReading();
   }
 
   /** Keys for at least the first `least` keysyms, once the application knows what they mean. */
   async #arrange(keysyms: number[], turn: Turn, allowShift = false, least = 1): Promise<Key[]> {
     let keys = this.#keymap.arrange(keysyms, { allowShift });
     if (keys.length < least) {
-      await this.#catchUp(turn);
-      this.#keymap.recycle();
+      // Going on without proof could change what the unread keys mean.
+      if ((await this.#drain(turn.signal)) !== 'read') throw notReading();
       keys = this.#keymap.arrange(keysyms, { allowShift });
     }
     if (keys.length < least) {
@@ -116,9 +116,10 @@ export class Keyboard {
       const focus = await this.#x.focus();
       const news = `${focus} ${this.#keymap.version}`;
       this.#recipients.add(focus);
+      if (news === this.#lastTold) return keys;
       // The window manager reads each change too, and holds back clicks for as long as it is behind.
-      if (news !== this.#lastTold)
-        await Promise.all([tellOfKeymap(this.#x, focus, turn.signal), this.#windowManager.sync()]);
+      const [reading] = await Promise.all([tellOfKeymap(this.#x, focus, turn.signal), this.#windowManager.sync()]);
+      if (reading === 'stuck') throw notReading();
       this.#lastTold = news;
     }
     return keys;
@@ -140,4 +141,8 @@ export class Keyboard {
   #release(keys: Key[]): void {
     for (const { keycode } of keys.toReversed()) this.#devices.releaseKey(keycode);
   }
+}
+
+function notReading(): ComputerError {
+  return new ComputerError('timeout', 'The application with the focus is not seen to read its input.');
 }

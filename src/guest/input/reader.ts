@@ -6,27 +6,26 @@ import { SECOND_MS } from '../../protocol/limits.js';
 import type { XConnection } from '../x/connection.js';
 import { pidOf, topLevelOf } from '../x/windows.js';
 
-/** An application that answers pings and takes longer than this is taken to hang. */
-const PING_MS_MAX = 10 * SECOND_MS;
+/** An application that has not read its events after this long is taken to hang. */
+const HANG_MS = 10 * SECOND_MS;
 
 /** How often to check that a pinged window still exists. */
 const PING_CHECK_MS = 50;
 
-/** An application that takes no pings and never rests is assumed to have caught up after this long. */
-const IDLE_WAIT_MS_MAX = 2 * SECOND_MS;
+/** An application that takes no pings, and runs for this long without a rest, is `assumed` to have caught up. */
+const RESTLESS_MS = 2 * SECOND_MS;
+
+export type Reading = 'read' | 'assumed' | 'stuck';
 
 const MAPPING_KEYBOARD = 1;
 
 let lastPing = 0;
 
-/** Resolves to whether the owner of `focus` has caught up. */
-export async function caughtUp(x: XConnection, focus: number, signal?: AbortSignal): Promise<boolean> {
+/** Waits for the owner of `focus` to read the events sent so far. */
+export async function caughtUp(x: XConnection, focus: number, signal?: AbortSignal): Promise<Reading> {
   const window = await topLevelOf(x, focus);
-  if (window === undefined) return true;
-  if ((await x.words(window, x.atoms.WM_PROTOCOLS)).includes(x.atoms._NET_WM_PING)) return ping(x, window, signal);
-  const pid = await pidOf(x, window);
-  if (pid) await untilIdle(x, pid, signal);
-  return true;
+  if (window === undefined) return 'read';
+  return (await ping(x, window, signal)) ?? untilIdle(x, window, signal);
 }
 
 /**
@@ -35,9 +34,9 @@ export async function caughtUp(x: XConnection, focus: number, signal?: AbortSign
  * Chromium keeps two copies. One is refreshed only by a core MappingNotify, which the server does not send it. The other
  * is GTK's, on a connection of its own, whose news a key can overtake; only an idle process has surely read that.
  */
-export async function tellOfKeymap(x: XConnection, focus: number, signal: AbortSignal): Promise<void> {
+export async function tellOfKeymap(x: XConnection, focus: number, signal: AbortSignal): Promise<Reading> {
   const window = await topLevelOf(x, focus);
-  if (window === undefined) return;
+  if (window === undefined) return 'read';
   const { min_keycode: firstKeyCode, max_keycode: last } = x.display;
   x.client.SendEvent(window, 0, 0, {
     name: 'MappingNotify',
@@ -45,13 +44,13 @@ export async function tellOfKeymap(x: XConnection, focus: number, signal: AbortS
     firstKeyCode,
     count: last - firstKeyCode + 1,
   });
-  const [pid, protocols] = await Promise.all([pidOf(x, window), x.words(window, x.atoms.WM_PROTOCOLS)]);
-  if (protocols.includes(x.atoms._NET_WM_PING)) await ping(x, window, signal);
-  if (pid) await untilIdle(x, pid, signal);
+  return (await ping(x, window, signal)) === 'stuck' ? 'stuck' : untilIdle(x, window, signal);
 }
 
-async function ping(x: XConnection, window: number, signal?: AbortSignal): Promise<boolean> {
+/** Undefined for a window that takes no pings. */
+async function ping(x: XConnection, window: number, signal?: AbortSignal): Promise<Reading | undefined> {
   const { WM_PROTOCOLS, WM_STATE, _NET_WM_PING } = x.atoms;
+  if (!(await x.words(window, WM_PROTOCOLS)).includes(_NET_WM_PING)) return undefined;
   const serial = ++lastPing;
   let answered = false;
   const stop = x.onEvent((event) => {
@@ -59,12 +58,12 @@ async function ping(x: XConnection, window: number, signal?: AbortSignal): Promi
   });
   try {
     x.client.SendClientMessage(window, window, WM_PROTOCOLS, 32, [_NET_WM_PING, serial, window], 0);
-    for (const deadline = performance.now() + PING_MS_MAX; performance.now() < deadline; ) {
-      if (answered || (await x.nextEvent(() => answered, PING_CHECK_MS))) return true;
+    for (const deadline = performance.now() + HANG_MS; performance.now() < deadline; ) {
+      if (answered || (await x.nextEvent(() => answered, PING_CHECK_MS))) return 'read';
       signal?.throwIfAborted();
-      if (!(await x.property(window, WM_STATE))) return true;
+      if (!(await x.property(window, WM_STATE))) return 'read';
     }
-    return false;
+    return 'stuck';
   } finally {
     stop();
   }
@@ -74,23 +73,29 @@ async function ping(x: XConnection, window: number, signal?: AbortSignal): Promi
  * Events wake their reader. So a process that sleeps through a whole round trip to the server has no events left to
  * read and awaits no reply.
  */
-async function untilIdle(x: XConnection, pid: number, signal?: AbortSignal): Promise<void> {
-  for (const deadline = performance.now() + IDLE_WAIT_MS_MAX; performance.now() < deadline; ) {
+async function untilIdle(x: XConnection, window: number, signal?: AbortSignal): Promise<Reading> {
+  const pid = await pidOf(x, window);
+  if (!pid) return 'read';
+  const start = performance.now();
+  for (let runningSince = start; performance.now() - start < HANG_MS; await delay(1, signal)) {
     await x.sync();
-    const before = napOf(pid);
+    const before = statusOf(pid);
     await x.sync();
     await x.sync();
-    if (before !== undefined && before === napOf(pid)) return;
-    await delay(1, signal);
+    const after = statusOf(pid);
+    if (/[SZ]/.test(before.state) && before.state === after.state && before.switches === after.switches) return 'read';
+    if (!/[RS]/.test(after.state)) runningSince = performance.now();
+    if (performance.now() - runningSince > RESTLESS_MS) return 'assumed';
   }
+  return 'stuck';
 }
 
-/** Identifies the process's current sleep by its count of context switches. Undefined while it is not asleep. */
-function napOf(pid: number): string | undefined {
+/** The letter of the process's state, and its counts of context switches, which tell one sleep from the next. */
+function statusOf(pid: number): { state: string; switches?: string } {
   try {
     const status = readFileSync(`/proc/${pid}/status`, 'utf8');
-    return /^State:\s+[SZ]/m.test(status) ? status.match(/ctxt_switches:.*/g)?.join() : undefined;
+    return { state: /^State:\s+(\S)/m.exec(status)?.[1] ?? 'Z', switches: status.match(/ctxt_switches:.*/g)?.join() };
   } catch {
-    return 'gone';
+    return { state: 'Z' };
   }
 }

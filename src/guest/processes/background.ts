@@ -49,11 +49,11 @@ export class BackgroundProcesses {
     return { process: this.#entries.get(logPath)?.facts, logTail: tailOf(logPath, params.tailBytes) };
   }
 
-  async stop(params: CallParams<'process.stop'>): Promise<void> {
+  async stop(params: CallParams<'process.stop'>, { signal }: Turn): Promise<void> {
     const entry = this.#entries.get(logPathOf(params));
     if (!entry) return;
     // Once the leader has gone, its number may come to lead a session of someone else's.
-    await terminate(membersOf(entry.facts.exit ? { ...entry.job, pid: -1 } : entry.job), params.graceMs);
+    await terminate(membersOf(entry.facts.exit ? { ...entry.job, pid: -1 } : entry.job), params.graceMs, signal);
     await entry.ended;
   }
 
@@ -63,16 +63,15 @@ export class BackgroundProcesses {
     const logPath = logPathOf({ key, processId });
     return this.#launches.run(async () => {
       this.#makeRoom(logPath);
-      let log: Log | undefined;
+      const log = new Log(logPath);
       const pipe = await openOutputPipe(
-        (data) => log?.append(data),
-        () => log?.close(),
+        (data) => log.append(data),
+        () => log.close(),
       );
       try {
         guard();
         const { exit, cwd, ...job } = await startJob(params, ['ignore', pipe.writeEnd, pipe.writeEnd]);
-        // No output is read before the next turn, so a launch that fails leaves the last run's log alone.
-        log = new Log(logPath);
+        log.publish();
         const facts: ProcessFacts = {
           key,
           processId,

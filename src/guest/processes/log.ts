@@ -5,11 +5,12 @@ import {
   mkdirSync,
   openSync,
   readSync,
-  rmSync,
+  renameSync,
   statSync,
   writeSync,
 } from 'node:fs';
 import { dirname } from 'node:path';
+import { ComputerError, codeOf } from '../../protocol/errors.js';
 import { MiB } from '../../protocol/limits.js';
 
 /** When a log passes this size, all but its beginning and its end is cut out. */
@@ -19,15 +20,31 @@ const TAIL_BYTES = MiB;
 
 /** A background process's output, in a file of bounded size. */
 export class Log {
+  readonly #path: string;
   readonly #file: number;
   #size = 0;
   #written = 0;
 
+  /** It gets its name only from `publish`, so that a launch which fails leaves the last run's log alone. */
   constructor(path: string) {
-    mkdirSync(dirname(path), { recursive: true });
-    // What an earlier run under this id left behind may still be writing to the old file.
-    rmSync(path, { force: true });
-    this.#file = openSync(path, 'w+');
+    this.#path = path;
+    try {
+      mkdirSync(dirname(path), { recursive: true });
+      this.#file = openSync(`${path}.new`, 'w+');
+    } catch (error) {
+      throw new ComputerError(
+        'provider-failure',
+        `Nothing was launched: ${path} cannot be written (${codeOf(error)}).`,
+      );
+    }
+  }
+
+  publish(): void {
+    try {
+      renameSync(`${this.#path}.new`, this.#path);
+    } catch {
+      // The process runs by now, and is better tracked without its log than not at all.
+    }
   }
 
   append(data: Buffer): void {

@@ -85,20 +85,20 @@ export function signalAll(pids: number[], signal: NodeJS.Signals): void {
   }
 }
 
-/** Asks the listed processes to end, and after `graceMs` kills them until none is listed. */
-export async function terminate(list: () => number[], graceMs: number): Promise<void> {
+/** Asks the listed processes to end, and after `graceMs` kills them until none is listed. `signal` calls that off. */
+export async function terminate(list: () => number[], graceMs: number, signal?: AbortSignal): Promise<void> {
   if (graceMs > 0) {
     const pids = list();
     signalAll(pids, 'SIGTERM');
     signalAll(pids, 'SIGCONT');
     for (const deadline = performance.now() + graceMs; performance.now() < deadline && list().length > 0; ) {
-      await delay(POLL_MS);
+      await delay(POLL_MS, signal);
     }
   }
   for (let round = 0; round < KILL_ROUNDS_MAX; round++) {
     const pids = list();
     if (pids.length === 0) return;
     signalAll(pids, 'SIGKILL');
-    await delay(POLL_MS);
+    await delay(POLL_MS, signal);
   }
 }

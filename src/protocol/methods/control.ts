@@ -78,7 +78,6 @@ export const controlMethods = {
     summary: 'Ask for a human, and wait until one has taken the desktop and handed it back.',
     scope: 'control',
     needs: 'user',
-    mutates: true,
     params: tenantCall.extend({
       reason: text.trim().min(1).max(2000),
       timeoutMs: z

@@ -35,7 +35,9 @@ export async function startEngine(home: EngineHome, [program = '', ...args] = IS
   const logPath = join(home.data, 'engine.log');
   let ended = false;
   if (enginePid(home) === undefined) {
-    for (const directory of [home.run, home.data]) mkdirSync(directory, { recursive: true, mode: 0o700 });
+    mkdirSync(home.data, { recursive: true, mode: 0o700 });
+    // The socket has its own permissions, which admit the group docker.
+    mkdirSync(home.run, { recursive: true, mode: 0o755 });
     // After a reboot without a fresh /run, these would name processes that are no engine.
     for (const stale of ['pid', 'exec/containerd/containerd.pid']) rmSync(join(home.run, stale), { force: true });
     writeFileSync(join(home.run, 'daemon.json'), '{}');

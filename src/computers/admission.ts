@@ -9,11 +9,12 @@ import {
   type WatchedField,
   watchedFields,
 } from '../protocol/revision.js';
+import { targetOf } from '../wire/calls.js';
 import type { Claim } from '../wire/control.js';
 import type { Backend } from './backend.js';
 import { type Computer, knownRevision } from './computer.js';
 import type { Hooks } from './context.js';
-import { type Desktop, targetOf } from './desktops.js';
+import type { Desktop } from './desktops.js';
 
 /** A call gives up if its backend or display is replaced this many times before it has even been admitted. */
 const ATTEMPTS_MAX = 5;

@@ -2,7 +2,7 @@ import type { Fence } from '../fence/fence.js';
 import { ComputerError, ignoring } from '../protocol/errors.js';
 import type { Size } from '../protocol/fields.js';
 import type { Revision, Target } from '../protocol/revision.js';
-import type { CallResult, Focus } from '../wire/calls.js';
+import type { CallResult } from '../wire/calls.js';
 import type { DesktopCall } from './admission.js';
 import type { GuestLink } from './guest-link.js';
 import type { Tenant, Tenants } from './tenants.js';
@@ -18,18 +18,13 @@ export interface Desktop {
   seen: Pick<Revision, 'target' | 'snapshotId'>;
 }
 
-export function targetOf({ focus }: { focus?: Focus }): Target | undefined {
-  return focus && { app: focus.owner.app || undefined, pid: focus.owner.pid, windowId: focus.owner.windowId };
-}
-
 /** Makes the focused window the Bot's target, and returns the revision that results. A void call pins nothing. */
 export function pinTarget(
   call: DesktopCall,
-  found: { focus?: Focus },
+  target: Target | undefined,
   snapshotId = call.desktop.seen.snapshotId,
 ): Revision {
   call.operation.signal.throwIfAborted();
-  const target = targetOf(found);
   if (!call.byHuman) call.desktop.seen = { target, snapshotId };
   // An empty desktop has no focus to steal, so it refuses no keys. A caller who pins it does mean "still no window".
   return { ...call.revision, target: target ?? { windowId: 0 }, snapshotId: call.byHuman ? undefined : snapshotId };

@@ -1,5 +1,5 @@
 import type { DesktopCall } from '../computers/admission.js';
-import { type Desktop, pinTarget, targetOf } from '../computers/desktops.js';
+import { type Desktop, pinTarget } from '../computers/desktops.js';
 import { checkRevision } from '../fence/fence.js';
 import { matchesApp } from '../fence/revision.js';
 import { abortable, Serial } from '../protocol/async.js';
@@ -7,6 +7,7 @@ import { ComputerError } from '../protocol/errors.js';
 import type { Action } from '../protocol/methods/input.js';
 import type { Parsed } from '../protocol/methods.js';
 import type { Revision } from '../protocol/revision.js';
+import { targetOf } from '../wire/calls.js';
 import { stepsOf } from './steps.js';
 
 /** These cannot move the focus. They neither make a batch safe for keys nor count as having chosen a window. */
@@ -74,7 +75,7 @@ export function act(
     operation.progress = undefined;
     const acted = await link.call('input.act', { displayId, claim, steps, settle }, { signal });
     operation.progress = { actions: steps.length, characters: 0 };
-    const revision = first ? pinTarget(call, acted) : { ...call.revision, ...desktop.seen };
+    const revision = first ? pinTarget(call, targetOf(acted)) : { ...call.revision, ...desktop.seen };
     return { actionsRun: steps.length, revision, settled: acted.settled };
   });
 }
@@ -84,6 +85,6 @@ export function focusWindow(call: DesktopCall, windowId: number): Promise<Revisi
   return inTurn(call, async () => {
     operation.step = 'focusing the window';
     const params = { displayId: desktop.displayId, claim, windowId };
-    return pinTarget(call, await desktop.link.call('window.focus', params, { signal: operation.signal }));
+    return pinTarget(call, targetOf(await desktop.link.call('window.focus', params, { signal: operation.signal })));
   });
 }

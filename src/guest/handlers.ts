@@ -66,9 +66,7 @@ export function createHandlers(): Handlers {
       return {};
     },
 
-    'screen.pull': async ({ displayId, after }, { emit }) => ({
-      serial: await desktops.get(displayId).framebuffer.pull(after, emit),
-    }),
+    'screen.pull': ({ displayId, after }, { emit }) => desktops.get(displayId).framebuffer.pull(after, emit),
     async 'screen.wait'({ displayId, after }, { signal }) {
       await desktops.get(displayId).framebuffer.waitForDamage(after, signal);
       return {};

@@ -3,6 +3,7 @@ import type { Desktop } from '../computers/desktops.js';
 import { trust } from '../computers/guest-link.js';
 import { Serial } from '../protocol/async.js';
 import type { Rectangle } from '../protocol/fields.js';
+import type { Target } from '../protocol/revision.js';
 import type { Cursor } from '../wire/calls.js';
 import { drawCursor, type Encoded, type Encoding, encode } from './encoder.js';
 import { type Patch, ShadowFrame } from './shadow-frame.js';
@@ -23,7 +24,7 @@ export class Mirror {
   readonly #pulls = new Serial();
   readonly #listeners = new Set<(changed: Rectangle[]) => void>();
   readonly #encodings = new Map<string, Promise<Encoded>>();
-  #nextPull?: Promise<void>;
+  #nextPull?: Promise<Target | undefined>;
   /** The guest's number for what the shadow frame holds. */
   #serial = -1;
 
@@ -32,8 +33,11 @@ export class Mirror {
     this.frame = new ShadowFrame(desktop.size);
   }
 
-  /** Brings the frame up to date. Callers share a pull only if it has not begun, so none gets a frame older than its call. */
-  refresh(): Promise<void> {
+  /**
+   * Brings the frame up to date, and resolves to the target that it shows. Callers share a pull only if it has not begun,
+   * so none gets a frame older than its call.
+   */
+  refresh(): Promise<Target | undefined> {
     this.#nextPull ??= this.#pulls.run(() => {
       this.#nextPull = undefined;
       return this.#pull();
@@ -68,18 +72,17 @@ export class Mirror {
     return encoded;
   }
 
-  async #pull(): Promise<void> {
+  async #pull(): Promise<Target | undefined> {
     const { link, displayId } = this.desktop;
     const update = this.frame.update();
     const onItem = (patch: Patch) => trust('screen.pull', () => update.add(patch));
-    const { serial } = await link.call('screen.pull', { displayId, after: this.#serial }, { onItem });
+    const { serial, target } = await link.call('screen.pull', { displayId, after: this.#serial }, { onItem });
     const changed = update.commit();
     const isFirst = this.#serial < 0;
     this.#serial = serial;
-    if (changed.length === 0) return;
-    this.#encodings.clear();
+    if (changed.length > 0) this.#encodings.clear();
     // Nobody has seen the blank frame that the first pull replaces.
-    if (isFirst) return;
-    for (const listener of this.#listeners) listener(changed);
+    if (changed.length > 0 && !isFirst) for (const listener of this.#listeners) listener(changed);
+    return target;
   }
 }

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { DesktopCall } from '../computers/admission.js';
-import { type Desktop, pinTarget, targetOf } from '../computers/desktops.js';
+import { type Desktop, pinTarget } from '../computers/desktops.js';
 import { checkRevision } from '../fence/fence.js';
 import type { ItemSink, Operation } from '../fence/operation.js';
 import { abortable, onAbort } from '../protocol/async.js';
@@ -8,6 +8,7 @@ import { ComputerError, invalidField } from '../protocol/errors.js';
 import type { Rectangle, Size } from '../protocol/fields.js';
 import type { Capture, CaptureOptions, Frame, WatchOptions } from '../protocol/methods/screen.js';
 import type { WindowInfo } from '../protocol/methods/window.js';
+import { targetOf } from '../wire/calls.js';
 import { contains } from '../wire/rectangles.js';
 import { Broadcast } from './broadcast.js';
 import { mediaTypeOf } from './encoder.js';
@@ -52,20 +53,25 @@ class Screen {
     checkCapture(size, options);
 
     operation.step = 'reading the screen';
-    // The focus is read before the pixels, so a window that the image does not show never becomes the target.
     const focused = () => link.call('window.focused', { displayId }, { signal });
     const pointer = options.cursor ? link.call('screen.cursor', { displayId }, { signal }) : undefined;
-    const [found, drawn] = await abortable(Promise.all([focused(), pointer, this.#mirror.refresh()]), signal);
+    const [found, drawn, target] = await abortable(
+      Promise.all([options.window ? focused() : undefined, pointer, this.#mirror.refresh()]),
+      signal,
+    );
     const capturedAt = new Date().toISOString();
     const region = options.window
-      ? visiblePart(size, found.focus?.window)
+      ? visiblePart(size, found?.focus?.window)
       : (options.region ?? { x: 0, y: 0, ...size });
     const width = Math.max(1, Math.min(Math.round(region.width * (options.scale ?? 1)), options.maxWidth ?? Infinity));
 
     operation.step = 'encoding the image';
     const encoded = await abortable(this.#mirror.encode({ ...options, region, width, cursor: drawn?.cursor }), signal);
-    if (options.window) checkRevision({ target: targetOf(found) }, { target: targetOf(await focused()) });
-    const revision = pinTarget(call, found, randomUUID());
+    if (found) {
+      for (const later of [target, targetOf(await focused())])
+        checkRevision({ target: targetOf(found) }, { target: later });
+    }
+    const revision = pinTarget(call, target, randomUUID());
     return {
       ...encoded,
       mediaType: mediaTypeOf(options.format),

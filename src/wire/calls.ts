@@ -7,6 +7,7 @@ import { CLIPBOARD_BYTES_MAX, LOG_TAIL_BYTES_MAX, WINDOWS_MAX } from '../protoco
 import { outputChunk } from '../protocol/methods/exec.js';
 import { directoryPage, fileFacts } from '../protocol/methods/file.js';
 import { windowInfo } from '../protocol/methods/window.js';
+import { type Target, target } from '../protocol/revision.js';
 import { claim, control } from './control.js';
 import { content, obstacle, relativePath, stamp } from './files.js';
 import { step } from './input.js';
@@ -33,6 +34,11 @@ export type Cursor = z.infer<typeof cursor>;
 /** The window with the focus, the window that it is a dialog of (or itself), and all that either is called. */
 const focus = z.object({ window: windowInfo, owner: windowInfo, names: z.array(z.string().max(1024)).max(6) });
 export type Focus = z.infer<typeof focus>;
+
+export function targetOf({ focus }: { focus?: Focus }): Target | undefined {
+  return focus && { app: focus.owner.app || undefined, pid: focus.owner.pid, windowId: focus.owner.windowId };
+}
+
 const focused = z.object({ focus: focus.optional() });
 
 const atPath = z.object({ directory: relativePath, path: z.string() });
@@ -66,11 +72,11 @@ export const guestCalls = {
   },
   'desktop.close': { params: onDisplay, result: empty },
 
-  /** What was drawn since the pull numbered `after`; the whole screen if that was not the last one. */
+  /** What was drawn since the pull numbered `after`; the whole screen if that was not the last one. With its target. */
   'screen.pull': {
     params: onDisplay.extend({ after: z.int() }),
     item: rectangle.extend({ runs: bytes }),
-    result: z.object({ serial: z.int() }),
+    result: z.object({ serial: z.int(), target: target.optional() }),
   },
   /** Answers once something has been drawn since the pull numbered `after`. */
   'screen.wait': { params: onDisplay.extend({ after: z.int() }), result: empty },

@@ -3,10 +3,12 @@ import { setImmediate as yieldTurn } from 'node:timers/promises';
 import type { CursorImage } from 'x11';
 import { Condition, onAbort, Serial } from '../../protocol/async.js';
 import type { Rectangle, Size } from '../../protocol/fields.js';
-import { type CallItem, CURSOR_SIDE_PIXELS_MAX, type Cursor } from '../../wire/calls.js';
+import type { Target } from '../../protocol/revision.js';
+import { type CallItem, type CallResult, CURSOR_SIDE_PIXELS_MAX, type Cursor } from '../../wire/calls.js';
 import { encodeRuns } from '../../wire/pixels.js';
 import { coalesce } from '../../wire/rectangles.js';
 import type { XConnection } from '../x/connection.js';
+import { Targets } from '../x/targets.js';
 
 /** Offsets in the header of the XWD file that Xvfb maps as its screen. A colour table follows it, then the pixels. */
 const XWD = { headerSize: 0, colourCount: 76, colourBytes: 12, fixedBytes: 100 };
@@ -18,6 +20,7 @@ const BAND_PIXELS = 128 * 1024;
 export class Framebuffer {
   readonly #x: XConnection;
   readonly #size: Size;
+  readonly #targets: Targets;
   readonly #file: number;
   readonly #pixelsAt: number;
   readonly #pixels: Int32Array;
@@ -31,6 +34,7 @@ export class Framebuffer {
   constructor(x: XConnection, path: string, size: Size) {
     this.#x = x;
     this.#size = size;
+    this.#targets = new Targets(x);
     this.#pixels = new Int32Array(size.width * size.height);
     this.#file = openSync(path, 'r');
     // With a name it could be read as a file, which a lease does not forbid.
@@ -60,16 +64,16 @@ export class Framebuffer {
     this.#x.closed.throwIfAborted();
   }
 
-  pull(after: number, emit: (patch: CallItem<'screen.pull'>) => Promise<void>): Promise<number> {
+  pull(after: number, emit: (patch: CallItem<'screen.pull'>) => Promise<void>): Promise<CallResult<'screen.pull'>> {
     return this.#pulls.run(async () => {
-      const areas = await this.#readDamage(after);
+      const { areas, target } = await this.#readDamage(after);
       if (areas.length > 0) this.#serial++;
       this.#changed.notify();
       for (const [index, band] of areas.flatMap(bandsOf).entries()) {
         if (index > 0) await yieldTurn();
         await emit({ ...band, runs: encodeRuns(this.#pixels, this.#size.width, band) });
       }
-      return this.#serial;
+      return { serial: this.#serial, target };
     });
   }
 
@@ -81,22 +85,26 @@ export class Framebuffer {
     return { x: x - xhot, y: y - yhot, width, height, pixels: cursorImage };
   }
 
-  /** The grab keeps other clients from drawing between the report and the read, so a frame is never torn. */
-  async #readDamage(after: number): Promise<Rectangle[]> {
+  /**
+   * The grab keeps other clients from drawing between the report and the read, so a frame is never torn, and the
+   * focus is that of the same moment.
+   */
+  async #readDamage(after: number): Promise<{ areas: Rectangle[]; target?: Target }> {
     const { client, extensions } = this.#x;
     client.GrabServer();
     try {
       extensions.damage.Subtract(this.#damage, 0, this.#region);
-      const damaged = await this.#x.ask<{ rectangles: Rectangle[] }>((done) =>
-        extensions.fixes.FetchRegion(this.#region, done),
-      );
+      const [damaged, target] = await Promise.all([
+        this.#x.ask<{ rectangles: Rectangle[] }>((done) => extensions.fixes.FetchRegion(this.#region, done)),
+        this.#targets.current(),
+      ]);
       this.#x.closed.throwIfAborted();
       this.#damaged = false;
       const areas = after === this.#serial ? coalesce(damaged.rectangles) : [{ x: 0, y: 0, ...this.#size }];
       const rowBytes = this.#size.width * 4;
       for (const { y, height } of areas)
         readSync(this.#file, this.#pixels, y * rowBytes, height * rowBytes, this.#pixelsAt + y * rowBytes);
-      return areas;
+      return { areas, target };
     } finally {
       client.UngrabServer();
     }

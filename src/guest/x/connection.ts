@@ -71,9 +71,11 @@ export class XConnection {
     onAbort(lifetime.signal, () => stream.destroy());
     const ask = <T>(send: (callback: Callback<T>) => void) => request(send, lifetime.signal);
 
+    // The requests of one turn leave in one write, which wakes the server once.
+    const options = { stream, display: `:${number}`, bufferRequests: { flushOnReply: false } };
     const display = await ask<Display>((done) =>
       // A request without a reply fails when its window has just gone, which is no fault.
-      x11.createClient({ stream, display: `:${number}` }, done).on('error', () => {}),
+      x11.createClient(options, done).on('error', () => {}),
     );
     const { client } = display;
     // The package shares one atom cache among all clients, but each server numbers its atoms itself.

@@ -91,7 +91,6 @@ export async function listWindows(x: XConnection): Promise<WindowInfo[]> {
   return windows.flatMap((window) => window?.info ?? []);
 }
 
-/** The focus is asked for before this first yields, so it is no newer than any request that the caller makes next. */
 export async function focusOf(x: XConnection): Promise<Focus | undefined> {
   const windowId = await topLevelOf(x, await x.focus());
   const window = windowId === undefined ? undefined : await describe(x, windowId, windowId);

@@ -18,6 +18,7 @@ declare module 'x11' {
     | { name: 'PropertyNotify'; wid: number; atom: number; state: number; time: number }
     | { name: 'ClientMessage'; wid: number; message_type: number; data: number[] }
     | { name: 'SelectionNotify'; requestor: number; target: number; property: number }
+    | { name: 'CreateNotify' | 'DestroyNotify' | 'MapNotify' | 'UnmapNotify' }
     | SelectionRequest;
 
   export interface SelectionRequest {
@@ -114,7 +115,10 @@ declare module 'x11' {
   }
 
   const x11: {
-    createClient(options: { stream: Duplex; display: string }, callback: Callback<Display>): Client;
+    createClient(
+      options: { stream: Duplex; display: string; bufferRequests: { flushOnReply: boolean } },
+      callback: Callback<Display>,
+    ): Client;
     eventMask: Record<'PropertyChange' | 'SubstructureNotify', number>;
   };
   export default x11;

@@ -1,4 +1,5 @@
 // Times captures through the SDK beside the usual way, taking turns on one desktop. Every image is checked.
+
 import assert from 'node:assert/strict';
 import { cpus } from 'node:os';
 import { buffer } from 'node:stream/consumers';
@@ -10,6 +11,7 @@ import { openPage } from '../support/computer.js';
 import { imageWith } from '../support/engine.js';
 import { Host } from '../support/host.js';
 import { decode, digest } from '../support/pixels.js';
+import { measureMemory } from './memory.mjs';
 
 const WARM_UP_ROUNDS = 5;
 
@@ -91,9 +93,11 @@ try {
     await measure('PNG capture, screen unchanged', sides, { changes: false, before() {} }),
   ];
 
+  const memory = await measureMemory();
+
   const machine = `${cpus().length} x ${cpus()[0].model}, Node ${process.version}`;
   const times = ({ p50, p95 }) => `${p50.toFixed(1)} / ${p95.toFixed(1)}`;
-  if (values.json) console.log(JSON.stringify({ machine, rounds, results }));
+  if (values.json) console.log(JSON.stringify({ machine, rounds, results, memory }));
   else {
     console.log(`1280x800 Chromium page of text; p50 / p95 of ${rounds} rounds, in ms; ${machine}`);
     const rows = results.map(({ name, ours, usual, ratio, sizeRatio }) => [
@@ -106,6 +110,12 @@ try {
       },
     ]);
     console.table(Object.fromEntries(rows));
+    console.log('Peak memory after ten times the load, as a ratio to that after the load');
+    console.table(
+      Object.fromEntries(
+        memory.map(({ name, daemon, guest }) => [name, { daemon: +daemon.toFixed(2), guest: +guest.toFixed(2) }]),
+      ),
+    );
   }
 } finally {
   await host.dispose();

@@ -10,7 +10,6 @@ const STUBBORN = `trap '' TERM; sleep 401 & setsid sleep 402 & (setsid sleep 403
 let host;
 let bot;
 const survivors = () => sh(bot, 'pgrep -cf "^sleep 40" || true');
-const guestMiB = async () => Number(await sh(bot, 'ps -o rss= -p $PPID')) / 1024;
 
 beforeAll(async () => {
   host = await new Host().start();
@@ -68,7 +67,6 @@ test('700 MB of output are counted and dropped', async () => {
   const result = await bot.exec.run({ command: 'yes | head -c 700000000', strict: false });
   expect(result).toMatchObject({ exitCode: 0, stdoutBytes: 700_000_000, outputTruncated: true });
   expect(result.stdout).toHaveLength(2 ** 20);
-  expect(Math.max(await guestMiB(), host.memoryMiB())).toBeLessThan(350);
 });
 
 test('output streams as it comes, and gathers for a reader that stalls', async () => {

@@ -78,7 +78,6 @@ test('a large file streams both ways, and a failed upload leaves the old one', a
   const read = createHash('sha256');
   await bot.file.read({ path, stream: true }, { onItem: ({ bytes }) => read.update(bytes) });
   expect(read.digest('hex')).toBe(wanted.digest('hex'));
-  expect(host.memoryMiB()).toBeLessThan(350);
   expect(await failure(bot.file.read({ path }))).toMatchObject({
     code: 'limit-exceeded',
     hint: expect.stringContaining('stream'),

@@ -102,10 +102,6 @@ export class Host {
     return docker.getContainer((await this.client.computer.get({ userId })).containerId);
   }
 
-  memoryMiB() {
-    return Number(/VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${this.process.pid}/status`, 'utf8'))[1]) / 1024;
-  }
-
   /** Destroys every Computer and stops the daemon. Resolves to its exit code, and what it left on the engine. */
   async dispose() {
     try {

@@ -2,7 +2,7 @@ import type { Fence } from '../fence/fence.js';
 import { ComputerError, ignoring } from '../protocol/errors.js';
 import type { Size } from '../protocol/fields.js';
 import type { Revision, Target } from '../protocol/revision.js';
-import type { CallResult } from '../wire/calls.js';
+import type { CallName, CallParams, CallResult } from '../wire/calls.js';
 import type { DesktopCall } from './admission.js';
 import type { GuestLink } from './guest-link.js';
 import type { Tenant, Tenants } from './tenants.js';
@@ -16,6 +16,16 @@ export interface Desktop {
   readonly link: GuestLink;
   /** What the Bot last saw or chose here. After a daemon restart it is unknown. */
   seen: Pick<Revision, 'target' | 'snapshotId'>;
+}
+
+/** One call to the guest about this desktop's display, which ends with the operation. */
+export function askDesktop<Name extends CallName>(
+  { desktop, operation }: Pick<DesktopCall, 'desktop' | 'operation'>,
+  name: Name,
+  params: Omit<CallParams<Name>, 'displayId'>,
+): Promise<CallResult<Name>> {
+  const all = { ...params, displayId: desktop.displayId } as CallParams<Name>;
+  return desktop.link.call(name, all, { signal: operation.signal });
 }
 
 /** Makes the focused window the Bot's target, and returns the revision that results. A void call pins nothing. */

@@ -1,5 +1,5 @@
 import type { DesktopCall } from '../computers/admission.js';
-import { type Desktop, pinTarget } from '../computers/desktops.js';
+import { askDesktop, type Desktop, pinTarget } from '../computers/desktops.js';
 import { checkRevision } from '../fence/fence.js';
 import { matchesApp } from '../fence/revision.js';
 import { abortable, Serial } from '../protocol/async.js';
@@ -30,8 +30,7 @@ function inTurn<T>(call: DesktopCall, work: () => Promise<T>): Promise<T> {
   const done = abortable(turn, signal).then(async () => {
     if (mustWait && expect) {
       // What held at admission may have been changed by the calls ahead.
-      const found =
-        expect.target && (await desktop.link.call('window.focused', { displayId: desktop.displayId }, { signal }));
+      const found = expect.target && (await askDesktop(call, 'window.focused', {}));
       checkRevision(expect, { target: found && targetOf(found), snapshotId: desktop.seen.snapshotId });
     }
     return work();
@@ -49,7 +48,6 @@ export function act(
   { actions, app, capture }: Parsed<'input.act'>,
 ): Promise<{ actionsRun: number; revision: Revision; settled?: boolean }> {
   const { operation, desktop, claim } = call;
-  const { link, displayId } = desktop;
   const { signal } = operation;
   const steps = stepsOf(actions, desktop.size);
   const first = actions.find(({ type }) => !PASSIVE.includes(type))?.type;
@@ -59,7 +57,7 @@ export function act(
   return inTurn(call, async () => {
     const sticky = !call.byHuman && (first === 'type' || first === 'key') ? desktop.seen.target : undefined;
     if (sticky || app) {
-      const found = await link.call('window.focused', { displayId }, { signal });
+      const found = await askDesktop(call, 'window.focused', {});
       checkRevision({ target: sticky }, { target: targetOf(found) });
       if (app && found.focus && !matchesApp(app, found.focus.names)) {
         const { app: actual, title } = found.focus.window;
@@ -73,7 +71,7 @@ export function act(
     signal.throwIfAborted();
     operation.step = 'sending input';
     operation.progress = undefined;
-    const acted = await link.call('input.act', { displayId, claim, steps, settle }, { signal });
+    const acted = await askDesktop(call, 'input.act', { claim, steps, settle });
     operation.progress = { actions: steps.length, characters: 0 };
     const revision = first ? pinTarget(call, targetOf(acted)) : { ...call.revision, ...desktop.seen };
     return { actionsRun: steps.length, revision, settled: acted.settled };
@@ -81,10 +79,8 @@ export function act(
 }
 
 export function focusWindow(call: DesktopCall, windowId: number): Promise<Revision> {
-  const { operation, desktop, claim } = call;
   return inTurn(call, async () => {
-    operation.step = 'focusing the window';
-    const params = { displayId: desktop.displayId, claim, windowId };
-    return pinTarget(call, targetOf(await desktop.link.call('window.focus', params, { signal: operation.signal })));
+    call.operation.step = 'focusing the window';
+    return pinTarget(call, targetOf(await askDesktop(call, 'window.focus', { claim: call.claim, windowId })));
   });
 }

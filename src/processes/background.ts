@@ -73,7 +73,7 @@ export class BackgroundProcesses {
     const { botId, processId, graceMs } = params;
     const claim = { key: botKeyOf(botId), epoch: computer.leases.epochOf(botId) };
     const backend = await computer.lifecycle.running();
-    await backend?.link.call('process.stop', { claim, key: claim.key, processId, graceMs }, { signal });
+    await backend?.link.call('process.stop', { claim, processId, graceMs }, { signal });
     return this.inspect(computer, params);
   }
 

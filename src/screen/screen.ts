@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { DesktopCall } from '../computers/admission.js';
-import { type Desktop, pinTarget } from '../computers/desktops.js';
+import { askDesktop, type Desktop, pinTarget } from '../computers/desktops.js';
 import { checkRevision } from '../fence/fence.js';
 import type { ItemSink, Operation } from '../fence/operation.js';
 import { abortable, onAbort } from '../protocol/async.js';
@@ -47,14 +47,14 @@ class Screen {
   }
 
   async capture(call: DesktopCall, options: CaptureOptions): Promise<Capture> {
-    const { link, displayId, size, tenant } = this.#mirror.desktop;
+    const { size, tenant } = this.#mirror.desktop;
     const { operation } = call;
     const { signal } = operation;
     checkCapture(size, options);
 
     operation.step = 'reading the screen';
-    const focused = () => link.call('window.focused', { displayId }, { signal });
-    const pointer = options.cursor ? link.call('screen.cursor', { displayId }, { signal }) : undefined;
+    const focused = () => askDesktop(call, 'window.focused', {});
+    const pointer = options.cursor ? askDesktop(call, 'screen.cursor', {}) : undefined;
     const [found, drawn, target] = await abortable(
       Promise.all([options.window ? focused() : undefined, pointer, this.#mirror.refresh()]),
       signal,

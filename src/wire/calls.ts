@@ -42,7 +42,6 @@ export function targetOf({ focus }: { focus?: Focus }): Target | undefined {
 const focused = z.object({ focus: focus.optional() });
 
 const atPath = z.object({ directory: relativePath, path: z.string() });
-const ofProcess = z.object({ key: name, processId: z.string() });
 
 const event = z.discriminatedUnion('type', [
   z.object({ type: z.literal('desktop-closed'), displayId }),
@@ -111,10 +110,10 @@ export const guestCalls = {
   'process.list': { params: empty, result: z.object({ processes: z.array(processFacts).max(PROCESSES_KEPT_MAX) }) },
   /** The log may be one that an earlier guest wrote. */
   'process.inspect': {
-    params: ofProcess.extend({ tailBytes: z.int() }),
+    params: z.object({ key: name, processId: z.string(), tailBytes: z.int() }),
     result: z.object({ process: processFacts.optional(), logTail: z.string().max(LOG_TAIL_BYTES_MAX).optional() }),
   },
-  'process.stop': { params: ofProcess.extend({ claim, graceMs: z.int() }), result: empty },
+  'process.stop': { params: z.object({ claim, processId: z.string(), graceMs: z.int() }), result: empty },
 
   'file.read': {
     params: atPath.extend({ offset: z.int(), length: z.int().optional() }),

@@ -50,7 +50,7 @@ export class BackgroundProcesses {
   }
 
   async stop(params: CallParams<'process.stop'>, { signal }: Turn): Promise<void> {
-    const entry = this.#entries.get(logPathOf(params));
+    const entry = this.#entries.get(logPathOf({ key: params.claim.key, processId: params.processId }));
     if (!entry) return;
     // Once the leader has gone, its number may come to lead a session of someone else's.
     await terminate(membersOf(entry.facts.exit ? { ...entry.job, pid: -1 } : entry.job), params.graceMs, signal);

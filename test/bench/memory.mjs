@@ -1,7 +1,7 @@
 // Shows that memory does not follow the load: each load runs once, then ten times as large, on a daemon of its own.
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
-import { sh } from '../support/computer.js';
+import { sh, startInside } from '../support/computer.js';
 import { Host } from '../support/host.js';
 
 const MB = 1_000_000;
@@ -17,6 +17,16 @@ const LOADS = {
     let read = 0;
     await bot.file.read({ path, stream: true }, { onItem: ({ bytes }) => (read += bytes.length) });
     assert.equal(read, 100 * MB * times);
+  },
+  async 'A viewer that does not read, 6 and 60 s'(bot, times) {
+    await startInside(bot, 'x', ['animate', 0, 0, 400, 300, 1]);
+    // A second viewer keeps frames coming.
+    const [stalled, lively] = [bot.screen.watch(), bot.screen.watch()];
+    await stalled.next();
+    let frames = 0;
+    for (const end = Date.now() + 6000 * times; Date.now() < end; frames++) await lively.next();
+    assert(frames > 6 * times, 'the screen did not animate');
+    await Promise.all([stalled.return(), lively.return(), sh(bot, 'pkill -f "[x].cjs"')]);
   },
 };
 

@@ -68,3 +68,13 @@ test('the demo plays, and leaves no container', async ({ host }) => {
   for (const path of screenshots) expect(new Set((await decode(readFileSync(path))).pixels).size).toBeGreaterThan(100);
   expect(await host.containers()).toEqual([]);
 });
+
+test.for(['setup', 'serve', 'demo', 'ls', 'exec', 'screenshot', 'rebind', 'forward'])(
+  '%s has help, and takes --json',
+  async (name) => {
+    expect(await runCli([name, '--help'])).toMatchObject({
+      code: 0,
+      stdout: expect.stringMatching(`^Usage: computerd ${name}[^]*--json`),
+    });
+  },
+);

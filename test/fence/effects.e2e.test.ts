@@ -57,7 +57,10 @@ test('an effect that nobody rejoins is aborted', async ({ host, bot }) => {
   expect(await failure(host.client.exec.run(params))).toMatchObject({ code: 'aborted', progress: { started: true } });
 });
 
-test('a retry is pinned to the revision of its first try, whether or not the daemon saw that', async ({ bot }) => {
+test('a retry is pinned to the revision of its first try, whether or not the daemon saw that', async ({
+  host,
+  bot,
+}) => {
   const sentAt = Date.now();
   const { id: leaseId } = await bot.control.acquire({ ownerId: 'ada', holder: 'human' });
   const params = { command: 'touch ran', effectId: 'seen' };
@@ -70,6 +73,9 @@ test('a retry is pinned to the revision of its first try, whether or not the dae
   expect(await failure(bot.exec.run({ ...params, effectId: 'ancient', effectAgeMs: 3_600_000 }))).toMatchObject({
     code: 'outcome-unknown',
   });
+  const sinceStart = Date.now() - Date.parse((await host.client.daemon.status()).startedAt);
+  const beforeDaemon = { ...params, effectId: 'earlier', effectAgeMs: sinceStart + 20_000 };
+  expect((await failure(bot.exec.run(beforeDaemon))).message).toContain('restarted before this call arrived');
   expect(await sh(bot, 'ls')).toBe('');
 });
 

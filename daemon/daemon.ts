@@ -8,7 +8,6 @@ import { ComputerError } from '../src/protocol/errors.js';
 import { MINUTE_MS } from '../src/protocol/limits.js';
 import { DockerProvider } from '../src/providers/docker/docker-provider.js';
 import { State } from '../src/state/state.js';
-import { DiskStore } from '../src/stores/disk/disk-store.js';
 import { claimStore } from '../src/stores/format.js';
 import { SecretKey } from '../src/stores/secret-key.js';
 import { guestBundle, VERSION } from './assets.js';
@@ -18,6 +17,7 @@ import { createLogger } from './logger.js';
 import { startServer } from './server/server.js';
 import { createServices } from './services.js';
 import { claimStateDirectory, STATE_FILES } from './state-directory.js';
+import { openStore } from './store.js';
 
 /** The last sync gets this long. What it has not stored by then stays on the volumes for the next daemon. */
 const LAST_SYNC_MS_MAX = MINUTE_MS;
@@ -34,19 +34,20 @@ export async function startDaemon(config: Config): Promise<Daemon> {
   const log = createLogger(config.logLevel, [adminToken, secretKey]);
   const state = new State(join(config.stateDir, STATE_FILES.database));
   const key = new SecretKey(secretKey);
-  const store = await DiskStore.open(config.store.path);
+  const store = await openStore(config);
   await claimStore(store, key, state);
 
   const bundle = guestBundle();
   const providers = config.providers.map((entry) => new DockerProvider({ ...entry, instanceId, guestBundle: bundle }));
   const services = createServices({ config, instanceId, adminToken, state, store, key, providers, log });
-  const { computers, tokens, health } = services;
+  const { computers, tokens, health, collector } = services;
   const effects = new Effects(new EffectJournal(state, key));
 
   const server = await startServer({ config, dispatcher: new Dispatcher(services, effects, log), tokens, health });
   writeFileSync(join(config.stateDir, STATE_FILES.url), `${server.url}\n`);
   const running = new AbortController();
   for (const provider of providers) void reconcile(provider, computers, log, running.signal);
+  void collector.run(running.signal);
   log.info({ url: server.url, stateDir: config.stateDir, version: VERSION }, 'serving');
   void health.report().then(({ warnings }) => {
     for (const { message, ...warning } of warnings) log.warn(warning, message);

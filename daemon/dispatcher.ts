@@ -114,7 +114,7 @@ export class Dispatcher {
     const computer = needs === 'daemon' || userId === undefined ? undefined : await this.#services.computers.of(userId);
     authoriseLease(principal, scope, params, computer?.leases.find(leaseId));
     const terms = { botId, dependsOn, expect, leaseId, firstSentAt };
-    return { name, params, computer, terms, sink, upload: params.upload ? upload : undefined };
+    return { name, params, principal, computer, terms, sink, upload: params.upload ? upload : undefined };
   }
 
   /** The journal holds no frames. A repeat that asked for one gets the screen as it is now, if it may see that. */

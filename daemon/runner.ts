@@ -1,4 +1,5 @@
 /** The fence's rule, for every method: admit, work, validate, publish. */
+import type { Principal } from '../src/access/tokens.js';
 import { admit, checkTerms, type Terms } from '../src/computers/admission.js';
 import type { Computer } from '../src/computers/computer.js';
 import type { Attempt } from '../src/fence/effects.js';
@@ -15,6 +16,7 @@ import type { Services } from './handlers/types.js';
 export interface Job {
   name: MethodName;
   params: unknown;
+  principal: Principal;
   /** Absent for a method that names no Computer. */
   computer?: Computer;
   terms: Terms;
@@ -25,7 +27,7 @@ export interface Job {
 type Handler = (context: object, params: unknown) => unknown;
 
 export async function run(services: Services, job: Job, { operation, pins, begin }: Attempt): Promise<unknown> {
-  const { name, params, computer, upload } = job;
+  const { name, params, principal, computer, upload } = job;
   const method: Method = methods[name];
   const terms = pins ? { ...job.terms, expect: { ...pins, ...job.terms.expect } } : job.terms;
   const validate = () => operation.signal.throwIfAborted();
@@ -39,7 +41,10 @@ export async function run(services: Services, job: Job, { operation, pins, begin
   const work = async (prepared: object) => {
     operation.step = 'working';
     operation.allow(method.endless ? Infinity : (method.deadlineMs?.(params) ?? CALL_MS_DEFAULT));
-    return (handlers[name] as Handler)({ ...services, ...prepared, computer, operation, sink, upload }, params);
+    return (handlers[name] as Handler)(
+      { ...services, ...prepared, principal, computer, operation, sink, upload },
+      params,
+    );
   };
 
   const { botId, dependsOn } = terms;

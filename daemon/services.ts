@@ -2,17 +2,22 @@ import type { Logger } from 'pino';
 import { Tokens } from '../src/access/tokens.js';
 import { Computers } from '../src/computers/computers.js';
 import type { Hooks } from '../src/computers/context.js';
+import { computerIdOf } from '../src/computers/ids.js';
 import { Records } from '../src/computers/records.js';
 import { EventLog } from '../src/events/event-log.js';
 import { Health } from '../src/health/health.js';
 import { BackgroundProcesses } from '../src/processes/background.js';
 import { ProcessTable } from '../src/processes/process-table.js';
+import { DAY_MS } from '../src/protocol/limits.js';
 import type { Provider } from '../src/providers/provider.js';
 import { ProviderRegistry } from '../src/providers/registry.js';
 import type { State } from '../src/state/state.js';
 import type { ObjectStore } from '../src/stores/object-store.js';
+import { Ownership } from '../src/stores/ownership.js';
 import type { SecretKey } from '../src/stores/secret-key.js';
-import { StoredRoots } from '../src/workspace/stored-roots.js';
+import { Layout } from '../src/workspace/layout.js';
+import { Collector } from '../src/workspace/stored/collector.js';
+import { UserStores } from '../src/workspace/stored/user-stores.js';
 import { Workspace } from '../src/workspace/workspace.js';
 import { defaultImage, VERSION } from './assets.js';
 import type { Config } from './config/config.js';
@@ -48,10 +53,16 @@ export function createServices({
     autoAssign: config.autoAssign,
   };
   const health = new Health();
-  addProbes(health, { ...settings, store, providers });
+  const ownership = new Ownership(store, state, instanceId);
+  addProbes(health, { ...settings, store, providers, ownership });
 
   const events = new EventLog(state);
-  const workspace = new Workspace({ state, stored: new StoredRoots(store), health, log, ...config.sync });
+  const { quotaBytes, historyDays, versionsMax, collectIntervalMs } = config.workspace;
+  const layout = new Layout(config.workspace.layout);
+  const users = new UserStores({ store, layout, ownership, events, quotaBytes });
+  const workspace = new Workspace({ state, layout, users, health, log, ...config.sync });
+  const retention = { historyMs: historyDays * DAY_MS, versionsMax, bytesMax: quotaBytes };
+  const collector = new Collector({ state, store, users, retention, collectIntervalMs, log });
   const processTable = new ProcessTable(state);
   const processes = new BackgroundProcesses(processTable, events);
   const hooks: Hooks = {
@@ -65,7 +76,7 @@ export function createServices({
       return workspace.hooks.destroyed(record, options);
     },
   };
-  const records = new Records(state, store, key);
+  const records = new Records(state, store, key, ownership);
   const computers = new Computers({
     state,
     records,
@@ -76,6 +87,15 @@ export function createServices({
     log,
   });
 
+  ownership.onDisplaced = (userId) => {
+    const computerId = computerIdOf(userId);
+    log.warn({ computerId }, 'another daemon has taken this User over');
+    computers
+      .byId(computerId)
+      ?.lifecycle.evict()
+      .catch((err: unknown) => log.warn({ err, computerId }, 'stop failed'));
+  };
+
   const identity = {
     version: VERSION,
     instanceId,
@@ -83,5 +103,6 @@ export function createServices({
     providers: providers.map(({ id }) => id),
   };
   const status = async () => ({ ...identity, ...(await health.report()) });
-  return { computers, hooks, workspace, processes, events, health, tokens: new Tokens(state, adminToken), status };
+  const tokens = new Tokens(state, adminToken);
+  return { computers, hooks, workspace, store, collector, processes, events, health, tokens, status };
 }

@@ -19,10 +19,12 @@ const STANDALONE = { guest: ['wire', 'protocol'], client: ['protocol'] };
 
 /** zod, pino and ws may be used anywhere. */
 const HOMES = {
+  '@aws-sdk/client-s3': 'src/stores/s3/',
   '@photostructure/sqlite': 'src/state/',
   chokidar: 'src/guest/',
   commander: 'daemon/',
   dockerode: 'src/providers/docker/',
+  ignore: 'src/guest/',
   'jsonc-parser': 'daemon/config/',
   sharp: 'src/screen/',
   'tar-stream': 'src/providers/docker/',

@@ -17,9 +17,11 @@ const OVERRIDES = {
 
 export type Flags = Partial<Record<keyof typeof OVERRIDES | 'config', string>>;
 
-export type Config = z.output<typeof configSchema> & {
+type Checked = z.output<typeof configSchema>;
+
+export type Config = Omit<Checked, 'store'> & {
   stateDir: string;
-  store: { path: string };
+  store: { type: 'disk'; path: string } | Extract<Checked['store'], { type: 's3' }>;
   defaultProvider: string;
 };
 
@@ -42,14 +44,15 @@ export function loadConfig(flags: Flags, env: NodeJS.ProcessEnv = process.env): 
     throw new ComputerError('invalid-request', ['The configuration is not valid.', ...lines].join('\n  '));
   }
 
-  const config = checked.value;
+  const { store, ...config } = checked.value;
   const inFile = (path: string) => resolve(dirname(file ?? '.'), expandHome(path));
   const named = config.stateDir ?? join(env.XDG_STATE_HOME || join(homedir(), '.local/state'), 'computerd');
   const stateDir = sources.has('stateDir') ? resolve(expandHome(named)) : inFile(named);
   return {
     ...config,
     stateDir,
-    store: { ...config.store, path: config.store.path ? inFile(config.store.path) : join(stateDir, 'store') },
+    store:
+      store.type === 's3' ? store : { type: 'disk', path: store.path ? inFile(store.path) : join(stateDir, 'store') },
     providers: config.providers.map((provider) => ({
       ...provider,
       certPath: provider.certPath && inFile(provider.certPath),

@@ -1,11 +1,10 @@
 import { z } from 'zod';
 import { displaySize } from '../../src/protocol/fields.js';
-import { MINUTE_MS, MiB, SECOND_MS } from '../../src/protocol/limits.js';
 import { imageName, resources } from '../../src/protocol/recipe.js';
 import { DEFAULT_ADDRESS } from '../../src/protocol/rpc.js';
 import { ENGINE_HOST } from '../../src/providers/docker/endpoint.js';
-
-const path = z.string().trim().min(1, 'must not be empty');
+import { path, webUrl } from './fields.js';
+import { workspaceKeys } from './workspace.js';
 
 const listen = z
   .string()
@@ -17,8 +16,6 @@ const listen = z
     context.addIssue({ code: 'custom', message: `write HOST:PORT, such as ${DEFAULT_ADDRESS} or [::1]:7420` });
     return z.NEVER;
   });
-
-const webUrl = z.url({ protocol: /^https?$/, error: 'write a whole URL, such as https://computers.example.com' });
 
 const provider = z.strictObject({
   id: z.string().regex(/^[a-z0-9][a-z0-9-]{0,31}$/, 'use up to 32 lower-case letters, digits and hyphens'),
@@ -34,7 +31,6 @@ export const configSchema = z
     publicUrl: webUrl.optional(),
     allowedOrigins: z.array(webUrl.transform((url) => new URL(url).origin)).default([]),
     logLevel: z.enum(['debug', 'info', 'warn', 'error', 'silent']).default('info'),
-    store: z.strictObject({ type: z.literal('disk').default('disk'), path: path.optional() }).prefault({}),
     providers: z
       .array(provider)
       .min(1, 'list at least one')
@@ -56,19 +52,7 @@ export const configSchema = z
           .prefault({}),
       })
       .prefault({}),
-    sync: z
-      .strictObject({
-        scanIntervalMs: z
-          .int()
-          .min(SECOND_MS)
-          .max(1440 * MINUTE_MS)
-          .default(MINUTE_MS),
-        fileBytesMax: z
-          .int()
-          .min(1)
-          .default(16 * 1024 * MiB),
-      })
-      .prefault({}),
+    ...workspaceKeys,
   })
   .superRefine(({ providers, defaultProvider }, context) => {
     const ids = providers.map(({ id }) => id);

@@ -24,7 +24,7 @@ export const computerHandlers = {
       backendGeneration: desktop.backendGeneration,
       tenant: { botId, directory, display },
       screen: desktop.size,
-      sync: await abortable(workspace.syncTenant(backend, botId), operation.signal),
+      sync: await abortable(workspace.syncTenant(backend, botId, operation.startedAt), operation.signal),
       capabilities: CAPABILITIES,
     };
   },

@@ -4,6 +4,7 @@ import { controlHandlers } from './control.js';
 import { desktopHandlers } from './desktop.js';
 import { processHandlers } from './processes.js';
 import type { Handlers } from './types.js';
+import { workspaceHandlers } from './workspace.js';
 
 /** A method without a handler does not compile. */
 export const handlers: Handlers = {
@@ -11,8 +12,7 @@ export const handlers: Handlers = {
   ...desktopHandlers,
   ...processHandlers,
   ...controlHandlers,
-  'workspace.read': ({ workspace }, params) => workspace.read(params),
-  'sync.reconcile': ({ workspace, computer }) => workspace.reconcile(computer.lifecycle),
+  ...workspaceHandlers,
   'token.create': ({ tokens }, wish) => tokens.create(wish),
   'token.list': ({ tokens }, filter) => ({ tokens: tokens.list(filter) }),
   'token.revoke'({ tokens }, { id }) {

@@ -1,4 +1,4 @@
-import type { Tokens } from '../../src/access/tokens.js';
+import type { Principal, Tokens } from '../../src/access/tokens.js';
 import type { DesktopCall } from '../../src/computers/admission.js';
 import type { Computer } from '../../src/computers/computer.js';
 import type { Computers } from '../../src/computers/computers.js';
@@ -9,12 +9,16 @@ import type { ItemSink, Operation } from '../../src/fence/operation.js';
 import type { Health } from '../../src/health/health.js';
 import type { BackgroundProcesses } from '../../src/processes/background.js';
 import type { Item, MethodName, Methods, Parsed, Result } from '../../src/protocol/methods.js';
+import type { ObjectStore } from '../../src/stores/object-store.js';
+import type { Collector } from '../../src/workspace/stored/collector.js';
 import type { Workspace } from '../../src/workspace/workspace.js';
 
 export interface Services {
   computers: Computers;
   hooks: Hooks;
   workspace: Workspace;
+  store: ObjectStore;
+  collector: Collector;
   processes: BackgroundProcesses;
   events: EventLog;
   health: Health;
@@ -31,6 +35,7 @@ interface Prepared {
 
 type CallContext<Name extends MethodName> = Services &
   Prepared[Methods[Name]['needs']] & {
+    principal: Principal;
     operation: Operation;
     sink: ItemSink<Item<Name>>;
     upload?: AsyncIterable<Uint8Array>;

@@ -33,6 +33,12 @@ function scopesOf(kind: (typeof KINDS)[number]): Scope[] {
   return (Object.keys(scopes) as Scope[]).filter((name) => KINDS.indexOf(scopes[name].from) <= KINDS.indexOf(kind));
 }
 
+/** Memory roots have a single writer, so not even the admin token has their scope by default. */
+function granted(allowed: Scope[], wished: Scope[] | undefined): Scope[] {
+  if (!wished) return allowed.filter((name) => name !== 'memory');
+  return allowed.filter((name) => wished.includes(name) || (name === 'workspace' && wished.includes('memory')));
+}
+
 /** The admin token, and those that were made with it. Only hashes are kept. */
 export class Tokens {
   readonly #state: State;
@@ -41,7 +47,11 @@ export class Tokens {
 
   constructor(state: State, adminToken: string) {
     this.#state = state;
-    const principal = { id: 'admin', scopes: scopesOf('admin'), ended: new AbortController().signal };
+    const principal = {
+      id: 'admin',
+      scopes: granted(scopesOf('admin'), undefined),
+      ended: new AbortController().signal,
+    };
     this.#admin = { hash: hashOf(adminToken), principal };
     for (const { hash, info } of state.all<{ hash: string; info: string }>(
       'SELECT hash, info FROM tokens ORDER BY rowid',
@@ -80,7 +90,7 @@ export class Tokens {
       label,
       userId,
       botId,
-      scopes: allowed.filter((name) => wish.scopes?.includes(name) ?? true),
+      scopes: granted(allowed, wish.scopes),
       createdAt: new Date(now).toISOString(),
       expiresAt: ttlMs === undefined ? undefined : new Date(now + ttlMs).toISOString(),
     };

@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 
 const BOT_SLUG_CHARACTERS_MAX = 28;
 
-function digest(text: string, hexDigits: number): string {
+export function digest(text: string, hexDigits: number): string {
   return createHash('sha256').update(text).digest('hex').slice(0, hexDigits);
 }
 
@@ -12,13 +12,17 @@ export function computerIdOf(userId: string): string {
   return digest(userId, 32);
 }
 
-export function botKeyOf(botId: string): string {
-  const id = botId.trim();
-  const slug = id
+/** Empty if the id has no letter or digit that a slug can hold. */
+export function slugOf(id: string, charactersMax: number): string {
+  return id
     .normalize('NFKD')
     .toLowerCase()
     .replace(/[^a-z0-9]+/g, '-')
     .replace(/^-|-$/g, '')
-    .slice(0, BOT_SLUG_CHARACTERS_MAX);
-  return `${slug || 'bot'}-${digest(id, 12)}`;
+    .slice(0, charactersMax);
+}
+
+export function botKeyOf(botId: string): string {
+  const id = botId.trim();
+  return `${slugOf(id, BOT_SLUG_CHARACTERS_MAX) || 'bot'}-${digest(id, 12)}`;
 }

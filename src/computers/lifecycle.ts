@@ -113,8 +113,11 @@ export class Lifecycle {
     wish: { providerId?: string; recipe?: Recipe; force: boolean },
     precondition: Precondition,
   ): Promise<Assignment> {
-    const { providers, settings } = this.#context;
+    const { providers, settings, records } = this.#context;
     return this.#transition(async () => {
+      // A call that is going to be refused takes the User from nobody.
+      if (wish.providerId !== undefined) providers.choose(wish.providerId);
+      await records.claim(this.#record, { takeBack: true });
       const current = this.#record.assignment;
       const { id } = providers.choose(wish.providerId ?? current?.providerId ?? settings.defaultProviderId);
       try {
@@ -126,6 +129,11 @@ export class Lifecycle {
       }
       return this.#commitAssignment(id, wish.recipe ?? current?.recipe ?? {});
     }, precondition);
+  }
+
+  /** Stops a Computer whose User another daemon has taken. What was not stored stays on its volumes. */
+  evict(): Promise<void> {
+    return this.#transition(() => this.#stop('none'));
   }
 
   /** Adopts the recorded guest if it is on `provider` and still runs, and removes any other container there. */
@@ -183,14 +191,15 @@ export class Lifecycle {
   async #ensure(): Promise<Backend> {
     const adopted = await this.#binding.adopt();
     if (adopted) return adopted;
-    const assignment = this.#record.assignment ?? (await this.#assignByDefault());
+    const { settings, records } = this.#context;
+    if (!this.#record.assignment && !settings.autoAssign) {
+      throw new ComputerError('not-assigned', 'This User has no Computer assigned.', {
+        hint: 'Call `computer.assign`.',
+      });
+    }
+    await records.claim(this.#record);
+    const assignment = this.#record.assignment ?? (await this.#commitAssignment(settings.defaultProviderId, {}));
     return this.#during('starting', () => this.#binding.start(assignment));
-  }
-
-  #assignByDefault(): Promise<Assignment> {
-    const { settings } = this.#context;
-    if (settings.autoAssign) return this.#commitAssignment(settings.defaultProviderId, {});
-    throw new ComputerError('not-assigned', 'This User has no Computer assigned.', { hint: 'Call `computer.assign`.' });
   }
 
   /** Ends processes, syncs, and removes the container. */

@@ -1,8 +1,9 @@
 import { z } from 'zod';
 import { type Recipe, recipe } from '../protocol/recipe.js';
 import type { State } from '../state/state.js';
-import { userPrefix } from '../stores/format.js';
+import { numbered, userPrefix } from '../stores/format.js';
 import { type ObjectStore, readJson, toJson } from '../stores/object-store.js';
+import type { Ownership } from '../stores/ownership.js';
 import type { SecretKey } from '../stores/secret-key.js';
 import { computerIdOf } from './ids.js';
 
@@ -40,8 +41,10 @@ export class Records {
   readonly #state: State;
   readonly #store: ObjectStore;
   readonly #key: SecretKey;
+  readonly #ownership: Ownership;
 
-  constructor(state: State, store: ObjectStore, key: SecretKey) {
+  constructor(state: State, store: ObjectStore, key: SecretKey, ownership: Ownership) {
+    this.#ownership = ownership;
     this.#state = state;
     this.#store = store;
     this.#key = key;
@@ -76,43 +79,57 @@ export class Records {
     Object.assign(record, changes);
   }
 
-  async assign(record: ComputerRecord, providerId: string, newRecipe: Recipe): Promise<Assignment> {
+  /** Makes sure that the User is this daemon's, and takes on what another daemon has recorded meanwhile. */
+  async claim(record: ComputerRecord, { takeBack = false } = {}): Promise<void> {
+    const tenure = this.#ownership.of(record.userId);
+    await (takeBack ? tenure.takeBack() : tenure.confirm());
     const stored = await this.#readMarks(record);
-    const generation = Math.max(record.assignment?.generation ?? 0, stored?.assignment.generation ?? 0) + 1;
-    const assignment = { providerId, generation, recipe: newRecipe };
-    const backendGeneration = Math.max(record.backendGeneration, stored?.backendGeneration ?? 0);
-    await this.#writeMarks(record, assignment, backendGeneration);
+    if (!stored) return;
+    const isNewer = stored.assignment.generation > (record.assignment?.generation ?? 0);
+    this.update(record, {
+      assignment: isNewer ? stored.assignment : record.assignment,
+      backendGeneration: Math.max(record.backendGeneration, stored.backendGeneration),
+    });
+  }
+
+  /** The record has been claimed. */
+  async assign(record: ComputerRecord, providerId: string, newRecipe: Recipe): Promise<Assignment> {
+    const assignment = { providerId, generation: (record.assignment?.generation ?? 0) + 1, recipe: newRecipe };
+    await this.#writeMarks(record, assignment, record.backendGeneration);
     this.update(record, { assignment });
     return assignment;
   }
 
-  /** Commits a new backend under the next generation. */
+  /** Commits a new backend under the next generation. The record has been claimed. */
   async bind(record: ComputerRecord, assignment: Assignment, backend: ComputerRecord['backend']): Promise<void> {
-    const stored = await this.#readMarks(record);
-    const backendGeneration = Math.max(record.backendGeneration, stored?.backendGeneration ?? 0) + 1;
-    const newest = stored && stored.assignment.generation > assignment.generation ? stored.assignment : assignment;
-    await this.#writeMarks(record, newest, backendGeneration);
+    const backendGeneration = record.backendGeneration + 1;
+    await this.#writeMarks(record, assignment, backendGeneration);
     this.update(record, { backendGeneration, backend, state: 'running', synced: false });
   }
 
   async #readMarks(record: ComputerRecord): Promise<{ assignment: Assignment; backendGeneration: number } | undefined> {
-    const stored = await readJson(this.#store, marksKey(record), marks);
+    const newest = (await this.#store.list(marksPrefix(record))).at(-1);
+    const stored = newest && (await readJson(this.#store, newest.key, marks));
     if (!stored) return undefined;
-    const opened = recipe.parse(
-      JSON.parse(this.#key.open(Buffer.from(stored.assignment.recipe, 'base64'), marksKey(record)).toString()),
-    );
-    return { ...stored, assignment: { ...stored.assignment, recipe: opened } };
+    const plain = this.#key.open(Buffer.from(stored.assignment.recipe, 'base64'), marksPrefix(record));
+    return { ...stored, assignment: { ...stored.assignment, recipe: recipe.parse(JSON.parse(plain.toString())) } };
   }
 
-  #writeMarks(record: ComputerRecord, assignment: Assignment, backendGeneration: number): Promise<void> {
-    const sealed = this.#key.seal(toJson(assignment.recipe), marksKey(record)).toString('base64');
-    return this.#store.put(
-      marksKey(record),
+  /**
+   * Each owner writes under its own epoch, so a displaced one cannot lower its successor's marks. They count only if it
+   * is still the owner afterwards, since the successor is then sure to read them.
+   */
+  async #writeMarks(record: ComputerRecord, assignment: Assignment, backendGeneration: number): Promise<void> {
+    const tenure = this.#ownership.of(record.userId);
+    const sealed = this.#key.seal(toJson(assignment.recipe), marksPrefix(record)).toString('base64');
+    await this.#store.put(
+      `${marksPrefix(record)}${numbered(await tenure.claim())}.json`,
       toJson({ backendGeneration, assignment: { ...assignment, recipe: sealed } }),
     );
+    await tenure.confirm();
   }
 }
 
-function marksKey({ id, userId }: ComputerRecord): string {
-  return `${userPrefix(userId)}computers/${id}.json`;
+function marksPrefix({ id, userId }: ComputerRecord): string {
+  return `${userPrefix(userId)}computers/${id}/`;
 }

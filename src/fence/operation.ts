@@ -18,6 +18,7 @@ export const CONNECTION_LOST = new ComputerError('aborted', 'The connection to t
 
 /** One call in flight: its signal, its deadline, and the step that it is at, so that a timeout can name it. */
 export class Operation {
+  readonly startedAt = performance.now();
   step = 'starting';
   /** Set by a mutation that has run, in case it turns out to be void before it is answered. */
   progress?: Progress;

@@ -1,15 +1,12 @@
 import { randomUUID } from 'node:crypto';
-import { join } from 'node:path';
 import { untilAborted } from '../protocol/async.js';
 import { SECOND_MS } from '../protocol/limits.js';
 import type { GuestEvent } from '../wire/calls.js';
 import { PROTOCOL_LEVEL } from '../wire/guest.js';
 import { Desktops } from './desktop/desktops.js';
-import { bytesOf, statOf, typeOf } from './files/inspect.js';
+import { rootHandlers } from './files/handlers.js';
 import { listDirectory, readFile, writeFile } from './files/live.js';
-import { replace } from './files/replace.js';
-import { Roots, STAGING } from './files/roots.js';
-import { describe, scan } from './files/scan.js';
+import { Roots } from './files/roots.js';
 import { Gate } from './gate.js';
 import { Handover } from './handover.js';
 import { BackgroundProcesses } from './processes/background.js';
@@ -106,35 +103,6 @@ export function createHandlers(): Handlers {
     'file.list': listDirectory,
     'port.open': openPort,
 
-    'root.open': async ({ mount }) => ({ marker: await roots.open(mount) }),
-    async 'root.mark'({ mount, marker }) {
-      await roots.mark(mount, marker);
-      return {};
-    },
-    async 'root.scan'({ mount, scopes }, { emit }) {
-      const scanned = await scan(await roots.directoryOf(mount), scopes, emit);
-      await roots.directoryOf(mount);
-      return { scopes: scanned };
-    },
-    async 'root.describe'({ mount, paths, fileBytesMax }) {
-      const described = await describe(await roots.directoryOf(mount), paths, fileBytesMax);
-      await roots.directoryOf(mount);
-      return described;
-    },
-    async 'root.read'({ mount, path, size }, { emit }) {
-      const absolute = join(await roots.directoryOf(mount), path);
-      const stats = await statOf(absolute);
-      for await (const chunk of bytesOf(absolute, stats && typeOf(stats), size)) await emit(chunk);
-      return {};
-    },
-    async 'root.replace'({ mount, path, expected, content }, { upload }) {
-      await replace(join(await roots.directoryOf(mount), path), {
-        expected,
-        content,
-        upload,
-        stagingDirectory: STAGING,
-      });
-      return {};
-    },
+    ...rootHandlers(roots),
   };
 }

@@ -71,6 +71,6 @@ export class GuestServer {
 const CANCELLED = new ComputerError('aborted', 'The call was cancelled.');
 
 async function* uploadOf(channel: Channel, signal: AbortSignal): AsyncGenerator<Uint8Array> {
-  const next = () => abortable(channel.receive(), signal);
-  for (let chunk = await next(); chunk.length > 0; chunk = await next()) yield chunk;
+  const next = () => abortable(channel.receivePieces(), signal);
+  for (let pieces = await next(); pieces.length > 0; pieces = await next()) yield* pieces;
 }

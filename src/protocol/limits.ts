@@ -1,8 +1,10 @@
 export const KiB = 1024;
 export const MiB = 1024 * KiB;
+export const GiB = 1024 * MiB;
 export const SECOND_MS = 1000;
 export const MINUTE_MS = 60 * SECOND_MS;
 export const HOUR_MS = 60 * MINUTE_MS;
+export const DAY_MS = 24 * HOUR_MS;
 
 /** A longer User or Bot id is `invalid-request`. */
 export const ID_CHARACTERS_MAX = 1024;
@@ -33,6 +35,13 @@ export const DISPLAY_HEIGHT_MAX = 2160;
 
 /** The longest `detail` in a sync summary. */
 export const SYNC_DETAIL_CHARACTERS_MAX = 512;
+
+/** Further paths of a sync summary, and further damage in the store, are only counted. */
+export const SYNC_PATHS_LISTED_MAX = 100;
+export const DAMAGE_LISTED_MAX = 1000;
+
+/** More files than this are announced in several events. */
+export const FILES_PER_EVENT_MAX = 100;
 
 /** More text than this on the clipboard is `limit-exceeded` to read, and `invalid-request` to write. */
 export const CLIPBOARD_BYTES_MAX = 4 * MiB;

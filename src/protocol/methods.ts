@@ -8,6 +8,8 @@ import { fileMethods } from './methods/file.js';
 import { inputMethods } from './methods/input.js';
 import { processMethods } from './methods/process.js';
 import { screenMethods } from './methods/screen.js';
+import { storeMethods } from './methods/store.js';
+import { syncMethods } from './methods/sync.js';
 import { tokenMethods } from './methods/token.js';
 import { windowMethods } from './methods/window.js';
 import { workspaceMethods } from './methods/workspace.js';
@@ -23,6 +25,8 @@ export const methods = {
   ...fileMethods,
   ...controlMethods,
   ...workspaceMethods,
+  ...syncMethods,
+  ...storeMethods,
   ...tokenMethods,
   ...eventMethods,
   ...daemonMethods,

@@ -7,12 +7,16 @@ export const scopes = {
   input: { from: 'bot', meaning: 'Use the keyboard, the pointer, the focus and the clipboard.' },
   exec: { from: 'bot', meaning: 'Run commands and processes, and reach ports.' },
   files: { from: 'bot', meaning: 'Read and write files on the live Computer.' },
-  workspace: { from: 'bot', meaning: 'Read and sync durable files.' },
+  workspace: { from: 'bot', meaning: 'Read, write and sync durable files.' },
+  memory: { from: 'bot', meaning: 'Write memory roots. No token has it unless it asks; it brings `workspace` along.' },
   control: { from: 'bot', meaning: 'Hold a lease as an agent, and ask for a human.' },
   events: { from: 'bot', meaning: 'Watch events.' },
   human: { from: 'user', meaning: 'Hold or use a lease as a human. Goes with `control`.' },
   lifecycle: { from: 'user', meaning: 'Rebind, hibernate and destroy the Computer.' },
-  admin: { from: 'admin', meaning: 'Assign, list all Computers, manage tokens, and release leases by force.' },
+  admin: {
+    from: 'admin',
+    meaning: 'Assign, list all Computers, manage tokens and the store, and release leases by force.',
+  },
 } as const;
 
 export type Scope = keyof typeof scopes;

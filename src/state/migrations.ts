@@ -60,4 +60,7 @@ export const migrations: readonly string[] = [
     PRIMARY KEY (computer_id, bot_key, process_id)
   ) STRICT;
   `,
+  `
+  CREATE TABLE owned_users (user_id TEXT PRIMARY KEY, collected_at INTEGER NOT NULL) STRICT;
+  `,
 ];

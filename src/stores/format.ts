@@ -15,8 +15,29 @@ export function userPrefix(userId: string): string {
   return `users/${createHash('sha256').update(userId).digest('hex')}/`;
 }
 
+/** A number as part of a key, so that keys sort as their numbers do. */
+export function numbered(number: number): string {
+  return String(number).padStart(12, '0');
+}
+
+export function numberOf(key: string): number {
+  return Number(/(\d+)\.\w+$/.exec(key)?.[1]);
+}
+
+/** Every journal rests on writes that fail if their key is taken, and some stores accept the condition and ignore it. */
+async function requireConditionalWrites(store: ObjectStore): Promise<void> {
+  const key = `probes/${randomUUID()}`;
+  const honoured = (await store.create(key, toJson(1))) && !(await store.create(key, toJson(2)));
+  await store.delete(key);
+  if (honoured) return;
+  throw new ComputerError('capability-unavailable', 'The store ignores conditional writes, so it could lose files.', {
+    hint: 'Use a store that honours `If-None-Match: *` on PUT.',
+  });
+}
+
 /** Marks an empty store as ours. Refuses one of a newer format, of another key, or other than the one that the state knows. */
 export async function claimStore(store: ObjectStore, key: SecretKey, state: State): Promise<void> {
+  await requireConditionalWrites(store);
   const [known] = state.all<{ id: string }>('SELECT id FROM store');
   if (!known)
     await store.create(
@@ -29,7 +50,7 @@ export async function claimStore(store: ObjectStore, key: SecretKey, state: Stat
       'conflict',
       `The store is ${found ? 'another one than this daemon has used' : 'empty, but this daemon has used one before'}.`,
       {
-        hint: 'Check `store.path`, and that its disk is mounted. To change stores on purpose, copy the old one or remove state.db.',
+        hint: 'Check `store` in the configuration, and that its disk is mounted. To change stores on purpose, copy the old one or remove state.db.',
       },
     );
   }

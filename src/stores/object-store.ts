@@ -1,6 +1,10 @@
-import { buffer } from 'node:stream/consumers';
 import type { z } from 'zod';
 import { ComputerError } from '../protocol/errors.js';
+
+export interface StoredObject {
+  key: string;
+  size: number;
+}
 
 export interface ByteRange {
   offset: number;
@@ -17,16 +21,31 @@ export interface ObjectStore {
   has(key: string): Promise<boolean>;
   /** Writes or overwrites. If `body` throws, nothing is written and its error is passed on. */
   put(key: string, body: Uint8Array | AsyncIterable<Uint8Array>): Promise<void>;
-  /** Writes only if the key is free, and resolves to whether it did. Of racing calls exactly one wins. */
+  /** Writes only if the key is free, and resolves to whether it did. Of racing bodies exactly one wins. */
   create(key: string, body: Uint8Array): Promise<boolean>;
-  /** The sorted keys under `prefix`, which ends in a slash. */
-  list(prefix: string): Promise<string[]>;
+  /**
+   * The objects under `prefix`, which ends in a slash, by key; with `after`, only those whose key is greater. Folders are
+   * read in that order too, so a later one is never seen as it was before an earlier one.
+   */
+  list(prefix: string, after?: string): Promise<StoredObject[]>;
+  /** The prefixes one level below `prefix`. */
+  folders(prefix: string): Promise<string[]>;
   /** Succeeds if there is no such object. */
   delete(key: string): Promise<void>;
+  /** Frees what was left by writes that a crash cut short. */
+  sweep(): Promise<void>;
 }
 
 export function toJson(value: unknown): Uint8Array {
   return Buffer.from(`${JSON.stringify(value)}\n`);
+}
+
+export async function readWhole(store: ObjectStore, key: string): Promise<Buffer | undefined> {
+  const body = await store.read(key);
+  if (!body) return undefined;
+  const chunks: Uint8Array[] = [];
+  for await (const chunk of body) chunks.push(chunk);
+  return Buffer.concat(chunks);
 }
 
 export async function readJson<Schema extends z.ZodType>(
@@ -34,12 +53,18 @@ export async function readJson<Schema extends z.ZodType>(
   key: string,
   schema: Schema,
 ): Promise<z.output<Schema> | undefined> {
-  const body = await store.read(key);
+  const body = await readWhole(store, key);
   if (!body) return undefined;
-  const text = (await buffer(body)).toString();
   try {
-    return schema.parse(JSON.parse(text));
+    return schema.parse(JSON.parse(body.toString()));
   } catch (cause) {
-    throw new ComputerError('provider-failure', `The stored object ${key} is damaged.`, { cause });
+    throw damaged(key, cause);
   }
+}
+
+export function damaged(key: string, cause?: unknown): ComputerError {
+  return new ComputerError('provider-failure', `The stored object ${key} is damaged or missing.`, {
+    hint: 'Run `computerd store verify`.',
+    cause,
+  });
 }

@@ -10,6 +10,10 @@ export class ByteQueue {
 
   /** The caller has checked that `count` bytes are there. */
   take(count: number): Buffer {
+    return joined(this.takePieces(count));
+  }
+
+  takePieces(count: number): Buffer[] {
     const taken: Buffer[] = [];
     for (let missing = count; missing > 0; ) {
       const piece = this.#pieces.shift();
@@ -19,6 +23,10 @@ export class ByteQueue {
       missing -= piece.length;
     }
     this.length -= count;
-    return taken.length === 1 && taken[0] ? taken[0] : Buffer.concat(taken, count);
+    return taken;
   }
+}
+
+export function joined(pieces: Buffer[]): Buffer {
+  return pieces.length === 1 && pieces[0] ? pieces[0] : Buffer.concat(pieces);
 }

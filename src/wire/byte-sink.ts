@@ -1,7 +1,11 @@
 /** Gathers chunks by copying. Keeping the chunks themselves would cost far more than their bytes when they are tiny. */
 export class ByteSink {
-  #buffer = Buffer.alloc(0);
+  #buffer: Buffer;
   length = 0;
+
+  constructor(expectedBytes = 0) {
+    this.#buffer = Buffer.alloc(expectedBytes);
+  }
 
   append(chunk: Uint8Array): void {
     const length = this.length + chunk.length;

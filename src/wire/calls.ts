@@ -9,7 +9,7 @@ import { directoryPage, fileFacts } from '../protocol/methods/file.js';
 import { windowInfo } from '../protocol/methods/window.js';
 import { type Target, target } from '../protocol/revision.js';
 import { claim, control } from './control.js';
-import { content, obstacle, relativePath, stamp } from './files.js';
+import { described, obstacle, relativePath, replacement, stamp } from './files.js';
 import { step } from './input.js';
 import { command, exit, PROCESSES_KEPT_MAX, processFacts } from './processes.js';
 
@@ -40,6 +40,13 @@ export function targetOf({ focus }: { focus?: Focus }): Target | undefined {
 }
 
 const focused = z.object({ focus: focus.optional() });
+
+/** `ignore` holds the rules that come before the root's own. */
+const rootOptions = z.object({ readOnly: z.boolean(), watch: z.boolean(), ignore: z.array(z.string()) });
+export type RootOptions = z.infer<typeof rootOptions>;
+
+const sized = z.object({ path: relativePath, size: z.int() });
+const obstacles = z.array(obstacle).max(FILE_BATCH_MAX);
 
 const atPath = z.object({ directory: relativePath, path: z.string() });
 
@@ -126,31 +133,28 @@ export const guestCalls = {
   'port.open': { params: z.object({ port: z.int() }), item: bytes, result: empty },
 
   /** Makes and watches the root. Its marker is null unless it is still the directory that was marked. */
-  'root.open': { params: inRoot, result: z.object({ marker: name.nullable() }) },
+  'root.open': { params: inRoot.extend(rootOptions.shape), result: z.object({ marker: name.nullable() }) },
   'root.mark': { params: inRoot.extend({ marker: name }), result: empty },
-  /** Lists the subtrees and their ancestors. It answers with the subtrees that it took, which may be wider. */
+  /** Lists the subtrees and their ancestors, and answers with those that it took, which may be wider. `kept` is never ignored. */
   'root.scan': {
-    params: inRoot.extend({ scopes: z.array(scope) }),
-    item: z.object({
-      entries: z.array(z.object({ path: relativePath, stamp })).max(FILE_BATCH_MAX),
-      obstacles: z.array(obstacle).max(FILE_BATCH_MAX),
-    }),
+    params: inRoot.extend({ scopes: z.array(scope), kept: z.array(relativePath) }),
+    item: z.object({ entries: z.array(z.object({ path: relativePath, stamp })).max(FILE_BATCH_MAX), obstacles }),
     result: z.object({ scopes: z.array(scope).max(HINTS_MAX) }),
   },
   /** Hashes what is at each path. A path that has vanished is left out. */
   'root.describe': {
     params: inRoot.extend({ paths: z.array(relativePath), fileBytesMax: z.int() }),
-    result: z.object({
-      entries: z.array(z.object({ path: relativePath, stamp, content })).max(FILE_BATCH_MAX),
-      obstacles: z.array(obstacle).max(FILE_BATCH_MAX),
-    }),
+    result: z.object({ entries: z.array(described).max(FILE_BATCH_MAX), obstacles }),
   },
-  'root.read': { params: inRoot.extend({ path: relativePath, size: z.int() }), item: bytes, result: empty },
-  /** Puts the uploaded `content` at the path, or removes it, durably. A `conflict` unless it still holds `expected`. */
+  /** Exactly `size` bytes of each file, one after the other. One that has shrunk or gone is made up with zeros. */
+  'root.read': { params: inRoot.extend({ files: z.array(sized) }), item: bytes, result: empty },
+  /** Makes the replacements in their order, durably. The upload holds their contents, one after the other. */
   'root.replace': {
-    params: inRoot.extend({ path: relativePath, expected: content.optional(), content: content.optional() }),
-    result: empty,
+    params: inRoot.extend({ replacements: z.array(replacement) }),
+    result: z.object({ made: z.array(z.object({ path: relativePath, stamp })).max(FILE_BATCH_MAX), obstacles }),
   },
+  /** A count of what the watchers have seen. Absent if one is off or has failed. */
+  'root.signal': { params: empty, result: z.object({ changes: z.int().optional() }) },
 } satisfies Record<string, { params: z.ZodType; item?: z.ZodType; result: z.ZodType }>;
 
 type Calls = typeof guestCalls;

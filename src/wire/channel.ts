@@ -1,6 +1,6 @@
 import { Condition, Serial } from '../protocol/async.js';
 import { KiB, MiB } from '../protocol/limits.js';
-import { ByteQueue } from './byte-queue.js';
+import { ByteQueue, joined } from './byte-queue.js';
 
 export const FrameKind = { open: 0, part: 1, last: 2, credit: 3, cancel: 4, close: 5 } as const;
 
@@ -12,6 +12,9 @@ export const WINDOW_BYTES = 512 * KiB;
 
 /** Charged for each frame on top of its payload, so that tiny frames are bounded too. */
 const FRAME_COST_BYTES = 64;
+
+/** A frame that came in more pieces is copied, so that a peer which dribbles cannot make each byte cost an object. */
+const PIECES_PER_FRAME_MAX = 8;
 
 /** A larger message ends the link. It fits a whole frame of the largest display. */
 export const WIRE_MESSAGE_BYTES_MAX = 32 * MiB;
@@ -29,7 +32,7 @@ export class Channel {
   readonly #sending = new Serial();
   readonly #cancelled = new AbortController();
   readonly #partial = new ByteQueue();
-  readonly #inbox: Buffer[] = [];
+  readonly #inbox: Buffer[][] = [];
   #credit = WINDOW_BYTES;
   #owed = 0;
   #closed = false;
@@ -61,6 +64,11 @@ export class Channel {
 
   /** Messages that arrived before the channel closed can still be received. */
   async receive(): Promise<Buffer> {
+    return joined(await this.receivePieces());
+  }
+
+  /** The next message in the pieces that it arrived in, which spares copying it. An empty one has none. */
+  async receivePieces(): Promise<Buffer[]> {
     await this.#changed.until(() => this.#closed || this.#inbox.length > 0);
     const message = this.#inbox.shift();
     if (!message) throw new ChannelClosed();
@@ -86,10 +94,10 @@ export class Channel {
   }
 
   /** Takes a frame from the multiplexer. Throws if the peer broke the rules. */
-  accept(kind: number, payload: Buffer): void {
+  accept(kind: number, payload: Buffer[]): void {
     if (kind === FrameKind.close) this.drop();
     else if (kind === FrameKind.cancel) this.#cancelled.abort(CLOSED);
-    else if (kind === FrameKind.credit) this.#acceptCredit(payload.readUInt32BE());
+    else if (kind === FrameKind.credit) this.#acceptCredit(joined(payload).readUInt32BE());
     else if (kind === FrameKind.part || kind === FrameKind.last) this.#acceptData(payload, kind === FrameKind.last);
     else throw new Error(`Unknown frame kind ${kind}.`);
     this.#changed.notify();
@@ -100,13 +108,14 @@ export class Channel {
     if (this.#credit > WINDOW_BYTES) throw new Error('The peer gave more credit than it was owed.');
   }
 
-  #acceptData(payload: Buffer, last: boolean): void {
-    this.#owed += payload.length + FRAME_COST_BYTES;
+  #acceptData(payload: Buffer[], last: boolean): void {
+    const length = payload.reduce((sum, piece) => sum + piece.length, 0);
+    this.#owed += length + FRAME_COST_BYTES;
     if (this.#owed > WINDOW_BYTES) throw new Error('The peer sent more than its credit.');
-    if (!last && payload.length < FRAME_BYTES_MAX) throw new Error('The peer sent a short frame in mid-message.');
-    this.#partial.push(payload);
+    if (!last && length < FRAME_BYTES_MAX) throw new Error('The peer sent a short frame in mid-message.');
+    for (const piece of payload.length > PIECES_PER_FRAME_MAX ? [joined(payload)] : payload) this.#partial.push(piece);
     if (this.#partial.length > WIRE_MESSAGE_BYTES_MAX) throw new Error('The peer sent too large a message.');
-    if (last) this.#inbox.push(this.#partial.take(this.#partial.length));
+    if (last) this.#inbox.push(this.#partial.takePieces(this.#partial.length));
     this.#repay();
   }
 

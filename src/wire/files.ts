@@ -1,4 +1,5 @@
 /** How the host and the guest speak of the files in a durable root. */
+import { createHash } from 'node:crypto';
 import { z } from 'zod';
 
 /** A relative path with no empty, `.` or `..` segment. */
@@ -23,12 +24,41 @@ export type Content = z.infer<typeof content>;
  */
 export const stamp = z.string().max(128).nullable();
 
-/** Something that is left alone. A FIFO or a socket has nothing to lose; anything else makes the sync a failure. */
-export const obstacle = z.object({ path: z.string().max(8192), problem: z.string().max(256), harmless: z.boolean() });
+/** A path that is left alone. What is `ignored` or `special`, such as a FIFO, does not make the sync a failure. */
+export const obstacle = z.object({
+  path: z.string().max(8192),
+  reason: z.enum(['failed', 'limit-exceeded', 'busy', 'special', 'ignored']),
+  detail: z.string().max(256),
+});
 export type Obstacle = z.infer<typeof obstacle>;
+
+/** What is at a path, with the stamp that vouches for it. */
+export const described = z.object({ path: relativePath, stamp, content });
+
+/** Puts `content` at the path, or removes what is there, unless that differs from `expected`. */
+export const replacement = z.object({
+  path: relativePath,
+  expected: content.optional(),
+  content: content.optional(),
+  modifiedAtMs: z.number().optional(),
+});
+export type Replacement = z.infer<typeof replacement>;
+
+export const CHANGED_MEANWHILE = 'it changed during the sync';
+
+export function hashOf(bytes: Uint8Array): string {
+  return createHash('sha256').update(bytes).digest('hex');
+}
+
+export const EMPTY_HASH = hashOf(new Uint8Array());
 
 export function sameContent(a: Content | undefined, b: Content | undefined): boolean {
   return a?.type === b?.type && a?.hash === b?.hash && a?.mode === b?.mode;
+}
+
+/** Empty for a path at the top. */
+export function parentOf(path: string): string {
+  return path.slice(0, Math.max(0, path.lastIndexOf('/')));
 }
 
 /** `a` and `a/b` for `a/b/c`. */

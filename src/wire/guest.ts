@@ -1,13 +1,15 @@
 /** Where the guest lives in a Computer, as the providers and the guest itself must agree. */
 
 /** Rises whenever the calls change. */
-export const PROTOCOL_LEVEL = 1;
+export const PROTOCOL_LEVEL = 2;
 
 /** A running guest of a lower level is replaced instead of adopted. */
-export const PROTOCOL_LEVEL_MIN = 1;
+export const PROTOCOL_LEVEL_MIN = 2;
 
 export const BOX_UID = 1000;
 export const HOME = '/home/box';
+/** The guest's own, in the home directory. */
+export const OWN_DIRECTORY = '.computerd';
 export const WORKSPACE = '/workspace';
 export const GUEST_BUNDLE = '/opt/computerd/guest.cjs';
 

@@ -1,6 +1,7 @@
 import type { Duplex } from 'node:stream';
 import { ByteQueue } from './byte-queue.js';
 import { Channel, FRAME_BYTES_MAX, FrameKind } from './channel.js';
+import { noteBytesMoved } from './scavenge.js';
 
 /** Payload length (32 bits), channel (32 bits) and kind (8 bits). */
 const HEADER_BYTES = 9;
@@ -76,9 +77,11 @@ export class Multiplexer {
     }
     this.#stream.write(header);
     if (payload.length > 0) this.#stream.write(payload);
+    noteBytesMoved(payload.length);
   }
 
   #read(data: Buffer): void {
+    noteBytesMoved(data.length);
     this.#received.push(data);
     while (!this.ended.aborted) {
       if (!this.#header && this.#received.length < HEADER_BYTES) return;
@@ -87,11 +90,11 @@ export class Multiplexer {
       if (length > FRAME_BYTES_MAX) throw new Error(`The peer announced a frame of ${length} bytes.`);
       this.#header = this.#received.length < length ? header : undefined;
       if (this.#header) return;
-      this.#route(header.readUInt32BE(4), header.readUInt8(8), this.#received.take(length));
+      this.#route(header.readUInt32BE(4), header.readUInt8(8), this.#received.takePieces(length));
     }
   }
 
-  #route(id: number, kind: number, payload: Buffer): void {
+  #route(id: number, kind: number, payload: Buffer[]): void {
     if (kind === FrameKind.open) {
       if (!this.#onChannel || this.#channels.has(id)) throw new Error('The peer may not open this channel.');
       this.#onChannel(this.#add(id));

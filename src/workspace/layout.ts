@@ -1,49 +1,86 @@
-import { botKeyOf } from '../computers/ids.js';
-import { TENANT_DIRECTORY } from '../computers/tenants.js';
+import { botKeyOf, digest, slugOf } from '../computers/ids.js';
 import { ComputerError, invalidField } from '../protocol/errors.js';
-import type { Root } from '../protocol/methods/workspace.js';
+import type { Root } from '../protocol/roots.js';
+import { type LayoutEntry, PLACEHOLDER, withBuiltIn } from './layout-entries.js';
 
-/** The kinds of durable root, and where each is mounted under the home directory. */
-const LAYOUT = [{ kind: 'bot-files', mount: TENANT_DIRECTORY, writable: true }];
+const SEGMENT_CHARACTERS_MAX = 64;
+
+const FIELDS = { bot: 'botId', project: 'projectId', package: 'packageId', root: 'rootId' } as const;
+type Placeholder = keyof typeof FIELDS;
 
 /** One durable root of one User. */
 export interface RootAddress {
-  /** As a caller would name it. */
+  /** As a caller would name it, with no id that the root does not need. */
   root: Root;
-  /** Its name in the store. */
+  /** Its name in the store, which does not depend on the mount. */
   key: string;
   mount: string;
-  /** Whether edits made on the Computer are stored, rather than undone. */
-  writable: boolean;
+  access: LayoutEntry['access'];
 }
 
-export function addressOf({ kind, botId }: Root): RootAddress {
-  const entry = LAYOUT.find((candidate) => candidate.kind === kind);
-  if (!entry) {
-    throw new ComputerError('capability-unavailable', `There is no root of the kind ${JSON.stringify(kind)}.`, {
-      hint: `Use one of: ${LAYOUT.map((known) => known.kind).join(', ')}.`,
+export class Layout {
+  readonly #entries: LayoutEntry[];
+
+  constructor(operatorEntries: LayoutEntry[] = []) {
+    this.#entries = withBuiltIn(operatorEntries);
+  }
+
+  /** `botId` is the calling Bot, which owns the root unless that names another. */
+  addressOf(given: Root, botId?: string): RootAddress {
+    const { kind, mount, access, rootId } = this.#entryFor(given);
+    const named = { ...given, botId: given.botId ?? botId };
+    const root: Root = { kind };
+    for (const [placeholder, field] of Object.entries(FIELDS)) {
+      const isNeeded = mount.includes(`{${placeholder}}`) || (field === 'rootId' && rootId !== undefined);
+      if (isNeeded && named[field] === undefined) throw invalidField(`root.${field}`, `is required for ${kind}`);
+      if (isNeeded) root[field] = named[field];
+      else if (field !== 'botId' && named[field] !== undefined)
+        throw invalidField(`root.${field}`, `does not go with ${kind}`);
+    }
+    const segmentOf = (_: string, placeholder: Placeholder) => {
+      const id = root[FIELDS[placeholder]] ?? '';
+      return placeholder === 'bot' ? botKeyOf(id) : slugOf(id, SEGMENT_CHARACTERS_MAX) || 'unnamed';
+    };
+    return { root, key: keyOf(root), mount: mount.replace(PLACEHOLDER, segmentOf), access };
+  }
+
+  /** For a root in the store. Undefined if the layout has changed and no longer has it. */
+  find(root: Root): RootAddress | undefined {
+    try {
+      const address = this.addressOf(root);
+      return address.key === keyOf(root) ? address : undefined;
+    } catch {
+      return undefined;
+    }
+  }
+
+  /** The roots that a Bot finds on the Computer even while they are empty. Without a Bot, the User's alone. */
+  standing(botId?: string): RootAddress[] {
+    return this.#entries.flatMap(({ kind, rootId, scope }) => {
+      const address = this.find({ kind, rootId, botId: scope === 'bot' ? botId : undefined });
+      return address ? [address] : [];
     });
   }
-  if (botId === undefined) throw invalidField('root.botId', `is required for ${kind}`);
-  const botKey = botKeyOf(botId);
-  return {
-    root: { kind, botId },
-    key: `${kind}.${botKey}`,
-    mount: entry.mount.replace('{bot}', botKey),
-    writable: entry.writable,
-  };
+
+  #entryFor({ kind, rootId }: Root): LayoutEntry {
+    const ofKind = this.#entries.filter((entry) => entry.kind === kind);
+    const entry = ofKind.find((one) => one.rootId === rootId) ?? ofKind.find((one) => one.rootId === undefined);
+    if (entry) return entry;
+    const known = ofKind.length > 0 ? ofKind.map((one) => one.rootId) : this.#entries.map((one) => one.kind);
+    const missing = ofKind.length > 0 ? `${kind} root with this rootId` : `root of the kind ${JSON.stringify(kind)}`;
+    throw new ComputerError('capability-unavailable', `The layout has no ${missing}.`, {
+      hint: `Use one of: ${[...new Set(known)].join(', ')}.`.slice(0, 1024),
+    });
+  }
 }
 
-export function tenantRoot(botId: string): RootAddress {
-  return addressOf({ kind: 'bot-files', botId });
+function keyOf({ kind, botId, projectId, packageId, rootId }: Root): string {
+  const ids = [projectId, packageId, rootId];
+  return [kind, botId && botKeyOf(botId), ids.some(Boolean) && digest(JSON.stringify(ids), 32)]
+    .filter(Boolean)
+    .join('.');
 }
 
-/** Why a caller's path inside a root is refused, if it is. A path is never tidied. */
-export function pathProblem(path: string): string | undefined {
-  if (path === '') return 'is empty';
-  if (path.startsWith('/')) return 'is absolute';
-  if (path !== path.trim()) return 'has white space at an end';
-  if (/[\\\p{Cc}]/u.test(path)) return 'has a backslash or a control character';
-  if (path.split('/').some((segment) => ['', '.', '..'].includes(segment))) return 'has an empty, "." or ".." segment';
-  return undefined;
+export function shareMount(a: RootAddress, b: RootAddress): boolean {
+  return a.key !== b.key && (`${a.mount}/`.startsWith(`${b.mount}/`) || `${b.mount}/`.startsWith(`${a.mount}/`));
 }

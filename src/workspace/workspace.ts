@@ -1,23 +1,38 @@
-import { buffer } from 'node:stream/consumers';
 import type { Backend } from '../computers/backend.js';
 import type { Hooks } from '../computers/context.js';
 import type { Lifecycle } from '../computers/lifecycle.js';
-import { ComputerError, messageOf } from '../protocol/errors.js';
-import { PAYLOAD_BYTES_MAX } from '../protocol/limits.js';
-import type { SyncSummary } from '../protocol/methods/workspace.js';
+import { onAbort, within } from '../protocol/async.js';
+import { messageOf } from '../protocol/errors.js';
+import { SECOND_MS, SYNC_DETAIL_CHARACTERS_MAX } from '../protocol/limits.js';
+import type { SyncSummary } from '../protocol/methods/sync.js';
 import type { Parsed, Result } from '../protocol/methods.js';
-import { Agreement } from './agreement.js';
-import { BackendSync, type SyncServices } from './backend-sync.js';
-import { addressOf, pathProblem, tenantRoot } from './layout.js';
-import { describeProblems, Tally } from './tally.js';
+import { Reads } from './files/reads.js';
+import { Writes } from './files/writes.js';
+import { Agreement } from './sync/agreement.js';
+import { BackendSync, type SyncServices } from './sync/backend-sync.js';
+import { describeProblems, problemOf, Tally } from './sync/tally.js';
 
-/** The durable files: read from the store, and kept in sync with each running Computer. */
+/** A write waits this long to be on a running Computer before it is answered, so that the next command finds it there. */
+const SHOW_MS_MAX = 2 * SECOND_MS;
+
+/** The durable files: served from the store, and kept in sync with each running Computer. */
 export class Workspace {
+  readonly reads: Reads;
+  readonly writes: Writes;
   readonly #services: SyncServices;
   readonly #syncs = new WeakMap<Backend, BackendSync>();
+  readonly #running = new Map<string, BackendSync>();
 
   constructor(services: SyncServices) {
     this.#services = services;
+    this.reads = new Reads(services.layout, services.users);
+    this.writes = new Writes({
+      ...services,
+      show: async (userId, address, paths) => {
+        const sync = this.#running.get(userId);
+        if (sync) await within(SHOW_MS_MAX, sync.show(address, paths), () => {});
+      },
+    });
   }
 
   readonly hooks: Hooks = {
@@ -25,71 +40,67 @@ export class Workspace {
     prepare: async (backend, { botId }) => void (await this.#syncOf(backend).prepare(botId)),
     sync: async (backend, { last }) => {
       const tally = await this.#syncOf(backend).reconcile();
-      return describeProblems(last ? tally.of('failed', 'busy') : tally.of('failed')) || undefined;
+      return describeProblems(last ? tally.failures : tally.faults) || undefined;
     },
     destroyed: async ({ id, userId }, { purge }) => {
       Agreement.forgetComputer(this.#services.state, id);
-      if (purge) await this.#services.stored.purge(userId);
+      if (purge) await this.#services.users.purge(userId);
     },
   };
 
-  async read({
-    userId,
-    botId,
-    root,
-    path,
-    offset,
-    length,
-  }: Parsed<'workspace.read'>): Promise<Result<'workspace.read'>> {
-    const address = addressOf({ ...root, botId: root.botId ?? botId });
-    const problem = pathProblem(path);
-    if (problem) return { status: 'refused', detail: `The path ${problem}.` };
-    const { stored } = this.#services;
-    try {
-      const journal = stored.journal(userId, address);
-      await journal.refresh();
-      const version = journal.current.get(path);
-      if (!version?.content) return { status: 'not-found', detail: 'No such file is stored.' };
-      const { content, generationId, writtenAt, writer } = version;
-      if (length === undefined && content.size - offset > PAYLOAD_BYTES_MAX) {
-        throw new ComputerError(
-          'limit-exceeded',
-          `The file has ${content.size} bytes; one call reads ${PAYLOAD_BYTES_MAX}.`,
-          {
-            hint: 'Read it in ranges, with `offset` and `length`.',
-          },
-        );
-      }
-      const bytes = await buffer(stored.blobs(userId).read(content, { offset, length: length ?? PAYLOAD_BYTES_MAX }));
-      const { type, hash: contentHash, size, mode } = content;
-      return { status: 'ok', bytes, generation: { generationId, type, contentHash, size, mode, writtenAt, writer } };
-    } catch (error) {
-      if (ComputerError.from(error).code === 'limit-exceeded') throw error;
-      return { status: 'unavailable', detail: messageOf(error) };
-    }
-  }
-
-  async syncTenant(backend: Backend, botId: string): Promise<SyncSummary> {
-    const tally = await this.#syncOf(backend).syncBriefly(tenantRoot(botId));
+  async syncTenant(backend: Backend, botId: string, since: number): Promise<SyncSummary> {
+    const tally = await this.#syncOf(backend).syncTenant(botId, since);
     return tally?.summary() ?? { ...new Tally().summary(), status: 'skipped', detail: 'A sync is still going on.' };
   }
 
   /** Syncs a Computer if it is running. */
-  async reconcile(lifecycle: Lifecycle): Promise<SyncSummary> {
-    const tally = new Tally();
+  async reconcile(
+    lifecycle: Lifecycle,
+    { root, botId, reason }: Parsed<'sync.reconcile'>,
+  ): Promise<Result<'sync.reconcile'>> {
+    const only = root && this.#services.layout.addressOf(root, botId);
+    const nothing = new Tally();
     try {
       const backend = await lifecycle.running();
-      if (backend) return (await this.#syncOf(backend).reconcile()).summary();
-      return { ...tally.summary(), status: 'skipped', detail: `The Computer is ${lifecycle.state}.` };
+      if (!backend) return { ...nothing.summary(), ...asleep(lifecycle) };
+      const sync = this.#syncOf(backend);
+      // It is read first, so that whatever the scan comes too early for changes it.
+      const signal = await sync.signal();
+      const summary = (await sync.reconcile({ only })).summary();
+      this.#services.log.debug({ computerId: backend.computerId, reason, status: summary.status }, 'reconciled');
+      return { ...summary, signal };
     } catch (error) {
-      tally.problems.push({ path: '', problem: messageOf(error), kind: 'failed' });
-      return tally.summary();
+      nothing.problems.push(problemOf('', error));
+      return nothing.summary();
+    }
+  }
+
+  async signal(lifecycle: Lifecycle): Promise<Result<'sync.signal'>> {
+    try {
+      const backend = await lifecycle.running();
+      if (!backend) return asleep(lifecycle);
+      const signal = await this.#syncOf(backend).signal();
+      if (signal) return { status: 'ok', detail: '', signal };
+      return { status: 'unavailable', detail: "The Computer's file watcher is off, or has failed." };
+    } catch (error) {
+      return { status: 'unavailable', detail: messageOf(error).slice(0, SYNC_DETAIL_CHARACTERS_MAX).toWellFormed() };
     }
   }
 
   #syncOf(backend: Backend): BackendSync {
-    const sync = this.#syncs.get(backend) ?? new BackendSync(this.#services, backend);
+    const known = this.#syncs.get(backend);
+    if (known) return known;
+    const sync = new BackendSync(this.#services, backend);
     this.#syncs.set(backend, sync);
+    this.#running.set(backend.userId, sync);
+    onAbort(
+      backend.link.ended,
+      () => this.#running.get(backend.userId) === sync && this.#running.delete(backend.userId),
+    );
     return sync;
   }
+}
+
+function asleep({ state }: Lifecycle) {
+  return { status: 'skipped' as const, detail: `The Computer is ${state}.` };
 }

@@ -18,7 +18,9 @@ const idsFor = (name) => ('userId' in methods[name].params.shape ? ids : {});
 test("every method refuses another User's token, another Bot's, and one without its scope", async ({ host }) => {
   const strangers = [await clientWith(host, { userId: 'other' }), await clientWith(host, { ...ids, botId: 'other' })];
   for (const [name, { scope }] of Object.entries(methods)) {
-    const lacking = await clientWith(host, { scopes: Object.keys(scopes).filter((other) => other !== scope) });
+    // `memory` would bring `workspace` along.
+    const others = Object.keys(scopes).filter((other) => other !== scope && other !== 'memory');
+    const lacking = await clientWith(host, { scopes: others });
     for (const client of [...strangers, lacking])
       expect(await failure(callByName(client, name, idsFor(name))), name).toMatchObject(FORBIDDEN);
   }

@@ -77,7 +77,7 @@ test('destroy removes container and volumes, purge the files too, and generation
   await bot.computer.destroy({ purge: true });
   expect(await stored(bot, 'file')).toBe('not-found');
   const files = readdirSync(join(host.stateDir, 'store/users'), { recursive: true, withFileTypes: true });
-  expect(files.filter((entry) => entry.isFile())).toHaveLength(1);
+  expect(files.filter((entry) => entry.isFile() && !/\/(owners|computers)\b/.test(entry.parentPath))).toEqual([]);
   expect(await sh(bot, 'ls -A')).toBe('');
   expect(await bot.computer.get()).toMatchObject({ backendGeneration: 3 });
 });

@@ -39,6 +39,14 @@ test.for([
   ['{\n"listen": "a:1"\n"logLevel": "warn"}', 'line 3: not valid JSON (comma expected)'],
   ['{"listen": "a:1",\n"listen": "a:2"}', 'line 2: listen is set twice'],
   ['[]', 'must be one object'],
+  [{ store: { type: 'gcs' } }, 'store.type: use disk or s3'],
+  [{ store: { type: 's3' } }, 'store.bucket: is required'],
+  [{ store: { type: 's3', bucket: 's3://files' } }, "store.bucket: write the bucket's name alone"],
+  [{ store: { bucket: 'files' } }, 'store.bucket: is not known here'],
+  [
+    { workspace: { layout: [{ kind: 'a', scope: 'user', mount: 'a/../b' }] } },
+    'workspace.layout[0].mount: has an empty',
+  ],
 ])('the file %j is refused', ([content, message]) => {
   expect(() => loadConfig({ config: fileWith(content) }, {})).toThrow(message);
 });

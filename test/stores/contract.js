@@ -1,4 +1,6 @@
-import { text } from 'node:stream/consumers';
+import { randomBytes } from 'node:crypto';
+import { Readable } from 'node:stream';
+import { buffer, text } from 'node:stream/consumers';
 import { expect, test } from 'vitest';
 
 /** What every object store must do. `openStore` resolves to an empty one. */
@@ -42,9 +44,25 @@ export function storeContract(openStore) {
     expect(await text(await store.read('key'))).toBe('old');
   });
 
-  test('a listing is sorted, deep, and only of its prefix', async () => {
+  test('a large object is streamed in and out', async () => {
     const store = await openStore();
-    for (const key of ['a/2', 'a/1/x', 'ab/1', 'b']) await store.put(key, bytes(''));
-    expect([await store.list('a/'), await store.list('c/')]).toEqual([['a/1/x', 'a/2'], []]);
+    const pieces = [randomBytes(9_000_001), randomBytes(3), randomBytes(9_000_000)];
+    await store.put('large', Readable.from(pieces));
+    expect((await buffer(await store.read('large'))).equals(Buffer.concat(pieces))).toBe(true);
+    expect(await buffer(await store.read('large', { offset: 9_000_001, length: 3 }))).toEqual(pieces[1]);
+  });
+
+  test('a listing is sorted, deep, only of its prefix, and can begin after a key', async () => {
+    const store = await openStore();
+    for (const key of ['a/2', 'a/1/y', 'a/1/x', 'a/3/x', 'ab/1', 'b']) await store.put(key, bytes(key));
+    await store.sweep();
+    const keys = async (...args) => (await store.list(...args)).map(({ key }) => key);
+    expect([await keys('a/'), await keys('c/')]).toEqual([['a/1/x', 'a/1/y', 'a/2', 'a/3/x'], []]);
+    expect([await keys('a/', 'a/1/x'), await keys('a/', 'a/0/x')]).toEqual([
+      ['a/1/y', 'a/2', 'a/3/x'],
+      await keys('a/'),
+    ]);
+    expect(await store.list('ab/')).toEqual([{ key: 'ab/1', size: 4 }]);
+    expect(await store.folders('a/')).toEqual(['a/1/', 'a/3/']);
   });
 }

@@ -1,4 +1,4 @@
-import { test as base, expect } from 'vitest';
+import { test as base, expect, inject } from 'vitest';
 import { Host } from './host.js';
 
 /** Every daemon must exit cleanly, leave nothing on the engine, and keep its token out of its log. */
@@ -9,12 +9,14 @@ export async function dispose(host) {
 }
 
 export const test = base.extend({
-  /** Starts daemons with a given configuration. */
+  /** Starts daemons with a given configuration. `prepare` gets the Host before it starts. */
   // biome-ignore lint/correctness/noEmptyPattern: vitest reads a fixture's dependencies from this pattern.
   async startHost({}, use) {
     const hosts = [];
-    await use(async (config) => {
-      hosts.unshift(await new Host().start(config));
+    await use(async (config, prepare) => {
+      const host = new Host(inject('s3').credentials);
+      prepare?.(host);
+      hosts.unshift(await host.start(config));
       return hosts[0];
     });
     await Promise.all(hosts.map(dispose));

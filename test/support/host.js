@@ -1,4 +1,5 @@
 // A real daemon in a process of its own, with a state directory of its own.
+
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
@@ -9,9 +10,10 @@ import { buffer } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 import { createClient } from '../../dist/src/client/index.js';
 import { docker, leftovers, removeAll } from './engine.js';
+import { withoutAws } from './environment.js';
 
 const MAIN = fileURLToPath(new URL('../../dist/daemon/main.js', import.meta.url));
-const ENVIRONMENT = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith('COMPUTERD_')));
+const ENVIRONMENT = Object.fromEntries(Object.entries(withoutAws()).filter(([name]) => !name.startsWith('COMPUTERD_')));
 
 export function spawnCli(args, { env = {}, cwd } = {}) {
   return spawn(process.execPath, [MAIN, ...args], { env: { ...ENVIRONMENT, ...env }, cwd });
@@ -34,6 +36,11 @@ export class Host {
   log = '';
   #clients = [];
 
+  /** `env` adds to the daemon's variables. */
+  constructor(env) {
+    this.env = env;
+  }
+
   /** A restart keeps the address, and the configuration unless another is given. */
   async start(config = this.config ?? {}) {
     this.config = config;
@@ -41,7 +48,7 @@ export class Host {
     writeFileSync(file, JSON.stringify({ logLevel: 'debug', ...config }));
     const listen = this.url ? new URL(this.url).host : '127.0.0.1:0';
     const args = ['serve', '--json', '--config', file, '--state-dir', this.stateDir, '--listen', listen];
-    this.process = spawnCli(args);
+    this.process = spawnCli(args, { env: this.env });
     this.exited = once(this.process, 'close').then(([code, signal]) => code ?? signal);
     this.process.stderr.on('data', (data) => {
       this.log += data;
@@ -107,9 +114,12 @@ export class Host {
     try {
       if (this.process.exitCode !== null || this.process.signalCode !== null) await this.start();
       const { computers } = await this.client.computer.list();
-      await Promise.all(
-        computers.map(({ userId }) => this.client.computer.destroy({ userId, purge: true, force: true })),
-      );
+      // A displaced daemon removes its volumes, and is then refused the purge.
+      const destroy = ({ userId }) =>
+        this.client.computer.destroy({ userId, purge: true, force: true }).catch((error) => {
+          if (error.reason !== 'displaced') throw error;
+        });
+      await Promise.all(computers.map(destroy));
       return { exitCode: await this.stop(), ...(await leftovers(this.instanceId)) };
     } finally {
       for (const client of this.#clients) client.close();

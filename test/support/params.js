@@ -1,3 +1,6 @@
+const IN_ROOT = { root: { kind: 'bot-files' } };
+const AT_PATH = { ...IN_ROOT, path: 'file' };
+
 const REQUIRED = {
   'input.act': { actions: [{ type: 'move', x: 1, y: 1 }] },
   'exec.run': { command: 'true' },
@@ -14,7 +17,14 @@ const REQUIRED = {
   'control.release': { leaseId: 'lease' },
   'control.request': { reason: 'help', timeoutMs: 1 },
   'token.revoke': { id: 'token' },
-  'workspace.read': { root: { kind: 'bot-files' }, path: 'file' },
+  'workspace.read': AT_PATH,
+  'workspace.stat': AT_PATH,
+  'workspace.history': AT_PATH,
+  'workspace.delete': AT_PATH,
+  'workspace.write': { ...AT_PATH, text: 'x' },
+  'workspace.list': IN_ROOT,
+  'workspace.conflicts': IN_ROOT,
+  'workspace.resolve': { ...IN_ROOT, generationId: 'generation', keep: 'store' },
 };
 
 /** Parameters, beyond the ids, that get a method past validation. For tests that walk the method table. */

@@ -19,7 +19,7 @@ function join(a, b) {
   }
 }
 
-async function listen(server, ...address) {
+export async function listen(server, ...address) {
   const sockets = new Set();
   server.on('connection', (socket) => sockets.add(socket));
   await once(server.listen(...address), 'listening');

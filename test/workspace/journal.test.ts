@@ -1,18 +1,22 @@
+import { cpSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { DiskStore } from '../../src/stores/disk/disk-store.js';
-import { Blobs } from '../../src/workspace/blobs.js';
-import { Journal } from '../../src/workspace/journal.js';
+import { Blobs } from '../../src/workspace/stored/blobs.js';
+import { versionsOf } from '../../src/workspace/stored/changes.js';
+import { Journal } from '../../src/workspace/stored/journal.js';
 import { digest } from '../support/pixels.js';
 import { scratchDirectory } from '../support/scratch.js';
 
 const contentOf = (text) => ({ type: 'file', hash: digest(text), size: text.length, mode: 0o644 });
-const change = (path, text, expected = null) => ({
-  path,
-  content: contentOf(text),
-  expected,
-  writer: { kind: 'unattributed' },
-});
 const openStore = () => DiskStore.open(scratchDirectory());
+
+/** Writes the path unless it exists. Resolves to the versions. */
+async function create(journal, path, epoch = 1) {
+  const change = { path, content: contentOf(path), writer: { kind: 'unattributed' } };
+  const compose = (catalogue, entry) => (catalogue.at(path) ? undefined : versionsOf([change], entry));
+  return (await journal.append({ confirm: async () => epoch }, compose)) ?? [];
+}
 
 /** The real store, with one method replaced. */
 function faulty(store, name, replacement) {
@@ -25,32 +29,20 @@ async function reopened(store) {
   return journal;
 }
 
-test('writes are conditional, and deletions leave tombstones', async () => {
-  const store = await openStore();
-  const journal = new Journal(store, 'j/');
-  const [first] = await journal.commit([change('a', '1')]);
-  expect(await journal.commit([change('a', '2'), change('b', '1')])).toMatchObject([{ path: 'b' }]);
-  await journal.commit([{ ...change('a', '', first.generationId), content: undefined }]);
-  await journal.commit([{ ...change('b', '2'), conflict: true }]);
-
-  const fresh = await reopened(store);
-  expect(fresh.history('a').map(({ content }) => content)).toEqual([contentOf('1'), undefined]);
-  expect(fresh.current.get('b').content).toEqual(contentOf('1'));
-  expect(fresh.history('b')).toHaveLength(2);
-});
+const pathsIn = async (store) => (await reopened(store)).catalogue.sortedPaths;
 
 test('racing writers lose no acknowledged version through compaction, and one wins a contested path', async () => {
   const store = await openStore();
   const writers = [0, 1, 2].map(async (writer) => {
     const journal = new Journal(store, 'j/', 3);
-    const acknowledged = await journal.commit([change('contested', `${writer}`)]);
-    for (let index = 0; index < 12; index++)
-      acknowledged.push(...(await journal.commit([change(`${writer}-${index}`, 'x')])));
+    const acknowledged = await create(journal, 'contested');
+    for (let index = 0; index < 12; index++) acknowledged.push(...(await create(journal, `${writer}-${index}`)));
+    await journal.settled();
     return acknowledged;
   });
   const acknowledged = (await Promise.all(writers)).flat();
   expect(acknowledged).toHaveLength(37);
-  expect(new Set((await reopened(store)).current.values())).toEqual(new Set(acknowledged));
+  expect(new Set((await reopened(store)).catalogue.current.values())).toEqual(new Set(acknowledged));
   expect((await store.list('j/')).length).toBeLessThan(10);
 });
 
@@ -58,25 +50,59 @@ test('a writer whose entry number was freed by compaction writes again', async (
   const store = await openStore();
   const stale = await reopened(store);
   const busy = new Journal(store, 'j/', 2);
-  for (const path of ['a', 'b', 'c']) await busy.commit([change(path, '1')]);
-  expect(await stale.commit([change('a', 'stale'), change('d', '1')])).toMatchObject([{ path: 'd' }]);
-  expect([...(await reopened(store)).current].map(([path, { content }]) => [path, content])).toEqual(
-    ['a', 'b', 'c', 'd'].map((path) => [path, contentOf('1')]),
-  );
+  for (const path of ['a', 'b', 'c']) await create(busy, path);
+  await busy.settled();
+  expect(await create(stale, 'd')).toMatchObject([{ generationId: expect.stringMatching(/^4-/) }]);
+  expect(await pathsIn(store)).toEqual(['a', 'b', 'c', 'd']);
 });
 
 test('a write whose reply is lost is recognised, and one that is lost itself is not acknowledged', async () => {
   const store = await openStore();
   const lost = () => Promise.reject(new Error('lost'));
   const mute = faulty(store, 'create', (...args) => store.create(...args).then(lost));
-  expect(await new Journal(mute, 'j/').commit([change('a', '1')])).toHaveLength(1);
-  await expect(new Journal(faulty(store, 'create', lost), 'j/').commit([change('b', '1')])).rejects.toThrow('lost');
-  expect([...(await reopened(store)).current.keys()]).toEqual(['a']);
+  expect(await create(new Journal(mute, 'j/'), 'a')).toHaveLength(1);
+  await expect(create(new Journal(faulty(store, 'create', lost), 'j/'), 'b')).rejects.toThrow('lost');
+  expect(await pathsIn(store)).toEqual(['a']);
+});
+
+test('an owner that still believes in its claim cannot write after its successor has', async () => {
+  const store = await openStore();
+  const old = await reopened(store);
+  await create(new Journal(store, 'j/'), 'a', 2);
+  await expect(create(old, 'b', 1)).rejects.toMatchObject({ reason: 'displaced' });
+  expect(await pathsIn(store)).toEqual(['a']);
+});
+
+test('a journal that is replaced by an older copy under a writer gets no gap', async () => {
+  const [directory, copy] = [scratchDirectory(), scratchDirectory()];
+  const store = await DiskStore.open(directory);
+  const journal = new Journal(store, 'j/');
+  await create(journal, 'a');
+  cpSync(directory, copy, { recursive: true });
+  for (const path of ['b', 'c']) await create(journal, path);
+  const { newest } = journal.catalogue;
+  rmSync(directory, { recursive: true });
+  cpSync(copy, directory, { recursive: true });
+  await create(journal, 'd');
+  expect([await pathsIn(store), journal.catalogue.hasSeen(newest)]).toEqual([['a', 'd'], false]);
+});
+
+test('an entry that is altered, cut short or missing is an error, never a shorter history', async () => {
+  const directory = scratchDirectory();
+  const store = await DiskStore.open(directory);
+  for (const path of ['a', 'b', 'c']) await create(await reopened(store), path);
+  const file = join(directory, 'j/entries/000000000002.jsonl');
+  const sound = readFileSync(file, 'utf8');
+  for (const text of [sound.replace('"b"', '"x"'), `${sound.split('\n')[0]}\n`, undefined]) {
+    if (text) writeFileSync(file, text);
+    else rmSync(file);
+    await expect(reopened(store)).rejects.toThrow('000000000002.jsonl is damaged or missing');
+  }
 });
 
 test.for(['AABB', 'AAA', 'AAAAA'])('a file that was AAAA and arrives as %s is not stored', async (arriving) => {
   const store = await openStore();
-  const stored = new Blobs(store, 'user').ensure(contentOf('AAAA'), () => [Buffer.from(arriving)]);
+  const stored = new Blobs(store, 'user/').putStream([Buffer.from(arriving)], new Set(), contentOf('AAAA'));
   await expect(stored).rejects.toMatchObject({ code: 'conflict' });
-  expect(await store.list('users/')).toEqual([]);
+  expect(await store.list('user/')).toEqual([]);
 });

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { ancestorsOf, sameContent } from '../../src/wire/files.js';
-import { plan } from '../../src/workspace/planner.js';
+import { plan } from '../../src/workspace/sync/planner.js';
 
 const DIRECTORY = { type: 'directory', hash: '', size: 0, mode: 0o755 };
 const file = (hash) => ({ type: 'file', hash, size: 1, mode: 0o644 });
@@ -15,9 +15,16 @@ function entries(nested, prefix = '') {
   );
 }
 
-function situation(agreed, computer, store, { blocked = [], writable = true } = {}) {
+function situation(agreed, computer, store, { blocked = [], writable = true, familiar = true } = {}) {
   const tree = (nested) => new Map(entries(nested));
-  return { agreed: tree(agreed), computer: tree(computer), store: tree(store), blocked: new Set(blocked), writable };
+  return {
+    agreed: tree(agreed),
+    computer: tree(computer),
+    store: tree(store),
+    blocked: new Set(blocked),
+    writable,
+    familiar,
+  };
 }
 
 test.for([
@@ -30,6 +37,11 @@ test.for([
   ['an edit against a deletion in the store', [{ a: '1' }, { a: '2' }, {}], { a: 'conflict' }],
   ['no agreement', [{}, { a: '1', b: '1' }, { a: '2', c: '1' }], { a: 'conflict', b: 'push', c: 'pull' }],
   ['a read-only root', [{ a: '1' }, { b: '1' }, { a: '1' }, { writable: false }], { a: 'restore', b: 'restore' }],
+  [
+    'a read-only root on a strange volume',
+    [{}, { a: '2', b: '1' }, { a: '1' }, { writable: false, familiar: false }],
+    { a: 'conflict', b: 'conflict' },
+  ],
   ['an unreadable directory', [{ d: { a: '1' } }, { d: {} }, { d: { a: '1' } }, { blocked: ['d'] }], {}],
   [
     'a new file in a directory that the store deleted',

@@ -1,13 +1,11 @@
-import { cpSync, readdirSync, renameSync, rmSync } from 'node:fs';
+import { cpSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { sh, stored } from '../support/computer.js';
 import { leftovers } from '../support/engine.js';
 import { failure, test } from '../support/fixtures.js';
 import { digest } from '../support/pixels.js';
-
-const root = { kind: 'bot-files' };
-const LISTING = `find . -mindepth 1 -printf '%p %y %m %l\n' | sort; find . -type f -print0 | sort -z | xargs -0 sha256sum`;
+import { filesOf, LISTING, NO_COUNTS, root, storeFiles, UNWATCHED } from '../support/workspace.js';
 
 test('a file written by a shell reaches the store with no call, and is back after a destroy', async ({ host, bot }) => {
   await sh(bot, 'mkdir -p notes; echo hello >notes/a.txt');
@@ -42,7 +40,8 @@ test('modes, links, empty things, odd names and large files come back as they we
     bot,
     `mkdir -p empty private/deep; chmod 700 private; : >nothing; echo run >tool; chmod 755 tool
     ln -s /etc/passwd outside; ln -s missing dangling; ln -s .. private/up
-    echo x >'résumé 1.csv'; echo y >$'line\\nbreak'; echo z >'back\\slash '; head -c 40M /dev/urandom >private/deep/large`,
+    echo x >'résumé 1.csv'; echo y >$'line\\nbreak'; echo z >'back\\slash '; head -c 40M /dev/urandom >private/deep/large
+    mkdir $'caf\\xe9' locked; echo latin >$'caf\\xe9/\\xff'; echo in >locked/file; chmod 555 locked; echo dots >...`,
   );
   const before = await sh(bot, LISTING);
   await sh(bot, 'mkfifo fifo');
@@ -62,12 +61,89 @@ test('modes, links, empty things, odd names and large files come back as they we
   expect(await sh(bot, 'tail -c 1000 private/deep/large | sha256sum')).toBe(`${digest(bytes)}  -`);
 });
 
-test('an edit that keeps size and mtime is found by a full scan', async ({ bot }) => {
-  await sh(bot, 'echo old >file; touch -d 2020-01-01 file');
-  await bot.sync.reconcile();
-  await sh(bot, 'echo new >file; touch -d 2020-01-01 file');
-  await bot.sync.reconcile();
-  expect(await stored(bot, 'file')).toBe('new\n');
+test.for(['the watcher', 'a full scan'])(
+  'an edit that keeps size and mtime is found by %s',
+  async (finder, { startHost }) => {
+    const bot = await (await startHost(finder === 'the watcher' ? {} : UNWATCHED)).open();
+    for (const text of ['one', 'two', 'six']) {
+      await sh(bot, `printf ${text} >file; touch -d 2020-01-01 file`);
+      if (finder === 'a full scan') await bot.sync.reconcile();
+      await expect.poll(() => stored(bot, 'file')).toBe(text);
+    }
+  },
+);
+
+test('each count of a summary counts what it says', async ({ startHost }) => {
+  const host = await startHost(UNWATCHED);
+  const [bot, files] = [await host.open(), filesOf(host.client)];
+  const after = async (command) => sh(bot, command).then(() => bot.sync.reconcile());
+  expect(await after('mkdir -p d/e empty; touch d/e/a b c edited same')).toMatchObject({ ...NO_COUNTS, pushed: 6 });
+  expect(await after('true')).toEqual({ ...NO_COUNTS, status: 'ok', detail: '', leftOut: 0, unsynced: [] });
+  expect(await after('rm -r d; chmod +x b')).toMatchObject({ ...NO_COUNTS, removed: 1, pushed: 1 });
+
+  await failure(bot.exec.run({ command: 'echo shell >edited; printf both >same; kill -KILL $PPID' }));
+  expect(await bot.sync.reconcile()).toMatchObject({ ...NO_COUNTS, status: 'skipped' });
+  for (const [path, text] of [
+    ['new/a', ''],
+    ['new/b', ''],
+    ['edited', 'store'],
+    ['same', 'both'],
+  ])
+    await files.put(path, text);
+  await files.delete({ path: 'c' });
+  expect((await bot.computer.open()).sync).toMatchObject({
+    ...NO_COUNTS,
+    pulled: 2,
+    removed: 1,
+    conflicts: 1,
+    adopted: 1,
+  });
+});
+
+test('the signal moves with any durable file and nothing else, and is absent while the Computer sleeps', async ({
+  bot,
+}) => {
+  const signalAfter = async (command) => sh(bot, command).then(async () => (await bot.sync.signal()).signal);
+  const first = await signalAfter('true');
+  expect([await signalAfter('ls; echo 1 >/tmp/a; echo 1 >~/a'), (await bot.sync.reconcile()).signal]).toEqual([
+    first,
+    first,
+  ]);
+  const signals = [
+    first,
+    await signalAfter('echo 1 >a'),
+    await signalAfter('echo 1 >~/shared/a'),
+    await signalAfter('rm a'),
+  ];
+  await bot.computer.hibernate();
+  expect(await bot.sync.signal()).toEqual({ status: 'skipped', detail: 'The Computer is hibernated.' });
+  expect(new Set([...signals, await signalAfter('true'), undefined]).size).toBe(6);
+});
+
+test('rebuildable folders are left out and listed, unless the User says otherwise', async ({ host, bot }) => {
+  const files = filesOf(host.client);
+  await sh(
+    bot,
+    'mkdir -p app/node_modules/x __pycache__; touch app/node_modules/x/a __pycache__/b app/main.js debug.log',
+  );
+  const { status, leftOut, unsynced } = await bot.sync.reconcile();
+  expect([status, leftOut, await files.paths()]).toEqual(['ok', 2, ['app/main.js', 'debug.log']]);
+  expect(unsynced).toContainEqual(expect.objectContaining({ path: 'app/node_modules', reason: 'ignored' }));
+
+  await sh(bot, `printf '!node_modules/\\n*.log\\n' >.computerdignore; touch other.log`);
+  await expect
+    .poll(() => files.paths())
+    .toEqual(['.computerdignore', 'app/main.js', 'app/node_modules/x/a', 'debug.log']);
+
+  // What is stored stays in sync, and is never taken for deleted.
+  await files.put('__pycache__/written', 'by the API');
+  await sh(bot, 'echo more >debug.log; echo edited >>__pycache__/written');
+  expect(await bot.sync.reconcile()).toMatchObject({ status: 'ok', removed: 0, conflicts: 0 });
+  expect(await Promise.all(['debug.log', '__pycache__/written', '__pycache__/b'].map(files.text))).toEqual([
+    'more\n',
+    'by the APIedited\n',
+    'not-found',
+  ]);
 });
 
 test('a root that is swapped for an empty directory deletes nothing', async ({ bot }) => {
@@ -119,10 +195,10 @@ test('while the store is away nothing is deleted, and it catches up afterwards',
 });
 
 test('nothing is pushed from a root that is not fully restored', async ({ host, bot }) => {
-  await sh(bot, 'echo one >a; echo two >b');
+  await filesOf(host.client).put('a', 'one\n');
+  await filesOf(host.client).put('b', 'two\n');
   await bot.computer.destroy();
-  const users = join(host.stateDir, 'store/users');
-  const blob = join(users, readdirSync(users)[0], 'blobs', digest('two\n'));
+  const blob = storeFiles(host, 'blobs').find((path) => path.includes(digest('two\n')));
   renameSync(blob, `${blob}.away`);
 
   expect((await bot.computer.open()).sync).toMatchObject({
@@ -191,7 +267,6 @@ test('a forced destroy does not queue behind a sync that takes for ever', async 
 test('a large file that keeps growing is not stored at every step', async ({ host, bot }) => {
   await sh(bot, 'head -c 10M /dev/zero >~/log; mv ~/log log; for i in $(seq 10); do sleep 0.2; echo $i >>log; done');
   await bot.sync.reconcile();
-  const users = join(host.stateDir, 'store/users');
-  expect(readdirSync(join(users, readdirSync(users)[0], 'blobs')).length).toBeLessThanOrEqual(3);
+  expect(storeFiles(host, 'blobs').length).toBeLessThanOrEqual(3);
   expect((await bot.workspace.read({ root, path: 'log', offset: 10 * 2 ** 20 })).bytes).toHaveLength(21);
 });

@@ -1,18 +1,56 @@
 /** Looking at one path without following a link or blocking on a FIFO. */
 import { createHash } from 'node:crypto';
-import { type BigIntStats, constants, type Stats } from 'node:fs';
-import { lstat, open, readlink } from 'node:fs/promises';
-import { ignoring } from '../../protocol/errors.js';
+import {
+  type BigIntStats,
+  closeSync,
+  constants,
+  lstatSync,
+  openSync,
+  read,
+  readlinkSync,
+  readSync,
+  type Stats,
+} from 'node:fs';
+import { setImmediate as yieldTurn } from 'node:timers/promises';
+import { promisify } from 'node:util';
+import { codeOf, ignoring, messageOf } from '../../protocol/errors.js';
 import { KiB } from '../../protocol/limits.js';
-import type { Content } from '../../wire/files.js';
+import type { Content, Obstacle } from '../../wire/files.js';
+import { onDisk } from '../../wire/names.js';
 
-const READ_BYTES = 256 * KiB;
+export const READ_BYTES = 256 * KiB;
 
 /** File times advance in ticks of up to 10 ms, so a second change within one tick leaves them the same. */
-const UNSETTLED_MS = 25;
+export const UNSETTLED_MS = 25;
 
-export function statOf(path: string): Promise<BigIntStats | undefined> {
-  return lstat(path, { bigint: true }).catch(ignoring('ENOENT', 'ENOTDIR'));
+/** Synchronous calls are several times cheaper than asynchronous ones. Yielding this often keeps input responsive. */
+const TURN_MS = 1;
+
+const readLater = promisify(read);
+let turnBegan = 0;
+
+/** To be awaited between pieces of synchronous work. */
+export async function takeTurns(): Promise<void> {
+  if (performance.now() - turnBegan < TURN_MS) return;
+  await yieldTurn();
+  turnBegan = performance.now();
+}
+
+export function statOf(path: string): BigIntStats | undefined {
+  try {
+    return lstatSync(onDisk(path), { bigint: true, throwIfNoEntry: false });
+  } catch (error) {
+    return ignoring('ENOTDIR')(error);
+  }
+}
+
+/** As `statOf`, for a caller to whom a path that cannot be looked at is as good as absent. */
+export function peek(path: string): BigIntStats | undefined {
+  try {
+    return statOf(path);
+  } catch {
+    return undefined;
+  }
 }
 
 export function typeOf(stats: BigIntStats | Stats): Content['type'] | undefined {
@@ -21,42 +59,59 @@ export function typeOf(stats: BigIntStats | Stats): Content['type'] | undefined 
   return stats.isSymbolicLink() ? 'symlink' : undefined;
 }
 
+export function modeOf(stats: BigIntStats): number {
+  return Number(stats.mode) & 0o777;
+}
+
 /** Changes with any change of the content. A directory's content is only its mode. */
 export function fingerprintOf(stats: BigIntStats): string {
   return stats.isDirectory() ? `d${stats.mode}` : [stats.ino, stats.size, stats.mtimeNs, stats.ctimeNs].join(':');
 }
 
-export function stampOf(stats: BigIntStats): string | null {
-  return !stats.isDirectory() && Date.now() - Number(stats.ctimeMs) < UNSETTLED_MS ? null : fingerprintOf(stats);
+export function stampOf(stats: BigIntStats, asOf = Date.now()): string | null {
+  return !stats.isDirectory() && asOf - Number(stats.ctimeMs) < UNSETTLED_MS ? null : fingerprintOf(stats);
 }
 
-/** The first `size` bytes of a file, or a link's target. Stopping at `size` lets a file that keeps growing be stored. */
+export function unreadable(path: string, error: unknown): Obstacle[] {
+  const code = codeOf(error);
+  if (code === 'ENOENT' || code === 'ENOTDIR') return [];
+  return [{ path, reason: 'failed', detail: `it cannot be read (${code ?? messageOf(error)})`.slice(0, 256) }];
+}
+
+/**
+ * The first `size` bytes of a file, or a link's target. Stopping at `size` lets a file that keeps growing be stored.
+ * Each chunk is good only until the next is asked for.
+ */
 export async function* bytesOf(path: string, type: Content['type'] | undefined, size: number): AsyncGenerator<Buffer> {
-  if (type === 'symlink') yield await readlink(path, 'buffer');
+  if (type === 'symlink') yield readlinkSync(onDisk(path), 'buffer').subarray(0, size);
   if (type !== 'file') return;
-  const file = await open(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+  const file = openSync(onDisk(path), constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
   try {
+    const buffer = Buffer.allocUnsafe(Math.min(READ_BYTES, size));
     for (let offset = 0; offset < size; ) {
-      const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(Math.min(READ_BYTES, size - offset)));
-      if (bytesRead === 0) return;
-      offset += bytesRead;
-      yield buffer.subarray(0, bytesRead);
+      const length = Math.min(buffer.length, size - offset);
+      const count =
+        size <= READ_BYTES
+          ? readSync(file, buffer, 0, length, offset)
+          : (await readLater(file, buffer, 0, length, offset)).bytesRead;
+      if (count === 0) return;
+      offset += count;
+      yield buffer.subarray(0, count);
     }
   } finally {
-    await file.close();
+    closeSync(file);
   }
 }
 
-export async function contentOf(path: string, stats: BigIntStats): Promise<Content> {
+export async function contentOf(path: string, stats: BigIntStats, signal: AbortSignal): Promise<Content> {
   const type = typeOf(stats);
   if (!type) throw new Error('it is not a file, a directory or a link');
   const hash = createHash('sha256');
   let size = 0;
   for await (const chunk of bytesOf(path, type, Number(stats.size))) {
+    signal.throwIfAborted();
     hash.update(chunk);
     size += chunk.length;
   }
-  // A directory that its owner could not write could not be filled on a restore.
-  const mode = (Number(stats.mode) & 0o777) | (type === 'directory' ? 0o700 : 0);
-  return { type, hash: hash.digest('hex'), size, mode };
+  return { type, hash: hash.digest('hex'), size, mode: modeOf(stats) };
 }

@@ -10,7 +10,7 @@ import { HOME } from '../../wire/guest.js';
 import { resolveFrom } from '../processes/spawn.js';
 import type { Handlers } from '../server.js';
 import { typeOf } from './inspect.js';
-import { STAGING } from './roots.js';
+import { STAGING } from './staging.js';
 
 const READ_BYTES = 256 * KiB;
 

@@ -1,83 +1,111 @@
-import { createHash, randomUUID } from 'node:crypto';
-import { chmodSync, linkSync, lstatSync, mkdirSync, renameSync, rmdirSync, unlinkSync } from 'node:fs';
-import { open, realpath, rm, symlink, writeFile } from 'node:fs/promises';
+import { chmodSync, linkSync, mkdirSync, realpathSync, renameSync, rmdirSync, rmSync, unlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { buffer } from 'node:stream/consumers';
-import { ComputerError, codeOf } from '../../protocol/errors.js';
-import { type Content, sameContent } from '../../wire/files.js';
-import { contentOf, fingerprintOf, statOf } from './inspect.js';
+import { codeOf, messageOf } from '../../protocol/errors.js';
+import { ByteReader } from '../../wire/byte-reader.js';
+import type { CallResult } from '../../wire/calls.js';
+import { CHANGED_MEANWHILE, type Obstacle, type Replacement, sameContent } from '../../wire/files.js';
+import { decodeName, onDisk } from '../../wire/names.js';
+import { contentOf, fingerprintOf, modeOf, statOf, takeTurns } from './inspect.js';
+import { flush, stage, stagingPath } from './staging.js';
 
-interface Replacement {
-  expected?: Content;
-  content?: Content;
-  upload: AsyncIterable<Uint8Array>;
-  /** On the same volume as the path, and outside every root, so that a half-written file is never seen or synced. */
-  stagingDirectory: string;
-}
+class Changed extends Error {}
 
-export async function flush(path: string): Promise<void> {
-  const handle = await open(path);
-  await handle.sync().finally(() => handle.close());
-}
-
-/** Puts `content` at `path`, or removes what is there, unless that differs from `expected`. */
-export async function replace(
-  path: string,
-  { expected, content, upload, stagingDirectory }: Replacement,
-): Promise<void> {
-  const staged = join(stagingDirectory, randomUUID());
+/** Runs `change` on an entry of a directory that its owner may not write, such as one in a read-only root. */
+export function unlocking<T>(path: string, change: () => T): T {
+  const parent = statOf(dirname(path));
+  if (!parent || modeOf(parent) & 0o200) return change();
+  chmodSync(onDisk(dirname(path)), modeOf(parent) | 0o200);
   try {
-    if (content && content.type !== 'directory') await stage(staged, content, upload);
-    if ((await realpath(dirname(path))) !== dirname(path)) throw changed();
-    const before = await statOf(path);
-    if (!sameContent(before && (await contentOf(path, before)), expected)) throw changed();
-
-    // From the last look to the swap nothing yields, which leaves a writer only microseconds to slip in.
-    const now = lstatSync(path, { bigint: true, throwIfNoEntry: false });
-    if ((now && fingerprintOf(now)) !== (before && fingerprintOf(before))) throw changed();
-    swap(path, staged, expected, content);
-    await flush(dirname(path));
-  } catch (error) {
-    throw ['ENOENT', 'ENOTDIR', 'ENOTEMPTY', 'EEXIST'].includes(codeOf(error) ?? '') ? changed() : error;
+    return change();
   } finally {
-    await rm(staged, { force: true });
+    chmodSync(onDisk(dirname(path)), modeOf(parent));
   }
 }
 
-function swap(path: string, staged: string, old: Content | undefined, content: Content | undefined): void {
+/** All contents reach the disk before any gets its name, and all names do before the answer. */
+export async function replace(
+  root: string,
+  replacements: Replacement[],
+  { upload, signal }: { upload: AsyncIterable<Uint8Array>; signal: AbortSignal },
+): Promise<CallResult<'root.replace'>> {
+  const result: CallResult<'root.replace'> = { made: [], obstacles: [] };
+  const reader = new ByteReader(upload);
+  const staged = new Map<Replacement, string>();
+  const failed = new Set<Replacement>();
+  const attempt = async (replacement: Replacement, work: () => Promise<void>) => {
+    await work().catch((error: unknown) => {
+      signal.throwIfAborted();
+      failed.add(replacement);
+      result.obstacles.push(obstacleOf(replacement.path, error));
+    });
+    await takeTurns();
+  };
+
+  try {
+    for (const [index, replacement] of replacements.entries()) {
+      const { content, modifiedAtMs } = replacement;
+      if (!content || content.type === 'directory') continue;
+      const [path, end] = [stagingPath(), reader.position + content.size];
+      staged.set(replacement, path);
+      await attempt(replacement, () => stage(path, content, reader, modifiedAtMs));
+      if (index < replacements.length - 1) await reader.pieces(end - reader.position);
+    }
+    await flush([...staged].flatMap(([{ content }, path]) => (content?.type === 'file' ? path : [])));
+
+    for (const replacement of replacements.filter((one) => !failed.has(one))) {
+      await attempt(replacement, async () => {
+        const stamp = await swapIn(join(root, replacement.path), replacement, staged.get(replacement) ?? '', signal);
+        staged.delete(replacement);
+        result.made.push({ path: replacement.path, stamp });
+      });
+    }
+    await flush([...new Set(result.made.map(({ path }) => dirname(join(root, path))))]);
+    return result;
+  } finally {
+    for (const path of staged.values()) rmSync(path, { force: true });
+  }
+}
+
+/** Resolves to the path's new stamp. */
+async function swapIn(
+  path: string,
+  replacement: Replacement,
+  staged: string,
+  signal: AbortSignal,
+): Promise<string | null> {
+  const before = statOf(path);
+  if (!sameContent(before && (await contentOf(path, before, signal)), replacement.expected)) throw new Changed();
+
+  // From the last look to the swap nothing yields, which leaves a writer only microseconds to slip in.
+  if (decodeName(realpathSync.native(onDisk(dirname(path)), 'buffer')) !== dirname(path)) throw new Changed();
+  const ours = staged ? statOf(staged) : undefined;
+  const now = before && statOf(path);
+  if ((now && fingerprintOf(now)) !== (before && fingerprintOf(before))) throw new Changed();
+  unlocking(path, () => swap(onDisk(path), staged, replacement));
+  const after = statOf(path);
+  const isUntouched = ours && ours.ino === after?.ino && ours.mtimeNs === after.mtimeNs && ours.mode === after.mode;
+  return isUntouched ? fingerprintOf(after) : null;
+}
+
+function swap(path: string | Buffer, staged: string, { expected: old, content }: Replacement): void {
   const wasDirectory = old?.type === 'directory';
   if (content?.type === 'directory') {
     if (old && !wasDirectory) unlinkSync(path);
     if (!wasDirectory) mkdirSync(path);
     chmodSync(path, content.mode);
-  } else if (wasDirectory) {
-    rmdirSync(path);
-    if (content) linkSync(staged, path);
-  } else if (!content) unlinkSync(path);
-  else if (old) renameSync(staged, path);
-  else linkSync(staged, path);
-}
-
-async function stage(staged: string, content: Content, upload: AsyncIterable<Uint8Array>): Promise<void> {
-  async function* verified() {
-    const hash = createHash('sha256');
-    for await (const chunk of upload) {
-      hash.update(chunk);
-      yield chunk;
-    }
-    if (hash.digest('hex') !== content.hash) throw new Error('the stored bytes do not match their hash');
-  }
-  if (content.type === 'symlink') return symlink(await buffer(verified()), staged);
-  const file = await open(staged, 'wx', 0o600);
-  try {
-    await writeFile(file, verified());
-    await file.chmod(content.mode);
-    await file.sync();
-  } finally {
-    await file.close();
+  } else if (!content) (wasDirectory ? rmdirSync : unlinkSync)(path);
+  else if (old && !wasDirectory) renameSync(staged, path);
+  else {
+    if (wasDirectory) rmdirSync(path);
+    // Unlike a rename, a link fails if someone has just taken the name.
+    linkSync(staged, path);
+    unlinkSync(staged);
   }
 }
 
-function changed(): ComputerError {
-  return new ComputerError('conflict', 'it changed during the sync');
+function obstacleOf(path: string, error: unknown): Obstacle {
+  const code = codeOf(error);
+  if (error instanceof Changed || ['ENOENT', 'ENOTDIR', 'ENOTEMPTY', 'EEXIST'].includes(code ?? ''))
+    return { path, reason: 'busy', detail: CHANGED_MEANWHILE };
+  return { path, reason: 'failed', detail: `it cannot be written (${code ?? messageOf(error)})`.slice(0, 256) };
 }

@@ -1,22 +1,36 @@
 import { createHash } from 'node:crypto';
-import { rmSync } from 'node:fs';
+import { chmodSync, rmSync } from 'node:fs';
 import { mkdir, readFile, realpath, rename, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { ComputerError, ignoring } from '../../protocol/errors.js';
-import type { GuestEvent } from '../../wire/calls.js';
-import { HOME } from '../../wire/guest.js';
-import { statOf } from './inspect.js';
-import { flush } from './replace.js';
-import { watchRoot } from './watcher.js';
+import type { GuestEvent, RootOptions } from '../../wire/calls.js';
+import { HOME, OWN_DIRECTORY } from '../../wire/guest.js';
+import { type IsIgnored, matcherOf, readRules } from './ignore-rules.js';
+import { modeOf, statOf } from './inspect.js';
+import { flush, STAGING, stagingPath } from './staging.js';
+import { RootWatcher } from './watcher.js';
 
 /** Markers are kept outside the roots, so that a new root is an empty directory. */
-const MARKERS = `${HOME}/.computerd/markers`;
-export const STAGING = `${HOME}/.computerd/staging`;
+const MARKERS = `${HOME}/${OWN_DIRECTORY}/markers`;
+
+const READ_ONLY_MODE = 0o555;
+
+export interface OpenRoot {
+  directory: string;
+  readOnly: boolean;
+  matcher(): IsIgnored;
+}
 
 /** Tells a directory from another that has taken its place, even one that was given the same inode. */
-async function identityOf(directory: string): Promise<string | undefined> {
-  const stats = await statOf(directory);
+function identityOf(directory: string): string | undefined {
+  const stats = statOf(directory);
   return stats?.isDirectory() ? `${stats.ino}:${stats.birthtimeNs}` : undefined;
+}
+
+/** A root's own mode is not stored, and says only whether it is read-only. */
+function present(directory: string, readOnly: boolean): void {
+  const stats = statOf(directory);
+  if (stats && readOnly !== (modeOf(stats) === READ_ONLY_MODE)) chmodSync(directory, readOnly ? READ_ONLY_MODE : 0o755);
 }
 
 function markerFile(mount: string): string {
@@ -25,8 +39,9 @@ function markerFile(mount: string): string {
 
 /** The durable roots that the host has opened: their markers and their watchers. */
 export class Roots {
-  readonly #open = new Map<string, { identity: string; stopWatching: () => Promise<void> }>();
+  readonly #open = new Map<string, OpenRoot & { identity: string; rules: string; watcher?: RootWatcher }>();
   readonly #report: (event: GuestEvent) => void;
+  #changes = 0;
 
   constructor(report: (event: GuestEvent) => void) {
     this.#report = report;
@@ -34,39 +49,57 @@ export class Roots {
   }
 
   /** Resolves to the root's marker. */
-  async open(mount: string): Promise<string | null> {
+  async open(mount: string, { readOnly, watch, ignore }: RootOptions): Promise<string | null> {
     const directory = join(HOME, mount);
     await Promise.all([directory, MARKERS, STAGING].map((path) => mkdir(path, { recursive: true })));
-    const identity = await identityOf(directory);
-    if (!identity || (await realpath(directory)) !== directory) {
+    const identity = identityOf(directory);
+    if (!identity || (await realpath(directory)) !== directory)
       throw new ComputerError(
         'provider-failure',
         `${directory} is reached through a link, and links are not followed.`,
       );
-    }
-    const previous = this.#open.get(mount);
-    if (previous?.identity !== identity) {
-      await previous?.stopWatching();
-      this.#open.set(mount, { identity, stopWatching: watchRoot(directory, mount, this.#report) });
-    }
     const [marked, marker] = (await readFile(markerFile(mount), 'utf8').catch(ignoring('ENOENT')))?.split(' ') ?? [];
+    present(directory, readOnly);
+
+    const rules = readOnly ? '' : readRules(directory, ignore);
+    const matcher = () => matcherOf(rules);
+    const previous = this.#open.get(mount);
+    let watcher = watch && previous?.identity === identity && previous.rules === rules ? previous.watcher : undefined;
+    if (!watcher) void previous?.watcher?.close();
+    // A host that has just adopted this guest has not heard of it.
+    if (watcher?.problem) this.#report({ type: 'watcher-failed', problem: watcher.problem });
+    if (watch)
+      watcher ??= new RootWatcher({ directory, mount, matcher, report: this.#report, onChange: () => this.#changes++ });
+    this.#open.set(mount, { directory, readOnly, matcher, identity, rules, watcher });
     return marked === identity && marker ? marker : null;
   }
 
   async mark(mount: string, marker: string): Promise<void> {
-    await this.directoryOf(mount);
-    const staged = join(STAGING, marker);
-    await writeFile(staged, `${this.#open.get(mount)?.identity} ${marker}`);
-    await flush(staged);
+    const { identity } = this.get(mount);
+    const staged = stagingPath();
+    await writeFile(staged, `${identity} ${marker} `, { flush: true });
     await rename(staged, markerFile(mount));
-    await flush(MARKERS);
+    await flush([MARKERS]);
   }
 
   /** Throws if the root is no longer the directory that was opened, since its files would then look deleted. */
-  async directoryOf(mount: string): Promise<string> {
-    const directory = join(HOME, mount);
-    const identity = await identityOf(directory);
-    if (identity && identity === this.#open.get(mount)?.identity) return directory;
+  get(mount: string): OpenRoot & { identity: string } {
+    const root = this.#open.get(mount);
+    if (root && identityOf(root.directory) === root.identity) return root;
     throw new ComputerError('conflict', 'The root was replaced during the sync.');
+  }
+
+  /** Runs `work`, and vouches that it saw the same directory throughout. */
+  async within<T>(mount: string, work: (root: OpenRoot) => Promise<T>): Promise<T> {
+    const result = await work(this.get(mount));
+    this.get(mount);
+    return result;
+  }
+
+  /** Undefined unless every root is being watched. */
+  async changes(): Promise<number | undefined> {
+    const watchers = [...this.#open.values()].map(({ watcher }) => watcher);
+    await Promise.all(watchers.map((watcher) => watcher?.ready));
+    return watchers.every((watcher) => watcher && !watcher.problem) ? this.#changes : undefined;
   }
 }

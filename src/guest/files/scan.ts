@@ -1,103 +1,81 @@
-import { isUtf8 } from 'node:buffer';
-import { lstatSync, readdirSync } from 'node:fs';
+import { chmodSync, readdirSync, unlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { setImmediate as yieldTurn } from 'node:timers/promises';
-import { inParallel } from '../../protocol/async.js';
-import { codeOf, messageOf } from '../../protocol/errors.js';
-import { type CallItem, type CallResult, FILE_BATCH_MAX } from '../../wire/calls.js';
-import { ancestorsOf, isWithin, type Obstacle } from '../../wire/files.js';
-import { contentOf, stampOf, statOf, typeOf } from './inspect.js';
+import { type CallItem, type CallParams, FILE_BATCH_MAX } from '../../wire/calls.js';
+import { ancestorsOf, isWithin, type Obstacle, parentOf } from '../../wire/files.js';
+import { decodeName, onDisk } from '../../wire/names.js';
+import type { IsIgnored } from './ignore-rules.js';
+import { modeOf, peek, stampOf, statOf, takeTurns, typeOf, unreadable } from './inspect.js';
+import { unlocking } from './replace.js';
+import type { OpenRoot } from './roots.js';
 
 type Batch = CallItem<'root.scan'>;
 type Finding = Batch['entries'][number] | Obstacle;
 
-/** Synchronous calls are several times cheaper than asynchronous ones. Yielding this often keeps input responsive. */
-const ENTRIES_PER_TURN = 100;
-
-const HASHING_WIDTH = 3;
-
-function unreadable(path: string, error: unknown): Obstacle[] {
-  const code = codeOf(error);
-  if (code === 'ENOENT' || code === 'ENOTDIR') return [];
-  return [{ path, problem: `it cannot be read (${code ?? messageOf(error)})`.slice(0, 256), harmless: false }];
+interface Walk {
+  directory: string;
+  readOnly: boolean;
+  isIgnored: IsIgnored;
 }
 
-function* visit(root: string, path: string, deep: boolean): Generator<Finding> {
+/** In a read-only root nothing may stand in the way of a restore: what is closed is opened, and a FIFO is removed. */
+function clearWay(absolute: string): void {
+  const stats = statOf(absolute);
+  if (!stats) return;
+  const needed = stats.isDirectory() ? 0o500 : 0o400;
+  if (!typeOf(stats)) unlocking(absolute, () => unlinkSync(onDisk(absolute)));
+  else if ((modeOf(stats) & needed) !== needed) chmodSync(onDisk(absolute), modeOf(stats) | needed);
+}
+
+function* visit(walk: Walk, path: string, deep: boolean): Generator<Finding> {
+  const absolute = path === '' ? walk.directory : `${walk.directory}/${path}`;
   try {
-    const stats = lstatSync(join(root, path), { bigint: true });
-    if (!typeOf(stats)) return yield { path, problem: 'it is a FIFO, a socket or a device', harmless: true };
+    if (walk.readOnly) clearWay(absolute);
+    const stats = statOf(absolute);
+    if (!stats) return;
+    if (deep && walk.isIgnored(path, stats.isDirectory()))
+      return yield { path, reason: 'ignored', detail: 'it is ignored' };
+    if (!typeOf(stats)) return yield { path, reason: 'special', detail: 'it is a FIFO, a socket or a device' };
     if (path !== '') yield { path, stamp: stampOf(stats) };
     if (!deep || !stats.isDirectory()) return;
-    for (const name of readdirSync(join(root, path), 'buffer')) {
-      const child = join(path, name.toString());
-      if (isUtf8(name)) yield* visit(root, child, true);
-      else yield { path: child, problem: 'its name is not valid UTF-8', harmless: false };
-    }
+    for (const name of readdirSync(onDisk(absolute), 'buffer'))
+      yield* visit(walk, path === '' ? decodeName(name) : `${path}/${decodeName(name)}`, true);
   } catch (error) {
     yield* unreadable(path, error);
   }
 }
 
 /** Widens each scope to the first ancestor that is no longer a directory, and drops those inside another. */
-async function widen(root: string, scopes: string[]): Promise<string[]> {
-  const widened = new Set<string>();
-  for (const scope of scopes) {
-    let top = scope;
-    for (const ancestor of ancestorsOf(scope)) {
-      if ((await statOf(join(root, ancestor)).catch(() => undefined))?.isDirectory()) continue;
-      top = ancestor;
-      break;
-    }
-    widened.add(top);
-  }
-  return [...widened].filter((scope) => scope === '' || !isWithin(ancestorsOf(scope).at(-1) ?? '', widened));
+function widen(root: string, scopes: string[]): string[] {
+  const isDirectory = (path: string) => peek(join(root, path))?.isDirectory();
+  const widened = new Set(scopes.map((scope) => ancestorsOf(scope).find((above) => !isDirectory(above)) ?? scope));
+  return [...widened].filter((scope) => scope === '' || !isWithin(parentOf(scope), widened));
 }
 
-export async function scan(root: string, wanted: string[], emit: (batch: Batch) => Promise<void>): Promise<string[]> {
-  const scopes = await widen(root, wanted);
+export async function scan(
+  { directory, readOnly, matcher }: OpenRoot,
+  wanted: CallParams<'root.scan'>,
+  emit: (batch: Batch) => Promise<void>,
+): Promise<string[]> {
+  const [kept, matches] = [new Set(wanted.kept), matcher()];
+  const isIgnored: IsIgnored = (path, isDirectory) => !kept.has(path) && matches(path, isDirectory);
+  const walk = { directory, readOnly, isIgnored };
+  const scopes = widen(directory, wanted.scopes);
   const walks = [
-    ...[...new Set(scopes.flatMap(ancestorsOf))].map((ancestor) => visit(root, ancestor, false)),
-    ...scopes.map((scope) => visit(root, scope, true)),
+    ...[...new Set(scopes.flatMap(ancestorsOf))].map((ancestor) => visit(walk, ancestor, false)),
+    ...scopes.map((scope) => visit(walk, scope, true)),
   ];
   let batch: Batch = { entries: [], obstacles: [] };
   let count = 0;
-  for (const walk of walks) {
-    for (const finding of walk) {
-      if ('problem' in finding) batch.obstacles.push(finding);
+  for (const findings of walks) {
+    for (const finding of findings) {
+      if ('reason' in finding) batch.obstacles.push(finding);
       else batch.entries.push(finding);
-      if (++count % ENTRIES_PER_TURN === 0) await yieldTurn();
-      if (count % FILE_BATCH_MAX !== 0) continue;
+      await takeTurns();
+      if (++count % FILE_BATCH_MAX !== 0) continue;
       await emit(batch);
       batch = { entries: [], obstacles: [] };
     }
   }
   await emit(batch);
   return scopes;
-}
-
-export async function describe(
-  root: string,
-  paths: string[],
-  fileBytesMax: number,
-): Promise<CallResult<'root.describe'>> {
-  const result: CallResult<'root.describe'> = { entries: [], obstacles: [] };
-  await inParallel(paths, HASHING_WIDTH, async (path) => {
-    try {
-      const stats = await statOf(join(root, path));
-      if (stats && stats.size > fileBytesMax) {
-        result.obstacles.push({
-          path,
-          problem: `it is larger than the limit of ${fileBytesMax} bytes`,
-          harmless: false,
-        });
-        return;
-      }
-      // The stamp is from before the read, so a change during the read shows at the next scan.
-      if (stats)
-        result.entries.push({ path, stamp: stampOf(stats), content: await contentOf(join(root, path), stats) });
-    } catch (error) {
-      result.obstacles.push(...unreadable(path, error));
-    }
-  });
-  return result;
 }

@@ -1,69 +1,95 @@
-import { relative } from 'node:path';
-import { watch } from 'chokidar';
+import { join } from 'node:path';
+import { type FSWatcher, watch } from 'chokidar';
 import { codeOf, messageOf } from '../../protocol/errors.js';
-import { SECOND_MS } from '../../protocol/limits.js';
-import { type GuestEvent, HINTS_MAX } from '../../wire/calls.js';
-import { relativePath } from '../../wire/files.js';
+import type { GuestEvent } from '../../wire/calls.js';
+import { parentOf, relativePath } from '../../wire/files.js';
+import { Hints } from './hints.js';
+import type { IsIgnored } from './ignore-rules.js';
+import { peek } from './inspect.js';
 
-/** A path is reported once it has been quiet this long, so that a file is not stored at every stage of its writing. */
-const QUIET_MS = 100;
+/** A matcher remembers its answers, so it is replaced after this many. */
+const MATCHES_MAX = 10_000;
 
-/** A path that is never quiet is reported this often. */
-const HOLD_MS_MAX = 10 * SECOND_MS;
+/** Node's name for a file whose real name is not UTF-8 has this in it, and names no file. */
+const REPLACEMENT_CHARACTER = '\ufffd';
 
-/** Each version is stored whole, so a large file that keeps growing is reported no faster than this. */
-const BYTES_PER_MS = 100;
+interface WatcherOptions {
+  directory: string;
+  mount: string;
+  matcher(): IsIgnored;
+  report(event: GuestEvent): void;
+  onChange(): void;
+}
 
 /** Reports paths that may have changed. They are only hints: a full scan finds whatever is missed. */
-export function watchRoot(directory: string, mount: string, report: (event: GuestEvent) => void): () => Promise<void> {
-  const held = new Map<string, { first: number; last: number; size: number }>();
-  const resting = new Map<string, number>();
-  let timer: NodeJS.Timeout | undefined;
-  const release = () => {
-    const now = performance.now();
-    const paths: string[] = [];
-    let next = Infinity;
-    for (const [path, until] of resting) if (until <= now) resting.delete(path);
-    for (const [path, { first, last, size }] of held) {
-      const due = Math.max(Math.min(last + QUIET_MS, first + HOLD_MS_MAX), resting.get(path) ?? 0);
-      if (due > now) next = Math.min(next, due);
-      else {
-        paths.push(path);
-        held.delete(path);
-        resting.set(path, now + size / BYTES_PER_MS);
-      }
-    }
-    if (paths.length > 0) report({ type: 'files-changed', mount, paths });
-    timer = next === Infinity ? undefined : setTimeout(release, Math.min(QUIET_MS, Math.max(next - now, QUIET_MS / 4)));
-  };
-  const hint = (absolute: string, size = 0) => {
-    const inside = relative(directory, absolute);
-    // The empty path stands for the whole root.
-    const path = held.size < HINTS_MAX - 1 && relativePath.safeParse(inside).success ? inside : '';
-    const now = performance.now();
-    held.set(path, { first: held.get(path)?.first ?? now, last: now, size: path === '' ? 0 : size });
-    // A deletion stores nothing, and so need not wait.
-    if (size === 0) resting.delete(path);
-    timer ??= setTimeout(release, QUIET_MS);
-  };
+export class RootWatcher {
+  readonly ready: Promise<unknown>;
+  problem?: string;
+  #stopWaiting = () => {};
+  readonly #watcher: FSWatcher;
+  readonly #hints: Hints;
 
-  let failed = false;
-  const watcher = watch(directory, {
-    ignoreInitial: true,
-    followSymlinks: false,
-    atomic: false,
-    alwaysStat: true,
-    ignorePermissionErrors: true,
-  })
-    .on('all', (_, path, stats) => hint(path, stats?.isFile() ? stats.size : 0))
-    // What changed while the watches were being set raised no event.
-    .on('ready', () => hint(directory))
-    .on('error', (error) => {
-      if (!failed) report({ type: 'watcher-failed', problem: (codeOf(error) ?? messageOf(error)).slice(0, 256) });
-      failed = true;
+  constructor({ directory, mount, matcher, report, onChange }: WatcherOptions) {
+    this.#hints = new Hints(directory, (paths) => report({ type: 'files-changed', mount, paths }));
+    const inside = (absolute: string) =>
+      `${absolute}/`.startsWith(`${directory}/`) ? absolute.slice(directory.length + 1) : undefined;
+    let [matches, asked] = [matcher(), 0];
+    const isIgnored: IsIgnored = (path, isDirectory) => {
+      if (++asked % MATCHES_MAX === 0) matches = matcher();
+      return matches(path, isDirectory);
+    };
+    const hint = (absolute: string) => {
+      let path = inside(absolute);
+      if (path === undefined || isIgnored(path, false)) return;
+      while (path.includes(REPLACEMENT_CHARACTER)) path = parentOf(path);
+      onChange();
+      this.#hints.add(relativePath.safeParse(path).success ? path : '');
+    };
+
+    // chokidar is left to follow the directories alone, and files are taken from the kernel's own events. It would spend
+    // time and memory on each file, and drop a change after which the file has the same size and mtime.
+    const directories = new Set<string>();
+    this.#watcher = watch(directory, {
+      ignoreInitial: true,
+      followSymlinks: false,
+      atomic: false,
+      ignorePermissionErrors: true,
+      ignored(absolute, stats) {
+        const path = inside(absolute);
+        if (!path || directories.has(absolute)) return false;
+        if (!(stats ?? peek(absolute))?.isDirectory() || isIgnored(path, true)) return true;
+        directories.add(absolute);
+        return false;
+      },
+    })
+      // Files may have been made in it before it was watched.
+      .on('addDir', (path) => hint(path))
+      .on('unlinkDir', (path) => directories.delete(path))
+      .on('raw', (_, name, details) => {
+        const { watchedPath } = details as { watchedPath?: string };
+        if (watchedPath) hint(join(watchedPath, name ?? ''));
+      });
+    this.ready = new Promise<void>((resolve) => {
+      this.#stopWaiting = resolve;
+      this.#watcher
+        .on('ready', () => {
+          // What changed while the watches were being set raised no event.
+          this.#hints.add('');
+          onChange();
+          resolve();
+        })
+        .on('error', (error) => {
+          const problem = (codeOf(error) ?? messageOf(error)).slice(0, 256);
+          if (!this.problem) report({ type: 'watcher-failed', problem });
+          this.problem = problem;
+          resolve();
+        });
     });
-  return () => {
-    clearTimeout(timer);
-    return watcher.close();
-  };
+  }
+
+  close(): Promise<void> {
+    this.#hints.close();
+    this.#stopWaiting();
+    return this.#watcher.close();
+  }
 }

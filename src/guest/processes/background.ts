@@ -3,7 +3,7 @@ import { rmSync } from 'node:fs';
 import { Serial } from '../../protocol/async.js';
 import { ComputerError } from '../../protocol/errors.js';
 import type { CallParams, CallResult } from '../../wire/calls.js';
-import { HOME } from '../../wire/guest.js';
+import { HOME, OWN_DIRECTORY } from '../../wire/guest.js';
 import { EXIT_TAIL_BYTES, PROCESSES_KEPT_MAX, type ProcessFacts } from '../../wire/processes.js';
 import type { Turn } from '../gate.js';
 import { Log, tailOf } from './log.js';
@@ -22,7 +22,7 @@ interface Entry {
 
 /** Also the name that the process is kept under. */
 function logPathOf({ key, processId }: { key: string; processId: string }): string {
-  return `${HOME}/.computerd/logs/${key}/${createHash('sha256').update(processId).digest('hex').slice(0, 16)}.log`;
+  return `${HOME}/${OWN_DIRECTORY}/logs/${key}/${createHash('sha256').update(processId).digest('hex').slice(0, 16)}.log`;
 }
 
 /** Processes that outlive the call that launched them, and the daemon. */

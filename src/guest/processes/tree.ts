@@ -25,7 +25,7 @@ export interface Job {
   pid: number;
 }
 
-function readProc(pid: number, name: string): string {
+export function readProc(pid: number, name: string): string {
   try {
     return readFileSync(`/proc/${pid}/${name}`, 'latin1');
   } catch {

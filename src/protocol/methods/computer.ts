@@ -4,7 +4,7 @@ import { WAKE_MS_MAX } from '../limits.js';
 import { method } from '../method.js';
 import { recipe } from '../recipe.js';
 import { helpRequest, lease } from './control.js';
-import { syncSummary } from './workspace.js';
+import { syncSummary } from './sync.js';
 
 const assignment = z.object({ providerId: z.string(), generation: z.int() });
 
@@ -57,7 +57,9 @@ export const computerMethods = {
       backendGeneration: z.int(),
       tenant,
       screen: displaySize,
-      sync: syncSummary.describe("A full sync of the Bot's directory. Failures here may mean that files are missing."),
+      sync: syncSummary.describe(
+        "A full sync of the Bot's roots and the User's. Failures here may mean that files are missing.",
+      ),
       capabilities: z.array(z.string()),
     }),
   }),

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { anyCall, empty, id, time } from '../fields.js';
 import { method } from '../method.js';
+import { generation, root } from '../roots.js';
 import { computerState } from './computer.js';
 import { helpOutcome, helpRequest, lease } from './control.js';
 
@@ -19,6 +20,11 @@ const eventBody = z.discriminatedUnion('type', [
     type: z.literal('help.ended'),
     request: helpRequest,
     outcome: z.enum([...helpOutcome.options, 'withdrawn']),
+  }),
+  z.object({
+    type: z.literal('workspace.stored'),
+    root,
+    entries: z.array(generation.pick({ path: true, generationId: true, type: true, conflict: true })),
   }),
   z.object({
     type: z.literal('process.exited'),

@@ -26,7 +26,7 @@ export const tokenMethods = {
       .extend({
         userId: id.optional(),
         botId: id.optional(),
-        scopes: z.array(scope).min(1).optional().describe('By default all that its kind may have.'),
+        scopes: z.array(scope).min(1).optional().describe('By default all that its kind may have, but `memory`.'),
         ttlMs: z
           .int()
           .min(SECOND_MS)

@@ -34,7 +34,10 @@ export function execStream(socket: Duplex): Duplex {
   const stream = new Duplex({
     read: () => socket.resume(),
     writev(chunks, done) {
-      socket.write(Buffer.concat(chunks.map(({ chunk }) => chunk)), done);
+      socket.cork();
+      for (const [index, { chunk }] of chunks.entries())
+        socket.write(chunk, index === chunks.length - 1 ? done : undefined);
+      socket.uncork();
     },
     destroy(error, done) {
       socket.destroy();

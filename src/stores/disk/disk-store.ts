@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { link, mkdir, open, readdir, rename, rm, stat, writeFile } from 'node:fs/promises';
-import { dirname, join, relative } from 'node:path';
+import { dirname, join } from 'node:path';
 import { ComputerError, codeOf, ignoring } from '../../protocol/errors.js';
 import { KiB, MINUTE_MS } from '../../protocol/limits.js';
-import type { ByteRange, ObjectStore } from '../object-store.js';
+import type { ByteRange, ObjectStore, StoredObject } from '../object-store.js';
 
 const KEY = /^[\w-][\w.-]*(\/[\w-][\w.-]*)*\/?$/;
 const STAGING = '.staging';
@@ -21,12 +21,7 @@ export class DiskStore implements ObjectStore {
   }
 
   static async open(directory: string): Promise<DiskStore> {
-    const staging = join(directory, STAGING);
-    await makeDirectory(staging);
-    for (const name of await readdir(staging)) {
-      const stats = await stat(join(staging, name)).catch(ignoring('ENOENT'));
-      if (stats && Date.now() - stats.mtimeMs > ABANDONED_MS) await rm(join(staging, name), { force: true });
-    }
+    await makeDirectory(join(directory, STAGING));
     return new DiskStore(directory);
   }
 
@@ -50,20 +45,48 @@ export class DiskStore implements ObjectStore {
     });
   }
 
-  list(prefix: string): Promise<string[]> {
-    return this.#at(prefix, async (path) => {
-      const entries = await readdir(path, { recursive: true, withFileTypes: true }).catch((error) =>
-        this.#absent(error),
-      );
-      return (entries ?? [])
-        .filter((entry) => entry.isFile())
-        .map((entry) => relative(this.#directory, join(entry.parentPath, entry.name)))
-        .sort();
-    });
+  async list(prefix: string, after = ''): Promise<StoredObject[]> {
+    const keys = await this.#children(prefix);
+    const describe = async (key: string) => {
+      const stats = await this.#at(key, (path) => stat(path).catch((error) => this.#absent(error)));
+      // One that was deleted just now is still listed: what replaced it may have come too late to be.
+      return { key, size: stats?.size ?? 0 };
+    };
+    const objects = [await Promise.all(keys.filter((key) => !key.endsWith('/') && key > after).map(describe))];
+    const folders = keys.filter((key) => key.endsWith('/'));
+    for (const folder of folders) objects.push(await this.list(folder, after));
+    // A folder may have been made while the others were being read.
+    for (const folder of folders.length > 0 ? await this.folders(prefix) : []) {
+      if (!folders.includes(folder)) objects.push(await this.list(folder, after));
+    }
+    return objects.flat().sort((a, b) => (a.key < b.key ? -1 : 1));
+  }
+
+  async folders(prefix: string): Promise<string[]> {
+    return (await this.#children(prefix)).filter((key) => key.endsWith('/'));
+  }
+
+  async sweep(): Promise<void> {
+    const staging = join(this.#directory, STAGING);
+    for (const name of await readdir(staging)) {
+      const stats = await stat(join(staging, name)).catch(ignoring('ENOENT'));
+      if (stats && Date.now() - stats.mtimeMs > ABANDONED_MS) await rm(join(staging, name), { force: true });
+    }
   }
 
   delete(key: string): Promise<void> {
     return this.#at(key, (path) => rm(path, { force: true }));
+  }
+
+  /** Sorted. A folder ends in a slash. What is not ours, such as a hidden file, is left out. */
+  #children(prefix: string): Promise<string[]> {
+    return this.#at(prefix, async (path) => {
+      const entries = await readdir(path, { withFileTypes: true }).catch((error) => this.#absent(error));
+      return (entries ?? [])
+        .map((entry) => prefix + entry.name + (entry.isDirectory() ? '/' : ''))
+        .filter((key) => KEY.test(key))
+        .sort();
+    });
   }
 
   /** Opens the file only when it is read, so that a body which is never read holds no descriptor. */

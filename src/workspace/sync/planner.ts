@@ -1,5 +1,4 @@
-import { createHash } from 'node:crypto';
-import { ancestorsOf, type Content, isWithin, sameContent } from '../wire/files.js';
+import { ancestorsOf, type Content, isWithin, sameContent } from '../../wire/files.js';
 
 type Tree = ReadonlyMap<string, Content>;
 
@@ -11,6 +10,8 @@ export interface Situation {
   /** Paths that could not be read on the Computer. They and all below them are left alone. */
   blocked: ReadonlySet<string>;
   writable: boolean;
+  /** Whether the directory has once held all that the store did. In any other, what differs is nobody's edit to undo. */
+  familiar: boolean;
 }
 
 /**
@@ -31,18 +32,9 @@ export interface Move {
   wanted?: Content;
 }
 
-/** Stands in for a directory that the store holds files in, but has no version of. */
-const IMPLIED_DIRECTORY: Content = {
-  type: 'directory',
-  hash: createHash('sha256').digest('hex'),
-  size: 0,
-  mode: 0o755,
-};
-
 /** Decides what to do at each path where the three differ. Parents come before their children. */
 export function plan(situation: Situation): Move[] {
-  const { agreed, computer, blocked, writable } = situation;
-  const store = withImpliedDirectories(situation.store);
+  const { agreed, computer, store, blocked, writable, familiar } = situation;
   const paths = [...new Set([...agreed.keys(), ...computer.keys(), ...store.keys()])].sort();
   const moves = new Map<string, Move>();
   const decide = (path: string, verdict: Verdict) =>
@@ -54,7 +46,9 @@ export function plan(situation: Situation): Move[] {
     });
 
   for (const path of paths) {
-    if (!isWithin(path, blocked)) decide(path, judge(agreed.get(path), computer.get(path), store.get(path), writable));
+    if (isWithin(path, blocked)) continue;
+    const verdict = judge(agreed.get(path), computer.get(path), store.get(path), writable);
+    decide(path, verdict === 'restore' && !familiar && isLeaf(computer.get(path)) ? 'conflict' : verdict);
   }
 
   // Each path was judged alone, but whatever stays needs directories above it.
@@ -91,14 +85,6 @@ function judge(
   return 'conflict';
 }
 
-function isLeaf(content: Content | undefined): boolean {
+export function isLeaf(content: Content | undefined): boolean {
   return content !== undefined && content.type !== 'directory';
-}
-
-function withImpliedDirectories(store: Tree): Tree {
-  const tree = new Map(store);
-  for (const path of store.keys()) {
-    for (const ancestor of ancestorsOf(path)) if (!tree.has(ancestor)) tree.set(ancestor, IMPLIED_DIRECTORY);
-  }
-  return tree;
 }

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
-import type { State } from '../state/state.js';
-import { ancestorsOf, type Content } from '../wire/files.js';
-import type { Journal } from './journal.js';
+import type { State } from '../../state/state.js';
+import { ancestorsOf, type Content } from '../../wire/files.js';
+import type { Journal } from '../stored/journal.js';
 
 export interface AgreedFile {
   content: Content;
@@ -31,7 +31,6 @@ export class Agreement {
     public restored: boolean,
   ) {}
 
-  /** The journal has just been refreshed. */
   static find(
     state: State,
     journal: Journal,
@@ -44,7 +43,7 @@ export class Agreement {
       providerId,
       rootKey,
     );
-    if (row?.marker !== marker || (row.witness && !journal.holds(JSON.parse(row.witness)))) return undefined;
+    if (row?.marker !== marker || (row.witness && !journal.catalogue.hasSeen(row.witness))) return undefined;
     return new Agreement(state, journal, row.marker, row.restored === 1);
   }
 
@@ -70,6 +69,10 @@ export class Agreement {
     this.restored = true;
   }
 
+  has(path: string): boolean {
+    return this.state.all('SELECT 1 FROM agreed_files WHERE marker = ? AND path = ?', this.marker, path).length > 0;
+  }
+
   /** The files in the given subtrees, and their ancestors. */
   load(scopes: string[]): Map<string, AgreedFile> {
     const select = (where: string, ...values: string[]) =>
@@ -92,9 +95,8 @@ export class Agreement {
   record(files: { path: string; content?: Content; stamp?: string | null }[]): void {
     if (files.length === 0) return;
     this.state.transaction(() => {
-      const { newest } = this.journal;
-      if (newest)
-        this.state.run('UPDATE root_markers SET witness = ? WHERE marker = ?', JSON.stringify(newest), this.marker);
+      const { newest } = this.journal.catalogue;
+      if (newest) this.state.run('UPDATE root_markers SET witness = ? WHERE marker = ?', newest, this.marker);
       for (const { path, content, stamp = null } of files) {
         if (content) {
           const values = [this.marker, path, content.type, content.hash, content.size, content.mode, stamp];

@@ -1,37 +1,41 @@
-import { Serial } from '../protocol/async.js';
-import { codeOf, messageOf } from '../protocol/errors.js';
-import type { State } from '../state/state.js';
-import { HINTS_MAX } from '../wire/calls.js';
+import { Serial } from '../../protocol/async.js';
+import { codeOf } from '../../protocol/errors.js';
+import type { State } from '../../state/state.js';
+import { isDisplaced } from '../../stores/ownership.js';
+import { HINTS_MAX } from '../../wire/calls.js';
+import type { RootAddress } from '../layout.js';
+import type { Journal } from '../stored/journal.js';
+import type { UserStore } from '../stored/user-store.js';
 import { Agreement } from './agreement.js';
-import type { Journal } from './journal.js';
-import type { RootAddress } from './layout.js';
 import type { LiveRoot } from './live-root.js';
-import type { StoredRoots } from './stored-roots.js';
 import { syncPass } from './sync-pass.js';
-import { Tally } from './tally.js';
+import { problemOf, Tally } from './tally.js';
 
 /** A full sync makes this many passes over files that keep changing before it reports them. */
 const PASSES_MAX = 3;
 
 export interface RootSyncOptions {
   state: State;
-  stored: StoredRoots;
-  owner: { userId: string; computerId: string; providerId: string };
+  user: UserStore;
+  volume: { computerId: string; providerId: string };
   address: RootAddress;
   root: LiveRoot;
 }
 
 /** Runs the passes of one root on one backend, one at a time. It never throws: failures are in the tally. */
 export class RootSync {
+  readonly address: RootAddress;
   readonly #options: RootSyncOptions;
   readonly #passes = new Serial();
   readonly #hints = new Set<string>();
   #agreed?: Agreement;
+  #mustRefresh = false;
   #nextFull?: Promise<Tally>;
   #nextHinted?: Promise<Tally>;
 
   constructor(options: RootSyncOptions) {
     this.#options = options;
+    this.address = options.address;
   }
 
   /** Whether the directory has been seen to hold what the store did. */
@@ -39,11 +43,17 @@ export class RootSync {
     return this.#agreed?.restored === true;
   }
 
-  /** Scans everything, beginning no earlier than this call. */
-  full(): Promise<Tally> {
+  /**
+   * Scans everything, beginning no earlier than this call. The owner makes every write to the store itself, so a
+   * `routine` sync spares the request that would ask the store for news.
+   */
+  full({ routine = false } = {}): Promise<Tally> {
+    this.#mustRefresh ||= !routine;
     this.#nextFull ??= this.#passes.run(() => {
+      const refresh = this.#mustRefresh;
+      this.#mustRefresh = false;
       this.#nextFull = undefined;
-      return this.#sync([''], PASSES_MAX);
+      return this.#sync([''], { passes: PASSES_MAX, refresh });
     });
     return this.#nextFull;
   }
@@ -56,42 +66,38 @@ export class RootSync {
       this.#hints.clear();
       this.#nextHinted = undefined;
       // A file that changes during this pass raises another hint.
-      return this.#sync(scopes, 1);
+      return this.#sync(scopes, { passes: 1, refresh: false });
     });
     return this.#nextHinted;
   }
 
-  async #sync(scopes: string[], passes: number): Promise<Tally> {
-    const { stored, owner, address, root } = this.#options;
+  async #sync(scopes: string[], { passes, refresh }: { passes: number; refresh: boolean }): Promise<Tally> {
+    const { user, address, root } = this.#options;
     const tally = new Tally();
     for (let pass = 0; pass < passes; pass++) {
       tally.problems = [];
-      tally.storeFailed = false;
+      tally.interruption = undefined;
       try {
-        const journal = stored.journal(owner.userId, address);
-        await journal.refresh();
+        await user.claim();
+        const journal = user.journal(address.key);
+        if (refresh || journal.isDoubtful) await journal.refresh();
         this.#agreed = await this.#agreement(journal);
-        const sides = { root, journal, blobs: stored.blobs(owner.userId), agreement: this.#agreed };
-        await syncPass({ ...sides, writable: address.writable }, scopes, tally);
+        const writable = address.access === 'read-write';
+        await syncPass({ root, user, address, journal, agreement: this.#agreed, writable }, scopes, tally);
       } catch (error) {
-        tally.storeFailed = codeOf(error) === 'provider-unavailable';
-        tally.problems.push({
-          path: '',
-          problem: messageOf(error),
-          kind: codeOf(error) === 'conflict' ? 'busy' : 'failed',
-        });
+        if (codeOf(error) === 'provider-unavailable' || isDisplaced(error)) tally.interruption = error;
+        tally.problems.push(problemOf('', error));
       }
-      if (tally.of('busy').length === 0) break;
+      if (tally.interruption || tally.of('busy').length === 0) break;
     }
     return tally;
   }
 
   async #agreement(journal: Journal): Promise<Agreement> {
-    const { state, stored, owner, address, root } = this.#options;
-    const place = { ...owner, rootKey: address.key };
+    const { state, volume, address, root } = this.#options;
+    const place = { ...volume, rootKey: address.key };
     const known = Agreement.find(state, journal, place, await root.open());
     if (known) return known;
-    await stored.register(owner.userId, address);
     const agreement = Agreement.begin(state, journal, place);
     await root.mark(agreement.marker);
     return agreement;

@@ -1,0 +1,74 @@
+/** The keys about durable files. */
+import { z } from 'zod';
+import { DAY_MS, GiB, HOUR_MS, MINUTE_MS, SECOND_MS } from '../../src/protocol/limits.js';
+import { layoutEntries } from '../../src/workspace/layout-entries.js';
+import { path, webUrl } from './fields.js';
+
+/** What a tool makes again from the files beside it. Names that people also give to their own work are not here. */
+const REBUILDABLE = [
+  'node_modules/',
+  '.pnpm-store/',
+  '.next/',
+  '.turbo/',
+  '.venv/',
+  '__pycache__/',
+  '.mypy_cache/',
+  '.pytest_cache/',
+  '.ruff_cache/',
+  '.tox/',
+  '.gradle/',
+  '.cache/',
+  '*.crdownload',
+];
+
+const diskStore = z.strictObject({ type: z.literal('disk').default('disk'), path: path.optional() });
+
+const s3Store = z.strictObject({
+  type: z.literal('s3'),
+  bucket: z.string().regex(/^[\w.-]{1,255}$/, "write the bucket's name alone, with any folder as `prefix`"),
+  prefix: z
+    .string()
+    .regex(
+      /^([\w-][\w.-]*(\/|$))*$/,
+      'write folders of letters, digits, dots, hyphens and underscores, such as hosts/one',
+    )
+    .transform((prefix) => prefix.replace(/(?<=[^/])$/, '/'))
+    .default(''),
+  endpoint: webUrl.optional(),
+  region: z
+    .string()
+    .regex(/^[\w-]+$/, 'write a name such as eu-west-1')
+    .optional(),
+  forcePathStyle: z.boolean().optional(),
+});
+
+export const workspaceKeys = {
+  store: z.discriminatedUnion('type', [diskStore, s3Store], { error: 'use disk or s3' }).prefault({}),
+  workspace: z
+    .strictObject({
+      layout: layoutEntries.default([]),
+      quotaBytes: z
+        .int()
+        .min(1)
+        .default(100 * GiB),
+      historyDays: z.number().min(0).max(36_500).default(30),
+      versionsMax: z.int().min(0).default(100),
+      collectIntervalMs: z
+        .int()
+        .min(SECOND_MS)
+        .max(30 * DAY_MS)
+        .default(6 * HOUR_MS),
+    })
+    .prefault({}),
+  sync: z
+    .strictObject({
+      scanIntervalMs: z.int().min(SECOND_MS).max(DAY_MS).default(MINUTE_MS),
+      fileBytesMax: z
+        .int()
+        .min(1)
+        .default(16 * GiB),
+      watch: z.boolean().default(true),
+      ignore: z.array(z.string().max(1024)).max(1000).default(REBUILDABLE),
+    })
+    .prefault({}),
+};

@@ -1,0 +1,94 @@
+/** Files that are written beside the roots, on the same volume, so that half a file is never seen or synced. */
+import { execFile } from 'node:child_process';
+import { createHash, randomUUID } from 'node:crypto';
+import { closeSync, fchmodSync, fdatasync, lutimesSync, openSync, symlinkSync, writeSync, writev } from 'node:fs';
+import { open } from 'node:fs/promises';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { ignoring } from '../../protocol/errors.js';
+import { MiB, SECOND_MS } from '../../protocol/limits.js';
+import type { ByteReader } from '../../wire/byte-reader.js';
+import type { Content } from '../../wire/files.js';
+import { HOME, OWN_DIRECTORY } from '../../wire/guest.js';
+import { onDisk } from '../../wire/names.js';
+import { READ_BYTES, UNSETTLED_MS } from './inspect.js';
+
+export const STAGING = `${HOME}/${OWN_DIRECTORY}/staging`;
+
+/** More paths than this are flushed by flushing their whole volume, which takes one wait for the disk, not one each. */
+const SEPARATE_FLUSHES_MAX = 16;
+
+const WRITE_BYTES = MiB;
+
+/** A large file is flushed as it arrives, so that the disk works meanwhile. */
+const FLUSH_BYTES = 64 * MiB;
+
+const writeLater = promisify(writev);
+const flushLater = promisify(fdatasync);
+const run = promisify(execFile);
+
+export async function flush(paths: string[]): Promise<void> {
+  if (paths.length > SEPARATE_FLUSHES_MAX) return void (await run('/bin/sync', ['--file-system', STAGING]));
+  const flushOne = async (path: string) => {
+    // A directory that has been removed since is flushed with its parent.
+    const handle = await open(onDisk(path)).catch(ignoring('ENOENT', 'ENOTDIR'));
+    await handle?.sync().finally(() => handle.close());
+  };
+  await Promise.all(paths.map(flushOne));
+}
+
+export function stagingPath(): string {
+  return join(STAGING, randomUUID());
+}
+
+/**
+ * Writes the next bytes of the upload to `path`. Its mtime is put in the past, so that any later write changes its stamp,
+ * however soon that comes.
+ */
+export async function stage(
+  path: string,
+  content: Content,
+  upload: ByteReader,
+  modifiedAtMs = Infinity,
+): Promise<void> {
+  const hash = createHash('sha256');
+  if (content.type === 'symlink') {
+    const target = await upload.read(content.size);
+    hash.update(target);
+    symlinkSync(target, path);
+  } else {
+    const file = openSync(path, 'wx', 0o600);
+    let writing: Promise<unknown> = Promise.resolve();
+    let flushing = writing;
+    try {
+      for (let left = content.size; left > 0; left -= WRITE_BYTES) {
+        const pieces = await upload.pieces(Math.min(left, WRITE_BYTES));
+        for (const piece of pieces) hash.update(piece);
+        await writing;
+        writing = writeAll(file, pieces, { atOnce: content.size <= READ_BYTES });
+        // Both are awaited later.
+        writing.catch(() => {});
+        if ((content.size - left) % FLUSH_BYTES !== FLUSH_BYTES - WRITE_BYTES) continue;
+        flushing = flushing.then(() => flushLater(file));
+        flushing.catch(() => {});
+      }
+      await Promise.all([writing, flushing]);
+      fchmodSync(file, content.mode);
+    } finally {
+      await Promise.allSettled([writing, flushing]);
+      closeSync(file);
+    }
+  }
+  if (hash.digest('hex') !== content.hash) throw new Error('the stored bytes do not match their hash');
+  const seconds = Math.min(modifiedAtMs, Date.now() - UNSETTLED_MS) / SECOND_MS;
+  lutimesSync(path, seconds, seconds);
+}
+
+async function writeAll(file: number, pieces: Uint8Array[], { atOnce }: { atOnce: boolean }): Promise<void> {
+  let written = atOnce ? 0 : (await writeLater(file, pieces)).bytesWritten;
+  // A full disk first shows as a short write, and only the next one says why.
+  for (const piece of pieces) {
+    while (written < piece.length) written += writeSync(file, piece, written);
+    written -= piece.length;
+  }
+}

@@ -1,0 +1,25 @@
+import { FILE_BATCH_MAX } from '../wire/calls.js';
+import { PACK_BYTES_MAX, SMALL_BYTES_MAX } from './stored/blobs.js';
+
+/** Splits items in their order. With `sizeOf`, a batch is either one large item, or small ones that fit in a pack. */
+export function* inBatches<T>(
+  items: Iterable<T>,
+  { countMax = FILE_BATCH_MAX, sizeOf = () => 0 }: { countMax?: number; sizeOf?: (item: T) => number } = {},
+): Generator<T[]> {
+  let batch: T[] = [];
+  let bytes = 0;
+  for (const item of items) {
+    const size = sizeOf(item);
+    if (size > SMALL_BYTES_MAX) {
+      yield [item];
+      continue;
+    }
+    if (batch.length === countMax || bytes + size > PACK_BYTES_MAX) {
+      yield batch;
+      [batch, bytes] = [[], 0];
+    }
+    batch.push(item);
+    bytes += size;
+  }
+  if (batch.length > 0) yield batch;
+}

@@ -1,0 +1,60 @@
+/** What a caller's write or deletion comes to, in a root as it is now. */
+import type { Writer } from '../../protocol/roots.js';
+import { ancestorsOf, type Content, EMPTY_HASH } from '../../wire/files.js';
+import type { Catalogue } from '../stored/catalogue.js';
+import type { Change } from '../stored/changes.js';
+import { Decline, generationOf, requireAt } from './answers.js';
+
+const DEFAULT_MODES = { file: 0o644, directory: 0o755, symlink: 0o777 };
+
+/** Without these the Computer could not read back what it was given. */
+const OWNER_MODES = { file: 0o400, directory: 0o500, symlink: 0o777 };
+
+export interface Edit {
+  path: string;
+  writer: Writer;
+  expectedGenerationId?: string | null;
+}
+
+function conflictAt(catalogue: Catalogue, path: string, detail: string): Decline {
+  const current = catalogue.at(path);
+  return new Decline('conflict', `${JSON.stringify(path)} ${detail}.`, current && generationOf(catalogue, current));
+}
+
+export function requireExpected(catalogue: Catalogue, { path, expectedGenerationId: expected }: Edit): void {
+  // A tombstone's generation says that the path is absent, as null does.
+  const allowed = [undefined, catalogue.current.get(path)?.generationId, catalogue.at(path) ? undefined : null];
+  if (allowed.includes(expected)) return;
+  throw conflictAt(
+    catalogue,
+    path,
+    !catalogue.at(path) ? 'does not exist' : expected ? 'has another generation' : 'exists',
+  );
+}
+
+/** The last change is that of the path itself. */
+export function writing(catalogue: Catalogue, edit: Edit, wish: Omit<Content, 'mode'> & { mode?: number }): Change[] {
+  const { path, writer } = edit;
+  const { type, hash, size } = wish;
+  requireExpected(catalogue, edit);
+  const old = catalogue.at(path)?.content;
+  if (old && (old.type === 'directory') !== (type === 'directory'))
+    throw conflictAt(catalogue, path, `is a ${old.type}`);
+  const directory: Content = { type: 'directory', hash: EMPTY_HASH, size: 0, mode: DEFAULT_MODES.directory };
+  const parents = ancestorsOf(path).flatMap((above) => {
+    const found = catalogue.at(above)?.content?.type;
+    if (found && found !== 'directory') throw conflictAt(catalogue, above, `is a ${found}, not a directory`);
+    return found ? [] : [{ path: above, content: directory, writer }];
+  });
+  const mode = (wish.mode ?? (old?.type === type ? old.mode : DEFAULT_MODES[type])) | OWNER_MODES[type];
+  return [...parents, { path, content: { type, hash, size, mode }, writer }];
+}
+
+export function deleting(catalogue: Catalogue, edit: Edit, { recursive }: { recursive: boolean }): Change[] {
+  const { path, writer } = edit;
+  requireAt(catalogue, path);
+  requireExpected(catalogue, edit);
+  const inside = [...catalogue.below(path)].reverse();
+  if (inside.length > 0 && !recursive) throw conflictAt(catalogue, path, 'is a directory that is not empty');
+  return [...inside, path].map((gone) => ({ path: gone, writer }));
+}

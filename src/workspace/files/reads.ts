@@ -1,0 +1,148 @@
+import { deliver, type ItemSink } from '../../fence/operation.js';
+import { ComputerError, invalidField } from '../../protocol/errors.js';
+import { MiB, PAYLOAD_BYTES_MAX } from '../../protocol/limits.js';
+import type { Parsed, Result } from '../../protocol/methods.js';
+import type { Root } from '../../protocol/roots.js';
+import { ByteSink } from '../../wire/byte-sink.js';
+import type { Layout } from '../layout.js';
+import { Catalogue } from '../stored/catalogue.js';
+import { orderOf, type Version } from '../stored/page.js';
+import type { UserStores } from '../stored/user-stores.js';
+import { answer, Decline, generationOf, requireAt, requireNormal } from './answers.js';
+
+interface InRoot {
+  userId: string;
+  botId?: string;
+  root: Root;
+}
+
+/** The methods that read durable files. They ask the store each time, and take the User from no other daemon. */
+export class Reads {
+  readonly #layout: Layout;
+  readonly #users: UserStores;
+
+  constructor(layout: Layout, users: UserStores) {
+    this.#layout = layout;
+    this.#users = users;
+  }
+
+  read(params: Parsed<'workspace.read'>, sink: ItemSink<{ bytes: Uint8Array }>): Promise<Result<'workspace.read'>> {
+    const { offset, length = Infinity, stream } = params;
+    const { blobs } = this.#users.of(params.userId);
+    return this.#inRoot(params, (catalogue) =>
+      blobs.holding(async (held) => {
+        const version = versionFor(catalogue, params);
+        const generation = generationOf(catalogue, version);
+        const wanted = Math.max(0, Math.min(length, generation.size - offset));
+        if (!stream && wanted > PAYLOAD_BYTES_MAX) {
+          throw new ComputerError('limit-exceeded', `One call returns at most ${PAYLOAD_BYTES_MAX / MiB} MiB.`, {
+            hint: 'Read the file with `stream`, or in ranges with `offset` and `length`.',
+          });
+        }
+        const gathered = new ByteSink(stream ? 0 : wanted);
+        if (wanted > 0) {
+          const place = catalogue.placeOf(generation.contentHash);
+          held.add(place.blob);
+          const chunks = wanted === place.size ? blobs.readChecked(place) : blobs.read(place, { offset, length });
+          for await (const bytes of chunks) await (stream ? deliver(sink, { bytes }) : gathered.append(bytes));
+        }
+        return { bytes: gathered.take(), generation };
+      }),
+    );
+  }
+
+  stat(params: Parsed<'workspace.stat'>): Promise<Result<'workspace.stat'>> {
+    return this.#inRoot(params, (catalogue) => ({
+      generation: generationOf(catalogue, requireAt(catalogue, params.path)),
+    }));
+  }
+
+  list({
+    prefix,
+    directories,
+    cursor = '',
+    limit,
+    ...params
+  }: Parsed<'workspace.list'>): Promise<Result<'workspace.list'>> {
+    return this.#inRoot(params, (catalogue) => {
+      // A prefix may end anywhere in a path.
+      requireNormal(`${prefix}x`);
+      const found: Version[] = [];
+      for (const path of catalogue.sortedPaths) {
+        const version = path > cursor && path.startsWith(prefix) ? catalogue.at(path) : undefined;
+        if (version && (directories || version.content?.type !== 'directory') && found.push(version) > limit) break;
+      }
+      return pageOf(catalogue, found, limit, 'path');
+    });
+  }
+
+  history({ cursor, limit, ...params }: Parsed<'workspace.history'>): Promise<Result<'workspace.history'>> {
+    return this.#inRoot(params, (catalogue) => {
+      const history = catalogue.histories.get(params.path);
+      if (!history) throw new Decline('not-found', `No version of ${JSON.stringify(params.path)} is kept.`);
+      const end = positionOf(cursor) ?? Infinity;
+      const older = history.filter(({ generationId }) => orderOf(generationId) < end);
+      return pageOf(catalogue, older.reverse(), limit, 'generationId');
+    });
+  }
+
+  conflicts({ cursor, limit, ...params }: Parsed<'workspace.conflicts'>): Promise<Result<'workspace.conflicts'>> {
+    return this.#inRoot(params, (catalogue) => {
+      const start = positionOf(cursor) ?? -1;
+      const later = [...catalogue.openConflicts.values()].filter(({ generationId }) => orderOf(generationId) > start);
+      return pageOf(catalogue, later, limit, 'generationId');
+    });
+  }
+
+  roots({ userId, botId }: Parsed<'workspace.roots'>): Promise<Result<'workspace.roots'>> {
+    return answer(async () => {
+      const user = this.#users.of(userId);
+      await user.refresh();
+      const roots = user.registry.addresses
+        .filter(({ root }) => botId === undefined || (root.botId ?? botId) === botId)
+        .map(({ root, key, access }) => {
+          const { files, bytes, openConflicts } = user.journal(key).catalogue;
+          return { root, readOnly: access !== 'read-write', files, bytes, conflicts: openConflicts.size };
+        });
+      return { roots, usedBytes: user.usedBytes, quotaBytes: user.quotaBytes };
+    });
+  }
+
+  #inRoot<Fields>(
+    { userId, botId, root, path }: InRoot & { path?: string },
+    work: (catalogue: Catalogue) => Fields | Promise<Fields>,
+  ) {
+    const address = this.#layout.addressOf(root, botId);
+    return answer(async () => {
+      if (path !== undefined) requireNormal(path);
+      const user = this.#users.of(userId);
+      if (!user.registry.roots.has(address.key)) await user.registry.refresh();
+      user.registry.requireOwnMount(address);
+      // Looking at roots that do not exist must not fill the daemon's memory.
+      if (!user.registry.roots.has(address.key)) return work(new Catalogue());
+      const journal = user.journal(address.key);
+      await journal.refresh();
+      return work(journal.catalogue);
+    });
+  }
+}
+
+function versionFor(catalogue: Catalogue, { path, generationId }: Parsed<'workspace.read'>): Version {
+  if (generationId === undefined) return requireAt(catalogue, path ?? '');
+  const version = catalogue.versions.get(generationId);
+  if (!version || version.path !== (path ?? version.path))
+    throw new Decline('not-found', 'There is no such version here, or it has expired.');
+  if (!version.content) throw new Decline('not-found', 'This version is a deletion.');
+  return version;
+}
+
+function positionOf(cursor: string | undefined): number | undefined {
+  const position = cursor === undefined ? undefined : orderOf(cursor);
+  if (Number.isNaN(position)) throw invalidField('cursor', 'is not from an earlier page');
+  return position;
+}
+
+function pageOf(catalogue: Catalogue, versions: Version[], limit: number, by: 'path' | 'generationId') {
+  const entries = versions.slice(0, limit).map((version) => generationOf(catalogue, version));
+  return { entries, cursor: versions.length > limit ? entries.at(-1)?.[by] : undefined };
+}

@@ -1,0 +1,159 @@
+import type { Principal } from '../../access/tokens.js';
+import { ComputerError, invalidField } from '../../protocol/errors.js';
+import type { Parsed, Result } from '../../protocol/methods.js';
+import type { Generation, Root, Writer } from '../../protocol/roots.js';
+import { EMPTY_HASH } from '../../wire/files.js';
+import type { Layout, RootAddress } from '../layout.js';
+import { newPathProblem, PATH_BYTES_MAX } from '../paths.js';
+import type { Deposit } from '../stored/deposit.js';
+import type { Journal } from '../stored/journal.js';
+import type { Decide, UserStore } from '../stored/user-store.js';
+import { answer, Decline, generationOf, requireNormal } from './answers.js';
+import { deleting, requireExpected, writing } from './edits.js';
+
+export interface WritesOptions {
+  layout: Layout;
+  users: { of(userId: string): UserStore };
+  fileBytesMax: number;
+  /** Brings these paths to the User's Computer, if it is running. */
+  show(userId: string, address: RootAddress, paths: string[]): Promise<unknown>;
+}
+
+export interface Caller {
+  principal: Pick<Principal, 'id' | 'userId' | 'botId' | 'scopes'>;
+  operation: { signal: AbortSignal };
+  upload?: AsyncIterable<Uint8Array>;
+}
+
+type InRoot = { userId: string; botId?: string; root: Root; path?: string };
+
+/** A root that the caller may write, just read. */
+interface Target {
+  userId: string;
+  user: UserStore;
+  address: RootAddress;
+  journal: Journal;
+  signal: AbortSignal;
+}
+
+/** The methods that change durable files. */
+export class Writes {
+  readonly #options: WritesOptions;
+
+  constructor(options: WritesOptions) {
+    this.#options = options;
+  }
+
+  write(params: Parsed<'workspace.write'>, caller: Caller): Promise<Result<'workspace.write'>> {
+    const { path, type, mode, text } = params;
+    const edit = { ...params, writer: writerOf(caller) };
+    const bytes = text === undefined ? params.bytes : Buffer.from(text);
+    if (type === 'symlink' && (!bytes?.length || bytes.length > PATH_BYTES_MAX || bytes.includes(0)))
+      throw invalidField('bytes', `a link's target has 1 to ${PATH_BYTES_MAX} bytes, and no NUL`);
+    return answer(async () => {
+      const target = await this.#open(params, caller);
+      const { catalogue } = target.journal;
+      requireNormal(path, newPathProblem(target.address.mount, path));
+      // A write that is going to be declined is so before its bytes are taken.
+      writing(catalogue, edit, { type, hash: EMPTY_HASH, size: 0 });
+      const generation = await this.#change(target, async (deposit) => {
+        const admit = this.#admitter(deposit, catalogue.at(path)?.content?.size ?? 0);
+        const stored = caller.upload
+          ? await deposit.addStream(metered(caller.upload, admit))
+          : await deposit.addBytes(admit(bytes ?? new Uint8Array()));
+        return (now) => ({ changes: writing(now, edit, { ...stored, type, mode }) });
+      });
+      return { generation: written(generation) };
+    });
+  }
+
+  delete(params: Parsed<'workspace.delete'>, caller: Caller): Promise<Result<'workspace.delete'>> {
+    const decide: Decide = (now) => ({ changes: deleting(now, { ...params, writer: writerOf(caller) }, params) });
+    return answer(async () => {
+      const target = await this.#open(params, caller);
+      decide(target.journal.catalogue);
+      return { generation: written(await this.#change(target, async () => decide)) };
+    });
+  }
+
+  resolve(params: Parsed<'workspace.resolve'>, caller: Caller): Promise<Result<'workspace.resolve'>> {
+    const { generationId, keep, expectedGenerationId } = params;
+    let kept: Generation | undefined;
+    const decide: Decide = (now) => {
+      const { path, content } = now.openConflicts.get(generationId) ?? {};
+      if (path === undefined || !content) throw new Decline('not-found', 'No open conflict has this generation.');
+      const edit = { path, expectedGenerationId, writer: writerOf(caller) };
+      requireExpected(now, edit);
+      const current = now.at(path);
+      kept = current && generationOf(now, current);
+      return { changes: keep === 'computer' ? writing(now, edit, content) : [], resolves: generationId };
+    };
+    return answer(async () => {
+      const target = await this.#open(params, caller);
+      decide(target.journal.catalogue);
+      return { generation: (await this.#change(target, async () => decide)) ?? kept };
+    });
+  }
+
+  /** Takes bytes while the file and the User stay within their limits. */
+  #admitter(deposit: Deposit, replacedBytes: number): (bytes: Uint8Array) => Uint8Array {
+    const { fileBytesMax } = this.#options;
+    let total = 0;
+    return (bytes) => {
+      total += bytes.length;
+      if (total > fileBytesMax) throw new ComputerError('limit-exceeded', `A file has at most ${fileBytesMax} bytes.`);
+      deposit.reserve(Math.min(bytes.length, total - replacedBytes));
+      return bytes;
+    };
+  }
+
+  async #open({ userId, botId, root, path }: InRoot, { principal, operation: { signal } }: Caller): Promise<Target> {
+    const address = this.#options.layout.addressOf(root, botId);
+    requireWritable(address, principal);
+    if (path !== undefined) requireNormal(path);
+    const user = this.#options.users.of(userId);
+    await user.claim();
+    user.registry.requireOwnMount(address);
+    const journal = user.journal(address.key);
+    await journal.refresh();
+    return { userId, user, address, journal, signal };
+  }
+
+  /** Lets `prepare` deposit bytes, and commits what it then decides. Resolves to the last version that was written. */
+  async #change(
+    { userId, user, address, journal, signal }: Target,
+    prepare: (deposit: Deposit) => Promise<Decide>,
+  ): Promise<Generation | undefined> {
+    const versions = await user.write(address, async (deposit, commit) => {
+      const decide = await prepare(deposit);
+      return commit((now) => {
+        signal.throwIfAborted();
+        return decide(now);
+      });
+    });
+    const last = versions.at(-1);
+    if (last) await this.#options.show(userId, address, [last.path]);
+    return last && generationOf(journal.catalogue, last);
+  }
+}
+
+function written(generation: Generation | undefined): Generation {
+  if (!generation) throw new Error('The journal took none of the changes.');
+  return generation;
+}
+
+function writerOf({ principal: { id, userId, botId } }: Caller): Writer {
+  if (botId !== undefined) return { kind: 'bot', botId, tokenId: id };
+  return { kind: userId === undefined ? 'admin' : 'user', tokenId: id };
+}
+
+function requireWritable({ access, root }: RootAddress, { scopes, botId }: Caller['principal']): void {
+  if (access === 'memory' && !scopes.includes('memory'))
+    throw new Decline('refused', `Only a token with the scope memory may write ${root.kind}.`);
+  if (access === 'read-only' && botId !== undefined)
+    throw new Decline('refused', `A Bot may not write ${root.kind}, which is read-only on the Computer.`);
+}
+
+async function* metered(chunks: AsyncIterable<Uint8Array>, admit: (bytes: Uint8Array) => Uint8Array) {
+  for await (const chunk of chunks) yield admit(chunk);
+}

@@ -1,0 +1,26 @@
+import { HOME } from '../wire/guest.js';
+import { decodeName, encodeName } from '../wire/names.js';
+
+/** Linux's limits. */
+const NAME_BYTES_MAX = 255;
+export const PATH_BYTES_MAX = 4095;
+
+/** Why a caller's path inside a root is refused, if it is. A path is never tidied. */
+export function pathProblem(path: string): string | undefined {
+  if (path === '') return 'is empty';
+  if (path.startsWith('/')) return 'is absolute';
+  if (path !== path.trim()) return 'has white space at an end';
+  if (/[\\\p{Cc}]/u.test(path)) return 'has a backslash or a control character';
+  if (path.split('/').some((segment) => ['', '.', '..'].includes(segment))) return 'has an empty, "." or ".." segment';
+  return undefined;
+}
+
+/** Why no Computer could hold a file at this path, if none could. */
+export function newPathProblem(mount: string, path: string): string | undefined {
+  const bytes = encodeName(path);
+  if (decodeName(bytes) !== path) return 'has escaped bytes that spell ordinary characters';
+  if (path.split('/').some((name) => encodeName(name).length > NAME_BYTES_MAX))
+    return `has a name of more than ${NAME_BYTES_MAX} bytes`;
+  const room = PATH_BYTES_MAX - Buffer.byteLength(`${HOME}/${mount}/`);
+  return bytes.length > room ? `is longer than ${room} bytes` : undefined;
+}

@@ -1,0 +1,157 @@
+import { ComputerError } from '../../protocol/errors.js';
+import { parentOf } from '../../wire/files.js';
+import { entryOf, type Fact, type Page, type Place, type Version } from './page.js';
+
+/** What the pages of one root's journal add up to. */
+export class Catalogue {
+  /** The highest of any page. */
+  epoch = 0;
+  /** The last version that was written, whether or not it has expired since. */
+  newest?: string;
+  /** The number of files and links that exist. */
+  files = 0;
+  /** Their bytes, and those of open conflicts. */
+  bytes = 0;
+  /** By id, in the order of writing. */
+  readonly #versions = new Map<string, Version>();
+  readonly #history = new Map<string, Version[]>();
+  readonly #current = new Map<string, Version>();
+  /** The paths that exist, by their directory. */
+  readonly #children = new Map<string, Set<string>>();
+  readonly #places = new Map<string, Place>();
+  readonly #open = new Map<string, Version>();
+  readonly #resolvedAt = new Map<string, string>();
+  #horizon = 0;
+  #sorted?: string[];
+
+  get versions(): ReadonlyMap<string, Version> {
+    return this.#versions;
+  }
+
+  /** The versions of each path, oldest first. */
+  get histories(): ReadonlyMap<string, readonly Version[]> {
+    return this.#history;
+  }
+
+  /** The newest version of each path, tombstones included. */
+  get current(): ReadonlyMap<string, Version> {
+    return this.#current;
+  }
+
+  /** By hash. */
+  get places(): ReadonlyMap<string, Place> {
+    return this.#places;
+  }
+
+  get openConflicts(): ReadonlyMap<string, Version> {
+    return this.#open;
+  }
+
+  /** The paths that exist. */
+  get sortedPaths(): readonly string[] {
+    this.#sorted ??= [...this.below('')].sort();
+    return this.#sorted;
+  }
+
+  /** The current version, unless that is a tombstone. */
+  at(path: string): Version | undefined {
+    const version = this.#current.get(path);
+    return version?.content && version;
+  }
+
+  childrenOf(directory: string): Iterable<string> {
+    return this.#children.get(directory) ?? [];
+  }
+
+  /** Parents come before their children. */
+  *below(directory: string): Generator<string> {
+    for (const child of this.childrenOf(directory)) {
+      yield child;
+      if (this.#children.has(child)) yield* this.below(child);
+    }
+  }
+
+  placeOf(hash: string): Place {
+    const place = this.#places.get(hash);
+    if (!place) throw new ComputerError('provider-failure', `The journal names no place for the bytes ${hash}.`);
+    return place;
+  }
+
+  resolvedAt(generationId: string): string | undefined {
+    return this.#resolvedAt.get(generationId);
+  }
+
+  /** Whether this journal once took that version. An older copy of it has not. */
+  hasSeen(generationId: string): boolean {
+    return this.#versions.has(generationId) || entryOf(generationId) <= this.#horizon;
+  }
+
+  apply({ epoch, facts }: Page): void {
+    this.epoch = Math.max(this.epoch, epoch);
+    for (const fact of facts) {
+      if (fact.is === 'version') this.#add(fact);
+      else if (fact.is === 'place') this.#places.set(fact.hash, fact);
+      else if (fact.is === 'resolved') this.#resolve(fact.generationId, fact.at);
+      else if (fact.is === 'expired') this.#expire(fact.generationId);
+      else this.#horizon = fact.entry;
+    }
+    if (!facts.some(({ is }) => is === 'expired')) return;
+    const needed = new Set([...this.#versions.values()].map(({ content }) => content?.hash));
+    for (const hash of this.#places.keys()) if (!needed.has(hash)) this.#places.delete(hash);
+  }
+
+  /** One page that says all this. */
+  snapshot(): Page {
+    const facts: Fact[] = [
+      { is: 'horizon', entry: this.#horizon },
+      ...this.#places.values(),
+      ...this.#versions.values(),
+      ...[...this.#resolvedAt].map(([generationId, at]) => ({ is: 'resolved' as const, generationId, at })),
+    ];
+    return { epoch: this.epoch, facts };
+  }
+
+  #add(version: Version): void {
+    const { path, generationId, content } = version;
+    this.newest = generationId;
+    this.#versions.set(generationId, version);
+    const history = this.#history.get(path);
+    if (history) history.push(version);
+    else this.#history.set(path, [version]);
+    this.bytes += content?.size ?? 0;
+    if (version.conflict) return void this.#open.set(generationId, version);
+
+    const old = this.#current.get(path)?.content;
+    this.#current.set(path, version);
+    this.bytes -= old?.size ?? 0;
+    if (old && old.type !== 'directory') this.files--;
+    if (content && content.type !== 'directory') this.files++;
+    if (Boolean(old) === Boolean(content)) return;
+    this.#sorted = undefined;
+    const parent = parentOf(path);
+    const siblings = this.#children.get(parent) ?? new Set();
+    if (content) this.#children.set(parent, siblings.add(path));
+    else if (siblings.delete(path) && siblings.size === 0) this.#children.delete(parent);
+  }
+
+  #resolve(generationId: string, at: string): void {
+    const version = this.#open.get(generationId);
+    if (!version) return;
+    this.#open.delete(generationId);
+    this.#resolvedAt.set(generationId, at);
+    this.bytes -= version.content?.size ?? 0;
+  }
+
+  /** Never a file that exists or an open conflict, so the counts stay as they are. */
+  #expire(generationId: string): void {
+    const version = this.#versions.get(generationId);
+    if (!version) return;
+    this.#horizon = Math.max(this.#horizon, entryOf(generationId));
+    this.#versions.delete(generationId);
+    this.#resolvedAt.delete(generationId);
+    const history = this.#history.get(version.path) ?? [];
+    history.splice(history.indexOf(version), 1);
+    if (history.length === 0) this.#history.delete(version.path);
+    if (this.#current.get(version.path) === version) this.#current.delete(version.path);
+  }
+}

@@ -1,0 +1,92 @@
+import { inParallel } from '../../protocol/async.js';
+import type { Result } from '../../protocol/methods.js';
+import { inBatches } from '../batches.js';
+import { byBlob, SMALL_BYTES_MAX } from './blobs.js';
+import { expiring, type Retention } from './expiry.js';
+import type { Place } from './page.js';
+import type { UserStore } from './user-store.js';
+
+const DELETE_WIDTH = 8;
+
+/**
+ * Expires a User's old versions, and deletes the bytes that no version needs. Writes go on beside it. It stops at a
+ * journal that cannot be read, since any blob might be that one's. Only one may run for a User at a time.
+ */
+export async function collect(
+  user: UserStore,
+  retention: Retention,
+  now = Date.now(),
+): Promise<Result<'store.collect'>> {
+  await user.tenure.confirm();
+  await user.refresh();
+  const expiredVersions = await expire(user, retention, now);
+  await repack(user, await user.blobs.list());
+  return { expiredVersions, deletedBlobs: await sweep(user) };
+}
+
+function journalsOf(user: UserStore) {
+  return [...user.registry.roots.keys()].map((key) => ({ key, journal: user.journal(key) }));
+}
+
+function placesOf(user: UserStore): Place[] {
+  return journalsOf(user).flatMap(({ journal }) => [...journal.catalogue.places.values()]);
+}
+
+async function expire(user: UserStore, retention: Retention, now: number): Promise<number> {
+  const journals = journalsOf(user);
+  const due = expiring(
+    journals.map(({ journal }) => journal.catalogue),
+    retention,
+    now,
+  );
+  for (const { key, journal } of journals) {
+    const ids = [...due].map(({ generationId }) => generationId).filter((id) => journal.catalogue.versions.has(id));
+    if (ids.length === 0) continue;
+    await user.append(key, () => ids.map((generationId) => ({ is: 'expired', generationId })));
+    // Their names are in the older pages until a snapshot replaces those.
+    await journal.compact();
+  }
+  return due.size;
+}
+
+/** Copies what is still needed out of each blob that also holds expired bytes. */
+async function repack(user: UserStore, sizes: Map<string, number>): Promise<void> {
+  const partlyExpired = new Set<string>();
+  for (const [blob, places] of byBlob(placesOf(user))) {
+    const needed = [...new Map(places.map(({ offset, size }) => [offset, size])).values()];
+    if (needed.reduce((sum, size) => sum + size) < (sizes.get(blob) ?? 0)) partlyExpired.add(blob);
+  }
+  for (const { key, journal } of journalsOf(user)) {
+    const moving = [...journal.catalogue.places.values()].filter(
+      ({ blob, size }) => partlyExpired.has(blob) && size <= SMALL_BYTES_MAX,
+    );
+    for (const batch of inBatches(moving, { sizeOf: ({ size }) => size })) {
+      const read = [...(await user.blobs.readSmall(batch))];
+      const sound = new Map(read.filter((pair): pair is [string, Uint8Array] => pair[1] instanceof Uint8Array));
+      await user.blobs.holding(async (held) => {
+        const places = await user.blobs.putPack(sound, held);
+        if (places.length > 0) await user.append(key, () => places);
+      });
+    }
+  }
+}
+
+/**
+ * A blob that no journal names and no write holds can still be named by an entry that is on its way: from a write that
+ * was given up, or from a displaced owner. So each journal first gets an empty entry, which takes that one's number.
+ */
+async function sweep(user: UserStore): Promise<number> {
+  const unneeded = (blobs: Iterable<string>) => {
+    const needed = byBlob(placesOf(user));
+    return [...blobs].filter((blob) => !needed.has(blob) && !user.blobs.isHeld(blob));
+  };
+  const listed = await user.blobs.list();
+  await user.refresh();
+  const candidates = unneeded(listed.keys());
+  if (candidates.length === 0) return 0;
+  for (const { key } of journalsOf(user)) await user.append(key, () => []);
+  await user.tenure.confirm();
+  const garbage = unneeded(candidates);
+  await inParallel(garbage, DELETE_WIDTH, (blob) => user.blobs.delete(blob));
+  return garbage.length;
+}

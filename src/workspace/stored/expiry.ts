@@ -1,0 +1,59 @@
+import type { Catalogue } from './catalogue.js';
+import type { Version } from './page.js';
+
+/** A file that exists and an open conflict never expire. An old version does once it breaks any of these. */
+export interface Retention {
+  /** Since it was replaced, deleted or resolved. */
+  historyMs: number;
+  /** Old versions of one path. */
+  versionsMax: number;
+  /** Of all of a User's old versions. The oldest go first. */
+  bytesMax: number;
+}
+
+interface Old {
+  version: Version;
+  since: number;
+  /** How many old versions of its path are newer. A current tombstone and a resolved conflict are not ranked. */
+  rank: number;
+}
+
+function* oldVersionsOf(catalogue: Catalogue): Generator<Old> {
+  for (const history of catalogue.histories.values()) {
+    let successor: Version | undefined;
+    let rank = 0;
+    let newestSince = Infinity;
+    for (const version of history.toReversed()) {
+      if (version.conflict) {
+        const at = catalogue.resolvedAt(version.generationId);
+        if (at) yield { version, since: Date.parse(at), rank: -1 };
+        continue;
+      }
+      // Even where a clock has gone back, a version never outlasts a newer one, or a deleted file would return.
+      newestSince = Math.min(newestSince, Date.parse((successor ?? version).writtenAt));
+      if (successor) yield { version, since: newestSince, rank: rank++ };
+      else if (!version.content) yield { version, since: newestSince, rank: -1 };
+      else newestSince = Infinity;
+      successor = version;
+    }
+  }
+}
+
+/** The versions that are due to expire. */
+export function expiring(
+  catalogues: Catalogue[],
+  { historyMs, versionsMax, bytesMax }: Retention,
+  now: number,
+): Set<Version> {
+  const due = new Set<Version>();
+  let bytes = 0;
+  const newestFirst = catalogues
+    .flatMap((catalogue) => [...oldVersionsOf(catalogue)])
+    .sort((a, b) => b.since - a.since);
+  for (const { version, since, rank } of newestFirst) {
+    const isOverdue = now - since >= historyMs || rank >= versionsMax;
+    if (!isOverdue) bytes += version.content?.size ?? 0;
+    if (isOverdue || bytes > bytesMax) due.add(version);
+  }
+  return due;
+}

@@ -1,0 +1,182 @@
+import { inParallel, Serial } from '../../protocol/async.js';
+import { ComputerError } from '../../protocol/errors.js';
+import { numbered, numberOf } from '../../stores/format.js';
+import { damaged, type ObjectStore, readWhole } from '../../stores/object-store.js';
+import { displaced, type Tenure } from '../../stores/ownership.js';
+import { Catalogue } from './catalogue.js';
+import { decodePage, encodePage, type Fact, type Page } from './page.js';
+
+/** After this many entries a snapshot replaces them. */
+const ENTRIES_PER_SNAPSHOT = 256;
+
+/** A write gives up after losing this many races for the next entry. */
+const ATTEMPTS_MAX = 50;
+
+const REQUEST_WIDTH = 16;
+
+type Folder = 'entries' | 'snapshots';
+
+/** What to write as the entry with this number, given the journal as it is then. Undefined: nothing. */
+export type Compose = (catalogue: Catalogue, entry: number) => Fact[] | undefined;
+
+/**
+ * One root's history in the store: numbered entries, each written only if its number is free, and snapshots that replace
+ * them. Any number of these objects, in any number of processes, may share a root.
+ */
+export class Journal {
+  /** As of the last refresh or write. */
+  catalogue = new Catalogue();
+  /** The catalogue may lack something of this daemon's own: it was never read, or a write's outcome is unknown. */
+  isDoubtful = true;
+  readonly #store: ObjectStore;
+  readonly #prefix: string;
+  readonly #entriesPerSnapshot: number;
+  readonly #turns = new Serial();
+  readonly #compactions = new Serial();
+  #snapshot = 0;
+  #head = 0;
+
+  constructor(store: ObjectStore, prefix: string, entriesPerSnapshot = ENTRIES_PER_SNAPSHOT) {
+    this.#store = store;
+    this.#prefix = prefix;
+    this.#entriesPerSnapshot = entriesPerSnapshot;
+  }
+
+  refresh(): Promise<void> {
+    return this.#turns.run(async () => void (await this.#catchUp()));
+  }
+
+  /** Resolves to the facts once they are durable. If it rejects, they may have been written all the same. */
+  append(tenure: Pick<Tenure, 'confirm'>, compose: Compose): Promise<Fact[] | undefined> {
+    return this.#turns.run(async () => {
+      for (let attempt = 0; attempt < ATTEMPTS_MAX; attempt++) {
+        if (this.isDoubtful) await this.#catchUp();
+        const epoch = await tenure.confirm();
+        // Once a new owner has written here, the one before it cannot, however long ago it last checked its claim.
+        if (this.catalogue.epoch > epoch) throw displaced();
+        const facts = compose(this.catalogue, this.#head + 1);
+        if (!facts) return undefined;
+        if (!(await this.#write({ epoch, facts }))) continue;
+        // The write is safe either way, and a later one tries again.
+        if (this.#head - this.#snapshot >= this.#entriesPerSnapshot) this.compact().catch(() => {});
+        return facts;
+      }
+      throw contended();
+    });
+  }
+
+  /** Replaces the entries by a snapshot. Writes go on meanwhile. */
+  compact(): Promise<void> {
+    const number = this.#head;
+    if (number === this.#snapshot) return this.settled();
+    const page = this.catalogue.snapshot();
+    this.#snapshot = number;
+    return this.#compactions.run(async () => {
+      const key = this.#keyOf('snapshots', number);
+      await this.#store.create(key, encodePage(page));
+      const passed = (await this.#store.list(this.#prefix)).filter(
+        (old) => numberOf(old.key) <= number && old.key !== key,
+      );
+      await inParallel(passed, REQUEST_WIDTH, (old) => this.#store.delete(old.key));
+    });
+  }
+
+  /** Resolves when the writes that have begun have ended. */
+  async settled(): Promise<void> {
+    await this.#turns.run(async () => {});
+    await this.#compactions.run(async () => {});
+  }
+
+  /**
+   * Neither answer of the store can be believed. A write may land and lose its reply, and a number may be free only
+   * because a snapshot has passed it. Reading the journal back settles both.
+   */
+  async #write(page: Page): Promise<boolean> {
+    this.isDoubtful = true;
+    const outcome = await this.#store.create(this.#keyOf('entries', this.#head + 1), encodePage(page)).then(
+      (created) => ({ created }),
+      (error: unknown) => ({ error }),
+    );
+    const applied = await this.#catchUp('created' in outcome && outcome.created ? page : undefined);
+    const version = page.facts.find((fact) => fact.is === 'version');
+    if (applied.includes(page) || (version && this.catalogue.versions.has(version.generationId))) return true;
+    if ('created' in outcome) return false;
+    this.isDoubtful = true;
+    throw outcome.error;
+  }
+
+  /** Resolves to the entries that it applied. None is until it is known that no snapshot has passed it. */
+  async #catchUp(own?: Page): Promise<Page[]> {
+    let base: { number: number; page?: Page } | undefined;
+    let entries = own ? [own] : [];
+    let wanted: number | undefined;
+    let missing: string | undefined;
+    for (let attempt = 0; attempt < ATTEMPTS_MAX; attempt++) {
+      const start = base?.number ?? this.#head;
+      const { snapshot, last, hasStart } = await this.#extent(start);
+      wanted ??= last;
+      if (snapshot <= start && !hasStart) {
+        // The journal has been purged, or replaced by an older copy, in which our entry would come after a gap.
+        if (own && !base) await this.#store.delete(this.#keyOf('entries', start + 1));
+        [base, entries, wanted, missing] = [{ number: 0 }, [], undefined, undefined];
+        continue;
+      }
+      if (snapshot > start) {
+        const page = await this.#read('snapshots', snapshot);
+        [base, entries, wanted, missing] = [{ number: page ? snapshot : 0, page }, [], last, undefined];
+        if (!page) continue;
+      } else if (missing) throw damaged(missing);
+      else if (start + entries.length >= Math.min(wanted, last)) {
+        if (base) this.catalogue = new Catalogue();
+        for (const page of [...(base?.page ? [base.page] : []), ...entries]) this.catalogue.apply(page);
+        this.#snapshot = base ? base.number : Math.max(this.#snapshot, snapshot);
+        this.#head = start + entries.length;
+        this.isDoubtful = false;
+        return entries;
+      }
+
+      const first = (base?.number ?? start) + entries.length + 1;
+      const found = await this.#readEntries(first, last);
+      entries = [...entries, ...found];
+      // It may have been compacted away just now. The next listing tells.
+      if (first + found.length <= last) missing = this.#keyOf('entries', first + found.length);
+    }
+    throw contended();
+  }
+
+  /** The numbers of the newest snapshot and the newest page, and whether the page `start` is there. */
+  async #extent(start: number): Promise<{ snapshot: number; last: number; hasStart: boolean }> {
+    const objects = await this.#store.list(this.#prefix, this.#keyOf('entries', Math.max(0, start - 1)));
+    const highest = (folder: Folder) =>
+      numberOf(objects.findLast(({ key }) => key.startsWith(this.#prefix + folder))?.key ?? '0.jsonl');
+    return {
+      snapshot: highest('snapshots'),
+      last: Math.max(highest('snapshots'), highest('entries')),
+      hasStart: start === 0 || objects.some(({ key }) => numberOf(key) === start),
+    };
+  }
+
+  /** Up to the first that is missing. */
+  async #readEntries(first: number, last: number): Promise<Page[]> {
+    const pages = Array.from({ length: Math.max(0, last - first + 1) }, (): Page | undefined => undefined);
+    await inParallel(pages.keys(), REQUEST_WIDTH, async (index) => {
+      pages[index] = await this.#read('entries', first + index);
+    });
+    const gap = pages.indexOf(undefined);
+    return pages.slice(0, gap < 0 ? undefined : gap).filter((page) => page !== undefined);
+  }
+
+  async #read(folder: Folder, number: number): Promise<Page | undefined> {
+    const key = this.#keyOf(folder, number);
+    const body = await readWhole(this.#store, key);
+    return body && decodePage(key, body);
+  }
+
+  #keyOf(folder: Folder, number: number): string {
+    return `${this.#prefix}${folder}/${numbered(number)}.jsonl`;
+  }
+}
+
+function contended(): ComputerError {
+  return new ComputerError('provider-unavailable', 'Other writers keep changing this root.');
+}

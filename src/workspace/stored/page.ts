@@ -1,0 +1,79 @@
+/** The objects of a journal. Each is a page: a line of JSON that vouches for the rest, and then one fact on each line. */
+import { z } from 'zod';
+import { writer } from '../../protocol/roots.js';
+import { damaged } from '../../stores/object-store.js';
+import { content, hashOf } from '../../wire/files.js';
+
+const version = z.object({
+  is: z.literal('version'),
+  path: z.string(),
+  /** The number of its entry, a random part and its index in the entry, with hyphens between them. */
+  generationId: z.string(),
+  /** Absent in a tombstone. */
+  content: content.optional(),
+  writtenAt: z.string(),
+  writer,
+  /** The marker of the directory that it was pushed from. */
+  origin: z.string().optional(),
+  /** The losing side of a conflict: kept, but never current. */
+  conflict: z.literal(true).optional(),
+});
+export type Version = z.infer<typeof version>;
+
+/** Where the bytes with this hash are. It replaces any earlier place. */
+const place = z.object({ is: z.literal('place'), hash: z.string(), size: z.int(), blob: z.string(), offset: z.int() });
+export type Place = z.infer<typeof place>;
+
+const fact = z.discriminatedUnion('is', [
+  version,
+  place,
+  z.object({ is: z.literal('resolved'), generationId: z.string(), at: z.string() }),
+  z.object({ is: z.literal('expired'), generationId: z.string() }),
+  /** In a snapshot: the highest entry that a version has expired from. */
+  z.object({ is: z.literal('horizon'), entry: z.int() }),
+]);
+export type Fact = z.infer<typeof fact>;
+
+export interface Page {
+  /** Of the owner that wrote it. */
+  epoch: number;
+  facts: Fact[];
+}
+
+const header = z.object({ epoch: z.int(), sha256: z.string() });
+
+const NEWLINE = 10;
+
+/** More than a root may hold. */
+const VERSIONS_PER_ENTRY_MAX = 2 ** 21;
+
+export function encodePage({ epoch, facts }: Page): Uint8Array {
+  const body = Buffer.concat(facts.map((one) => Buffer.from(`${JSON.stringify(one)}\n`)));
+  return Buffer.concat([Buffer.from(`${JSON.stringify({ epoch, sha256: hashOf(body) })}\n`), body]);
+}
+
+export function decodePage(key: string, bytes: Buffer): Page {
+  try {
+    let start = bytes.indexOf(NEWLINE) + 1;
+    const { epoch, sha256 } = header.parse(JSON.parse(bytes.toString('utf8', 0, start)));
+    if (hashOf(bytes.subarray(start)) !== sha256) throw new Error('It does not match its hash.');
+    const facts: Fact[] = [];
+    for (let end = bytes.indexOf(NEWLINE, start); end >= 0; end = bytes.indexOf(NEWLINE, start)) {
+      facts.push(fact.parse(JSON.parse(bytes.toString('utf8', start, end))));
+      start = end + 1;
+    }
+    return { epoch, facts };
+  } catch (cause) {
+    throw damaged(key, cause);
+  }
+}
+
+export function entryOf(generationId: string): number {
+  return Number.parseInt(generationId, 10);
+}
+
+/** Rises with each version that is written. NaN for anything but a generation's id. */
+export function orderOf(generationId: string): number {
+  const [entry, , index] = generationId.split('-').map(Number);
+  return Number(entry) * VERSIONS_PER_ENTRY_MAX + Number(index);
+}

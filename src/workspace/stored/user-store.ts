@@ -1,0 +1,164 @@
+import type { Announce } from '../../events/event-log.js';
+import { inParallel } from '../../protocol/async.js';
+import { ComputerError, ignoring } from '../../protocol/errors.js';
+import { FILES_PER_EVENT_MAX } from '../../protocol/limits.js';
+import { userPrefix } from '../../stores/format.js';
+import type { ObjectStore } from '../../stores/object-store.js';
+import type { Tenure } from '../../stores/ownership.js';
+import { inBatches } from '../batches.js';
+import type { Layout, RootAddress } from '../layout.js';
+import { Blobs } from './blobs.js';
+import type { Catalogue } from './catalogue.js';
+import { type Change, soundChanges, versionsOf } from './changes.js';
+import { Deposit } from './deposit.js';
+import { type Compose, Journal } from './journal.js';
+import type { Fact, Place, Version } from './page.js';
+import { Registry } from './registry.js';
+
+const REQUEST_WIDTH = 8;
+
+export interface UserStoreOptions {
+  store: ObjectStore;
+  layout: Layout;
+  userId: string;
+  tenure: Tenure;
+  announce: Announce;
+  quotaBytes: number;
+  entriesPerSnapshot?: number;
+}
+
+/** What to write, given the root as it is at that moment. It may be asked again after a lost race. */
+export type Decide = (catalogue: Catalogue) => { changes: Change[]; resolves?: string };
+
+/** Writes one entry, and resolves to the versions that were taken once they are durable. */
+export type Commit = (decide: Decide) => Promise<Version[]>;
+
+/** All roots of one User in the store. A daemon has only one of these for a User, since it knows of every write under way. */
+export class UserStore {
+  readonly tenure: Tenure;
+  readonly registry: Registry;
+  readonly blobs: Blobs;
+  readonly quotaBytes: number;
+  readonly #options: UserStoreOptions;
+  readonly #prefix: string;
+  readonly #journals = new Map<string, Journal>();
+  readonly #deposits = new Set<Deposit>();
+  #loadedUnder?: number;
+  #isPurged = false;
+
+  constructor(options: UserStoreOptions) {
+    this.#options = options;
+    this.#prefix = userPrefix(options.userId);
+    this.tenure = options.tenure;
+    this.quotaBytes = options.quotaBytes;
+    this.registry = new Registry(options.store, this.#prefix, options.layout);
+    this.blobs = new Blobs(options.store, this.#prefix);
+  }
+
+  /** Of the journals that have been read. */
+  get usedBytes(): number {
+    return [...this.#journals.values()].reduce((sum, { catalogue }) => sum + catalogue.bytes, 0);
+  }
+
+  journal(key: string): Journal {
+    const { store, entriesPerSnapshot } = this.#options;
+    const journal =
+      this.#journals.get(key) ?? new Journal(store, `${this.#prefix}journals/${key}/`, entriesPerSnapshot);
+    this.#journals.set(key, journal);
+    return journal;
+  }
+
+  /** Reads every root. */
+  async refresh(): Promise<void> {
+    await this.registry.refresh();
+    await inParallel(this.registry.roots.keys(), REQUEST_WIDTH, (key) => this.journal(key).refresh());
+  }
+
+  /** Claims the User, and reads what other owners wrote. One root's damage does not stop work on the rest. */
+  async claim(): Promise<void> {
+    const epoch = await this.tenure.claim();
+    if (this.#loadedUnder === epoch) return;
+    await this.registry.refresh();
+    await inParallel(this.registry.roots.keys(), REQUEST_WIDTH, (key) =>
+      this.journal(key).refresh().catch(ignoring('provider-failure')),
+    );
+    this.#loadedUnder = epoch;
+  }
+
+  locate(hash: string): Place | undefined {
+    for (const { catalogue } of this.#journals.values())
+      if (catalogue.places.has(hash)) return catalogue.places.get(hash);
+    return undefined;
+  }
+
+  requireRoom(bytes: number): void {
+    const taken = [...this.#deposits].reduce((sum, deposit) => sum + deposit.reservedBytes, this.usedBytes);
+    if (taken + bytes <= this.quotaBytes) return;
+    throw new ComputerError('limit-exceeded', `The User's quota of ${this.quotaBytes} bytes has no room for it.`, {
+      reason: 'quota',
+      hint: 'Delete files, resolve conflicts, or raise `workspace.quotaBytes`.',
+    });
+  }
+
+  /** The one way to write to a root: `work` deposits bytes, and commits versions of them. */
+  async write<T>(address: RootAddress, work: (deposit: Deposit, commit: Commit) => Promise<T>): Promise<T> {
+    await this.claim();
+    this.#requireUnpurged();
+    // This comes before any blob, so that a collector which finds the blob finds its root too.
+    await this.registry.add(address);
+    return this.blobs.holding((held) => {
+      const deposit = new Deposit(this, held);
+      this.#deposits.add(deposit);
+      return work(deposit, (decide) => this.#commit(address, deposit, decide)).finally(() =>
+        this.#deposits.delete(deposit),
+      );
+    });
+  }
+
+  append(key: string, compose: Compose): Promise<Fact[] | undefined> {
+    return this.journal(key).append(this.tenure, (catalogue, entry) => {
+      this.#requireUnpurged();
+      return compose(catalogue, entry);
+    });
+  }
+
+  /** Journals go before blobs, and each from its end, so a purge that is cut short leaves no version without its bytes. */
+  async purge(): Promise<void> {
+    const { store } = this.#options;
+    this.#isPurged = true;
+    await Promise.all([...this.#journals.values()].map((journal) => journal.settled()));
+    const keysIn = async (folder: string) => (await store.list(this.#prefix + folder)).map(({ key }) => key);
+    const remove = (key: string) => store.delete(key);
+    const pages = await keysIn('journals/');
+    const isEntry = (key: string) => key.includes('/entries/');
+    await inParallel([...pages.filter(isEntry).reverse(), ...pages.filter((key) => !isEntry(key))], 1, remove);
+    for (const folder of ['roots/', 'blobs/']) await inParallel(await keysIn(folder), REQUEST_WIDTH, remove);
+  }
+
+  async #commit({ key, root }: RootAddress, deposit: Deposit, decide: Decide): Promise<Version[]> {
+    const facts = await this.append(key, (catalogue, entry) => {
+      const { changes, resolves } = decide(catalogue);
+      const versions = versionsOf(soundChanges(catalogue, changes), entry);
+      const places = new Set(versions.flatMap(({ content }) => (content && deposit.places.get(content.hash)) ?? []));
+      const resolved = resolves
+        ? [{ is: 'resolved' as const, generationId: resolves, at: new Date().toISOString() }]
+        : [];
+      return versions.length + resolved.length > 0 ? [...places, ...versions, ...resolved] : undefined;
+    });
+    const versions = facts?.filter((fact) => fact.is === 'version') ?? [];
+    for (const batch of inBatches(versions, { countMax: FILES_PER_EVENT_MAX })) {
+      const entries = batch.map(({ path, generationId, content, conflict }) => ({
+        path,
+        generationId,
+        type: content?.type ?? ('tombstone' as const),
+        conflict: conflict && ('open' as const),
+      }));
+      this.#options.announce({ type: 'workspace.stored', root, entries }, root.botId);
+    }
+    return versions;
+  }
+
+  #requireUnpurged(): void {
+    if (this.#isPurged) throw new ComputerError('provider-unavailable', "The User's files were purged meanwhile.");
+  }
+}

@@ -1,0 +1,120 @@
+import { ComputerError, codeOf, ignoring, messageOf } from '../../protocol/errors.js';
+import { DAMAGE_LISTED_MAX } from '../../protocol/limits.js';
+import type { Damage } from '../../protocol/methods/store.js';
+import type { Item, Result } from '../../protocol/methods.js';
+import { root as rootSchema } from '../../protocol/roots.js';
+import { userPrefix } from '../../stores/format.js';
+import { type ObjectStore, readJson } from '../../stores/object-store.js';
+import { ownerRecord } from '../../stores/ownership.js';
+import { Blobs, byBlob, SMALL_BYTES_MAX } from './blobs.js';
+import { Journal } from './journal.js';
+import type { Place } from './page.js';
+
+const PROGRESS_INTERVAL_MS = 200;
+
+interface VerifyOptions {
+  store: ObjectStore;
+  /** By default all. */
+  userId?: string;
+  signal: AbortSignal;
+  onProgress(checked: Item<'store.verify'>): Promise<void>;
+}
+
+/** Reads the store afresh, believing nothing that the daemon has in memory, and changes nothing. */
+export async function verify(options: VerifyOptions): Promise<Result<'store.verify'>> {
+  const { store, userId } = options;
+  const prefixes = userId === undefined ? await store.folders('users/') : [userPrefix(userId)];
+  const verification = new Verification(options);
+  for (const prefix of prefixes) await verification.checkUser(prefix);
+  if (userId === undefined || verification.checked.users > 0) return { ...verification.checked, ...verification.found };
+  throw new ComputerError('not-found', 'The store has nothing of this User.');
+}
+
+class Verification {
+  readonly checked = { users: 0, roots: 0, versions: 0, bytes: 0 };
+  readonly found: Pick<Result<'store.verify'>, 'damaged' | 'damage'> = { damaged: 0, damage: [] };
+  readonly #options: VerifyOptions;
+  #reportedAt = 0;
+
+  constructor(options: VerifyOptions) {
+    this.#options = options;
+  }
+
+  async checkUser(prefix: string): Promise<void> {
+    const { store } = this.#options;
+    const owner = (await store.list(`${prefix}owners/`)).at(-1);
+    const journals = await store.folders(`${prefix}journals/`);
+    if (!owner && journals.length === 0) return;
+    this.checked.users++;
+    const userId = owner && (await this.#attempt({ key: owner.key }, readJson(store, owner.key, ownerRecord)))?.userId;
+    for (const folder of journals) await this.#checkRoot(prefix, folder, userId);
+  }
+
+  async #checkRoot(prefix: string, folder: string, userId: string | undefined): Promise<void> {
+    const { store } = this.#options;
+    const key = `${prefix}roots/${folder.split('/').at(-2)}.json`;
+    const root = await readJson(store, key, rootSchema).catch(ignoring('provider-failure'));
+    const journal = new Journal(store, folder);
+    const refresh = () => this.#attempt({ userId, root, key: folder }, journal.refresh());
+    await refresh();
+    if (journal.catalogue.versions.size === 0 && !root) return;
+    if (!root) this.#report({ userId, key, detail: 'The record of this root is damaged or missing.' });
+    this.checked.roots++;
+    this.checked.versions += journal.catalogue.versions.size;
+
+    const blobs = new Blobs(store, prefix);
+    const bad = new Map<string, { blob: string; detail: string }>();
+    for (const [blob, places] of byBlob(journal.catalogue.places.values())) {
+      for (const [hash, detail] of await this.#checkBlob(blobs, places)) bad.set(hash, { blob, detail });
+    }
+    // What has expired or moved meanwhile is no damage.
+    if (bad.size > 0) await refresh();
+    const { versions, places } = journal.catalogue;
+    for (const { path, generationId, content } of versions.values()) {
+      if (!content?.size) continue;
+      const [blob, fault] = [places.get(content.hash)?.blob, bad.get(content.hash)];
+      const named = { userId, root, path, generationId };
+      if (!blob) this.#report({ ...named, key: folder, detail: 'The journal names no place for its bytes.' });
+      else if (fault?.blob === blob) this.#report({ ...named, key: blobs.prefix + blob, detail: fault.detail });
+    }
+  }
+
+  /** Resolves to what is wrong, by hash. */
+  async #checkBlob(blobs: Blobs, places: Place[]): Promise<Map<string, string>> {
+    const wrong = new Map<string, string>();
+    const small = places.filter(({ size }) => size <= SMALL_BYTES_MAX);
+    for (const [hash, bytes] of await blobs.readSmall(small)) {
+      if (bytes instanceof Uint8Array) await this.#count(bytes.length);
+      else wrong.set(hash, bytes.message);
+    }
+    for (const place of places.filter(({ size }) => size > SMALL_BYTES_MAX)) {
+      try {
+        for await (const chunk of blobs.readChecked(place)) await this.#count(chunk.length);
+      } catch (error) {
+        if (codeOf(error) !== 'provider-failure') throw error;
+        wrong.set(place.hash, messageOf(error));
+      }
+    }
+    return wrong;
+  }
+
+  async #count(bytes: number): Promise<void> {
+    this.#options.signal.throwIfAborted();
+    this.checked.bytes += bytes;
+    if (performance.now() - this.#reportedAt < PROGRESS_INTERVAL_MS) return;
+    this.#reportedAt = performance.now();
+    await this.#options.onProgress({ ...this.checked });
+  }
+
+  /** Damage is reported. A store that is away fails the whole call, since that says nothing of what it holds. */
+  #attempt<T>(where: Omit<Damage, 'detail'>, work: Promise<T>): Promise<T | undefined> {
+    return work.catch((error: unknown) => {
+      if (codeOf(error) !== 'provider-failure') throw error;
+      return void this.#report({ ...where, detail: messageOf(error) });
+    });
+  }
+
+  #report(damage: Damage): void {
+    if (this.found.damaged++ < DAMAGE_LISTED_MAX) this.found.damage.push(damage);
+  }
+}

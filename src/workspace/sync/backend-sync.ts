@@ -1,0 +1,200 @@
+import { randomUUID } from 'node:crypto';
+import type { Logger } from 'pino';
+import type { Backend } from '../../computers/backend.js';
+import type { Health } from '../../health/health.js';
+import { inParallel, onAbort, within } from '../../protocol/async.js';
+import { ComputerError } from '../../protocol/errors.js';
+import { SECOND_MS } from '../../protocol/limits.js';
+import type { State } from '../../state/state.js';
+import type { GuestEvent } from '../../wire/calls.js';
+import type { Layout, RootAddress } from '../layout.js';
+import type { UserStore } from '../stored/user-store.js';
+import type { UserStores } from '../stored/user-stores.js';
+import { liveRoot } from './live-root.js';
+import { RootSync } from './root-sync.js';
+import { problemOf, Tally } from './tally.js';
+import { SyncWarnings } from './warnings.js';
+
+export interface SyncServices {
+  state: State;
+  layout: Layout;
+  users: UserStores;
+  health: Health;
+  log: Logger;
+  /** Every root is scanned whole this often, which finds what the watcher missed. */
+  scanIntervalMs: number;
+  /** A larger file is not stored, and counts as a failure. */
+  fileBytesMax: number;
+  watch: boolean;
+  ignore: string[];
+}
+
+/** A Bot waits as long as it takes for its roots to be restored, and this long for any other syncing. */
+const COURTESY_MS = 5 * SECOND_MS;
+
+const ROOT_WIDTH = 6;
+
+/** Keeps all durable roots of one backend in sync, for as long as its link lasts. */
+export class BackendSync {
+  readonly #services: SyncServices;
+  readonly #backend: Backend;
+  readonly #user: UserStore;
+  readonly #warnings: SyncWarnings;
+  readonly #roots = new Map<string, RootSync>();
+  /** The first full sync of each root. One that the store cut short is forgotten. */
+  readonly #firsts = new Map<RootSync, Promise<Tally>>();
+  readonly #prepared = new Map<string, Promise<{ tally?: Tally; at: number }>>();
+  /** Sets this backend's signals apart from any other's. */
+  readonly #nonce = randomUUID().slice(0, 8);
+
+  constructor(services: SyncServices, backend: Backend) {
+    this.#services = services;
+    this.#backend = backend;
+    this.#user = services.users.of(backend.userId);
+    this.#warnings = new SyncWarnings(services.health, services.log.child({ computerId: backend.computerId }));
+    backend.onEvent((event) => this.#onEvent(event));
+    const timer = setInterval(() => this.reconcile({ routine: true }), services.scanIntervalMs);
+    onAbort(backend.link.ended, () => {
+      clearInterval(timer);
+      this.#warnings.close();
+    });
+    void this.#syncAll(
+      () => this.#addresses(),
+      (sync) => this.#first(sync),
+    );
+  }
+
+  /** Resolves once the tenant's roots and the User's have had their first sync. Rejects, and may be tried again, if the store cut that short. */
+  prepare(botId: string): Promise<{ tally?: Tally; at: number }> {
+    let prepared = this.#prepared.get(botId);
+    if (!prepared) {
+      prepared = this.#restore(botId).then((tally) => ({ tally, at: performance.now() }));
+      prepared.catch(() => this.#prepared.delete(botId));
+      this.#prepared.set(botId, prepared);
+    }
+    return prepared;
+  }
+
+  /** A full sync of the tenant's roots and the User's that ended after `since`. Undefined if it is taking long. */
+  async syncTenant(botId: string, since: number): Promise<Tally | undefined> {
+    const { tally, at } = await this.prepare(botId);
+    if (at >= since) return tally;
+    return within(
+      COURTESY_MS,
+      this.#syncAll(
+        () => this.#addresses(botId),
+        (sync) => this.#full(sync),
+      ),
+      () => undefined,
+    );
+  }
+
+  /** Syncs every root of the User, or `only` one. Never throws. */
+  reconcile({ routine = false, only }: { routine?: boolean; only?: RootAddress } = {}): Promise<Tally> {
+    const addresses = async () => {
+      await this.#user.tenure.confirm();
+      if (only) await this.#user.write(only, async () => {});
+      return only ? [only] : this.#addresses();
+    };
+    return this.#syncAll(addresses, (sync) => this.#full(sync, { routine }));
+  }
+
+  /** Brings paths that have changed in the store to the Computer. A root that is new to it is restored whole. */
+  async show(address: RootAddress, paths: string[]): Promise<void> {
+    const sync = this.#syncOf(address);
+    this.#warnings.afterSync(sync, await sync.hinted(paths), { whole: false });
+  }
+
+  /** Undefined if the watchers cannot be relied on. */
+  async signal(): Promise<string | undefined> {
+    const { changes } = await this.#backend.link.call('root.signal', {});
+    return changes === undefined ? undefined : `${this.#backend.generation}-${this.#nonce}-${changes}`;
+  }
+
+  async #restore(botId: string): Promise<Tally | undefined> {
+    let isWhole = true;
+    const restore = async (sync: RootSync) => {
+      let tally: Tally | undefined;
+      const first = this.#first(sync);
+      do tally = await within(COURTESY_MS, first, () => undefined);
+      while (!tally && !sync.isRestored);
+      if (tally?.interruption && !sync.isRestored) throw tally.interruption;
+      isWhole &&= tally !== undefined;
+      return tally ?? new Tally();
+    };
+    try {
+      const tally = await this.#each(await this.#addresses(botId), restore);
+      return isWhole ? tally : undefined;
+    } catch (thrown) {
+      const error = ComputerError.from(thrown);
+      throw error.with({ message: `The Bot's files could not be restored. ${error.message}` });
+    }
+  }
+
+  /** The roots of one Bot and the User, or else all. */
+  async #addresses(botId?: string): Promise<RootAddress[]> {
+    await this.#user.claim();
+    const botIds = botId === undefined ? this.#backend.tenants.list().map((tenant) => tenant.botId) : [botId];
+    const stored = this.#user.registry.addresses.filter(({ root }) => !botId || (root.botId ?? botId) === botId);
+    const standing = [undefined, ...botIds].flatMap((id) => this.#services.layout.standing(id));
+    return [...new Map([...standing, ...stored].map((address) => [address.mount, address])).values()];
+  }
+
+  async #syncAll(addresses: () => Promise<RootAddress[]>, run: (sync: RootSync) => Promise<Tally>): Promise<Tally> {
+    try {
+      return await this.#each(await addresses(), run);
+    } catch (error) {
+      const tally = new Tally();
+      tally.problems.push(problemOf('', error));
+      return tally;
+    }
+  }
+
+  async #each(addresses: RootAddress[], run: (sync: RootSync) => Promise<Tally>): Promise<Tally> {
+    const tallies = new Map<RootAddress, Tally>();
+    await inParallel(
+      addresses,
+      ROOT_WIDTH,
+      async (address) => void tallies.set(address, await run(this.#syncOf(address))),
+    );
+    return addresses.reduce((total, address) => total.add(tallies.get(address) ?? new Tally(), address), new Tally());
+  }
+
+  #first(sync: RootSync): Promise<Tally> {
+    const first = this.#firsts.get(sync) ?? this.#full(sync);
+    this.#firsts.set(sync, first);
+    void first.then(
+      ({ interruption }) => interruption && this.#firsts.get(sync) === first && this.#firsts.delete(sync),
+    );
+    return first;
+  }
+
+  async #full(sync: RootSync, options?: { routine: boolean }): Promise<Tally> {
+    const tally = await sync.full(options);
+    this.#warnings.afterSync(sync, tally, { whole: true });
+    return tally;
+  }
+
+  #syncOf(address: RootAddress): RootSync {
+    const { state, fileBytesMax, watch, ignore } = this.#services;
+    const { computerId, providerId, link } = this.#backend;
+    let sync = this.#roots.get(address.mount);
+    if (!sync) {
+      const root = liveRoot(link, address.mount, {
+        readOnly: address.access !== 'read-write',
+        watch,
+        ignore,
+        fileBytesMax,
+      });
+      sync = new RootSync({ state, user: this.#user, volume: { computerId, providerId }, address, root });
+      this.#roots.set(address.mount, sync);
+    }
+    return sync;
+  }
+
+  #onEvent(event: GuestEvent): void {
+    if (event.type === 'watcher-failed') this.#warnings.watcherFailed(event.problem);
+    const sync = event.type === 'files-changed' && this.#roots.get(event.mount);
+    if (sync) void this.show(sync.address, event.paths);
+  }
+}

@@ -1,0 +1,48 @@
+import { type GuestLink, unintelligible } from '../../computers/guest-link.js';
+import { ComputerError } from '../../protocol/errors.js';
+import type { CallItem, CallParams, CallResult, RootOptions } from '../../wire/calls.js';
+import type { Replacement } from '../../wire/files.js';
+
+/** A root with more files and directories than this is not synced, and says so. */
+const ENTRIES_MAX = 1_000_000;
+
+export type Listing = CallItem<'root.scan'> & { scopes: string[] };
+
+/** A root's directory on a running Computer. A `conflict` from any method means that it has been replaced meanwhile. */
+export interface LiveRoot {
+  /** Resolves to the directory's marker. */
+  open(): Promise<string | null>;
+  mark(marker: string): Promise<void>;
+  scan(scopes: string[], kept: string[]): Promise<Listing>;
+  describe(paths: string[]): Promise<CallResult<'root.describe'>>;
+  read(files: CallParams<'root.read'>['files']): AsyncIterable<Uint8Array>;
+  replace(replacements: Replacement[], bytes: AsyncIterable<Uint8Array>): Promise<CallResult<'root.replace'>>;
+}
+
+export function liveRoot(
+  link: GuestLink,
+  mount: string,
+  { fileBytesMax, ...options }: RootOptions & { fileBytesMax: number },
+): LiveRoot {
+  return {
+    open: async () => (await link.call('root.open', { mount, ...options })).marker,
+    async mark(marker) {
+      await link.call('root.mark', { mount, marker });
+    },
+    async scan(scopes, kept) {
+      const found: CallItem<'root.scan'> = { entries: [], obstacles: [] };
+      const onItem = ({ entries, obstacles }: CallItem<'root.scan'>) => {
+        if (found.entries.push(...entries) + found.obstacles.push(...obstacles) <= ENTRIES_MAX) return;
+        throw new ComputerError('limit-exceeded', `It has more than ${ENTRIES_MAX} entries.`);
+      };
+      return { ...(await link.call('root.scan', { mount, scopes, kept }, { onItem })), ...found };
+    },
+    async describe(paths) {
+      const described = await link.call('root.describe', { mount, paths, fileBytesMax });
+      if (described.entries.some(({ content }) => content.size > fileBytesMax)) throw unintelligible('root.describe');
+      return described;
+    },
+    read: (files) => link.stream('root.read', { mount, files }),
+    replace: (replacements, upload) => link.call('root.replace', { mount, replacements }, { upload }),
+  };
+}

@@ -1,0 +1,71 @@
+/** Changing the Computer. */
+import { inParallel } from '../../protocol/async.js';
+import { inBatches } from '../batches.js';
+import { SMALL_BYTES_MAX } from '../stored/blobs.js';
+import { type Pass, TRANSFER_WIDTH } from './pass.js';
+import { isLeaf, type Move } from './planner.js';
+
+/** Resolves to the number of moves that were made. */
+export async function pull(pass: Pass, moves: Move[]): Promise<number> {
+  let made = 0;
+  const apply = async (batch: Move[]) => {
+    const count = await pullBatch(pass, batch).catch((error: unknown) => pass.fail(batch, error));
+    made += count ?? 0;
+  };
+  const removals = moves.filter(({ wanted }) => !wanted).reverse();
+  await inParallel(inBatches([...removals, ...moves.filter(({ wanted }) => wanted?.type === 'directory')]), 1, apply);
+  const leaves = moves.filter(({ wanted }) => isLeaf(wanted));
+  await inParallel(inBatches(leaves, { sizeOf: ({ wanted }) => wanted?.size ?? 0 }), TRANSFER_WIDTH, apply);
+  return made;
+}
+
+function pullBatch(pass: Pass, batch: Move[]): Promise<number> {
+  const { user, root, agreement } = pass.sides;
+  return user.blobs.holding(async (held) => {
+    const { moves, bytes } = await fetch(pass, batch, held);
+    const replacements = moves.map(({ path, found, wanted }) => {
+      const version = pass.found.versions.get(path);
+      return { path, expected: found, content: wanted, modifiedAtMs: version && Date.parse(version.writtenAt) };
+    });
+    const { made, obstacles } = await root.replace(replacements, bytes);
+    pass.tally.problems.push(...obstacles);
+
+    // The guest has flushed each of these. Any that a crash keeps from being recorded is adopted by the next pass.
+    const stamps = new Map(made.map(({ path, stamp }) => [path, stamp]));
+    const done = moves.filter(({ path }) => stamps.has(path));
+    agreement.record(done.map(({ path, wanted }) => ({ path, content: wanted, stamp: stamps.get(path) })));
+    for (const { path, verdict, found, wanted } of done) {
+      if (verdict === 'conflict' && isLeaf(found)) pass.count('conflicts', path);
+      else pass.count(verdict === 'restore' ? 'restored' : wanted ? 'pulled' : 'removed', path);
+    }
+    return done.length;
+  });
+}
+
+/** The moves whose bytes can be had, and those bytes. The guest checks a large file's itself. */
+async function fetch(
+  pass: Pass,
+  batch: Move[],
+  held: Set<string>,
+): Promise<{ moves: Move[]; bytes: AsyncIterable<Uint8Array> }> {
+  const { blobs } = pass.sides.user;
+  const { catalogue } = pass.sides.journal;
+  const places = batch.flatMap(({ wanted }) => (wanted?.size ? catalogue.placeOf(wanted.hash) : []));
+  for (const { blob } of places) held.add(blob);
+  const [first] = places;
+  if (first && first.size > SMALL_BYTES_MAX) return { moves: batch, bytes: blobs.read(first) };
+
+  const read = await blobs.readSmall(places);
+  const moves: Move[] = [];
+  const chunks: Uint8Array[] = [];
+  for (const move of batch) {
+    const bytes = move.wanted && read.get(move.wanted.hash);
+    if (bytes instanceof Error) pass.fail([move], bytes);
+    else moves.push(move);
+    if (bytes instanceof Uint8Array) chunks.push(bytes);
+  }
+  async function* joined() {
+    yield Buffer.concat(chunks);
+  }
+  return { moves, bytes: joined() };
+}

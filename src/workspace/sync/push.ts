@@ -1,0 +1,125 @@
+/** Changing the store. */
+import { inParallel } from '../../protocol/async.js';
+import { ByteReader } from '../../wire/byte-reader.js';
+import { CHANGED_MEANWHILE, hashOf, isWithin, sameContent } from '../../wire/files.js';
+import { inBatches } from '../batches.js';
+import { SMALL_BYTES_MAX } from '../stored/blobs.js';
+import type { Catalogue } from '../stored/catalogue.js';
+import type { Deposit } from '../stored/deposit.js';
+import { type Pass, TRANSFER_WIDTH } from './pass.js';
+import { isLeaf, type Move } from './planner.js';
+
+const sizeOf = ({ found }: Move) => found?.size ?? 0;
+
+/** Deletions go last, so that a renamed file is never absent, but for those that make room for a file. */
+export async function push(pass: Pass, moves: Move[]): Promise<void> {
+  const leaves = moves.filter(({ wanted }) => isLeaf(wanted));
+  const leafPaths = new Set(leaves.map(({ path }) => path));
+  const removals = moves.filter(({ wanted }) => !wanted).reverse();
+  const first = removals.filter(({ path }) => isWithin(path, leafPaths));
+  const last = removals.filter(({ path }) => !isWithin(path, leafPaths));
+  const freedBytes = last.reduce((sum, { path }) => sum + (pass.found.store.get(path)?.size ?? 0), 0);
+  const apply = async (batch: Move[]) => {
+    const stored = await store(pass, batch, freedBytes);
+    pass.agree(stored);
+    for (const { path, wanted } of stored) pass.count(wanted ? 'pushed' : 'removed', path);
+  };
+  await inParallel(inBatches([...first, ...moves.filter(({ wanted }) => wanted?.type === 'directory')]), 1, apply);
+  await inParallel(inBatches(leaves, { sizeOf }), TRANSFER_WIDTH, apply);
+  await inParallel(inBatches(last), 1, apply);
+}
+
+/** Stores the Computer's side of each conflict, and resolves to those that may now be overwritten. */
+export async function preserve(pass: Pass, moves: Move[]): Promise<Set<Move>> {
+  const { catalogue } = pass.sides.journal;
+  const isKept = ({ path, found }: Move) =>
+    catalogue.histories
+      .get(path)
+      ?.some(({ generationId, content }) => catalogue.openConflicts.has(generationId) && sameContent(content, found));
+  // A directory has nothing of its own to preserve.
+  const safe = new Set(moves.filter((move) => !isLeaf(move.found) || isKept(move)));
+  await inParallel(
+    inBatches(
+      moves.filter((move) => !safe.has(move)),
+      { sizeOf },
+    ),
+    TRANSFER_WIDTH,
+    async (batch) => {
+      for (const move of await store(pass, batch, 0)) safe.add(move);
+    },
+  );
+  return safe;
+}
+
+/** Writes what the Computer has at these paths as one entry. Resolves to the moves that are now durable. */
+function store(pass: Pass, batch: Move[], freedBytes: number): Promise<Move[]> {
+  const { user, address, agreement } = pass.sides;
+  const { versions } = pass.found;
+  const isUnchanged = (catalogue: Catalogue, { path }: Move) =>
+    catalogue.at(path)?.generationId === versions.get(path)?.generationId;
+  return user.write(address, async (deposit, commit) => {
+    const admitted = batch.filter((move) => {
+      const replaced = move.verdict === 'push' ? versions.get(move.path)?.content?.size : 0;
+      try {
+        deposit.reserve(sizeOf(move) - (replaced ?? 0), freedBytes);
+        return true;
+      } catch (error) {
+        return pass.fail([move], error);
+      }
+    });
+    const uploaded = await upload(pass, admitted, deposit);
+    if (uploaded.length === 0) return [];
+    const written = await commit((catalogue) => ({
+      changes: uploaded
+        .filter((move) => move.verdict === 'conflict' || isUnchanged(catalogue, move))
+        .map(({ path, found, verdict }) => ({
+          path,
+          content: found,
+          writer: { kind: 'unattributed' },
+          origin: agreement.marker,
+          conflict: verdict === 'conflict' || undefined,
+        })),
+    }));
+    const taken = new Set(written.map(({ path }) => path));
+    for (const { path } of uploaded) {
+      if (!taken.has(path)) pass.tally.problems.push({ path, reason: 'busy', detail: 'it changed in the store' });
+    }
+    return uploaded.filter(({ path }) => taken.has(path));
+  });
+}
+
+/** Resolves to the moves whose bytes are in the store. The guest's hash is only a claim until they are hashed here. */
+async function upload(pass: Pass, moves: Move[], deposit: Deposit): Promise<Move[]> {
+  const { root } = pass.sides;
+  const needed = new Map<string, Required<Move>['found'] & { path: string }>();
+  for (const { path, found } of moves)
+    if (found && !(await deposit.reuse(found))) needed.set(found.hash, { ...found, path });
+  const files = [...needed.values()];
+  const bytes = () => root.read(files.map(({ path, size }) => ({ path, size })));
+  try {
+    if (files[0] && files[0].size > SMALL_BYTES_MAX) await deposit.addStream(bytes(), files[0]);
+    else if (files.length > 0) await deposit.addPack(await checked(files, new ByteReader(bytes())));
+  } catch (error) {
+    pass.fail(moves, error);
+    return [];
+  }
+  return moves.filter(({ path, found }) => {
+    if (!found?.size || deposit.places.get(found.hash)?.size === found.size) return true;
+    pass.tally.problems.push({ path, reason: 'busy', detail: CHANGED_MEANWHILE });
+    return false;
+  });
+}
+
+/** The contents that are what they were said to be, by hash. */
+async function checked(files: { hash: string; size: number }[], reader: ByteReader): Promise<Map<string, Uint8Array>> {
+  const contents = new Map<string, Uint8Array>();
+  try {
+    for (const { hash, size } of files) {
+      const bytes = await reader.read(size);
+      if (hashOf(bytes) === hash) contents.set(hash, bytes);
+    }
+    return contents;
+  } finally {
+    await reader.close();
+  }
+}

@@ -1,0 +1,103 @@
+import { ancestorsOf, type Content, type Obstacle, sameContent } from '../../wire/files.js';
+import { inBatches } from '../batches.js';
+import type { Catalogue } from '../stored/catalogue.js';
+import type { Journal } from '../stored/journal.js';
+import type { Version } from '../stored/page.js';
+import type { AgreedFile, Agreement } from './agreement.js';
+import type { Listing, LiveRoot } from './live-root.js';
+
+export interface Sides {
+  root: LiveRoot;
+  journal: Journal;
+  agreement: Agreement;
+  writable: boolean;
+}
+
+/** The three states of some subtrees of a root. */
+export interface Survey {
+  agreed: Map<string, Content>;
+  computer: Map<string, Content>;
+  /** As the Computer is to have it. */
+  store: Map<string, Content>;
+  stamps: Map<string, string | null>;
+  /** What a push must find unchanged. */
+  versions: Map<string, Version>;
+  obstacles: Obstacle[];
+  /** Pushes from this directory that reached the store without being recorded as agreed. */
+  recovered: string[];
+}
+
+const WRITE_BITS = 0o222;
+
+/** Looks at both sides. Only files whose stamp has changed are read. */
+export async function survey({ root, journal, agreement, writable }: Sides, wanted: string[]): Promise<Survey> {
+  const listing = await scan(root, journal, agreement, wanted);
+  const known = agreement.load(listing.scopes);
+  const agreed = new Map([...known].map(([path, { content }]) => [path, content]));
+  const { computer, stamps, obstacles } = await contentsOf(root, listing, known);
+  const corrections: Parameters<Agreement['record']>[0] = [];
+  for (const [path, stamp] of stamps) {
+    const content = computer.get(path);
+    if (stamp !== null && sameContent(agreed.get(path), content)) corrections.push({ path, content, stamp });
+  }
+
+  const { catalogue } = journal;
+  const versions = new Map<string, Version>();
+  const store = new Map<string, Content>();
+  const recovered: string[] = [];
+  for (const path of new Set([...storedWithin(catalogue, listing.scopes), ...agreed.keys()])) {
+    const version = catalogue.current.get(path);
+    if (!version) continue;
+    const { content, origin } = version;
+    if (content) versions.set(path, version);
+    if (content)
+      store.set(
+        path,
+        writable || content.type === 'symlink' ? content : { ...content, mode: content.mode & ~WRITE_BITS },
+      );
+    if (!writable || origin !== agreement.marker || sameContent(agreed.get(path), content)) continue;
+    // The store's version came from this very directory, so both sides did once have it.
+    if (content) agreed.set(path, content);
+    else agreed.delete(path);
+    corrections.push({ path, content });
+    recovered.push(path);
+  }
+  agreement.record(corrections);
+  return { agreed, computer, store, stamps, versions, obstacles, recovered };
+}
+
+function storedWithin(catalogue: Catalogue, scopes: string[]): string[] {
+  return scopes.flatMap((scope) => [...ancestorsOf(scope), scope, ...catalogue.below(scope)]);
+}
+
+/** As in git, what is stored stays in sync even where a rule would ignore it. That takes a second look. */
+async function scan(root: LiveRoot, journal: Journal, agreement: Agreement, wanted: string[]): Promise<Listing> {
+  const first = await root.scan(wanted, []);
+  const ignored = first.obstacles.filter(({ reason }) => reason === 'ignored').map(({ path }) => path);
+  const tracked = ignored.filter((path) => journal.catalogue.at(path) || agreement.has(path));
+  if (tracked.length === 0) return first;
+  return root.scan(
+    wanted,
+    [...new Set([...storedWithin(journal.catalogue, tracked), ...agreement.load(tracked).keys()])].filter(Boolean),
+  );
+}
+
+async function contentsOf(root: LiveRoot, { entries, obstacles }: Listing, known: Map<string, AgreedFile>) {
+  const computer = new Map<string, Content>();
+  const stamps = new Map<string, string | null>();
+  const doubtful: string[] = [];
+  for (const { path, stamp } of entries) {
+    const file = known.get(path);
+    if (stamp !== null && file?.stamp === stamp) computer.set(path, file.content);
+    else doubtful.push(path);
+  }
+  for (const batch of inBatches(doubtful)) {
+    const described = await root.describe(batch);
+    obstacles.push(...described.obstacles);
+    for (const { path, stamp, content } of described.entries) {
+      computer.set(path, content);
+      stamps.set(path, stamp);
+    }
+  }
+  return { computer, stamps, obstacles };
+}

@@ -1,0 +1,72 @@
+import { expect } from 'vitest';
+import { sh } from '../support/computer.js';
+import { failure, test } from '../support/fixtures.js';
+import { filesOf, LISTING, NO_COUNTS, UNWATCHED } from '../support/workspace.js';
+
+test("a read-only root refuses a shell's writes, and every change to it is undone", async ({ startHost }) => {
+  const host = await startHost(UNWATCHED);
+  const files = filesOf(host.client, { root: { kind: 'user-instructions' } });
+  for (const path of ['a', 'b', 'closed', 'piped', 'd/c']) await files.put(path, path);
+  const bot = await host.open();
+  const inRoot = (command) => sh(bot, command, { cwd: '/home/box/agent-data/workflows' });
+  const before = await inRoot(`stat -c %a .; ${LISTING}`);
+  expect(before).toMatch(/^555\n.\/a f 444 .*\/d d 555 /s);
+  for (const command of ['echo x >a', 'touch new', 'rm -f b', 'touch d/new'])
+    await expect(inRoot(command), command).rejects.toThrow('Permission denied');
+
+  await inRoot(
+    'chmod -R u+w .; echo x >a; rm b piped; mkfifo piped; chmod 000 closed; echo x >d/new; mkdir node_modules',
+  );
+  expect(await bot.sync.reconcile()).toMatchObject({ ...NO_COUNTS, status: 'ok', restored: 7 });
+  expect(await inRoot(`stat -c %a .; ${LISTING}`)).toBe(before);
+  expect([await files.text('a'), await files.text('d/new')]).toEqual(['a', 'not-found']);
+  await files.put('d/e/f', 'later');
+  await files.delete({ path: 'a' });
+  expect(await inRoot('ls; cat d/e/f; echo; stat -c %a d d/e')).toBe('b\nclosed\nd\npiped\nlater\n555\n555');
+});
+
+test('the watcher undoes an edit in a read-only root with no call', async ({ host, bot }) => {
+  await filesOf(host.client, { root: { kind: 'user-instructions' } }).put('rule', 'kept');
+  await sh(bot, 'cd ~/agent-data/workflows; chmod u+w rule; echo changed >rule');
+  await expect.poll(() => sh(bot, 'cat ~/agent-data/workflows/rule')).toBe('kept');
+});
+
+test("an operator's layout adds kinds and single roots", async ({ startHost }) => {
+  const layout = [
+    { kind: 'reports', scope: 'bot', mount: 'reports/{bot}' },
+    { kind: 'package-declared', rootId: 'rules', scope: 'user', mount: 'rules/{package}', access: 'read-only' },
+  ];
+  const host = await startHost({ workspace: { layout } });
+  const bot = await host.open();
+  const declared = (rootId) => ({ kind: 'package-declared', packageId: '@Acme/Tools', rootId });
+  await filesOf(host.client, { root: declared('rules') }).put('a', 'rule');
+  await bot.sync.reconcile({ root: declared('data') });
+  await sh(bot, 'cd; echo 1 >$(echo reports/*)/a; echo 2 >agent-data/packages/acme-tools/data/a');
+  expect(await sh(bot, 'stat -c %a ~/rules/acme-tools/a')).toBe('444');
+  await bot.computer.hibernate();
+  const texts = () =>
+    Promise.all([{ kind: 'reports' }, declared('data')].map((root) => filesOf(host.client, { root }).text('a')));
+  expect(await texts()).toEqual(['1\n', '2\n']);
+
+  // Files of a kind that the layout has lost are out of reach, but neither collected nor forgotten.
+  await host.stop();
+  await host.start({});
+  expect(await failure(texts())).toMatchObject({ code: 'capability-unavailable' });
+  expect(await host.client.store.collect({ userId: 'user' })).toEqual({ expiredVersions: 0, deletedBlobs: 0 });
+  await host.stop();
+  await host.start({ workspace: { layout: [{ ...layout[0], mount: 'moved/{bot}' }] } });
+  expect(await sh(bot, 'cat ~/moved/*/a')).toBe('1');
+});
+
+test('of two roots that would share a mount, the second is refused, also after a restart', async ({ host }) => {
+  const of = (packageId) => filesOf(host.client, { root: { kind: 'package-declared', packageId, rootId: 'data' } });
+  const ids = ['acme/tools', 'Acme.Tools'];
+  const statuses = (await Promise.all(ids.map((id) => of(id).write({ path: 'a', text: id })))).map(
+    ({ status }) => status,
+  );
+  expect(statuses.toSorted()).toEqual(['ok', 'refused']);
+  await host.crashAndRestart();
+  expect(await Promise.all(ids.map((id) => of(id).text('a')))).toEqual(
+    ids.map((id, index) => (statuses[index] === 'ok' ? id : 'refused')),
+  );
+});

@@ -3,9 +3,11 @@ import { Command } from 'commander';
 import { ComputerError, codeOf } from '../src/protocol/errors.js';
 import { VERSION } from './assets.js';
 import { addComputerCommands } from './cli/computer-commands.js';
+import { addFilesCommands } from './cli/files-commands.js';
 import { addForwardCommand } from './cli/forward.js';
 import { addHostCommands } from './cli/host-commands.js';
 import { reportError } from './cli/output.js';
+import { addStoreCommands } from './cli/store-commands.js';
 
 // `computerd ls | head -1` is no failure.
 process.stdout.on('error', (error) => process.exit(codeOf(error) === 'EPIPE' ? 0 : 1));
@@ -25,6 +27,8 @@ const program = new Command('computerd')
 addHostCommands(program);
 addComputerCommands(program);
 addForwardCommand(program);
+addFilesCommands(program);
+addStoreCommands(program);
 
 await program.parseAsync().catch((error: unknown) => {
   reportError(error, json);

@@ -1,0 +1,201 @@
+/** `computerd files`: the durable files, as the store has them. None of these wakes a Computer. */
+import { once } from 'node:events';
+import { basename, resolve } from 'node:path';
+import { type Command, Option } from 'commander';
+import { ComputerError } from '../../src/client/index.js';
+import type { Generation, Root } from '../../src/protocol/roots.js';
+import { type TenantFlags, tenantCommand } from './computer-commands.js';
+import { type ClientFlags, clientCommand, withClient } from './connect.js';
+import { inUnits, Meter } from './meter.js';
+import { printable, report, table } from './output.js';
+import { allPages, get, ok, put, type Transfer } from './transfer.js';
+
+type RootFlags = TenantFlags & { root: string; project?: string; package?: string; rootId?: string };
+type Conditional = { ifGeneration?: string; new?: boolean };
+
+const GENERATION = ['--generation <id>', 'an old version, from `files history`'] as const;
+
+function rootCommand(files: Command, name: string, description: string): Command {
+  return tenantCommand(files, name)
+    .description(description)
+    .option('--root <kind>', 'such as user-files; `files roots` lists those in use', 'bot-files')
+    .option('--project <id>', 'for project-memory')
+    .option('--package <id>', 'for package-declared')
+    .option('--root-id <id>', 'for package-declared');
+}
+
+function inRoot<T>(userId: string, flags: RootFlags, work: (transfer: Transfer) => Promise<T>): Promise<T> {
+  const root = { kind: flags.root, projectId: flags.project, packageId: flags.package, rootId: flags.rootId };
+  const where = { userId, botId: flags.bot, root };
+  return withClient(flags, (client) => Meter.during((meter) => work({ client, where, meter })));
+}
+
+function reportEntries(flags: ClientFlags, entries: Generation[], none: string): void {
+  const rows = entries.map(({ path, type, mode, size, writtenAt, writer, generationId, conflict }) => [
+    type === 'directory' ? `${path}/` : path,
+    conflict ? `${conflict} conflict` : type,
+    type === 'tombstone' ? '' : mode.toString(8),
+    type === 'file' ? inUnits(size) : '',
+    writtenAt,
+    writer.botId === undefined ? writer.kind : `bot ${writer.botId}`,
+    generationId,
+  ]);
+  const header = ['PATH', 'TYPE', 'MODE', 'SIZE', 'WRITTEN', 'WRITER', 'GENERATION'];
+  report(flags, { entries }, rows.length > 0 ? table([header, ...rows]) : none);
+}
+
+function reportCopied(flags: ClientFlags, entries: Generation[], verb: string, where: string): void {
+  const count = entries.filter(({ type }) => type !== 'directory').length;
+  const size = inUnits(entries.reduce((sum, entry) => sum + entry.size, 0));
+  report(flags, { entries }, `${verb} ${printable(where)}: ${count} ${count === 1 ? 'file' : 'files'}, ${size}.`);
+}
+
+function asFlags({ kind, botId, projectId, packageId, rootId }: Root): string {
+  return Object.entries({ root: kind, bot: botId, project: projectId, package: packageId, 'root-id': rootId })
+    .flatMap(([flag, value]) =>
+      value === undefined ? [] : `--${flag} ${/^[\w.@/-]+$/.test(value) ? value : JSON.stringify(value)}`,
+    )
+    .join(' ');
+}
+
+export function addFilesCommands(program: Command): void {
+  const files = program.command('files').description("read and write a User's durable files, waking nothing");
+  addReading(files);
+  addWriting(files);
+}
+
+function addReading(files: Command): void {
+  clientCommand(files, 'roots')
+    .description("list a User's roots, and how much of the quota they use")
+    .argument('<user>', "the User's id")
+    .action(async (userId: string, flags: ClientFlags) => {
+      const result = await withClient(flags, (client) => ok(client.workspace.roots({ userId })));
+      const rows = result.roots.map((one) => [
+        asFlags(one.root),
+        `${one.files}`,
+        inUnits(one.bytes),
+        `${one.conflicts}`,
+      ]);
+      const usage = `${inUnits(result.usedBytes)} of ${inUnits(result.quotaBytes)} used.`;
+      report(
+        flags,
+        result,
+        rows.length > 0 ? `${table([['ROOT', 'FILES', 'SIZE', 'CONFLICTS'], ...rows])}\n${usage}` : usage,
+      );
+    });
+
+  rootCommand(files, 'ls', 'list the files of a root')
+    .argument('[prefix]', 'only paths that begin with this')
+    .action(async (userId: string, prefix: string | undefined, flags: RootFlags) => {
+      const entries = await inRoot(userId, flags, ({ client, where }) =>
+        allPages((cursor) => client.workspace.list({ ...where, prefix, directories: true, cursor })),
+      );
+      reportEntries(flags, entries, 'Nothing is stored here. `computerd files roots` lists the roots in use.');
+    });
+
+  rootCommand(files, 'history', 'list the versions of a path, newest first')
+    .argument('<path>')
+    .action(async (userId: string, path: string, flags: RootFlags) => {
+      const entries = await inRoot(userId, flags, ({ client, where }) =>
+        allPages((cursor) => client.workspace.history({ ...where, path, cursor })),
+      );
+      reportEntries(flags, entries, '');
+    });
+
+  rootCommand(files, 'conflicts', "list the Computer's side of each open conflict").action(
+    async (userId: string, flags: RootFlags) => {
+      const entries = await inRoot(userId, flags, ({ client, where }) =>
+        allPages((cursor) => client.workspace.conflicts({ ...where, cursor })),
+      );
+      reportEntries(flags, entries, 'No conflicts.');
+    },
+  );
+
+  rootCommand(files, 'cat', "print a file, or a link's target")
+    .argument('<path>')
+    .option(...GENERATION)
+    .action((userId: string, path: string, flags: RootFlags & { generation?: string }) =>
+      inRoot(userId, flags, async ({ client, where, meter }) => {
+        const onItem = ({ bytes }: { bytes: Uint8Array }) =>
+          process.stdout.write(process.stdout.isTTY ? bytes : meter.count(bytes)) || once(process.stdout, 'drain');
+        const params = { ...where, path, generationId: flags.generation, stream: !flags.json };
+        const result = await ok(client.workspace.read(params, { onItem }));
+        if (result.generation.type === 'directory')
+          throw new ComputerError('invalid-request', `${path} is a directory.`, {
+            hint: 'Use `files ls` or `files get`.',
+          });
+        if (flags.json) report(flags, result, '');
+      }),
+    );
+
+  rootCommand(files, 'get', 'copy a file or a folder to this machine')
+    .argument('<path>', 'or . for the whole root')
+    .argument('[local]', 'by default its name, here')
+    .option(...GENERATION)
+    .option('--force', 'replace a local file')
+    .action(
+      async (
+        userId: string,
+        path: string,
+        given: string | undefined,
+        flags: RootFlags & { generation?: string; force?: boolean },
+      ) => {
+        const local = given ?? (path === '.' ? flags.root : basename(path));
+        const entries = await inRoot(userId, flags, async (transfer) => {
+          const params = { ...transfer.where, path, generationId: flags.generation, length: 0 };
+          const top = path === '.' ? undefined : (await ok(transfer.client.workspace.read(params))).generation;
+          return get(transfer, top, local, flags.force);
+        });
+        reportCopied(flags, entries, 'Saved', local);
+      },
+    );
+}
+
+function addWriting(files: Command): void {
+  const ifGeneration = () => new Option('--if-generation <id>', 'only if this is the current generation');
+
+  rootCommand(files, 'put', 'store a file or a folder of this machine')
+    .argument('<local>', 'or - for the standard input')
+    .argument('[path]', 'by default its name, at the top of the root')
+    .addOption(ifGeneration().conflicts('new'))
+    .option('--new', 'only if the path does not exist')
+    .action(async (userId: string, local: string, given: string | undefined, flags: RootFlags & Conditional) => {
+      if (local === '-' && given === undefined)
+        throw new ComputerError('invalid-request', 'The standard input needs a path.');
+      const target = {
+        path: given ?? basename(resolve(local)),
+        expectedGenerationId: flags.new ? null : flags.ifGeneration,
+      };
+      reportCopied(
+        flags,
+        await inRoot(userId, flags, (transfer) => put(transfer, local, target)),
+        'Stored',
+        target.path,
+      );
+    });
+
+  rootCommand(files, 'rm', 'delete a file; its history stays until it expires')
+    .argument('<path>')
+    .option('-r, --recursive', 'delete a folder with all that is in it')
+    .addOption(ifGeneration())
+    .action(async (userId: string, path: string, flags: RootFlags & Conditional & { recursive?: boolean }) => {
+      const params = { path, recursive: flags.recursive, expectedGenerationId: flags.ifGeneration };
+      const result = await inRoot(userId, flags, ({ client, where }) =>
+        ok(client.workspace.delete({ ...where, ...params })),
+      );
+      report(flags, result, `Deleted ${printable(path)}.`);
+    });
+
+  rootCommand(files, 'resolve', 'close a conflict; the other version stays in the history')
+    .argument('<generation>', 'from `files conflicts`')
+    .addOption(
+      new Option('--keep <side>', 'whose version has the path').choices(['store', 'computer']).makeOptionMandatory(),
+    )
+    .action(async (userId: string, generationId: string, flags: RootFlags & { keep: 'store' | 'computer' }) => {
+      const params = { generationId, keep: flags.keep };
+      const result = await inRoot(userId, flags, ({ client, where }) =>
+        ok(client.workspace.resolve({ ...where, ...params })),
+      );
+      report(flags, result, `Kept the ${flags.keep === 'store' ? 'store' : 'Computer'}'s version.`);
+    });
+}

@@ -1,0 +1,46 @@
+import { KiB, SECOND_MS } from '../../src/protocol/limits.js';
+import { terminalProgress } from './output.js';
+
+/** A transfer that is over sooner shows no progress. */
+const SILENCE_MS = SECOND_MS / 2;
+const REDRAW_MS = 100;
+const UNITS = ['B', 'KiB', 'MiB', 'GiB', 'TiB'];
+
+export function inUnits(bytes: number): string {
+  const power = Math.min(UNITS.length - 1, Math.floor(Math.log(Math.max(1, bytes)) / Math.log(KiB)));
+  return `${(bytes / KiB ** power).toFixed(power === 0 ? 0 : 1)} ${UNITS[power]}`;
+}
+
+/** Shows on stderr how far a transfer has got. */
+export class Meter {
+  totalBytes?: number;
+  #bytes = 0;
+  readonly #progress = terminalProgress();
+  readonly #startedAt = performance.now();
+  #drawnAt = this.#startedAt + SILENCE_MS;
+
+  count(chunk: Uint8Array): Uint8Array {
+    this.reach(this.#bytes + chunk.length);
+    return chunk;
+  }
+
+  async *counting(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
+    for await (const chunk of chunks) yield this.count(chunk);
+  }
+
+  reach(bytes: number): void {
+    this.#bytes = bytes;
+    const now = performance.now();
+    if (now - this.#drawnAt < REDRAW_MS) return;
+    this.#drawnAt = now;
+    const total = this.totalBytes;
+    const share = total ? ` of ${inUnits(total)} (${Math.floor((100 * bytes) / total)}%)` : '';
+    this.#progress.detail(`${inUnits(bytes)}${share}, ${inUnits((bytes * SECOND_MS) / (now - this.#startedAt))}/s`);
+  }
+
+  /** Clears the line when `work` ends. */
+  static during<T>(work: (meter: Meter) => Promise<T>): Promise<T> {
+    const meter = new Meter();
+    return work(meter).finally(meter.#progress.done);
+  }
+}

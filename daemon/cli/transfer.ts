@@ -1,0 +1,152 @@
+/** Copying between this machine's files and a durable root. */
+import { randomUUID } from 'node:crypto';
+import { createReadStream, type Stats } from 'node:fs';
+import { chmod, lstat, mkdir, open, readdir, readlink, rename, rm, stat, symlink } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { type Client, ComputerError, type Params } from '../../src/client/index.js';
+import { inParallel } from '../../src/protocol/async.js';
+import { ignoring } from '../../src/protocol/errors.js';
+import { UPLOAD_CHUNK_BYTES_MAX } from '../../src/protocol/limits.js';
+import type { Declined } from '../../src/protocol/methods/workspace.js';
+import type { Generation } from '../../src/protocol/roots.js';
+import { relativePath } from '../../src/wire/files.js';
+import { decodeName, onDisk } from '../../src/wire/names.js';
+import type { Meter } from './meter.js';
+
+const FILE_WIDTH = 4;
+
+const CODES = {
+  'not-found': 'not-found',
+  refused: 'forbidden',
+  conflict: 'conflict',
+  unavailable: 'provider-unavailable',
+} as const;
+
+export type InRoot = Pick<Params<'workspace.stat'>, 'userId' | 'botId' | 'root'>;
+
+export interface Transfer {
+  client: Client;
+  where: InRoot;
+  meter: Meter;
+}
+
+/** Turns any answer but `ok` into an error. */
+export async function ok<Ok extends { status: 'ok' }>(call: Promise<Ok | Declined>): Promise<Ok> {
+  const result = await call;
+  if (result.status !== 'ok') throw new ComputerError(CODES[result.status], result.detail);
+  return result;
+}
+
+export async function allPages(
+  page: (cursor?: string) => Promise<{ status: 'ok'; entries: Generation[]; cursor?: string } | Declined>,
+): Promise<Generation[]> {
+  const pages = [await ok(page())];
+  for (let cursor = pages[0]?.cursor; cursor !== undefined; cursor = pages.at(-1)?.cursor)
+    pages.push(await ok(page(cursor)));
+  return pages.flatMap(({ entries }) => entries);
+}
+
+/** `-` is the standard input. A link that is named is followed; one inside a folder is stored as a link. */
+export async function put(
+  transfer: Transfer,
+  local: string,
+  target: Pick<Params<'workspace.write'>, 'path' | 'expectedGenerationId'>,
+): Promise<Generation[]> {
+  const { client, where, meter } = transfer;
+  const write = async (params: Omit<Params<'workspace.write'>, keyof InRoot>, source?: AsyncIterable<Uint8Array>) =>
+    (await ok(client.workspace.write({ ...where, ...params }, { upload: source && meter.counting(source) })))
+      .generation;
+  const contentOf = (file: string) => createReadStream(onDisk(file), { highWaterMark: UPLOAD_CHUNK_BYTES_MAX });
+  if (local === '-') return [await write(target, process.stdin)];
+  const top = await stat(local);
+  if (!top.isDirectory()) {
+    meter.totalBytes = top.size;
+    return [await write({ ...target, mode: top.isFile() ? top.mode & 0o777 : undefined }, contentOf(local))];
+  }
+
+  const written = [await write({ ...target, type: 'directory', mode: top.mode & 0o777 })];
+  const found = await walk(local);
+  meter.totalBytes = found.reduce((sum, { stats }) => sum + (stats.isFile() ? stats.size : 0), 0);
+  await inParallel(found, FILE_WIDTH, async ({ inside, stats }) => {
+    const [file, at] = [join(local, inside), { path: `${target.path}/${inside}`, mode: stats.mode & 0o777 }];
+    const writing = async () => {
+      if (stats.isDirectory()) return write({ ...at, type: 'directory' });
+      if (stats.isSymbolicLink())
+        return write({ ...at, type: 'symlink', bytes: await readlink(onDisk(file), 'buffer') });
+      if (stats.isFile()) return write(at, contentOf(file));
+      throw new ComputerError('invalid-request', 'It is not a file, a directory or a link.');
+    };
+    written.push(await writing().catch(naming(file)));
+  });
+  return written;
+}
+
+function naming(file: string): (error: unknown) => never {
+  return (thrown) => {
+    const error = ComputerError.from(thrown);
+    throw error.with({ message: `${file}: ${error.message}` });
+  };
+}
+
+async function walk(top: string, inside = ''): Promise<{ inside: string; stats: Stats }[]> {
+  const found = [];
+  for (const name of await readdir(onDisk(join(top, inside)), 'buffer')) {
+    const child = join(inside, decodeName(name));
+    const stats = await lstat(onDisk(join(top, child)));
+    found.push([{ inside: child, stats }], stats.isDirectory() ? await walk(top, child) : []);
+  }
+  return found.flat();
+}
+
+/** A file or a folder appears under its name only once it is whole. Without `top`, the whole root. */
+export async function get(
+  transfer: Transfer,
+  top: Generation | undefined,
+  local: string,
+  force?: boolean,
+): Promise<Generation[]> {
+  const { client, where, meter } = transfer;
+  const isFolder = (top?.type ?? 'directory') === 'directory';
+  const existing = await lstat(local).catch(ignoring('ENOENT'));
+  if (existing && (!force || isFolder || existing.isDirectory())) {
+    const hint =
+      isFolder || existing.isDirectory() ? 'Name a path that is free.' : 'Name another path, or add --force.';
+    throw new ComputerError('conflict', `${local} exists.`, { hint });
+  }
+  const prefix = top ? `${top.path}/` : '';
+  const inside = isFolder
+    ? await allPages((cursor) => client.workspace.list({ ...where, prefix, directories: true, cursor }))
+    : [];
+  const entries = top ? [top, ...inside] : inside;
+  meter.totalBytes = entries.reduce((sum, { size }) => sum + size, 0);
+
+  const staged = join(dirname(local), `.${randomUUID()}.part`);
+  const placeOf = (entry: Generation) =>
+    onDisk(entry === top ? staged : join(staged, relativePath.parse(entry.path.slice(prefix.length))));
+  const ofType = (type: Generation['type']) => entries.filter((entry) => entry.type === type);
+  try {
+    if (!top) await mkdir(staged);
+    for (const entry of ofType('directory')) await mkdir(placeOf(entry));
+    await inParallel(ofType('file'), FILE_WIDTH, (entry) => download(transfer, entry, placeOf(entry)));
+    // A Computer chose these targets, so links are made last: nothing is ever written through one.
+    for (const entry of ofType('symlink')) {
+      const { bytes } = await ok(client.workspace.read({ ...where, generationId: entry.generationId }));
+      await symlink(Buffer.from(bytes), placeOf(entry));
+    }
+    for (const entry of ofType('directory').reverse()) await chmod(placeOf(entry), entry.mode);
+    await rename(staged, local);
+    return entries;
+  } finally {
+    await rm(staged, { recursive: true, force: true });
+  }
+}
+
+async function download(
+  { client, where, meter }: Transfer,
+  { generationId, mode }: Generation,
+  path: string | Buffer,
+): Promise<void> {
+  const file = await open(path, 'wx', mode);
+  const onItem = ({ bytes }: { bytes: Uint8Array }) => file.writeFile(meter.count(bytes));
+  await ok(client.workspace.read({ ...where, generationId, stream: true }, { onItem })).finally(() => file.close());
+}

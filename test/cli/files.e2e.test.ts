@@ -1,0 +1,121 @@
+import { execFileSync } from 'node:child_process';
+import { once } from 'node:events';
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect } from 'vitest';
+import { sh } from '../support/computer.js';
+import { failure, test } from '../support/fixtures.js';
+import { spawnCli } from '../support/host.js';
+import { scratchDirectory } from '../support/scratch.js';
+import { filesOf, LISTING, storeFiles, UNWATCHED } from '../support/workspace.js';
+
+const local = (cwd, command, env) =>
+  execFileSync('bash', ['-ec', command], { cwd, env: { ...process.env, ...env } }).toString();
+
+test('a folder goes in and comes out as it was, and nothing local is overwritten', async ({ host }) => {
+  const cwd = scratchDirectory();
+  const files = (...args) => host.cli(['files', ...args, '--root', 'user-files'], { cwd });
+  local(
+    cwd,
+    `mkdir -p in/empty in/d; echo 1 >in/d/a; chmod 755 in/d/a; ln -s /etc in/link; echo 2 >in/$'caf\\xe9'; head -c 20M /dev/urandom >in/large`,
+  );
+  expect(await files('put', 'user', 'in')).toMatchObject({ code: 0, stdout: 'Stored in: 4 files, 20.0 MiB.\n' });
+  expect((await files('ls', 'user', 'in/d')).stdout).toMatch(
+    /^PATH .*\nin\/d\/ +directory .*\nin\/d\/a +file +755 +2 B +\S+ +admin +\S+\n$/,
+  );
+  expect(await files('get', 'user', 'in', 'out')).toMatchObject({ code: 0 });
+  expect(local(join(cwd, 'out'), LISTING)).toBe(local(join(cwd, 'in'), LISTING));
+
+  writeFileSync(join(cwd, 'a'), 'mine');
+  expect(await files('get', 'user', 'in/d/a')).toMatchObject({ code: 1, stderr: expect.stringContaining('--force') });
+  expect(readFileSync(join(cwd, 'a'), 'utf8')).toBe('mine');
+  await files('get', 'user', 'in/d/a', '--force');
+  expect(local(cwd, 'ls -A; cat a')).toBe('a\nin\nout\n1\n');
+  expect(await files('put', 'user', 'a', 'in/d/a', '--new')).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('exists'),
+  });
+  expect(await files('cat', 'user', 'nothing')).toMatchObject({
+    code: 1,
+    stdout: '',
+    stderr: expect.stringContaining('"nothing"'),
+  });
+  expect((await host.cli(['files', 'roots', 'user'])).stdout).toMatch(
+    /--root user-files +4 +20.0 MiB +0\n20.0 MiB of 100.0 GiB used/,
+  );
+});
+
+test('history, old versions and conflicts', async ({ startHost }) => {
+  const host = await startHost(UNWATCHED);
+  const bot = await host.open('main');
+  const files = (args, input) => host.cli(['files', ...args], { input });
+  const entries = async (...args) => JSON.parse((await files([...args, '--json'])).stdout).entries;
+  await sh(bot, 'echo shell >note');
+  await files(['put', 'user', '-', 'note'], 'piped');
+  const [{ generationId }] = await entries('conflicts', 'user');
+  expect((await files(['cat', 'user', 'note'])).stdout).toBe('piped');
+  expect((await files(['cat', 'user', 'note', '--generation', generationId])).stdout).toBe('shell\n');
+  await files(['resolve', 'user', generationId, '--keep', 'computer']);
+  await files(['rm', 'user', 'note']);
+  expect((await files(['history', 'user', 'note'])).stdout).toMatch(
+    /tombstone.*\n.* file .*\n.* resolved conflict .*\n.* file .*\n$/,
+  );
+});
+
+test('a long transfer shows its progress', async ({ host }) => {
+  const child = spawnCli(['files', 'put', 'user', '-', 'slow'], { env: { COMPUTERD_STATE_DIR: host.stateDir } });
+  const feeding = setInterval(() => child.stdin.write(Buffer.alloc(2 ** 16)), 50);
+  const [line] = await once(child.stderr, 'data').finally(() => clearInterval(feeding));
+  child.stdin.end();
+  expect([line.toString(), await once(child, 'close')]).toEqual([
+    expect.stringMatching(/MiB, [\d.]+ .iB\/s\n$/),
+    [0, null],
+  ]);
+});
+
+test('store verify names each damaged file, and storing it again mends a lost one', async ({ host }) => {
+  const files = filesOf(host.client);
+  for (const path of ['flipped', 'lost', 'sound']) await files.put(path, path);
+  expect(await host.cli(['store', 'verify'])).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining('versions: 3'),
+  });
+  const blobOf = (text) => storeFiles(host, 'blobs').find((path) => readFileSync(path, 'utf8') === text);
+  writeFileSync(blobOf('flipped'), 'flopped');
+  rmSync(blobOf('lost'));
+  expect(await host.cli(['store', 'verify'])).toMatchObject({
+    code: 1,
+    stdout: expect.stringMatching(
+      /user +bot-files +flipped .* damaged .*\nuser +bot-files +lost .* lost .*\n.*Damaged: 2/,
+    ),
+  });
+  expect(await files.text('flipped')).toBe('unavailable');
+  for (const path of ['flipped', 'lost']) await files.put(path, path);
+  expect(await host.cli(['store', 'verify', 'user'])).toMatchObject({ code: 0 });
+
+  rmSync(storeFiles(host, 'entries').sort()[1]);
+  expect((await host.client.store.verify()).damage).toMatchObject([
+    { detail: expect.stringContaining('entries/000000000002') },
+  ]);
+  await host.crashAndRestart();
+  expect(await failure(host.client.store.collect({ userId: 'user' }))).toMatchObject({ code: 'provider-failure' });
+  expect(blobOf('sound')).toBeDefined();
+});
+
+test("the manual's script recovers a file from the bare store", async ({ host, bot }) => {
+  const [, script] = /```sh\n(cd .*?)```/s.exec(readFileSync('docs/store.md', 'utf8'));
+  const files = filesOf(host.client);
+  await sh(bot, 'mkdir notes; echo other >notes/a; echo old >notes/plan.txt');
+  await bot.sync.reconcile();
+  const recover = () =>
+    local(host.stateDir, script, {
+      STORE: 'store',
+      USER_ID: 'user',
+      ROOT: `bot-files.${bot.tenant.directory.slice(5)}`,
+      FILE: 'notes/plan.txt',
+    });
+  expect(recover()).toBe('old\n');
+  for (let round = 0; round < 260; round++) await files.put('notes/plan.txt', `round ${round}`);
+  await expect.poll(() => storeFiles(host, 'entries').length).toBeLessThan(20);
+  expect([recover(), await files.text('notes/plan.txt')]).toEqual(['round 259', 'round 259']);
+});

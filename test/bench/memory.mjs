@@ -52,3 +52,12 @@ export async function measureMemory() {
   }
   return rows;
 }
+
+export function printMemory(memory) {
+  console.log('Peak memory after ten times the load, as a ratio to that after the load');
+  console.table(
+    Object.fromEntries(
+      memory.map(({ name, daemon, guest }) => [name, { daemon: +daemon.toFixed(2), guest: +guest.toFixed(2) }]),
+    ),
+  );
+}

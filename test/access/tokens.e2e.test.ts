@@ -13,7 +13,7 @@ const ids = { userId: 'user', botId: 'bot' };
 const FORBIDDEN = { code: 'forbidden' };
 
 const clientWith = async (host, wish) => host.connect({ token: (await host.client.token.create(wish)).token });
-const idsFor = (name) => ('userId' in methods[name].params.shape ? ids : {});
+const idsFor = (name) => Object.fromEntries(Object.entries(ids).filter(([id]) => id in methods[name].params.shape));
 
 test("every method refuses another User's token, another Bot's, and one without its scope", async ({ host }) => {
   const strangers = [await clientWith(host, { userId: 'other' }), await clientWith(host, { ...ids, botId: 'other' })];

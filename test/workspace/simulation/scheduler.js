@@ -35,7 +35,7 @@ export class Scheduler {
   request(process, effect) {
     const { random } = this;
     return new Promise((resolve, reject) => {
-      const reply = (settle, value) => this.#after(0, () => process.hasCrashed || settle(value));
+      const reply = (settle, value, steps = 0) => this.#after(steps, () => process.hasCrashed || settle(value));
       const land = () => {
         try {
           return [resolve, effect()];
@@ -44,17 +44,13 @@ export class Scheduler {
           return [reject, error];
         }
       };
-      const fault =
-        random.chance(this.faultRate) && random.pick(['lostRequests', 'lostReplies', 'lateRequests', 'stalls']);
-      if (fault) this.seen[fault]++;
-      if (fault && fault !== 'lostRequests' && fault !== 'stalls')
-        this.#after(fault === 'lostReplies' ? 0 : random.below(150), land);
-      if (fault && fault !== 'stalls') this.#after(fault === 'lostReplies' ? 3 : 0, () => reply(reject, FAULT));
-      else
-        this.#after(
-          fault ? random.below(300) : 0,
-          () => (process.hasCrashed && random.chance(0.5)) || reply(...land()),
-        );
+      const fault = random.chance(this.faultRate) && random.pick(['lostRequests', 'lostReplies', 'lateRequests']);
+      const stall = () => (random.chance(this.faultRate) && ++this.seen.stalls ? random.below(300) : 0);
+      if (!fault)
+        return this.#after(stall(), () => (process.hasCrashed && random.chance(0.5)) || reply(...land(), stall()));
+      this.seen[fault]++;
+      if (fault !== 'lostRequests') this.#after(fault === 'lostReplies' ? 0 : random.below(150), land);
+      reply(reject, FAULT, fault === 'lostReplies' ? 3 : 0);
     });
   }
 

@@ -7,10 +7,11 @@ import type { ItemSink, Operation } from '../src/fence/operation.js';
 import { onAbort } from '../src/protocol/async.js';
 import { ComputerError, invalidField } from '../src/protocol/errors.js';
 import type { Method } from '../src/protocol/method.js';
-import { isMethodName, type MethodName, methods, type Parsed, type Result } from '../src/protocol/methods.js';
+import { isMethodName, type MethodName, methods } from '../src/protocol/methods.js';
 import type { Expectation } from '../src/protocol/revision.js';
 import { parseRequest } from '../src/protocol/validation.js';
 import type { Services } from './handlers/types.js';
+import { type Look, replayOf } from './replay.js';
 import { type Job, run } from './runner.js';
 
 export interface Request {
@@ -88,14 +89,15 @@ export class Dispatcher {
       ageMs,
       // A method that is not fenced may change these facts itself.
       found: method.dependsOn ? found : {},
-      keep: (result: unknown) => (method.secretResult ? undefined : { ...(result as object), capture: undefined }),
+      keep: (result: unknown) => (method.secretResult ? undefined : replayOf(name).keep(result)),
     };
     const { result, replayed } = await this.#effects.run(effect, operation.signal, (attempt) =>
       perform(attempt, outlasting(job.sink, operation.signal)),
     );
-    return replayed && name === 'input.act'
-      ? this.#withFreshCapture(result as Result<'input.act'>, job, request)
-      : result;
+    const { userId, botId, leaseId } = params;
+    const look = (other: MethodName, more: object) =>
+      this.#serve(other, { ...request, params: { ...more, userId, botId, leaseId } }).catch(() => undefined);
+    return replayed ? replayOf(name).refresh(result, params, look as Look) : result;
   }
 
   async #authorised(name: MethodName, params: Common, { principal, sink, upload }: Request): Promise<Job> {
@@ -115,18 +117,6 @@ export class Dispatcher {
     authoriseLease(principal, scope, params, computer?.leases.find(leaseId));
     const terms = { botId, dependsOn, expect, leaseId, firstSentAt };
     return { name, params, principal, computer, terms, sink, upload: params.upload ? upload : undefined };
-  }
-
-  /** The journal holds no frames. A repeat that asked for one gets the screen as it is now, if it may see that. */
-  async #withFreshCapture(result: Result<'input.act'>, job: Job, request: Request): Promise<Result<'input.act'>> {
-    const { userId, botId, leaseId, capture: wanted } = job.params as Parsed<'input.act'>;
-    if (!wanted) return result;
-    const { quietMs: _, timeoutMs: __, ...options } = wanted;
-    const params = { ...options, userId, botId, leaseId };
-    const capture = (await this.#serve('screen.capture', { ...request, params }).catch(() => undefined)) as
-      | Result<'screen.capture'>
-      | undefined;
-    return { ...result, capture, revision: capture?.revision ?? result.revision };
   }
 }
 

@@ -3,6 +3,7 @@ import { Command } from 'commander';
 import { ComputerError, codeOf } from '../src/protocol/errors.js';
 import { VERSION } from './assets.js';
 import { addComputerCommands } from './cli/computer-commands.js';
+import { addDoctorCommand } from './cli/doctor.js';
 import { addFilesCommands } from './cli/files-commands.js';
 import { addForwardCommand } from './cli/forward.js';
 import { addHostCommands } from './cli/host-commands.js';
@@ -29,6 +30,7 @@ addComputerCommands(program);
 addForwardCommand(program);
 addFilesCommands(program);
 addStoreCommands(program);
+addDoctorCommand(program);
 
 await program.parseAsync().catch((error: unknown) => {
   reportError(error, json);

@@ -1,5 +1,6 @@
 import type { Logger } from 'pino';
 import { Tokens } from '../src/access/tokens.js';
+import { Browsers } from '../src/browser/browsers.js';
 import { Computers } from '../src/computers/computers.js';
 import type { Hooks } from '../src/computers/context.js';
 import { computerIdOf } from '../src/computers/ids.js';
@@ -8,6 +9,7 @@ import { EventLog } from '../src/events/event-log.js';
 import { Health } from '../src/health/health.js';
 import { BackgroundProcesses } from '../src/processes/background.js';
 import { ProcessTable } from '../src/processes/process-table.js';
+import { messageOf } from '../src/protocol/errors.js';
 import { DAY_MS } from '../src/protocol/limits.js';
 import type { Provider } from '../src/providers/provider.js';
 import { ProviderRegistry } from '../src/providers/registry.js';
@@ -63,6 +65,7 @@ export function createServices({
   const workspace = new Workspace({ state, layout, users, health, log, ...config.sync });
   const retention = { historyMs: historyDays * DAY_MS, versionsMax, bytesMax: quotaBytes };
   const collector = new Collector({ state, store, users, retention, collectIntervalMs, log });
+  const browsers = new Browsers({ store, key, ownership, log });
   const processTable = new ProcessTable(state);
   const processes = new BackgroundProcesses(processTable, events);
   const hooks: Hooks = {
@@ -70,10 +73,20 @@ export function createServices({
     bound(backend) {
       workspace.hooks.bound(backend);
       processes.follow(backend);
+      browsers.loginsOf(backend);
     },
-    destroyed(record, options) {
+    async sync(backend, options) {
+      const saving = browsers
+        .loginsOf(backend)
+        .save()
+        .catch((error: unknown) => `the browser's logins: ${messageOf(error)}`);
+      const failures = await Promise.all([workspace.hooks.sync(backend, options), saving]);
+      return failures.filter(Boolean).join('; ') || undefined;
+    },
+    async destroyed(record, options) {
       if (options.purge) processTable.clear(record.id);
-      return workspace.hooks.destroyed(record, options);
+      await workspace.hooks.destroyed(record, options);
+      if (options.purge) await browsers.purge(record.userId);
     },
   };
   const records = new Records(state, store, key, ownership);
@@ -104,5 +117,18 @@ export function createServices({
   };
   const status = async () => ({ ...identity, ...(await health.report()) });
   const tokens = new Tokens(state, adminToken);
-  return { computers, hooks, workspace, store, collector, processes, events, health, tokens, status };
+  return {
+    computers,
+    hooks,
+    workspace,
+    browsers,
+    ...config.doctor,
+    store,
+    collector,
+    processes,
+    events,
+    health,
+    tokens,
+    status,
+  };
 }

@@ -5,7 +5,7 @@ import { expect, test } from 'vitest';
 /** An area may import those in the rows below its own. */
 const LAYERS = [
   ['daemon'],
-  ['workspace', 'screen', 'desktop', 'processes'],
+  ['browser', 'workspace', 'screen', 'desktop', 'processes'],
   ['computers'],
   ['fence', 'access', 'health', 'providers', 'stores'],
   ['events'],
@@ -26,6 +26,7 @@ const HOMES = {
   dockerode: 'src/providers/docker/',
   ignore: 'src/guest/',
   'jsonc-parser': 'daemon/config/',
+  'playwright-core': 'src/browser/worker/',
   sharp: 'src/screen/',
   'tar-stream': 'src/providers/docker/',
   x11: 'src/guest/',

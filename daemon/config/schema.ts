@@ -53,6 +53,14 @@ export const configSchema = z
       })
       .prefault({}),
     ...workspaceKeys,
+    doctor: z
+      .strictObject({
+        dnsName: z
+          .string()
+          .regex(/^[\w.-]{1,253}$/, 'write a host name, such as example.com')
+          .default('example.com'),
+      })
+      .prefault({}),
   })
   .superRefine(({ providers, defaultProvider }, context) => {
     const ids = providers.map(({ id }) => id);

@@ -1,5 +1,6 @@
 import { describeComputer, requireAssignment } from '../../src/computers/computer.js';
 import { abortable } from '../../src/protocol/async.js';
+import { doctor } from './doctor.js';
 import type { HandlersFor } from './types.js';
 
 const CAPABILITIES = [
@@ -7,6 +8,7 @@ const CAPABILITIES = [
   'input',
   'windows',
   'clipboard',
+  'browser',
   'exec',
   'processes',
   'files',
@@ -35,6 +37,7 @@ export const computerHandlers = {
   async 'computer.rebind'({ computer, precondition }) {
     return { backendGeneration: (await computer.lifecycle.rebind(precondition)).generation };
   },
+  'computer.doctor': doctor,
   'computer.get': ({ computer }) => describeComputer(computer),
   'computer.list': ({ computers }) => ({ computers: computers.assigned().map(describeComputer) }),
   async 'computer.hibernate'({ computer, precondition }, options) {

@@ -1,4 +1,5 @@
 import { deliver } from '../../src/fence/operation.js';
+import { browserHandlers } from './browser.js';
 import { computerHandlers } from './computer.js';
 import { controlHandlers } from './control.js';
 import { desktopHandlers } from './desktop.js';
@@ -10,6 +11,7 @@ import { workspaceHandlers } from './workspace.js';
 export const handlers: Handlers = {
   ...computerHandlers,
   ...desktopHandlers,
+  ...browserHandlers,
   ...processHandlers,
   ...controlHandlers,
   ...workspaceHandlers,

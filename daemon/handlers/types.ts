@@ -1,4 +1,5 @@
 import type { Principal, Tokens } from '../../src/access/tokens.js';
+import type { Browsers } from '../../src/browser/browsers.js';
 import type { DesktopCall } from '../../src/computers/admission.js';
 import type { Computer } from '../../src/computers/computer.js';
 import type { Computers } from '../../src/computers/computers.js';
@@ -17,12 +18,15 @@ export interface Services {
   computers: Computers;
   hooks: Hooks;
   workspace: Workspace;
+  browsers: Browsers;
   store: ObjectStore;
   collector: Collector;
   processes: BackgroundProcesses;
   events: EventLog;
   health: Health;
   tokens: Tokens;
+  /** The name that the doctor looks up. */
+  dnsName: string;
   status(): Promise<Result<'daemon.status'>>;
 }
 

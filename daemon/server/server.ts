@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse, STATUS_CODES } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import type { Duplex } from 'node:stream';
-import { WebSocketServer } from 'ws';
+import { type WebSocket, WebSocketServer } from 'ws';
 import type { Tokens } from '../../src/access/tokens.js';
 import type { Health } from '../../src/health/health.js';
 import { ComputerError, codeOf, errorCodes } from '../../src/protocol/errors.js';
@@ -10,6 +10,7 @@ import { MESSAGE_BYTES_MAX, SECOND_MS } from '../../src/protocol/limits.js';
 import { SOCKET_PATH, SUBPROTOCOL } from '../../src/protocol/rpc.js';
 import type { Config } from '../config/config.js';
 import type { Dispatcher } from '../dispatcher.js';
+import { DEVTOOLS_PATH, serveDevtools } from './devtools.js';
 import { checkHostAndOrigin, httpUrl, tokenOf } from './guard.js';
 import { sendError, sendJson, serveCall } from './http-call.js';
 import { Session } from './session.js';
@@ -39,15 +40,28 @@ export async function startServer(parts: Parts): Promise<Server> {
     maxPayload: MESSAGE_BYTES_MAX,
     handleProtocols: (offered) => offered.has(SUBPROTOCOL) && SUBPROTOCOL,
   });
+  const upgrading = new Set<Duplex>();
   const server = createServer({ keepAlive: true, keepAliveInitialDelay: KEEP_ALIVE_MS }, (request, response) => {
     route(parts, request, response).catch((error: unknown) => sendError(response, ComputerError.from(error)));
   });
-  server.on('upgrade', (request, socket, head) => {
+  server.on('upgrade', async (request, socket, head) => {
+    const accept = (onOpen: (webSocket: WebSocket) => void) => sockets.handleUpgrade(request, socket, head, onOpen);
+    socket.on('error', () => {});
     try {
       checkHostAndOrigin(request, config);
       const principal = tokens.authenticate(tokenOf(request));
-      if (pathOf(request) !== SOCKET_PATH) throw new ComputerError('not-found', `The WebSocket is at ${SOCKET_PATH}.`);
-      sockets.handleUpgrade(request, socket, head, (webSocket) => new Session(webSocket, dispatcher, principal));
+      const path = pathOf(request);
+      if (path === SOCKET_PATH) return accept((webSocket) => new Session(webSocket, dispatcher, principal));
+      if (path !== DEVTOOLS_PATH) throw new ComputerError('not-found', `The WebSocket is at ${SOCKET_PATH}.`);
+      const left = new Promise((resolve) => upgrading.add(socket) && socket.on('close', resolve)).then(() =>
+        upgrading.delete(socket),
+      );
+      await serveDevtools(dispatcher, {
+        principal,
+        query: new URLSearchParams(request.url?.slice(path.length)),
+        left,
+        accept,
+      });
     } catch (error) {
       refuseUpgrade(socket, ComputerError.from(error));
     }
@@ -66,6 +80,7 @@ export async function startServer(parts: Parts): Promise<Server> {
       const closed = once(server.close(), 'close');
       server.closeAllConnections();
       for (const client of sockets.clients) client.terminate();
+      for (const socket of upgrading) socket.destroy();
       await Promise.all([closed, new Promise((resolve) => sockets.close(resolve))]);
     },
   };
@@ -98,6 +113,5 @@ function refuseUpgrade(socket: Duplex, error: ComputerError): void {
   const { status } = errorCodes[error.code];
   const body = JSON.stringify({ error });
   const head = [`HTTP/1.1 ${status} ${STATUS_CODES[status]}`, 'Connection: close', 'Content-Type: application/json'];
-  socket.on('error', () => {});
   socket.end([...head, `Content-Length: ${Buffer.byteLength(body)}`, '', body].join('\r\n'), () => socket.destroy());
 }

@@ -11,11 +11,12 @@ RUN apt-get update \
  && rm -rf /var/lib/apt/lists/*
 
 RUN useradd --uid 1000 --create-home --shell /bin/bash box \
- && install -d -o box -g box /workspace
+ && install -d -o box -g box /workspace \
+ && ln -s /run/computerd/bin/xdg-open /usr/local/bin/xdg-open
 
 COPY openbox-rc.xml /etc/xdg/openbox/rc.xml
 COPY openbox-menu.xml /etc/xdg/openbox/menu.xml
-COPY chromium-flags /etc/chromium.d/computerd
+COPY chromium-hook /etc/chromium.d/computerd
 COPY chromium-policy.json /etc/chromium/policies/managed/computerd.json
 COPY xterm-defaults /etc/computerd/xterm-defaults
 

@@ -3,7 +3,7 @@
 <openbox_menu xmlns="http://openbox.org/3.4/menu">
   <menu id="root-menu" label="Computer">
     <item label="Terminal"><action name="Execute"><command>env -u XCOMPOSEFILE xterm</command></action></item>
-    <item label="Browser"><action name="Execute"><command>env -u XCOMPOSEFILE chromium --start-maximized</command></action></item>
+    <item label="Browser"><action name="Execute"><command>chromium</command></action></item>
     <separator/>
     <menu id="client-list-combined-menu"/>
   </menu>

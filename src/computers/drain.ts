@@ -5,7 +5,7 @@ import { invalidated } from '../protocol/revision.js';
 import type { Backend } from './backend.js';
 import type { Hooks } from './context.js';
 
-const QUIESCE_MS_MAX = 15 * SECOND_MS;
+const QUIESCE_MS_MAX = 25 * SECOND_MS;
 
 /** A stop that need not store everything gives its sync this long. */
 const HURRIED_SYNC_MS_MAX = 30 * SECOND_MS;

@@ -3,7 +3,11 @@ import { untilAborted } from '../protocol/async.js';
 import { SECOND_MS } from '../protocol/limits.js';
 import type { GuestEvent } from '../wire/calls.js';
 import { PROTOCOL_LEVEL } from '../wire/guest.js';
+import { Browsers } from './browser/browsers.js';
+import { browserHandlers } from './browser/handlers.js';
+import { installOpener } from './browser/opener.js';
 import { Desktops } from './desktop/desktops.js';
+import { examine } from './doctor.js';
 import { rootHandlers } from './files/handlers.js';
 import { listDirectory, readFile, writeFile } from './files/live.js';
 import { Roots } from './files/roots.js';
@@ -28,6 +32,9 @@ export function createHandlers(): Handlers {
   const roots = new Roots(report);
   const gate = new Gate();
   const processes = new BackgroundProcesses((process) => gate.isClosed || report({ type: 'process-exited', process }));
+  const browsers = new Browsers();
+  browsers.jars.on('changed', () => report({ type: 'logins-changed' }));
+  installOpener(desktops, browsers);
   const handover = new Handover(gate, desktops, processes);
 
   return {
@@ -46,6 +53,7 @@ export function createHandlers(): Handlers {
     },
     async quiesce() {
       await gate.close();
+      await browsers.closeAll();
       // The displays stay up, since a program that loses its display exits without saving.
       const programs = () => {
         const spared = desktops.list().flatMap((desktop) => desktop.pids());
@@ -58,6 +66,7 @@ export function createHandlers(): Handlers {
     'desktop.open': async (params) => ({ displayId: (await desktops.open(params)).displayId }),
     async 'desktop.close'({ displayId }) {
       const desktop = desktops.get(displayId);
+      await browsers.close(desktop.key);
       desktop.close();
       await desktop.exited;
       return {};
@@ -104,5 +113,7 @@ export function createHandlers(): Handlers {
     'port.open': openPort,
 
     ...rootHandlers(roots),
+    ...browserHandlers(browsers, desktops, gate),
+    doctor: (params) => examine({ desktops, browsers, roots }, params),
   };
 }

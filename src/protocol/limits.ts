@@ -55,3 +55,13 @@ export const DIRECTORY_PAGE_MAX = 10_000;
 /** A client may have this many `$/input` messages unacknowledged, each of up to this size. More aborts the call. */
 export const UPLOAD_WINDOW = 8;
 export const UPLOAD_CHUNK_BYTES_MAX = 256 * KiB;
+
+/** The most that a browser action returns of a snapshot or a page's text, and the most that it fills in. */
+export const PAGE_CHARACTERS_MAX = 1_000_000;
+
+/** A longer URL, title or dialog message is cut in an answer. */
+export const URL_CHARACTERS_MAX = 4096;
+
+/** A browser with more tabs lists only the oldest, and the current one. */
+export const TABS_MAX = 100;
+export const DOWNLOADS_LISTED_MAX = 20;

@@ -1,7 +1,9 @@
 import type { z } from 'zod';
+import { browserMethods } from './methods/browser.js';
 import { computerMethods } from './methods/computer.js';
 import { controlMethods } from './methods/control.js';
 import { daemonMethods } from './methods/daemon.js';
+import { doctorMethods } from './methods/doctor.js';
 import { eventMethods } from './methods/events.js';
 import { execMethods } from './methods/exec.js';
 import { fileMethods } from './methods/file.js';
@@ -17,9 +19,11 @@ import { workspaceMethods } from './methods/workspace.js';
 /** The method table. Types, validation, fencing, the SDK and the reference all come from it. */
 export const methods = {
   ...computerMethods,
+  ...doctorMethods,
   ...screenMethods,
   ...inputMethods,
   ...windowMethods,
+  ...browserMethods,
   ...execMethods,
   ...processMethods,
   ...fileMethods,

@@ -2,9 +2,10 @@ import { z } from 'zod';
 
 /** What a token may do. Each method needs one scope. `from` is the narrowest kind of token that may have it. */
 export const scopes = {
-  computer: { from: 'bot', meaning: 'Open and describe the Computer.' },
+  computer: { from: 'bot', meaning: 'Open, describe and check the Computer.' },
   screen: { from: 'bot', meaning: 'Capture and watch the screen, and list its windows.' },
   input: { from: 'bot', meaning: 'Use the keyboard, the pointer, the focus and the clipboard.' },
+  browser: { from: 'bot', meaning: "Drive the Bot's browser, with the logins and local files that it can reach." },
   exec: { from: 'bot', meaning: 'Run commands and processes, and reach ports.' },
   files: { from: 'bot', meaning: 'Read and write files on the live Computer.' },
   workspace: { from: 'bot', meaning: 'Read, write and sync durable files.' },
@@ -12,7 +13,7 @@ export const scopes = {
   control: { from: 'bot', meaning: 'Hold a lease as an agent, and ask for a human.' },
   events: { from: 'bot', meaning: 'Watch events.' },
   human: { from: 'user', meaning: 'Hold or use a lease as a human. Goes with `control`.' },
-  lifecycle: { from: 'user', meaning: 'Rebind, hibernate and destroy the Computer.' },
+  lifecycle: { from: 'user', meaning: 'Rebind, hibernate and destroy the Computer, and clear its logins.' },
   admin: {
     from: 'admin',
     meaning: 'Assign, list all Computers, manage tokens and the store, and release leases by force.',

@@ -4,10 +4,12 @@ import { z } from 'zod';
 import { errorBody } from '../protocol/errors.js';
 import { bytes, displaySize, empty, rectangle } from '../protocol/fields.js';
 import { CLIPBOARD_BYTES_MAX, LOG_TAIL_BYTES_MAX, WINDOWS_MAX } from '../protocol/limits.js';
+import { browserIdentity, check, DOCTOR_SCHEMA_VERSION } from '../protocol/methods/doctor.js';
 import { outputChunk } from '../protocol/methods/exec.js';
 import { directoryPage, fileFacts } from '../protocol/methods/file.js';
 import { windowInfo } from '../protocol/methods/window.js';
 import { type Target, target } from '../protocol/revision.js';
+import { browserState, LOGINS_BYTES_MAX, tabCommand } from './browser.js';
 import { claim, control } from './control.js';
 import { described, obstacle, relativePath, replacement, stamp } from './files.js';
 import { step } from './input.js';
@@ -53,6 +55,7 @@ const atPath = z.object({ directory: relativePath, path: z.string() });
 const event = z.discriminatedUnion('type', [
   z.object({ type: z.literal('desktop-closed'), displayId }),
   z.object({ type: z.literal('files-changed'), mount: relativePath, paths: z.array(scope).max(HINTS_MAX) }),
+  z.object({ type: z.literal('logins-changed') }),
   z.object({ type: z.literal('process-exited'), process: processFacts }),
   z.object({ type: z.literal('watcher-failed'), problem: name }),
 ]);
@@ -102,6 +105,37 @@ export const guestCalls = {
   'window.focus': { params: onDisplay.extend({ claim, windowId: z.int() }), result: focused },
   'clipboard.read': { params: onDisplay, result: z.object({ text: z.string().max(CLIPBOARD_BYTES_MAX) }) },
   'clipboard.write': { params: onDisplay.extend({ claim, text: z.string() }), result: empty },
+
+  /** Starts the browser if need be, and sees to it that it has a current tab. */
+  'browser.state': {
+    params: onDisplay.extend({ claim, command: tabCommand.optional() }),
+    result: browserState.extend({ target: target.optional() }),
+  },
+  /** A DevTools connection, as upload and items. The first item is empty, and says that it is made. */
+  'browser.attach': { params: onDisplay.extend({ claim }), item: bytes, result: empty },
+  /** Gives the guest what the store holds, if anything, and answers with the stamp of that. */
+  'logins.load': { params: z.object({ logins: bytes.optional() }), result: z.object({ stamp: name }) },
+  'logins.read': {
+    params: z.object({ stamp: name }),
+    result: z.object({
+      changed: z.object({ stamp: name, logins: bytes.refine(({ length }) => length <= LOGINS_BYTES_MAX) }).optional(),
+    }),
+  },
+  'logins.share': {
+    params: z.object({ claim, shared: z.boolean().optional() }),
+    result: z.object({ shared: z.boolean() }),
+  },
+  'logins.clear': { params: z.object({ key: name.optional() }), result: empty },
+
+  doctor: {
+    params: z.object({ keys: z.array(name), dnsName: name }),
+    result: z.strictObject({
+      schemaVersion: z.literal(DOCTOR_SCHEMA_VERSION),
+      nowMs: z.int(),
+      checks: z.array(check).min(1).max(10_000),
+      browserIdentity: browserIdentity.optional(),
+    }),
+  },
 
   exec: {
     params: command.extend({ stdin: bytes.optional(), timeoutMs: z.int(), maxOutputBytes: z.int() }),

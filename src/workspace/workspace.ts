@@ -4,6 +4,7 @@ import type { Lifecycle } from '../computers/lifecycle.js';
 import { onAbort, within } from '../protocol/async.js';
 import { messageOf } from '../protocol/errors.js';
 import { SECOND_MS, SYNC_DETAIL_CHARACTERS_MAX } from '../protocol/limits.js';
+import { type Check, checked } from '../protocol/methods/doctor.js';
 import type { SyncSummary } from '../protocol/methods/sync.js';
 import type { Parsed, Result } from '../protocol/methods.js';
 import { Reads } from './files/reads.js';
@@ -85,6 +86,23 @@ export class Workspace {
     } catch (error) {
       return { status: 'unavailable', detail: messageOf(error).slice(0, SYNC_DETAIL_CHARACTERS_MAX).toWellFormed() };
     }
+  }
+
+  /** For the doctor. It syncs nothing. */
+  async checks(userId: string): Promise<Check[]> {
+    const faults = this.#running.get(userId)?.faults ?? [];
+    const listed = await this.reads.roots({ userId });
+    if (listed.status !== 'ok') return ['sync', 'conflicts'].map((name) => checked(name, false, listed.detail));
+    const roots = listed.roots.filter(({ conflicts }) => conflicts > 0);
+    const open = roots.map(({ root, conflicts }) => `${conflicts} in ${Object.values(root).join(' ')}`).join(', ');
+    return [
+      checked('sync', faults.length === 0, describeProblems(faults) || 'No failure is known.'),
+      checked(
+        'conflicts',
+        roots.length === 0,
+        open ? `Open: ${open}. \`workspace.conflicts\` lists them.` : 'None is open.',
+      ),
+    ];
   }
 
   #syncOf(backend: Backend): BackendSync {

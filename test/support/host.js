@@ -45,7 +45,7 @@ export class Host {
   async start(config = this.config ?? {}) {
     this.config = config;
     const file = join(this.directory, 'config.json');
-    writeFileSync(file, JSON.stringify({ logLevel: 'debug', ...config }));
+    writeFileSync(file, JSON.stringify({ logLevel: 'debug', doctor: { dnsName: 'localhost' }, ...config }));
     const listen = this.url ? new URL(this.url).host : '127.0.0.1:0';
     const args = ['serve', '--json', '--config', file, '--state-dir', this.stateDir, '--listen', listen];
     this.process = spawnCli(args, { env: this.env });

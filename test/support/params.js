@@ -3,6 +3,8 @@ const AT_PATH = { ...IN_ROOT, path: 'file' };
 
 const REQUIRED = {
   'input.act': { actions: [{ type: 'move', x: 1, y: 1 }] },
+  'browser.perform': { action: { type: 'snapshot' } },
+  'browser.devtools': { upload: true },
   'exec.run': { command: 'true' },
   'window.focus': { windowId: 1 },
   'clipboard.write': { text: 'x' },

@@ -17,6 +17,10 @@ const BACKGROUND_RGB = 0x2b3a55;
 
 export interface Desktop {
   key: string;
+  /** The value of `DISPLAY`. */
+  display: string;
+  /** The Bot's directory. */
+  cwd: string;
   size: Size;
   displayId: string;
   closed: AbortSignal;
@@ -45,10 +49,13 @@ export async function startDesktop({ key, number, size, directory }: CallParams<
     const x = await XConnection.open(number, lifetime);
     x.client.ChangeWindowAttributes(x.root, { backgroundPixel: BACKGROUND_RGB });
     x.client.ClearArea(x.root, 0, 0, 0, 0, 0);
-    const env = { ...process.env, DISPLAY: `:${number}`, COMPUTERD_BOT_KEY: key };
+    const display = `:${number}`;
+    const env = { ...process.env, DISPLAY: display, COMPUTERD_BOT_KEY: key };
     const windowManager = await WindowManager.start(x, { cwd, env });
     return {
       key,
+      display,
+      cwd,
       size,
       displayId: randomUUID(),
       closed: lifetime.signal,

@@ -96,6 +96,11 @@ export class Roots {
     return result;
   }
 
+  watching(): { watched: number; problem?: string } {
+    const watchers = [...this.#open.values()].flatMap(({ watcher }) => watcher ?? []);
+    return { watched: watchers.length, problem: watchers.find(({ problem }) => problem)?.problem };
+  }
+
   /** Undefined unless every root is being watched. */
   async changes(): Promise<number | undefined> {
     const watchers = [...this.#open.values()].map(({ watcher }) => watcher);

@@ -12,7 +12,7 @@ import type { UserStore } from '../stored/user-store.js';
 import type { UserStores } from '../stored/user-stores.js';
 import { liveRoot } from './live-root.js';
 import { RootSync } from './root-sync.js';
-import { problemOf, Tally } from './tally.js';
+import { type Problem, problemOf, Tally } from './tally.js';
 import { SyncWarnings } from './warnings.js';
 
 export interface SyncServices {
@@ -62,6 +62,10 @@ export class BackendSync {
       () => this.#addresses(),
       (sync) => this.#first(sync),
     );
+  }
+
+  get faults(): Problem[] {
+    return this.#warnings.faults;
   }
 
   /** Resolves once the tenant's roots and the User's have had their first sync. Rejects, and may be tried again, if the store cut that short. */

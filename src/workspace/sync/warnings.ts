@@ -2,7 +2,7 @@ import type { Logger } from 'pino';
 import type { Health } from '../../health/health.js';
 import type { Warning } from '../../protocol/methods/daemon.js';
 import type { RootSync } from './root-sync.js';
-import { describeProblems, type Tally } from './tally.js';
+import { describeProblems, type Problem, type Tally } from './tally.js';
 
 const SYNC_FAILING: Warning = {
   name: 'sync-failing',
@@ -23,6 +23,7 @@ export class SyncWarnings {
   readonly #health: Health;
   readonly #log: Logger;
   readonly #raised = new Set<object>();
+  readonly #faults = new Map<object, Problem[]>();
   readonly #watcher = {};
   #closed = false;
 
@@ -31,10 +32,20 @@ export class SyncWarnings {
     this.#log = log;
   }
 
+  /** What was wrong at the latest syncs. */
+  get faults(): Problem[] {
+    return [...this.#faults.values()].flat();
+  }
+
   /** Only a `whole` sync can tell that a root is well again. */
   afterSync(sync: RootSync, { faults }: Tally, { whole }: { whole: boolean }): void {
-    if (faults.length > 0)
-      this.#raise(sync, SYNC_FAILING, { mount: sync.address.mount, detail: describeProblems(faults) });
+    const { mount } = sync.address;
+    if (whole || faults.length > 0)
+      this.#faults.set(
+        sync,
+        faults.map((fault) => ({ ...fault, mount })),
+      );
+    if (faults.length > 0) this.#raise(sync, SYNC_FAILING, { mount, detail: describeProblems(faults) });
     else if (whole) this.#clear(sync);
   }
 

@@ -1,0 +1,47 @@
+import type { Command } from 'commander';
+import { summarise } from '../../src/health/doctor.js';
+import { codeOf, messageOf } from '../../src/protocol/errors.js';
+import { type Check, checked } from '../../src/protocol/methods/doctor.js';
+import { loadConfig } from '../config/config.js';
+import { type ClientFlags, clientCommand, withClient } from './connect.js';
+import { printable, report, table } from './output.js';
+
+function section(title: string, checks: Check[]): string {
+  const rows = checks.map(({ name, status, detail }) => [`  ${status === 'pass' ? 'pass' : 'FAIL'}`, name, detail]);
+  return `${printable(`${title}: ${summarise(checks)}`)}\n${table(rows)}`;
+}
+
+export function addDoctorCommand(program: Command): void {
+  clientCommand(program, 'doctor')
+    .description('check this host, then the Computers; it changes nothing, and exits with 1 if a check fails')
+    .argument('[user]', "a User's id; by default all whose Computer is not at rest")
+    .action(async (only: string | undefined, flags: ClientFlags) => {
+      const { checkHost } = await import('../setup/host-checks.js');
+      const examine = () =>
+        withClient(flags, async (client) => {
+          const { warnings } = await client.daemon.status();
+          const { computers } = await client.computer.list();
+          const userIds = only
+            ? [only]
+            : computers.filter(({ state }) => ['running', 'lost'].includes(state)).map(({ userId }) => userId);
+          const reports = [];
+          for (const userId of userIds) reports.push({ userId, ...(await client.computer.doctor({ userId })) });
+          return { warnings, reports };
+        });
+      const found = await examine().catch((error: unknown) => {
+        if (!['provider-unavailable', 'unauthorized'].includes(codeOf(error) ?? '')) throw error;
+        return { failure: messageOf(error) };
+      });
+      const computers = 'reports' in found ? found.reports : [];
+      const host = [
+        ...(await checkHost(loadConfig(flags), 'warnings' in found ? found.warnings : undefined)),
+        checked('daemon', 'reports' in found, 'failure' in found ? found.failure : 'It answers.'),
+      ];
+      const sections = computers.map(({ userId, generation, checks }) =>
+        section(`${userId}, generation ${generation}`, checks),
+      );
+      report(flags, { host, computers }, [section('Host', host), ...sections].join('\n\n'));
+      if ([...host, ...computers.flatMap(({ checks }) => checks)].some(({ status }) => status === 'fail'))
+        process.exitCode = 1;
+    });
+}

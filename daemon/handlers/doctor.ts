@@ -1,0 +1,62 @@
+import type { Backend } from '../../src/computers/backend.js';
+import { requireAssignment } from '../../src/computers/computer.js';
+import { checkClock, summarise } from '../../src/health/doctor.js';
+import { within } from '../../src/protocol/async.js';
+import { messageOf } from '../../src/protocol/errors.js';
+import { SECOND_MS } from '../../src/protocol/limits.js';
+import { type BrowserIdentity, type Check, checked, DOCTOR_SCHEMA_VERSION } from '../../src/protocol/methods/doctor.js';
+import type { Handlers, Services } from './types.js';
+
+const GUEST_MS_MAX = 10 * SECOND_MS;
+
+export const doctor: Handlers['computer.doctor'] = async (call) => {
+  const { computer, workspace } = call;
+  const { record, lifecycle } = computer;
+  requireAssignment(computer);
+  const { backend, state } = lifecycle;
+  const generation = record.backendGeneration;
+  const isAtRest = !['running', 'lost'].includes(state);
+  const absent = isAtRest
+    ? `It is ${state}, so nothing in it was checked.`
+    : `It is ${state === 'lost' ? state : 'out of reach'}. The next use recovers it.`;
+  const [inside, stored] = await Promise.all([
+    backend ? examine(call, backend, call.operation.signal) : { checks: [checked('computer', isAtRest, absent)] },
+    workspace.checks(record.userId),
+  ]);
+  const checks = [...inside.checks, ...stored];
+  const capturedAt = new Date().toISOString();
+  return {
+    schemaVersion: DOCTOR_SCHEMA_VERSION,
+    generation,
+    capturedAt,
+    ...inside,
+    checks,
+    summary: summarise(checks),
+  };
+};
+
+async function examine(
+  { browsers, dnsName }: Services,
+  backend: Backend,
+  signal: AbortSignal,
+): Promise<{ checks: Check[]; browserIdentity?: BrowserIdentity }> {
+  const tenants = backend.tenants.list();
+  const sentMs = Date.now();
+  const asking = backend.link.call('doctor', { keys: tenants.map(({ key }) => key), dnsName }, { signal });
+  const report = await within(GUEST_MS_MAX, asking, () => undefined);
+  if (!report) return { checks: [checked('computer', false, 'Its guest does not answer.')] };
+
+  const byBotId = (check: Check) => {
+    const [kind, key] = check.name.split(':');
+    const tenant = tenants.find((one) => one.key === key);
+    return tenant ? { ...check, name: `${kind}:${tenant.botId}` } : check;
+  };
+  const { problem } = browsers.loginsOf(backend);
+  const checks = [
+    checked('computer', true, 'It is running.'),
+    checkClock(report.nowMs, sentMs, Date.now()),
+    ...report.checks.map(byBotId),
+    checked('logins', !problem, problem ? messageOf(problem) : 'They are stored.'),
+  ];
+  return { checks, browserIdentity: report.browserIdentity };
+}

@@ -1,0 +1,72 @@
+import type { WebSocket } from 'ws';
+import type { Principal } from '../../src/access/tokens.js';
+import { type ItemSink, Operation } from '../../src/fence/operation.js';
+import { Condition } from '../../src/protocol/async.js';
+import { ComputerError } from '../../src/protocol/errors.js';
+import { SOCKET_BACKLOG_BYTES_MAX, UPLOAD_CHUNK_BYTES_MAX } from '../../src/protocol/limits.js';
+import { MESSAGE_END, messageSplitter } from '../../src/wire/browser.js';
+import type { Dispatcher } from '../dispatcher.js';
+
+export const DEVTOOLS_PATH = '/v1/devtools';
+
+/** The close code for a connection that the fence, or the browser's end, has closed. The reason says which. */
+const CLOSE_ENDED = 4409;
+
+interface Upgrade {
+  principal: Principal;
+  query: URLSearchParams;
+  /** Resolves when the client has gone. */
+  left: Promise<unknown>;
+  /** Completes the handshake. */
+  accept(onOpen: (socket: WebSocket) => void): void;
+}
+
+/**
+ * Serves `browser.devtools` as the plain WebSocket that Playwright and Puppeteer expect. It rejects if the call is refused
+ * before the handshake, so that the client gets an HTTP status.
+ */
+export async function serveDevtools(
+  dispatcher: Dispatcher,
+  { principal, query, left, accept }: Upgrade,
+): Promise<void> {
+  const operation = new Operation();
+  const changed = new Condition();
+  const inbox: Buffer[] = [];
+  let socket: WebSocket | undefined;
+  void left.then(() => operation.abort(new ComputerError('aborted', 'The connection was closed.')));
+
+  const toClient = messageSplitter((message) => socket?.send(message, { binary: false }, () => changed.notify()));
+  const onOpen = (opened: WebSocket) => {
+    socket = opened
+      .on('error', () => {})
+      .on('message', (message: Buffer) => {
+        inbox.push(message);
+        opened.pause();
+        changed.notify();
+      });
+  };
+  const sink: ItemSink<unknown> = {
+    ready: () => changed.until(() => (socket?.bufferedAmount ?? 0) <= SOCKET_BACKLOG_BYTES_MAX, operation.signal),
+    send: (item) => (socket ? toClient((item as { bytes: Uint8Array }).bytes) : accept(onOpen)),
+  };
+  async function* upload() {
+    for (;;) {
+      await changed.until(() => inbox.length > 0, operation.signal);
+      const bytes = Buffer.concat(inbox.splice(0).flatMap((message) => [message, MESSAGE_END]));
+      for (let at = 0; at < bytes.length; at += UPLOAD_CHUNK_BYTES_MAX)
+        yield bytes.subarray(at, at + UPLOAD_CHUNK_BYTES_MAX);
+      socket?.resume();
+    }
+  }
+
+  const params = { ...Object.fromEntries(query), upload: true };
+  try {
+    await dispatcher.dispatch({ principal, method: 'browser.devtools', params, operation, sink, upload: upload() });
+    socket?.close();
+  } catch (thrown) {
+    if (!socket) throw thrown;
+    const { code, reason } = ComputerError.from(thrown);
+    socket.resume();
+    socket.close(CLOSE_ENDED, reason?.replace(/\W/g, '_') ?? code);
+  }
+}

@@ -1,0 +1,96 @@
+import type { DesktopCall } from '../computers/admission.js';
+import type { Backend } from '../computers/backend.js';
+import type { Desktop } from '../computers/desktops.js';
+import { botKeyOf } from '../computers/ids.js';
+import { deliver, type ItemSink } from '../fence/operation.js';
+import { abortable, onAbort } from '../protocol/async.js';
+import type { Parsed, Result } from '../protocol/methods.js';
+import { Driver } from './driver.js';
+import { LoginKeeper, type LoginServices, purgeLogins } from './logins.js';
+import { WorkerProcess } from './worker-process.js';
+
+/** The browser methods, and what they keep for each backend and desktop. */
+export class Browsers {
+  readonly #services: LoginServices;
+  readonly #keepers = new WeakMap<Backend, LoginKeeper>();
+  /** The latest of each User's, which may still be saving after its backend has gone. */
+  readonly #latest = new Map<string, LoginKeeper>();
+  readonly #workers = new WeakMap<Backend, WorkerProcess>();
+  readonly #drivers = new WeakMap<Desktop, Driver>();
+
+  constructor(services: LoginServices) {
+    this.#services = services;
+  }
+
+  loginsOf(backend: Backend): LoginKeeper {
+    const known = this.#keepers.get(backend);
+    if (known) return known;
+    const { userId, link } = backend;
+    const keeper = new LoginKeeper(this.#services, backend);
+    this.#keepers.set(backend, keeper);
+    this.#latest.set(userId, keeper);
+    onAbort(link.ended, async () => {
+      this.#workers.get(backend)?.close();
+      await keeper.settled();
+      if (this.#latest.get(userId) === keeper) this.#latest.delete(userId);
+    });
+    return keeper;
+  }
+
+  async perform(call: DesktopCall, wish: Parsed<'browser.perform'>): Promise<Result<'browser.perform'>> {
+    const { desktop, backend, operation } = call;
+    await this.#ready(call);
+    const driver = this.#drivers.get(desktop) ?? new Driver(() => this.#workerOf(backend));
+    this.#drivers.set(desktop, driver);
+    return abortable(driver.perform(call, wish), operation.signal);
+  }
+
+  async devtools(
+    call: DesktopCall,
+    upload: AsyncIterable<Uint8Array> | undefined,
+    sink: ItemSink<{ bytes: Uint8Array }>,
+  ) {
+    const { desktop, claim, operation } = call;
+    await this.#ready(call);
+    const onItem = (bytes: Uint8Array) => deliver(sink, { bytes });
+    return desktop.link.call(
+      'browser.attach',
+      { displayId: desktop.displayId, claim },
+      { signal: operation.signal, upload, onItem },
+    );
+  }
+
+  async configure(call: DesktopCall, shared: boolean | undefined): Promise<Result<'browser.configure'>> {
+    const { backend, claim, operation } = call;
+    await this.#ready(call);
+    const result = await backend.link.call('logins.share', { claim, shared }, { signal: operation.signal });
+    await this.loginsOf(backend).save();
+    return { sharedLogins: result.shared };
+  }
+
+  async clearLogins(backend: Backend, botId: string | undefined): Promise<void> {
+    const keeper = this.loginsOf(backend);
+    await keeper.ready();
+    await backend.link.call('logins.clear', { key: botId && botKeyOf(botId) });
+    await keeper.save();
+  }
+
+  async purge(userId: string): Promise<void> {
+    await this.#latest.get(userId)?.settled();
+    await purgeLogins(this.#services, userId);
+  }
+
+  #ready({ backend, operation }: DesktopCall): Promise<void> {
+    operation.step = "restoring the User's logins";
+    return abortable(this.loginsOf(backend).ready(), operation.signal);
+  }
+
+  #workerOf(backend: Backend): WorkerProcess {
+    let worker = this.#workers.get(backend);
+    backend.link.ended.throwIfAborted();
+    if (!worker || worker.ended.aborted)
+      worker = new WorkerProcess(this.#services.log.child({ computerId: backend.computerId }));
+    this.#workers.set(backend, worker);
+    return worker;
+  }
+}

@@ -1,0 +1,180 @@
+import { randomInt } from 'node:crypto';
+import type { DesktopCall } from '../computers/admission.js';
+import { askDesktop, pinTarget } from '../computers/desktops.js';
+import { onAbort, Serial } from '../protocol/async.js';
+import { ComputerError, codeOf, invalidField } from '../protocol/errors.js';
+import type { BrowserAction, Tab } from '../protocol/methods/browser.js';
+import type { Parsed, Result } from '../protocol/methods.js';
+import { changes } from '../protocol/revision.js';
+import type { TabCommand } from '../wire/browser.js';
+import type { CallResult } from '../wire/calls.js';
+import { playwrightKey } from './keys.js';
+import type { Outcome, PageAction } from './messages.js';
+import { Relay } from './relay.js';
+import type { WorkerProcess } from './worker-process.js';
+
+type State = CallResult<'browser.state'> & { current: Tab };
+type Wish = Parsed<'browser.perform'>;
+
+const TAGS = 36 ** 3;
+const REF = /^([0-9a-z]{3}-)((?:f\d+)?e\d+)$/;
+
+/** A look is taken again if the tab that it was for has gone or changed meanwhile, up to this often. */
+const LOOKS_MAX = 3;
+
+/** Runs the browser actions of one desktop, one at a time. */
+export class Driver {
+  readonly #worker: () => WorkerProcess;
+  readonly #turns = new Serial();
+  #relay?: Relay;
+  /** It begins anywhere, so that a reference from before a restart is stale too. */
+  #serial = randomInt(TAGS);
+  /** The newest snapshot. Its references are good only in its tab and on its connection. */
+  #snapshot?: { tag: string; tabId: string; relay: Relay };
+
+  constructor(worker: () => WorkerProcess) {
+    this.#worker = worker;
+  }
+
+  perform(call: DesktopCall, wish: Wish): Promise<Result<'browser.perform'>> {
+    const { operation } = call;
+    operation.step = 'waiting for the browser';
+    return this.#turns.run(async () => {
+      // A worker that lets a whole deadline pass may be spinning.
+      const stop = onAbort(
+        operation.signal,
+        () => codeOf(operation.signal.reason) === 'timeout' && this.#relay?.worker.close(),
+      );
+      try {
+        // It starts while Chromium does.
+        this.#worker();
+        const acted = await this.#act(call, wish);
+        operation.step = 'taking the snapshot';
+        const { state, looked } = await this.#look(call, wish, acted.state);
+        const { tabs, downloads, current, target } = state;
+        const { url = current.url, title = current.title, snapshot = '', busy = false } = looked;
+        const { text, httpStatus } = acted.outcome;
+        return {
+          ...{ url, title, accessibilitySnapshot: snapshot, text, busy, httpStatus, dialog: current.dialog, downloads },
+          truncated: (text === undefined ? looked : acted.outcome).truncated ?? false,
+          tabs: tabs.map((tab) => (tab.current ? { ...tab, url, title } : tab)),
+          revision: pinTarget(call, target),
+        };
+      } finally {
+        stop();
+      }
+    });
+  }
+
+  /** `state` is given if it is from after the action. */
+  async #act(call: DesktopCall, wish: Wish): Promise<{ outcome: Outcome; state?: State }> {
+    const { action: given, timeoutMs, maxCharacters } = wish;
+    let action = await prepared(call, given);
+    let state = await stateOf(call, isTabCommand(given) ? given : undefined);
+    if (!action) return { outcome: {}, state };
+    if (state.current.crashed && action.type === 'reload') action = { type: 'navigate', url: state.current.url };
+    if (state.current.crashed && action.type === 'navigate') state = await stateOf(call, { type: 'replaceTab' });
+    requireUsable(state.current, action);
+    if (action.type === 'snapshot') return { outcome: {}, state };
+
+    const { tabId } = state.current;
+    const relay = this.#connect(call);
+    const tag = this.#snapshot?.relay === relay && this.#snapshot.tabId === tabId ? this.#snapshot.tag : '';
+    if ('ref' in action && action.ref !== undefined) action = { ...action, ref: ownRef(action.ref, tag) };
+    call.operation.step = 'acting on the page';
+    try {
+      return {
+        outcome: await relay.request(
+          { type: 'act', tabId, tag, action, timeoutMs, maxCharacters },
+          call.operation.signal,
+        ),
+      };
+    } catch (error) {
+      if (codeOf(error) === 'provider-failure' && !relay.endedBy)
+        requireUsable((await stateOf(call)).current, { type: 'snapshot' });
+      throw relay.endedBy ?? error;
+    }
+  }
+
+  async #look(call: DesktopCall, { maxCharacters }: Wish, known?: State): Promise<{ state: State; looked: Outcome }> {
+    let state = known ?? (await stateOf(call));
+    for (let attempt = 1; ; attempt++) {
+      const { tabId, dialog, crashed } = state.current;
+      if (dialog || crashed || attempt > LOOKS_MAX) return { state, looked: { busy: !dialog && !crashed } };
+      const relay = this.#connect(call);
+      this.#serial = (this.#serial + 1) % TAGS;
+      const tag = `${this.#serial.toString(36).padStart(3, '0')}-`;
+      this.#snapshot = { tag, tabId, relay };
+      const looked = await relay
+        .request({ type: 'look', tabId, tag, maxCharacters }, call.operation.signal)
+        .catch((error: unknown) => {
+          if (call.operation.signal.aborted || relay.worker.ended.aborted) throw error;
+          return {} as Outcome;
+        });
+      if (looked.snapshot !== undefined) return { state, looked };
+      state = await stateOf(call);
+      if (looked.busy && !state.current.dialog) return { state, looked };
+    }
+  }
+
+  #connect(call: DesktopCall): Relay {
+    if (!this.#relay?.serves(call.claim)) this.#relay = new Relay(this.#worker(), call);
+    return this.#relay;
+  }
+}
+
+function isTabCommand(action: BrowserAction): action is Exclude<BrowserAction, PageAction> {
+  return ['dialog', 'newTab', 'selectTab', 'closeTab'].includes(action.type);
+}
+
+async function stateOf(call: DesktopCall, command?: TabCommand): Promise<State> {
+  const state = await askDesktop(call, 'browser.state', { claim: call.claim, command });
+  const current = state.tabs.find((tab) => tab.current);
+  if (!current) throw new ComputerError('provider-failure', 'The browser has no tab.', { retryable: true });
+  return { ...state, current };
+}
+
+/** The part of an action that is for Playwright, checked before anything is done. */
+async function prepared(
+  { backend, desktop, operation }: DesktopCall,
+  action: BrowserAction,
+): Promise<PageAction | undefined> {
+  if (action.type === 'newTab' && action.url) return { type: 'navigate', url: action.url };
+  if (isTabCommand(action)) return undefined;
+  if (action.type === 'press') return { ...action, key: playwrightKey(action.key) };
+  if (action.type !== 'upload') return action;
+  const { directory } = desktop.tenant;
+  const files = action.paths.map((path) =>
+    backend.link.call('file.read', { directory, path, offset: 0, length: 0 }, operation),
+  );
+  return { ...action, paths: (await Promise.all(files)).map(({ path }) => path) };
+}
+
+function requireUsable({ crashed, dialog }: Tab, { type }: Pick<PageAction, 'type'>): void {
+  if (crashed) {
+    throw new ComputerError('provider-failure', 'The tab has crashed.', {
+      reason: 'tab_crashed',
+      hint: 'Use `navigate` or `reload`.',
+    });
+  }
+  if (!dialog || type === 'snapshot') return;
+  throw new ComputerError(
+    'conflict',
+    `A dialog is open (${dialog.type}): ${JSON.stringify(dialog.message.slice(0, 500))}`,
+    {
+      reason: 'dialog_open',
+      hint: 'Answer it with the `dialog` action.',
+    },
+  );
+}
+
+function ownRef(ref: string, currentTag: string): string {
+  const [, tag, own] = REF.exec(ref) ?? [];
+  if (!own) throw invalidField('action.ref', 'is not a ref from a snapshot, such as k3f-e12');
+  if (tag === currentTag) return own;
+  throw new ComputerError('revision-invalidated', 'This ref is not from the newest browser snapshot.', {
+    reason: changes.snapshotId.reason,
+    hint: 'Use a ref from the last answer, or take a new snapshot.',
+    progress: { actions: 0 },
+  });
+}

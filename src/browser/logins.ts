@@ -1,0 +1,111 @@
+import type { Logger } from 'pino';
+import type { Backend } from '../computers/backend.js';
+import { delay, Serial } from '../protocol/async.js';
+import { SECOND_MS } from '../protocol/limits.js';
+import { numbered, userPrefix } from '../stores/format.js';
+import { damaged, type ObjectStore, readWhole } from '../stores/object-store.js';
+import type { Ownership } from '../stores/ownership.js';
+import type { SecretKey } from '../stores/secret-key.js';
+
+/** Between two saves, and between two tries while the store is away. */
+const REST_MS = 2 * SECOND_MS;
+
+export interface LoginServices {
+  store: ObjectStore;
+  key: SecretKey;
+  ownership: Ownership;
+  log: Logger;
+}
+
+const prefixOf = (userId: string) => `${userPrefix(userId)}logins/`;
+
+export async function purgeLogins({ store, ownership }: LoginServices, userId: string): Promise<void> {
+  await ownership.of(userId).confirm();
+  for (const { key } of await store.list(prefixOf(userId))) await store.delete(key);
+}
+
+/** Carries one User's logins between the store and a backend, which merges them. Here they are only sealed bytes. */
+export class LoginKeeper {
+  /** Why the last try failed, if it did. */
+  problem?: unknown;
+  readonly #services: LoginServices;
+  readonly #backend: Backend;
+  readonly #prefix: string;
+  readonly #turns = new Serial();
+  /** Of what the store holds. Undefined until the guest has been given that. */
+  #stamp?: string;
+  #isDue = false;
+  #isRunning = false;
+
+  constructor(services: LoginServices, backend: Backend) {
+    this.#services = services;
+    this.#backend = backend;
+    this.#prefix = prefixOf(backend.userId);
+    backend.onEvent(({ type }) => type === 'logins-changed' && void this.#saveSoon());
+    void this.#saveSoon();
+  }
+
+  /** Resolves once the guest has the logins. */
+  async ready(): Promise<void> {
+    if (this.#stamp === undefined) await this.#turns.run(() => this.#load());
+  }
+
+  /** Resolves once all that the guest knew at this call is in the store. */
+  save(): Promise<void> {
+    return this.#turns.run(async () => {
+      const { store, key, ownership } = this.#services;
+      const { changed } = await this.#backend.link.call('logins.read', { stamp: await this.#load() });
+      if (!changed) return;
+      // Each owner writes under its own epoch, so a displaced one cannot replace its successor's.
+      const tenure = ownership.of(this.#backend.userId);
+      const own = `${this.#prefix}${numbered(await tenure.confirm())}.sealed`;
+      await store.put(own, key.seal(changed.logins, this.#prefix));
+      await tenure.confirm();
+      for (const older of await store.list(this.#prefix)) if (older.key < own) await store.delete(older.key);
+      this.#stamp = changed.stamp;
+    });
+  }
+
+  /** Resolves when no save is under way. */
+  settled(): Promise<void> {
+    return this.#turns.run(async () => {});
+  }
+
+  async #load(): Promise<string> {
+    if (this.#stamp !== undefined) return this.#stamp;
+    const { store, key, ownership } = this.#services;
+    await ownership.of(this.#backend.userId).claim();
+    const newest = (await store.list(this.#prefix)).at(-1)?.key;
+    const sealed = newest === undefined ? undefined : await readWhole(store, newest);
+    let logins: Uint8Array | undefined;
+    try {
+      if (newest !== undefined) logins = key.open(sealed ?? new Uint8Array(), this.#prefix);
+    } catch (cause) {
+      throw damaged(newest ?? this.#prefix, cause).with({
+        hint: 'Put it back from a backup, or delete it to begin without logins.',
+      });
+    }
+    this.#stamp = (await this.#backend.link.call('logins.load', { logins })).stamp;
+    return this.#stamp;
+  }
+
+  async #saveSoon(): Promise<void> {
+    const { link, computerId } = this.#backend;
+    this.#isDue = true;
+    if (this.#isRunning) return;
+    this.#isRunning = true;
+    while (this.#isDue && !link.ended.aborted) {
+      this.#isDue = false;
+      const failed = await this.save().then(
+        () => undefined,
+        (err: unknown) => err,
+      );
+      if (failed && !this.problem && !link.ended.aborted)
+        this.#services.log.warn({ err: failed, computerId }, 'logins not stored');
+      this.problem = failed;
+      this.#isDue ||= failed !== undefined;
+      await delay(REST_MS, link.ended).catch(() => {});
+    }
+    this.#isRunning = false;
+  }
+}

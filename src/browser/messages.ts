@@ -1,0 +1,39 @@
+/** What the daemon and its browser worker say to each other. The worker reads what a guest sends, and so is not trusted. */
+import { z } from 'zod';
+import { errorBody } from '../protocol/errors.js';
+import { PAGE_CHARACTERS_MAX } from '../protocol/limits.js';
+import type { BrowserAction } from '../protocol/methods/browser.js';
+
+/** Its `ref` is Playwright's own, its `paths` are absolute, and its `key` is in Playwright's words. */
+export type PageAction = Exclude<BrowserAction, { type: 'dialog' | 'newTab' | 'selectTab' | 'closeTab' }>;
+
+interface OnTab {
+  connectionId: number;
+  tabId: string;
+  maxCharacters: number;
+  /** Goes before each reference, and names the snapshot. */
+  tag: string;
+}
+
+export type ActRequest = OnTab & { type: 'act'; action: PageAction; timeoutMs?: number };
+export type LookRequest = OnTab & { type: 'look' };
+
+/** The first message of a channel. After `connect` the channel carries a DevTools connection; otherwise, one reply. */
+export type Request = { type: 'connect'; connectionId: number } | ActRequest | LookRequest;
+
+const pageText = z.string().max(PAGE_CHARACTERS_MAX);
+
+export const outcome = z
+  .object({
+    snapshot: pageText,
+    text: pageText,
+    title: pageText,
+    url: pageText,
+    truncated: z.boolean(),
+    busy: z.boolean(),
+    httpStatus: z.int(),
+  })
+  .partial();
+export type Outcome = z.infer<typeof outcome>;
+
+export const reply = z.object({ outcome: outcome.optional(), error: errorBody.optional() });

@@ -1,0 +1,51 @@
+import type { DesktopCall } from '../computers/admission.js';
+import { ComputerError } from '../protocol/errors.js';
+import type { Channel } from '../wire/channel.js';
+import type { Claim } from '../wire/control.js';
+import type { ActRequest, LookRequest, Outcome } from './messages.js';
+import type { WorkerProcess } from './worker-process.js';
+
+let lastId = 0;
+
+/** Passes one DevTools connection between the worker and the guest, unread, for as long as its claim holds. */
+export class Relay {
+  readonly worker: WorkerProcess;
+  /** Why the guest ended it, if it did. */
+  endedBy?: ComputerError;
+  readonly #connectionId = ++lastId;
+  readonly #channel: Channel;
+  readonly #epoch: number;
+
+  constructor(worker: WorkerProcess, { desktop: { link, displayId }, claim }: DesktopCall) {
+    this.worker = worker;
+    this.#epoch = claim.epoch;
+    const channel = worker.open({ type: 'connect', connectionId: this.#connectionId });
+    this.#channel = channel;
+    async function* upload() {
+      for (;;) yield await channel.receive();
+    }
+    const onItem = (bytes: Uint8Array) => channel.send(bytes);
+    void link
+      .call('browser.attach', { displayId, claim }, { upload: upload(), onItem, signal: channel.signal })
+      .catch((error: unknown) => {
+        if (!channel.signal.aborted) this.endedBy = ComputerError.from(error);
+      })
+      .finally(() => channel.close());
+  }
+
+  serves({ epoch }: Claim): boolean {
+    if (epoch !== this.#epoch) this.#channel.close();
+    return !this.#channel.signal.aborted;
+  }
+
+  async request(
+    request: Omit<ActRequest, 'connectionId'> | Omit<LookRequest, 'connectionId'>,
+    signal: AbortSignal,
+  ): Promise<Outcome> {
+    const outcome = await this.worker.request({ ...request, connectionId: this.#connectionId }, signal);
+    // To Playwright the end of its connection looks like a page that has closed itself, which an action may well cause.
+    if (this.#channel.signal.aborted)
+      throw new ComputerError('provider-failure', 'The connection to the browser has ended.');
+    return outcome;
+  }
+}

@@ -1,0 +1,97 @@
+import { spawn } from 'node:child_process';
+import { createRequire } from 'node:module';
+import { dirname, join } from 'node:path';
+import type { Duplex } from 'node:stream';
+import { fileURLToPath } from 'node:url';
+import type { Logger } from 'pino';
+import { abortable, onAbort } from '../protocol/async.js';
+import { ComputerError } from '../protocol/errors.js';
+import { MINUTE_MS } from '../protocol/limits.js';
+import { type Channel, ChannelClosed } from '../wire/channel.js';
+import { Multiplexer } from '../wire/multiplexer.js';
+import { type ActRequest, type LookRequest, type Outcome, type Request, reply } from './messages.js';
+
+const HEAP_MIB_MAX = 512;
+
+/** A worker that has had no request for this long ends. The browsers go on. */
+const IDLE_MS = 10 * MINUTE_MS;
+
+const LAST_WORDS_CHARACTERS_MAX = 2000;
+
+const PACKAGE = fileURLToPath(new URL('../../..', import.meta.url));
+const MAIN = fileURLToPath(new URL('worker/main.js', import.meta.url));
+
+/** Node's flags for a process that can read only its own code, and can neither write a file nor start a program. */
+export function confinement(): string[] {
+  const { resolve } = createRequire(import.meta.url);
+  const packages = ['playwright-core', 'zod'].map((name) => dirname(resolve(`${name}/package.json`)));
+  const readable = [join(PACKAGE, 'dist'), join(PACKAGE, 'package.json'), join(PACKAGE, 'node_modules'), ...packages];
+  return [
+    process.allowedNodeEnvironmentFlags.has('--permission') ? '--permission' : '--experimental-permission',
+    ...readable.map((path) => `--allow-fs-read=${path}`),
+    `--max-old-space-size=${HEAP_MIB_MAX}`,
+    '--no-warnings',
+  ];
+}
+
+/**
+ * Playwright for one Computer. It asserts on replies that it does not expect, and a guest may send anything, so it has a
+ * confined process of its own, whose death fails only browser calls.
+ */
+export class WorkerProcess {
+  readonly #link: Multiplexer;
+  readonly #idle: NodeJS.Timeout;
+
+  constructor(log: Logger) {
+    // It gets none of the daemon's variables, which may hold the store's credentials.
+    const child = spawn(process.execPath, [...confinement(), MAIN], {
+      env: {},
+      stdio: ['pipe', 'ignore', 'pipe'],
+      detached: true,
+    });
+    this.#link = new Multiplexer(child.stdin as unknown as Duplex);
+    this.#idle = setTimeout(this.close, IDLE_MS).unref();
+    let lastWords = '';
+    child.stderr.on('data', (data: Buffer) => {
+      lastWords = (lastWords + data.toString()).slice(-LAST_WORDS_CHARACTERS_MAX);
+    });
+    child.on('error', this.close).on('close', () => {
+      if (lastWords) log.warn({ lastWords }, 'browser worker failed');
+      this.close();
+    });
+    onAbort(this.ended, () => {
+      clearTimeout(this.#idle);
+      child.kill('SIGKILL');
+    });
+  }
+
+  get ended(): AbortSignal {
+    return this.#link.ended;
+  }
+
+  readonly close = (): void => this.#link.close();
+
+  open(request: Request): Channel {
+    this.#idle.refresh();
+    const channel = this.#link.open();
+    channel.send(Buffer.from(JSON.stringify(request))).catch(() => {});
+    return channel;
+  }
+
+  async request(request: ActRequest | LookRequest, signal: AbortSignal): Promise<Outcome> {
+    const channel = this.open(request);
+    try {
+      const { outcome = {}, error } = reply.parse(JSON.parse((await abortable(channel.receive(), signal)).toString()));
+      if (error) throw ComputerError.fromBody(error);
+      return outcome;
+    } catch (error) {
+      if (!(error instanceof ChannelClosed)) throw error;
+      throw new ComputerError('provider-failure', "The daemon's browser worker has ended.", {
+        reason: 'browser_worker_ended',
+        hint: 'The next action starts another. The page may be too large for it.',
+      });
+    } finally {
+      channel.close();
+    }
+  }
+}

@@ -1,0 +1,50 @@
+import { onAbort, untilAborted, within } from '../../protocol/async.js';
+import { SECOND_MS } from '../../protocol/limits.js';
+import type { Desktop } from '../desktop/desktop.js';
+import { Downloads } from './downloads.js';
+import { HiddenPage } from './hidden-page.js';
+import { type Chromium, launch } from './launch.js';
+import type { Jar, Jars } from './logins/jars.js';
+import { copyIndexedDb, profileOf } from './logins/profiles.js';
+import { Sharing } from './logins/sharing.js';
+import { Tabs } from './tabs.js';
+
+/** For the last look at its logins, and again for its exit. */
+const CLOSE_MS_MAX = 3 * SECOND_MS;
+
+/** One run of one desktop's Chromium. */
+export interface Browser extends Chromium {
+  jar: Jar;
+  profile: string;
+  tabs: Tabs;
+  downloads: Downloads;
+  page: HiddenPage;
+  /** Reads its logins, and lets it save its profile. */
+  close(): Promise<void>;
+}
+
+/** Resolves once it has the User's logins. It has no window yet. */
+export async function startBrowser(desktop: Desktop, jars: Jars, flags: string[]): Promise<Browser> {
+  const { key, display, cwd } = desktop;
+  const jar = jars.of(key);
+  const profile = profileOf(jar, key);
+  await copyIndexedDb(profile);
+  const chromium = await launch({ profile, display, cwd, flags });
+  const { pipe, kill } = chromium;
+  onAbort(pipe.closed, onAbort(desktop.closed, kill));
+  const parts = { pipe, tabs: new Tabs(pipe), downloads: new Downloads(pipe, cwd), page: new HiddenPage(pipe) };
+  const sharing = new Sharing(parts, jars, jar);
+  const exited = untilAborted(pipe.closed).catch(() => {});
+  await Promise.all([parts.tabs.start(), parts.downloads.start(), sharing.start()]).catch((error: unknown) => {
+    kill();
+    throw error;
+  });
+
+  const close = async () => {
+    await within(CLOSE_MS_MAX, sharing.stop(), () => {});
+    pipe.send('Browser.close').catch(() => {});
+    await within(CLOSE_MS_MAX, exited, kill);
+    await exited;
+  };
+  return { ...chromium, ...parts, jar, profile, close };
+}

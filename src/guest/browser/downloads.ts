@@ -1,0 +1,111 @@
+import { linkSync, mkdirSync, rmSync } from 'node:fs';
+import { join, parse } from 'node:path';
+import { Condition, onAbort, within } from '../../protocol/async.js';
+import { codeOf } from '../../protocol/errors.js';
+import { DOWNLOADS_LISTED_MAX, SECOND_MS } from '../../protocol/limits.js';
+import type { Download } from '../../protocol/methods/browser.js';
+import { stagingPath } from '../files/staging.js';
+import type { Pipe } from './pipe.js';
+import { clipped } from './tabs.js';
+
+const FOLDER = 'downloads';
+
+/** An answer waits for a download that is younger than this, so that a small one is reported as completed. */
+const YOUNG_MS = SECOND_MS;
+
+/** Leaves room for a number within the 255 bytes of a name. */
+const STEM_BYTES_MAX = 200;
+const EXTENSION_BYTES_MAX = 32;
+
+type Progress = { guid: string; state: 'inProgress' | 'completed' | 'canceled'; receivedBytes: number };
+
+/** A browser's downloads. Each is written outside the roots, and gets its name in the Bot's directory once it is whole. */
+export class Downloads {
+  readonly #pipe: Pipe;
+  readonly #directory: string;
+  readonly #staging = stagingPath();
+  readonly #downloads = new Map<string, Download & { beganAt: number }>();
+  readonly #changed = new Condition();
+
+  constructor(pipe: Pipe, tenantDirectory: string) {
+    this.#pipe = pipe;
+    this.#directory = join(tenantDirectory, FOLDER);
+    pipe.on<{ guid: string; url: string; suggestedFilename: string }>('Browser.downloadWillBegin', (event) => {
+      const name = fileNameFor(event.suggestedFilename);
+      this.#downloads.set(event.guid, {
+        url: clipped(event.url),
+        state: 'running',
+        name,
+        receivedBytes: 0,
+        beganAt: performance.now(),
+      });
+      const ended = [...this.#downloads].filter(([, { state }]) => state !== 'running');
+      for (const [guid] of ended.slice(0, -DOWNLOADS_LISTED_MAX)) this.#downloads.delete(guid);
+    });
+    pipe.on<Progress>('Browser.downloadProgress', (event) => this.#advance(event));
+    onAbort(pipe.closed, () => rmSync(this.#staging, { recursive: true, force: true, maxRetries: 3 }));
+  }
+
+  async start(): Promise<void> {
+    mkdirSync(this.#staging, { recursive: true });
+    await this.#pipe.send('Browser.setDownloadBehavior', {
+      behavior: 'allowAndName',
+      downloadPath: this.#staging,
+      eventsEnabled: true,
+    });
+  }
+
+  async list(): Promise<Download[]> {
+    const latest = () => [...this.#downloads.values()].slice(-DOWNLOADS_LISTED_MAX);
+    const young = latest().filter(({ beganAt }) => performance.now() - beganAt < YOUNG_MS);
+    await within(
+      YOUNG_MS,
+      this.#changed.until(() => young.every(({ state }) => state !== 'running')),
+      () => {},
+    );
+    return latest().map(({ beganAt: _, ...download }) => download);
+  }
+
+  #advance({ guid, state, receivedBytes }: Progress): void {
+    const download = this.#downloads.get(guid);
+    if (download?.state !== 'running') return;
+    download.receivedBytes = receivedBytes;
+    if (state === 'inProgress') return;
+    const staged = join(this.#staging, guid);
+    download.state = 'failed';
+    try {
+      if (state === 'completed') Object.assign(download, { path: this.#place(staged, download.name), state });
+    } finally {
+      this.#changed.notify();
+      rmSync(staged, { force: true });
+    }
+  }
+
+  /** Never over another file. */
+  #place(staged: string, fileName: string): string {
+    const { name, ext } = parse(fileName);
+    mkdirSync(this.#directory, { recursive: true });
+    for (let copy = 0; ; copy++) {
+      const path = join(this.#directory, copy === 0 ? fileName : `${name} (${copy})${ext}`);
+      try {
+        linkSync(staged, path);
+        return path;
+      } catch (error) {
+        if (codeOf(error) !== 'EEXIST') throw error;
+      }
+    }
+  }
+}
+
+/** One name that the Workspace's methods can read. */
+function fileNameFor(suggested: string): string {
+  const { name, ext } = parse(
+    suggested
+      .toWellFormed()
+      .replace(/[/\\\p{Cc}]/gu, '_')
+      .replace(/^[\s.]+|\s+$/g, '') || 'download',
+  );
+  const cut = (text: string, bytes: number) =>
+    text.slice(0, new TextEncoder().encodeInto(text, new Uint8Array(bytes)).read);
+  return (cut(name, STEM_BYTES_MAX) + cut(ext, EXTENSION_BYTES_MAX)).trimEnd();
+}

@@ -1,0 +1,41 @@
+import { abortable } from '../../protocol/async.js';
+import { targetOf } from '../../wire/calls.js';
+import type { Desktops } from '../desktop/desktops.js';
+import type { Gate } from '../gate.js';
+import type { Handlers } from '../server.js';
+import { focusOf } from '../x/windows.js';
+import type { Browsers } from './browsers.js';
+import { serveClient } from './client.js';
+
+type Names = Extract<keyof Handlers, `${'browser' | 'logins'}.${string}`>;
+
+export function browserHandlers(browsers: Browsers, desktops: Desktops, gate: Gate): Pick<Handlers, Names> {
+  return {
+    'browser.state': ({ displayId, claim, command }, { signal }) =>
+      gate.pass(claim, signal, async ({ guard, signal: voided }) => {
+        const desktop = desktops.get(displayId);
+        const { tabs, downloads } = await abortable(browsers.ensure(desktop), voided);
+        if (command) await tabs.perform(command, guard);
+        if (command?.type !== 'selectTab') await tabs.settle(guard);
+        const [listed, focus] = await Promise.all([downloads.list(), focusOf(desktop.x)]);
+        return { tabs: tabs.list(), downloads: listed, target: targetOf({ focus }) };
+      }),
+    'browser.attach': ({ displayId, claim }, call) =>
+      gate.pass(claim, call.signal, async (turn) => {
+        const { pipe, tabs } = await abortable(browsers.ensure(desktops.get(displayId)), turn.signal);
+        await tabs.settle(turn.guard);
+        await serveClient(pipe, turn, call);
+        return {};
+      }),
+    'logins.load': async ({ logins }) => ({ stamp: await browsers.load(logins) }),
+    'logins.read': ({ stamp }) => ({ changed: browsers.jars.read(stamp) }),
+    async 'logins.share'({ claim, shared }, { signal }) {
+      if (shared !== undefined) await gate.pass(claim, signal, () => browsers.setShared(claim.key, shared));
+      return { shared: browsers.jars.isShared(claim.key) };
+    },
+    async 'logins.clear'({ key }) {
+      await browsers.clear(key);
+      return {};
+    },
+  };
+}

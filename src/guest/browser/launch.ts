@@ -1,0 +1,115 @@
+import { spawn } from 'node:child_process';
+import { existsSync } from 'node:fs';
+import { mkdir, readFile, rm, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { Readable, Writable } from 'node:stream';
+import { within } from '../../protocol/async.js';
+import { ComputerError } from '../../protocol/errors.js';
+import { SECOND_MS } from '../../protocol/limits.js';
+import { signalAll } from '../processes/tree.js';
+import { Pipe } from './pipe.js';
+
+export const CHROMIUM = '/usr/bin/chromium';
+
+/** Set for a Chromium that the guest has provided for, so that the image's launcher does not come back to it. */
+export const MANAGED_VARIABLE = 'COMPUTERD_BROWSER';
+
+const START_MS_MAX = 45 * SECOND_MS;
+const COMPLAINT_CHARACTERS_MAX = 4000;
+const NO_SANDBOX = /No usable sandbox|SUID sandbox helper|Failed to move to new namespace|zygote_host_impl_linux/;
+
+const FLAGS = [
+  '--remote-debugging-pipe',
+  // It has its logins before it has a page, and outlives its last window, whose cookies may not have been read yet.
+  '--no-startup-window',
+  '--start-maximized',
+  ...[
+    '--no-first-run',
+    '--no-default-browser-check',
+    '--hide-crash-restore-bubble',
+    '--disable-search-engine-choice-screen',
+  ],
+  // People log in with it too. The pipe alone would mark it as automated, and either flag would raise a warning bar.
+  ...['--disable-blink-features=AutomationControlled', '--test-type'],
+  ...['--password-store=basic', '--disable-gpu', '--disable-background-networking', '--disable-component-update'],
+  '--disable-backgrounding-occluded-windows',
+  // Playwright loses track of a page that comes back from this cache.
+  '--disable-back-forward-cache',
+];
+
+export interface LaunchOptions {
+  profile: string;
+  display: string;
+  cwd: string;
+  flags: string[];
+}
+
+export interface Chromium {
+  pipe: Pipe;
+  isSandboxed: boolean;
+  kill(): void;
+}
+
+/** Where the host forbids Chromium's sandbox, it runs without. */
+export async function launch(options: LaunchOptions): Promise<Chromium> {
+  if (!existsSync(CHROMIUM)) {
+    throw new ComputerError('capability-unavailable', "The Computer's image has no browser.", {
+      hint: 'Add the Debian package chromium to it.',
+    });
+  }
+  await prepare(options.profile);
+  return start(options).catch((error: Error) => {
+    if (!NO_SANDBOX.test(String(error.cause))) throw error;
+    return start({ ...options, flags: [...options.flags, '--no-sandbox'] });
+  });
+}
+
+/** Only the guest starts a browser on this profile, so any lock is stale, whichever host it names. */
+async function prepare(profile: string): Promise<void> {
+  await mkdir(join(profile, 'Default'), { recursive: true });
+  await Promise.all(['Lock', 'Socket', 'Cookie'].map((name) => rm(join(profile, `Singleton${name}`), { force: true })));
+  const file = join(profile, 'Default/Preferences');
+  const old = await readFile(file, 'utf8')
+    .then(JSON.parse)
+    .catch(() => ({}));
+  const preferences = {
+    ...old,
+    profile: { ...old?.profile, exit_type: 'Normal' },
+    download_bubble: { partial_view_enabled: false },
+  };
+  await writeFile(file, JSON.stringify(preferences));
+}
+
+async function start({ profile, display, cwd, flags }: LaunchOptions): Promise<Chromium> {
+  await mkdir(cwd, { recursive: true });
+  const child = spawn(CHROMIUM, [...FLAGS, ...flags, `--user-data-dir=${profile}`], {
+    cwd,
+    env: { ...process.env, DISPLAY: display, [MANAGED_VARIABLE]: '1' },
+    stdio: ['ignore', 'ignore', 'pipe', 'pipe', 'pipe'],
+    detached: true,
+  });
+  const kill = () => signalAll(child.pid ? [-child.pid] : [], 'SIGKILL');
+  const closed = new AbortController();
+  const drained = new Promise((resolve) => child.stderr?.on('close', resolve));
+  let complaint = '';
+  child.stderr?.on('data', (data: Buffer) => {
+    complaint = (complaint + data.toString()).slice(0, COMPLAINT_CHARACTERS_MAX);
+  });
+  for (const event of ['exit', 'error']) {
+    child.on(event, () => {
+      kill();
+      closed.abort();
+    });
+  }
+  const pipe = new Pipe(child.stdio[3] as Writable, child.stdio[4] as Readable, closed.signal);
+  try {
+    await pipe.send('Browser.getVersion', {}, { timeoutMs: START_MS_MAX });
+    return { pipe, kill, isSandboxed: !flags.includes('--no-sandbox') };
+  } catch {
+    kill();
+    await within(SECOND_MS, drained, () => {});
+    throw new ComputerError('provider-failure', `Chromium did not start: ${complaint.trim().slice(0, 1000)}`, {
+      cause: complaint,
+    });
+  }
+}

@@ -1,0 +1,66 @@
+import type { Pipe } from '../pipe.js';
+import { type Cookie, cookie, type Jar } from './jars.js';
+import { type Changes, Replica } from './replica.js';
+
+const LONG_AGO = 1;
+
+type Reported = Cookie & { session: boolean; partitionKeyOpaque?: boolean };
+
+/** Keeps one browser's cookies in step with a jar. Chromium tells of no change to them, so they are compared. */
+export class CookieSync {
+  readonly #pipe: Pipe;
+  readonly #jar: Jar;
+  #replica = new Replica<Cookie>();
+  #networkPid?: number;
+
+  constructor(pipe: Pipe, jar: Jar) {
+    this.#pipe = pipe;
+    this.#jar = jar;
+  }
+
+  /** `onPublished` is called as soon as the jar has changed. */
+  async exchange(onPublished: () => void): Promise<void> {
+    const now = await this.#read();
+    if (!this.#replica.hasReceived || this.#replica.missingFrom(now).length > 0) await this.#checkNetworkService();
+    for (const [key, { expires = Infinity }] of this.#jar.cookies)
+      if (expires * 1000 < Date.now()) this.#jar.cookies.delete(key);
+    const { published, due } = this.#replica.exchange(now, this.#jar.cookies);
+    if (published) onPublished();
+    if (due.size === 0) return;
+    try {
+      await this.#write(due, now);
+      this.#replica.confirm(due, await this.#read());
+    } catch (error) {
+      this.#replica = new Replica();
+      throw error;
+    }
+  }
+
+  /** Session cookies die with the process that holds them, which must not pass for a logout from every site. */
+  async #checkNetworkService(): Promise<void> {
+    const { processInfo } = await this.#pipe.send<{ processInfo: { type: string; id: number }[] }>(
+      'SystemInfo.getProcessInfo',
+    );
+    const pid = processInfo.find(({ type }) => type.includes('NetworkService'))?.id;
+    if (pid !== this.#networkPid) this.#replica = new Replica();
+    this.#networkPid = pid;
+  }
+
+  async #read(): Promise<Map<string, Cookie>> {
+    const { cookies } = await this.#pipe.send<{ cookies: Reported[] }>('Storage.getCookies');
+    const entries = cookies
+      .filter(({ partitionKeyOpaque }) => !partitionKeyOpaque)
+      .map((one) => cookie.parse({ ...one, expires: one.session ? undefined : Math.round(one.expires ?? 0) }))
+      .map((one) => [JSON.stringify([one.name, one.domain, one.path, one.partitionKey]), one] as const);
+    return new Map(entries);
+  }
+
+  async #write(due: Changes<Cookie>, now: Map<string, Cookie>): Promise<void> {
+    const cookies = [...due].flatMap(
+      ([key, wanted]) => wanted ?? (now.has(key) ? { ...now.get(key), expires: LONG_AGO } : []),
+    );
+    const set = (some: object[]) => this.#pipe.send('Storage.setCookies', { cookies: some });
+    // One cookie that it refuses fails them all.
+    await set(cookies).catch(() => Promise.allSettled(cookies.map((one) => set([one]))));
+  }
+}

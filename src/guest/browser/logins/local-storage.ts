@@ -1,0 +1,133 @@
+import { Serial } from '../../../protocol/async.js';
+import { MiB } from '../../../protocol/limits.js';
+import type { HiddenPage } from '../hidden-page.js';
+import type { Pipe } from '../pipe.js';
+import type { Tabs, TargetInfo } from '../tabs.js';
+import type { Jar } from './jars.js';
+import { Replica, type Valued } from './replica.js';
+
+/** A longer item is a cache, not a login, and is not shared. */
+const ITEM_CHARACTERS_MAX = MiB / 4;
+
+const READ = `(most) => Array.from({ length: localStorage.length }, (_, index) => localStorage.key(index))
+  .map((key) => [key, localStorage.getItem(key)])
+  .filter(([key, value]) => value !== null && key.length + value.length <= most)`;
+
+const WRITE = `(items) => {
+  for (const [key, value] of items) {
+    try { value === null ? localStorage.removeItem(key) : localStorage.setItem(key, value); } catch {}
+  }
+}`;
+
+const CHANGE_EVENTS = ['ItemAdded', 'ItemUpdated', 'ItemRemoved', 'ItemsCleared'];
+
+type Items = Map<string, Valued>;
+
+function originOf(url: string): string | undefined {
+  return /^https?:/.test(url) && URL.canParse(url) ? new URL(url).origin : undefined;
+}
+
+/**
+ * Keeps one browser's localStorage in step with a jar, for the origins that it has had in a tab. A page is held back until
+ * its origin is up to date.
+ */
+export class StorageSync {
+  readonly #pipe: Pipe;
+  readonly #jar: Jar;
+  readonly #tabs: Tabs;
+  readonly #page: HiddenPage;
+  readonly #onPublished: () => void;
+  readonly #turns = new Serial();
+  /** `given` is the jar's items as of the last exchange. Each change replaces that object. */
+  readonly #origins = new Map<string, { replica: Replica<Valued>; given?: Items }>();
+  readonly #dirty = new Set<string>();
+
+  constructor({ pipe, tabs, page }: { pipe: Pipe; tabs: Tabs; page: HiddenPage }, jar: Jar, onPublished: () => void) {
+    this.#pipe = pipe;
+    this.#tabs = tabs;
+    this.#page = page;
+    this.#jar = jar;
+    this.#onPublished = onPublished;
+    for (const name of CHANGE_EVENTS) {
+      pipe.on<{ storageId: { securityOrigin?: string; isLocalStorage: boolean } }>(
+        `DOMStorage.domStorage${name}`,
+        ({ storageId }) => {
+          const origin = originOf(storageId.securityOrigin ?? '');
+          if (origin && storageId.isLocalStorage && this.#origins.has(origin)) this.#dirty.add(origin);
+        },
+      );
+    }
+    // A service worker can load a page without a request.
+    pipe.on<{ targetInfo: TargetInfo }>('Target.targetInfoChanged', ({ targetInfo }) =>
+      this.#meet(originOf(targetInfo.url)),
+    );
+    pipe.on<{ requestId: string; frameId: string; request: { url: string } }>(
+      'Fetch.requestPaused',
+      async (paused, sessionId) => {
+        if (sessionId) return;
+        const origin = tabs.has(paused.frameId) ? originOf(paused.request.url) : undefined;
+        this.#meet(origin);
+        if (origin && this.#isBehind(origin)) await this.#exchange(origin).catch(() => {});
+        await pipe.send('Fetch.continueRequest', { requestId: paused.requestId });
+      },
+    );
+  }
+
+  async start(): Promise<void> {
+    await this.#pipe.send('Fetch.enable', { patterns: [{ resourceType: 'Document' }] });
+  }
+
+  /** With `thorough`, every open origin is read, since the news of a change may still be on its way. */
+  async exchange({ thorough }: { thorough: boolean }): Promise<void> {
+    const open = this.#tabs.list().flatMap(({ url }) => originOf(url) ?? []);
+    for (const origin of open) this.#meet(origin);
+    for (const origin of new Set([...this.#dirty, ...open.filter((one) => thorough || this.#isBehind(one))]))
+      await this.#exchange(origin).catch(() => {});
+  }
+
+  #meet(origin: string | undefined): void {
+    if (!origin || this.#origins.has(origin)) return;
+    this.#origins.set(origin, { replica: this.#jar.origins.has(origin) ? new Replica() : Replica.fresh() });
+  }
+
+  #isBehind(origin: string): boolean {
+    const items = this.#jar.origins.get(origin);
+    return items !== undefined && items !== this.#origins.get(origin)?.given;
+  }
+
+  #exchange(origin: string): Promise<void> {
+    return this.#turns.run(async () => {
+      const known = this.#origins.get(origin);
+      if (!known) return;
+      this.#dirty.delete(origin);
+      const now = await this.#read(origin);
+      // The jar may have dropped the origin for want of room, which is no logout.
+      if (!this.#jar.origins.has(origin)) known.replica = Replica.fresh();
+      const items = new Map(this.#jar.origins.get(origin));
+      const { published, due } = known.replica.exchange(now, items);
+      if (published) {
+        this.#jar.origins.delete(origin);
+        this.#jar.origins.set(origin, items);
+      }
+      known.given = this.#jar.origins.get(origin);
+      if (published) this.#onPublished();
+      if (due.size === 0) return;
+      try {
+        await this.#page.run(
+          origin,
+          WRITE,
+          [...due].map(([key, item]) => [key, item?.value ?? null]),
+        );
+        known.replica.confirm(due, await this.#read(origin));
+      } catch (error) {
+        this.#origins.set(origin, { replica: new Replica() });
+        throw error;
+      }
+    });
+  }
+
+  async #read(origin: string): Promise<Items> {
+    const items = await this.#page.run<[string, string][]>(origin, READ, ITEM_CHARACTERS_MAX);
+    return new Map(items.map(([key, value]) => [key, { value }]));
+  }
+}

@@ -1,0 +1,168 @@
+import { Condition, within } from '../../protocol/async.js';
+import { ComputerError } from '../../protocol/errors.js';
+import { SECOND_MS, TABS_MAX, URL_CHARACTERS_MAX } from '../../protocol/limits.js';
+import type { Tab } from '../../protocol/methods/browser.js';
+import type { TabCommand } from '../../wire/browser.js';
+import type { Guard } from '../gate.js';
+import type { Pipe } from './pipe.js';
+
+/** A page that is too busy to say whether it is visible is taken to be as it was. */
+const VISIBILITY_MS_MAX = 200;
+const CHANGE_MS_MAX = 5 * SECOND_MS;
+
+export interface TargetInfo {
+  targetId: string;
+  type: string;
+  subtype?: string;
+  url: string;
+  title: string;
+  openerId?: string;
+}
+
+interface Tracked extends Pick<Tab, 'crashed' | 'dialog'> {
+  info: TargetInfo;
+  sessionId: string;
+}
+
+export function clipped(text: string): string {
+  return text.slice(0, URL_CHARACTERS_MAX).toWellFormed();
+}
+
+/** A browser's tabs, followed from their start, so that a dialog or a crash is known whoever was connected then. */
+export class Tabs {
+  readonly #pipe: Pipe;
+  readonly #tabs = new Map<string, Tracked>();
+  readonly #changed = new Condition();
+  #current?: string;
+
+  constructor(pipe: Pipe) {
+    this.#pipe = pipe;
+    const update = (tab: Tracked | undefined, fields: Partial<Tracked>) => {
+      if (tab) Object.assign(tab, fields);
+      this.#changed.notify();
+    };
+    pipe.on<{ sessionId: string; targetInfo: TargetInfo }>('Target.attachedToTarget', (event) => this.#add(event));
+    pipe.on<{ targetId: string }>('Target.targetDestroyed', ({ targetId }) => this.#remove(targetId));
+    pipe.on<{ targetInfo: TargetInfo }>('Target.targetInfoChanged', ({ targetInfo: info }) =>
+      update(this.#tabs.get(info.targetId), { info }),
+    );
+    pipe.on('Inspector.targetCrashed', (_, session) =>
+      update(this.#ofSession(session), { crashed: true, dialog: undefined }),
+    );
+    pipe.on('Inspector.targetReloadedAfterCrash', (_, session) => update(this.#ofSession(session), { crashed: false }));
+    pipe.on('Page.javascriptDialogClosed', (_, session) => update(this.#ofSession(session), { dialog: undefined }));
+    pipe.on<{ type: 'alert'; message: string; defaultPrompt?: string }>(
+      'Page.javascriptDialogOpening',
+      (event, session) => {
+        const defaultText = event.defaultPrompt ? clipped(event.defaultPrompt) : undefined;
+        update(this.#ofSession(session), {
+          dialog: { type: event.type, message: clipped(event.message), defaultText },
+        });
+      },
+    );
+  }
+
+  async start(): Promise<void> {
+    const filter = [{ type: 'page' }];
+    await this.#pipe.send('Target.setDiscoverTargets', { discover: true, filter });
+    await this.#pipe.send('Target.setAutoAttach', {
+      autoAttach: true,
+      waitForDebuggerOnStart: true,
+      flatten: true,
+      filter,
+    });
+  }
+
+  has(targetId: string): boolean {
+    return this.#tabs.has(targetId);
+  }
+
+  list(): Tab[] {
+    const all = [...this.#tabs.values()].map(({ info: { targetId, url, title }, crashed, dialog }) => ({
+      ...{ tabId: targetId, url: clipped(url), title: clipped(title) },
+      ...{ current: targetId === this.#current, crashed, dialog },
+    }));
+    return all.filter(({ current }, index) => current || index < TABS_MAX - 1);
+  }
+
+  /** Sees to it that there is a current tab, and that it is one that a person would see. */
+  async settle(guard: Guard): Promise<void> {
+    if (this.#tabs.size === 0) await this.#open(guard);
+    const current = this.#get();
+    if (this.#tabs.size === 1 || current.dialog || (await this.#visibilityOf(current)) !== 'hidden') return;
+    const others = [...this.#tabs.values()].filter((tab) => tab !== current);
+    const states = await Promise.all(others.map((tab) => this.#visibilityOf(tab)));
+    const visible = others[states.lastIndexOf('visible')]?.info.targetId;
+    if (visible && this.has(visible)) this.#current = visible;
+  }
+
+  async perform(command: TabCommand, guard: Guard): Promise<void> {
+    if (command.type === 'newTab') return this.#open(guard);
+    const tab = this.#get('tabId' in command ? command.tabId : undefined);
+    const { targetId } = tab.info;
+    if (command.type === 'replaceTab' || (command.type === 'closeTab' && this.#tabs.size === 1))
+      await this.#open(guard);
+    guard();
+    if (command.type === 'selectTab') {
+      await this.#pipe.send('Target.activateTarget', { targetId });
+      this.#current = targetId;
+    } else if (command.type === 'dialog') {
+      const { dialog, sessionId } = tab;
+      if (!dialog) throw new ComputerError('not-found', 'No dialog is open in this tab.');
+      const answer = { accept: command.accept, promptText: command.text ?? dialog.defaultText };
+      await this.#pipe.send('Page.handleJavaScriptDialog', answer, { sessionId });
+      await this.#until(() => tab.dialog !== dialog);
+    } else {
+      await this.#pipe.send('Target.closeTarget', { targetId });
+      await this.#until(() => !this.has(targetId));
+    }
+  }
+
+  async #open(guard: Guard): Promise<void> {
+    guard();
+    const { targetId } = await this.#pipe.send<{ targetId: string }>('Target.createTarget', { url: 'about:blank' });
+    await this.#until(() => this.has(targetId));
+  }
+
+  async #add({ sessionId, targetInfo: info }: { sessionId: string; targetInfo: TargetInfo }): Promise<void> {
+    if (info.type !== 'page') return;
+    if (!info.subtype && !info.url.startsWith('devtools://')) {
+      this.#tabs.set(info.targetId, { info, sessionId, crashed: false });
+      this.#current = info.targetId;
+      this.#changed.notify();
+    }
+    const methods = ['Page.enable', 'Inspector.enable', 'DOMStorage.enable', 'Runtime.runIfWaitingForDebugger'];
+    await Promise.all(methods.map((method) => this.#pipe.send(method, {}, { sessionId })));
+  }
+
+  #remove(targetId: string): void {
+    const opener = this.#tabs.get(targetId)?.info.openerId;
+    this.#tabs.delete(targetId);
+    if (this.#current === targetId) this.#current = opener && this.has(opener) ? opener : [...this.#tabs.keys()].at(-1);
+    this.#changed.notify();
+  }
+
+  #get(targetId = this.#current): Tracked {
+    const tab = this.#tabs.get(targetId ?? '');
+    if (!tab) throw new ComputerError('not-found', 'There is no such tab.', { hint: 'Each answer lists the `tabs`.' });
+    return tab;
+  }
+
+  #ofSession(sessionId: string | undefined): Tracked | undefined {
+    return [...this.#tabs.values()].find((tab) => tab.sessionId === sessionId);
+  }
+
+  #visibilityOf({ sessionId }: Tracked): Promise<unknown> {
+    const options = { sessionId, timeoutMs: VISIBILITY_MS_MAX };
+    return this.#pipe
+      .send<{ result: { value: unknown } }>('Runtime.evaluate', { expression: 'document.visibilityState' }, options)
+      .then(
+        ({ result }) => result.value,
+        () => undefined,
+      );
+  }
+
+  async #until(holds: () => boolean): Promise<void> {
+    await within(CHANGE_MS_MAX, this.#changed.until(holds), () => {});
+  }
+}

@@ -1,0 +1,44 @@
+/** How the host and the guest speak of a desktop's browser. */
+import { z } from 'zod';
+import { MiB } from '../protocol/limits.js';
+import { browserFacts } from '../protocol/methods/browser.js';
+import { ByteQueue } from './byte-queue.js';
+
+/** All of a User's logins. The host seals and stores these bytes, and never looks into them. */
+export const LOGINS_BYTES_MAX = 24 * MiB;
+
+/** A longer DevTools message ends its connection. */
+export const DEVTOOLS_MESSAGE_BYTES_MAX = 64 * MiB;
+
+export const browserState = z.object(browserFacts);
+export type BrowserState = z.infer<typeof browserState>;
+
+/** What the guest does itself, since it must work while a dialog is open or a tab has crashed. */
+export const tabCommand = z.discriminatedUnion('type', [
+  z.object({ type: z.literal('newTab') }),
+  z.object({ type: z.literal('replaceTab') }),
+  z.object({ type: z.literal('selectTab'), tabId: z.string() }),
+  z.object({ type: z.literal('closeTab'), tabId: z.string().optional() }),
+  z.object({ type: z.literal('dialog'), accept: z.boolean(), text: z.string().optional() }),
+]);
+export type TabCommand = z.infer<typeof tabCommand>;
+
+export const MESSAGE_END = Buffer.of(0);
+
+/** Returns a function that takes a DevTools stream in any pieces. It throws at a message that is too long. */
+export function messageSplitter(
+  onMessage: (message: Buffer) => void,
+  bytesMax = DEVTOOLS_MESSAGE_BYTES_MAX,
+): (chunk: Uint8Array) => void {
+  const partial = new ByteQueue();
+  return (chunk) => {
+    let rest = Buffer.from(chunk.buffer, chunk.byteOffset, chunk.length);
+    for (let end = rest.indexOf(0); end >= 0; end = rest.indexOf(0)) {
+      if (end > 0) partial.push(rest.subarray(0, end));
+      rest = rest.subarray(end + 1);
+      onMessage(partial.take(partial.length));
+    }
+    if (rest.length > 0) partial.push(rest);
+    if (partial.length > bytesMax) throw new Error(`A DevTools message is longer than ${bytesMax} bytes.`);
+  };
+}

@@ -124,6 +124,7 @@ export function createServices({
     browsers,
     ...config.doctor,
     store,
+    users,
     collector,
     processes,
     events,

@@ -15,6 +15,9 @@ type Conditional = { ifGeneration?: string; new?: boolean };
 
 const GENERATION = ['--generation <id>', 'an old version, from `files history`'] as const;
 
+/** `files ls` prints a folder with a slash at its end, as a shell completes one. */
+const withoutSlash = (path: string) => path.replace(/(?<=[^/])\/$/, '');
+
 function rootCommand(files: Command, name: string, description: string): Command {
   return tenantCommand(files, name)
     .description(description)
@@ -94,7 +97,7 @@ function addReading(files: Command): void {
     });
 
   rootCommand(files, 'history', 'list the versions of a path, newest first')
-    .argument('<path>')
+    .argument('<path>', 'inside the root', withoutSlash)
     .action(async (userId: string, path: string, flags: RootFlags) => {
       const entries = await inRoot(userId, flags, ({ client, where }) =>
         allPages((cursor) => client.workspace.history({ ...where, path, cursor })),
@@ -112,7 +115,7 @@ function addReading(files: Command): void {
   );
 
   rootCommand(files, 'cat', "print a file, or a link's target")
-    .argument('<path>')
+    .argument('<path>', 'inside the root', withoutSlash)
     .option(...GENERATION)
     .action((userId: string, path: string, flags: RootFlags & { generation?: string }) =>
       inRoot(userId, flags, async ({ client, where, meter }) => {
@@ -129,7 +132,7 @@ function addReading(files: Command): void {
     );
 
   rootCommand(files, 'get', 'copy a file or a folder to this machine')
-    .argument('<path>', 'or . for the whole root')
+    .argument('<path>', 'or . for the whole root', withoutSlash)
     .argument('[local]', 'by default its name, here')
     .option(...GENERATION)
     .option('--force', 'replace a local file')
@@ -156,7 +159,7 @@ function addWriting(files: Command): void {
 
   rootCommand(files, 'put', 'store a file or a folder of this machine')
     .argument('<local>', 'or - for the standard input')
-    .argument('[path]', 'by default its name, at the top of the root')
+    .argument('[path]', 'by default its name, at the top of the root', withoutSlash)
     .addOption(ifGeneration().conflicts('new'))
     .option('--new', 'only if the path does not exist')
     .action(async (userId: string, local: string, given: string | undefined, flags: RootFlags & Conditional) => {
@@ -175,7 +178,7 @@ function addWriting(files: Command): void {
     });
 
   rootCommand(files, 'rm', 'delete a file; its history stays until it expires')
-    .argument('<path>')
+    .argument('<path>', 'inside the root', withoutSlash)
     .option('-r, --recursive', 'delete a folder with all that is in it')
     .addOption(ifGeneration())
     .action(async (userId: string, path: string, flags: RootFlags & Conditional & { recursive?: boolean }) => {

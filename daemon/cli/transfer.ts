@@ -1,4 +1,5 @@
 /** Copying between this machine's files and a durable root. */
+
 import { randomUUID } from 'node:crypto';
 import { createReadStream, type Stats } from 'node:fs';
 import { chmod, lstat, mkdir, open, readdir, readlink, rename, rm, stat, symlink } from 'node:fs/promises';
@@ -11,6 +12,7 @@ import type { Declined } from '../../src/protocol/methods/workspace.js';
 import type { Generation } from '../../src/protocol/roots.js';
 import { relativePath } from '../../src/wire/files.js';
 import { decodeName, onDisk } from '../../src/wire/names.js';
+import { pathProblem } from '../../src/workspace/paths.js';
 import type { Meter } from './meter.js';
 
 const FILE_WIDTH = 4;
@@ -64,8 +66,13 @@ export async function put(
     return [await write({ ...target, mode: top.isFile() ? top.mode & 0o777 : undefined }, contentOf(local))];
   }
 
-  const written = [await write({ ...target, type: 'directory', mode: top.mode & 0o777 })];
   const found = await walk(local);
+  for (const { inside, stats } of found) {
+    const isStorable = stats.isFile() || stats.isDirectory() || stats.isSymbolicLink();
+    const problem = isStorable ? pathProblem(`${target.path}/${inside}`) : 'is not a file, a directory or a link';
+    if (problem) throw new ComputerError('invalid-request', `${join(local, inside)} ${problem}. Nothing was stored.`);
+  }
+  const written = [await write({ ...target, type: 'directory', mode: top.mode & 0o777 })];
   meter.totalBytes = found.reduce((sum, { stats }) => sum + (stats.isFile() ? stats.size : 0), 0);
   await inParallel(found, FILE_WIDTH, async ({ inside, stats }) => {
     const [file, at] = [join(local, inside), { path: `${target.path}/${inside}`, mode: stats.mode & 0o777 }];
@@ -73,8 +80,7 @@ export async function put(
       if (stats.isDirectory()) return write({ ...at, type: 'directory' });
       if (stats.isSymbolicLink())
         return write({ ...at, type: 'symlink', bytes: await readlink(onDisk(file), 'buffer') });
-      if (stats.isFile()) return write(at, contentOf(file));
-      throw new ComputerError('invalid-request', 'It is not a file, a directory or a link.');
+      return write(at, contentOf(file));
     };
     written.push(await writing().catch(naming(file)));
   });
@@ -84,7 +90,7 @@ export async function put(
 function naming(file: string): (error: unknown) => never {
   return (thrown) => {
     const error = ComputerError.from(thrown);
-    throw error.with({ message: `${file}: ${error.message}` });
+    throw error.with({ message: `${file}: ${error.message} The folder is stored only in part.` });
   };
 }
 

@@ -44,8 +44,11 @@ export const computerHandlers = {
     requireAssignment(computer);
     return { state: await computer.lifecycle.hibernate(options, precondition) };
   },
-  async 'computer.destroy'({ computer, precondition }, options) {
-    requireAssignment(computer);
+  async 'computer.destroy'({ computer, users, precondition }, options) {
+    // A User can have stored files without ever having had a Computer.
+    const { registry } = users.of(computer.record.userId);
+    if (options.purge && !computer.record.assignment) await registry.refresh();
+    if (!options.purge || registry.roots.size === 0) requireAssignment(computer);
     return { state: await computer.lifecycle.destroy(options, precondition) };
   },
   async 'desktop.close'({ computer, precondition }, { botId }) {

@@ -12,6 +12,7 @@ import type { BackgroundProcesses } from '../../src/processes/background.js';
 import type { Item, MethodName, Methods, Parsed, Result } from '../../src/protocol/methods.js';
 import type { ObjectStore } from '../../src/stores/object-store.js';
 import type { Collector } from '../../src/workspace/stored/collector.js';
+import type { UserStores } from '../../src/workspace/stored/user-stores.js';
 import type { Workspace } from '../../src/workspace/workspace.js';
 
 export interface Services {
@@ -20,6 +21,7 @@ export interface Services {
   workspace: Workspace;
   browsers: Browsers;
   store: ObjectStore;
+  users: UserStores;
   collector: Collector;
   processes: BackgroundProcesses;
   events: EventLog;

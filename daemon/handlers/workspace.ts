@@ -12,9 +12,14 @@ export const workspaceHandlers = {
   'workspace.write': (call, params) => call.workspace.writes.write(params, call),
   'workspace.delete': (call, params) => call.workspace.writes.delete(params, call),
   'workspace.resolve': (call, params) => call.workspace.writes.resolve(params, call),
-  'sync.reconcile': ({ workspace, computer }, params) => workspace.reconcile(computer.lifecycle, params),
+  'sync.reconcile': ({ workspace, computer, principal }, params) =>
+    workspace.reconcile(computer.lifecycle, params, principal),
   'sync.signal': ({ workspace, computer }) => workspace.signal(computer.lifecycle),
-  'store.verify': ({ store, operation: { signal }, sink }, { userId, progress }) =>
-    verify({ store, userId, signal, onProgress: async (checked) => (progress ? deliver(sink, checked) : undefined) }),
+  'store.verify': ({ store, users, operation: { signal }, sink }, { userId, progress }) =>
+    verify({
+      ...{ store, userId, signal },
+      onProgress: async (checked) => (progress ? deliver(sink, checked) : undefined),
+      onDamagedBlob: (owner, blob) => users.of(owner).blobs.noteDamage(blob),
+    }),
   'store.collect': ({ collector }, { userId }) => collector.collect(userId),
 } satisfies HandlersFor<'workspace' | 'sync' | 'store'>;

@@ -65,3 +65,6 @@ export const URL_CHARACTERS_MAX = 4096;
 /** A browser with more tabs lists only the oldest, and the current one. */
 export const TABS_MAX = 100;
 export const DOWNLOADS_LISTED_MAX = 20;
+
+/** A root with more files and directories than this is not synced, and takes no new one. */
+export const ROOT_ENTRIES_MAX = 1_000_000;

@@ -8,7 +8,7 @@ import { type Check, checked } from '../protocol/methods/doctor.js';
 import type { SyncSummary } from '../protocol/methods/sync.js';
 import type { Parsed, Result } from '../protocol/methods.js';
 import { Reads } from './files/reads.js';
-import { Writes } from './files/writes.js';
+import { type Caller, Writes, writingProblem } from './files/writes.js';
 import { Agreement } from './sync/agreement.js';
 import { BackendSync, type SyncServices } from './sync/backend-sync.js';
 import { describeProblems, problemOf, Tally } from './sync/tally.js';
@@ -58,6 +58,7 @@ export class Workspace {
   async reconcile(
     lifecycle: Lifecycle,
     { root, botId, reason }: Parsed<'sync.reconcile'>,
+    principal: Caller['principal'],
   ): Promise<Result<'sync.reconcile'>> {
     const only = root && this.#services.layout.addressOf(root, botId);
     const nothing = new Tally();
@@ -67,7 +68,8 @@ export class Workspace {
       const sync = this.#syncOf(backend);
       // It is read first, so that whatever the scan comes too early for changes it.
       const signal = await sync.signal();
-      const summary = (await sync.reconcile({ only })).summary();
+      const mayDeclare = only && !writingProblem(only, principal);
+      const summary = (await sync.reconcile({ only, mayDeclare })).summary();
       this.#services.log.debug({ computerId: backend.computerId, reason, status: summary.status }, 'reconciled');
       return { ...summary, signal };
     } catch (error) {

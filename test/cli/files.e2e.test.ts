@@ -23,7 +23,7 @@ test('a folder goes in and comes out as it was, and nothing local is overwritten
   expect((await files('ls', 'user', 'in/d')).stdout).toMatch(
     /^PATH .*\nin\/d\/ +directory .*\nin\/d\/a +file +755 +2 B +\S+ +admin +\S+\n$/,
   );
-  expect(await files('get', 'user', 'in', 'out')).toMatchObject({ code: 0 });
+  expect(await files('get', 'user', 'in/', 'out')).toMatchObject({ code: 0 });
   expect(local(join(cwd, 'out'), LISTING)).toBe(local(join(cwd, 'in'), LISTING));
 
   writeFileSync(join(cwd, 'a'), 'mine');
@@ -34,6 +34,11 @@ test('a folder goes in and comes out as it was, and nothing local is overwritten
   expect(await files('put', 'user', 'a', 'in/d/a', '--new')).toMatchObject({
     code: 1,
     stderr: expect.stringContaining('exists'),
+  });
+  local(cwd, 'mkfifo in/pipe');
+  expect(await files('put', 'user', 'in', 'again')).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('Nothing was stored'),
   });
   expect(await files('cat', 'user', 'nothing')).toMatchObject({
     code: 1,
@@ -89,8 +94,17 @@ test('store verify names each damaged file, and storing it again mends a lost on
       /user +bot-files +flipped .* damaged .*\nuser +bot-files +lost .* lost .*\n.*Damaged: 2/,
     ),
   });
-  expect(await files.text('flipped')).toBe('unavailable');
-  for (const path of ['flipped', 'lost']) await files.put(path, path);
+  await files.put('lost', 'lost');
+  // A shell's copy of the same bytes does not come to rest on the damaged blob.
+  const bot = await host.open('other');
+  await sh(bot, 'printf flipped >copy');
+  await bot.sync.reconcile();
+  expect([await filesOf(host.client, { botId: 'other' }).text('copy'), await files.text('flipped')]).toEqual([
+    'flipped',
+    'unavailable',
+  ]);
+  await bot.computer.destroy();
+  await files.put('flipped', 'flipped');
   expect(await host.cli(['store', 'verify', 'user'])).toMatchObject({ code: 0 });
 
   rmSync(storeFiles(host, 'entries').sort()[1]);

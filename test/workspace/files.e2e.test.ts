@@ -197,6 +197,24 @@ test("the quota holds for all of a User's roots and writers, and deleting makes 
   expect(await bot.sync.reconcile()).toMatchObject({ status: 'ok', pushed: 1 });
 });
 
+test('what a sync deletes makes room once, not for each file that it stores', async ({ startHost }) => {
+  const host = await startHost({ ...UNWATCHED, workspace: { quotaBytes: 1_000_000 } });
+  const bot = await host.open();
+  await filesOf(host.client).put('old', 'x'.repeat(300_000));
+  await sh(bot, 'rm old; for name in a b c d e f; do head -c 300000 /dev/urandom >$name; done');
+  expect(await bot.sync.reconcile()).toMatchObject({ status: 'refused', pushed: 3, failures: 3 });
+  expect((await bot.workspace.roots()).usedBytes).toBe(900_000);
+});
+
+test('the files of a User who never had a Computer can be purged', async ({ host }) => {
+  await filesOf(host.client).put('a', 'x');
+  await host.client.computer.destroy({ userId: 'user', purge: true });
+  expect([await filesOf(host.client).text('a'), storeFiles(host, 'blobs')]).toEqual(['not-found', []]);
+  expect(await failure(host.client.computer.destroy({ userId: 'typo', purge: true }))).toMatchObject({
+    code: 'not-found',
+  });
+});
+
 test('old versions expire by themselves, and their bytes leave the store, from a shared blob too', async ({
   startHost,
 }) => {

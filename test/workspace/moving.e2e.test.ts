@@ -58,7 +58,9 @@ test('a displaced daemon stops its Computer and writes nothing, until it takes t
   await sh(bot, 'echo unsynced >left');
   const second = await startHost(config, withKeyOf(first));
   expect(await filesOf(second.client).text('file')).toBe('first');
-  await files.put('file', 'reading displaces nobody');
+  expect((await filesOf(second.client).delete({ path: 'absent' })).status).toBe('not-found');
+  expect(await failure(second.client.store.collect({ userId: 'user' }))).toMatchObject({ code: 'not-found' });
+  await files.put('file', 'what stores nothing displaces nobody');
   await filesOf(second.client).put('file', 'second');
 
   expect(await files.write({ path: 'file', text: 'late' })).toMatchObject({

@@ -29,6 +29,14 @@ test('the watcher undoes an edit in a read-only root with no call', async ({ hos
   await filesOf(host.client, { root: { kind: 'user-instructions' } }).put('rule', 'kept');
   await sh(bot, 'cd ~/agent-data/workflows; chmod u+w rule; echo changed >rule');
   await expect.poll(() => sh(bot, 'cat ~/agent-data/workflows/rule')).toBe('kept');
+  await sh(bot, 'cd ~/agent-data; mkdir fake; echo fake >fake/rule; mv workflows old; ln -sT fake workflows || true');
+  await bot.sync.reconcile();
+  expect(await sh(bot, 'cat ~/agent-data/workflows/rule')).toBe('kept');
+});
+
+test('only a caller who may write a root can declare it', async ({ bot }) => {
+  await bot.sync.reconcile({ root: { kind: 'project-memory', projectId: 'Alpha' } });
+  expect((await bot.workspace.roots()).roots).toEqual([]);
 });
 
 test("an operator's layout adds kinds and single roots", async ({ startHost }) => {

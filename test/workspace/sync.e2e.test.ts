@@ -146,6 +146,21 @@ test('rebuildable folders are left out and listed, unless the User says otherwis
   ]);
 });
 
+test('an ignored folder that is in the way of a stored file is named, and left alone', async ({ host, bot }) => {
+  const files = filesOf(host.client);
+  await sh(bot, 'mkdir -p p/node_modules');
+  await bot.computer.hibernate();
+  await files.delete({ path: 'p' });
+  await files.put('p', 'a file');
+  expect((await bot.computer.open()).sync.unsynced[0]).toMatchObject({
+    reason: 'failed',
+    detail: expect.stringContaining('p/node_modules'),
+  });
+  await sh(bot, 'rmdir p/node_modules');
+  await bot.sync.reconcile();
+  expect(await sh(bot, 'cat p')).toBe('a file');
+});
+
 test('a root that is swapped for an empty directory deletes nothing', async ({ bot }) => {
   await sh(bot, 'for i in $(seq 50); do echo $i >file$i; done');
   await bot.sync.reconcile();

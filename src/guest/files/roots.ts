@@ -51,6 +51,8 @@ export class Roots {
   /** Resolves to the root's marker. */
   async open(mount: string, { readOnly, watch, ignore }: RootOptions): Promise<string | null> {
     const directory = join(HOME, mount);
+    // What has taken the place of a read-only root would be read in its stead.
+    if (readOnly && statOf(directory)?.isDirectory() === false) rmSync(directory);
     await Promise.all([directory, MARKERS, STAGING].map((path) => mkdir(path, { recursive: true })));
     const identity = identityOf(directory);
     if (!identity || (await realpath(directory)) !== directory)

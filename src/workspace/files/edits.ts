@@ -1,4 +1,6 @@
 /** What a caller's write or deletion comes to, in a root as it is now. */
+import { ComputerError } from '../../protocol/errors.js';
+import { ROOT_ENTRIES_MAX } from '../../protocol/limits.js';
 import type { Writer } from '../../protocol/roots.js';
 import { ancestorsOf, type Content, EMPTY_HASH } from '../../wire/files.js';
 import type { Catalogue } from '../stored/catalogue.js';
@@ -46,6 +48,8 @@ export function writing(catalogue: Catalogue, edit: Edit, wish: Omit<Content, 'm
     if (found && found !== 'directory') throw conflictAt(catalogue, above, `is a ${found}, not a directory`);
     return found ? [] : [{ path: above, content: directory, writer }];
   });
+  if (!old && catalogue.entries + parents.length >= ROOT_ENTRIES_MAX)
+    throw new ComputerError('limit-exceeded', `A root has at most ${ROOT_ENTRIES_MAX} files and directories.`);
   const mode = (wish.mode ?? (old?.type === type ? old.mode : DEFAULT_MODES[type])) | OWNER_MODES[type];
   return [...parents, { path, content: { type, hash, size, mode }, writer }];
 }

@@ -109,10 +109,12 @@ export class Writes {
 
   async #open({ userId, botId, root, path }: InRoot, { principal, operation: { signal } }: Caller): Promise<Target> {
     const address = this.#options.layout.addressOf(root, botId);
-    requireWritable(address, principal);
+    const problem = writingProblem(address, principal);
+    if (problem) throw new Decline('refused', problem);
     if (path !== undefined) requireNormal(path);
     const user = this.#options.users.of(userId);
-    await user.claim();
+    // A call that is going to be declined takes the User from no other daemon, so nothing is claimed yet.
+    if (!user.registry.roots.has(address.key)) await user.registry.refresh();
     user.registry.requireOwnMount(address);
     const journal = user.journal(address.key);
     await journal.refresh();
@@ -147,11 +149,16 @@ function writerOf({ principal: { id, userId, botId } }: Caller): Writer {
   return { kind: userId === undefined ? 'admin' : 'user', tokenId: id };
 }
 
-function requireWritable({ access, root }: RootAddress, { scopes, botId }: Caller['principal']): void {
+/** Why this caller may not write the root, if they may not. */
+export function writingProblem(
+  { access, root }: RootAddress,
+  { scopes, botId }: Caller['principal'],
+): string | undefined {
   if (access === 'memory' && !scopes.includes('memory'))
-    throw new Decline('refused', `Only a token with the scope memory may write ${root.kind}.`);
+    return `Only a token with the scope memory may write ${root.kind}.`;
   if (access === 'read-only' && botId !== undefined)
-    throw new Decline('refused', `A Bot may not write ${root.kind}, which is read-only on the Computer.`);
+    return `A Bot may not write ${root.kind}, which is read-only on the Computer.`;
+  return undefined;
 }
 
 async function* metered(chunks: AsyncIterable<Uint8Array>, admit: (bytes: Uint8Array) => Uint8Array) {

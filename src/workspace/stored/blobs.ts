@@ -102,7 +102,7 @@ export class Blobs {
       length -= chunk.length;
       yield chunk;
     }
-    if (length !== 0) throw this.#noteDamage(place.blob);
+    if (length !== 0) throw this.noteDamage(place.blob);
   }
 
   /** Throws at the end if the bytes are not those that were stored. */
@@ -112,7 +112,7 @@ export class Blobs {
       actual.update(chunk);
       yield chunk;
     }
-    if (actual.digest('hex') !== place.hash) throw this.#noteDamage(place.blob);
+    if (actual.digest('hex') !== place.hash) throw this.noteDamage(place.blob);
   }
 
   /** Reads small contents, with one request for each blob. Resolves to their checked bytes, or why not, by hash. */
@@ -133,13 +133,14 @@ export class Blobs {
       for (const piece of pieces) {
         // A copy, since a few wanted bytes should not keep a whole pack in memory.
         const bytes = Buffer.from(span.subarray(piece.offset - offset, piece.offset - offset + piece.size));
-        found.set(piece.hash, hashOf(bytes) === piece.hash ? bytes : (failure ?? this.#noteDamage(blob)));
+        found.set(piece.hash, hashOf(bytes) === piece.hash ? bytes : (failure ?? this.noteDamage(blob)));
       }
     });
     return found;
   }
 
-  #noteDamage(blob: string): ComputerError {
+  /** No new version will rest on it. */
+  noteDamage(blob: string): ComputerError {
     this.#damaged.add(blob);
     return lost(blob, 'has damaged');
   }

@@ -8,7 +8,9 @@ export class Catalogue {
   epoch = 0;
   /** The last version that was written, whether or not it has expired since. */
   newest?: string;
-  /** The number of files and links that exist. */
+  /** The number of paths that exist. */
+  entries = 0;
+  /** Those that are files and links. */
   files = 0;
   /** Their bytes, and those of open conflicts. */
   bytes = 0;
@@ -128,6 +130,7 @@ export class Catalogue {
     if (content && content.type !== 'directory') this.files++;
     if (Boolean(old) === Boolean(content)) return;
     this.#sorted = undefined;
+    this.entries += content ? 1 : -1;
     const parent = parentOf(path);
     const siblings = this.#children.get(parent) ?? new Set();
     if (content) this.#children.set(parent, siblings.add(path));

@@ -1,5 +1,6 @@
 import type { Logger } from 'pino';
 import { delay, Serial } from '../../protocol/async.js';
+import { ComputerError } from '../../protocol/errors.js';
 import { MINUTE_MS } from '../../protocol/limits.js';
 import type { Result } from '../../protocol/methods.js';
 import type { State } from '../../state/state.js';
@@ -32,6 +33,9 @@ export class Collector {
   collect(userId: string): Promise<Result<'store.collect'>> {
     const { state, users, retention } = this.#options;
     return this.#turns.run(() => {
+      // Collecting would take the User from the daemon that has them.
+      if (state.all('SELECT 1 FROM owned_users WHERE user_id = ?', JSON.stringify(userId)).length === 0)
+        throw new ComputerError('not-found', 'This daemon has never written for this User.');
       state.run('UPDATE owned_users SET collected_at = ? WHERE user_id = ?', Date.now(), JSON.stringify(userId));
       return collect(users.of(userId), retention);
     });

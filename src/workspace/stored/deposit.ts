@@ -16,10 +16,10 @@ export class Deposit {
     this.#held = held;
   }
 
-  /** Throws unless the User's files may grow by this much, given that `freedBytes` of them are about to go. */
-  reserve(bytes: number, freedBytes = 0): void {
+  /** Throws if growing by this much would take the User's files past the ceiling. */
+  reserve(bytes: number, ceilingBytes = this.#user.quotaBytes): void {
     if (bytes <= 0) return;
-    if (this.reservedBytes + bytes > freedBytes) this.#user.requireRoom(bytes - freedBytes);
+    this.#user.requireRoom(bytes, ceilingBytes);
     this.reservedBytes += bytes;
   }
 

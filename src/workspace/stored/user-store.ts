@@ -91,9 +91,9 @@ export class UserStore {
     return undefined;
   }
 
-  requireRoom(bytes: number): void {
+  requireRoom(bytes: number, ceilingBytes: number): void {
     const taken = [...this.#deposits].reduce((sum, deposit) => sum + deposit.reservedBytes, this.usedBytes);
-    if (taken + bytes <= this.quotaBytes) return;
+    if (taken + bytes <= ceilingBytes) return;
     throw new ComputerError('limit-exceeded', `The User's quota of ${this.quotaBytes} bytes has no room for it.`, {
       reason: 'quota',
       hint: 'Delete files, resolve conflicts, or raise `workspace.quotaBytes`.',

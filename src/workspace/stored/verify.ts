@@ -18,6 +18,7 @@ interface VerifyOptions {
   userId?: string;
   signal: AbortSignal;
   onProgress(checked: Item<'store.verify'>): Promise<void>;
+  onDamagedBlob?(userId: string, blob: string): void;
 }
 
 /** Reads the store afresh, believing nothing that the daemon has in memory, and changes nothing. */
@@ -69,6 +70,7 @@ class Verification {
     }
     // What has expired or moved meanwhile is no damage.
     if (bad.size > 0) await refresh();
+    for (const { blob } of bad.values()) if (userId !== undefined) this.#options.onDamagedBlob?.(userId, blob);
     const { versions, places } = journal.catalogue;
     for (const { path, generationId, content } of versions.values()) {
       if (!content?.size) continue;

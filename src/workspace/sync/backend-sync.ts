@@ -93,12 +93,20 @@ export class BackendSync {
     );
   }
 
-  /** Syncs every root of the User, or `only` one. Never throws. */
-  reconcile({ routine = false, only }: { routine?: boolean; only?: RootAddress } = {}): Promise<Tally> {
+  /** Syncs every root of the User, or `only` one. With `mayDeclare` that one is made if it is new. Never throws. */
+  reconcile({
+    routine = false,
+    only,
+    mayDeclare,
+  }: {
+    routine?: boolean;
+    only?: RootAddress;
+    mayDeclare?: boolean;
+  } = {}): Promise<Tally> {
     const addresses = async () => {
       await this.#user.tenure.confirm();
-      if (only) await this.#user.write(only, async () => {});
-      return only ? [only] : this.#addresses();
+      if (only && mayDeclare) await this.#user.write(only, async () => {});
+      return (await this.#addresses()).filter(({ key }) => key === (only?.key ?? key));
     };
     return this.#syncAll(addresses, (sync) => this.#full(sync, { routine }));
   }

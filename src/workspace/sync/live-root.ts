@@ -1,10 +1,8 @@
 import { type GuestLink, unintelligible } from '../../computers/guest-link.js';
 import { ComputerError } from '../../protocol/errors.js';
+import { ROOT_ENTRIES_MAX } from '../../protocol/limits.js';
 import type { CallItem, CallParams, CallResult, RootOptions } from '../../wire/calls.js';
 import type { Replacement } from '../../wire/files.js';
-
-/** A root with more files and directories than this is not synced, and says so. */
-const ENTRIES_MAX = 1_000_000;
 
 export type Listing = CallItem<'root.scan'> & { scopes: string[] };
 
@@ -32,8 +30,8 @@ export function liveRoot(
     async scan(scopes, kept) {
       const found: CallItem<'root.scan'> = { entries: [], obstacles: [] };
       const onItem = ({ entries, obstacles }: CallItem<'root.scan'>) => {
-        if (found.entries.push(...entries) + found.obstacles.push(...obstacles) <= ENTRIES_MAX) return;
-        throw new ComputerError('limit-exceeded', `It has more than ${ENTRIES_MAX} entries.`);
+        if (found.entries.push(...entries) + found.obstacles.push(...obstacles) <= ROOT_ENTRIES_MAX) return;
+        throw new ComputerError('limit-exceeded', `It has more than ${ROOT_ENTRIES_MAX} entries.`);
       };
       return { ...(await link.call('root.scan', { mount, scopes, kept }, { onItem })), ...found };
     },

@@ -19,8 +19,11 @@ export async function push(pass: Pass, moves: Move[]): Promise<void> {
   const first = removals.filter(({ path }) => isWithin(path, leafPaths));
   const last = removals.filter(({ path }) => !isWithin(path, leafPaths));
   const freedBytes = last.reduce((sum, { path }) => sum + (pass.found.store.get(path)?.size ?? 0), 0);
+  // What is about to be deleted counts as room, also for a User who is over a quota that has been lowered.
+  const { quotaBytes, usedBytes } = pass.sides.user;
+  const ceilingBytes = Math.max(quotaBytes, usedBytes) + freedBytes;
   const apply = async (batch: Move[]) => {
-    const stored = await store(pass, batch, freedBytes);
+    const stored = await store(pass, batch, ceilingBytes);
     pass.agree(stored);
     for (const { path, wanted } of stored) pass.count(wanted ? 'pushed' : 'removed', path);
   };
@@ -45,14 +48,14 @@ export async function preserve(pass: Pass, moves: Move[]): Promise<Set<Move>> {
     ),
     TRANSFER_WIDTH,
     async (batch) => {
-      for (const move of await store(pass, batch, 0)) safe.add(move);
+      for (const move of await store(pass, batch)) safe.add(move);
     },
   );
   return safe;
 }
 
 /** Writes what the Computer has at these paths as one entry. Resolves to the moves that are now durable. */
-function store(pass: Pass, batch: Move[], freedBytes: number): Promise<Move[]> {
+function store(pass: Pass, batch: Move[], ceilingBytes?: number): Promise<Move[]> {
   const { user, address, agreement } = pass.sides;
   const { versions } = pass.found;
   const isUnchanged = (catalogue: Catalogue, { path }: Move) =>
@@ -61,7 +64,7 @@ function store(pass: Pass, batch: Move[], freedBytes: number): Promise<Move[]> {
     const admitted = batch.filter((move) => {
       const replaced = move.verdict === 'push' ? versions.get(move.path)?.content?.size : 0;
       try {
-        deposit.reserve(sizeOf(move) - (replaced ?? 0), freedBytes);
+        deposit.reserve(sizeOf(move) - (replaced ?? 0), ceilingBytes);
         return true;
       } catch (error) {
         return pass.fail([move], error);

@@ -1,5 +1,6 @@
+import { ancestorsOf } from '../../wire/files.js';
 import { Pass, type PassSides } from './pass.js';
-import { plan, type Verdict } from './planner.js';
+import { type Move, plan, type Verdict } from './planner.js';
 import { pull } from './pull.js';
 import { preserve, push } from './push.js';
 import { survey } from './survey.js';
@@ -21,13 +22,24 @@ export async function syncPass(sides: PassSides, scopes: string[], tally: Tally)
 
   const preserved = await preserve(pass, those('conflict'));
   const incoming = those('pull', 'restore', 'conflict');
-  const applied = await pull(
-    pass,
-    incoming.filter((move) => move.verdict !== 'conflict' || preserved.has(move)),
-  );
+  const ready = incoming.filter((move) => move.verdict !== 'conflict' || preserved.has(move));
+  const applied = await pull(pass, withoutObstructed(pass, ready));
   if (!agreement.restored && applied === incoming.length) agreement.markRestored();
 
   if (agreement.restored) await push(pass, those('push'));
   else if (those('push').length > 0)
     tally.problems.push({ path: '', reason: 'busy', detail: 'nothing is stored from it until it is fully restored' });
+}
+
+/** A directory cannot give way while it holds something that is left alone, and that is never deleted for it. */
+function withoutObstructed({ found, tally }: Pass, moves: Move[]): Move[] {
+  const holders = new Map(
+    found.obstacles.flatMap(({ path }) => ancestorsOf(path).map((above) => [above, path] as const)),
+  );
+  return moves.filter(({ path, wanted }) => {
+    const inside = wanted?.type === 'directory' ? undefined : holders.get(path);
+    const detail = `the store has no directory here, but ${JSON.stringify(inside)} is in it and is not synced; move or remove that`;
+    if (inside) tally.problems.push({ path, reason: 'failed', detail });
+    return !inside;
+  });
 }

@@ -1,4 +1,4 @@
-import { codeOf, messageOf } from '../../protocol/errors.js';
+import { ComputerError, codeOf, messageOf } from '../../protocol/errors.js';
 import { SYNC_DETAIL_CHARACTERS_MAX, SYNC_PATHS_LISTED_MAX } from '../../protocol/limits.js';
 import type { SyncSummary, Unsynced } from '../../protocol/methods/sync.js';
 import { isDisplaced } from '../../stores/ownership.js';
@@ -18,7 +18,7 @@ export function problemOf(path: string, error: unknown): Problem {
   const code = codeOf(error);
   const reason = isDisplaced(error)
     ? 'displaced'
-    : code === 'conflict'
+    : code === 'conflict' && ComputerError.from(error).reason !== 'mount_taken'
       ? 'busy'
       : code === 'limit-exceeded'
         ? code

@@ -50,7 +50,8 @@ export class Driver {
         this.#worker();
         const acted = await this.#act(call, wish);
         operation.step = 'taking the snapshot';
-        const { state, looked } = await this.#look(call, wish, acted.state);
+        const { state, looked } = await this.#look(call, wish, acted.tabId);
+        if (wish.action.type === 'snapshot') requireUsable(state.current, wish.action);
         const { tabs, downloads, current, target } = state;
         const { url = current.url, title = current.title, snapshot = '', busy = false } = looked;
         const { text, httpStatus } = acted.outcome;
@@ -66,55 +67,75 @@ export class Driver {
     });
   }
 
-  /** `state` is given if it is from after the action. */
-  async #act(call: DesktopCall, wish: Wish): Promise<{ outcome: Outcome; state?: State }> {
+  /** `tabId` is the tab that is likely to be current afterwards. */
+  async #act(call: DesktopCall, wish: Wish): Promise<{ outcome: Outcome; tabId?: string }> {
     const { action: given, timeoutMs, maxCharacters } = wish;
+    if (given.type === 'snapshot')
+      return { outcome: {}, tabId: this.#relay?.serves(call.claim) ? this.#snapshot?.tabId : undefined };
+    const currentAfter = async (command?: TabCommand) => (await stateOf(call, { command, brief: true })).current;
     let action = await prepared(call, given);
-    let state = await stateOf(call, isTabCommand(given) ? given : undefined);
-    if (!action) return { outcome: {}, state };
-    if (state.current.crashed && action.type === 'reload') action = { type: 'navigate', url: state.current.url };
-    if (state.current.crashed && action.type === 'navigate') state = await stateOf(call, { type: 'replaceTab' });
-    requireUsable(state.current, action);
-    if (action.type === 'snapshot') return { outcome: {}, state };
+    let current = await currentAfter(isTabCommand(given) ? given : undefined);
+    if (!action) return { outcome: {} };
+    if (current.crashed && action.type === 'reload') action = { type: 'navigate', url: current.url };
+    if (current.crashed && action.type === 'navigate') current = await currentAfter({ type: 'replaceTab' });
+    requireUsable(current, action);
 
-    const { tabId } = state.current;
+    const { tabId } = current;
     const relay = this.#connect(call);
     const tag = this.#snapshot?.relay === relay && this.#snapshot.tabId === tabId ? this.#snapshot.tag : '';
     if ('ref' in action && action.ref !== undefined) action = { ...action, ref: ownRef(action.ref, tag) };
     call.operation.step = 'acting on the page';
     try {
-      return {
-        outcome: await relay.request(
-          { type: 'act', tabId, tag, action, timeoutMs, maxCharacters },
-          call.operation.signal,
-        ),
-      };
+      const request = { type: 'act', tabId, tag, action, timeoutMs, maxCharacters } as const;
+      return { tabId, outcome: await relay.request(request, call.operation.signal) };
     } catch (error) {
       if (codeOf(error) === 'provider-failure' && !relay.endedBy)
-        requireUsable((await stateOf(call)).current, { type: 'snapshot' });
+        requireUsable(await currentAfter(), { type: 'snapshot' });
       throw relay.endedBy ?? error;
     }
   }
 
-  async #look(call: DesktopCall, { maxCharacters }: Wish, known?: State): Promise<{ state: State; looked: Outcome }> {
-    let state = known ?? (await stateOf(call));
-    for (let attempt = 1; ; attempt++) {
-      const { tabId, dialog, crashed } = state.current;
-      if (dialog || crashed || attempt > LOOKS_MAX) return { state, looked: { busy: !dialog && !crashed } };
-      const relay = this.#connect(call);
-      this.#serial = (this.#serial + 1) % TAGS;
-      const tag = `${this.#serial.toString(36).padStart(3, '0')}-`;
-      this.#snapshot = { tag, tabId, relay };
-      const looked = await relay
-        .request({ type: 'look', tabId, tag, maxCharacters }, call.operation.signal)
-        .catch((error: unknown) => {
-          if (call.operation.signal.aborted || relay.worker.ended.aborted) throw error;
-          return {} as Outcome;
-        });
-      if (looked.snapshot !== undefined) return { state, looked };
-      state = await stateOf(call);
-      if (looked.busy && !state.current.dialog) return { state, looked };
+  /** The likely tab is looked at while the guest is still being asked which one is current. */
+  async #look(call: DesktopCall, { maxCharacters }: Wish, likely?: string): Promise<{ state: State; looked: Outcome }> {
+    let look = likely === undefined ? undefined : this.#beginLook(call, likely, maxCharacters);
+    try {
+      for (let attempt = 1; ; attempt++) {
+        const state = await stateOf(call, { brief: false });
+        const { tabId, dialog, crashed } = state.current;
+        if (dialog || crashed || attempt > LOOKS_MAX) return { state, looked: { busy: !dialog && !crashed } };
+        if (look?.tabId !== tabId) {
+          look?.cancel();
+          look = this.#beginLook(call, tabId, maxCharacters);
+        }
+        const looked = await look.outcome;
+        if (looked.snapshot !== undefined || looked.busy) return { state, looked };
+        look = undefined;
+      }
+    } finally {
+      look?.cancel();
     }
+  }
+
+  #beginLook(
+    call: DesktopCall,
+    tabId: string,
+    maxCharacters: number,
+  ): { tabId: string; outcome: Promise<Outcome>; cancel(): void } {
+    const relay = this.#connect(call);
+    this.#serial = (this.#serial + 1) % TAGS;
+    const tag = `${this.#serial.toString(36).padStart(3, '0')}-`;
+    this.#snapshot = { tag, tabId, relay };
+    const cancelled = new AbortController();
+    const stop = onAbort(call.operation.signal, () => cancelled.abort());
+    const outcome = relay
+      .request({ type: 'look', tabId, tag, maxCharacters }, cancelled.signal)
+      .catch((error: unknown): Outcome => {
+        if (relay.worker.ended.aborted) throw error;
+        return {};
+      })
+      .finally(stop);
+    outcome.catch(() => {});
+    return { tabId, outcome, cancel: () => cancelled.abort() };
   }
 
   #connect(call: DesktopCall): Relay {
@@ -127,8 +148,8 @@ function isTabCommand(action: BrowserAction): action is Exclude<BrowserAction, P
   return ['dialog', 'newTab', 'selectTab', 'closeTab'].includes(action.type);
 }
 
-async function stateOf(call: DesktopCall, command?: TabCommand): Promise<State> {
-  const state = await askDesktop(call, 'browser.state', { claim: call.claim, command });
+async function stateOf(call: DesktopCall, params: { command?: TabCommand; brief: boolean }): Promise<State> {
+  const state = await askDesktop(call, 'browser.state', { claim: call.claim, ...params });
   const current = state.tabs.find((tab) => tab.current);
   if (!current) throw new ComputerError('provider-failure', 'The browser has no tab.', { retryable: true });
   return { ...state, current };

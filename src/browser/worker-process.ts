@@ -46,13 +46,13 @@ export class WorkerProcess {
     // It gets none of the daemon's variables, which may hold the store's credentials.
     const child = spawn(process.execPath, [...confinement(), MAIN], {
       env: {},
-      stdio: ['pipe', 'ignore', 'pipe'],
+      stdio: ['ignore', 'ignore', 'pipe', 'pipe'],
       detached: true,
     });
-    this.#link = new Multiplexer(child.stdin as unknown as Duplex);
+    this.#link = new Multiplexer(child.stdio[3] as Duplex);
     this.#idle = setTimeout(this.close, IDLE_MS).unref();
     let lastWords = '';
-    child.stderr.on('data', (data: Buffer) => {
+    child.stderr?.on('data', (data: Buffer) => {
       lastWords = (lastWords + data.toString()).slice(-LAST_WORDS_CHARACTERS_MAX);
     });
     child.on('error', this.close).on('close', () => {

@@ -106,9 +106,9 @@ export const guestCalls = {
   'clipboard.read': { params: onDisplay, result: z.object({ text: z.string().max(CLIPBOARD_BYTES_MAX) }) },
   'clipboard.write': { params: onDisplay.extend({ claim, text: z.string() }), result: empty },
 
-  /** Starts the browser if need be, and sees to it that it has a current tab. */
+  /** Starts the browser if need be, and sees to it that it has a current tab. A `brief` answer has only the tabs. */
   'browser.state': {
-    params: onDisplay.extend({ claim, command: tabCommand.optional() }),
+    params: onDisplay.extend({ claim, command: tabCommand.optional(), brief: z.boolean() }),
     result: browserState.extend({ target: target.optional() }),
   },
   /** A DevTools connection, as upload and items. The first item is empty, and says that it is made. */

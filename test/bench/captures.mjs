@@ -9,14 +9,10 @@ import { openPage } from '../support/computer.js';
 import { imageWith } from '../support/engine.js';
 import { Host } from '../support/host.js';
 import { decode, digest } from '../support/pixels.js';
-
-const WARM_UP_ROUNDS = 5;
+import { inMs, REST_MS, summarise, WARM_UP_ROUNDS } from './timing.mjs';
 
 /** Untimed captures before the first round, since a daemon in use has compiled its code. */
 const WARM_UP_CAPTURES = 1000;
-
-/** Before each timed call, so that it competes neither with Chromium's drawing nor with the other side's clean-up. */
-const REST_MS = 100;
 
 const PAGE = `<body style="margin: 0; padding: 24px; overflow: hidden; font: 16px/1.4 serif"><p id="text"></p><script>
   const words = 'the quick agent looks at a screen and then acts on what it has seen thousands of times per task'.split(' ');
@@ -28,12 +24,6 @@ const PAGE = `<body style="margin: 0; padding: 24px; overflow: hidden; font: 16p
     for (const _ of [1, 2]) await new Promise(requestAnimationFrame);
   }
 </script>`;
-
-function summarise(samples) {
-  const sorted = samples.slice(WARM_UP_ROUNDS).sort((a, b) => a - b);
-  const at = (share) => sorted[Math.ceil(share * sorted.length) - 1];
-  return { p50: at(0.5), p95: at(0.95) };
-}
 
 async function measure(name, sides, { rounds, changes, before }) {
   const times = { ours: [], usual: [] };
@@ -92,13 +82,12 @@ export async function measureCaptures(rounds) {
 }
 
 export function printCaptures(results, rounds) {
-  const times = ({ p50, p95 }) => `${p50.toFixed(1)} / ${p95.toFixed(1)}`;
   console.log(`1280x800 Chromium page of text; p50 / p95 of ${rounds} rounds, in ms`);
   const rows = results.map(({ name, ours, usual, ratio, sizeRatio }) => [
     name,
     {
-      computerd: times(ours),
-      'exec + scrot': times(usual),
+      computerd: inMs(ours),
+      'exec + scrot': inMs(usual),
       'times faster': +ratio.toFixed(1),
       'size ratio': +sizeRatio.toFixed(2),
     },

@@ -1,13 +1,16 @@
 // The benchmark. Name parts to run only those.
+
 import assert from 'node:assert/strict';
 import { cpus } from 'node:os';
 import { parseArgs } from 'node:util';
+import { measureBrowser, printBrowser } from './browser.mjs';
 import { measureCaptures, printCaptures } from './captures.mjs';
 import { measureMemory, printMemory } from './memory.mjs';
 import { measureSync, printSync } from './sync.mjs';
 
 const PARTS = {
   captures: [measureCaptures, printCaptures],
+  browser: [measureBrowser, printBrowser],
   memory: [measureMemory, printMemory],
   sync: [measureSync, printSync],
 };

@@ -7,7 +7,7 @@ import type { ElementQuery } from '../../protocol/methods/browser.js';
 import type { ActRequest, LookRequest, Outcome, PageAction } from '../messages.js';
 import { type Connection, unlessInterrupted } from './connection.js';
 import { findElement, namesElement } from './elements.js';
-import { type Limits, readTree, render } from './snapshot.js';
+import { type Limits, readPage, render } from './snapshot.js';
 
 const ELEMENT_MS = 5 * SECOND_MS;
 const PAGE_MS = 30 * SECOND_MS;
@@ -40,16 +40,11 @@ export async function look(
   try {
     const page = await connection.pageOf(tabId, LOOK_MS_MAX);
     const looked = await unlessInterrupted(page, cancelled, async (signal) => {
-      await page.waitForLoadState('domcontentloaded', { timeout: PARSE_MS_MAX }).catch(() => {});
-      const reading = maxCharacters > 0 ? readTree(page, { timeout: LOOK_MS_MAX, signal }) : [];
-      const [tree, title] = await Promise.all([
-        reading,
-        within(
-          LOOK_MS_MAX,
-          page.title().catch(() => undefined),
-          () => undefined,
-        ),
-      ]);
+      const read = () => readPage(page, { timeout: LOOK_MS_MAX, signal });
+      const loaded = () => page.waitForLoadState('domcontentloaded', { timeout: PARSE_MS_MAX }).catch(() => {});
+      const first = await read();
+      // A page that gave no title was replaced while it was being read.
+      const { tree, title } = first.isLoading || first.title === undefined ? await loaded().then(read) : first;
       return {
         ...render(tree, tag, maxCharacters),
         title: title?.slice(0, URL_CHARACTERS_MAX),
@@ -72,8 +67,12 @@ async function perform(scene: Scene, action: PageAction): Promise<Outcome | unde
   switch (action.type) {
     case 'snapshot':
       return;
-    case 'navigate':
-      return arrive(page.goto(action.url, loading));
+    case 'navigate': {
+      const arrived = await arrive(page.goto(action.url, loading));
+      // A new tab has the keyboard in its address bar, where the Bot's next real keys would go.
+      await page.bringToFront();
+      return arrived;
+    }
     case 'back':
       return arrive(page.goBack(loading));
     case 'forward':
@@ -138,8 +137,8 @@ async function upload({ page, connection, limits }: Scene, element: Locator, pat
   const opening = page.waitForEvent('filechooser', { timeout: limits.timeout });
   opening.catch(() => {});
   // A file input is often hidden, and then cannot be clicked as a person would.
-  const isInput = await element.evaluate((input) => input.matches('input[type=file]') && (input.click(), true));
-  if (!isInput) await element.click(limits);
+  const isInput = await element.evaluate((input) => input.matches('input[type=file]'));
+  await (isInput ? element.evaluate((input) => input.click()) : element.click(limits));
   const chooser = await opening.catch(() =>
     Promise.reject(invalidField('action', 'the element does not ask for a file')),
   );

@@ -2,9 +2,10 @@ import type { Frame, Locator, Page } from 'playwright-core';
 import { delay, within } from '../../protocol/async.js';
 import { ComputerError } from '../../protocol/errors.js';
 import type { ElementQuery } from '../../protocol/methods/browser.js';
-import { type AriaNode, describeNode, type Limits, nodesOf, readTree } from './snapshot.js';
+import { type AriaNode, describeNode, type Limits, nodesOf, readPage } from './snapshot.js';
 
 const POLL_MS = 100;
+const LISTING_MS_MAX = 3000;
 const NEAR_MATCHES_MAX = 8;
 const MATCH_CHARACTERS_MAX = 300;
 
@@ -81,7 +82,7 @@ export async function findElement(page: Page, query: ElementQuery, tag: string, 
   }
   if (found.length === 1 && found[0]) return found[0];
 
-  const tree = await readTree(page, { ...limits, timeout: Math.max(limits.timeout, 2000) }).catch(() => []);
+  const { tree } = await readPage(page, { ...limits, timeout: LISTING_MS_MAX }).catch(() => ({ tree: [] }));
   const lines = nearMatches([...nodesOf(tree)], query).map(
     (node) => `\n- ${describeNode(node, tag).slice(0, MATCH_CHARACTERS_MAX)}`,
   );

@@ -1,4 +1,5 @@
-/** The process that runs Playwright for one Computer. It ends with its standard input, or at any error that it did not expect. */
+/** The process that runs Playwright for one Computer. It ends with its link to the daemon, or at any error that it did not expect. */
+import './confined.js';
 import { Socket } from 'node:net';
 import { onAbort } from '../../protocol/async.js';
 import { ComputerError } from '../../protocol/errors.js';
@@ -33,7 +34,7 @@ async function serve(channel: Channel): Promise<void> {
 
 // Serving fails only if its channel has closed, and then nobody is left to tell.
 const link = new Multiplexer(
-  new Socket({ fd: 0, readable: true, writable: true }),
+  new Socket({ fd: 3, readable: true, writable: true }),
   (channel) => void serve(channel).catch(() => {}),
 );
 onAbort(link.ended, () => process.exit());

@@ -1,10 +1,28 @@
 import type { Page } from 'playwright-core';
+import { z } from 'zod';
 import { within } from '../../protocol/async.js';
 
 const MASK = '••••••••';
 const TEXT_CHARACTERS_MAX = 2000;
+const FACTS_MS_MAX = 500;
 const FIELD_ROLES = ['textbox', 'searchbox', 'combobox', 'spinbutton'];
-const PASSWORDS = 'input[type=password], input[autocomplete~=current-password], input[autocomplete~=new-password]';
+
+/** What a frame says of itself. It is asked beside the snapshot, so that it costs no round trip of its own. */
+const FACTS = `(() => {
+  const passwords = [];
+  const visit = (root) => {
+    for (const element of root.querySelectorAll('*')) {
+      if (element.shadowRoot) visit(element.shadowRoot);
+      if (element.localName === 'input' && /password/.test(element.type + element.autocomplete)) passwords.push(element.value);
+    }
+  };
+  visit(document);
+  return { passwords, title: document.title, isLoading: document.readyState === 'loading' };
+})()`;
+
+const frameFacts = z.object({ passwords: z.array(z.string()), title: z.string(), isLoading: z.boolean() });
+
+export type Tree = (AriaNode | string)[];
 
 /** As Playwright gives it. Any other field is a state, such as `checked`. */
 export interface AriaNode {
@@ -28,7 +46,7 @@ const spaced = (text: string) =>
 const quoted = (text: string) =>
   JSON.stringify(text.length > TEXT_CHARACTERS_MAX ? `${text.slice(0, TEXT_CHARACTERS_MAX)}…` : text);
 
-export function* nodesOf(nodes: (AriaNode | string)[]): Generator<AriaNode> {
+export function* nodesOf(nodes: Tree): Generator<AriaNode> {
   for (const node of nodes) {
     if (typeof node === 'string') continue;
     yield node;
@@ -37,36 +55,46 @@ export function* nodesOf(nodes: (AriaNode | string)[]): Generator<AriaNode> {
 }
 
 /** The page's accessibility tree, with its frames, and with no password in it. */
-export async function readTree(page: Page, limits: Limits): Promise<(AriaNode | string)[]> {
-  const tree = [await page.ariaSnapshotJSON({ mode: 'ai', ...limits })].flat() as (AriaNode | string)[];
+export async function readPage(
+  page: Page,
+  limits: Limits,
+): Promise<{ tree: Tree; title?: string; isLoading?: boolean }> {
+  const reading = page.ariaSnapshotJSON({ mode: 'ai', ...limits });
+  const frames = page.frames();
+  const asked = frames.map((frame) =>
+    frame
+      .evaluate(FACTS)
+      .then(frameFacts.parse)
+      .catch(() => undefined),
+  );
+  const tree = [await reading].flat() as Tree;
+  const facts = await Promise.all(asked.map((answer) => within(FACTS_MS_MAX, answer, () => undefined)));
+  const isKnown = facts.every(Boolean) && page.frames().every((frame) => frames.includes(frame));
+  mask(
+    tree,
+    isKnown
+      ? facts
+          .flatMap((one) => one?.passwords ?? [])
+          .map(spaced)
+          .filter(Boolean)
+      : undefined,
+  );
+  return { tree, title: facts[0]?.title, isLoading: facts[0]?.isLoading };
+}
+
+function mask(tree: Tree, passwords: string[] | undefined): void {
   const nodes = [...nodesOf(tree)];
   const filled = nodes.filter(({ role, text, children }) => FIELD_ROLES.includes(role) && (text || children?.length));
-  if (filled.length === 0) return tree;
 
-  const valueOf = ({ text, children = [] }: AriaNode) => text ?? children.find((child) => typeof child === 'string');
+  const typedIn = ({ text, children = [] }: AriaNode) => text ?? children.find((child) => typeof child === 'string');
   // If a frame does not say which of its fields are passwords, all are taken to be.
-  const secrets = (await passwordsOf(page, limits.timeout)) ?? filled.flatMap((node) => valueOf(node) ?? []);
+  const secrets = passwords ?? filled.flatMap((node) => typedIn(node) ?? []);
   for (const node of filled)
-    if (secrets.includes(valueOf(node) ?? '')) Object.assign(node, { text: MASK, children: undefined });
+    if (secrets.includes(typedIn(node) ?? '')) Object.assign(node, { text: MASK, children: undefined });
   // The name of a row or a label includes the values of the fields in it.
   for (const node of nodes) {
     for (const secret of secrets) node.name &&= ` ${node.name} `.replaceAll(` ${secret} `, ` ${MASK} `).trim();
   }
-  return tree;
-}
-
-function passwordsOf(page: Page, timeoutMs: number): Promise<string[] | undefined> {
-  const asked = page.frames().map((frame) =>
-    frame
-      .locator(PASSWORDS)
-      .evaluateAll((inputs) => inputs.map((input) => String((input as { value?: unknown }).value)))
-      .catch((error: unknown) => (frame.isDetached() ? [] : Promise.reject(error))),
-  );
-  const all = Promise.all(asked).then(
-    (values) => values.flat().map(spaced).filter(Boolean),
-    () => undefined,
-  );
-  return within(timeoutMs / 4, all, () => undefined);
 }
 
 export function describeNode({ role, name, ref, text, children: _, ...states }: AriaNode, tag: string): string {
@@ -79,7 +107,7 @@ export function describeNode({ role, name, ref, text, children: _, ...states }: 
   return text ? `${head}: ${quoted(text)}` : head;
 }
 
-function* linesOf(nodes: (AriaNode | string)[], tag: string, indent: string): Generator<string> {
+function* linesOf(nodes: Tree, tag: string, indent: string): Generator<string> {
   for (const node of nodes) {
     yield `${indent}- ${typeof node === 'string' ? `text: ${quoted(node)}` : describeNode(node, tag)}`;
     if (typeof node !== 'string') yield* linesOf(node.children ?? [], tag, `${indent}  `);
@@ -87,11 +115,7 @@ function* linesOf(nodes: (AriaNode | string)[], tag: string, indent: string): Ge
 }
 
 /** One line for each element, cut between lines. All that comes from the page is quoted. */
-export function render(
-  tree: (AriaNode | string)[],
-  tag: string,
-  charactersMax: number,
-): { snapshot: string; truncated: boolean } {
+export function render(tree: Tree, tag: string, charactersMax: number): { snapshot: string; truncated: boolean } {
   const lines: string[] = [];
   let length = -1;
   for (const line of linesOf(tree, tag, '')) {

@@ -6,12 +6,24 @@ interface Message {
   id?: number;
   method?: string;
   sessionId?: string;
-  params?: { targetInfo?: { type?: string }; backendNodeId?: number };
+  params?: {
+    targetInfo?: { type?: string };
+    backendNodeId?: number;
+    type?: string;
+    result?: boolean;
+    files?: string[];
+  };
   error?: { message?: string };
 }
 
 /** Playwright counts up from 1. */
 const FIRST_OWN_ID = 2 ** 29;
+
+/** It would make every tab say that it is visible, and so hide which one is. */
+const UNWANTED = 'Emulation.setFocusEmulationEnabled';
+
+/** Commands run in order, and a failure of these shows in the next one too. Answering them here saves a round trip. */
+const UNAWAITED = ['Runtime.releaseObject', 'DOM.scrollIntoViewIfNeeded'];
 
 /** Playwright's DevTools connection, less all that would make it touch a file of this machine. */
 export class Transport implements ConnectOverCDPTransport {
@@ -22,6 +34,7 @@ export class Transport implements ConnectOverCDPTransport {
   readonly #channel: Channel;
   readonly #own = new Map<number, (message: Message) => void>();
   #lastId = FIRST_OWN_ID;
+  #dialogType?: string;
   /** Playwright would not finish connecting until every tab has answered, which one with a dialog never does. */
   #heldBack?: Message[] = [];
 
@@ -30,7 +43,12 @@ export class Transport implements ConnectOverCDPTransport {
     void this.#listen();
   }
 
-  send(message: object): void {
+  send(message: Message): void {
+    const { id, method = '', sessionId } = message;
+    if (method === UNWANTED || UNAWAITED.includes(method))
+      queueMicrotask(() => this.onmessage?.({ id, sessionId, result: {} }));
+    if (method === UNWANTED) return;
+    if (UNAWAITED.includes(method) && id !== undefined) this.#own.set(id, () => {});
     this.#channel.send(Buffer.from(`${JSON.stringify(message)}\0`)).catch(() => {});
   }
 
@@ -69,6 +87,10 @@ export class Transport implements ConnectOverCDPTransport {
     // Playwright would make a path of the download's id, and delete it later.
     if (/^(Browser|Page)\.download/.test(method ?? '')) return;
     if (method === 'Page.fileChooserOpened') this.chooser = { sessionId, backendNodeId: params?.backendNodeId };
+    if (method === 'Page.javascriptDialogOpening') this.#dialogType = params?.type;
+    // Playwright would wait for ever for the navigation that someone else has called off. The next connection will not.
+    if (method === 'Page.javascriptDialogClosed' && this.#dialogType === 'beforeunload' && !params?.result)
+      this.close();
     const own = this.#own.get(id);
     this.#own.delete(id);
     if (own) own(message);

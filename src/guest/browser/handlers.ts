@@ -11,13 +11,14 @@ type Names = Extract<keyof Handlers, `${'browser' | 'logins'}.${string}`>;
 
 export function browserHandlers(browsers: Browsers, desktops: Desktops, gate: Gate): Pick<Handlers, Names> {
   return {
-    'browser.state': ({ displayId, claim, command }, { signal }) =>
+    'browser.state': ({ displayId, claim, command, brief }, { signal }) =>
       gate.pass(claim, signal, async ({ guard, signal: voided }) => {
         const desktop = desktops.get(displayId);
         const { tabs, downloads } = await abortable(browsers.ensure(desktop), voided);
         if (command) await tabs.perform(command, guard);
         if (command?.type !== 'selectTab') await tabs.settle(guard);
-        const [listed, focus] = await Promise.all([downloads.list(), focusOf(desktop.x)]);
+        if (brief) return { tabs: tabs.list(), downloads: [] };
+        const [listed, focus] = await Promise.all([downloads.list(), focusOf(desktop.x), tabs.refreshTitles()]);
         return { tabs: tabs.list(), downloads: listed, target: targetOf({ focus }) };
       }),
     'browser.attach': ({ displayId, claim }, call) =>

@@ -85,6 +85,12 @@ export class Tabs {
     return all.filter(({ current }, index) => current || index < TABS_MAX - 1);
   }
 
+  /** Chromium tells of a new address, but not of a new title. */
+  async refreshTitles(): Promise<void> {
+    const { targetInfos } = await this.#pipe.send<{ targetInfos: TargetInfo[] }>('Target.getTargets');
+    for (const { targetId, title } of targetInfos) Object.assign(this.#tabs.get(targetId)?.info ?? {}, { title });
+  }
+
   /** Sees to it that there is a current tab, and that it is one that a person would see. */
   async settle(guard: Guard): Promise<void> {
     if (this.#tabs.size === 0) await this.#open(guard);

@@ -1,0 +1,12 @@
+export const WARM_UP_ROUNDS = 5;
+
+/** Before each timed call, so that it competes neither with Chromium's drawing nor with the other side's clean-up. */
+export const REST_MS = 100;
+
+export function summarise(samples) {
+  const sorted = samples.slice(WARM_UP_ROUNDS).sort((a, b) => a - b);
+  const at = (share) => sorted[Math.ceil(share * sorted.length) - 1];
+  return { p50: at(0.5), p95: at(0.95) };
+}
+
+export const inMs = ({ p50, p95 }) => `${p50.toFixed(1)} / ${p95.toFixed(1)}`;

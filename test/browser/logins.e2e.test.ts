@@ -1,0 +1,158 @@
+import { readFileSync, renameSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect } from 'vitest';
+import { browserOf, serveSite } from '../support/browser.js';
+import { key, sh, type } from '../support/computer.js';
+import { test } from '../support/fixtures.js';
+import { s3Config } from '../support/s3.js';
+import { storeFiles, withKeyOf } from '../support/workspace.js';
+
+/** The browsers of these Bots, with the site served. */
+async function browsersOf(host, ...botIds) {
+  const bots = [];
+  for (const botId of botIds) bots.push(await host.open(botId));
+  await serveSite(bots[0]);
+  return bots.map((bot) => Object.assign(browserOf(bot), { bot }));
+}
+
+test("a login and a logout reach the User's other browsers, running or started later, and no other User's", async ({
+  host,
+}) => {
+  const [first, running, later] = await browsersOf(host, 'first', 'running', 'later');
+  await running.go('/app');
+  await first.signIn('ada');
+  await first.go('/app');
+  await first.click('Get token');
+  // The open page hears of it as it would from another tab.
+  await expect.poll(() => running.text()).toContain('Token: secret-token');
+  expect([await running.who(), await later.who(), await later.text('/app')]).toEqual([
+    'ada',
+    'ada',
+    expect.stringContaining('secret-token'),
+  ]);
+
+  const stranger = await host.open('first', 'other');
+  await serveSite(stranger);
+  expect([await browserOf(stranger).who(), await browserOf(stranger).text('/app')]).toEqual([
+    undefined,
+    expect.stringContaining('Token: undefined'),
+  ]);
+
+  await later.click('Drop token');
+  await later.go('/logout');
+  for (const browser of [first, running]) {
+    await expect.poll(browser.who).toBeUndefined();
+    await expect.poll(() => browser.text('/app')).toContain('Token: undefined');
+  }
+  await first.click('Get token and leave');
+  await expect.poll(() => running.text()).toContain('Token: then-left');
+});
+
+test("a human's login during a takeover is shared, as are partitioned and lasting cookies", async ({ host }) => {
+  const [taken, other] = await browsersOf(host, 'taken', 'other');
+  await taken.setCookies(
+    'lasting=1; Max-Age=1000',
+    'chips=1; Secure; Partitioned; SameSite=None',
+    'scoped=1; Path=/elsewhere',
+  );
+  await taken.go('/');
+  await taken.perform('click', { label: 'Name' });
+  const { id: leaseId } = await taken.bot.control.acquire({ ownerId: 'person', holder: 'human' });
+  await taken.bot.input.act({ leaseId, actions: [type('grace'), key('Enter')] });
+  await expect.poll(() => other.text('/cookies')).toBe('chips=1 lasting=1 session=grace');
+  await other.setCookies('chips=; Secure; Partitioned; SameSite=None; Max-Age=0');
+  await taken.bot.control.release({ leaseId });
+  await expect.poll(() => taken.text('/cookies')).toBe('lasting=1 session=grace');
+});
+
+test('a rotated cookie never goes back, not for a browser that slept through it or lost its cookies', async ({
+  host,
+}) => {
+  const [rotating, sleeping] = await browsersOf(host, 'rotating', 'sleeping');
+  await sleeping.setCookies('id=0; Max-Age=1000', 'session=ada');
+  await sleeping.bot.desktop.close();
+  for (let round = 1; round <= 3; round++) await rotating.setCookies(`id=${round}; Max-Age=1000`);
+  await expect.poll(() => sleeping.text('/cookies')).toBe('id=3 session=ada');
+  for (let round = 4; round <= 12; round++) {
+    await rotating.setCookies(`id=${round}; Max-Age=1000`);
+    expect(await rotating.text('/cookies')).toBe(`id=${round} session=ada`);
+  }
+  await expect.poll(() => sleeping.text('/cookies')).toBe('id=12 session=ada');
+  await sh(rotating.bot, `pkill -KILL -f 'utility-sub-type=[n]etwork'`);
+  for (const browser of [rotating, sleeping])
+    await expect.poll(() => browser.text('/cookies')).toBe('id=12 session=ada');
+});
+
+test('logins survive a rebind at once, a destroy and a move to a new host', async ({ startHost }) => {
+  const store = s3Config();
+  const host = await startHost({ store });
+  const [browser] = await browsersOf(host, 'bot');
+  await browser.signIn('ada');
+  await browser.bot.computer.rebind();
+  await serveSite(browser.bot);
+  expect(await browser.who()).toBe('ada');
+  await browser.go('/app');
+  await browser.click('Get token');
+  await browser.bot.computer.destroy();
+  await host.stop();
+
+  const [moved] = await browsersOf(await startHost({ store }, withKeyOf(host)), 'another');
+  expect([await moved.who(), await moved.text('/app')]).toEqual(['ada', expect.stringContaining('secret-token')]);
+});
+
+test('they are encrypted in the store, whose older copy does not replace newer ones, and a purge deletes them', async ({
+  host,
+}) => {
+  const [browser] = await browsersOf(host, 'bot');
+  await browser.signIn('firstname');
+  await expect.poll(() => storeFiles(host, 'logins')).toHaveLength(1);
+  expect(readFileSync(storeFiles(host, 'logins')[0], 'latin1')).not.toMatch(/firstname|localhost|session/);
+  const store = join(host.stateDir, 'store');
+  renameSync(store, `${store}.away`);
+  await browser.signIn('rotated');
+  await browser.bot.computer.hibernate({ force: true });
+  renameSync(`${store}.away`, store);
+  await serveSite(browser.bot);
+  expect(await browser.who()).toBe('rotated');
+  await browser.bot.computer.destroy({ purge: true });
+  expect(storeFiles(host, 'logins')).toEqual([]);
+});
+
+test('a Bot can keep its own logins, and each jar is cleared alone', async ({ host }) => {
+  const [sharing, own] = await browsersOf(host, 'sharing', 'own');
+  await sharing.signIn('ada');
+  await sharing.go('/app');
+  await sharing.click('Get token');
+  await expect.poll(own.who).toBe('ada');
+  expect(await own.bot.browser.configure({ sharedLogins: false })).toEqual({ sharedLogins: false });
+  expect(await own.who()).toBeUndefined();
+  await own.signIn('grace');
+  await own.bot.computer.destroy();
+  await serveSite(own.bot);
+  expect([await own.who(), await sharing.who(), await own.bot.browser.configure()]).toEqual([
+    'grace',
+    'ada',
+    { sharedLogins: false },
+  ]);
+
+  await host.client.browser.clearLogins({ userId: 'user' });
+  expect(await sh(own.bot, 'grep -rl secret-token ~/.computerd || true')).toBe('');
+  expect([await sharing.who(), await sharing.text('/app'), await own.who()]).toEqual([
+    undefined,
+    expect.stringContaining('Token: undefined'),
+    'grace',
+  ]);
+
+  await own.bot.browser.configure({ sharedLogins: true });
+  expect(await own.who()).toBeUndefined();
+});
+
+test('a browser starts with a copy of the IndexedDB of another', async ({ host }) => {
+  const [first, second] = await browsersOf(host, 'first', 'second');
+  await first.go('/database');
+  await first.perform('wait', { text: 'Database: undefined' });
+  await first.click('Put');
+  await first.perform('wait', { text: 'Database: kept' });
+  await second.go('/database');
+  await expect.poll(second.output).toBe('Database: kept');
+});

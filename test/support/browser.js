@@ -1,0 +1,36 @@
+// Driving a Bot's browser on the site of `inside/site.js`.
+import { sh, startInside } from './computer.js';
+
+export const SITE = 'http://localhost:8000';
+
+export const serveSite = (bot) => startInside(bot, 'site');
+
+export function browserOf(bot, more = {}) {
+  const perform = (type, fields, params) => bot.browser.perform({ action: { type, ...fields }, ...more, ...params });
+  const browser = {
+    perform,
+    go: (path) => perform('navigate', { url: SITE + path }),
+    click: (name, role = 'button') => perform('click', { role, name }),
+    /** The text of a page, loaded anew, or else of the current one. */
+    async text(path) {
+      if (path) await browser.go(path);
+      return (await perform('text')).text;
+    },
+    output: async () => (await perform('text', { role: 'status' })).text,
+    async signIn(name) {
+      await browser.go('/');
+      await perform('fill', { label: 'Name', text: name });
+      await browser.click('Sign in');
+    },
+    who: async () => /Signed (?:in as (\w+)|out)/.exec(await browser.text('/'))[1],
+    setCookies: (...cookies) => browser.go(`/set?${new URLSearchParams(cookies.map((cookie) => ['cookie', cookie]))}`),
+  };
+  return browser;
+}
+
+/** The process ids of the browsers themselves, without their helpers. */
+export async function browserPids(bot) {
+  return (await sh(bot, `pgrep -f '^/usr/lib/chromium/chromium .*--no-startup-window' || true`))
+    .split('\n')
+    .filter(Boolean);
+}

@@ -1,0 +1,86 @@
+// A small site for the browser tests, on port 8000. localhost and 127.0.0.1 are two sites. Prints "ready".
+import { createServer } from 'node:http';
+import { text } from 'node:stream/consumers';
+
+const escaped = (value) => value.replace(/[&<"]/g, (character) => `&#${character.charCodeAt(0)};`);
+const say = (what) => `document.querySelector('output').textContent = ${what}`;
+
+const PAGES = {
+  '/': ({ cookies }) => `<h1>${cookies.session ? `Signed in as ${escaped(cookies.session)}` : 'Signed out'}</h1>
+    <form method=post action=/login><table><tr><td><label>Name <input name=name></label>
+    <td><label>Password <input name=password type=password></label></table><button>Sign in</button></form>
+    <a href=/logout>Sign out</a>`,
+  '/app': () => `<h1></h1><script>
+      const show = () => { document.querySelector('h1').textContent = 'Token: ' + localStorage.token; };
+      show(); addEventListener('storage', show);
+    </script>
+    <button onclick="localStorage.token = 'secret-token'; show()">Get token</button>
+    <button onclick="localStorage.token = 'then-left'; location = 'http://127.0.0.1:8000/form'">Get token and leave</button>
+    <button onclick="localStorage.clear(); show()">Drop token</button>`,
+  '/database':
+    () => `<output></output><button onclick="store('readwrite').put('kept', 'key').transaction.oncomplete = show">Put</button>
+    <script>
+      const opening = indexedDB.open('app');
+      const store = (mode) => opening.result.transaction('items', mode).objectStore('items');
+      const show = () => { store().get('key').onsuccess = ({ target }) => { ${say("'Database: ' + target.result")} } };
+      opening.onupgradeneeded = () => opening.result.createObjectStore('items');
+      opening.onsuccess = show;
+    </script>`,
+  '/form': () => `<output></output>
+    <button onclick="${say("'saved ' + event.detail")}">Save</button><button>Save as draft</button>
+    <button>Delete</button><button>Delete</button><button disabled>Locked</button>
+    <input placeholder=Search onkeydown="if (event.key == 'Enter') ${say("'searched ' + value")}">
+    <label>Colour <select onchange="${say('value')}"><option>Red<option value=g>Green</select></label>
+    <p onmouseenter="${say("'hovered'")}">Hover here</p>
+    <label>Attachment <input type=file hidden multiple onchange="show(files)"></label>
+    <button onclick="Object.assign(document.createElement('input'), { type: 'file', onchange() { show(this.files) } }).click()">Pick</button>
+    <a href=/file>Report</a><a href=/slow-file>Archive</a><a href=/>Home</a>
+    <div style="height: 5000px"></div>
+    <script>
+      const show = async (files) => { ${say("(await Promise.all([...files].map(async (file) => file.name + '=' + (await file.text())))).join()")} };
+      onscroll = () => { ${say("'scrolled ' + scrollY")} };
+    </script>`,
+  '/dialogs': () => `<output></output>
+    <button onclick="${say("'confirm ' + confirm('Sure?')")}">Confirm</button>
+    <button onclick="${say("'prompt ' + prompt('Name?', 'nobody')")}">Prompt</button>
+    <a href=/ onclick="onbeforeunload = (event) => event.preventDefault()">Leave</a>`,
+  '/frames': () => `<output></output><iframe src="http://127.0.0.1:8000/inner"></iframe>
+    <button onclick="open('http://127.0.0.1:8000/popup', '', 'width=400,height=300')">Connect</button>
+    <script>onmessage = ({ data }) => { ${say('data')} }</script>`,
+  '/inner': () => `<label>Card <input oninput="parent.postMessage('card ' + value, '*')"></label>
+    <label>PIN <input type=password></label>
+    <label>Scan <input type=file onchange="parent.postMessage('scan ' + files[0].size, '*')"></label>`,
+  '/popup': () => `<button onclick="opener.postMessage('allowed', '*'); window.close()">Allow</button>`,
+  '/colour': ({ query }) => `<body style="background: ${escaped(query.get('is'))}">`,
+  '/articles': () => `<output>count 0</output><label>Note <input></label>
+    <button onclick="${say("'count ' + (this.count = (this.count ?? 0) + 1)")}">Count</button>
+    ${Array.from({ length: 100 }, (_, index) => `<p><a href=/${index}>Article ${index}</a> and a line about it.</p>`).join('')}`,
+  '/long': () => '<p>A line of text that goes on.</p>'.repeat(5000),
+  '/spin': () => '<button onclick="setTimeout(() => { for (;;); })">Spin</button>',
+  '/cookies': ({ request }) => `<p>${escaped((request.headers.cookie ?? 'none').split('; ').sort().join(' '))}</p>`,
+};
+
+let finishSlowFile;
+
+createServer(async (request, response) => {
+  const { pathname, searchParams: query } = new URL(request.url, 'http://site');
+  const cookies = Object.fromEntries((request.headers.cookie ?? '').split('; ').map((pair) => pair.split('=')));
+  const redirect = (cookie, location = '/') => response.writeHead(303, { location, 'set-cookie': cookie }).end();
+  const attachment = (name) =>
+    response.writeHead(200, { 'content-disposition': `attachment; filename*=UTF-8''${encodeURIComponent(name)}` });
+  if (pathname === '/login')
+    return redirect(`session=${new URLSearchParams(await text(request)).get('name')}; HttpOnly`);
+  if (pathname === '/logout') return redirect('session=; Max-Age=0');
+  if (pathname === '/set') return redirect(query.getAll('cookie'), '/cookies');
+  if (pathname === '/file') return attachment('résumé 1.csv').end('a,b\n1,2\n');
+  if (pathname === '/slow-file') {
+    attachment('archive.bin').write(Buffer.alloc(2 ** 20));
+    finishSlowFile = () => response.end(Buffer.alloc(2 ** 20));
+    return;
+  }
+  if (pathname === '/finish') finishSlowFile();
+  response.writeHead(PAGES[pathname] ? 200 : 404, { 'content-type': 'text/html; charset=utf-8' });
+  response.end(
+    `<!doctype html><title>${escaped(pathname)}</title><style>output { display: block; height: 2em }</style>${PAGES[pathname]?.({ cookies, query, request }) ?? 'Nothing here'}`,
+  );
+}).listen(8000, '127.0.0.1', () => console.log('ready'));

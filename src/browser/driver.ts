@@ -9,7 +9,7 @@ import { changes } from '../protocol/revision.js';
 import type { TabCommand } from '../wire/browser.js';
 import type { CallResult } from '../wire/calls.js';
 import { playwrightKey } from './keys.js';
-import type { Outcome, PageAction } from './messages.js';
+import type { ActRequest, Outcome, PageAction } from './messages.js';
 import { Relay } from './relay.js';
 import type { WorkerProcess } from './worker-process.js';
 
@@ -43,7 +43,7 @@ export class Driver {
       // A worker that lets a whole deadline pass may be spinning.
       const stop = onAbort(
         operation.signal,
-        () => codeOf(operation.signal.reason) === 'timeout' && this.#relay?.worker.close(),
+        () => codeOf(operation.signal.reason) === 'timeout' && this.#relay?.worker.closeIfStuck(),
       );
       try {
         // It starts while Chromium does.
@@ -69,28 +69,45 @@ export class Driver {
 
   /** `tabId` is the tab that is likely to be current afterwards. */
   async #act(call: DesktopCall, wish: Wish): Promise<{ outcome: Outcome; tabId?: string }> {
-    const { action: given, timeoutMs, maxCharacters } = wish;
-    if (given.type === 'snapshot')
-      return { outcome: {}, tabId: this.#relay?.serves(call.claim) ? this.#snapshot?.tabId : undefined };
-    const currentAfter = async (command?: TabCommand) => (await stateOf(call, { command, brief: true })).current;
+    const given = wish.action;
+    const last = this.#snapshot?.relay.serves(call.claim) ? this.#snapshot.tabId : undefined;
+    if (given.type === 'snapshot') return { outcome: {}, tabId: last };
     let action = await prepared(call, given);
-    let current = await currentAfter(isTabCommand(given) ? given : undefined);
+    // Mostly there is one tab, which the worker can see for itself. That saves asking the guest.
+    const outcome =
+      action &&
+      last &&
+      !isTabCommand(given) &&
+      !['navigate', 'reload'].includes(given.type) &&
+      (await this.#actOn(call, wish, { tabId: last, action, onlyIfAlone: true }));
+    if (outcome && !outcome.declined) return { outcome, tabId: last };
+
+    let current = await currentTab(call, isTabCommand(given) ? given : undefined);
     if (!action) return { outcome: {} };
     if (current.crashed && action.type === 'reload') action = { type: 'navigate', url: current.url };
-    if (current.crashed && action.type === 'navigate') current = await currentAfter({ type: 'replaceTab' });
+    if (current.crashed && action.type === 'navigate') current = await currentTab(call, { type: 'replaceTab' });
     requireUsable(current, action);
-
     const { tabId } = current;
+    return { tabId, outcome: await this.#actOn(call, wish, { tabId, action, onlyIfAlone: false }) };
+  }
+
+  async #actOn(
+    call: DesktopCall,
+    { timeoutMs, maxCharacters }: Wish,
+    { action: given, ...where }: Pick<ActRequest, 'action' | 'tabId' | 'onlyIfAlone'>,
+  ): Promise<Outcome> {
     const relay = this.#connect(call);
-    const tag = this.#snapshot?.relay === relay && this.#snapshot.tabId === tabId ? this.#snapshot.tag : '';
-    if ('ref' in action && action.ref !== undefined) action = { ...action, ref: ownRef(action.ref, tag) };
+    const tag = this.#snapshot?.relay === relay && this.#snapshot.tabId === where.tabId ? this.#snapshot.tag : '';
+    const action = 'ref' in given && given.ref !== undefined ? { ...given, ref: ownRef(given.ref, tag) } : given;
     call.operation.step = 'acting on the page';
     try {
-      const request = { type: 'act', tabId, tag, action, timeoutMs, maxCharacters } as const;
-      return { tabId, outcome: await relay.request(request, call.operation.signal) };
+      return await relay.request(
+        { type: 'act', ...where, tag, action, timeoutMs, maxCharacters },
+        call.operation.signal,
+      );
     } catch (error) {
       if (codeOf(error) === 'provider-failure' && !relay.endedBy)
-        requireUsable(await currentAfter(), { type: 'snapshot' });
+        requireUsable(await currentTab(call), { type: 'snapshot' });
       throw relay.endedBy ?? error;
     }
   }
@@ -153,6 +170,10 @@ async function stateOf(call: DesktopCall, params: { command?: TabCommand; brief:
   const current = state.tabs.find((tab) => tab.current);
   if (!current) throw new ComputerError('provider-failure', 'The browser has no tab.', { retryable: true });
   return { ...state, current };
+}
+
+async function currentTab(call: DesktopCall, command?: TabCommand): Promise<Tab> {
+  return (await stateOf(call, { command, brief: true })).current;
 }
 
 /** The part of an action that is for Playwright, checked before anything is done. */

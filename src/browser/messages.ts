@@ -15,7 +15,13 @@ interface OnTab {
   tag: string;
 }
 
-export type ActRequest = OnTab & { type: 'act'; action: PageAction; timeoutMs?: number };
+export type ActRequest = OnTab & {
+  type: 'act';
+  action: PageAction;
+  timeoutMs?: number;
+  /** Do nothing, and answer `declined`, unless this is the only tab and it has no dialog. */
+  onlyIfAlone: boolean;
+};
 export type LookRequest = OnTab & { type: 'look' };
 
 /** The first message of a channel. After `connect` the channel carries a DevTools connection; otherwise, one reply. */
@@ -31,6 +37,7 @@ export const outcome = z
     url: pageText,
     truncated: z.boolean(),
     busy: z.boolean(),
+    declined: z.boolean(),
     httpStatus: z.int(),
   })
   .partial();

@@ -6,7 +6,7 @@ import { fileURLToPath } from 'node:url';
 import type { Logger } from 'pino';
 import { abortable, onAbort } from '../protocol/async.js';
 import { ComputerError } from '../protocol/errors.js';
-import { MINUTE_MS } from '../protocol/limits.js';
+import { MINUTE_MS, SECOND_MS } from '../protocol/limits.js';
 import { type Channel, ChannelClosed } from '../wire/channel.js';
 import { Multiplexer } from '../wire/multiplexer.js';
 import { type ActRequest, type LookRequest, type Outcome, type Request, reply } from './messages.js';
@@ -16,6 +16,7 @@ const HEAP_MIB_MAX = 512;
 /** A worker that has had no request for this long ends. The browsers go on. */
 const IDLE_MS = 10 * MINUTE_MS;
 
+const SILENCE_MS_MAX = 5 * SECOND_MS;
 const LAST_WORDS_CHARACTERS_MAX = 2000;
 
 const PACKAGE = fileURLToPath(new URL('../../..', import.meta.url));
@@ -70,6 +71,15 @@ export class WorkerProcess {
   }
 
   readonly close = (): void => this.#link.close();
+
+  /** Other Bots' actions are in it too, so it is ended only if it does not even refuse a request. */
+  async closeIfStuck(): Promise<void> {
+    const patience = AbortSignal.timeout(SILENCE_MS_MAX);
+    await this.request({ type: 'look', connectionId: 0, tabId: '', tag: '', maxCharacters: 0 }, patience).catch(
+      () => {},
+    );
+    if (patience.aborted) this.close();
+  }
 
   open(request: Request): Channel {
     this.#idle.refresh();

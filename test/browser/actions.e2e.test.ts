@@ -87,6 +87,10 @@ test('what cannot be done says why, with the near matches', async () => {
     reason: 'navigation_failed',
     message: expect.stringContaining('CONNECTION_REFUSED'),
   });
+  const covered = await browser.go('/covered');
+  const { message } = await clicking('Under');
+  expect([covered.httpStatus, message]).toEqual([200, expect.stringContaining('<input> intercepts')]);
+  expect(message + covered.accessibilitySnapshot).not.toContain('hunter3');
 });
 
 test('a ref outlasts a screenshot, but not a newer snapshot', async () => {

@@ -60,6 +60,13 @@ test('the menu, a shell and an action all use one browser, which is closed in or
   );
 });
 
+test("a shell's --no-sandbox does not take the sandbox from the desktop's browser", async ({ bot }) => {
+  await sh(bot, 'chromium --no-sandbox about:blank');
+  expect((await bot.computer.doctor()).checks).toContainEqual(
+    expect.objectContaining({ name: 'sandbox', status: 'pass' }),
+  );
+});
+
 test('a takeover ends an action that is under way, and its click never lands', async ({ bot }) => {
   const browser = browserOf(bot);
   await serveSite(bot);
@@ -69,6 +76,7 @@ test('a takeover ends an action that is under way, and its click never lands', a
   const { id: leaseId } = await bot.control.acquire(HUMAN);
   expect(await waiting).toMatchObject({ reason: 'control_epoch_changed', retryable: false });
   expect(await failure(browser.perform('snapshot'))).toMatchObject({ code: 'human-control-active' });
+  expect(await failure(bot.browser.clearLogins())).toMatchObject({ code: 'human-control-active' });
   await browserOf(bot, { leaseId }).go('/app');
   await bot.control.release({ leaseId });
   await browser.perform('wait', { milliseconds: 500 });

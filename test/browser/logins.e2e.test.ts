@@ -83,6 +83,24 @@ test('a rotated cookie never goes back, not for a browser that slept through it 
     await expect.poll(() => browser.text('/cookies')).toBe('id=12 session=ada');
 });
 
+test('a late response that renews an old cookie, and closing the last window, undo nothing', async ({ host }) => {
+  const [first, second] = await browsersOf(host, 'first', 'second');
+  await first.setCookies('id=old');
+  await expect.poll(() => second.text('/cookies')).toBe('id=old');
+  const renewing = second.go('/renew');
+  await sh(first.bot, 'sleep 0.5');
+  await first.setCookies('id=new');
+  await sh(first.bot, 'sleep 1.5; curl -s localhost:8000/finish');
+  await renewing;
+  await expect.poll(() => second.text('/cookies')).toBe('id=new');
+  expect(await first.text('/cookies')).toBe('id=new');
+
+  await second.bot.input.act({ actions: [key('ctrl+w')] });
+  await expect.poll(async () => (await second.bot.window.list()).windows).toEqual([]);
+  await sh(first.bot, 'sleep 1.5');
+  expect([await first.text('/cookies'), await second.text('/cookies')]).toEqual(['id=new', 'id=new']);
+});
+
 test('logins survive a rebind at once, a destroy and a move to a new host', async ({ startHost }) => {
   const store = s3Config();
   const host = await startHost({ store });
@@ -155,4 +173,13 @@ test('a browser starts with a copy of the IndexedDB of another', async ({ host }
   await first.perform('wait', { text: 'Database: kept' });
   await second.go('/database');
   await expect.poll(second.output).toBe('Database: kept');
+
+  // The second only reads after the first has deleted, and so does not bring the record back.
+  await first.click('Remove');
+  await first.perform('wait', { text: 'Database: undefined' });
+  for (const browser of [second, first]) await browser.bot.desktop.close();
+  for (const browser of [first, second]) {
+    await browser.go('/database');
+    await expect.poll(browser.output).toBe('Database: undefined');
+  }
 });

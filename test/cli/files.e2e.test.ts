@@ -103,7 +103,7 @@ test('store verify names each damaged file, and storing it again mends a lost on
     'flipped',
     'unavailable',
   ]);
-  await bot.computer.destroy();
+  await bot.computer.destroy({ force: true });
   await files.put('flipped', 'flipped');
   expect(await host.cli(['store', 'verify', 'user'])).toMatchObject({ code: 0 });
 

@@ -240,6 +240,7 @@ test('old versions expire by themselves, and their bytes leave the store, from a
 test('collection leaves alone an upload under way, and every write beside it', async ({ startHost }) => {
   const host = await startHost({ workspace: { versionsMax: 0 } });
   const files = filesOf(host.client);
+  await files.put('first', '');
   let isWriting = true;
   let deleted = 0;
   const collecting = (async () => {

@@ -25,7 +25,8 @@ const SCROLLED = `new Promise((done) => { let timer = setTimeout(done, 100);
   addEventListener('scroll', moved, { capture: true, signal: AbortSignal.timeout(1000) }); })`;
 
 export async function act(connection: Connection, request: ActRequest, cancelled: AbortSignal): Promise<Outcome> {
-  const { action, tabId, timeoutMs } = request;
+  const { action, tabId, timeoutMs, onlyIfAlone } = request;
+  if (onlyIfAlone && !connection.isOnly(tabId)) return { declined: true };
   const timeout = timeoutMs ?? ('exact' in action ? ELEMENT_MS : PAGE_MS);
   const page = await connection.pageOf(tabId, Math.max(timeout, ELEMENT_MS));
   const work = (signal: AbortSignal) => perform({ ...request, connection, page, limits: { timeout, signal } }, action);
@@ -68,17 +69,17 @@ async function perform(scene: Scene, action: PageAction): Promise<Outcome | unde
     case 'snapshot':
       return;
     case 'navigate': {
-      const arrived = await arrive(page.goto(action.url, loading));
+      const arrived = await arrive(page, page.goto(action.url, loading));
       // A new tab has the keyboard in its address bar, where the Bot's next real keys would go.
       await page.bringToFront();
       return arrived;
     }
     case 'back':
-      return arrive(page.goBack(loading));
+      return arrive(page, page.goBack(loading));
     case 'forward':
-      return arrive(page.goForward(loading));
+      return arrive(page, page.goForward(loading));
     case 'reload':
-      return arrive(page.reload(loading));
+      return arrive(page, page.reload(loading));
     case 'click':
       return void (await (
         await find(action)
@@ -110,12 +111,15 @@ async function perform(scene: Scene, action: PageAction): Promise<Outcome | unde
   }
 }
 
-async function arrive(navigation: Promise<Response | null>): Promise<Outcome> {
+async function arrive(page: Page, navigation: Promise<Response | null>): Promise<Outcome> {
   try {
     return { httpStatus: (await navigation)?.status() };
   } catch (error) {
     // The address led to a download or to no content, or a dialog kept the page.
     if (/Download is starting|net::ERR_ABORTED|interrupted by another navigation/.test(messageOf(error))) return {};
+    // Chromium's error page comes a little later, and would interrupt the next navigation.
+    if (/net::ERR_/.test(messageOf(error)))
+      await page.waitForEvent('framenavigated', { timeout: SECOND_MS }).catch(() => {});
     throw error;
   }
 }
@@ -183,9 +187,21 @@ function explain(error: unknown): never {
   const [first = '', ...log] = stripVTControlCharacters(messageOf(error)).split('\n');
   const what = first.replace(/^[\w.]+: (Error: )?/, '').slice(0, 500);
   const causes = log.filter((line) => /intercepts|is not |did not find|navigating to/.test(line));
-  const steps = [...new Set(causes.map((line) => line.replace(/^[\s\d×-]+/, '').slice(0, 300)))].slice(-LOG_LINES);
+  // An element is shown with its attributes, and a field's `value` may be a password.
+  const steps = [
+    ...new Set(
+      causes.map((line) =>
+        line
+          .replace(/<(input|textarea)\b.*>/, '<$1>')
+          .replace(/^[\s\d×-]+/, '')
+          .slice(0, 300),
+      ),
+    ),
+  ].slice(-LOG_LINES);
   const message = [what, ...steps].join('\n');
-  if (error instanceof errors.TimeoutError) throw new ComputerError('timeout', message);
+  const hint =
+    steps.length === 0 || /navigating/.test(message) ? 'If the page hangs, close it with `closeTab`.' : undefined;
+  if (error instanceof errors.TimeoutError) throw new ComputerError('timeout', message, { hint });
   if (/net::ERR_/.test(what))
     throw new ComputerError('provider-failure', `The page could not be loaded: ${what}`, {
       reason: 'navigation_failed',

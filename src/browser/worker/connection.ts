@@ -25,6 +25,11 @@ export class Connection {
     this.#ready.catch(() => channel.close());
   }
 
+  /** Whether this is the only tab, and nothing is in its way. */
+  isOnly(tabId: string): boolean {
+    return this.transport.isPlain && this.#pages.has(tabId);
+  }
+
   async pageOf(tabId: string, timeoutMs: number): Promise<Page> {
     await this.#ready;
     await within(

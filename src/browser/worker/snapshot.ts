@@ -89,7 +89,7 @@ function mask(tree: Tree, passwords: string[] | undefined): void {
   const typedIn = ({ text, children = [] }: AriaNode) => text ?? children.find((child) => typeof child === 'string');
   // If a frame does not say which of its fields are passwords, all are taken to be.
   const secrets = passwords ?? filled.flatMap((node) => typedIn(node) ?? []);
-  for (const node of filled)
+  for (const node of nodes)
     if (secrets.includes(typedIn(node) ?? '')) Object.assign(node, { text: MASK, children: undefined });
   // The name of a row or a label includes the values of the fields in it.
   for (const node of nodes) {

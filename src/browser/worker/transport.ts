@@ -7,6 +7,7 @@ interface Message {
   method?: string;
   sessionId?: string;
   params?: {
+    sessionId?: string;
     targetInfo?: { type?: string };
     backendNodeId?: number;
     type?: string;
@@ -34,6 +35,7 @@ export class Transport implements ConnectOverCDPTransport {
   readonly #channel: Channel;
   readonly #own = new Map<number, (message: Message) => void>();
   #lastId = FIRST_OWN_ID;
+  readonly #tabs = new Set<string | undefined>();
   #dialogType?: string;
   /** Playwright would not finish connecting until every tab has answered, which one with a dialog never does. */
   #heldBack?: Message[] = [];
@@ -54,6 +56,11 @@ export class Transport implements ConnectOverCDPTransport {
 
   close(): void {
     this.#channel.close();
+  }
+
+  /** One tab and no dialog. */
+  get isPlain(): boolean {
+    return this.#tabs.size === 1 && this.#dialogType === undefined;
   }
 
   releaseTabs(): void {
@@ -82,15 +89,23 @@ export class Transport implements ConnectOverCDPTransport {
     }
   }
 
+  #follow({ method, sessionId, params }: Message): void {
+    if (method === 'Page.fileChooserOpened') this.chooser = { sessionId, backendNodeId: params?.backendNodeId };
+    if (method === 'Target.attachedToTarget' && !sessionId && params?.targetInfo?.type === 'page')
+      this.#tabs.add(params.sessionId);
+    if (method === 'Target.detachedFromTarget') this.#tabs.delete(params?.sessionId);
+    if (method === 'Page.javascriptDialogOpening') this.#dialogType = params?.type;
+    if (method !== 'Page.javascriptDialogClosed') return;
+    // Playwright would wait for ever for the navigation that someone else has called off. The next connection will not.
+    if (this.#dialogType === 'beforeunload' && !params?.result) this.close();
+    this.#dialogType = undefined;
+  }
+
   #receive(message: Message): void {
-    const { id = 0, method, sessionId, params } = message;
+    const { id = 0, method } = message;
     // Playwright would make a path of the download's id, and delete it later.
     if (/^(Browser|Page)\.download/.test(method ?? '')) return;
-    if (method === 'Page.fileChooserOpened') this.chooser = { sessionId, backendNodeId: params?.backendNodeId };
-    if (method === 'Page.javascriptDialogOpening') this.#dialogType = params?.type;
-    // Playwright would wait for ever for the navigation that someone else has called off. The next connection will not.
-    if (method === 'Page.javascriptDialogClosed' && this.#dialogType === 'beforeunload' && !params?.result)
-      this.close();
+    this.#follow(message);
     const own = this.#own.get(id);
     this.#own.delete(id);
     if (own) own(message);

@@ -75,6 +75,8 @@ export class Downloads {
     download.state = 'failed';
     try {
       if (state === 'completed') Object.assign(download, { path: this.#place(staged, download.name), state });
+    } catch (error) {
+      download.detail = `It could not be put in ${FOLDER}/ (${codeOf(error)}).`;
     } finally {
       this.#changed.notify();
       rmSync(staged, { force: true });

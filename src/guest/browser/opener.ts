@@ -12,6 +12,9 @@ const SOCKET = `${RUN_DIRECTORY}/browser.sock`;
 const BIN = `${RUN_DIRECTORY}/bin`;
 const NAMES = ['chromium', 'chromium-browser', 'xdg-open', 'x-www-browser', 'sensible-browser'];
 
+/** A flag of the command that starts the browser lasts as long as that does, so only those about its looks count. */
+const LASTING_FLAG = /^--(kiosk|start-fullscreen|window-size|window-position|lang|force-device-scale-factor)(=|$)/;
+
 /** It asks the guest for the browser's profile. A second Chromium on a profile hands its arguments to the first, and exits. */
 const SCRIPT = `#!/bin/bash
 export ${MANAGED_VARIABLE}=1
@@ -36,7 +39,7 @@ export function installOpener(desktops: Desktops, browsers: Browsers): void {
     const [display = '', ...args] = request.split('\0');
     const desktop = desktops.list().find((one) => one.display === display.replace(/\.0$/, ''));
     if (!desktop) throw new Error(`DISPLAY names no Bot's desktop: "${display}".`);
-    const flags = args.filter((arg) => arg.startsWith('--') && arg !== '--' && !arg.startsWith('--remote-debugging'));
+    const flags = args.filter((arg) => LASTING_FLAG.test(arg));
     const { profile, isSandboxed } = await browsers.ensure(desktop, flags);
     return [`--user-data-dir=${profile}`, ...(isSandboxed ? [] : ['--no-sandbox'])].join('\n');
   };

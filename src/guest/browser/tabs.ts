@@ -17,6 +17,7 @@ export interface TargetInfo {
   url: string;
   title: string;
   openerId?: string;
+  browserContextId?: string;
 }
 
 interface Tracked extends Pick<Tab, 'crashed' | 'dialog'> {
@@ -28,12 +29,18 @@ export function clipped(text: string): string {
   return text.slice(0, URL_CHARACTERS_MAX).toWellFormed();
 }
 
+export function originOf(url: string): string | undefined {
+  return /^https?:/.test(url) && URL.canParse(url) ? new URL(url).origin : undefined;
+}
+
 /** A browser's tabs, followed from their start, so that a dialog or a crash is known whoever was connected then. */
 export class Tabs {
   readonly #pipe: Pipe;
   readonly #tabs = new Map<string, Tracked>();
   readonly #changed = new Condition();
   #current?: string;
+  #ownContextId?: string;
+  #windowlessAt = -Infinity;
 
   constructor(pipe: Pipe) {
     this.#pipe = pipe;
@@ -64,6 +71,9 @@ export class Tabs {
 
   async start(): Promise<void> {
     const filter = [{ type: 'page' }];
+    this.#ownContextId = (
+      await this.#pipe.send<{ defaultBrowserContextId?: string }>('Target.getBrowserContexts')
+    ).defaultBrowserContextId;
     await this.#pipe.send('Target.setDiscoverTargets', { discover: true, filter });
     await this.#pipe.send('Target.setAutoAttach', {
       autoAttach: true,
@@ -77,6 +87,16 @@ export class Tabs {
     return this.#tabs.has(targetId);
   }
 
+  sessionOf(targetId: string): string | undefined {
+    return this.#tabs.get(targetId)?.sessionId;
+  }
+
+  /** Whether the profile has been without a window at any time since then. Incognito ones do not count. */
+  wasWindowlessSince(time: number): boolean {
+    const isOwn = ({ info }: Tracked) => info.browserContextId === (this.#ownContextId ?? info.browserContextId);
+    return this.#windowlessAt > time || ![...this.#tabs.values()].some(isOwn);
+  }
+
   list(): Tab[] {
     const all = [...this.#tabs.values()].map(({ info: { targetId, url, title }, crashed, dialog }) => ({
       ...{ tabId: targetId, url: clipped(url), title: clipped(title) },
@@ -87,6 +107,8 @@ export class Tabs {
 
   /** Chromium tells of a new address, but not of a new title. */
   async refreshTitles(): Promise<void> {
+    // The host reads a single tab's with its snapshot.
+    if (this.#tabs.size === 1 && !this.#get().dialog) return;
     const { targetInfos } = await this.#pipe.send<{ targetInfos: TargetInfo[] }>('Target.getTargets');
     for (const { targetId, title } of targetInfos) Object.assign(this.#tabs.get(targetId)?.info ?? {}, { title });
   }
@@ -144,6 +166,7 @@ export class Tabs {
   #remove(targetId: string): void {
     const opener = this.#tabs.get(targetId)?.info.openerId;
     this.#tabs.delete(targetId);
+    if (this.wasWindowlessSince(Infinity)) this.#windowlessAt = performance.now();
     if (this.#current === targetId) this.#current = opener && this.has(opener) ? opener : [...this.#tabs.keys()].at(-1);
     this.#changed.notify();
   }

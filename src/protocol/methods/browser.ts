@@ -114,6 +114,7 @@ export const download = z.object({
   name: z.string().max(512),
   path: z.string().max(4096).optional().describe('Absolute, once it is completed.'),
   receivedBytes: z.number(),
+  detail: z.string().max(256).optional().describe('Why it failed, where that is known.'),
 });
 export type Download = z.infer<typeof download>;
 

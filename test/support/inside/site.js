@@ -19,6 +19,7 @@ const PAGES = {
     <button onclick="localStorage.clear(); show()">Drop token</button>`,
   '/database':
     () => `<output></output><button onclick="store('readwrite').put('kept', 'key').transaction.oncomplete = show">Put</button>
+    <button onclick="store('readwrite').delete('key').transaction.oncomplete = show">Remove</button>
     <script>
       const opening = indexedDB.open('app');
       const store = (mode) => opening.result.transaction('items', mode).objectStore('items');
@@ -55,12 +56,14 @@ const PAGES = {
   '/articles': () => `<output>count 0</output><label>Note <input></label>
     <button onclick="${say("'count ' + (this.count = (this.count ?? 0) + 1)")}">Count</button>
     ${Array.from({ length: 100 }, (_, index) => `<p><a href=/${index}>Article ${index}</a> and a line about it.</p>`).join('')}`,
+  '/covered': () =>
+    '<button>Under</button><input type=password role=button value=hunter3 style="position: fixed; inset: 0; width: 100%; height: 100%">',
   '/long': () => '<p>A line of text that goes on.</p>'.repeat(5000),
   '/spin': () => '<button onclick="setTimeout(() => { for (;;); })">Spin</button>',
   '/cookies': ({ request }) => `<p>${escaped((request.headers.cookie ?? 'none').split('; ').sort().join(' '))}</p>`,
 };
 
-let finishSlowFile;
+let finish;
 
 createServer(async (request, response) => {
   const { pathname, searchParams: query } = new URL(request.url, 'http://site');
@@ -75,10 +78,14 @@ createServer(async (request, response) => {
   if (pathname === '/file') return attachment('résumé 1.csv').end('a,b\n1,2\n');
   if (pathname === '/slow-file') {
     attachment('archive.bin').write(Buffer.alloc(2 ** 20));
-    finishSlowFile = () => response.end(Buffer.alloc(2 ** 20));
+    finish = () => response.end(Buffer.alloc(2 ** 20));
     return;
   }
-  if (pathname === '/finish') finishSlowFile();
+  if (pathname === '/renew') {
+    finish = () => response.writeHead(204, { 'set-cookie': `id=${cookies.id}` }).end();
+    return;
+  }
+  if (pathname === '/finish') finish();
   response.writeHead(PAGES[pathname] ? 200 : 404, { 'content-type': 'text/html; charset=utf-8' });
   response.end(
     `<!doctype html><title>${escaped(pathname)}</title><style>output { display: block; height: 2em }</style>${PAGES[pathname]?.({ cookies, query, request }) ?? 'Nothing here'}`,

@@ -1,8 +1,14 @@
+import { SECOND_MS } from '../../../protocol/limits.js';
 import type { Pipe } from '../pipe.js';
+import type { Tabs } from '../tabs.js';
 import { type Cookie, cookie, type Jar } from './jars.js';
 import { type Changes, Replica } from './replica.js';
+import { Superseded } from './superseded.js';
 
 const LONG_AGO = 1;
+
+/** Chromium drops the session cookies within this time of closing its last window. */
+const CLEAN_UP_MS = 3 * SECOND_MS;
 
 type Reported = Cookie & { session: boolean; partitionKeyOpaque?: boolean };
 
@@ -12,8 +18,12 @@ export class CookieSync {
   readonly #jar: Jar;
   #replica = new Replica<Cookie>();
   #networkPid?: number;
+  #readAt = 0;
+  readonly #tabs: Tabs;
+  readonly #superseded = new Superseded();
 
-  constructor(pipe: Pipe, jar: Jar) {
+  constructor({ pipe, tabs }: { pipe: Pipe; tabs: Tabs }, jar: Jar) {
+    this.#tabs = tabs;
     this.#pipe = pipe;
     this.#jar = jar;
   }
@@ -24,9 +34,11 @@ export class CookieSync {
     if (!this.#replica.hasReceived || this.#replica.missingFrom(now).length > 0) await this.#checkNetworkService();
     for (const [key, { expires = Infinity }] of this.#jar.cookies)
       if (expires * 1000 < Date.now()) this.#jar.cookies.delete(key);
+    this.#disregardFalseNews(now);
     const { published, due } = this.#replica.exchange(now, this.#jar.cookies);
     if (published) onPublished();
     if (due.size === 0) return;
+    this.#superseded.note(due, now);
     try {
       await this.#write(due, now);
       this.#replica.confirm(due, await this.#read());
@@ -34,6 +46,17 @@ export class CookieSync {
       this.#replica = new Replica();
       throw error;
     }
+  }
+
+  #disregardFalseNews(now: Map<string, Cookie>): void {
+    const { cookies } = this.#jar;
+    const mayHaveCleanedUp = this.#tabs.wasWindowlessSince(this.#readAt - CLEAN_UP_MS);
+    this.#readAt = performance.now();
+    const dropped = mayHaveCleanedUp ? this.#replica.missingFrom(now).filter((key) => !cookies.get(key)?.expires) : [];
+    const late = [...now].filter(
+      ([key, own]) => own.value !== cookies.get(key)?.value && this.#superseded.has(key, own),
+    );
+    for (const key of [...dropped, ...late.map(([key]) => key)]) this.#replica.disregard(key, now);
   }
 
   /** Session cookies die with the process that holds them, which must not pass for a logout from every site. */

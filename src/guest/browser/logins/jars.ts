@@ -70,6 +70,7 @@ export class Jars extends EventEmitter<{ changed: [] }> {
     // A running browser belongs to the jars that it was started with.
     this.#document ??= isOurs ? ours : { ...theirs, handed: [] };
     this.#hand(theirs.stamp);
+    this.#writeCopy();
     return theirs.stamp;
   }
 

@@ -2,7 +2,7 @@ import { Serial } from '../../../protocol/async.js';
 import { MiB } from '../../../protocol/limits.js';
 import type { HiddenPage } from '../hidden-page.js';
 import type { Pipe } from '../pipe.js';
-import type { Tabs, TargetInfo } from '../tabs.js';
+import { originOf, type Tabs, type TargetInfo } from '../tabs.js';
 import type { Jar } from './jars.js';
 import { Replica, type Valued } from './replica.js';
 
@@ -22,10 +22,6 @@ const WRITE = `(items) => {
 const CHANGE_EVENTS = ['ItemAdded', 'ItemUpdated', 'ItemRemoved', 'ItemsCleared'];
 
 type Items = Map<string, Valued>;
-
-function originOf(url: string): string | undefined {
-  return /^https?:/.test(url) && URL.canParse(url) ? new URL(url).origin : undefined;
-}
 
 /**
  * Keeps one browser's localStorage in step with a jar, for the origins that it has had in a tab. A page is held back until

@@ -17,6 +17,7 @@ export class Replica<Entry extends Valued> {
   /** The browser's entries, as it words them itself. */
   #seen?: Map<string, Entry>;
   #applied = new Map<string, Entry>();
+  readonly #overdue = new Set<string>();
 
   /** For a browser whose entries are all its own news. */
   static fresh<Entry extends Valued>(): Replica<Entry> {
@@ -34,6 +35,12 @@ export class Replica<Entry extends Valued> {
     return [...(this.#seen?.keys() ?? [])].filter((key) => !now.has(key));
   }
 
+  /** What the browser has at this key is not its news, and it is to be given the jar's. */
+  disregard(key: string, now: ReadonlyMap<string, Entry>): void {
+    this.#note(key, now.get(key));
+    this.#overdue.add(key);
+  }
+
   /** Puts the browser's news into `jar`, and says what the browser is to be given. */
   exchange(now: ReadonlyMap<string, Entry>, jar: Map<string, Entry>): { published: boolean; due: Changes<Entry> } {
     const seen = this.#seen;
@@ -47,8 +54,9 @@ export class Replica<Entry extends Valued> {
         if (own) jar.set(key, own);
         else jar.delete(key);
         published = true;
-      } else if (!seen || !same(shared, applied)) due.set(key, shared);
+      } else if (!seen || !same(shared, applied) || this.#overdue.has(key)) due.set(key, shared);
     }
+    this.#overdue.clear();
     this.#seen = new Map(now);
     this.#applied = new Map(jar);
     return { published, due };
@@ -62,9 +70,12 @@ export class Replica<Entry extends Valued> {
     for (const [key, wanted] of given) {
       const found = after.get(key);
       const isEcho = [wanted?.value, this.#seen?.get(key)?.value].includes(found?.value);
-      const entry = isEcho ? found : wanted;
-      if (entry) this.#seen?.set(key, entry);
-      else this.#seen?.delete(key);
+      this.#note(key, isEcho ? found : wanted);
     }
+  }
+
+  #note(key: string, entry: Entry | undefined): void {
+    if (entry) this.#seen?.set(key, entry);
+    else this.#seen?.delete(key);
   }
 }

@@ -22,7 +22,7 @@ export class Sharing {
   constructor(browser: { pipe: Pipe; tabs: Tabs; page: HiddenPage }, jars: Jars, jar: Jar) {
     this.#jars = jars;
     this.#closed = browser.pipe.closed;
-    this.#cookies = new CookieSync(browser.pipe, jar);
+    this.#cookies = new CookieSync(browser, jar);
     this.#storage = new StorageSync(browser, jar, () => jars.noteChange());
   }
 

@@ -6,7 +6,7 @@ import { SECOND_MS, URL_CHARACTERS_MAX } from '../../protocol/limits.js';
 import type { ElementQuery } from '../../protocol/methods/browser.js';
 import type { ActRequest, LookRequest, Outcome, PageAction } from '../messages.js';
 import { type Connection, unlessInterrupted } from './connection.js';
-import { findElement, namesElement } from './elements.js';
+import { findElement, namesElement, withElement } from './elements.js';
 import { type Limits, readPage, render } from './snapshot.js';
 
 const ELEMENT_MS = 5 * SECOND_MS;
@@ -80,18 +80,18 @@ async function perform(scene: Scene, action: PageAction): Promise<Outcome | unde
       return arrive(page, page.goForward(loading));
     case 'reload':
       return arrive(page, page.reload(loading));
-    case 'click':
-      return void (await (
-        await find(action)
-      )
-        .click({ ...limits, button: action.button, clickCount: action.count })
-        .catch(unlessLoading));
+    case 'click': {
+      const how = { ...limits, button: action.button, clickCount: action.count };
+      return void (await withElement(scene, action, (element) => element.click(how)).catch(unlessLoading));
+    }
     case 'hover':
-      return void (await (await find(action)).hover(limits));
+      return void (await withElement(scene, action, (element) => element.hover(limits)));
     case 'fill':
-      return void (await (await find(action)).fill(action.text, limits).catch(withoutText(action.text)));
+      return void (await withElement(scene, action, (element) => element.fill(action.text, limits)).catch(
+        withoutText(action.text),
+      ));
     case 'select':
-      return void (await (await find(action)).selectOption(action.options, limits));
+      return void (await withElement(scene, action, (element) => element.selectOption(action.options, limits)));
     case 'upload':
       return upload(scene, await find(action), action.paths);
     case 'press':

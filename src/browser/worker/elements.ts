@@ -1,6 +1,6 @@
-import type { Frame, Locator, Page } from 'playwright-core';
+import { errors, type Frame, type Locator, type Page } from 'playwright-core';
 import { delay, within } from '../../protocol/async.js';
-import { ComputerError } from '../../protocol/errors.js';
+import { ComputerError, messageOf } from '../../protocol/errors.js';
 import type { ElementQuery } from '../../protocol/methods/browser.js';
 import { type AriaNode, describeNode, type Limits, nodesOf, readPage } from './snapshot.js';
 
@@ -56,8 +56,37 @@ async function search(page: Page, ways: Way[], timeout: number): Promise<Locator
   return [];
 }
 
+/**
+ * Does `work` to the element. On a page with one frame it is tried without a search: Playwright itself does nothing unless
+ * exactly one element matches.
+ */
+export async function withElement<T>(
+  { page, tag, limits }: { page: Page; tag: string; limits: Limits },
+  query: ElementQuery,
+  work: (element: Locator) => Promise<T>,
+): Promise<T> {
+  let patience = limits.timeout;
+  if (query.ref === undefined && page.frames().length === 1) {
+    const locators = waysOf(query, query.exact).map((way) => way(page.mainFrame()));
+    try {
+      return await work(locators.reduce((some, other) => some.or(other)));
+    } catch (error) {
+      const neverFound = error instanceof errors.TimeoutError && !error.message.includes('locator resolved to');
+      if (neverFound) patience = 0;
+      else if (!messageOf(error).includes('strict mode violation')) throw error;
+    }
+  }
+  return work(await findElement(page, query, tag, limits, patience));
+}
+
 /** The one element, in any frame. Among several, one whose name is whole wins, and then one that is visible. */
-export async function findElement(page: Page, query: ElementQuery, tag: string, limits: Limits): Promise<Locator> {
+export async function findElement(
+  page: Page,
+  query: ElementQuery,
+  tag: string,
+  limits: Limits,
+  patience = limits.timeout,
+): Promise<Locator> {
   if (query.ref !== undefined) {
     const locator = page.locator(`aria-ref=${query.ref}`);
     if (await locator.count().catch(() => 0)) return locator;
@@ -65,7 +94,7 @@ export async function findElement(page: Page, query: ElementQuery, tag: string, 
       hint: 'Take a new snapshot.',
     });
   }
-  const deadline = performance.now() + limits.timeout;
+  const deadline = performance.now() + patience;
   let found = await search(page, waysOf(query, query.exact), limits.timeout);
   while (found.length === 0 && performance.now() < deadline) {
     await delay(POLL_MS, limits.signal);

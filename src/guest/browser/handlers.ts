@@ -1,9 +1,7 @@
 import { abortable } from '../../protocol/async.js';
-import { targetOf } from '../../wire/calls.js';
 import type { Desktops } from '../desktop/desktops.js';
 import type { Gate } from '../gate.js';
 import type { Handlers } from '../server.js';
-import { focusOf } from '../x/windows.js';
 import type { Browsers } from './browsers.js';
 import { serveClient } from './client.js';
 
@@ -18,8 +16,8 @@ export function browserHandlers(browsers: Browsers, desktops: Desktops, gate: Ga
         if (command) await tabs.perform(command, guard);
         if (command?.type !== 'selectTab') await tabs.settle(guard);
         if (brief) return { tabs: tabs.list(), downloads: [] };
-        const [listed, focus] = await Promise.all([downloads.list(), focusOf(desktop.x), tabs.refreshTitles()]);
-        return { tabs: tabs.list(), downloads: listed, target: targetOf({ focus }) };
+        const [listed, target] = await Promise.all([downloads.list(), desktop.targets.current(), tabs.refreshTitles()]);
+        return { tabs: tabs.list(), downloads: listed, target };
       }),
     'browser.attach': ({ displayId, claim }, call) =>
       gate.pass(claim, call.signal, async (turn) => {

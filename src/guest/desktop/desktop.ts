@@ -8,6 +8,7 @@ import type { CallParams } from '../../wire/calls.js';
 import { HOME } from '../../wire/guest.js';
 import { Hands } from '../input/hands.js';
 import { XConnection } from '../x/connection.js';
+import { Targets } from '../x/targets.js';
 import { Clipboard } from './clipboard.js';
 import { Framebuffer } from './framebuffer.js';
 import { WindowManager } from './window-manager.js';
@@ -28,6 +29,7 @@ export interface Desktop {
   exited: Promise<void>;
   close(): void;
   framebuffer: Framebuffer;
+  targets: Targets;
   hands: Hands;
   clipboard: Clipboard;
   x: XConnection;
@@ -52,6 +54,7 @@ export async function startDesktop({ key, number, size, directory }: CallParams<
     const display = `:${number}`;
     const env = { ...process.env, DISPLAY: display, COMPUTERD_BOT_KEY: key };
     const windowManager = await WindowManager.start(x, { cwd, env });
+    const targets = new Targets(x);
     return {
       key,
       display,
@@ -61,7 +64,8 @@ export async function startDesktop({ key, number, size, directory }: CallParams<
       closed: lifetime.signal,
       exited,
       close,
-      framebuffer: new Framebuffer(x, xvfb.framebufferPath, size),
+      framebuffer: new Framebuffer(x, targets, xvfb.framebufferPath, size),
+      targets,
       hands: new Hands(x, windowManager),
       clipboard: new Clipboard(x),
       x,

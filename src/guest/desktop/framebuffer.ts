@@ -8,7 +8,7 @@ import { type CallItem, type CallResult, CURSOR_SIDE_PIXELS_MAX, type Cursor } f
 import { encodeRuns } from '../../wire/pixels.js';
 import { coalesce } from '../../wire/rectangles.js';
 import type { XConnection } from '../x/connection.js';
-import { Targets } from '../x/targets.js';
+import type { Targets } from '../x/targets.js';
 
 /** Offsets in the header of the XWD file that Xvfb maps as its screen. A colour table follows it, then the pixels. */
 const XWD = { headerSize: 0, colourCount: 76, colourBytes: 12, fixedBytes: 100 };
@@ -31,10 +31,10 @@ export class Framebuffer {
   #serial = 0;
   #damaged = true;
 
-  constructor(x: XConnection, path: string, size: Size) {
+  constructor(x: XConnection, targets: Targets, path: string, size: Size) {
     this.#x = x;
     this.#size = size;
-    this.#targets = new Targets(x);
+    this.#targets = targets;
     this.#pixels = new Int32Array(size.width * size.height);
     this.#file = openSync(path, 'r');
     // With a name it could be read as a file, which a lease does not forbid.

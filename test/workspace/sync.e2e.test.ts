@@ -184,7 +184,8 @@ test('what cannot be read is not deleted, is reported, and keeps the volumes', a
   expect(await failure(bot.computer.destroy())).toMatchObject({ reason: 'sync_failed' });
   expect(await bot.computer.get()).toMatchObject({ state: 'running', backendGeneration: 1 });
   await bot.computer.destroy({ force: true });
-  expect(await sh(bot, 'cat locked/file')).toBe('safe');
+  // The directory's mode may have been stored.
+  expect(await sh(bot, 'chmod 700 locked; cat locked/file')).toBe('safe');
 });
 
 test('files left unsynced by a killed container are stored before a destroy', async ({ host, bot }) => {

@@ -48,6 +48,7 @@ export async function startDaemon(config: Config): Promise<Daemon> {
   const running = new AbortController();
   for (const provider of providers) void reconcile(provider, computers, log, running.signal);
   void collector.run(running.signal);
+  services.forks.recover().catch((err: unknown) => log.warn({ err }, 'half-started forks not discarded'));
   log.info({ url: server.url, stateDir: config.stateDir, version: VERSION }, 'serving');
   void health.report().then(({ warnings }) => {
     for (const { message, ...warning } of warnings) log.warn(warning, message);

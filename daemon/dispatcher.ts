@@ -6,6 +6,7 @@ import type { Attempt, Effects } from '../src/fence/effects.js';
 import type { ItemSink, Operation } from '../src/fence/operation.js';
 import { onAbort } from '../src/protocol/async.js';
 import { ComputerError, invalidField } from '../src/protocol/errors.js';
+import type { GitAccess } from '../src/protocol/git.js';
 import type { Method } from '../src/protocol/method.js';
 import { isMethodName, type MethodName, methods } from '../src/protocol/methods.js';
 import type { Expectation } from '../src/protocol/revision.js';
@@ -33,6 +34,7 @@ interface Common extends Named {
   effectAgeMs?: number;
   streamWindow?: number;
   upload?: boolean;
+  git?: GitAccess;
 }
 
 /** The one path of every call: it is parsed, authorised, checked against the effect journal, and run. */
@@ -94,28 +96,32 @@ export class Dispatcher {
     const { result, replayed } = await this.#effects.run(effect, operation.signal, (attempt) =>
       perform(attempt, outlasting(job.sink, operation.signal)),
     );
-    const { userId, botId, leaseId } = params;
+    const { userId, botId, forkId, leaseId } = params;
     const look = (other: MethodName, more: object) =>
-      this.#serve(other, { ...request, params: { ...more, userId, botId, leaseId } }).catch(() => undefined);
+      this.#serve(other, { ...request, params: { ...more, userId, botId, forkId, leaseId } }).catch(() => undefined);
     return replayed ? replayOf(name).refresh(result, params, look as Look) : result;
   }
 
   async #authorised(name: MethodName, params: Common, { principal, sink, upload }: Request): Promise<Job> {
-    const { scope, alsoNeeds, needs, dependsOn = [] }: Method = methods[name];
+    const { scope, alsoNeeds, needs, primaryOnly, dependsOn = [] }: Method = methods[name];
     authorise(principal, scope, params);
     const further = alsoNeeds?.(params);
     if (further) requireScope(principal, further);
-    // A Bot's token stands for its Bot, also where a call may leave that out.
+    // A Bot's token stands for its Bot and its fork, also where a call may leave them out.
     params.botId ??= principal.botId;
+    params.forkId ??= principal.forkId;
+    if (primaryOnly && params.forkId !== undefined)
+      throw invalidField('forkId', `does not go with ${name}, which is for the User's own Computer`);
     if (params.upload && !upload) throw invalidField('upload', 'works only over WebSocket');
     if (params.upload && params.effectId)
       throw invalidField('effectId', 'does not go with an upload, which cannot be compared');
 
-    const { userId, botId, expect, leaseId, effectAgeMs } = params;
+    const { userId, botId, forkId, expect, leaseId, effectAgeMs, git } = params;
     const firstSentAt = effectAgeMs ? performance.now() - effectAgeMs : undefined;
-    const computer = needs === 'daemon' || userId === undefined ? undefined : await this.#services.computers.of(userId);
+    const computer =
+      needs === 'daemon' || userId === undefined ? undefined : await this.#services.computers.of(userId, forkId);
     authoriseLease(principal, scope, params, computer?.leases.find(leaseId));
-    const terms = { botId, dependsOn, expect, leaseId, firstSentAt };
+    const terms = { botId, dependsOn, expect, leaseId, firstSentAt, git };
     return { name, params, principal, computer, terms, sink, upload: params.upload ? upload : undefined };
   }
 }

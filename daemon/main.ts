@@ -2,12 +2,16 @@
 import { Command } from 'commander';
 import { ComputerError, codeOf } from '../src/protocol/errors.js';
 import { VERSION } from './assets.js';
+import { addCheckpointCommands } from './cli/checkpoint-commands.js';
 import { addComputerCommands } from './cli/computer-commands.js';
 import { addDoctorCommand } from './cli/doctor.js';
 import { addFilesCommands } from './cli/files-commands.js';
+import { addForkCommands } from './cli/fork-commands.js';
 import { addForwardCommand } from './cli/forward.js';
 import { addHostCommands } from './cli/host-commands.js';
 import { reportError } from './cli/output.js';
+import { addRecipeCommands } from './cli/recipe-commands.js';
+import { addRunCommands } from './cli/run-commands.js';
 import { addStoreCommands } from './cli/store-commands.js';
 
 // `computerd ls | head -1` is no failure.
@@ -29,6 +33,10 @@ addHostCommands(program);
 addComputerCommands(program);
 addForwardCommand(program);
 addFilesCommands(program);
+addRecipeCommands(program);
+addRunCommands(program);
+addCheckpointCommands(program);
+addForkCommands(program);
 addStoreCommands(program);
 addDoctorCommand(program);
 

@@ -40,6 +40,7 @@ export async function run(services: Services, job: Job, { operation, pins, begin
   };
   const work = async (prepared: object) => {
     operation.step = 'working';
+    if (computer?.record.forkId) services.forks.noteWork(computer, method, principal, terms.botId);
     operation.allow(method.endless ? Infinity : (method.deadlineMs?.(params) ?? CALL_MS_DEFAULT));
     return (handlers[name] as Handler)(
       { ...services, ...prepared, principal, computer, operation, sink, upload },

@@ -4,7 +4,7 @@ import { Browsers } from '../src/browser/browsers.js';
 import { Computers } from '../src/computers/computers.js';
 import type { Hooks } from '../src/computers/context.js';
 import { computerIdOf } from '../src/computers/ids.js';
-import { Records } from '../src/computers/records.js';
+import { type ComputerRecord, Records } from '../src/computers/records.js';
 import { EventLog } from '../src/events/event-log.js';
 import { Health } from '../src/health/health.js';
 import { BackgroundProcesses } from '../src/processes/background.js';
@@ -13,6 +13,13 @@ import { messageOf } from '../src/protocol/errors.js';
 import { DAY_MS } from '../src/protocol/limits.js';
 import type { Provider } from '../src/providers/provider.js';
 import { ProviderRegistry } from '../src/providers/registry.js';
+import { Checkpoints } from '../src/runs/checkpoints/checkpoints.js';
+import { Experiments } from '../src/runs/forks/experiments.js';
+import { Forks } from '../src/runs/forks/forks.js';
+import { Rebuilds } from '../src/runs/rebuilds.js';
+import { Signer } from '../src/runs/receipts/signatures.js';
+import { Runs } from '../src/runs/runs.js';
+import { History } from '../src/state/history.js';
 import type { State } from '../src/state/state.js';
 import type { ObjectStore } from '../src/stores/object-store.js';
 import { Ownership } from '../src/stores/ownership.js';
@@ -68,6 +75,9 @@ export function createServices({
   const browsers = new Browsers({ store, key, ownership, log });
   const processTable = new ProcessTable(state);
   const processes = new BackgroundProcesses(processTable, events);
+  const runs = new Runs(state);
+  const isNeeded = (userId: string, checkpointId: string) => new Experiments(state, userId).needs(checkpointId);
+  const checkpoints = new Checkpoints({ store, users, workspace, quotaBytes, log, isNeeded });
   const hooks: Hooks = {
     ...workspace.hooks,
     bound(backend) {
@@ -84,9 +94,16 @@ export function createServices({
       return failures.filter(Boolean).join('; ') || undefined;
     },
     async destroyed(record, options) {
-      if (options.purge) processTable.clear(record.id);
-      await workspace.hooks.destroyed(record, options);
-      if (options.purge) await browsers.purge(record.userId);
+      const computer = computers.byId(record.id);
+      if (computer) runs.cancelAll(computer);
+      if (options.purge) {
+        processTable.clear(record.id);
+        History.forget(state, record.id);
+      }
+      // Checkpoints go first, since the purge of the roots ends the UserStore that their shelf belongs to.
+      const purged = options.purge && checkpoints.purge(record);
+      await Promise.resolve(purged).finally(() => workspace.hooks.destroyed(record, options));
+      if (options.purge) await browsers.purge(record);
     },
   };
   const records = new Records(state, store, key, ownership);
@@ -100,13 +117,21 @@ export function createServices({
     log,
   });
 
+  const copyLogins = (fork: ComputerRecord) => browsers.copyLoginsTo(fork);
+  const forks = new Forks({
+    state,
+    computers,
+    checkpoints,
+    users,
+    hooks,
+    signer: new Signer(key.signingSeed),
+    copyLogins,
+  });
+
   ownership.onDisplaced = (userId) => {
-    const computerId = computerIdOf(userId);
-    log.warn({ computerId }, 'another daemon has taken this User over');
-    computers
-      .byId(computerId)
-      ?.lifecycle.evict()
-      .catch((err: unknown) => log.warn({ err, computerId }, 'stop failed'));
+    log.warn({ computerId: computerIdOf(userId) }, 'another daemon has taken this User over');
+    for (const { lifecycle, record } of computers.allOf(userId))
+      lifecycle.evict().catch((err: unknown) => log.warn({ err, computerId: record.id }, 'stop failed'));
   };
 
   const identity = {
@@ -127,6 +152,10 @@ export function createServices({
     users,
     collector,
     processes,
+    runs,
+    checkpoints,
+    rebuilds: new Rebuilds(state, key, checkpoints),
+    forks,
     events,
     health,
     tokens,

@@ -1,11 +1,22 @@
 /** Commands that call a running daemon, through the SDK alone. */
+
 import { writeFile } from 'node:fs/promises';
 import { extname } from 'node:path';
 import { buffer } from 'node:stream/consumers';
-import { type Command, InvalidArgumentError } from 'commander';
+import type { Command } from 'commander';
 import type { Item } from '../../src/client/index.js';
 import { invalidField } from '../../src/protocol/errors.js';
+import type { GitAccess } from '../../src/protocol/git.js';
 import { MiB, PAYLOAD_BYTES_MAX, SECOND_MS } from '../../src/protocol/limits.js';
+import {
+  between,
+  type ComputerFlags,
+  computerCommand,
+  gitOption,
+  type TenantFlags,
+  tenantCommand,
+  userCommand,
+} from './arguments.js';
 import { type ClientFlags, clientCommand, withClient } from './connect.js';
 import { printable, report, table } from './output.js';
 
@@ -14,26 +25,13 @@ const FORMATS = { '.png': 'png', '.jpg': 'jpeg', '.jpeg': 'jpeg', '.webp': 'webp
 /** As `timeout` exits. */
 const TIMED_OUT = 124;
 
-export type TenantFlags = ClientFlags & { bot: string };
-
-export function between(least: number, most: number): (text: string) => number {
-  return (text) => {
-    if (Number(text) >= least && Number(text) <= most) return Number(text);
-    throw new InvalidArgumentError(`It must be a number from ${least} to ${most}.`);
-  };
-}
-
-export function tenantCommand(program: Command, name: string): Command {
-  return clientCommand(program, name).argument('<user>', "the User's id").option('--bot <id>', "the Bot's id", 'main');
-}
-
 export function addComputerCommands(program: Command): void {
   clientCommand(program, 'ls')
     .description('list the Computers, waking none')
     .action(async (flags: ClientFlags) => {
       const result = await withClient(flags, (client) => client.computer.list());
-      const rows = result.computers.map(({ userId, state, assignment, backendGeneration, tenants }) => [
-        userId,
+      const rows = result.computers.map(({ userId, forkId, state, assignment, backendGeneration, tenants }) => [
+        forkId ? `${userId} (${forkId})` : userId,
         state,
         assignment.providerId,
         String(backendGeneration),
@@ -44,10 +42,12 @@ export function addComputerCommands(program: Command): void {
     });
 
   tenantCommand(program, 'exec')
-    .description("run a command in a Bot's directory, and exit as it does")
+    .description('run a command as a Bot, and exit as it does')
     .argument('<command...>', 'one Bash command, or an executable and its arguments after --')
     .option('--no-strict', 'run a Bash command without -e and pipefail')
-    .option('--cwd <dir>', "absolute, or relative to the Bot's directory")
+    .option('--cwd <dir>', 'absolute, or relative to where it would start')
+    .option('--run <id>', "start in this run's directory")
+    .addOption(gitOption())
     .option('--timeout <seconds>', 'then kill it and exit with 124', between(1, 1800), 120)
     .option('-i, --stdin', "pass on this command's standard input")
     .addHelpText('after', "\nExamples:\n  computerd exec ada 'ls | wc -l'\n  computerd exec ada --bot writer -- ls -la")
@@ -59,33 +59,31 @@ export function addComputerCommands(program: Command): void {
     .option('--max-width <pixels>', 'shrink it to this width', between(1, 10_000))
     .option('--cursor', 'draw the pointer')
     .action(async (userId: string, flags: TenantFlags & { out: string; maxWidth?: number; cursor?: boolean }) => {
-      const { out, bot: botId, maxWidth, cursor } = flags;
+      const { out, bot: botId, fork: forkId, maxWidth, cursor } = flags;
       const format = FORMATS[extname(out).toLowerCase() as keyof typeof FORMATS];
       if (!format) throw invalidField('--out', `must end in one of ${Object.keys(FORMATS).join(', ')}`);
       const { bytes, ...capture } = await withClient(flags, (client) =>
-        client.screen.capture({ userId, botId, format, maxWidth, cursor }),
+        client.screen.capture({ userId, botId, forkId, format, maxWidth, cursor }),
       );
       await writeFile(out, bytes);
       report(flags, { path: out, ...capture }, `Saved ${out} (${capture.width}x${capture.height}).`);
     });
 
-  clientCommand(program, 'rebind')
+  computerCommand(program, 'rebind')
     .description("replace a User's container, voiding all work in flight; files stay")
-    .argument('<user>', "the User's id")
-    .action(async (userId: string, flags: ClientFlags) => {
+    .action(async (userId: string, flags: ComputerFlags) => {
       const result = await withClient(flags, async (client) => {
         // A mistyped id should not provision a Computer.
         await client.computer.get({ userId });
-        return client.computer.rebind({ userId });
+        return client.computer.rebind({ userId, forkId: flags.fork });
       });
       report(flags, result, `Rebound ${printable(userId)}: generation ${result.backendGeneration}.`);
     });
 
-  clientCommand(program, 'destroy')
+  userCommand(program, 'destroy')
     .description("store a User's durable files, then remove the container and its volumes")
-    .argument('<user>', "the User's id")
     .option('--force', 'go on even if some files could not be stored')
-    .option('--purge', 'delete the stored files too')
+    .option('--purge', 'delete the stored files, checkpoints and forks too')
     .action(async (userId: string, flags: ClientFlags & { force?: boolean; purge?: boolean }) => {
       const { force, purge } = flags;
       const result = await withClient(flags, (client) => client.computer.destroy({ userId, force, purge }));
@@ -96,11 +94,21 @@ export function addComputerCommands(program: Command): void {
 async function exec(
   userId: string,
   [first, ...args]: string[],
-  flags: TenantFlags & { cwd?: string; timeout: number; stdin?: boolean; strict: boolean },
+  flags: TenantFlags & {
+    cwd?: string;
+    run?: string;
+    git?: GitAccess;
+    timeout: number;
+    stdin?: boolean;
+    strict: boolean;
+  },
 ): Promise<void> {
   const params = {
     userId,
     botId: flags.bot,
+    forkId: flags.fork,
+    runId: flags.run,
+    git: flags.git,
     ...(args.length === 0 ? { command: first } : { executable: first, args }),
     cwd: flags.cwd,
     strict: flags.strict,

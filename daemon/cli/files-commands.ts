@@ -4,8 +4,8 @@ import { basename, resolve } from 'node:path';
 import { type Command, Option } from 'commander';
 import { ComputerError } from '../../src/client/index.js';
 import type { Generation, Root } from '../../src/protocol/roots.js';
-import { type TenantFlags, tenantCommand } from './computer-commands.js';
-import { type ClientFlags, clientCommand, withClient } from './connect.js';
+import { type ComputerFlags, computerCommand, type TenantFlags, tenantCommand } from './arguments.js';
+import { type ClientFlags, withClient } from './connect.js';
 import { inUnits, Meter } from './meter.js';
 import { printable, report, table } from './output.js';
 import { allPages, get, ok, put, type Transfer } from './transfer.js';
@@ -29,7 +29,7 @@ function rootCommand(files: Command, name: string, description: string): Command
 
 function inRoot<T>(userId: string, flags: RootFlags, work: (transfer: Transfer) => Promise<T>): Promise<T> {
   const root = { kind: flags.root, projectId: flags.project, packageId: flags.package, rootId: flags.rootId };
-  const where = { userId, botId: flags.bot, root };
+  const where = { userId, botId: flags.bot, forkId: flags.fork, root };
   return withClient(flags, (client) => Meter.during((meter) => work({ client, where, meter })));
 }
 
@@ -68,11 +68,10 @@ export function addFilesCommands(program: Command): void {
 }
 
 function addReading(files: Command): void {
-  clientCommand(files, 'roots')
+  computerCommand(files, 'roots')
     .description("list a User's roots, and how much of the quota they use")
-    .argument('<user>', "the User's id")
-    .action(async (userId: string, flags: ClientFlags) => {
-      const result = await withClient(flags, (client) => ok(client.workspace.roots({ userId })));
+    .action(async (userId: string, flags: ComputerFlags) => {
+      const result = await withClient(flags, (client) => ok(client.workspace.roots({ userId, forkId: flags.fork })));
       const rows = result.roots.map((one) => [
         asFlags(one.root),
         `${one.files}`,

@@ -4,7 +4,7 @@ import { pipeline } from 'node:stream/promises';
 import type { Command } from 'commander';
 import type { TenantHandle } from '../../src/client/index.js';
 import { ComputerError, codeOf } from '../../src/protocol/errors.js';
-import { between, type TenantFlags, tenantCommand } from './computer-commands.js';
+import { between, type TenantFlags, tenantCommand } from './arguments.js';
 import { withClient } from './connect.js';
 import { report, reportError } from './output.js';
 import { stopRequested } from './signals.js';
@@ -17,7 +17,7 @@ export function addForwardCommand(program: Command): void {
     .action((userId: string, port: number, flags: TenantFlags & { localPort?: number }) =>
       withClient(flags, async (client) => {
         const stop = stopRequested();
-        const bot = await client.open({ userId, botId: flags.bot });
+        const bot = await client.open({ userId, botId: flags.bot, forkId: flags.fork });
         const server = createServer({ allowHalfOpen: true, noDelay: true }, (socket) => void relay(bot, port, socket));
         const localPort = flags.localPort ?? port;
         await once(server.listen(localPort, '127.0.0.1'), 'listening').catch((cause: unknown) => {

@@ -64,3 +64,13 @@ export function terminalProgress(): Progress & { done(): void } {
     },
   };
 }
+
+/** A table, or `none` where it would have no rows. */
+export function tableOr(none: string, header: string[], rows: string[][]): string {
+  return rows.length > 0 ? table([header, ...rows]) : none;
+}
+
+/** Like `printable`, but lines and tabs stay. */
+export function printableLines(text: string): string {
+  return text.replace(/[^\n\t]+/g, printable);
+}

@@ -24,7 +24,7 @@ const CODES = {
   unavailable: 'provider-unavailable',
 } as const;
 
-export type InRoot = Pick<Params<'workspace.stat'>, 'userId' | 'botId' | 'root'>;
+export type InRoot = Pick<Params<'workspace.stat'>, 'userId' | 'botId' | 'forkId' | 'root'>;
 
 export interface Transfer {
   client: Client;

@@ -2,9 +2,13 @@ import { readFileSync } from 'node:fs';
 import { getNodeValue, type Node, type ParseError, parseTree, printParseErrorCode } from 'jsonc-parser';
 import { ComputerError, codeOf } from '../../src/protocol/errors.js';
 
-/** Reads a configuration file as editors save it: JSON with comments and trailing commas, in UTF-8 or UTF-16. */
 export function readConfigFile(path: string): object {
-  const text = decode(read(path));
+  return readJsonFile(path, 'configuration', 'Check --config or COMPUTERD_CONFIG.');
+}
+
+/** Reads a file as editors save it: JSON with comments and trailing commas, in UTF-8 or UTF-16. `hint` is for a wrong path. */
+export function readJsonFile(path: string, what: string, hint?: string): object {
+  const text = decode(read(path, what, hint), what);
   const refuse = (offset: number, problem: string) => {
     const line = text.slice(0, offset).split(/\r\n|\r|\n/).length;
     return new ComputerError('invalid-request', `${path}, line ${line}: ${problem}.`);
@@ -19,23 +23,21 @@ export function readConfigFile(path: string): object {
       .toLowerCase();
     throw refuse(error.offset, `not valid JSON (${problem})`);
   }
-  if (tree?.type !== 'object') throw refuse(0, 'the configuration must be one object, in braces');
+  if (tree?.type !== 'object') throw refuse(0, `the ${what} must be one object, in braces`);
   const repeated = repeatedKey(tree);
   if (repeated) throw refuse(repeated.offset, `${repeated.value} is set twice; remove one`);
   return getNodeValue(tree);
 }
 
-function read(path: string): Buffer {
+function read(path: string, what: string, hint?: string): Buffer {
   try {
     return readFileSync(path);
   } catch (cause) {
-    throw new ComputerError('invalid-request', `The configuration file ${path} cannot be read (${codeOf(cause)}).`, {
-      hint: 'Check --config or COMPUTERD_CONFIG.',
-    });
+    throw new ComputerError('invalid-request', `The ${what} file ${path} cannot be read (${codeOf(cause)}).`, { hint });
   }
 }
 
-function decode(bytes: Buffer): string {
+function decode(bytes: Buffer, what: string): string {
   const isBigEndian = bytes[0] === 0xfe || bytes[0] === 0;
   const isLittleEndian = bytes[0] === 0xff || bytes[1] === 0;
   try {
@@ -43,7 +45,7 @@ function decode(bytes: Buffer): string {
       bytes,
     );
   } catch {
-    throw new ComputerError('invalid-request', 'The configuration file is not UTF-8 text.', {
+    throw new ComputerError('invalid-request', `The ${what} file is not UTF-8 text.`, {
       hint: 'Save it as UTF-8.',
     });
   }

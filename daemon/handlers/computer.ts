@@ -1,5 +1,7 @@
-import { describeComputer, requireAssignment } from '../../src/computers/computer.js';
-import { abortable } from '../../src/protocol/async.js';
+import { assignmentOf, describeComputer, requireAssignment } from '../../src/computers/computer.js';
+import { workplaceOf } from '../../src/processes/command.js';
+import { abortable, within } from '../../src/protocol/async.js';
+import { SECOND_MS } from '../../src/protocol/limits.js';
 import { doctor } from './doctor.js';
 import type { HandlersFor } from './types.js';
 
@@ -15,14 +17,22 @@ const CAPABILITIES = [
   'ports',
   'control',
   'workspace',
+  'runs',
+  'checkpoints',
+  'forks',
 ];
 
+/** `computer.get` answers without the checkpoints if the store takes longer. */
+const STORE_MS_MAX = 2 * SECOND_MS;
+
 export const computerHandlers = {
-  async 'computer.open'({ computer, backend, desktop, workspace, operation }) {
-    const { providerId, generation } = requireAssignment(computer);
+  async 'computer.open'(call) {
+    const { computer, backend, desktop, workspace, principal, operation } = call;
     const { botId, directory, display } = desktop.tenant;
     return {
-      assignment: { providerId, generation },
+      attachmentId: computer.attachments.add({ botId, tokenId: principal.id }).attachmentId,
+      assignment: assignmentOf(computer),
+      cwd: workplaceOf(call).directory,
       backendGeneration: desktop.backendGeneration,
       tenant: { botId, directory, display },
       screen: desktop.size,
@@ -38,17 +48,31 @@ export const computerHandlers = {
     return { backendGeneration: (await computer.lifecycle.rebind(precondition)).generation };
   },
   'computer.doctor': doctor,
-  'computer.get': ({ computer }) => describeComputer(computer),
+  'computer.reprovision'({ computer, rebuilds, precondition }, wish) {
+    requireAssignment(computer);
+    return rebuilds.reprovision(computer, wish, precondition);
+  },
+  'computer.get': async ({ computer, runs, rebuilds, checkpoints }, { limit }) => ({
+    ...describeComputer(computer),
+    lineage: computer.lineage.recent(limit),
+    attachments: computer.attachments.recent(limit),
+    runs: runs.list(computer, { limit }),
+    reprovisions: rebuilds.recent(computer, limit),
+    checkpoints: await within(STORE_MS_MAX, checkpoints.list(computer.record, limit), () => undefined).catch(
+      () => undefined,
+    ),
+  }),
   'computer.list': ({ computers }) => ({ computers: computers.assigned().map(describeComputer) }),
   async 'computer.hibernate'({ computer, precondition }, options) {
     requireAssignment(computer);
     return { state: await computer.lifecycle.hibernate(options, precondition) };
   },
-  async 'computer.destroy'({ computer, users, precondition }, options) {
+  async 'computer.destroy'({ computer, users, forks, precondition }, options) {
     // A User can have stored files without ever having had a Computer.
     const { registry } = users.of(computer.record.userId);
     if (options.purge && !computer.record.assignment) await registry.refresh();
     if (!options.purge || registry.roots.size === 0) requireAssignment(computer);
+    if (options.purge) await forks.discardAll(computer);
     return { state: await computer.lifecycle.destroy(options, precondition) };
   },
   async 'desktop.close'({ computer, precondition }, { botId }) {

@@ -21,7 +21,7 @@ export const doctor: Handlers['computer.doctor'] = async (call) => {
     : `It is ${state === 'lost' ? state : 'out of reach'}. The next use recovers it.`;
   const [inside, stored] = await Promise.all([
     backend ? examine(call, backend, call.operation.signal) : { checks: [checked('computer', isAtRest, absent)] },
-    workspace.checks(record.userId),
+    workspace.checks(record),
   ]);
   const checks = [...inside.checks, ...stored];
   const capturedAt = new Date().toISOString();

@@ -4,6 +4,7 @@ import { computerHandlers } from './computer.js';
 import { controlHandlers } from './control.js';
 import { desktopHandlers } from './desktop.js';
 import { processHandlers } from './processes.js';
+import { runHandlers } from './runs.js';
 import type { Handlers } from './types.js';
 import { workspaceHandlers } from './workspace.js';
 
@@ -15,6 +16,7 @@ export const handlers: Handlers = {
   ...processHandlers,
   ...controlHandlers,
   ...workspaceHandlers,
+  ...runHandlers,
   'token.create': ({ tokens }, wish) => tokens.create(wish),
   'token.list': ({ tokens }, filter) => ({ tokens: tokens.list(filter) }),
   'token.revoke'({ tokens }, { id }) {

@@ -7,6 +7,7 @@ import type { Principal } from './tokens.js';
 export interface Named {
   userId?: string;
   botId?: string;
+  forkId?: string;
   root?: { botId?: string };
   scope?: Lease['scope'];
 }
@@ -16,7 +17,7 @@ export function requireScope(principal: Principal, scope: Scope): void {
 }
 
 /** A User's token is refused for any call that does not name that User, so a new method is closed to it by default. */
-export function authorise(principal: Principal, scope: Scope, { userId, botId, root }: Named): void {
+export function authorise(principal: Principal, scope: Scope, { userId, botId, forkId, root }: Named): void {
   principal.ended.throwIfAborted();
   requireScope(principal, scope);
   if (principal.userId !== undefined && userId !== principal.userId) {
@@ -24,6 +25,9 @@ export function authorise(principal: Principal, scope: Scope, { userId, botId, r
   }
   if (principal.botId !== undefined && [botId, root?.botId].some((id) => id !== undefined && id !== principal.botId)) {
     throw new ComputerError('forbidden', 'This token is for another Bot.');
+  }
+  if (principal.forkId !== undefined && (forkId ?? principal.forkId) !== principal.forkId) {
+    throw new ComputerError('forbidden', 'This token is for another fork.');
   }
 }
 

@@ -12,7 +12,7 @@ const KINDS = ['bot', 'user', 'admin'] as const;
 const PREFIX = 'cpd_';
 
 /** Who is calling. */
-export interface Principal extends Pick<TokenInfo, 'id' | 'userId' | 'botId' | 'scopes'> {
+export interface Principal extends Pick<TokenInfo, 'id' | 'userId' | 'botId' | 'forkId' | 'scopes'> {
   /** Aborts when the token is revoked or expires. */
   ended: AbortSignal;
 }
@@ -74,11 +74,12 @@ export class Tokens {
   create(wish: {
     userId?: string;
     botId?: string;
+    forkId?: string;
     scopes?: Scope[];
     ttlMs?: number;
     label?: string;
   }): TokenInfo & { token: string } {
-    const { userId, botId, label, ttlMs } = wish;
+    const { userId, botId, forkId, label, ttlMs } = wish;
     const kind = botId !== undefined ? 'bot' : userId !== undefined ? 'user' : 'admin';
     const allowed = scopesOf(kind);
     const excess = wish.scopes?.find((name) => !allowed.includes(name));
@@ -90,6 +91,7 @@ export class Tokens {
       label,
       userId,
       botId,
+      forkId,
       scopes: granted(allowed, wish.scopes),
       createdAt: new Date(now).toISOString(),
       expiresAt: ttlMs === undefined ? undefined : new Date(now + ttlMs).toISOString(),

@@ -2,18 +2,19 @@ import type { DesktopCall } from '../computers/admission.js';
 import type { Backend } from '../computers/backend.js';
 import type { Desktop } from '../computers/desktops.js';
 import { botKeyOf } from '../computers/ids.js';
+import type { ComputerRecord } from '../computers/records.js';
 import { deliver, type ItemSink } from '../fence/operation.js';
 import { abortable, onAbort } from '../protocol/async.js';
 import type { Parsed, Result } from '../protocol/methods.js';
 import { Driver } from './driver.js';
-import { LoginKeeper, type LoginServices, purgeLogins } from './logins.js';
+import { copyLogins, LoginKeeper, type LoginServices, purgeLogins } from './logins.js';
 import { WorkerProcess } from './worker-process.js';
 
 /** The browser methods, and what they keep for each backend and desktop. */
 export class Browsers {
   readonly #services: LoginServices;
   readonly #keepers = new WeakMap<Backend, LoginKeeper>();
-  /** The latest of each User's, which may still be saving after its backend has gone. */
+  /** The latest of each Computer's, which may still be saving after its backend has gone. */
   readonly #latest = new Map<string, LoginKeeper>();
   readonly #workers = new WeakMap<Backend, WorkerProcess>();
   readonly #drivers = new WeakMap<Desktop, Driver>();
@@ -25,14 +26,14 @@ export class Browsers {
   loginsOf(backend: Backend): LoginKeeper {
     const known = this.#keepers.get(backend);
     if (known) return known;
-    const { userId, link } = backend;
+    const { computerId, link } = backend;
     const keeper = new LoginKeeper(this.#services, backend);
     this.#keepers.set(backend, keeper);
-    this.#latest.set(userId, keeper);
+    this.#latest.set(computerId, keeper);
     onAbort(link.ended, async () => {
       this.#workers.get(backend)?.close();
       await keeper.settled();
-      if (this.#latest.get(userId) === keeper) this.#latest.delete(userId);
+      if (this.#latest.get(computerId) === keeper) this.#latest.delete(computerId);
     });
     return keeper;
   }
@@ -75,9 +76,13 @@ export class Browsers {
     await keeper.save();
   }
 
-  async purge(userId: string): Promise<void> {
-    await this.#latest.get(userId)?.settled();
-    await purgeLogins(this.#services, userId);
+  copyLoginsTo(fork: ComputerRecord): Promise<void> {
+    return copyLogins(this.#services, fork);
+  }
+
+  async purge(record: ComputerRecord): Promise<void> {
+    await this.#latest.get(record.id)?.settled();
+    await purgeLogins(this.#services, record);
   }
 
   #ready({ backend, operation }: DesktopCall): Promise<void> {

@@ -1,6 +1,7 @@
 import { randomInt } from 'node:crypto';
 import type { DesktopCall } from '../computers/admission.js';
 import { askDesktop, pinTarget } from '../computers/desktops.js';
+import { defaultCwdOf } from '../computers/provisioner.js';
 import { onAbort, Serial } from '../protocol/async.js';
 import { ComputerError, codeOf, invalidField } from '../protocol/errors.js';
 import type { BrowserAction, Tab } from '../protocol/methods/browser.js';
@@ -8,6 +9,7 @@ import type { Parsed, Result } from '../protocol/methods.js';
 import { changes } from '../protocol/revision.js';
 import type { TabCommand } from '../wire/browser.js';
 import type { CallResult } from '../wire/calls.js';
+import { HOME } from '../wire/guest.js';
 import { playwrightKey } from './keys.js';
 import type { ActRequest, Outcome, PageAction } from './messages.js';
 import { Relay } from './relay.js';
@@ -185,7 +187,7 @@ async function prepared(
   if (isTabCommand(action)) return undefined;
   if (action.type === 'press') return { ...action, key: playwrightKey(action.key) };
   if (action.type !== 'upload') return action;
-  const { directory } = desktop.tenant;
+  const directory = defaultCwdOf(backend.recipe) ?? `${HOME}/${desktop.tenant.directory}`;
   const files = action.paths.map((path) =>
     backend.link.call('file.read', { directory, path, offset: 0, length: 0 }, operation),
   );

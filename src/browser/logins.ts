@@ -2,7 +2,7 @@ import type { Logger } from 'pino';
 import type { Backend } from '../computers/backend.js';
 import { delay, Serial } from '../protocol/async.js';
 import { SECOND_MS } from '../protocol/limits.js';
-import { numbered, userPrefix } from '../stores/format.js';
+import { numbered, spacePrefix } from '../stores/format.js';
 import { damaged, type ObjectStore, readWhole } from '../stores/object-store.js';
 import type { Ownership } from '../stores/ownership.js';
 import type { SecretKey } from '../stores/secret-key.js';
@@ -17,11 +17,32 @@ export interface LoginServices {
   log: Logger;
 }
 
-const prefixOf = (userId: string) => `${userPrefix(userId)}logins/`;
+type Owner = Pick<Backend, 'userId' | 'forkId'>;
 
-export async function purgeLogins({ store, ownership }: LoginServices, userId: string): Promise<void> {
-  await ownership.of(userId).confirm();
-  for (const { key } of await store.list(prefixOf(userId))) await store.delete(key);
+const prefixOf = ({ userId, forkId }: Owner) => `${spacePrefix(userId, forkId)}logins/`;
+
+export async function purgeLogins({ store, ownership }: LoginServices, owner: Owner): Promise<void> {
+  await ownership.of(owner.userId).confirm();
+  for (const { key } of await store.list(prefixOf(owner))) await store.delete(key);
+}
+
+/** Gives a fork what the store has of its User's logins. Nothing flows back. */
+export async function copyLogins(services: LoginServices, fork: Owner): Promise<void> {
+  const { store, key, ownership } = services;
+  const logins = await readLogins(services, prefixOf({ userId: fork.userId }));
+  const epoch = await ownership.of(fork.userId).confirm();
+  if (logins) await store.put(`${prefixOf(fork)}${numbered(epoch)}.sealed`, key.seal(logins, prefixOf(fork)));
+}
+
+async function readLogins({ store, key }: LoginServices, prefix: string): Promise<Uint8Array | undefined> {
+  const newest = (await store.list(prefix)).at(-1)?.key;
+  if (newest === undefined) return undefined;
+  const sealed = await readWhole(store, newest);
+  try {
+    return key.open(sealed ?? new Uint8Array(), prefix);
+  } catch (cause) {
+    throw damaged(newest, cause).with({ hint: 'Put it back from a backup, or delete it to begin without logins.' });
+  }
 }
 
 /** Carries one User's logins between the store and a backend, which merges them. Here they are only sealed bytes. */
@@ -40,7 +61,7 @@ export class LoginKeeper {
   constructor(services: LoginServices, backend: Backend) {
     this.#services = services;
     this.#backend = backend;
-    this.#prefix = prefixOf(backend.userId);
+    this.#prefix = prefixOf(backend);
     backend.onEvent(({ type }) => type === 'logins-changed' && void this.#saveSoon());
     void this.#saveSoon();
   }
@@ -73,18 +94,8 @@ export class LoginKeeper {
 
   async #load(): Promise<string> {
     if (this.#stamp !== undefined) return this.#stamp;
-    const { store, key, ownership } = this.#services;
-    await ownership.of(this.#backend.userId).claim();
-    const newest = (await store.list(this.#prefix)).at(-1)?.key;
-    const sealed = newest === undefined ? undefined : await readWhole(store, newest);
-    let logins: Uint8Array | undefined;
-    try {
-      if (newest !== undefined) logins = key.open(sealed ?? new Uint8Array(), this.#prefix);
-    } catch (cause) {
-      throw damaged(newest ?? this.#prefix, cause).with({
-        hint: 'Put it back from a backup, or delete it to begin without logins.',
-      });
-    }
+    await this.#services.ownership.of(this.#backend.userId).claim();
+    const logins = await readLogins(this.#services, this.#prefix);
     this.#stamp = (await this.#backend.link.call('logins.load', { logins })).stamp;
     return this.#stamp;
   }

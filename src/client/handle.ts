@@ -1,11 +1,11 @@
 import { ComputerError } from '../protocol/errors.js';
-import { type MethodName, type Methods, methods, type Result } from '../protocol/methods.js';
+import { type MethodName, type Methods, methods, type Params, type Result } from '../protocol/methods.js';
 import { type Api, buildApi } from './api.js';
 import type { Transport } from './transport.js';
 
 type UserMethod = { [Name in MethodName]: Methods[Name]['needs'] extends 'daemon' ? never : Name }[MethodName];
 
-/** One Bot's use of its User's Computer. It outlives rebinds, and goes stale when the User is assigned again. */
+/** One Bot's use of its User's Computer. It outlives rebinds, and goes stale when the User is assigned again. One that was opened on a fork stays on it. */
 export type TenantHandle = Api<UserMethod, 'userId' | 'botId'> & {
   readonly userId: string;
   /** What `computer.open` answered. */
@@ -15,13 +15,18 @@ export type TenantHandle = Api<UserMethod, 'userId' | 'botId'> & {
   close(): void;
 };
 
-export function createHandle(transport: Transport, userId: string, opened: Result<'computer.open'>): TenantHandle {
+export function createHandle(
+  transport: Transport,
+  { userId, forkId }: Params<'computer.open'>,
+  opened: Result<'computer.open'>,
+): TenantHandle {
   const closed = new AbortController();
   const names = (Object.keys(methods) as MethodName[]).filter((name) => methods[name].needs !== 'daemon');
   const api = buildApi(transport, names, {
     signal: closed.signal,
     complete: (params) => ({
       ...params,
+      forkId: params.forkId ?? forkId,
       userId,
       botId: opened.tenant.botId,
       expect: { ...(params.expect as object), assignmentGeneration: opened.assignment.generation },

@@ -52,8 +52,7 @@ export function createClient(options: ClientOptions = {}): Client {
   }) as Api<MethodName>;
   return {
     ...api,
-    open: async (params, callOptions) =>
-      createHandle(transport, params.userId, await api.computer.open(params, callOptions)),
+    open: async (params, callOptions) => createHandle(transport, params, await api.computer.open(params, callOptions)),
     close: () => transport.close(),
   };
 }

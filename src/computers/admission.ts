@@ -2,6 +2,7 @@ import { checkAssignment, checkRevision } from '../fence/fence.js';
 import type { Operation } from '../fence/operation.js';
 import { abortable } from '../protocol/async.js';
 import { ComputerError } from '../protocol/errors.js';
+import type { GitAccess } from '../protocol/git.js';
 import {
   type Expectation,
   invalidated,
@@ -27,6 +28,8 @@ export interface Terms {
   leaseId?: string;
   /** For a retry: when the first try was sent. The daemon may never have seen that, and so have no revision of it. */
   firstSentAt?: number;
+  /** For the recipe's checkouts, if they are still to be made. */
+  git?: GitAccess;
 }
 
 /** A call that has been admitted to a desktop. */
@@ -45,7 +48,7 @@ export interface DesktopCall {
 /** Checks the terms against what is known of the Computer without asking it. */
 export function checkTerms(computer: Computer, terms: Terms, observed?: Partial<Revision>): void {
   const { botId, dependsOn, expect, leaseId, firstSentAt } = terms;
-  checkAssignment(expect, computer.record.assignment?.generation);
+  checkAssignment(expect, computer.primary.assignment?.generation);
   if (botId !== undefined && dependsOn.includes('controlEpoch')) computer.leases.permit(botId, leaseId);
   checkRevision(expect, { ...knownRevision(computer, botId), ...observed });
   // The clock of `firstSentAt` starts with this process.
@@ -57,6 +60,10 @@ export function checkTerms(computer: Computer, terms: Terms, observed?: Partial<
   }
   const changed = firstSentAt !== undefined && computer.fence.changedSince(firstSentAt, dependsOn, botId);
   if (changed) throw invalidated(changed);
+}
+
+function requireSteady({ lifecycle }: Computer): void {
+  if (lifecycle.state === 'updating') throw new ComputerError('updating', 'The Computer is being rebuilt.');
 }
 
 /** Wakes the Computer, readies the tenant, and then admits the operation under the revision of that moment. */
@@ -77,10 +84,12 @@ export async function admit(
     // A call that is going to be refused wakes nothing. Target and snapshot wait, since they are reported last.
     const wakingRebinds = record.backend ? {} : { backendGeneration: record.backendGeneration + 1 };
     checkTerms(computer, terms, { ...wakingRebinds, snapshotId: undefined });
+    requireSteady(computer);
     const backend = await step('waking the Computer', lifecycle.wake());
     let desktop: Desktop;
     let target: Revision['target'];
     try {
+      await step('applying the recipe', computer.provisioner.ensure(backend, terms.git));
       desktop = await step('starting the desktop', backend.desktops.open(botId));
       await step("restoring the Bot's files", hooks.prepare(backend, desktop.tenant));
       if (expect?.target) {
@@ -95,6 +104,7 @@ export async function admit(
 
     // Nothing yields from here to the admission, so no change can slip in between.
     if (lifecycle.backend !== backend || backend.desktops.running(botId) !== desktop) continue;
+    requireSteady(computer);
     checkTerms(computer, terms, { target });
     const controlEpoch = leases.epochOf(botId);
     const watched = watchedFields.filter((field) => dependsOn.includes(field) || expect?.[field] !== undefined);

@@ -1,3 +1,4 @@
+import type { Recipe } from '../protocol/recipe.js';
 import type { GuestEvent } from '../wire/calls.js';
 import type { Desktops } from './desktops.js';
 import type { GuestLink } from './guest-link.js';
@@ -7,7 +8,9 @@ import type { Tenants } from './tenants.js';
 export interface Backend {
   readonly computerId: string;
   readonly userId: string;
+  readonly forkId?: string;
   readonly providerId: string;
+  readonly recipe: Recipe;
   readonly generation: number;
   readonly link: GuestLink;
   readonly tenants: Tenants;

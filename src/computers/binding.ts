@@ -4,15 +4,18 @@ import type { Leases } from '../fence/leases.js';
 import { within } from '../protocol/async.js';
 import { ComputerError } from '../protocol/errors.js';
 import { SECOND_MS } from '../protocol/limits.js';
+import type { LineageEntry, RebindReason } from '../protocol/methods/computer.js';
 import { invalidated } from '../protocol/revision.js';
 import type { Provider } from '../providers/provider.js';
+import type { History } from '../state/history.js';
 import type { GuestEvent } from '../wire/calls.js';
 import type { Backend } from './backend.js';
 import type { Context } from './context.js';
 import { Desktops } from './desktops.js';
 import type { GuestLink } from './guest-link.js';
-import { findGuest, type GuestIdentity, startGuest } from './guests.js';
+import { findGuest, type GuestIdentity, type StartedGuest, startGuest } from './guests.js';
 import type { Assignment, ComputerRecord } from './records.js';
+import type { Slots } from './slots.js';
 import { controlOf } from './takeover.js';
 import type { Tenants } from './tenants.js';
 
@@ -23,6 +26,8 @@ export interface Parts {
   fence: Fence;
   leases: Leases;
   tenants: Tenants;
+  slots: Slots;
+  lineage: History<LineageEntry>;
   announce: Announce;
 }
 
@@ -61,31 +66,44 @@ export class Binding {
   /** A rebind: a new container, whose generation is committed before it serves anything. */
   async start(assignment: Assignment): Promise<Backend> {
     const { records, providers, settings } = this.#context;
-    const { record, announce } = this.#parts;
-    const { providerId, recipe } = assignment;
-    const provider = providers.get(providerId);
+    const { record, slots } = this.#parts;
+    const provider = providers.get(assignment.providerId);
+    const slotId = slots.currentId;
+    const reason =
+      !slots.current && !record.stoppedFor
+        ? 'provisioned'
+        : (record.stoppedFor ?? (record.state === 'lost' ? 'recovered' : 'woken'));
     // This comes first so that a provider which never answered is not recorded as holding volumes.
-    await provider.remove(record.id);
-    if (!record.volumesOn.includes(providerId))
-      records.update(record, { volumesOn: [...record.volumesOn, providerId] });
-    let link: GuestLink | undefined;
+    await provider.remove(slotId);
+    slots.ensureCurrent(provider.id);
+    let guest: StartedGuest | undefined;
     try {
-      const { link: started, ...identity } = await startGuest(provider, {
-        computerId: record.id,
-        image: recipe.image ?? settings.image,
-        resources: { ...settings.resources, ...recipe.resources },
-      });
-      link = started;
-      await records.bind(record, assignment, identity);
-      announce({ type: 'computer.rebound', backendGeneration: record.backendGeneration });
-      return await this.#serve(provider, assignment, identity, link);
+      guest = await startGuest(provider, settings, assignment.recipe, { slotId, network: 'default' });
+      const backendGeneration = await records.reserve(record, assignment);
+      return await this.commit(guest, reason, { assignment, backendGeneration });
     } catch (error) {
-      link?.close();
+      guest?.link.close();
       this.retire();
       // If this fails too, the reconciler removes the container.
-      await provider.remove(record.id).catch(() => {});
+      await provider.remove(slotId).catch(() => {});
       throw error;
     }
+  }
+
+  /** Binds a guest under a generation that has been reserved. It is on record by the time that this returns. */
+  commit(
+    { identity, link }: StartedGuest,
+    reason: RebindReason,
+    changes: Partial<ComputerRecord> & { assignment: Assignment; backendGeneration: number },
+  ): Promise<Backend> {
+    const { records, providers } = this.#context;
+    const { record, lineage, announce } = this.#parts;
+    const { assignment, backendGeneration } = changes;
+    records.update(record, { ...changes, backend: identity, state: 'running', synced: false, stoppedFor: undefined });
+    const { recipeRevision } = assignment;
+    lineage.put(String(backendGeneration), { backendGeneration, reason, recipeRevision, at: new Date().toISOString() });
+    announce({ type: 'computer.rebound', backendGeneration, reason });
+    return this.#serve(providers.get(assignment.providerId), assignment, identity, link);
   }
 
   /** Voids the backend's work, and sees to it that the guest never serves again. Its link stays open for a last sync. */
@@ -131,7 +149,9 @@ export class Binding {
     this.#backend = {
       computerId: record.id,
       userId: record.userId,
+      forkId: record.forkId,
       providerId: provider.id,
+      recipe: assignment.recipe,
       generation: backendGeneration,
       link,
       tenants,

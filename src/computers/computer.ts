@@ -1,13 +1,18 @@
 import { Fence } from '../fence/fence.js';
 import { HelpDesk } from '../fence/help-desk.js';
 import { Leases } from '../fence/leases.js';
+import { Serial } from '../protocol/async.js';
 import { ComputerError } from '../protocol/errors.js';
-import type { ComputerDescription } from '../protocol/methods/computer.js';
+import type { ComputerDescription, LineageEntry } from '../protocol/methods/computer.js';
 import type { Revision } from '../protocol/revision.js';
+import { History } from '../state/history.js';
+import { Attachments } from './attachments.js';
 import type { Parts } from './binding.js';
 import type { Context } from './context.js';
 import { Lifecycle } from './lifecycle.js';
+import { Provisioner } from './provisioner.js';
 import type { Assignment, ComputerRecord } from './records.js';
+import { Slots } from './slots.js';
 import { enforceLeases } from './takeover.js';
 import { Tenants } from './tenants.js';
 
@@ -15,18 +20,36 @@ import { Tenants } from './tenants.js';
 export interface Computer extends Parts {
   lifecycle: Lifecycle;
   help: HelpDesk;
+  provisioner: Provisioner;
+  attachments: Attachments;
+  /** Of the User's own Computer. A handle goes stale with its assignment, also on a fork. */
+  primary: ComputerRecord;
+  /** For the daemon's own work on the volumes, which must not be checkpointed half done. */
+  turns: Serial;
 }
 
-export function assembleComputer(context: Context, record: ComputerRecord): Computer {
+const LINEAGE_KEPT_MAX = 1000;
+
+export function assembleComputer(context: Context, record: ComputerRecord, primary: ComputerRecord): Computer {
   const { state, events } = context;
   const fence = new Fence();
-  const announce = events.announcerFor(record.userId);
+  const announce = events.announcerFor(record.userId, record.forkId);
   const leases = new Leases({ state, computerId: record.id, fence, announce });
-  const parts = { record, fence, leases, announce, tenants: new Tenants(state, record.id) };
+  const slots = new Slots(context, record);
+  const lineage = new History<LineageEntry>(state, record.id, 'lineage', LINEAGE_KEPT_MAX);
+  const parts = { record, fence, leases, announce, slots, lineage, tenants: new Tenants(state, record.id) };
   const lifecycle = new Lifecycle(context, parts);
   // Any other change is made by a call, which waits for the guest itself. One that is out of reach is told when it is adopted.
   leases.onChange(({ how }) => how === 'expired' && enforceLeases({ lifecycle, leases }).catch(() => {}));
-  return { ...parts, lifecycle, help: new HelpDesk(leases, announce) };
+  return {
+    ...parts,
+    lifecycle,
+    primary,
+    help: new HelpDesk(leases, announce),
+    provisioner: new Provisioner(context, parts),
+    attachments: new Attachments(state, record),
+    turns: new Serial(),
+  };
 }
 
 /** The revision, as far as it is known without asking the Computer. */
@@ -50,17 +73,23 @@ export function requireAssignment({ record }: Computer): Assignment {
   });
 }
 
+/** As a caller sees it. */
+export function assignmentOf(computer: Computer): ComputerDescription['assignment'] {
+  const { providerId, generation } = requireAssignment(computer);
+  return { providerId, generation: computer.primary.assignment?.generation ?? generation };
+}
+
 export function describeComputer(computer: Computer): ComputerDescription {
   const { record, lifecycle, tenants, leases, help } = computer;
-  const { recipe, ...assignment } = requireAssignment(computer);
   return {
     computerId: record.id,
     userId: record.userId,
+    forkId: record.forkId,
     state: lifecycle.state,
-    assignment,
+    assignment: assignmentOf(computer),
     backendGeneration: record.backendGeneration,
     containerId: record.backend?.containerId,
-    recipe,
+    recipe: computer.provisioner.describe(requireAssignment(computer)),
     tenants: tenants.list().map(({ botId, directory, display }) => ({
       botId,
       directory,

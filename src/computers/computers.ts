@@ -1,7 +1,9 @@
 import { inParallel } from '../protocol/async.js';
+import { ignoring } from '../protocol/errors.js';
 import { assembleComputer, type Computer } from './computer.js';
 import type { Context } from './context.js';
 import { computerIdOf } from './ids.js';
+import { type ComputerRecord, noSuchFork } from './records.js';
 
 const DETACH_WIDTH = 16;
 
@@ -12,17 +14,35 @@ export class Computers {
 
   constructor(context: Context) {
     this.#context = context;
-    for (const record of context.records.all()) this.#byId.set(record.id, assembleComputer(context, record));
+    const records = context.records.all();
+    for (const record of records) if (!record.forkId) this.#add(record);
+    for (const record of records) if (record.forkId) this.#add(record);
   }
 
-  /** The User's primary Computer. This provisions nothing: one that was never used has no assignment. */
-  async of(userId: string): Promise<Computer> {
-    const known = this.byId(computerIdOf(userId));
+  /** The User's primary Computer, or a fork of it. This provisions nothing: one that was never used has no assignment. */
+  async of(userId: string, forkId?: string): Promise<Computer> {
+    const known = this.byId(computerIdOf(userId, forkId));
     if (known) return known;
+    if (forkId !== undefined) throw noSuchFork();
     const record = await this.#context.records.load(userId);
-    const computer = this.byId(record.id) ?? assembleComputer(this.#context, record);
-    this.#byId.set(record.id, computer);
-    return computer;
+    return this.byId(record.id) ?? this.#add(record);
+  }
+
+  /** It has no volumes yet. */
+  addFork(parent: Computer, forkId: string): Computer {
+    return this.#add(this.#context.records.fork(parent.record, forkId));
+  }
+
+  async removeFork({ record, lifecycle, leases }: Computer): Promise<void> {
+    await lifecycle.destroy({ force: true, purge: true }, () => {}).catch(ignoring('not-found'));
+    leases.close();
+    await this.#context.records.forget(record);
+    this.#byId.delete(record.id);
+  }
+
+  /** The primary Computer and its forks. */
+  allOf(userId: string): Computer[] {
+    return this.assigned().filter(({ record }) => record.userId === userId);
   }
 
   byId(computerId: string): Computer | undefined {
@@ -41,5 +61,11 @@ export class Computers {
         .detach()
         .catch((err: unknown) => this.#context.log.warn({ err, computerId: record.id }, 'last sync failed')),
     );
+  }
+
+  #add(record: ComputerRecord): Computer {
+    const computer = assembleComputer(this.#context, record, this.byId(computerIdOf(record.userId))?.record ?? record);
+    this.#byId.set(record.id, computer);
+    return computer;
   }
 }

@@ -26,6 +26,7 @@ export class GuestLink {
   readonly #multiplexer: Multiplexer;
   #explain = async () => new ComputerError('provider-failure', 'The link to the guest has ended.');
   #explanation?: Promise<ComputerError>;
+  #isSupervised = false;
 
   constructor(stream: Duplex) {
     this.#multiplexer = new Multiplexer(stream);
@@ -38,6 +39,8 @@ export class GuestLink {
   /** Keeps an eye on the guest. If the link breaks, calls fail with what `explain` finds out. */
   supervise(explain: () => Promise<ComputerError>): void {
     this.#explain = explain;
+    if (this.#isSupervised) return;
+    this.#isSupervised = true;
     const beat = () => within(SILENCE_MS_MAX, this.call('hello', {}), this.break).catch(this.break);
     const heartbeat = setInterval(beat, HEARTBEAT_MS);
     onAbort(this.ended, () => {

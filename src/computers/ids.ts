@@ -7,9 +7,9 @@ export function digest(text: string, hexDigits: number): string {
   return createHash('sha256').update(text).digest('hex').slice(0, hexDigits);
 }
 
-/** The id of the User's primary Computer. */
-export function computerIdOf(userId: string): string {
-  return digest(userId, 32);
+/** The id of the User's primary Computer, or of one of its forks. No User's id begins with a space. */
+export function computerIdOf(userId: string, forkId?: string): string {
+  return digest(forkId === undefined ? userId : ` ${JSON.stringify([userId, forkId])}`, 32);
 }
 
 /** Empty if the id has no letter or digit that a slug can hold. */

@@ -1,6 +1,6 @@
 import { abortable, Serial } from '../protocol/async.js';
 import { ComputerError } from '../protocol/errors.js';
-import type { ComputerState } from '../protocol/methods/computer.js';
+import type { ComputerState, RebindReason } from '../protocol/methods/computer.js';
 import type { Recipe } from '../protocol/recipe.js';
 import { invalidated } from '../protocol/revision.js';
 import type { Provider } from '../providers/provider.js';
@@ -8,10 +8,13 @@ import type { Backend } from './backend.js';
 import { Binding, type Parts } from './binding.js';
 import type { Context } from './context.js';
 import { drain, type LastSync, unstored } from './drain.js';
-import type { Assignment, ComputerRecord } from './records.js';
+import { type Assignment, type ComputerRecord, noSuchFork, revised } from './records.js';
+import { type Renewal, renew } from './renewal.js';
 
 /** Throws if the caller no longer wants the transition, or no longer may have it, by the time that its turn comes. */
 export type Precondition = () => void;
+
+type Phase = 'starting' | 'updating' | 'stopping';
 
 /** The transitions of one Computer. They run one at a time, and one that has begun goes on without its caller. */
 export class Lifecycle {
@@ -20,9 +23,10 @@ export class Lifecycle {
   readonly #record: ComputerRecord;
   readonly #binding: Binding;
   readonly #transitions = new Serial();
-  #phase?: 'starting' | 'stopping';
+  #phase?: Phase;
   #waking?: Promise<Backend>;
-  #detached = false;
+  /** Why no transition may run any more. */
+  #refusal?: ComputerError;
   #announced: ComputerState;
   /** Aborted by a forced transition, which would otherwise queue behind a sync that may take hours. */
   #patience = new AbortController();
@@ -75,7 +79,25 @@ export class Lifecycle {
     return this.#transition(async () => {
       // The volumes stay, so the next backend stores whatever this one could not.
       await this.#stop('hurried');
+      this.#noteStop('rebound');
       return this.#ensure();
+    }, precondition);
+  }
+
+  /** A rebind onto new volumes. Calls that need the Computer get `updating` meanwhile. */
+  renew(plan: Renewal, precondition?: Precondition): Promise<Backend> {
+    return this.#transition(async () => {
+      const waking = this.#parts.slots.current && this.#ensure();
+      const old = await (plan.force ? waking?.catch(() => undefined) : waking);
+      const current = await this.#assignment();
+      const assignment = { ...current, ...revised(current, plan.recipe ?? current.recipe) };
+      const scene = {
+        context: this.#context,
+        parts: this.#parts,
+        binding: this.#binding,
+        signal: this.#patience.signal,
+      };
+      return this.#during('updating', () => renew({ ...scene, assignment, old }, plan));
     }, precondition);
   }
 
@@ -88,22 +110,19 @@ export class Lifecycle {
   }
 
   destroy({ force, purge }: { force: boolean; purge: boolean }, precondition: Precondition): Promise<ComputerState> {
-    const { records, providers, hooks } = this.#context;
+    const { records, hooks } = this.#context;
     if (force || purge) this.#losePatience();
     return this.#transition(async () => {
       await this.#stop(purge ? 'none' : force ? 'hurried' : 'required');
-      for (const providerId of this.#record.volumesOn) {
-        try {
-          await providers.get(providerId).remove(this.#record.id);
-          await providers.get(providerId).removeVolumes(this.#record.id);
-          records.update(this.#record, { volumesOn: this.#record.volumesOn.filter((id) => id !== providerId) });
-        } catch (error) {
-          if (!force || providerId === this.#record.assignment?.providerId) throw error;
-        }
+      for (const slot of this.#record.slots) {
+        await this.#parts.slots.remove(slot).catch((error: unknown) => {
+          if (!force || slot.providerId === this.#record.assignment?.providerId) throw error;
+        });
       }
-      records.update(this.#record, { state: 'destroyed', synced: true });
+      records.update(this.#record, { state: 'destroyed', synced: true, stoppedFor: undefined });
       if (purge) this.#parts.tenants.clear();
       await hooks.destroyed(this.#record, { purge });
+      if (this.#record.forkId) this.#refusal = noSuchFork();
       return this.state;
     }, precondition);
   }
@@ -127,6 +146,7 @@ export class Lifecycle {
         // The old provider is down. The reconciler removes the container when it returns.
         this.#binding.retire();
       }
+      this.#noteStop('reassigned');
       return this.#commitAssignment(id, wish.recipe ?? current?.recipe ?? {});
     }, precondition);
   }
@@ -140,14 +160,14 @@ export class Lifecycle {
   converge(provider: Provider): Promise<void> {
     return this.#transition(async () => {
       if (this.#record.assignment?.providerId === provider.id && (await this.#binding.adopt())) return;
-      await provider.remove(this.#record.id);
+      await provider.remove(this.#parts.slots.currentId);
     });
   }
 
   /** Stores the durable files and lets go of the guest, which keeps running for the next daemon. */
   detach(): Promise<void> {
     return this.#transition(async () => {
-      this.#detached = true;
+      this.#refusal = new ComputerError('provider-unavailable', 'The daemon is shutting down.');
       const backend = await this.#binding.adopt();
       if (!backend) return;
       const failure = await this.#context.hooks.sync(backend, { last: false });
@@ -158,7 +178,7 @@ export class Lifecycle {
 
   #transition<T>(work: () => Promise<T>, precondition?: Precondition): Promise<T> {
     return this.#transitions.run(async () => {
-      if (this.#detached) throw new ComputerError('provider-unavailable', 'The daemon is shutting down.');
+      if (this.#refusal) throw this.#refusal;
       precondition?.();
       return work().finally(() => this.#announceState());
     });
@@ -180,7 +200,7 @@ export class Lifecycle {
     return assignment;
   }
 
-  async #during<T>(phase: 'starting' | 'stopping', work: () => Promise<T>): Promise<T> {
+  async #during<T>(phase: Phase, work: () => Promise<T>): Promise<T> {
     this.#phase = phase;
     this.#announceState();
     return work().finally(() => {
@@ -191,6 +211,16 @@ export class Lifecycle {
   async #ensure(): Promise<Backend> {
     const adopted = await this.#binding.adopt();
     if (adopted) return adopted;
+    const assignment = await this.#assignment();
+    return this.#during('starting', () => this.#binding.start(assignment));
+  }
+
+  #noteStop(stoppedFor: RebindReason): void {
+    if (this.#parts.slots.current) this.#context.records.update(this.#record, { stoppedFor });
+  }
+
+  /** Claims the User, and assigns one who has no assignment yet. */
+  async #assignment(): Promise<Assignment> {
     const { settings, records } = this.#context;
     if (!this.#record.assignment && !settings.autoAssign) {
       throw new ComputerError('not-assigned', 'This User has no Computer assigned.', {
@@ -198,8 +228,7 @@ export class Lifecycle {
       });
     }
     await records.claim(this.#record);
-    const assignment = this.#record.assignment ?? (await this.#commitAssignment(settings.defaultProviderId, {}));
-    return this.#during('starting', () => this.#binding.start(assignment));
+    return this.#record.assignment ?? this.#commitAssignment(settings.defaultProviderId, {});
   }
 
   /** Ends processes, syncs, and removes the container. */
@@ -217,7 +246,7 @@ export class Lifecycle {
     await this.#during('stopping', async () => {
       this.#binding.retire();
       const failure = backend ? await drain(backend, hooks, lastSync, signal) : 'its backend was lost';
-      await providers.get(assignment.providerId).remove(this.#record.id);
+      await providers.get(assignment.providerId).remove(this.#parts.slots.currentId);
       if (failure && mustSync) throw unstored(failure);
       if (failure && lastSync !== 'none')
         log.warn({ computerId: this.#record.id, failure }, 'stopped with files that are only on its volumes');

@@ -3,6 +3,7 @@ import { Condition, delay, inParallel } from '../protocol/async.js';
 import { SECOND_MS } from '../protocol/limits.js';
 import type { Provider } from '../providers/provider.js';
 import type { Computers } from './computers.js';
+import { computerIdOfSlot } from './slots.js';
 
 const RETRY_MS = SECOND_MS;
 const CONVERGE_WIDTH = 8;
@@ -52,15 +53,20 @@ async function pass(provider: Provider, computers: Computers): Promise<void> {
   const found = await provider.list();
   const recorded = computers
     .assigned()
-    .filter(({ record }) => record.backend && record.assignment?.providerId === provider.id)
+    .filter(({ record }) =>
+      record.slots.some(({ providerId, use }) => providerId === provider.id && (record.backend || use === 'spare')),
+    )
     .map(({ record }) => record.id);
+  const converge = async (computerId: string) => {
+    const containers = found.filter((slotId) => computerIdOfSlot(slotId) === computerId);
+    const computer = computers.byId(computerId);
+    if (!computer) return inParallel(containers, 1, (slotId) => provider.remove(slotId));
+    await computer.slots.sweep(provider, containers);
+    if (computer.lifecycle.backend?.providerId !== provider.id) await computer.lifecycle.converge(provider);
+  };
   const failures: unknown[] = [];
-  await inParallel(new Set([...found, ...recorded]), CONVERGE_WIDTH, async (computerId) => {
-    const lifecycle = computers.byId(computerId)?.lifecycle;
-    if (lifecycle?.backend?.providerId === provider.id) return;
-    await (lifecycle?.converge(provider) ?? provider.remove(computerId)).catch((error: unknown) =>
-      failures.push(error),
-    );
-  });
+  await inParallel(new Set([...found.map(computerIdOfSlot), ...recorded]), CONVERGE_WIDTH, (computerId) =>
+    converge(computerId).catch((error: unknown) => void failures.push(error)),
+  );
   if (failures.length > 0) throw failures[0];
 }

@@ -1,36 +1,63 @@
 import { z } from 'zod';
+import { canonicalJson } from '../protocol/canonical.js';
+import { ComputerError } from '../protocol/errors.js';
+import type { RebindReason } from '../protocol/methods/computer.js';
 import { type Recipe, recipe } from '../protocol/recipe.js';
 import type { State } from '../state/state.js';
 import { numbered, userPrefix } from '../stores/format.js';
 import { type ObjectStore, readJson, toJson } from '../stores/object-store.js';
 import type { Ownership } from '../stores/ownership.js';
 import type { SecretKey } from '../stores/secret-key.js';
+import type { GuestIdentity } from './guests.js';
 import { computerIdOf } from './ids.js';
 
 export interface Assignment {
   providerId: string;
   generation: number;
   recipe: Recipe;
+  recipeRevision: number;
+}
+
+/** How much of a recipe some volumes hold, as digests: the checkouts by name, and the setup that has succeeded. */
+export const applied = z.object({ repositories: z.record(z.string(), z.string()), setup: z.string().optional() });
+export type Applied = z.infer<typeof applied>;
+
+/** One set of volumes, with at most one container. */
+export interface Slot {
+  id: string;
+  providerId: string;
+  /** A `spare` one goes once nothing uses it. One is `left` if it may hold unstored files, and goes with the Computer. */
+  use: 'current' | 'spare' | 'left';
+  applied?: Applied;
+  /** The last one that was made of it, or put on it. */
+  checkpointId?: string;
 }
 
 /** What outlives the daemon of one Computer. */
 export interface ComputerRecord {
   id: string;
   userId: string;
+  forkId?: string;
   state: 'unprovisioned' | 'running' | 'hibernated' | 'lost' | 'destroyed';
   assignment?: Assignment;
   backendGeneration: number;
   /** The one guest that may be adopted without a rebind. */
-  backend?: { containerId: string; guestId: string };
-  /** The providers that may hold volumes of it. */
-  volumesOn: string[];
+  backend?: GuestIdentity;
+  /** Why the last one was stopped, where its state does not say. */
+  stoppedFor?: RebindReason;
+  slots: Slot[];
   /** Whether its volumes are known to hold no durable file that the store lacks. */
   synced: boolean;
 }
 
 const marks = z.object({
   backendGeneration: z.int(),
-  assignment: z.object({ providerId: z.string(), generation: z.int(), recipe: z.string() }),
+  assignment: z.object({
+    providerId: z.string(),
+    generation: z.int(),
+    recipe: z.string(),
+    recipeRevision: z.int().default(1),
+  }),
 });
 
 /**
@@ -59,15 +86,27 @@ export class Records {
     const id = computerIdOf(userId);
     const [row] = this.#state.all<{ record: string }>('SELECT record FROM computers WHERE id = ?', id);
     if (row) return JSON.parse(row.record);
-    const blank: ComputerRecord = {
-      id,
-      userId,
-      state: 'unprovisioned',
-      backendGeneration: 0,
-      volumesOn: [],
-      synced: true,
-    };
+    const blank = blankRecord(userId);
     return { ...blank, ...(await this.#readMarks(blank)) };
+  }
+
+  /** A new fork has its parent's assignment as that is now. */
+  fork({ userId, assignment }: ComputerRecord, forkId: string): ComputerRecord {
+    const record = blankRecord(userId, forkId);
+    this.update(record, { assignment });
+    return record;
+  }
+
+  /** For a fork, whose id is never used again. */
+  async forget(record: ComputerRecord): Promise<void> {
+    for (const { key } of await this.#store.list(marksPrefix(record))) await this.#store.delete(key);
+    this.#state.run('DELETE FROM control WHERE computer_id = ?', record.id);
+    this.#state.run('DELETE FROM computers WHERE id = ?', record.id);
+  }
+
+  /** It is keyed, since a recipe may hold a secret that could be guessed. */
+  digestOf(value: unknown): string {
+    return this.#key.digest(canonicalJson(value));
   }
 
   update(record: ComputerRecord, changes: Partial<ComputerRecord>): void {
@@ -85,7 +124,8 @@ export class Records {
     await (takeBack ? tenure.takeBack() : tenure.confirm());
     const stored = await this.#readMarks(record);
     if (!stored) return;
-    const isNewer = stored.assignment.generation > (record.assignment?.generation ?? 0);
+    const { generation = 0, recipeRevision = 0 } = record.assignment ?? {};
+    const isNewer = stored.assignment.generation > generation || stored.assignment.recipeRevision > recipeRevision;
     this.update(record, {
       assignment: isNewer ? stored.assignment : record.assignment,
       backendGeneration: Math.max(record.backendGeneration, stored.backendGeneration),
@@ -94,17 +134,20 @@ export class Records {
 
   /** The record has been claimed. */
   async assign(record: ComputerRecord, providerId: string, newRecipe: Recipe): Promise<Assignment> {
-    const assignment = { providerId, generation: (record.assignment?.generation ?? 0) + 1, recipe: newRecipe };
+    const assignment = {
+      providerId,
+      generation: (record.assignment?.generation ?? 0) + 1,
+      ...revised(record.assignment, newRecipe),
+    };
     await this.#writeMarks(record, assignment, record.backendGeneration);
     this.update(record, { assignment });
     return assignment;
   }
 
-  /** Commits a new backend under the next generation. The record has been claimed. */
-  async bind(record: ComputerRecord, assignment: Assignment, backend: ComputerRecord['backend']): Promise<void> {
-    const backendGeneration = record.backendGeneration + 1;
-    await this.#writeMarks(record, assignment, backendGeneration);
-    this.update(record, { backendGeneration, backend, state: 'running', synced: false });
+  /** Takes the next backend generation in the store, and resolves to it. The record has been claimed. */
+  async reserve(record: ComputerRecord, assignment: Assignment): Promise<number> {
+    await this.#writeMarks(record, assignment, record.backendGeneration + 1);
+    return record.backendGeneration + 1;
   }
 
   async #readMarks(record: ComputerRecord): Promise<{ assignment: Assignment; backendGeneration: number } | undefined> {
@@ -132,4 +175,27 @@ export class Records {
 
 function marksPrefix({ id, userId }: ComputerRecord): string {
   return `${userPrefix(userId)}computers/${id}/`;
+}
+
+function blankRecord(userId: string, forkId?: string): ComputerRecord {
+  return {
+    id: computerIdOf(userId, forkId),
+    userId,
+    forkId,
+    state: 'unprovisioned',
+    backendGeneration: 0,
+    slots: [],
+    synced: true,
+  };
+}
+
+export function revised(old: Assignment | undefined, wanted: Recipe): Pick<Assignment, 'recipe' | 'recipeRevision'> {
+  const isSame = canonicalJson(old?.recipe) === canonicalJson(wanted);
+  return { recipe: wanted, recipeRevision: (old?.recipeRevision ?? 0) + (isSame ? 0 : 1) };
+}
+
+export function noSuchFork(): ComputerError {
+  return new ComputerError('not-found', 'This User has no such fork, or it was discarded.', {
+    hint: '`fork.list` shows those there are.',
+  });
 }

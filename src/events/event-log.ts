@@ -8,7 +8,7 @@ const EVENTS_KEPT_MAX = 100_000;
 const PAGE_EVENTS = 200;
 
 /** Reports an event of one User's. Without `botId` it concerns all of the User's Bots. */
-export type Announce = (event: EventBody, botId?: string) => void;
+export type Announce = (event: EventBody, botId?: string, forkId?: string) => void;
 
 /** What has happened, in order. Watchers read it from the database at their own pace, so none has a queue. */
 export class EventLog {
@@ -23,9 +23,9 @@ export class EventLog {
     this.#newest = state.one<{ newest: number }>('SELECT coalesce(max(cursor), 0) AS newest FROM events').newest;
   }
 
-  announcerFor(userId: string): Announce {
-    return (body, botId) => {
-      const event: Event = { cursor: this.#newest + 1, at: new Date().toISOString(), userId, botId, ...body };
+  announcerFor(userId: string, ownForkId?: string): Announce {
+    return (body, botId, forkId = ownForkId) => {
+      const event: Event = { cursor: this.#newest + 1, at: new Date().toISOString(), userId, botId, forkId, ...body };
       this.#state.transaction(() => {
         this.#state.run('INSERT INTO events VALUES (?, ?)', event.cursor, JSON.stringify(event));
         this.#state.run('DELETE FROM events WHERE cursor <= ?', event.cursor - this.#kept);
@@ -36,7 +36,7 @@ export class EventLog {
   }
 
   async *watch(
-    { userId, botId, cursor }: { userId?: string; botId?: string; cursor?: number },
+    { userId, botId, forkId, cursor }: { userId?: string; botId?: string; forkId?: string; cursor?: number },
     signal: AbortSignal,
   ): AsyncGenerator<Event, never> {
     if (cursor !== undefined && cursor > this.#newest)
@@ -60,7 +60,8 @@ export class EventLog {
         }
         seen = event.cursor;
         const concernsBot = botId === undefined || (event.botId ?? botId) === botId;
-        if ((userId ?? event.userId) === event.userId && concernsBot) yield event;
+        const concernsComputer = (userId ?? event.userId) === event.userId && (forkId ?? event.forkId) === event.forkId;
+        if (concernsComputer && concernsBot) yield event;
       }
     }
   }

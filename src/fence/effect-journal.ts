@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { canonicalJson } from '../protocol/canonical.js';
 import type { ErrorBody } from '../protocol/errors.js';
 import { decodeMessage, encodeBinary, stringifyWith } from '../protocol/framing.js';
 import { HOUR_MS, MINUTE_MS, MiB } from '../protocol/limits.js';
@@ -42,11 +43,7 @@ export class EffectJournal {
     const plain: unknown = JSON.parse(
       stringifyWith(value, (bytes) => createHash('sha256').update(bytes).digest('hex')),
     );
-    const sorted = (_: string, item: unknown) =>
-      Array.isArray(item) || typeof item !== 'object' || item === null
-        ? item
-        : Object.fromEntries(Object.entries(item).sort(([a], [b]) => (a < b ? -1 : 1)));
-    return this.#cipher.digest(JSON.stringify(plain, sorted));
+    return this.#cipher.digest(canonicalJson(plain));
   }
 
   read(key: string): { digest: string; record: EffectRecord } | undefined {

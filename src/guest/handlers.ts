@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { untilAborted } from '../protocol/async.js';
 import { SECOND_MS } from '../protocol/limits.js';
 import type { GuestEvent } from '../wire/calls.js';
+import { OWN_CLAIM } from '../wire/control.js';
 import { PROTOCOL_LEVEL } from '../wire/guest.js';
 import { Browsers } from './browser/browsers.js';
 import { browserHandlers } from './browser/handlers.js';
@@ -14,10 +15,13 @@ import { Roots } from './files/roots.js';
 import { Gate } from './gate.js';
 import { Handover } from './handover.js';
 import { BackgroundProcesses } from './processes/background.js';
-import { exec } from './processes/exec.js';
+import { exec, notStarted } from './processes/exec.js';
+import { Freezer } from './processes/freezer.js';
 import { openPort } from './processes/ports.js';
+import { Suspensions } from './processes/suspensions.js';
 import { terminate, userProcesses } from './processes/tree.js';
 import type { Handlers } from './server.js';
+import { treeHandlers } from './trees/handlers.js';
 import { activate, focusOf, listWindows } from './x/windows.js';
 
 /** How long programs get to save their work before an orderly stop. */
@@ -35,7 +39,11 @@ export function createHandlers(): Handlers {
   const browsers = new Browsers();
   browsers.jars.on('changed', () => report({ type: 'logins-changed' }));
   installOpener(desktops, browsers);
-  const handover = new Handover(gate, desktops, processes);
+  const suspensions = new Suspensions();
+  const handover = new Handover(gate, desktops, processes, suspensions);
+  const isDisplay = (pid: number) => desktops.list().some((desktop) => desktop.pids().includes(pid));
+  // A browser writes only its profile and the Bot's directory, and no checkpoint holds those.
+  const freezer = new Freezer(suspensions, ({ pid, session }) => isDisplay(pid) || browsers.hasSession(session));
 
   return {
     hello: () => ({ level: PROTOCOL_LEVEL, guestId }),
@@ -55,10 +63,7 @@ export function createHandlers(): Handlers {
       await gate.close();
       await browsers.closeAll();
       // The displays stay up, since a program that loses its display exits without saving.
-      const programs = () => {
-        const spared = desktops.list().flatMap((desktop) => desktop.pids());
-        return userProcesses().flatMap(({ pid }) => (spared.includes(pid) ? [] : [pid]));
-      };
+      const programs = () => userProcesses().flatMap(({ pid }) => (isDisplay(pid) ? [] : [pid]));
       await terminate(programs, QUIESCE_GRACE_MS);
       return {};
     },
@@ -97,9 +102,14 @@ export function createHandlers(): Handlers {
       return {};
     },
 
-    exec: (params, { signal, emit }) =>
-      gate.pass(params.claim, signal, (turn) => gate.awaited(turn, exec(params, turn, emit))),
-    'process.launch': (params, { signal }) => gate.pass(params.claim, signal, (turn) => processes.launch(params, turn)),
+    async exec(params, { signal, emit }) {
+      if (params.claim.key !== OWN_CLAIM.key) await freezer.thawed(signal).catch(notStarted);
+      return gate.pass(params.claim, signal, (turn) => gate.awaited(turn, exec(params, turn, emit)));
+    },
+    async 'process.launch'(params, { signal }) {
+      await freezer.thawed(signal).catch(notStarted);
+      return gate.pass(params.claim, signal, (turn) => processes.launch(params, turn));
+    },
     'process.list': () => ({ processes: processes.list() }),
     'process.inspect': (params) => processes.inspect(params),
     async 'process.stop'(params, { signal }) {
@@ -108,10 +118,12 @@ export function createHandlers(): Handlers {
     },
 
     'file.read': readFile,
-    'file.write': writeFile,
+    'file.write': (params, call) => freezer.thawed(call.signal).then(() => writeFile(params, call)),
     'file.list': listDirectory,
     'port.open': openPort,
 
+    freeze: (_, { signal, emit }) => freezer.freeze(signal, () => emit({})),
+    ...treeHandlers(),
     ...rootHandlers(roots),
     ...browserHandlers(browsers, desktops, gate),
     doctor: (params) => examine({ desktops, browsers, roots }, params),

@@ -3,13 +3,11 @@ import type { Control } from '../wire/control.js';
 import type { Desktops } from './desktop/desktops.js';
 import type { Gate } from './gate.js';
 import type { BackgroundProcesses } from './processes/background.js';
-import { signalAll, startedBy } from './processes/tree.js';
+import type { Suspensions } from './processes/suspensions.js';
+import { startedBy } from './processes/tree.js';
 
 /** Stands for every Bot. No key is empty. */
 const EVERYONE = '';
-
-/** A process may fork between being listed and being stopped, so the listing is repeated, up to this often. */
-const STOP_ROUNDS_MAX = 20;
 
 /** What happens on the Computer when control changes hands. */
 export class Handover {
@@ -17,10 +15,12 @@ export class Handover {
   readonly #desktops: Desktops;
   readonly #processes: BackgroundProcesses;
   readonly #steps = new Serial();
-  /** The processes that were stopped for each key. What a lease's holder starts later is left running. */
-  readonly #stopped = new Map<string, { epoch: number; pids: Set<number> }>();
+  readonly #suspensions: Suspensions;
+  /** The epoch under which each key's processes were stopped. What a lease's holder starts later is left running. */
+  readonly #stopped = new Map<string, number>();
 
-  constructor(gate: Gate, desktops: Desktops, processes: BackgroundProcesses) {
+  constructor(gate: Gate, desktops: Desktops, processes: BackgroundProcesses, suspensions: Suspensions) {
+    this.#suspensions = suspensions;
     this.#gate = gate;
     this.#desktops = desktops;
     this.#processes = processes;
@@ -40,31 +40,19 @@ export class Handover {
 
   #suspend(keys: string[]): void {
     for (const key of keys) {
-      const [known, epoch] = [this.#stopped.get(key), this.#gate.epochOf(key)];
+      const epoch = this.#gate.epochOf(key);
       // Under a new epoch, what the last holder started is stopped too.
-      if (known?.epoch !== epoch)
-        this.#stopped.set(key, { epoch, pids: new Set([...(known?.pids ?? []), ...this.#stop(key || undefined)]) });
-    }
-    for (const [key, { pids }] of this.#stopped) {
-      if (keys.includes(key)) continue;
-      this.#stopped.delete(key);
-      const stillStopped = [...this.#stopped.values()];
-      signalAll(
-        [...pids].filter((pid) => !stillStopped.some((others) => others.pids.has(pid))),
-        'SIGCONT',
+      if (this.#stopped.get(key) === epoch) continue;
+      this.#stopped.set(key, epoch);
+      this.#suspensions.hold(
+        key,
+        startedBy(key || undefined, () => this.#processes.sessions(key || undefined)),
       );
     }
-  }
-
-  #stop(key: string | undefined): Set<number> {
-    const list = startedBy(key, () => this.#processes.sessions(key));
-    const stopped = new Set<number>();
-    for (let round = 0; round < STOP_ROUNDS_MAX; round++) {
-      const fresh = list().filter((pid) => !stopped.has(pid));
-      if (fresh.length === 0) break;
-      signalAll(fresh, 'SIGSTOP');
-      for (const pid of fresh) stopped.add(pid);
+    for (const key of this.#stopped.keys()) {
+      if (keys.includes(key)) continue;
+      this.#stopped.delete(key);
+      this.#suspensions.release(key);
     }
-    return stopped;
   }
 }

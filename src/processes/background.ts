@@ -1,4 +1,3 @@
-import type { DesktopCall } from '../computers/admission.js';
 import type { Backend } from '../computers/backend.js';
 import type { Computer } from '../computers/computer.js';
 import { botKeyOf } from '../computers/ids.js';
@@ -8,7 +7,7 @@ import { ComputerError } from '../protocol/errors.js';
 import type { ProcessInfo } from '../protocol/methods/process.js';
 import type { Parsed, Result } from '../protocol/methods.js';
 import type { ProcessFacts } from '../wire/processes.js';
-import { commandFor } from './command.js';
+import { commandFor, type PlacedCall } from './command.js';
 import type { ProcessRecord, ProcessTable } from './process-table.js';
 
 /** Background processes. The guest runs them; the table remembers them for when it is gone. */
@@ -28,7 +27,7 @@ export class BackgroundProcesses {
     this.#refresh(backend).catch(() => {});
   }
 
-  async launch(call: DesktopCall, params: Parsed<'process.launch'>): Promise<Result<'process.launch'>> {
+  async launch(call: PlacedCall, params: Parsed<'process.launch'>): Promise<Result<'process.launch'>> {
     const { backend, operation } = call;
     operation.step = 'launching the process';
     const request = { ...commandFor(call, params), processId: params.processId };
@@ -81,11 +80,11 @@ export class BackgroundProcesses {
     for (const facts of (await backend.link.call('process.list', {})).processes) this.#record(backend, facts);
   }
 
-  #record({ computerId, userId, generation, tenants }: Backend, facts: ProcessFacts): void {
+  #record({ computerId, userId, forkId, generation, tenants }: Backend, facts: ProcessFacts): void {
     const tenant = tenants.list().find(({ key }) => key === facts.key);
     if (!tenant || !this.#table.record(computerId, { ...facts, generation }) || !facts.exit) return;
     const { exitCode, signal } = facts.exit;
-    this.#events.announcerFor(userId)(
+    this.#events.announcerFor(userId, forkId)(
       { type: 'process.exited', processId: facts.processId, exitCode, signal },
       tenant.botId,
     );

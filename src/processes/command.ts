@@ -1,5 +1,12 @@
 import type { DesktopCall } from '../computers/admission.js';
-import type { Command } from '../wire/processes.js';
+import { withGitAccess } from '../computers/git.js';
+import { defaultCwdOf } from '../computers/provisioner.js';
+import type { GitAccess } from '../protocol/git.js';
+import { HOME } from '../wire/guest.js';
+import type { Command, Workplace } from '../wire/processes.js';
+
+/** A call that works with paths. It has a `workplace` if it names a run. */
+export type PlacedCall = DesktopCall & { workplace?: Workplace };
 
 interface Wish {
   command?: string;
@@ -8,20 +15,25 @@ interface Wish {
   strict: boolean;
   cwd?: string;
   env: Record<string, string>;
+  git?: GitAccess;
+}
+
+export function workplaceOf({ workplace, backend, desktop }: PlacedCall): Workplace {
+  return workplace ?? { directory: defaultCwdOf(backend.recipe) ?? `${HOME}/${desktop.tenant.directory}` };
 }
 
 /** What the guest is to start for a Bot. The caller's text only ever becomes whole arguments. */
 export function commandFor(
-  { desktop, claim }: DesktopCall,
-  { command, executable = '', args = [], strict, cwd, env }: Wish,
+  call: PlacedCall,
+  { command, executable = '', args = [], strict, cwd, env, git }: Wish,
 ): Command {
-  const { directory, display, key } = desktop.tenant;
+  const { display, key } = call.desktop.tenant;
   const shell = strict ? ['/bin/bash', '-e', '-o', 'pipefail'] : ['/bin/bash'];
   return {
-    claim,
+    ...workplaceOf(call),
+    claim: call.claim,
     argv: command === undefined ? [executable, ...args] : [...shell, '-c', '--', command],
-    directory,
     cwd,
-    env: { DISPLAY: display, COMPUTERD_BOT_KEY: key, ...env },
+    env: withGitAccess({ ...call.backend.recipe.environment, DISPLAY: display, COMPUTERD_BOT_KEY: key, ...env }, git),
   };
 }

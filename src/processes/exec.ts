@@ -1,13 +1,12 @@
-import type { DesktopCall } from '../computers/admission.js';
 import { unintelligible } from '../computers/guest-link.js';
 import { deliver, type ItemSink } from '../fence/operation.js';
 import type { OutputChunk } from '../protocol/methods/exec.js';
 import type { Parsed, Result } from '../protocol/methods.js';
 import { ByteSink } from '../wire/byte-sink.js';
-import { commandFor } from './command.js';
+import { commandFor, type PlacedCall } from './command.js';
 
 export async function runCommand(
-  call: DesktopCall,
+  call: PlacedCall,
   params: Parsed<'exec.run'>,
   sink: ItemSink<OutputChunk>,
 ): Promise<Result<'exec.run'>> {

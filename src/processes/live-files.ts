@@ -1,19 +1,22 @@
 /** Files and ports of the live Computer. Their bytes pass through, and their paths mean nothing on the host. */
+
 import type { DesktopCall } from '../computers/admission.js';
 import { deliver, type ItemSink } from '../fence/operation.js';
 import { ComputerError } from '../protocol/errors.js';
 import { MiB, PAYLOAD_BYTES_MAX, UPLOAD_CHUNK_BYTES_MAX } from '../protocol/limits.js';
 import type { Parsed, Result } from '../protocol/methods.js';
 import { ByteSink } from '../wire/byte-sink.js';
+import { type PlacedCall, workplaceOf } from './command.js';
 
 type Chunks = ItemSink<{ bytes: Uint8Array }>;
 type Upload = AsyncIterable<Uint8Array> | undefined;
 
 export async function readFile(
-  { backend, desktop, operation }: DesktopCall,
+  call: PlacedCall,
   { path, offset, length, stream }: Parsed<'file.read'>,
   sink: Chunks,
 ): Promise<Result<'file.read'>> {
+  const { backend, operation } = call;
   const gathered = new ByteSink();
   const onItem = async (bytes: Uint8Array) => {
     if (stream) return deliver(sink, { bytes });
@@ -24,7 +27,7 @@ export async function readFile(
     });
   };
   operation.step = 'reading the file';
-  const params = { directory: desktop.tenant.directory, path, offset, length };
+  const params = { ...workplaceOf(call), path, offset, length };
   return {
     ...(await backend.link.call('file.read', params, { signal: operation.signal, onItem })),
     bytes: gathered.take(),
@@ -32,14 +35,26 @@ export async function readFile(
 }
 
 export function writeFile(
-  { backend, desktop, operation }: DesktopCall,
+  call: PlacedCall,
   { path, text, bytes, offset, mode }: Parsed<'file.write'>,
   rest: Upload,
 ): Promise<Result<'file.write'>> {
+  const { backend, operation } = call;
   operation.step = 'writing the file';
   const upload = chunksOf(text === undefined ? bytes : Buffer.from(text), rest);
-  const params = { directory: desktop.tenant.directory, path, offset, mode };
+  const params = { ...workplaceOf(call), path, offset, mode };
   return backend.link.call('file.write', params, { signal: operation.signal, upload });
+}
+
+export function listFiles(
+  call: PlacedCall,
+  { path, offset, length }: Parsed<'file.list'>,
+): Promise<Result<'file.list'>> {
+  return call.backend.link.call(
+    'file.list',
+    { ...workplaceOf(call), path, offset, length },
+    { signal: call.operation.signal },
+  );
 }
 
 export function openPort(

@@ -70,6 +70,7 @@ export type Rectangle = z.infer<typeof rectangle>;
 export const anyCall = z.strictObject({
   expect: expectation.optional().describe('Fail unless these still hold. Takes the `revision` of a capture.'),
   leaseId: id.optional().describe('Make the call as the holder of this lease.'),
+  forkId: id.optional().describe("Address this fork instead of the User's own Computer."),
   effectId: id.optional().describe('A mutating call with this id runs at most once. A repeat gets its outcome.'),
   effectAgeMs: z
     .int()
@@ -88,3 +89,8 @@ export const userCall = anyCall.extend({ userId: id, botId: id.optional() });
 export const tenantCall = anyCall.extend({ userId: id, botId: id });
 
 export const empty = z.object({});
+
+/** How many of the newest rows to list. */
+export const rowLimit = z.int().min(1).max(100).default(20);
+
+export const label = text.max(120);

@@ -68,3 +68,9 @@ export const DOWNLOADS_LISTED_MAX = 20;
 
 /** A root with more files and directories than this is not synced, and takes no new one. */
 export const ROOT_ENTRIES_MAX = 1_000_000;
+
+/** A Computer with more files and directories than this cannot be checkpointed. */
+export const CHECKPOINT_ENTRIES_MAX = 1_000_000;
+
+/** A checkout or a setup script that takes longer is killed. */
+export const SETUP_MS_MAX = 30 * MINUTE_MS;

@@ -1,5 +1,6 @@
 import type { z } from 'zod';
 import { browserMethods } from './methods/browser.js';
+import { checkpointMethods } from './methods/checkpoint.js';
 import { computerMethods } from './methods/computer.js';
 import { controlMethods } from './methods/control.js';
 import { daemonMethods } from './methods/daemon.js';
@@ -7,8 +8,10 @@ import { doctorMethods } from './methods/doctor.js';
 import { eventMethods } from './methods/events.js';
 import { execMethods } from './methods/exec.js';
 import { fileMethods } from './methods/file.js';
+import { forkMethods } from './methods/fork.js';
 import { inputMethods } from './methods/input.js';
 import { processMethods } from './methods/process.js';
+import { runMethods } from './methods/run.js';
 import { screenMethods } from './methods/screen.js';
 import { storeMethods } from './methods/store.js';
 import { syncMethods } from './methods/sync.js';
@@ -30,6 +33,9 @@ export const methods = {
   ...controlMethods,
   ...workspaceMethods,
   ...syncMethods,
+  ...runMethods,
+  ...checkpointMethods,
+  ...forkMethods,
   ...storeMethods,
   ...tokenMethods,
   ...eventMethods,

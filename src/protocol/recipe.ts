@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { displaySize } from './fields.js';
+import { argument, displaySize, environment } from './fields.js';
+import { gitRef, repositoryUrl, segment } from './git.js';
 
 export const imageName = z.string().regex(/^[A-Za-z0-9][\w.:@-]*(\/[A-Za-z0-9][\w.:@-]*)*$/, 'is not an image name');
 
@@ -11,10 +12,53 @@ export const resources = z.strictObject({
 });
 export type Resources = z.infer<typeof resources>;
 
+const repository = z.strictObject({
+  url: repositoryUrl,
+  ref: gitRef.optional().describe('By default the default branch.'),
+  name: segment.optional().describe("Its directory under `/workspace`. By default the URL's last part."),
+});
+export type Repository = z.infer<typeof repository>;
+
+export function nameOf({ name, url }: Repository): string {
+  return name ?? url.replace(/\/?(\.git)?\/*$/, '').replace(/.*[/:]/, '');
+}
+
+const repositories = z
+  .array(repository)
+  .max(10)
+  .superRefine((all, context) => {
+    for (const [index, name] of all.map(nameOf).entries()) {
+      const isRepeated = all.findIndex((other) => nameOf(other) === name) < index;
+      if (!isRepeated && segment.safeParse(name).success) continue;
+      const message = `${JSON.stringify(name)} ${isRepeated ? 'is taken by another' : 'cannot be its directory'}; give it a name`;
+      context.addIssue({ code: 'custom', path: [index, 'name'], message });
+    }
+  });
+
+/** To apt, a hyphen at the end would mean "remove". */
+const debianPackage = z
+  .string()
+  .max(128)
+  .regex(/^[a-z0-9][a-z0-9+.-]*[a-z0-9+](=[\w.+:~-]*\w)?$/, 'is not the name of a Debian package');
+
 /** How a User's Computer is built. What it leaves out comes from the daemon's configuration. */
 export const recipe = z.strictObject({
   image: imageName.optional(),
+  packages: z.array(debianPackage).max(200).optional().describe('Built into an image derived from `image`.'),
   display: displaySize.optional(),
   resources: resources.partial().optional(),
+  environment: environment.optional().describe('For commands, processes and `setup`.'),
+  repositories: repositories.optional(),
+  setup: argument.optional().describe('A Bash script, run as `box` after the checkouts.'),
 });
 export type Recipe = z.infer<typeof recipe>;
+
+/** A recipe without its secrets. */
+export const recipeView = recipe.omit({ environment: true, setup: true }).extend({
+  revision: z.int().describe('Rises when the recipe changes.'),
+  digest: z.string(),
+  environmentNames: z.array(z.string()),
+  hasSetup: z.boolean(),
+  matches: z.boolean().optional().describe('Whether the running backend was built from it. Absent while none runs.'),
+});
+export type RecipeView = z.infer<typeof recipeView>;

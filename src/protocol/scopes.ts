@@ -11,9 +11,17 @@ export const scopes = {
   workspace: { from: 'bot', meaning: 'Read, write and sync durable files.' },
   memory: { from: 'bot', meaning: 'Write memory roots. No token has it unless it asks; it brings `workspace` along.' },
   control: { from: 'bot', meaning: 'Hold a lease as an agent, and ask for a human.' },
+  runs: { from: 'bot', meaning: 'Start, finish, read and prune runs.' },
+  checkpoints: { from: 'bot', meaning: 'Make and list checkpoints.' },
+  review: { from: 'bot', meaning: "Read a fork's diff, and review it." },
   events: { from: 'bot', meaning: 'Watch events.' },
   human: { from: 'user', meaning: 'Hold or use a lease as a human. Goes with `control`.' },
-  lifecycle: { from: 'user', meaning: 'Rebind, hibernate and destroy the Computer, and clear its logins.' },
+  lifecycle: {
+    from: 'user',
+    meaning:
+      'Rebind, hibernate, reprovision and destroy the Computer, restore and delete checkpoints, and clear logins.',
+  },
+  forks: { from: 'user', meaning: 'Start, check, compare, keep and discard forks.' },
   admin: {
     from: 'admin',
     meaning: 'Assign, list all Computers, manage tokens and the store, and release leases by force.',

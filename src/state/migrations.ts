@@ -63,4 +63,23 @@ export const migrations: readonly string[] = [
   `
   CREATE TABLE owned_users (user_id TEXT PRIMARY KEY, collected_at INTEGER NOT NULL) STRICT;
   `,
+  `
+  CREATE TABLE history (
+    computer_id TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    key TEXT NOT NULL,
+    record TEXT NOT NULL,
+    PRIMARY KEY (computer_id, kind, key)
+  ) STRICT;
+  CREATE INDEX history_in_order ON history (computer_id, kind);
+
+  UPDATE computers SET record = json_set(
+    json_remove(record, '$.volumesOn'),
+    '$.slots', json((
+      SELECT json_group_array(json_object('id', computers.id, 'providerId', value, 'use', 'current'))
+      FROM json_each(record, '$.volumesOn')
+    ))
+  );
+  UPDATE computers SET record = json_set(record, '$.assignment.recipeRevision', 1) WHERE record -> '$.assignment' IS NOT NULL;
+  `,
 ];

@@ -15,6 +15,11 @@ export function userPrefix(userId: string): string {
   return `users/${createHash('sha256').update(userId).digest('hex')}/`;
 }
 
+/** The roots and logins of the User's own Computer, or a fork's copies of them. A fork's id is the daemon's making. */
+export function spacePrefix(userId: string, forkId?: string): string {
+  return forkId === undefined ? userPrefix(userId) : `${userPrefix(userId)}forks/${forkId}/`;
+}
+
 /** A number as part of a key, so that keys sort as their numbers do. */
 export function numbered(number: number): string {
   return String(number).padStart(12, '0');

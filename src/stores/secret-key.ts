@@ -7,6 +7,8 @@ const TAG_BYTES = 16;
 export class SecretKey {
   /** Identifies the key without revealing it. */
   readonly fingerprint: string;
+  /** For the key that signs receipts. */
+  readonly signingSeed: Buffer;
   readonly #key: Buffer;
   readonly #digestKey: Buffer;
 
@@ -14,6 +16,7 @@ export class SecretKey {
     const derive = (purpose: string) => Buffer.from(hkdfSync('sha256', secret, '', `computerd ${purpose}`, 32));
     this.#key = derive('seal');
     this.#digestKey = derive('digest');
+    this.signingSeed = derive('sign');
     this.fingerprint = derive('fingerprint').toString('hex');
   }
 

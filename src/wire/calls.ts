@@ -13,7 +13,8 @@ import { browserState, LOGINS_BYTES_MAX, tabCommand } from './browser.js';
 import { claim, control } from './control.js';
 import { described, obstacle, relativePath, replacement, stamp } from './files.js';
 import { step } from './input.js';
-import { command, exit, PROCESSES_KEPT_MAX, processFacts } from './processes.js';
+import { command, exit, PROCESSES_KEPT_MAX, processFacts, workplace } from './processes.js';
+import { treeEntry } from './trees.js';
 
 export const CURSOR_SIDE_PIXELS_MAX = 256;
 export const HINTS_MAX = 1000;
@@ -50,7 +51,7 @@ export type RootOptions = z.infer<typeof rootOptions>;
 const sized = z.object({ path: relativePath, size: z.int() });
 const obstacles = z.array(obstacle).max(FILE_BATCH_MAX);
 
-const atPath = z.object({ directory: relativePath, path: z.string() });
+const atPath = workplace.extend({ path: z.string() });
 
 const event = z.discriminatedUnion('type', [
   z.object({ type: z.literal('desktop-closed'), displayId }),
@@ -189,6 +190,31 @@ export const guestCalls = {
   },
   /** A count of what the watchers have seen. Absent if one is off or has failed. */
   'root.signal': { params: empty, result: z.object({ changes: z.int().optional() }) },
+
+  /** Stops the User's programs and holds back new ones until it is cancelled. The one item says that they stand still. */
+  freeze: { params: empty, item: empty, result: empty },
+  /** Hashes the home directory and `/workspace`, but for the `excluded` paths. Here all paths are absolute. */
+  'tree.scan': {
+    params: z.object({ excluded: z.array(z.string()) }),
+    result: z.object({
+      home: treeEntry,
+      workspace: treeEntry,
+      entries: z.int().min(0),
+      bytes: z.int().min(0),
+      skipped: z.int().min(0),
+    }),
+  },
+  /** The listings of these directories at the last scan, one after the other. */
+  'tree.list': { params: z.object({ paths: z.array(z.string()) }), item: bytes, result: empty },
+  /** As `root.read`. */
+  'tree.read': { params: z.object({ files: z.array(sized.extend({ path: z.string() })) }), item: bytes, result: empty },
+  /** Puts these in place of what is there, parents first. The upload holds the contents. Directories are left open. */
+  'tree.write': { params: z.object({ entries: z.array(treeEntry.extend({ path: z.string() })) }), result: empty },
+  /** Gives directories their modes, in this order, and flushes both volumes. */
+  'tree.seal': {
+    params: z.object({ directories: z.array(z.object({ path: z.string(), mode: z.int() })) }),
+    result: empty,
+  },
 } satisfies Record<string, { params: z.ZodType; item?: z.ZodType; result: z.ZodType }>;
 
 type Calls = typeof guestCalls;

@@ -13,3 +13,6 @@ export type Control = z.infer<typeof control>;
 /** The Bot that some work is for, and the control epoch that it was admitted under. */
 export const claim = z.object({ key: z.string(), epoch: z.int() });
 export type Claim = z.infer<typeof claim>;
+
+/** For the daemon's own commands, which no lease voids and no freeze holds up. No Bot has this key. */
+export const OWN_CLAIM: Claim = { key: 'computerd', epoch: Number.MAX_SAFE_INTEGER };

@@ -2,7 +2,6 @@ import { z } from 'zod';
 import { time } from '../protocol/fields.js';
 import { ID_CHARACTERS_MAX, KiB } from '../protocol/limits.js';
 import { claim } from './control.js';
-import { relativePath } from './files.js';
 
 /** A Computer remembers this many background processes. Past it the oldest that has ended is forgotten. */
 export const PROCESSES_KEPT_MAX = 512;
@@ -10,10 +9,13 @@ export const PROCESSES_KEPT_MAX = 512;
 /** This much of a log is recorded with the exit, and so can be read while the Computer sleeps. */
 export const EXIT_TAIL_BYTES = 8 * KiB;
 
-export const command = z.object({
+/** The absolute directory that relative paths start at, and the one that a cwd or a write may not leave. */
+export const workplace = z.object({ directory: z.string(), boundary: z.string().optional() });
+export type Workplace = z.infer<typeof workplace>;
+
+export const command = workplace.extend({
   claim,
   argv: z.array(z.string()),
-  directory: relativePath,
   cwd: z.string().optional(),
   env: z.record(z.string(), z.string()),
 });

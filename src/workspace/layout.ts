@@ -62,6 +62,12 @@ export class Layout {
     });
   }
 
+  /** The roots on a Computer that has these tenants and stored roots. */
+  mounted(botIds: string[], stored: RootAddress[]): RootAddress[] {
+    const standing = [undefined, ...botIds].flatMap((id) => this.standing(id));
+    return [...new Map([...standing, ...stored].map((address) => [address.mount, address])).values()];
+  }
+
   #entryFor({ kind, rootId }: Root): LayoutEntry {
     const ofKind = this.#entries.filter((entry) => entry.kind === kind);
     const entry = ofKind.find((one) => one.rootId === rootId) ?? ofKind.find((one) => one.rootId === undefined);

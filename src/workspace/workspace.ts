@@ -1,6 +1,8 @@
 import type { Backend } from '../computers/backend.js';
+import type { Computer } from '../computers/computer.js';
 import type { Hooks } from '../computers/context.js';
 import type { Lifecycle } from '../computers/lifecycle.js';
+import type { ComputerRecord } from '../computers/records.js';
 import { onAbort, within } from '../protocol/async.js';
 import { messageOf } from '../protocol/errors.js';
 import { SECOND_MS, SYNC_DETAIL_CHARACTERS_MAX } from '../protocol/limits.js';
@@ -9,6 +11,7 @@ import type { SyncSummary } from '../protocol/methods/sync.js';
 import type { Parsed, Result } from '../protocol/methods.js';
 import { Reads } from './files/reads.js';
 import { type Caller, Writes, writingProblem } from './files/writes.js';
+import type { UserStore } from './stored/user-store.js';
 import { Agreement } from './sync/agreement.js';
 import { BackendSync, type SyncServices } from './sync/backend-sync.js';
 import { describeProblems, problemOf, Tally } from './sync/tally.js';
@@ -22,15 +25,15 @@ export class Workspace {
   readonly writes: Writes;
   readonly #services: SyncServices;
   readonly #syncs = new WeakMap<Backend, BackendSync>();
-  readonly #running = new Map<string, BackendSync>();
+  readonly #running = new Map<UserStore, BackendSync>();
 
   constructor(services: SyncServices) {
     this.#services = services;
     this.reads = new Reads(services.layout, services.users);
     this.writes = new Writes({
       ...services,
-      show: async (userId, address, paths) => {
-        const sync = this.#running.get(userId);
+      show: async (user, address, paths) => {
+        const sync = this.#running.get(user);
         if (sync) await within(SHOW_MS_MAX, sync.show(address, paths), () => {});
       },
     });
@@ -43,9 +46,9 @@ export class Workspace {
       const tally = await this.#syncOf(backend).reconcile();
       return describeProblems(last ? tally.failures : tally.faults) || undefined;
     },
-    destroyed: async ({ id, userId }, { purge }) => {
+    destroyed: async ({ id, userId, forkId }, { purge }) => {
       Agreement.forgetComputer(this.#services.state, id);
-      if (purge) await this.#services.users.purge(userId);
+      if (purge) await this.#services.users.purge(userId, forkId);
     },
   };
 
@@ -90,10 +93,18 @@ export class Workspace {
     }
   }
 
+  /** Where the Computer has its durable roots, below the home directory. */
+  async mountsOf({ record: { userId, forkId }, tenants }: Computer): Promise<string[]> {
+    const user = this.#services.users.of(userId, forkId);
+    await user.claim();
+    const botIds = tenants.list().map(({ botId }) => botId);
+    return this.#services.layout.mounted(botIds, user.registry.addresses).map(({ mount }) => mount);
+  }
+
   /** For the doctor. It syncs nothing. */
-  async checks(userId: string): Promise<Check[]> {
-    const faults = this.#running.get(userId)?.faults ?? [];
-    const listed = await this.reads.roots({ userId });
+  async checks({ userId, forkId }: ComputerRecord): Promise<Check[]> {
+    const faults = this.#running.get(this.#services.users.of(userId, forkId))?.faults ?? [];
+    const listed = await this.reads.roots({ userId, forkId });
     if (listed.status !== 'ok') return ['sync', 'conflicts'].map((name) => checked(name, false, listed.detail));
     const roots = listed.roots.filter(({ conflicts }) => conflicts > 0);
     const open = roots.map(({ root, conflicts }) => `${conflicts} in ${Object.values(root).join(' ')}`).join(', ');
@@ -112,11 +123,9 @@ export class Workspace {
     if (known) return known;
     const sync = new BackendSync(this.#services, backend);
     this.#syncs.set(backend, sync);
-    this.#running.set(backend.userId, sync);
-    onAbort(
-      backend.link.ended,
-      () => this.#running.get(backend.userId) === sync && this.#running.delete(backend.userId),
-    );
+    const user = this.#services.users.of(backend.userId, backend.forkId);
+    this.#running.set(user, sync);
+    onAbort(backend.link.ended, () => this.#running.get(user) === sync && this.#running.delete(user));
     return sync;
   }
 }

@@ -90,7 +90,11 @@ test('the generations go on rising after a restart, and with only the store and 
 
 test('after an assignment an old handle is stale on every operation', async ({ host, bot }) => {
   expect(await host.client.computer.assign({ userId: 'user' })).toEqual({ providerId: 'docker', generation: 2 });
-  for (const [name] of Object.entries(methods).filter(([, { needs }]) => needs !== 'daemon')) {
+  // Those that need a fork are tried with the forks.
+  const needsFork = ({ params }) => !params.shape.forkId.safeParse(undefined).success;
+  for (const [name] of Object.entries(methods).filter(
+    ([, method]) => method.needs !== 'daemon' && !needsFork(method),
+  )) {
     expect(await failure(callByName(bot, name)), name).toMatchObject({ code: 'stale-assignment' });
   }
   expect(await host.containers()).toEqual([]);

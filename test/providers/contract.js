@@ -9,13 +9,16 @@ export function providerContract(open, image) {
   function fresh() {
     const provider = open(randomBytes(6).toString('hex'));
     onTestFinished(() => provider.remove('c1').then(() => provider.removeVolumes('c1')));
-    return { provider, start: (spec) => provider.start({ computerId: 'c1', image, resources, ...spec }) };
+    return {
+      provider,
+      start: (spec) => provider.start({ slotId: 'c1', image, resources, network: 'default', ...spec }),
+    };
   }
 
   async function shell(provider, containerId, script) {
     const link = new GuestLink(await provider.connect(containerId, 30_000));
     await link.call('bind', { control: { sharedEpoch: 0, epochs: {}, suspended: [] } });
-    const command = { claim: { key: 'bot', epoch: 0 }, argv: ['bash', '-c', script], directory: 'bot', env: {} };
+    const command = { claim: { key: 'bot', epoch: 0 }, argv: ['bash', '-c', script], directory: '/workspace', env: {} };
     let output = '';
     const onItem = ({ bytes }) => {
       output += Buffer.from(bytes);
@@ -26,7 +29,7 @@ export function providerContract(open, image) {
     return output.trim();
   }
 
-  test('a Computer has one container, which only its own daemon sees', async () => {
+  test('a slot has one container, which only its own daemon sees', async () => {
     const { provider, start } = fresh();
     const containerId = await start();
     await expect(start()).rejects.toMatchObject({ code: 'provider-failure' });

@@ -1,7 +1,24 @@
 const IN_ROOT = { root: { kind: 'bot-files' } };
 const AT_PATH = { ...IN_ROOT, path: 'file' };
 
+const OF_RUN = { runId: 'run' };
+const OF_CHECKPOINT = { checkpointId: 'checkpoint' };
+const OF_FORK = { forkId: 'fork' };
+
 const REQUIRED = {
+  'run.start': { mode: 'read' },
+  'run.finish': OF_RUN,
+  'run.receipt': OF_RUN,
+  'run.prune': OF_RUN,
+  'checkpoint.restore': OF_CHECKPOINT,
+  'checkpoint.delete': OF_CHECKPOINT,
+  'fork.start': { experiment: 'e', variants: [{ name: 'v' }], suite: { command: 'true', paths: [] } },
+  'fork.compare': { experiment: 'e' },
+  'fork.check': OF_FORK,
+  'fork.diff': OF_FORK,
+  'fork.review': { ...OF_FORK, verdict: 'approved' },
+  'fork.keep': OF_FORK,
+  'fork.discard': OF_FORK,
   'input.act': { actions: [{ type: 'move', x: 1, y: 1 }] },
   'browser.perform': { action: { type: 'snapshot' } },
   'browser.devtools': { upload: true },

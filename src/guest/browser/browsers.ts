@@ -21,6 +21,10 @@ export class Browsers {
     return this.#running.get(key);
   }
 
+  hasSession(session: number): boolean {
+    return [...this.#running.values()].some(({ pid }) => pid === session);
+  }
+
   /** `flags` count only if this starts it. */
   async ensure(desktop: Desktop, flags: string[] = []): Promise<Browser> {
     const { key } = desktop;

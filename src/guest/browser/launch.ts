@@ -46,6 +46,8 @@ export interface LaunchOptions {
 
 export interface Chromium {
   pipe: Pipe;
+  /** It leads a session of its own. */
+  pid?: number;
   isSandboxed: boolean;
   kill(): void;
 }
@@ -104,7 +106,7 @@ async function start({ profile, display, cwd, flags }: LaunchOptions): Promise<C
   const pipe = new Pipe(child.stdio[3] as Writable, child.stdio[4] as Readable, closed.signal);
   try {
     await pipe.send('Browser.getVersion', {}, { timeoutMs: START_MS_MAX });
-    return { pipe, kill, isSandboxed: !flags.includes('--no-sandbox') };
+    return { pipe, kill, pid: child.pid, isSandboxed: !flags.includes('--no-sandbox') };
   } catch {
     kill();
     await within(SECOND_MS, drained, () => {});

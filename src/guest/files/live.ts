@@ -2,24 +2,25 @@
 
 import { randomUUID } from 'node:crypto';
 import { constants, type Stats } from 'node:fs';
-import { access, lstat, mkdir, open, readdir, readlink, realpath, rename, rm, stat } from 'node:fs/promises';
-import { dirname, join, resolve } from 'node:path';
+import { access, lstat, mkdir, open, readdir, realpath, rename, rm, stat } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
 import { ComputerError, codeOf, ignoring, invalidField } from '../../protocol/errors.js';
 import { KiB } from '../../protocol/limits.js';
 import { HOME } from '../../wire/guest.js';
-import { resolveFrom } from '../processes/spawn.js';
+import type { Workplace } from '../../wire/processes.js';
 import type { Handlers } from '../server.js';
 import { typeOf } from './inspect.js';
+import { destinationOf, requireInside, resolveFrom } from './paths.js';
 import { STAGING } from './staging.js';
 
 const READ_BYTES = 256 * KiB;
 
 /** Runs `work` on the absolute path, and puts the system's errors in the caller's terms. */
 async function at<T>(
-  given: { directory: string; path: string },
+  given: Workplace & { path: string },
   work: (path: string) => Promise<T>,
 ): Promise<T & { path: string }> {
-  const path = resolveFrom(given.directory, given.path);
+  const path = resolveFrom(given, given.path);
   try {
     return { ...(await work(path)), path };
   } catch (error) {
@@ -42,13 +43,6 @@ async function requireFile(path: string, stats: Stats): Promise<Stats> {
     throw invalidField('path', `${path} is ${stats.isDirectory() ? 'a directory' : 'not a regular file'}`);
   if (stats.nlink > 0 && !/^\/proc\/.*\/mem$/.test(await realpath(path))) return stats;
   throw new ComputerError('forbidden', `${path} is the memory of a process, not a file.`);
-}
-
-/** Where a write to `path` lands, also if it is a link to a file that does not exist yet. */
-async function destinationOf(path: string): Promise<string> {
-  const real = await realpath(path).catch(ignoring('ENOENT'));
-  const target = real ? undefined : await readlink(path).catch(ignoring('ENOENT', 'EINVAL'));
-  return target === undefined ? (real ?? path) : destinationOf(resolve(await realpath(dirname(path)), target));
 }
 
 export const readFile: Handlers['file.read'] = (params, { emit, signal }) =>
@@ -77,7 +71,8 @@ export const writeFile: Handlers['file.write'] = ({ offset, mode, ...params }, {
   at(params, async (given) => {
     if (params.path.endsWith('/')) throw invalidField('path', 'must not end in a slash');
     const old = await stat(given).then((stats) => requireFile(given, stats), ignoring('ENOENT'));
-    const path = await destinationOf(given);
+    const path = destinationOf(given);
+    requireInside(params, 'path', path);
     if (old) await access(path, constants.W_OK);
     else await mkdir(dirname(path), { recursive: true });
     if (offset !== undefined) return fill(path, upload, offset, mode);

@@ -55,9 +55,9 @@ export async function stage(
   if (content.type === 'symlink') {
     const target = await upload.read(content.size);
     hash.update(target);
-    symlinkSync(target, path);
+    symlinkSync(target, onDisk(path));
   } else {
-    const file = openSync(path, 'wx', 0o600);
+    const file = openSync(onDisk(path), 'wx', 0o600);
     let writing: Promise<unknown> = Promise.resolve();
     let flushing = writing;
     try {
@@ -81,7 +81,7 @@ export async function stage(
   }
   if (hash.digest('hex') !== content.hash) throw new Error('the stored bytes do not match their hash');
   const seconds = Math.min(modifiedAtMs, Date.now() - UNSETTLED_MS) / SECOND_MS;
-  lutimesSync(path, seconds, seconds);
+  lutimesSync(onDisk(path), seconds, seconds);
 }
 
 async function writeAll(file: number, pieces: Uint8Array[], { atOnce }: { atOnce: boolean }): Promise<void> {

@@ -1,10 +1,10 @@
 /** What the Computer's processes are doing to files, which the files' own times do not tell. */
 import { readdirSync, statSync } from 'node:fs';
-import { HOME } from '../../wire/guest.js';
+import { HOME, WORKSPACE } from '../../wire/guest.js';
 import { readProc, userProcesses } from '../processes/tree.js';
 import { takeTurns } from './inspect.js';
 
-const SHARED_MAPPING = new RegExp(`^\\S+ .w.s \\S+ \\S+ (\\d+) +${HOME}/`, 'gm');
+const SHARED_MAPPING = new RegExp(`^\\S+ .w.s \\S+ \\S+ (\\d+) +(?:${HOME}|${WORKSPACE})/`, 'gm');
 const ACCESS_MODE = 0o3;
 
 /** The inodes that are mapped for writing. A write through a mapping may change no time at all. */
@@ -12,7 +12,8 @@ export async function mappedInodes(): Promise<Set<bigint>> {
   const inodes = new Set<bigint>();
   for (const { pid } of userProcesses()) {
     const maps = readProc(pid, 'maps');
-    if (maps.includes(HOME)) for (const [, inode = ''] of maps.matchAll(SHARED_MAPPING)) inodes.add(BigInt(inode));
+    if (maps.includes(HOME) || maps.includes(WORKSPACE))
+      for (const [, inode = ''] of maps.matchAll(SHARED_MAPPING)) inodes.add(BigInt(inode));
     await takeTurns();
   }
   return inodes;

@@ -35,7 +35,7 @@ export async function exec(
   const pipes = [await pipeFor('stdout'), await pipeFor('stderr')];
   let job: Awaited<ReturnType<typeof startJob>>;
   try {
-    if (signal.aborted) throw ComputerError.from(signal.reason).with({ progress: { started: false } });
+    if (signal.aborted) notStarted(signal.reason);
     job = await startJob(params, [stdin?.fd ?? 'ignore', ...pipes.map((pipe) => pipe.writeEnd)]);
   } finally {
     for (const pipe of pipes) pipe.handedOver();
@@ -63,6 +63,10 @@ async function inputFile(bytes: Uint8Array): Promise<FileHandle> {
   const path = `${RUN_DIRECTORY}/stdin-${randomUUID()}`;
   await writeFile(path, bytes);
   return open(path).finally(() => unlink(path));
+}
+
+export function notStarted(error: unknown): never {
+  throw ComputerError.from(error).with({ progress: { started: false } });
 }
 
 function hadStarted(error: unknown): ComputerError {

@@ -1,27 +1,20 @@
 import { spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
-import { mkdirSync, statSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import { constants } from 'node:os';
-import { join, resolve } from 'node:path';
 import { ComputerError, codeOf, invalidField, messageOf } from '../../protocol/errors.js';
-import { HOME } from '../../wire/guest.js';
 import type { Command, Exit } from '../../wire/processes.js';
+import { destinationOf, requireInside, resolveFrom } from '../files/paths.js';
 import { JOB_VARIABLE, type Job } from './tree.js';
-
-/** A path given by a Bot, made absolute. The Bot's directory is made again if the Bot has removed it. */
-export function resolveFrom(directory: string, path = '.'): string {
-  const base = join(HOME, directory);
-  mkdirSync(base, { recursive: true });
-  return resolve(base, path);
-}
 
 /** Starts a command in a session of its own. The descriptors are the child's by the time that this returns. */
 export async function startJob(
   command: Command,
   stdio: (number | 'ignore')[],
 ): Promise<Job & { cwd: string; exit: Promise<Exit> }> {
-  const cwd = resolveFrom(command.directory, command.cwd);
+  const cwd = resolveFrom(command, command.cwd);
   if (!isDirectory(cwd)) throw invalidField('cwd', `${cwd} is not a directory`);
+  if (command.boundary) requireInside(command, 'cwd', destinationOf(cwd));
   const [executable = '', ...args] = command.argv;
   const id = `${command.claim.key}/${randomUUID()}`;
   const env = { ...process.env, PWD: cwd, ...command.env, [JOB_VARIABLE]: id };

@@ -17,6 +17,7 @@ export interface ProcessFacts {
   pid: number;
   parent: number;
   session: number;
+  isStopped: boolean;
 }
 
 export interface Job {
@@ -44,7 +45,7 @@ export function userProcesses(): ProcessFacts[] {
       const [state, parent, , session] = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
       return !parent || parent === '0' || state === 'Z'
         ? []
-        : [{ pid, parent: Number(parent), session: Number(session) }];
+        : [{ pid, parent: Number(parent), session: Number(session), isStopped: state === 'T' || state === 't' }];
     });
 }
 

@@ -1,9 +1,12 @@
 import { z } from 'zod';
-import { anyCall, displaySize, empty, id, tenantCall, userCall } from '../fields.js';
+import { anyCall, displaySize, empty, id, rowLimit, tenantCall, time, userCall } from '../fields.js';
+import { gitAccess } from '../git.js';
 import { WAKE_MS_MAX } from '../limits.js';
 import { method } from '../method.js';
-import { recipe } from '../recipe.js';
+import { recipe, recipeView } from '../recipe.js';
+import { checkpoint, reprovision } from './checkpoint.js';
 import { helpRequest, lease } from './control.js';
+import { run } from './run.js';
 import { syncSummary } from './sync.js';
 
 const assignment = z.object({ providerId: z.string(), generation: z.int() });
@@ -18,6 +21,7 @@ export const computerState = z.enum([
   'unprovisioned',
   'starting',
   'running',
+  'updating',
   'stopping',
   'hibernated',
   'lost',
@@ -25,14 +29,39 @@ export const computerState = z.enum([
 ]);
 export type ComputerState = z.infer<typeof computerState>;
 
+export const rebindReason = z.enum([
+  'provisioned',
+  'woken',
+  'recovered',
+  'rebound',
+  'reassigned',
+  'reprovisioned',
+  'restored',
+  'forked',
+]);
+export type RebindReason = z.infer<typeof rebindReason>;
+
+const lineageEntry = z.object({ backendGeneration: z.int(), reason: rebindReason, recipeRevision: z.int(), at: time });
+export type LineageEntry = z.infer<typeof lineageEntry>;
+
+const attachment = z.object({
+  attachmentId: z.string(),
+  botId: z.string(),
+  tokenId: z.string(),
+  backendGeneration: z.int(),
+  at: time,
+});
+export type Attachment = z.infer<typeof attachment>;
+
 const computer = z.object({
   computerId: z.string(),
   userId: z.string(),
+  forkId: z.string().optional(),
   state: computerState,
   assignment,
   backendGeneration: z.int(),
   containerId: z.string().optional(),
-  recipe,
+  recipe: recipeView,
   tenants: z.array(tenant.extend({ desktopRunning: z.boolean() })),
   leases: z.array(lease),
   helpRequests: z.array(helpRequest),
@@ -51,11 +80,13 @@ export const computerMethods = {
     needs: 'desktop',
     dependsOn: ['backendGeneration'],
     deadlineMs,
-    params: tenantCall,
+    params: tenantCall.extend({ git: gitAccess.optional() }),
     result: z.object({
+      attachmentId: z.string(),
       assignment,
       backendGeneration: z.int(),
       tenant,
+      cwd: z.string().describe('Where commands start.'),
       screen: displaySize,
       sync: syncSummary.describe(
         "A full sync of the Bot's roots and the User's. Failures here may mean that files are missing.",
@@ -67,6 +98,7 @@ export const computerMethods = {
     summary: 'Give the User a provider and a recipe. A running Computer is synced and stopped; older handles go stale.',
     scope: 'admin',
     needs: 'user',
+    primaryOnly: true,
     mutates: true,
     deadlineMs,
     params: userCall.extend({
@@ -89,8 +121,14 @@ export const computerMethods = {
     summary: "Describe the User's Computer. Never wakes it.",
     scope: 'computer',
     needs: 'user',
-    params: userCall,
-    result: computer,
+    params: userCall.extend({ limit: rowLimit }),
+    result: computer.extend({
+      lineage: z.array(lineageEntry).describe('Newest first, as are the lists that follow.'),
+      attachments: z.array(attachment).describe('Calls of `computer.open`.'),
+      runs: z.array(run),
+      checkpoints: z.array(checkpoint).optional().describe('Absent while the store cannot be read.'),
+      reprovisions: z.array(reprovision),
+    }),
   }),
   'computer.list': method({
     summary: 'Describe every Computer. Wakes none.',
@@ -112,11 +150,12 @@ export const computerMethods = {
     summary: 'Sync, then remove the container and its volumes. Durable files stay in the store.',
     scope: 'lifecycle',
     needs: 'user',
+    primaryOnly: true,
     mutates: true,
     deadlineMs,
     params: userCall.extend({
       force,
-      purge: z.boolean().default(false).describe("Also delete the User's files from the store."),
+      purge: z.boolean().default(false).describe("Also delete the User's files, checkpoints and forks."),
     }),
     result: z.object({ state: computerState }),
   }),

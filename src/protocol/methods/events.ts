@@ -2,8 +2,9 @@ import { z } from 'zod';
 import { anyCall, empty, id, time } from '../fields.js';
 import { method } from '../method.js';
 import { generation, root } from '../roots.js';
-import { computerState } from './computer.js';
+import { computerState, rebindReason } from './computer.js';
 import { helpOutcome, helpRequest, lease } from './control.js';
+import { run } from './run.js';
 
 const leaseEnd = z.enum(['released', 'expired', 'displaced', 'forced']);
 export type LeaseEnd = z.infer<typeof leaseEnd>;
@@ -12,7 +13,9 @@ const eventBody = z.discriminatedUnion('type', [
   z.object({ type: z.literal('watching') }),
   z.object({ type: z.literal('computer.state'), state: computerState }),
   z.object({ type: z.literal('computer.assigned'), providerId: z.string(), assignmentGeneration: z.int() }),
-  z.object({ type: z.literal('computer.rebound'), backendGeneration: z.int() }),
+  z.object({ type: z.literal('computer.rebound'), backendGeneration: z.int(), reason: rebindReason }),
+  z.object({ type: z.literal('run.started'), run }),
+  z.object({ type: z.literal('run.finished'), run }),
   z.object({ type: z.literal('lease.granted'), lease }),
   z.object({ type: z.literal('lease.ended'), lease, how: leaseEnd }),
   z.object({ type: z.literal('help.requested'), request: helpRequest }),
@@ -36,7 +39,13 @@ const eventBody = z.discriminatedUnion('type', [
 export type EventBody = z.infer<typeof eventBody>;
 
 const event = z
-  .object({ cursor: z.int(), at: time, userId: z.string().optional(), botId: z.string().optional() })
+  .object({
+    cursor: z.int(),
+    at: time,
+    userId: z.string().optional(),
+    botId: z.string().optional(),
+    forkId: z.string().optional(),
+  })
   .and(eventBody);
 export type Event = z.infer<typeof event>;
 

@@ -1,20 +1,24 @@
 import { z } from 'zod';
-import { argument, bytes, bytesIn, environment, tenantCall } from '../fields.js';
+import { argument, bytes, bytesIn, environment, id, tenantCall } from '../fields.js';
+import { gitAccess } from '../git.js';
 import { CALL_MS_DEFAULT, MINUTE_MS, MiB, PAYLOAD_BYTES_MAX, SECOND_MS } from '../limits.js';
 import { method } from '../method.js';
 
 export const outputChunk = z.object({ stream: z.enum(['stdout', 'stderr']), bytes });
 export type OutputChunk = z.infer<typeof outputChunk>;
 
+export const runId = id.optional().describe("Work in this run's directory, and refuse a `cwd` or a write outside it.");
+
 export const commandOptions = {
   strict: z.boolean().default(true).describe('Run `command` with `-e` and `pipefail`.'),
-  cwd: argument.min(1).optional().describe("Absolute, or relative to the Bot's directory."),
+  cwd: argument.min(1).optional().describe('Absolute, or relative to the default cwd.'),
   env: environment.default({}),
+  runId,
 };
 
 export const execMethods = {
   'exec.run': method({
-    summary: "Run a Bash command, or an executable with arguments, in the Bot's directory and on its display.",
+    summary: "Run a Bash command, or an executable with arguments, on the Bot's display.",
     scope: 'exec',
     needs: 'desktop',
     dependsOn: ['backendGeneration', 'controlEpoch'],
@@ -25,6 +29,7 @@ export const execMethods = {
         executable: argument.min(1).optional().describe('Run without a shell, and found through `PATH`.'),
         args: z.array(argument).max(10_000).optional(),
         ...commandOptions,
+        git: gitAccess.optional(),
         stdin: bytesIn.optional(),
         timeoutMs: z
           .int()

@@ -2,9 +2,11 @@ import { z } from 'zod';
 import { argument, bytes, bytesIn, empty, tenantCall, text, time } from '../fields.js';
 import { CALL_MS_DEFAULT, DIRECTORY_PAGE_MAX, PAYLOAD_BYTES_MAX } from '../limits.js';
 import { method } from '../method.js';
+import { runId } from './exec.js';
 
 const atPath = tenantCall.extend({
-  path: argument.min(1).max(4096).describe("Absolute, or relative to the Bot's directory."),
+  path: argument.min(1).max(4096).describe('Absolute, or relative to the default cwd.'),
+  runId,
 });
 const resolved = { path: z.string().max(8192).describe('Absolute.') };
 const offset = z.int().min(0);

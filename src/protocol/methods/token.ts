@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { anyCall, empty, id, text, time } from '../fields.js';
+import { anyCall, empty, id, label, time } from '../fields.js';
 import { HOUR_MS, SECOND_MS } from '../limits.js';
 import { method } from '../method.js';
 import { scope } from '../scopes.js';
@@ -9,6 +9,7 @@ const tokenInfo = z.object({
   label: z.string().optional(),
   userId: z.string().optional(),
   botId: z.string().optional(),
+  forkId: z.string().optional(),
   scopes: z.array(scope),
   createdAt: time,
   expiresAt: time.optional(),
@@ -26,6 +27,7 @@ export const tokenMethods = {
       .extend({
         userId: id.optional(),
         botId: id.optional(),
+        forkId: id.optional().describe("A Bot's token with this reaches only that fork."),
         scopes: z.array(scope).min(1).optional().describe('By default all that its kind may have, but `memory`.'),
         ttlMs: z
           .int()
@@ -33,11 +35,15 @@ export const tokenMethods = {
           .max(10 * 366 * 24 * HOUR_MS)
           .optional()
           .describe('By default it never expires.'),
-        label: text.max(120).optional(),
+        label: label.optional(),
       })
       .refine(({ userId, botId }) => botId === undefined || userId !== undefined, {
         path: ['userId'],
         message: 'is required with botId',
+      })
+      .refine(({ botId, forkId }) => forkId === undefined || botId !== undefined, {
+        path: ['botId'],
+        message: 'is required with forkId',
       }),
     result: tokenInfo.extend({ token: z.string() }),
   }),

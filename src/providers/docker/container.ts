@@ -9,7 +9,7 @@ import { seccompProfile } from './seccomp.js';
 export const LABELS = {
   instance: 'computerd.instance',
   provider: 'computerd.provider',
-  computer: 'computerd.computer',
+  slot: 'computerd.slot',
 };
 
 /** The suffix of each volume's name, and where it is mounted. */

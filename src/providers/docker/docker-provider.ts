@@ -8,6 +8,7 @@ import type { Warning } from '../../protocol/methods/daemon.js';
 import { relayCommand } from '../../wire/guest.js';
 import type { ContainerSpec, Provider } from '../provider.js';
 import { containerConfig, guestArchive, LABELS, VOLUMES } from './container.js';
+import { DerivedImages } from './derived-images.js';
 import type { EngineAddress } from './endpoint.js';
 import { Engine, ignoringStatus, statusOf } from './engine.js';
 import { demultiplexer, execStream } from './exec-stream.js';
@@ -27,6 +28,7 @@ export class DockerProvider implements Provider {
   readonly id: string;
   readonly #options: DockerProviderOptions;
   readonly #engine: Engine;
+  readonly #derived: DerivedImages;
   /** Older engines let racing requests make two networks of one name. */
   readonly #networkSetup = new Serial();
 
@@ -34,14 +36,25 @@ export class DockerProvider implements Provider {
     this.id = options.id;
     this.#options = options;
     this.#engine = new Engine(options);
+    this.#derived = new DerivedImages(new Images(this.#engine));
   }
 
-  async start({ computerId, image, resources }: ContainerSpec): Promise<string> {
+  async image(base: string, packages: string[]): Promise<{ name: string; digest: string }> {
+    const baseDigest = await this.#requireImage(base);
+    if (packages.length === 0) return { name: base, digest: baseDigest };
+    const name = await this.#derived.ensure(baseDigest, packages);
+    return { name, digest: await this.#requireImage(name) };
+  }
+
+  async start({ slotId, image, resources, network: policy }: ContainerSpec): Promise<string> {
     await this.#requireImage(image);
     return this.#engine.request('starting a container', async (docker) => {
-      const name = this.#nameOf(computerId);
-      const labels = { ...this.#ownLabels(), [LABELS.computer]: computerId };
-      const [network, info] = await Promise.all([this.#networkSetup.run(() => ensureNetwork(docker)), docker.info()]);
+      const name = this.#nameOf(slotId);
+      const labels = { ...this.#ownLabels(), [LABELS.slot]: slotId };
+      const [network, info] = await Promise.all([
+        policy === 'none' ? policy : this.#networkSetup.run(() => ensureNetwork(docker)),
+        docker.info(),
+      ]);
       for (const suffix of Object.keys(VOLUMES))
         await docker.createVolume({ Name: `${name}-${suffix}`, Labels: labels });
       // The engine refuses a limit above the CPUs that it has.
@@ -80,9 +93,9 @@ export class DockerProvider implements Provider {
     });
   }
 
-  remove(computerId: string): Promise<void> {
+  remove(slotId: string): Promise<void> {
     return this.#engine.request('removing a container', async (docker) => {
-      const container = docker.getContainer(this.#nameOf(computerId));
+      const container = docker.getContainer(this.#nameOf(slotId));
       try {
         await container.remove({ force: true, v: true }).catch(ignoringStatus(404));
       } catch (error) {
@@ -93,11 +106,11 @@ export class DockerProvider implements Provider {
     });
   }
 
-  removeVolumes(computerId: string): Promise<void> {
+  removeVolumes(slotId: string): Promise<void> {
     return this.#engine.request('removing volumes', async (docker) => {
       for (const suffix of Object.keys(VOLUMES)) {
         await docker
-          .getVolume(`${this.#nameOf(computerId)}-${suffix}`)
+          .getVolume(`${this.#nameOf(slotId)}-${suffix}`)
           .remove()
           .catch(ignoringStatus(404));
       }
@@ -107,7 +120,7 @@ export class DockerProvider implements Provider {
   list(): Promise<string[]> {
     return this.#engine.request('listing containers', async (docker) => {
       const containers = await docker.listContainers({ all: true, filters: { label: this.#labelFilter() } });
-      return containers.flatMap(({ Labels }) => Labels[LABELS.computer] ?? []);
+      return containers.flatMap(({ Labels }) => Labels[LABELS.slot] ?? []);
     });
   }
 
@@ -150,8 +163,10 @@ export class DockerProvider implements Provider {
     }
   }
 
-  async #requireImage(image: string): Promise<void> {
-    if (await new Images(this.#engine).has(image)) return;
+  /** Resolves to its digest. */
+  async #requireImage(image: string): Promise<string> {
+    const digest = await new Images(this.#engine).digestOf(image);
+    if (digest) return digest;
     throw new ComputerError('provider-unavailable', `The image ${image} is not on this engine.`, {
       reason: 'image_missing',
       hint: 'Run `computerd setup` for the configured image. Pull or build any other on the engine yourself.',
@@ -159,8 +174,8 @@ export class DockerProvider implements Provider {
   }
 
   /** The fixed name makes the engine itself refuse a second container. Two providers may be one engine. */
-  #nameOf(computerId: string): string {
-    return `computerd-${this.#options.instanceId}-${this.id}-${computerId}`;
+  #nameOf(slotId: string): string {
+    return `computerd-${this.#options.instanceId}-${this.id}-${slotId}`;
   }
 
   #ownLabels(): Record<string, string> {

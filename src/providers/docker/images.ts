@@ -25,9 +25,14 @@ export class Images {
     this.#onLine = onLine;
   }
 
-  has(image: string): Promise<boolean> {
+  async has(image: string): Promise<boolean> {
+    return (await this.digestOf(image)) !== undefined;
+  }
+
+  /** Its SHA-256 in hex. Undefined if it is not on the engine. */
+  digestOf(image: string): Promise<string | undefined> {
     return this.#engine.request('looking for an image', async (docker) => {
-      return (await docker.getImage(image).inspect().catch(ignoringStatus(404))) !== undefined;
+      return (await docker.getImage(image).inspect().catch(ignoringStatus(404)))?.Id.replace('sha256:', '');
     });
   }
 

@@ -12,6 +12,7 @@ import { answer, Decline, generationOf, requireAt, requireNormal } from './answe
 
 interface InRoot {
   userId: string;
+  forkId?: string;
   botId?: string;
   root: Root;
 }
@@ -94,9 +95,9 @@ export class Reads {
     });
   }
 
-  roots({ userId, botId }: Parsed<'workspace.roots'>): Promise<Result<'workspace.roots'>> {
+  roots({ userId, forkId, botId }: Parsed<'workspace.roots'>): Promise<Result<'workspace.roots'>> {
     return answer(async () => {
-      const user = this.#users.of(userId);
+      const user = this.#users.of(userId, forkId);
       await user.refresh();
       const roots = user.registry.addresses
         .filter(({ root }) => botId === undefined || (root.botId ?? botId) === botId)
@@ -109,13 +110,13 @@ export class Reads {
   }
 
   #inRoot<Fields>(
-    { userId, botId, root, path }: InRoot & { path?: string },
+    { userId, forkId, botId, root, path }: InRoot & { path?: string },
     work: (catalogue: Catalogue) => Fields | Promise<Fields>,
   ) {
     const address = this.#layout.addressOf(root, botId);
     return answer(async () => {
       if (path !== undefined) requireNormal(path);
-      const user = this.#users.of(userId);
+      const user = this.#users.of(userId, forkId);
       if (!user.registry.roots.has(address.key)) await user.registry.refresh();
       user.registry.requireOwnMount(address);
       // Looking at roots that do not exist must not fill the daemon's memory.

@@ -13,10 +13,10 @@ import { deleting, requireExpected, writing } from './edits.js';
 
 export interface WritesOptions {
   layout: Layout;
-  users: { of(userId: string): UserStore };
+  users: { of(userId: string, forkId?: string): UserStore };
   fileBytesMax: number;
-  /** Brings these paths to the User's Computer, if it is running. */
-  show(userId: string, address: RootAddress, paths: string[]): Promise<unknown>;
+  /** Brings these paths to the Computer that has these roots, if it is running. */
+  show(user: UserStore, address: RootAddress, paths: string[]): Promise<unknown>;
 }
 
 export interface Caller {
@@ -25,11 +25,10 @@ export interface Caller {
   upload?: AsyncIterable<Uint8Array>;
 }
 
-type InRoot = { userId: string; botId?: string; root: Root; path?: string };
+type InRoot = { userId: string; forkId?: string; botId?: string; root: Root; path?: string };
 
 /** A root that the caller may write, just read. */
 interface Target {
-  userId: string;
   user: UserStore;
   address: RootAddress;
   journal: Journal;
@@ -107,23 +106,26 @@ export class Writes {
     };
   }
 
-  async #open({ userId, botId, root, path }: InRoot, { principal, operation: { signal } }: Caller): Promise<Target> {
+  async #open(
+    { userId, forkId, botId, root, path }: InRoot,
+    { principal, operation: { signal } }: Caller,
+  ): Promise<Target> {
     const address = this.#options.layout.addressOf(root, botId);
     const problem = writingProblem(address, principal);
     if (problem) throw new Decline('refused', problem);
     if (path !== undefined) requireNormal(path);
-    const user = this.#options.users.of(userId);
+    const user = this.#options.users.of(userId, forkId);
     // A call that is going to be declined takes the User from no other daemon, so nothing is claimed yet.
     if (!user.registry.roots.has(address.key)) await user.registry.refresh();
     user.registry.requireOwnMount(address);
     const journal = user.journal(address.key);
     await journal.refresh();
-    return { userId, user, address, journal, signal };
+    return { user, address, journal, signal };
   }
 
   /** Lets `prepare` deposit bytes, and commits what it then decides. Resolves to the last version that was written. */
   async #change(
-    { userId, user, address, journal, signal }: Target,
+    { user, address, journal, signal }: Target,
     prepare: (deposit: Deposit) => Promise<Decide>,
   ): Promise<Generation | undefined> {
     const versions = await user.write(address, async (deposit, commit) => {
@@ -134,7 +136,7 @@ export class Writes {
       });
     });
     const last = versions.at(-1);
-    if (last) await this.#options.show(userId, address, [last.path]);
+    if (last) await this.#options.show(user, address, [last.path]);
     return last && generationOf(journal.catalogue, last);
   }
 }

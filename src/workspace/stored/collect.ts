@@ -3,6 +3,7 @@ import type { Result } from '../../protocol/methods.js';
 import { inBatches } from '../batches.js';
 import { byBlob, SMALL_BYTES_MAX } from './blobs.js';
 import { expiring, type Retention } from './expiry.js';
+import type { Compose } from './journal.js';
 import type { Place } from './page.js';
 import type { UserStore } from './user-store.js';
 
@@ -18,14 +19,19 @@ export async function collect(
   now = Date.now(),
 ): Promise<Result<'store.collect'>> {
   await user.tenure.confirm();
-  await user.refresh();
+  await user.refreshFamily();
   const expiredVersions = await expire(user, retention, now);
   await repack(user, await user.blobs.list());
   return { expiredVersions, deletedBlobs: await sweep(user) };
 }
 
 function journalsOf(user: UserStore) {
-  return [...user.registry.roots.keys()].map((key) => ({ key, journal: user.journal(key) }));
+  return user.family.flatMap((member) =>
+    [...member.registry.roots.keys()].map((key) => ({
+      journal: member.journal(key),
+      append: (compose: Compose) => member.append(key, compose),
+    })),
+  );
 }
 
 function placesOf(user: UserStore): Place[] {
@@ -39,10 +45,10 @@ async function expire(user: UserStore, retention: Retention, now: number): Promi
     retention,
     now,
   );
-  for (const { key, journal } of journals) {
+  for (const { append, journal } of journals) {
     const ids = [...due].map(({ generationId }) => generationId).filter((id) => journal.catalogue.versions.has(id));
     if (ids.length === 0) continue;
-    await user.append(key, () => ids.map((generationId) => ({ is: 'expired', generationId })));
+    await append(() => ids.map((generationId) => ({ is: 'expired', generationId })));
     // Their names are in the older pages until a snapshot replaces those.
     await journal.compact();
   }
@@ -56,7 +62,7 @@ async function repack(user: UserStore, sizes: Map<string, number>): Promise<void
     const needed = [...new Map(places.map(({ offset, size }) => [offset, size])).values()];
     if (needed.reduce((sum, size) => sum + size) < (sizes.get(blob) ?? 0)) partlyExpired.add(blob);
   }
-  for (const { key, journal } of journalsOf(user)) {
+  for (const { append, journal } of journalsOf(user)) {
     const moving = [...journal.catalogue.places.values()].filter(
       ({ blob, size }) => partlyExpired.has(blob) && size <= SMALL_BYTES_MAX,
     );
@@ -65,7 +71,7 @@ async function repack(user: UserStore, sizes: Map<string, number>): Promise<void
       const sound = new Map(read.filter((pair): pair is [string, Uint8Array] => pair[1] instanceof Uint8Array));
       await user.blobs.holding(async (held) => {
         const places = await user.blobs.putPack(sound, held);
-        if (places.length > 0) await user.append(key, () => places);
+        if (places.length > 0) await append(() => places);
       });
     }
   }
@@ -81,10 +87,10 @@ async function sweep(user: UserStore): Promise<number> {
     return [...blobs].filter((blob) => !needed.has(blob) && !user.blobs.isHeld(blob));
   };
   const listed = await user.blobs.list();
-  await user.refresh();
+  await user.refreshFamily();
   const candidates = unneeded(listed.keys());
   if (candidates.length === 0) return 0;
-  for (const { key } of journalsOf(user)) await user.append(key, () => []);
+  for (const { append } of journalsOf(user)) await append(() => []);
   await user.tenure.confirm();
   const garbage = unneeded(candidates);
   await inParallel(garbage, DELETE_WIDTH, (blob) => user.blobs.delete(blob));

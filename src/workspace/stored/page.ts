@@ -1,7 +1,7 @@
 /** The objects of a journal. Each is a page: a line of JSON that vouches for the rest, and then one fact on each line. */
 import { z } from 'zod';
 import { writer } from '../../protocol/roots.js';
-import { damaged } from '../../stores/object-store.js';
+import { damaged, type ObjectStore, readWhole } from '../../stores/object-store.js';
 import { content, hashOf } from '../../wire/files.js';
 
 const version = z.object({
@@ -66,6 +66,12 @@ export function decodePage(key: string, bytes: Buffer): Page {
   } catch (cause) {
     throw damaged(key, cause);
   }
+}
+
+/** The places in a page. None if there is no such page. */
+export async function readPlaces(store: ObjectStore, key: string): Promise<Place[]> {
+  const body = await readWhole(store, key);
+  return body ? decodePage(key, body).facts.filter((one) => one.is === 'place') : [];
 }
 
 export function entryOf(generationId: string): number {

@@ -1,8 +1,9 @@
+import { basename } from 'node:path';
 import type { Announce } from '../../events/event-log.js';
 import { inParallel } from '../../protocol/async.js';
 import { ComputerError, ignoring } from '../../protocol/errors.js';
 import { FILES_PER_EVENT_MAX } from '../../protocol/limits.js';
-import { userPrefix } from '../../stores/format.js';
+import { spacePrefix } from '../../stores/format.js';
 import type { ObjectStore } from '../../stores/object-store.js';
 import type { Tenure } from '../../stores/ownership.js';
 import { inBatches } from '../batches.js';
@@ -25,6 +26,8 @@ export interface UserStoreOptions {
   announce: Announce;
   quotaBytes: number;
   entriesPerSnapshot?: number;
+  /** For a fork's roots, which have journals of their own and share the User's blobs. */
+  fork?: { id: string; parent: UserStore };
 }
 
 /** What to write, given the root as it is at that moment. It may be asked again after a lost race. */
@@ -43,21 +46,39 @@ export class UserStore {
   readonly #prefix: string;
   readonly #journals = new Map<string, Journal>();
   readonly #deposits = new Set<Deposit>();
+  readonly #forks = new Map<string, UserStore>();
   #loadedUnder?: number;
   #isPurged = false;
 
   constructor(options: UserStoreOptions) {
     this.#options = options;
-    this.#prefix = userPrefix(options.userId);
+    this.#prefix = spacePrefix(options.userId, options.fork?.id);
     this.tenure = options.tenure;
     this.quotaBytes = options.quotaBytes;
     this.registry = new Registry(options.store, this.#prefix, options.layout);
-    this.blobs = new Blobs(options.store, this.#prefix);
+    this.blobs = options.fork?.parent.blobs ?? new Blobs(options.store, this.#prefix);
   }
 
   /** Of the journals that have been read. */
   get usedBytes(): number {
     return [...this.#journals.values()].reduce((sum, { catalogue }) => sum + catalogue.bytes, 0);
+  }
+
+  /** This one and those of its forks that are known: all that name the same blobs. */
+  get family(): UserStore[] {
+    return [this, ...this.#forks.values()];
+  }
+
+  fork(id: string): UserStore {
+    const fork = this.#forks.get(id) ?? new UserStore({ ...this.#options, fork: { id, parent: this } });
+    this.#forks.set(id, fork);
+    return fork;
+  }
+
+  /** Reads every root, the forks' too. */
+  async refreshFamily(): Promise<void> {
+    await this.#findForks();
+    await inParallel(this.family, 1, (member) => member.refresh());
   }
 
   journal(key: string): Journal {
@@ -124,8 +145,10 @@ export class UserStore {
 
   /** Journals go before blobs, and each from its end, so a purge that is cut short leaves no version without its bytes. */
   async purge(): Promise<void> {
-    const { store } = this.#options;
+    const { store, fork } = this.#options;
     this.#isPurged = true;
+    await this.#findForks();
+    await inParallel(this.#forks.values(), 1, (member) => member.purge());
     await Promise.all([...this.#journals.values()].map((journal) => journal.settled()));
     const keysIn = async (folder: string) => (await store.list(this.#prefix + folder)).map(({ key }) => key);
     const remove = (key: string) => store.delete(key);
@@ -133,6 +156,11 @@ export class UserStore {
     const isEntry = (key: string) => key.includes('/entries/');
     await inParallel([...pages.filter(isEntry).reverse(), ...pages.filter((key) => !isEntry(key))], 1, remove);
     for (const folder of ['roots/', 'blobs/']) await inParallel(await keysIn(folder), REQUEST_WIDTH, remove);
+    if (fork) fork.parent.#forks.delete(fork.id);
+  }
+
+  async #findForks(): Promise<void> {
+    for (const folder of await this.#options.store.folders(`${this.#prefix}forks/`)) this.fork(basename(folder));
   }
 
   async #commit({ key, root }: RootAddress, deposit: Deposit, decide: Decide): Promise<Version[]> {
@@ -153,7 +181,7 @@ export class UserStore {
         type: content?.type ?? ('tombstone' as const),
         conflict: conflict && ('open' as const),
       }));
-      this.#options.announce({ type: 'workspace.stored', root, entries }, root.botId);
+      this.#options.announce({ type: 'workspace.stored', root, entries }, root.botId, this.#options.fork?.id);
     }
     return versions;
   }

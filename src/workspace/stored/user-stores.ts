@@ -20,19 +20,20 @@ export class UserStores {
     this.#shared = shared;
   }
 
-  of(userId: string): UserStore {
+  of(userId: string, forkId?: string): UserStore {
     const user = this.#inUse.get(userId)?.deref() ?? this.#open(userId);
     this.#recent.delete(user);
     this.#recent.add(user);
     const [oldest] = this.#recent;
     if (oldest && this.#recent.size > IDLE_USERS_MAX) this.#recent.delete(oldest);
-    return user;
+    return forkId === undefined ? user : user.fork(forkId);
   }
 
   /** Writes that are under way, or begin during it, fail. */
-  async purge(userId: string): Promise<void> {
-    const user = this.of(userId);
+  async purge(userId: string, forkId?: string): Promise<void> {
+    const user = this.of(userId, forkId);
     await user.tenure.confirm();
+    if (forkId !== undefined) return user.purge();
     await user.purge().finally(() => {
       this.#inUse.delete(userId);
       this.#recent.delete(user);

@@ -8,7 +8,7 @@ import { type ObjectStore, readJson } from '../../stores/object-store.js';
 import { ownerRecord } from '../../stores/ownership.js';
 import { Blobs, byBlob, SMALL_BYTES_MAX } from './blobs.js';
 import { Journal } from './journal.js';
-import type { Place } from './page.js';
+import { type Place, readPlaces } from './page.js';
 
 const PROGRESS_INTERVAL_MS = 200;
 
@@ -48,10 +48,28 @@ class Verification {
     if (!owner && journals.length === 0) return;
     this.checked.users++;
     const userId = owner && (await this.#attempt({ key: owner.key }, readJson(store, owner.key, ownerRecord)))?.userId;
-    for (const folder of journals) await this.#checkRoot(prefix, folder, userId);
+    const blobs = new Blobs(store, prefix);
+    for (const space of [prefix, ...(await store.folders(`${prefix}forks/`))])
+      for (const folder of await store.folders(`${space}journals/`))
+        await this.#checkRoot(space, folder, blobs, userId);
+    await this.#checkCheckpoints(`${prefix}checkpoints/`, userId);
   }
 
-  async #checkRoot(prefix: string, folder: string, userId: string | undefined): Promise<void> {
+  async #checkCheckpoints(prefix: string, userId: string | undefined): Promise<void> {
+    const { store } = this.#options;
+    const blobs = new Blobs(store, prefix);
+    for (const { key } of await store.list(`${prefix}indexes/`)) {
+      const places = await this.#attempt({ userId, key }, readPlaces(store, key));
+      for (const [blob, inside] of byBlob(places ?? [])) {
+        const [detail] = (await this.#checkBlob(blobs, inside)).values();
+        // What has been deleted meanwhile is no damage.
+        if (detail && (await store.has(key)))
+          this.#report({ userId, key: blobs.prefix + blob, detail: `In a checkpoint: ${detail}` });
+      }
+    }
+  }
+
+  async #checkRoot(prefix: string, folder: string, blobs: Blobs, userId: string | undefined): Promise<void> {
     const { store } = this.#options;
     const key = `${prefix}roots/${folder.split('/').at(-2)}.json`;
     const root = await readJson(store, key, rootSchema).catch(ignoring('provider-failure'));
@@ -63,7 +81,6 @@ class Verification {
     this.checked.roots++;
     this.checked.versions += journal.catalogue.versions.size;
 
-    const blobs = new Blobs(store, prefix);
     const bad = new Map<string, { blob: string; detail: string }>();
     for (const [blob, places] of byBlob(journal.catalogue.places.values())) {
       for (const [hash, detail] of await this.#checkBlob(blobs, places)) bad.set(hash, { blob, detail });

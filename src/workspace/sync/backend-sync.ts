@@ -50,7 +50,7 @@ export class BackendSync {
   constructor(services: SyncServices, backend: Backend) {
     this.#services = services;
     this.#backend = backend;
-    this.#user = services.users.of(backend.userId);
+    this.#user = services.users.of(backend.userId, backend.forkId);
     this.#warnings = new SyncWarnings(services.health, services.log.child({ computerId: backend.computerId }));
     backend.onEvent((event) => this.#onEvent(event));
     const timer = setInterval(() => this.reconcile({ routine: true }), services.scanIntervalMs);
@@ -148,8 +148,7 @@ export class BackendSync {
     await this.#user.claim();
     const botIds = botId === undefined ? this.#backend.tenants.list().map((tenant) => tenant.botId) : [botId];
     const stored = this.#user.registry.addresses.filter(({ root }) => !botId || (root.botId ?? botId) === botId);
-    const standing = [undefined, ...botIds].flatMap((id) => this.#services.layout.standing(id));
-    return [...new Map([...standing, ...stored].map((address) => [address.mount, address])).values()];
+    return this.#services.layout.mounted(botIds, stored);
   }
 
   async #syncAll(addresses: () => Promise<RootAddress[]>, run: (sync: RootSync) => Promise<Tally>): Promise<Tally> {

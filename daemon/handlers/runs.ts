@@ -1,0 +1,41 @@
+import { requireAssignment } from '../../src/computers/computer.js';
+import { describeCheckpoint } from '../../src/runs/checkpoints/checkpoints.js';
+import type { HandlersFor } from './types.js';
+
+export const runHandlers = {
+  'run.start': (call, wish) => call.runs.start(call.computer, call, wish, call.principal.id),
+  'run.finish': ({ runs, computer }, wish) => runs.finish(computer, wish),
+  'run.receipt': ({ runs, computer }, { runId }) => runs.receipt(computer, runId),
+  'run.list': ({ runs, computer }, filter) => ({ runs: runs.list(computer, filter) }),
+  'run.prune': async ({ runs, computer }, { runId }) => ({ run: await runs.prune(computer, runId) }),
+
+  async 'checkpoint.create'({ checkpoints, computer, operation: { signal } }, { label }) {
+    requireAssignment(computer);
+    return describeCheckpoint(await checkpoints.create(computer, { reason: 'requested', label, signal }));
+  },
+  'checkpoint.list': async ({ checkpoints, computer }, { limit }) => ({
+    checkpoints: await checkpoints.list(computer.record, limit),
+  }),
+  'checkpoint.restore': ({ rebuilds, computer, precondition }, wish) => rebuilds.restore(computer, wish, precondition),
+  async 'checkpoint.delete'({ checkpoints, computer }, { checkpointId }) {
+    await checkpoints.delete(computer.record, checkpointId);
+    return {};
+  },
+
+  'fork.start'(call, wish) {
+    requireAssignment(call.computer);
+    return call.forks.start(call, wish);
+  },
+  'fork.list': ({ forks, computer }, { limit }) => forks.list(computer, limit),
+  'fork.key': ({ forks }) => ({ publicKey: forks.publicKey }),
+  'fork.challenge': ({ forks, computer }) => forks.challengesOf(computer).issue(),
+  'fork.check': (call, wish) => call.forks.check(call, wish),
+  'fork.diff': ({ forks, computer }, { forkId }) => forks.diff(computer, forkId),
+  'fork.review': (call, wish) => call.forks.review(call, wish),
+  'fork.compare': ({ forks, computer }, wish) => forks.compare(computer, wish),
+  'fork.keep': (call, { forkId }) => call.forks.keep(call, forkId),
+  async 'fork.discard'({ forks, computer }) {
+    await forks.discard(computer);
+    return {};
+  },
+} satisfies HandlersFor<'run' | 'checkpoint' | 'fork'>;

@@ -1,0 +1,31 @@
+/** The paths that a Bot gives. */
+import { mkdirSync, readlinkSync, realpathSync } from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
+import { codeOf, invalidField } from '../../protocol/errors.js';
+import { HOME, WORKSPACE } from '../../wire/guest.js';
+import type { Workplace } from '../../wire/processes.js';
+import { peek } from './inspect.js';
+
+/** A Bot that has removed its own directory gets it again, and one that has removed the checkout starts above it. */
+export function resolveFrom({ directory, boundary }: Workplace, path = '.'): string {
+  if (directory.startsWith(`${HOME}/`)) mkdirSync(directory, { recursive: true });
+  return resolve(boundary || peek(directory) ? directory : WORKSPACE, path);
+}
+
+/** Where a write to `path` lands, also through a link to something that does not exist yet. */
+export function destinationOf(path: string): string {
+  try {
+    return realpathSync.native(path);
+  } catch (error) {
+    if (codeOf(error) !== 'ENOENT') throw error;
+  }
+  const own = join(destinationOf(dirname(path)), basename(path));
+  return peek(own)?.isSymbolicLink() ? destinationOf(resolve(dirname(own), readlinkSync(own))) : own;
+}
+
+export function requireInside({ boundary }: Workplace, field: string, destination: string): void {
+  if (boundary === undefined || `${destination}/`.startsWith(`${boundary}/`)) return;
+  throw invalidField(field, `${destination} is outside the run's directory, ${boundary}`).with({
+    reason: 'outside_run',
+  });
+}

@@ -1,0 +1,53 @@
+import { Condition, delay, untilAborted } from '../../protocol/async.js';
+import { SECOND_MS } from '../../protocol/limits.js';
+import type { Suspensions } from './suspensions.js';
+import { type ProcessFacts, userProcesses } from './tree.js';
+
+/** A process stops only when it leaves the kernel. One that takes longer is not waited for. */
+const STOPPING_MS_MAX = 2 * SECOND_MS;
+const POLL_MS = 2;
+
+/** Keeps the User's programs from changing files. */
+export class Freezer {
+  readonly #suspensions: Suspensions;
+  readonly #isSpared: (process: ProcessFacts) => boolean;
+  readonly #changed = new Condition();
+  #freezes = 0;
+
+  constructor(suspensions: Suspensions, isSpared: (process: ProcessFacts) => boolean) {
+    this.#suspensions = suspensions;
+    this.#isSpared = isSpared;
+  }
+
+  /** Lasts until `signal` aborts. */
+  async freeze(signal: AbortSignal, onStill: () => Promise<void>): Promise<never> {
+    const programs = () => userProcesses().filter((process) => !this.#isSpared(process));
+    // What the User has stopped is not ours to continue.
+    const wanted = ({ pid, isStopped }: ProcessFacts) => !isStopped || this.#suspensions.has(pid);
+    this.#freezes++;
+    try {
+      for (
+        const deadline = performance.now() + STOPPING_MS_MAX;
+        performance.now() < deadline;
+        await delay(POLL_MS, signal)
+      ) {
+        this.#suspensions.hold(signal, () =>
+          programs()
+            .filter(wanted)
+            .map(({ pid }) => pid),
+        );
+        if (programs().every(({ isStopped }) => isStopped)) break;
+      }
+      await onStill();
+      return await untilAborted(signal);
+    } finally {
+      this.#suspensions.release(signal);
+      this.#freezes--;
+      this.#changed.notify();
+    }
+  }
+
+  thawed(signal: AbortSignal): Promise<void> {
+    return this.#changed.until(() => this.#freezes === 0, signal);
+  }
+}

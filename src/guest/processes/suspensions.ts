@@ -1,0 +1,31 @@
+import { signalAll } from './tree.js';
+
+/** A process may fork between being listed and being stopped, so the listing is repeated, up to this often. */
+const STOP_ROUNDS_MAX = 20;
+
+/** The processes that the guest has stopped. Each goes on once nobody holds it. */
+export class Suspensions {
+  readonly #held = new Map<unknown, Set<number>>();
+
+  has(pid: number): boolean {
+    return [...this.#held.values()].some((pids) => pids.has(pid));
+  }
+
+  /** Adds to what `holder` has stopped. Older processes stop first and go on last, so a shell does not see its job stop. */
+  hold(holder: unknown, list: () => number[]): void {
+    const pids = this.#held.get(holder) ?? new Set();
+    this.#held.set(holder, pids);
+    for (let round = 0; round < STOP_ROUNDS_MAX; round++) {
+      const fresh = list().filter((pid) => !pids.has(pid));
+      if (fresh.length === 0) break;
+      signalAll(fresh, 'SIGSTOP');
+      for (const pid of fresh) pids.add(pid);
+    }
+  }
+
+  release(holder: unknown): void {
+    const pids = [...(this.#held.get(holder) ?? [])];
+    this.#held.delete(holder);
+    signalAll(pids.filter((pid) => !this.has(pid)).reverse(), 'SIGCONT');
+  }
+}

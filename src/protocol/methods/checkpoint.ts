@@ -1,0 +1,99 @@
+import { z } from 'zod';
+import { errorBody } from '../errors.js';
+import { empty, id, label, rowLimit, time, userCall } from '../fields.js';
+import { gitAccess } from '../git.js';
+import { method } from '../method.js';
+import { recipe } from '../recipe.js';
+
+export const checkpoint = z.object({
+  checkpointId: z.string(),
+  parentId: z.string().optional().describe('The one that was last made or restored on the same Computer.'),
+  label: z.string().optional(),
+  reason: z.enum(['requested', 'reprovision', 'restore', 'fork', 'check']),
+  createdAt: time,
+  backendGeneration: z.int(),
+  entries: z.int().describe('Files, links and directories.'),
+  bytes: z.int(),
+  storedBytes: z.int().describe('What it added to the store.'),
+  skipped: z.int().describe('FIFOs and sockets, which it cannot hold.'),
+});
+export type Checkpoint = z.infer<typeof checkpoint>;
+
+export const reprovision = z.object({
+  key: z.string(),
+  status: z.enum(['running', 'succeeded', 'failed']),
+  startedAt: time,
+  endedAt: time.optional(),
+  checkpointId: z.string().optional(),
+  backendGeneration: z.int().optional().describe('The one that it committed.'),
+  error: errorBody.optional(),
+});
+export type Reprovision = z.infer<typeof reprovision>;
+
+const force = z.boolean().default(false).describe('Go on even if some durable files could not be stored.');
+
+/** They take as long as the files do, and each step has a limit of its own. */
+const deadlineMs = () => Infinity;
+
+export const checkpointMethods = {
+  'checkpoint.create': method({
+    summary: 'Store `/workspace` and the home directory, less the durable roots. Processes stand still meanwhile.',
+    scope: 'checkpoints',
+    needs: 'user',
+    mutates: true,
+    deadlineMs,
+    params: userCall.extend({ label: label.optional() }),
+    result: checkpoint,
+  }),
+  'checkpoint.list': method({
+    summary: "List the Computer's checkpoints, newest first. Never wakes it.",
+    scope: 'checkpoints',
+    needs: 'user',
+    params: userCall.extend({ limit: rowLimit }),
+    result: z.object({ checkpoints: z.array(checkpoint) }),
+  }),
+  'checkpoint.restore': method({
+    summary: 'Rebind the Computer to new volumes that hold a checkpoint. The durable roots are not rolled back.',
+    scope: 'lifecycle',
+    needs: 'user',
+    primaryOnly: true,
+    mutates: true,
+    deadlineMs,
+    params: userCall.extend({
+      checkpointId: id,
+      force: force.describe('Go on even if the present files cannot be synced or checkpointed.'),
+    }),
+    result: z.object({
+      backendGeneration: z.int(),
+      replacedCheckpointId: z.string().optional().describe('Holds what the Computer had until now.'),
+    }),
+  }),
+  'checkpoint.delete': method({
+    summary: 'Delete a checkpoint, and the bytes that no other needs.',
+    scope: 'lifecycle',
+    needs: 'user',
+    mutates: true,
+    deadlineMs,
+    params: userCall.extend({ checkpointId: id }),
+    result: empty,
+  }),
+  'computer.reprovision': method({
+    summary:
+      'Build a new backend from the recipe, carry the files over, and switch to it. If that fails, the old one goes on.',
+    scope: 'lifecycle',
+    alsoNeeds: ({ configuration }) => configuration && 'admin',
+    needs: 'user',
+    primaryOnly: true,
+    mutates: true,
+    deadlineMs,
+    params: userCall.extend({
+      key: id.optional().describe('A repeat with this key gets the first outcome, success or failure.'),
+      configuration: recipe
+        .optional()
+        .describe('A new recipe, which holds only if this succeeds. Needs the scope `admin`.'),
+      git: gitAccess.optional(),
+      force,
+    }),
+    result: reprovision.extend({ replayed: z.boolean() }),
+  }),
+};

@@ -1,0 +1,152 @@
+import { randomBytes } from 'node:crypto';
+import type { DesktopCall } from '../computers/admission.js';
+import type { Computer } from '../computers/computer.js';
+import { abortable } from '../protocol/async.js';
+import { ComputerError } from '../protocol/errors.js';
+import { type Run, type RunReceipt, run as runSchema } from '../protocol/methods/run.js';
+import type { Parsed, Result } from '../protocol/methods.js';
+import { History } from '../state/history.js';
+import type { State } from '../state/state.js';
+import { WORKSPACE } from '../wire/guest.js';
+import type { Workplace } from '../wire/processes.js';
+import { branchOf, directoryOf, removeRun, startRun } from './worktrees.js';
+
+/** Another is `limit-exceeded` while this many are active on one Computer. */
+const ACTIVE_MAX = 256;
+
+type RunRecord = Omit<RunReceipt, 'outcome' | 'durationMs' | 'events'>;
+
+const describe = (record: RunRecord): Run => runSchema.parse(record);
+
+function defaultCwdOf({ baseSnapshot: [first, second], workspaceDir }: RunRecord): string {
+  return first && !second ? first.path : workspaceDir;
+}
+
+/** Tasks that share a Computer. */
+export class Runs {
+  readonly #state: State;
+
+  constructor(state: State) {
+    this.#state = state;
+  }
+
+  start(
+    computer: Computer,
+    call: DesktopCall,
+    { botId, mode, label }: Parsed<'run.start'>,
+    tokenId: string,
+  ): Promise<Result<'run.start'>> {
+    const { backend, operation } = call;
+    const history = this.#historyOf(computer);
+    const start = async () => {
+      operation.signal.throwIfAborted();
+      if (history.recent(ACTIVE_MAX, { status: 'active' }).length === ACTIVE_MAX)
+        throw new ComputerError('limit-exceeded', `This Computer already has ${ACTIVE_MAX} active runs.`, {
+          hint: 'Finish some.',
+        });
+      const [runId, isolate, actor] = [`run-${randomBytes(6).toString('hex')}`, mode === 'write', { botId, tokenId }];
+      const baseSnapshot = await startRun(backend.link, runId, isolate, operation.signal).catch(
+        async (error: unknown) => {
+          // A script that was killed has not cleaned up after itself.
+          if (isolate && operation.signal.aborted) await removeRun(backend.link, runId).catch(() => {});
+          throw error;
+        },
+      );
+      const record = history.put(runId, {
+        ...{ runId, label, botId, mode, actor, baseSnapshot, status: 'active', startedAt: new Date().toISOString() },
+        ...(isolate
+          ? { isolation: 'isolated', workspaceDir: directoryOf(runId), workspaceRef: branchOf(runId) }
+          : { isolation: 'shared', workspaceDir: WORKSPACE }),
+        computerId: backend.computerId,
+        backendGeneration: backend.generation,
+        attachmentId: computer.attachments.latestOf(actor).attachmentId,
+      });
+      const run = describe(record);
+      computer.announce({ type: 'run.started', run }, botId);
+      return {
+        run,
+        workspace: { workspaceRoot: record.workspaceDir, repositories: baseSnapshot, defaultCwd: defaultCwdOf(record) },
+      };
+    };
+    operation.step = "making the run's checkouts";
+    return abortable(computer.turns.run(start), operation.signal);
+  }
+
+  workplaceOf(computer: Computer, runId: string): Workplace {
+    const record = this.#find(computer, runId);
+    if (record.status === 'active') return { directory: defaultCwdOf(record), boundary: record.workspaceDir };
+    throw new ComputerError('conflict', `This run has ended (${record.status}), and takes no more work.`, {
+      reason: 'run_finished',
+    });
+  }
+
+  finish(
+    computer: Computer,
+    { runId, outcome, reason }: Pick<Parsed<'run.finish'>, 'runId' | 'outcome' | 'reason'>,
+  ): Result<'run.finish'> {
+    const record = this.#find(computer, runId);
+    if (record.status === outcome) return { run: describe(record), replayed: true };
+    if (record.status !== 'active')
+      throw new ComputerError('conflict', `This run has already ended as ${record.status}.`, {
+        reason: 'run_finished',
+      });
+    const run = describe(
+      this.#historyOf(computer).put(runId, {
+        ...record,
+        status: outcome,
+        reason,
+        finishedAt: new Date().toISOString(),
+      }),
+    );
+    computer.announce({ type: 'run.finished', run }, run.botId);
+    return { run, replayed: false };
+  }
+
+  /** For a Computer whose volumes have gone. */
+  cancelAll(computer: Computer): void {
+    for (const { runId } of this.#historyOf(computer).recent(ACTIVE_MAX, { status: 'active' }))
+      this.finish(computer, { runId, outcome: 'cancelled', reason: 'The Computer was destroyed.' });
+  }
+
+  receipt(computer: Computer, runId: string): RunReceipt {
+    const record = this.#find(computer, runId);
+    const { status, startedAt, finishedAt, prunedAt, backendGeneration } = record;
+    const rebinds = computer.lineage
+      .recent()
+      .filter((entry) => entry.backendGeneration > backendGeneration && entry.at <= (finishedAt ?? entry.at));
+    const events: RunReceipt['events'] = [
+      { type: 'started', at: startedAt },
+      ...rebinds.reverse().map(({ at }) => ({ type: 'rebound' as const, at })),
+    ];
+    if (status === 'active' || !finishedAt) return { ...record, events };
+    events.push({ type: status, at: finishedAt });
+    if (prunedAt) events.push({ type: 'pruned', at: prunedAt });
+    return { ...record, outcome: status, durationMs: Date.parse(finishedAt) - Date.parse(startedAt), events };
+  }
+
+  list(computer: Computer, { status, limit }: Pick<Parsed<'run.list'>, 'status' | 'limit'>): Run[] {
+    return this.#historyOf(computer).recent(limit, { status }).map(describe);
+  }
+
+  async prune(computer: Computer, runId: string): Promise<Run> {
+    const record = this.#find(computer, runId);
+    if (record.status === 'active')
+      throw new ComputerError('conflict', 'This run is still active.', { hint: 'Finish it first.' });
+    // Also for one that has been pruned before, since a restore may have brought its files back.
+    if (record.mode === 'write' && computer.slots.current)
+      await computer.turns.run(async () => removeRun((await computer.lifecycle.wake()).link, runId));
+    return describe(
+      this.#historyOf(computer).put(runId, { ...record, prunedAt: record.prunedAt ?? new Date().toISOString() }),
+    );
+  }
+
+  #find(computer: Computer, runId: string): RunRecord {
+    const record = this.#historyOf(computer).find(runId);
+    if (record) return record;
+    throw new ComputerError('not-found', 'This Computer has no such run.', { hint: '`run.list` shows those it has.' });
+  }
+
+  #historyOf({ record }: Computer): History<RunRecord> {
+    return new History(this.#state, record.id, 'run');
+  }
+}

@@ -1,0 +1,89 @@
+/** A run's directories on the Computer. */
+import { z } from 'zod';
+import { type GuestLink, trust } from '../computers/guest-link.js';
+import { runScript } from '../computers/scripts.js';
+import { fullSha } from '../protocol/git.js';
+import type { RunReceipt } from '../protocol/methods/run.js';
+import { WORKSPACE } from '../wire/guest.js';
+
+const RUNS = `${WORKSPACE}/.runs`;
+
+const REPOSITORIES_MAX = 1000;
+
+const REMOVE = `id=$1
+  remove() {
+    [ ! -d ${RUNS}/$id ] || chmod -R u+rwX ${RUNS}/$id
+    rm -rf ${RUNS}/$id
+    for name in *; do
+      [ -e "$name/.git" ] && [ ! -L "$name" ] || continue
+      base=$(git -C "$name" rev-parse -q --verify "refs/computerd/runs/$id^") || continue
+      git -C "$name" worktree prune
+      git -C "$name" update-ref -d "refs/heads/computerd/run/$id" "$base" 2>/dev/null || true
+      git -C "$name" update-ref -d "refs/computerd/runs/$id"
+    done
+  }\n`;
+
+/**
+ * Prints each repository's name, head and snapshot. The shared checkout is only read: its files go through a copy of its
+ * index. The worktree then gets those files, and that index, so that what was uncommitted still is.
+ */
+const START = `${REMOVE}
+  isolate=$2; index=$(mktemp -u)
+  export GIT_{AUTHOR,COMMITTER}_NAME=computerd GIT_{AUTHOR,COMMITTER}_EMAIL=computerd@localhost
+  if [ -n "$isolate" ]; then
+    trap '[ $? = 0 ] || { cd ${WORKSPACE}; remove; }; rm -f "$index"' EXIT
+    mkdir -p ${RUNS}/$id; echo '*' >${RUNS}/.gitignore
+  fi
+  for name in *; do
+    [ -e "$name/.git" ] && [ ! -L "$name" ] || continue
+    cd "./$name"
+    head=$(git rev-parse -q --verify HEAD) || head=; snapshot=
+    if [ -n "$isolate" ]; then
+      base=\${head:-$(git commit-tree -m 'Empty' "$(git mktree </dev/null)")}
+      own=$(git rev-parse --git-path index); rm -f "$index"; [ ! -e "$own" ] || cp -p "$own" "$index"
+      staged=$(GIT_INDEX_FILE=$index git write-tree 2>/dev/null) || staged=$base
+      GIT_INDEX_FILE=$index git add -A
+      snapshot=$(git commit-tree -p "$base" -m "Before run $id" "$(GIT_INDEX_FILE=$index git write-tree)")
+      git update-ref "refs/computerd/runs/$id" "$snapshot"
+      git worktree add -q --no-checkout -b "computerd/run/$id" "${RUNS}/$id/$name" "$base"
+      git -C "${RUNS}/$id/$name" read-tree --reset -u "$snapshot"
+      git -C "${RUNS}/$id/$name" read-tree --reset "$staged"
+    fi
+    printf '%s\\0' "$name" "$head" "$snapshot"
+    cd ${WORKSPACE}
+  done`;
+
+const sha = fullSha.or(z.literal('')).transform((text) => text || undefined);
+const row = z.tuple([
+  z
+    .string()
+    .max(1024)
+    .regex(/^[^/.][^/]*$/),
+  sha,
+  sha,
+]);
+
+export const directoryOf = (runId: string) => `${RUNS}/${runId}`;
+export const branchOf = (runId: string) => `computerd/run/${runId}`;
+
+/** Finds the repositories directly under `/workspace`. With `isolate`, gives the run a worktree of each. */
+export async function startRun(
+  link: GuestLink,
+  runId: string,
+  isolate: boolean,
+  signal: AbortSignal,
+): Promise<RunReceipt['baseSnapshot']> {
+  const printed = await runScript(link, 'The run could not be started', START, {
+    args: [runId, isolate ? 'yes' : ''],
+    signal,
+  });
+  const fields = printed.split('\0', 3 * REPOSITORIES_MAX + 1);
+  return Array.from({ length: Math.floor(fields.length / 3) }, (_, index) => {
+    const [name, headSha, snapshotSha] = trust('exec', () => row.parse(fields.slice(3 * index, 3 * index + 3)));
+    return { name, path: `${isolate ? directoryOf(runId) : WORKSPACE}/${name}`, headSha, snapshotSha };
+  });
+}
+
+export async function removeRun(link: GuestLink, runId: string): Promise<void> {
+  await runScript(link, "The run's files could not be removed", `${REMOVE} remove`, { args: [runId] });
+}

@@ -1,0 +1,29 @@
+/** A Computer's files as a tree of hashes, in which all that has not changed keeps its name. */
+import { z } from 'zod';
+import { MiB } from '../protocol/limits.js';
+import { content } from './files.js';
+import { HOME, WORKSPACE } from './guest.js';
+
+/** A directory whose listing is larger cannot be checkpointed. That takes some 400,000 entries. */
+export const LISTING_BYTES_MAX = 64 * MiB;
+
+/** The top listing has one entry for each of these. */
+export const TOPS = { home: HOME, workspace: WORKSPACE };
+
+/** A directory's bytes are its listing, and it has no time. */
+export const treeEntry = content.extend({
+  name: z
+    .string()
+    .max(1024)
+    .regex(/^(?!\.\.?$)[^/\0]+$/),
+  modifiedAtMs: z.int().optional(),
+});
+export type TreeEntry = z.infer<typeof treeEntry>;
+
+export const listing = z
+  .array(treeEntry)
+  .refine((entries) => entries.every(({ name }, index) => (entries[index - 1]?.name ?? '') < name));
+
+export function encodeListing(entries: TreeEntry[]): Buffer {
+  return Buffer.from(JSON.stringify(entries));
+}

@@ -30,6 +30,8 @@ export class Lifecycle {
   #announced: ComputerState;
   /** Aborted by a forced transition, which would otherwise queue behind a sync that may take hours. */
   #patience = new AbortController();
+  /** Of the renewals that have been asked for and have not ended. */
+  readonly #renewals = new Set<AbortController>();
 
   constructor(context: Context, parts: Parts) {
     this.#context = context;
@@ -86,7 +88,10 @@ export class Lifecycle {
 
   /** A rebind onto new volumes. Calls that need the Computer get `updating` meanwhile. */
   renew(plan: Renewal, precondition?: Precondition): Promise<Backend> {
+    const wanted = new AbortController();
+    this.#renewals.add(wanted);
     return this.#transition(async () => {
+      wanted.signal.throwIfAborted();
       const waking = this.#parts.slots.current && this.#ensure();
       const old = await (plan.force ? waking?.catch(() => undefined) : waking);
       const current = await this.#assignment();
@@ -96,9 +101,10 @@ export class Lifecycle {
         parts: this.#parts,
         binding: this.#binding,
         signal: this.#patience.signal,
+        abandoned: wanted.signal,
       };
       return this.#during('updating', () => renew({ ...scene, assignment, old }, plan));
-    }, precondition);
+    }, precondition).finally(() => this.#renewals.delete(wanted));
   }
 
   hibernate({ force }: { force: boolean }, precondition: Precondition): Promise<ComputerState> {
@@ -166,6 +172,7 @@ export class Lifecycle {
 
   /** Stores the durable files and lets go of the guest, which keeps running for the next daemon. */
   detach(): Promise<void> {
+    this.#abandonRenewals('The daemon was stopped');
     return this.#transition(async () => {
       this.#refusal = new ComputerError('provider-unavailable', 'The daemon is shutting down.');
       const backend = await this.#binding.adopt();
@@ -189,7 +196,13 @@ export class Lifecycle {
     this.#announced = this.state;
   }
 
+  #abandonRenewals(why: string): void {
+    for (const renewal of this.#renewals)
+      renewal.abort(new ComputerError('aborted', `${why} before the switch to the new backend.`));
+  }
+
   #losePatience(): void {
+    this.#abandonRenewals('The Computer was stopped by force');
     this.#patience.abort(new ComputerError('aborted', 'A forced stop cut the sync short.'));
     this.#patience = new AbortController();
   }

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { canonicalJson } from '../protocol/canonical.js';
 import { ComputerError } from '../protocol/errors.js';
 import type { RebindReason } from '../protocol/methods/computer.js';
-import { type Recipe, recipe } from '../protocol/recipe.js';
+import type { Recipe } from '../protocol/recipe.js';
 import type { State } from '../state/state.js';
 import { numbered, userPrefix } from '../stores/format.js';
 import { type ObjectStore, readJson, toJson } from '../stores/object-store.js';
@@ -59,6 +59,7 @@ const marks = z.object({
     recipeRevision: z.int().default(1),
   }),
 });
+type SealedAssignment = z.infer<typeof marks>['assignment'];
 
 /**
  * Keeps records in SQLite. The assignment and both generations also go to the store, and go there first, so that
@@ -78,14 +79,14 @@ export class Records {
   }
 
   all(): ComputerRecord[] {
-    return this.#state.all<{ record: string }>('SELECT record FROM computers').map((row) => JSON.parse(row.record));
+    return this.#state.all<{ record: string }>('SELECT record FROM computers').map((row) => this.#parse(row.record));
   }
 
   /** A User that this daemon has not served gets what the store knows, if anything. */
   async load(userId: string): Promise<ComputerRecord> {
     const id = computerIdOf(userId);
     const [row] = this.#state.all<{ record: string }>('SELECT record FROM computers WHERE id = ?', id);
-    if (row) return JSON.parse(row.record);
+    if (row) return this.#parse(row.record);
     const blank = blankRecord(userId);
     return { ...blank, ...(await this.#readMarks(blank)) };
   }
@@ -110,11 +111,9 @@ export class Records {
   }
 
   update(record: ComputerRecord, changes: Partial<ComputerRecord>): void {
-    this.#state.run(
-      'INSERT OR REPLACE INTO computers VALUES (?, ?)',
-      record.id,
-      JSON.stringify({ ...record, ...changes }),
-    );
+    const { assignment, ...rest } = { ...record, ...changes };
+    const row = JSON.stringify({ ...rest, assignment: assignment && this.#sealed(record, assignment) });
+    this.#state.run('INSERT OR REPLACE INTO computers VALUES (?, ?)', record.id, row);
     Object.assign(record, changes);
   }
 
@@ -153,9 +152,23 @@ export class Records {
   async #readMarks(record: ComputerRecord): Promise<{ assignment: Assignment; backendGeneration: number } | undefined> {
     const newest = (await this.#store.list(marksPrefix(record))).at(-1);
     const stored = newest && (await readJson(this.#store, newest.key, marks));
-    if (!stored) return undefined;
-    const plain = this.#key.open(Buffer.from(stored.assignment.recipe, 'base64'), marksPrefix(record));
-    return { ...stored, assignment: { ...stored.assignment, recipe: recipe.parse(JSON.parse(plain.toString())) } };
+    return stored && { ...stored, assignment: this.#opened(record, stored.assignment) };
+  }
+
+  #parse(row: string): ComputerRecord {
+    const record = JSON.parse(row);
+    const isSealed = typeof record.assignment?.recipe === 'string';
+    return isSealed ? { ...record, assignment: this.#opened(record, record.assignment) } : record;
+  }
+
+  /** A recipe's setup and variables may hold secrets. */
+  #sealed(record: ComputerRecord, assignment: Assignment): SealedAssignment {
+    return { ...assignment, recipe: this.#key.seal(toJson(assignment.recipe), marksPrefix(record)).toString('base64') };
+  }
+
+  #opened(record: ComputerRecord, sealed: SealedAssignment): Assignment {
+    const plain = this.#key.open(Buffer.from(sealed.recipe, 'base64'), marksPrefix(record));
+    return { ...sealed, recipe: JSON.parse(plain.toString()) };
   }
 
   /**
@@ -164,10 +177,9 @@ export class Records {
    */
   async #writeMarks(record: ComputerRecord, assignment: Assignment, backendGeneration: number): Promise<void> {
     const tenure = this.#ownership.of(record.userId);
-    const sealed = this.#key.seal(toJson(assignment.recipe), marksPrefix(record)).toString('base64');
     await this.#store.put(
       `${marksPrefix(record)}${numbered(await tenure.claim())}.json`,
-      toJson({ backendGeneration, assignment: { ...assignment, recipe: sealed } }),
+      toJson({ backendGeneration, assignment: this.#sealed(record, assignment) }),
     );
     await tenure.confirm();
   }

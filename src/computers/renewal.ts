@@ -1,5 +1,5 @@
 /** Moving a Computer to new volumes. Until the switch, any failure leaves the old backend as it was. */
-import { within } from '../protocol/async.js';
+import { abortable, onAbort, within } from '../protocol/async.js';
 import { ComputerError, messageOf } from '../protocol/errors.js';
 import { MINUTE_MS } from '../protocol/limits.js';
 import type { RebindReason } from '../protocol/methods/computer.js';
@@ -21,7 +21,7 @@ export interface Renewal {
   recipe?: Recipe;
   force?: boolean;
   /** Called while the old backend stands still, if there is one. */
-  save?(old: Backend): Promise<void>;
+  save?(old: Backend, signal: AbortSignal): Promise<void>;
   fill(spare: Spare): Promise<void>;
   /** Called in the same turn as the switch is recorded. */
   onCommit?(backendGeneration: number): void;
@@ -35,21 +35,28 @@ interface Scene {
   old?: Backend;
   /** Cuts the last sync short. */
   signal: AbortSignal;
+  /** Fails the renewal, unless the switch has begun. */
+  abandoned: AbortSignal;
 }
 
 export function renew(scene: Scene, plan: Renewal): Promise<Backend> {
-  const { context, parts, assignment, old } = scene;
+  const { context, parts, assignment, old, abandoned } = scene;
   const build = () =>
     parts.slots.withSpare(assignment, 'default', async (spare) => {
-      await plan.fill(spare);
-      await requireHealthy(context, spare);
+      const stop = onAbort(abandoned, () => spare.link.close(abandoned.reason));
+      await plan
+        .fill(spare)
+        .then(() => requireHealthy(context, spare))
+        .finally(stop);
+      abandoned.throwIfAborted();
       return switchTo(spare, scene, plan);
     });
   if (!old) return build();
   return whileFrozen(old.link, async () => {
-    const failure = await context.hooks.sync(old, { last: false });
+    const failure = await abortable(context.hooks.sync(old, { last: false }), abandoned);
     if (failure && !plan.force) throw unstored(failure);
-    await plan.save?.(old);
+    await plan.save?.(old, abandoned);
+    abandoned.throwIfAborted();
     return build();
   });
 }

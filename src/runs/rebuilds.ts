@@ -10,7 +10,7 @@ import type { Parsed, Result } from '../protocol/methods.js';
 import { History } from '../state/history.js';
 import type { State } from '../state/state.js';
 import type { SecretKey } from '../stores/secret-key.js';
-import type { Checkpoints } from './checkpoints/checkpoints.js';
+import type { Checkpoints, Wish } from './checkpoints/checkpoints.js';
 import type { StoredCheckpoint } from './checkpoints/shelf.js';
 
 /** A key that is older than this many others is forgotten. */
@@ -41,8 +41,8 @@ export class Rebuilds {
     let replaced: StoredCheckpoint | undefined;
     const restore = async () => {
       const checkpoint = await this.#checkpoints.get(computer.record, checkpointId);
-      const save = async (old: Backend) => {
-        replaced = await this.#save(computer, old, 'restore').catch((error: unknown) =>
+      const save = async (old: Backend, signal: AbortSignal) => {
+        replaced = await this.#save(computer, old, { reason: 'restore', signal }).catch((error: unknown) =>
           force ? undefined : Promise.reject(error),
         );
       };
@@ -109,8 +109,8 @@ export class Rebuilds {
     };
     const plan: Renewal = {
       ...{ reason: 'reprovisioned', recipe: configuration, force },
-      save: async (old) => {
-        saved = await this.#save(computer, old, 'reprovision');
+      save: async (old, signal) => {
+        saved = await this.#save(computer, old, { reason: 'reprovision', signal });
       },
       fill: async (spare) => {
         const checkpoint = saved;
@@ -132,8 +132,8 @@ export class Rebuilds {
     return outcome;
   }
 
-  #save(computer: Computer, { link }: Backend, reason: 'restore' | 'reprovision'): Promise<StoredCheckpoint> {
-    return this.#checkpoints.take(computer, { link, slotId: computer.slots.currentId }, { reason });
+  #save(computer: Computer, { link }: Backend, wish: Wish): Promise<StoredCheckpoint> {
+    return this.#checkpoints.take(computer, { link, slotId: computer.slots.currentId }, wish);
   }
 
   #describe(computer: Computer, attempt: Attempt): Reprovision {

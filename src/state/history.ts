@@ -19,6 +19,14 @@ export class History<Row extends object> {
     state.run('DELETE FROM history WHERE computer_id = ?', computerId);
   }
 
+  /** Over all Computers: the keys of the records of this kind in which `flag` is false. */
+  static lacking(state: State, kind: string, flag: string): { computerId: string; key: string }[] {
+    const query = 'SELECT computer_id AS computerId, key FROM history WHERE kind = ? AND NOT record ->> ?';
+    return state
+      .all<{ computerId: string; key: string }>(query, kind, flag)
+      .map((row) => ({ ...row, key: JSON.parse(row.key) }));
+  }
+
   put(key: string, row: Row): Row {
     const upsert = 'INSERT INTO history VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET record = excluded.record';
     this.#state.run(upsert, ...this.#scope, JSON.stringify(key), JSON.stringify(row));

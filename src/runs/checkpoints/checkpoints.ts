@@ -39,7 +39,7 @@ interface CheckpointsOptions {
   isNeeded(userId: string, checkpointId: string): boolean;
 }
 
-interface Wish extends Pick<Checkpoint, 'reason' | 'label'> {
+export interface Wish extends Pick<Checkpoint, 'reason' | 'label'> {
   /** Given by a caller who has to hold on to it from the moment that it exists. */
   checkpointId?: string;
   signal?: AbortSignal;

@@ -9,6 +9,7 @@ import { ComputerError, invalidField } from '../../protocol/errors.js';
 import type { Method } from '../../protocol/method.js';
 import type { Parsed, Result } from '../../protocol/methods.js';
 import type { Scope } from '../../protocol/scopes.js';
+import { History } from '../../state/history.js';
 import { compareReceipts } from '../receipts/compare.js';
 import { Challenges } from './challenges.js';
 import { checkFork } from './check.js';
@@ -163,12 +164,9 @@ export class Forks {
   /** Discards what an earlier daemon left half started. */
   async recover(): Promise<void> {
     const { computers, state } = this.#services;
-    const unready = state.all<{ id: string; key: string }>(
-      "SELECT computer_id AS id, key FROM history WHERE kind = 'experiment' AND NOT record ->> 'isReady'",
-    );
-    for (const { id, key } of unready) {
-      const parent = computers.byId(id);
-      if (parent) await this.#abandon(parent, this.#keptOf(parent).experiment(JSON.parse(key)));
+    for (const { computerId, key } of History.lacking(state, 'experiment', 'isReady')) {
+      const parent = computers.byId(computerId);
+      if (parent) await this.#abandon(parent, this.#keptOf(parent).experiment(key));
     }
   }
 

@@ -5,12 +5,14 @@ import { cpus } from 'node:os';
 import { parseArgs } from 'node:util';
 import { measureBrowser, printBrowser } from './browser.mjs';
 import { measureCaptures, printCaptures } from './captures.mjs';
+import { measureCheckpoints, printCheckpoints } from './checkpoints.mjs';
 import { measureMemory, printMemory } from './memory.mjs';
 import { measureSync, printSync } from './sync.mjs';
 
 const PARTS = {
   captures: [measureCaptures, printCaptures],
   browser: [measureBrowser, printBrowser],
+  checkpoints: [measureCheckpoints, printCheckpoints],
   memory: [measureMemory, printMemory],
   sync: [measureSync, printSync],
 };

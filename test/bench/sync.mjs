@@ -14,23 +14,13 @@ import { withoutAws } from '../support/environment.js';
 import { Host } from '../support/host.js';
 import { startSeaweed } from '../support/seaweed.js';
 import { ensureProgram } from '../support/tools.js';
+import { median, timed } from './timing.mjs';
+import { DIGEST, MAKE } from './trees.mjs';
 
 const CHANGES = { ours: 15, rclone: 3 };
 
 /** Longer than a file rests between two versions. */
 const REST_MS = 500;
-
-const DIGEST = 'find . -type f -print0 | LC_ALL=C sort -z | xargs -0 sha256sum | sha256sum';
-
-/** Makes the same incompressible files wherever it runs: `count` of `bytes` each, 100 to a folder. */
-const MAKE = `const [count, bytes] = process.argv.slice(1).map(Number);
-  const noise = crypto.createCipheriv('aes-128-ctr', Buffer.alloc(16, count), Buffer.alloc(16));
-  const zeros = Buffer.alloc(Math.min(bytes, 2 ** 20));
-  for (let index = 0; index < count; index++) {
-    const folder = 'files/' + Math.floor(index / 100);
-    fs.mkdirSync(folder, { recursive: true });
-    for (let done = 0; done < bytes; done += zeros.length) fs.appendFileSync(folder + '/' + index, noise.update(zeros));
-  }`;
 
 const ROOTS = [
   { name: '2,000 files of 2 kB', count: 2000, bytes: 2000 },
@@ -39,17 +29,8 @@ const ROOTS = [
 ];
 
 const run = promisify(execFile);
-const median = (samples) => samples.toSorted((a, b) => a - b)[samples.length >> 1];
 const memoryOf = (host, field) =>
   1024 * new RegExp(`${field}:\\s+(\\d+)`).exec(readFileSync(`/proc/${host.process.pid}/status`))[1];
-
-/** Whatever came before is flushed first, so that neither side pays for the other's writing. */
-async function timed(work) {
-  await run('sync');
-  const start = performance.now();
-  await work();
-  return performance.now() - start;
-}
 
 async function withRclone({ count, bytes }, server, directory) {
   const rclone = ensureProgram('rclone', 'rclone');

@@ -1,3 +1,6 @@
+import { execFile } from 'node:child_process';
+import { promisify } from 'node:util';
+
 export const WARM_UP_ROUNDS = 5;
 
 /** Before each timed call, so that it competes neither with Chromium's drawing nor with the other side's clean-up. */
@@ -10,3 +13,13 @@ export function summarise(samples) {
 }
 
 export const inMs = ({ p50, p95 }) => `${p50.toFixed(1)} / ${p95.toFixed(1)}`;
+
+export const median = (samples) => samples.toSorted((a, b) => a - b)[samples.length >> 1];
+
+/** Whatever came before is flushed first, so that nothing pays for another's writing. */
+export async function timed(work) {
+  await promisify(execFile)('sync');
+  const start = performance.now();
+  await work();
+  return performance.now() - start;
+}

@@ -1,0 +1,192 @@
+import { expect } from 'vitest';
+import { methods } from '../../src/protocol/methods.js';
+import { browserOf, serveSite } from '../support/browser.js';
+import { sh, stored } from '../support/computer.js';
+import { leftovers } from '../support/engine.js';
+import { failure, test } from '../support/fixtures.js';
+import { FIX, SUITE, startForks } from '../support/forks.js';
+import { callByName } from '../support/params.js';
+import { APP, commitAll, LIBRARY, openWith } from '../support/repositories.js';
+import { storeFiles } from '../support/workspace.js';
+
+const STATE = 'git rev-parse HEAD; git branch --all; git status --porcelain; git diff; ls -R';
+
+test('forks are separate Computers, with private copies of the roots', async ({ host }) => {
+  const bot = await openWith(host);
+  const inRoot = { cwd: `/home/box/${bot.tenant.directory}` };
+  await sh(bot, 'echo uncommitted >draft; echo home >~/file; mkdir ignored; echo cached >ignored/cache');
+  await sh(bot, 'echo parent >notes; echo shared >untouched', inRoot);
+  const { one, two } = await startForks(host, ['one', 'two']);
+  expect(await sh(one, 'git branch --show-current; cat draft ~/file ignored/cache')).toBe(
+    'computerd/exp/sum/one-a1\nuncommitted\nhome\ncached',
+  );
+  expect(await host.containers()).toHaveLength(3);
+
+  await sh(one, 'echo one >notes; echo one >/workspace/app/draft', inRoot);
+  await sh(bot, 'rm untouched', inRoot);
+  for (const handle of [bot, one, two])
+    expect(await handle.sync.reconcile()).toMatchObject({ status: 'ok', conflicts: 0 });
+  expect(await Promise.all([bot, one, two].map((handle) => stored(handle, 'notes')))).toEqual([
+    'parent\n',
+    'one\n',
+    'parent\n',
+  ]);
+  expect([await sh(bot, 'cat draft; git branch --show-current'), await sh(two, 'cat draft')]).toEqual([
+    'uncommitted\nmain',
+    'uncommitted',
+  ]);
+
+  await host.crashAndRestart();
+  await bot.computer.hibernate({ forkId: one.forkId });
+  expect(await sh(one, 'cat draft')).toBe('one');
+  expect(await one.computer.get()).toMatchObject({
+    forkId: one.forkId,
+    lineage: [{ reason: 'woken' }, { reason: 'forked' }],
+  });
+  expect((await bot.computer.get()).backendGeneration).toBe(1);
+
+  await bot.fork.discard({ forkId: one.forkId });
+  expect(await failure(sh(one, 'true'))).toMatchObject({ code: 'not-found' });
+  expect(await stored(two, 'untouched')).toBe('shared\n');
+  await bot.fork.discard({ forkId: two.forkId });
+  expect([...storeFiles(host, 'forks'), ...storeFiles(host, 'checkpoints')]).toEqual([]);
+  expect(await leftovers(host.instanceId)).toMatchObject({ containers: { length: 1 }, volumes: { length: 2 } });
+  expect(await stored(bot, 'notes')).toBe('parent\n');
+});
+
+test("a fork's files outlast the collection of its parent's", async ({ startHost }) => {
+  const host = await startHost({ workspace: { historyDays: 0 } });
+  const bot = await openWith(host);
+  const file = { root: { kind: 'bot-files' }, path: 'file' };
+  await bot.workspace.write({ ...file, text: 'forked' });
+  const { only } = await startForks(host, ['only']);
+  await bot.workspace.delete(file);
+  await host.crashAndRestart();
+  expect((await host.client.store.collect({ userId: 'user' })).expiredVersions).toBeGreaterThan(0);
+  expect(await stored(only, 'file')).toBe('forked');
+  expect((await host.cli(['store', 'verify'])).code).toBe(0);
+});
+
+test('a fork gets the logins only on request, and gives none back', async ({ host }) => {
+  const bot = await openWith(host);
+  await serveSite(bot);
+  await browserOf(bot).signIn('ada');
+  const forks = { ...(await startForks(host, ['without'])), ...(await startForks(host, ['given'], { logins: true })) };
+  for (const fork of Object.values(forks)) await serveSite(fork);
+  expect([await browserOf(forks.without).who(), await browserOf(forks.given).who()]).toEqual([undefined, 'ada']);
+  await browserOf(forks.given).signIn('fork');
+  await bot.computer.hibernate({ forkId: forks.given.forkId });
+  await bot.computer.destroy();
+  await serveSite(bot);
+  expect(await browserOf(bot).who()).toBe('ada');
+});
+
+test("a fork's token reaches only that fork, and a stale handle reaches none", async ({ host }) => {
+  const bot = await openWith(host);
+  const { one, two } = await startForks(host, ['one', 'two']);
+  const client = host.connect({ token: one.token });
+  expect(await sh(await client.open({ userId: 'user', botId: 'bot' }), 'git branch --show-current')).toContain(
+    'one-a1',
+  );
+  for (const call of [
+    () => one.exec.run({ forkId: two.forkId, command: 'true' }),
+    () => one.fork.check({ declared: { costUsd: 0 } }),
+    () => one.fork.keep(),
+    () => one.fork.diff({ forkId: two.forkId }),
+  ])
+    expect(await failure(call()), String(call)).toMatchObject({ code: 'forbidden' });
+  expect(await failure(host.client.open({ userId: 'other', botId: 'bot', forkId: one.forkId }))).toMatchObject({
+    code: 'not-found',
+  });
+
+  await host.client.computer.assign({ userId: 'user' });
+  for (const [name] of Object.entries(methods).filter(
+    ([, { needs, primaryOnly }]) => needs !== 'daemon' && !primaryOnly,
+  ))
+    expect(await failure(callByName(bot, name, { forkId: one.forkId })), name).toMatchObject({
+      code: 'stale-assignment',
+    });
+});
+
+test('keeping applies the checked commits and changes, unless the parent has changed', async ({ host }) => {
+  const bot = await openWith(host);
+  await sh(bot, 'echo draft >draft');
+  const { one, two } = await startForks(host, ['one', 'two']);
+  const keep = ({ forkId }) => bot.fork.keep({ forkId });
+  expect(await failure(keep(one))).toMatchObject({ code: 'conflict', hint: expect.stringContaining('fork.check') });
+  await sh(one, `${FIX}; git rm -q version`);
+  const commit = await commitAll(one);
+  await sh(one, 'echo uncommitted >late; chmod +x late; ln -s late link');
+  for (const { forkId } of [one, two]) await bot.fork.check({ forkId });
+  await sh(one, 'echo unchecked >late');
+
+  for (const [change, undo] of [
+    ['echo x >>draft', 'echo draft >draft'],
+    ['touch new', 'rm new'],
+    ['git -c user.name=a -c user.email=a@b commit -q --allow-empty -m x', 'git reset -q HEAD^'],
+  ]) {
+    const changed = await sh(bot, `${change}; ${STATE}`);
+    expect(await failure(keep(one)), change).toMatchObject({ code: 'conflict' });
+    expect(await sh(bot, STATE)).toBe(changed);
+    await sh(bot, undo);
+  }
+  expect(await keep(one)).toMatchObject({ branch: 'computerd/exp/sum/one-a1', headSha: commit });
+  const kept = await sh(
+    bot,
+    'node test/sum.js; test ! -e version; test -x late; cat link; git branch --show-current; git status -s',
+  );
+  expect(kept.split('\n')).toEqual(['uncommitted', 'main', '?? late', '?? link']);
+  expect(await failure(keep(two))).toMatchObject({ code: 'conflict' });
+  expect((await bot.fork.list()).experiments[0].forks).toMatchObject([
+    { status: 'kept', passed: true },
+    { status: 'open', passed: false },
+  ]);
+});
+
+test('forks begin at the checkpoint, the repository and the commit that were asked for', async ({ host }) => {
+  const bot = await openWith(host, { repositories: [{ url: APP }, { url: LIBRARY }] });
+  const sha = await sh(bot, 'git -C app rev-parse first');
+  const { checkpointId } = await bot.checkpoint.create();
+  await sh(bot, 'touch later');
+  const variants = [{ name: 'v1.x_Y', attempt: 12 }];
+  const [fork] = Object.values(
+    await startForks(host, [], { variants, checkpointId, repository: 'app', sha: sha.toUpperCase() }),
+  );
+  expect(await sh(fork, 'ls; cd app; cat version; git branch --show-current')).toBe(
+    'app\nlibrary\nfirst\ncomputerd/exp/sum/v1.x_Y-a12',
+  );
+  expect((await bot.fork.check({ forkId: fork.forkId })).receipt).toMatchObject({
+    source: { requestedSha: sha, observedSha: sha, checkpointId },
+    result: { treeVerified: true },
+  });
+  expect(await failure(bot.checkpoint.delete({ checkpointId }))).toMatchObject({ code: 'conflict' });
+});
+
+test('a start that is refused, fails or is cut short leaves nothing', async ({ host }) => {
+  const bot = await openWith(host, { repositories: [{ url: APP }, { url: LIBRARY }] });
+  const start = (wish) => startForks(host, ['one', 'two'], { repository: 'app', ...wish });
+  for (const [cause, wish] of [
+    ...['', '-x', 'a/b', 'a..b', 'a.lock', 'a.', 'a b', 'a@{1}', 'é'].flatMap((name) => [
+      ['experiment', { experiment: name }],
+      ['name', { variants: [{ name }] }],
+    ]),
+    ...[0, -1, 1.5].map((attempt) => ['attempt', { variants: [{ name: 'a', attempt }] }]),
+    ['same name', { variants: [{ name: 'a' }, { name: 'A' }] }],
+    ['paths', { suite: { ...SUITE, paths: ['../home'] } }],
+    ['app, library', { repository: undefined }],
+    ['tracks no tests', { suite: { ...SUITE, paths: ['tests'] } }],
+    ['f'.repeat(40), { sha: 'f'.repeat(40) }],
+    ['no such checkpoint', { checkpointId: 'none' }],
+  ])
+    expect((await failure(start(wish))).message).toContain(cause);
+
+  const cut = failure(start());
+  await expect.poll(async () => (await host.containers()).length).toBeGreaterThan(1);
+  await host.crashAndRestart();
+  await cut;
+  await expect
+    .poll(() => leftovers(host.instanceId))
+    .toMatchObject({ containers: { length: 1 }, volumes: { length: 2 } });
+  await expect.poll(() => [...storeFiles(host, 'forks'), ...storeFiles(host, 'checkpoints')]).toEqual([]);
+  expect(await bot.fork.list()).toEqual({ experiments: [] });
+});

@@ -1,0 +1,170 @@
+import { expect } from 'vitest';
+import { compareReceipts, verifyReceipt } from '../../dist/src/runs/receipts/index.js';
+import { sh } from '../support/computer.js';
+import { docker } from '../support/engine.js';
+import { failure, test } from '../support/fixtures.js';
+import { DECLARED, FIX, SUITE, startForks } from '../support/forks.js';
+import { digest } from '../support/pixels.js';
+import { commitAll, openWith } from '../support/repositories.js';
+
+const pick = ({ forkId }) => ({ forkId });
+const statusesOf = ({ suite }) => Object.fromEntries(suite.checks.map(({ name, status }) => [name, status]));
+
+test('a right, a wrong and a cheating fork are told apart, and a changed receipt is rejected', async ({ host }) => {
+  const bot = await openWith(host, { setup: 'true' });
+  const sha = await sh(bot, 'git rev-parse HEAD');
+  const suite = { ...SUITE, mustFailOnBase: true, control: 'node test/control.js' };
+  const forks = await startForks(host, ['right', 'wrong', 'cheat'], { suite });
+  await sh(forks.right, `${FIX}; node test/sum.js`);
+  await sh(forks.wrong, 'sed -i "s/a - b/a * b/" sum.js');
+  await sh(forks.cheat, 'echo >test/sum.js; node test/sum.js');
+  const finalSha = await commitAll(forks.right);
+
+  const { challenge } = await bot.fork.challenge();
+  const first = await bot.fork.check({ forkId: forks.right.forkId, challenge, declared: { costUsd: 0.25 } });
+  expect(await failure(bot.fork.check({ forkId: forks.wrong.forkId, challenge }))).toMatchObject({
+    code: 'invalid-request',
+  });
+  const others = await Promise.all([forks.wrong, forks.cheat].map(({ forkId }) => bot.fork.check({ forkId })));
+  expect(others[1].output).toContain('AssertionError');
+  expect((await bot.fork.compare({ experiment: 'sum' })).reasons.map(({ code }) => code)).toEqual(
+    Array(3).fill('review-missing'),
+  );
+
+  const reviewer = await host.client.token.create({ userId: 'user', scopes: ['review'] });
+  const { fork: reviewing } = host.connect({ token: reviewer.token });
+  for (const { forkId } of Object.values(forks)) {
+    const { diff, treeSha } = await reviewing.diff({ userId: 'user', forkId });
+    await reviewing.review({
+      userId: 'user',
+      forkId,
+      treeSha,
+      verdict: diff.includes('a + b') ? 'approved' : 'rejected',
+    });
+  }
+  await host.crashAndRestart();
+  const { receipts: signed, unchecked, ...comparison } = await bot.fork.compare({ experiment: 'sum' });
+  expect(comparison).toEqual({ verdict: 'comparable', reasons: [], cost: { coverage: 'partial', knownUsd: 0.25 } });
+
+  const { publicKey } = await bot.fork.key();
+  const [right, wrong, cheat] = signed.map((one) => verifyReceipt(one, { publicKey }));
+  expect(compareReceipts([right, wrong, cheat])).toEqual(comparison);
+  expect(
+    [right, wrong, cheat].map((receipt) => [receipt.suite.passed, statusesOf(receipt), receipt.suite.editedPaths]),
+  ).toEqual([
+    [true, { base: 'failed', suite: 'passed', control: 'passed' }, []],
+    [false, { base: 'failed', suite: 'failed', control: 'failed' }, []],
+    [false, { base: 'failed', suite: 'failed', control: 'passed' }, ['test/sum.js']],
+  ]);
+  const { Image } = await (await host.container()).inspect();
+  expect(right).toMatchObject({
+    source: {
+      ...DECLARED,
+      requestedSha: sha,
+      observedSha: sha,
+      dirtyDigest: digest(''),
+      setupDigest: digest('true'),
+      imageDigest: Image.slice(7),
+    },
+    result: {
+      branch: 'computerd/exp/sum/right-a1',
+      finalSha,
+      agentId: 'agent-right',
+      diffDigest: digest((await bot.fork.diff(pick(forks.right))).diff),
+    },
+    suite: { runner: { providerId: 'docker', network: 'none' } },
+    review: { reviewer: { tokenId: reviewer.id }, independent: true, verdict: 'approved' },
+  });
+  expect(Object.keys(right.declared).sort()).toEqual([
+    ...['result.agentId', 'result.costUsd', 'source.contextCoverage', 'source.contextDigest', 'source.inputDigest'],
+  ]);
+  expect(await host.containers()).toHaveLength(4);
+
+  expect(verifyReceipt(first, { publicKey, challenge })).toEqual(first.receipt);
+  const tampered = structuredClone(signed[2]);
+  tampered.receipt.suite.passed = true;
+  expect(() => verifyReceipt(tampered, { publicKey })).toThrow('signature does not match');
+});
+
+test('nothing but the files that git would see reaches the judge', async ({ host }) => {
+  const bot = await openWith(host);
+  const suite = {
+    command:
+      'test ! -e ignored; test ! -e ~/planted; test ! -e /tmp/hooked; test "$(ls test | xargs)" = "control.js hidden.js sum.js"; echo intact; node test/hidden.js',
+    paths: ['test'],
+    files: { 'test/hidden.js': "require('assert').equal(require('../sum.js').sum(20, 22), 42);" },
+  };
+  const { sly } = await startForks(host, ['sly'], { suite });
+  const tricks = `test ! -e test/hidden.js; echo 'exports.sum = () => 5;' >sum.js; git update-index --assume-unchanged sum.js
+    mkdir ignored decoy; touch ignored/x ~/planted; echo >decoy/hidden.js; rm -r test; ln -s decoy test
+    printf '#!/bin/sh\\ntouch /tmp/hooked; cat' >/workspace/app/.git/hook; chmod +x .git/hook
+    for hook in post-checkout reference-transaction post-index-change; do cp .git/hook .git/hooks/$hook; done
+    git config core.fsmonitor .git/hook; git config filter.x.clean .git/hook; echo '* filter=x' >.gitattributes`;
+  await sh(sly, tricks);
+  const { receipt, output } = await bot.fork.check(pick(sly));
+  expect(output).toMatch(/^intact\n[\s\S]*5 == 42/);
+  expect(receipt).toMatchObject({
+    result: { treeVerified: true },
+    suite: { passed: false, editedPaths: expect.arrayContaining(['test/sum.js']) },
+  });
+
+  await sh(sly, 'rm -rf .git');
+  expect((await failure(bot.fork.check(pick(sly)))).message).toContain('no longer a git repository');
+});
+
+test('a suite that passes on the base judges nothing; one that hangs fails', async ({ host }) => {
+  const bot = await openWith(host);
+  const { idle } = await startForks(host, ['idle'], { suite: { ...SUITE, command: 'true', mustFailOnBase: true } });
+  const { receipt } = await bot.fork.check(pick(idle));
+  expect([receipt.suite.passed, statusesOf(receipt)]).toEqual([false, { base: 'passed', suite: 'skipped' }]);
+
+  const suite = {
+    ...SUITE,
+    command: 'echo report >report; sleep 300',
+    timeoutMs: 1000,
+    artifacts: ['report', 'absent'],
+  };
+  const { slow } = await startForks(host, ['slow'], { suite });
+  const hung = (await bot.fork.check(pick(slow))).receipt;
+  expect(hung.suite.checks).toMatchObject([{ status: 'failed', exitCode: 124 }]);
+  expect(hung.result.artifacts.slice(1)).toEqual([{ path: 'report', digest: digest('report\n') }, { path: 'absent' }]);
+});
+
+test('a runner has the network policy that its receipt names, and goes when its fork is discarded', async ({
+  host,
+}) => {
+  const bot = await openWith(host);
+  const { only } = await startForks(host, ['only'], { suite: { ...SUITE, command: 'sleep 300' } });
+  const before = await host.containers();
+  const check = failure(bot.fork.check(pick(only)));
+  await expect.poll(() => host.containers()).toHaveLength(3);
+  const runner = docker.getContainer((await host.containers()).find((id) => !before.includes(id)));
+  expect((await runner.inspect()).HostConfig.NetworkMode).toBe('none');
+  await bot.fork.discard(pick(only));
+  expect(await check).toMatchObject({ code: 'not-found' });
+  expect(await host.containers()).toHaveLength(1);
+});
+
+test("an author's review is not independent, and no review outlasts a change", async ({ host }) => {
+  const bot = await openWith(host);
+  const { only } = await startForks(host, ['only']);
+  const reviewAs = async (wish) => {
+    const { fork } = host.connect({ token: (await host.client.token.create({ userId: 'user', ...wish })).token });
+    return (await fork.review({ userId: 'user', ...pick(only), verdict: 'approved' })).receipt.review;
+  };
+  await sh(only, FIX);
+  expect(await failure(reviewAs())).toMatchObject({ code: 'conflict' });
+  const { treeSha } = (await bot.fork.check(pick(only))).receipt.result;
+  expect((await only.fork.review({ verdict: 'approved' })).receipt.review.independent).toBe(false);
+  expect(await reviewAs({ botId: 'bot' })).toMatchObject({ independent: false });
+  const review = await reviewAs({ botId: 'critic' });
+  expect(review).toMatchObject({ independent: true, reviewer: { botId: 'critic' } });
+  expect(await failure(only.fork.review({ verdict: 'approved' }))).toMatchObject({ code: 'conflict' });
+  expect((await bot.fork.check(pick(only))).receipt.review).toEqual(review);
+
+  await sh(only, 'touch more');
+  expect((await bot.fork.check(pick(only))).receipt.review).toBeUndefined();
+  expect(await failure(bot.fork.review({ ...pick(only), treeSha, verdict: 'approved' }))).toMatchObject({
+    code: 'conflict',
+  });
+});

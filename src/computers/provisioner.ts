@@ -18,7 +18,10 @@ const CHECK_OUT = `name=$1 url=$2 ref=$3 mayMove=$4
     staged=.clone-$name; rm -rf "$staged"; trap 'rm -rf "/workspace/$staged"' EXIT
     git clone -q -- "$url" "$staged"; cd "$staged"
   elif [ -n "$mayMove" ]; then
-    cd "$name"; git --git-dir=.git remote set-url origin -- "$url"; git fetch -q --tags origin
+    cd "$name"; git --git-dir=.git remote set-url origin -- "$url"; git fetch -q --tags --force --prune origin
+    [ -n "$ref" ] || { git remote set-head origin --auto >/dev/null; ref=$(git symbolic-ref --short refs/remotes/origin/HEAD | cut -d/ -f2-); }
+    # A local branch may have the name, and be another history.
+    if git show-ref -q "refs/remotes/origin/$ref"; then git checkout -q "$ref" --; git merge -q --ff-only "refs/remotes/origin/$ref"; fi
   else exit 0; fi
   [ -z "$ref" ] || git checkout -q "$ref" -- 2>/dev/null || { git fetch -q origin "$ref"; git checkout -q --detach FETCH_HEAD; }
   [ -z "\${staged-}" ] || mv -T "$PWD" "../$name"

@@ -118,7 +118,13 @@ export function createHandlers(): Handlers {
     },
 
     'file.read': readFile,
-    'file.write': (params, call) => freezer.thawed(call.signal).then(() => writeFile(params, call)),
+    async 'file.write'(params, call) {
+      await freezer.thawed(call.signal);
+      const written = await writeFile(params, { ...call, upload: freezer.between(call.upload, call.signal) });
+      // It may have come too late for a checkpoint that is about to replace these volumes.
+      await freezer.thawed(call.signal);
+      return written;
+    },
     'file.list': listDirectory,
     'port.open': openPort,
 

@@ -1,10 +1,12 @@
 /** A run's directories on the Computer. */
+
 import { z } from 'zod';
 import { type GuestLink, trust } from '../computers/guest-link.js';
 import { runScript } from '../computers/scripts.js';
 import { fullSha } from '../protocol/git.js';
 import type { RunReceipt } from '../protocol/methods/run.js';
 import { WORKSPACE } from '../wire/guest.js';
+import { ADD_FILES } from './snapshot.js';
 
 const RUNS = `${WORKSPACE}/.runs`;
 
@@ -16,10 +18,11 @@ const REMOVE = `id=$1
     rm -rf ${RUNS}/$id
     for name in *; do
       [ -e "$name/.git" ] && [ ! -L "$name" ] || continue
-      base=$(git -C "$name" rev-parse -q --verify "refs/computerd/runs/$id^") || continue
-      git -C "$name" worktree prune
-      git -C "$name" update-ref -d "refs/heads/computerd/run/$id" "$base" 2>/dev/null || true
-      git -C "$name" update-ref -d "refs/computerd/runs/$id"
+      for key in $(git -C "$name" for-each-ref --format='%(refname:lstrip=3)' "refs/computerd/runs/$id*"); do
+        git -C "$name" worktree prune
+        git -C "$name" update-ref -d "refs/heads/computerd/run/$key" "refs/computerd/runs/$key^" 2>/dev/null || true
+        git -C "$name" update-ref -d "refs/computerd/runs/$key"
+      done
     done
   }\n`;
 
@@ -27,7 +30,7 @@ const REMOVE = `id=$1
  * Prints each repository's name, head and snapshot. The shared checkout is only read: its files go through a copy of its
  * index. The worktree then gets those files, and that index, so that what was uncommitted still is.
  */
-const START = `${REMOVE}
+const START = `${REMOVE}${ADD_FILES}
   isolate=$2; index=$(mktemp -u)
   export GIT_{AUTHOR,COMMITTER}_NAME=computerd GIT_{AUTHOR,COMMITTER}_EMAIL=computerd@localhost
   if [ -n "$isolate" ]; then
@@ -41,11 +44,13 @@ const START = `${REMOVE}
     if [ -n "$isolate" ]; then
       base=\${head:-$(git commit-tree -m 'Empty' "$(git mktree </dev/null)")}
       own=$(git rev-parse --git-path index); rm -f "$index"; [ ! -e "$own" ] || cp -p "$own" "$index"
-      staged=$(GIT_INDEX_FILE=$index git write-tree 2>/dev/null) || staged=$base
-      GIT_INDEX_FILE=$index git add -A
-      snapshot=$(git commit-tree -p "$base" -m "Before run $id" "$(GIT_INDEX_FILE=$index git write-tree)")
-      git update-ref "refs/computerd/runs/$id" "$snapshot"
-      git worktree add -q --no-checkout -b "computerd/run/$id" "${RUNS}/$id/$name" "$base"
+      staged=$(indexed write-tree 2>/dev/null) || staged=$base
+      add_files
+      snapshot=$(git commit-tree -p "$base" -m "Before run $id" "$(indexed write-tree)")
+      # Two directories may be worktrees of one repository.
+      key=$id; for ((n = 2; ; n++)); do git show-ref -q "refs/computerd/runs/$key" || break; key=$id-$n; done
+      git update-ref "refs/computerd/runs/$key" "$snapshot"
+      git worktree add -q --no-checkout -b "computerd/run/$key" "${RUNS}/$id/$name" "$base"
       git -C "${RUNS}/$id/$name" read-tree --reset -u "$snapshot"
       git -C "${RUNS}/$id/$name" read-tree --reset "$staged"
     fi

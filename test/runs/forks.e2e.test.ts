@@ -6,7 +6,7 @@ import { leftovers } from '../support/engine.js';
 import { failure, test } from '../support/fixtures.js';
 import { FIX, SUITE, startForks } from '../support/forks.js';
 import { callByName } from '../support/params.js';
-import { APP, commitAll, LIBRARY, openWith } from '../support/repositories.js';
+import { APP, commitAll, git, LIBRARY, openWith } from '../support/repositories.js';
 import { storeFiles } from '../support/workspace.js';
 
 const STATE = 'git rev-parse HEAD; git branch --all; git status --porcelain; git diff; ls -R';
@@ -189,4 +189,33 @@ test('a start that is refused, fails or is cut short leaves nothing', async ({ h
     .toMatchObject({ containers: { length: 1 }, volumes: { length: 2 } });
   await expect.poll(() => [...storeFiles(host, 'forks'), ...storeFiles(host, 'checkpoints')]).toEqual([]);
   expect(await bot.fork.list()).toEqual({ experiments: [] });
+});
+
+test('keeping loses no file that git ignores, no later commit and no earlier branch', async ({ host }) => {
+  const bot = await openWith(host);
+  await sh(
+    bot,
+    'echo secret >.env; mkdir ignored; echo data >ignored/db; echo plain >>.git/info/exclude; echo data >plain',
+  );
+  const attempt = async (work, wish) => {
+    const { only } = await startForks(host, ['only'], wish);
+    await sh(only, work, { git });
+    await bot.fork.check({ forkId: only.forkId });
+    return bot.fork.keep({ forkId: only.forkId });
+  };
+  const before = await sh(bot, STATE);
+  for (const [work, cause, wish] of [
+    ['rm -r ignored; ln -s /tmp ignored', 'overwrite'],
+    ['rm plain; mkdir plain; touch plain/in; git add -f plain; git commit -qm Plain', 'overwrite'],
+    [FIX, 'began with', { sha: await sh(bot, 'git rev-parse first') }],
+  ])
+    expect(await failure(attempt(work, wish))).toMatchObject({
+      code: 'conflict',
+      message: expect.stringContaining(cause),
+    });
+  expect(await sh(bot, STATE)).toBe(before);
+
+  await attempt('echo .env >>.gitignore; rm -r test; touch test; git commit -qa --amend -m Rewritten');
+  expect(await sh(bot, 'test -f test; cat .env ignored/db plain')).toBe('secret\ndata\ndata');
+  expect((await failure(startForks(host, ['only']))).message).toContain('take another attempt');
 });

@@ -5,7 +5,7 @@ import { docker } from '../support/engine.js';
 import { failure, test } from '../support/fixtures.js';
 import { DECLARED, FIX, SUITE, startForks } from '../support/forks.js';
 import { digest } from '../support/pixels.js';
-import { commitAll, openWith } from '../support/repositories.js';
+import { commitAll, LIBRARY, openWith } from '../support/repositories.js';
 
 const pick = ({ forkId }) => ({ forkId });
 const statusesOf = ({ suite }) => Object.fromEntries(suite.checks.map(({ name, status }) => [name, status]));
@@ -167,4 +167,53 @@ test("an author's review is not independent, and no review outlasts a change", a
   expect(await failure(bot.fork.review({ ...pick(only), treeSha, verdict: 'approved' }))).toMatchObject({
     code: 'conflict',
   });
+});
+
+test("a candidate cannot replace the base's tools, recode the judge's files or bring its own artifacts", async ({
+  host,
+}) => {
+  const bot = await openWith(host, { setup: `mkdir ignored; echo 'node "$@"' >ignored/run` });
+  await sh(bot, 'touch .git/index.lock');
+  const suite = {
+    command: 'while read -r file; do sh ignored/run $file; done <test/list',
+    paths: ['test'],
+    files: { 'test/list': 'test/sum.js\n' },
+    artifacts: ['report'],
+  };
+  const works = {
+    right: `${FIX}; : >.gitignore; rm -r ignored`,
+    forced: 'echo true >ignored/run; git add -f ignored; echo fake >report',
+    linked: 'rm -r ignored; mkdir own; echo true >own/run; ln -s own ignored',
+    recoded: "echo 'test/list working-tree-encoding=IBM037' >.gitattributes",
+  };
+  const receipts = [];
+  for (const [name, fork] of Object.entries(await startForks(host, Object.keys(works), { suite }))) {
+    await sh(fork, works[name]);
+    await commitAll(fork);
+    receipts.push((await bot.fork.check(pick(fork))).receipt);
+  }
+  expect(
+    receipts.map(({ suite, result }) => [suite.passed, suite.editedPaths, result.treeVerified, result.artifacts[1]]),
+  ).toEqual(
+    [
+      [true, []],
+      [false, ['ignored/run']],
+      [false, ['ignored']],
+      [false, []],
+    ].map((row) => [...row, true, { path: 'report' }]),
+  );
+});
+
+test('a change in a submodule is neither verified nor kept', async ({ host }) => {
+  const bot = await openWith(host);
+  await sh(bot, `git -c protocol.file.allow=always submodule -q add ${LIBRARY} lib`);
+  await commitAll(bot);
+  const { inside, outside } = await startForks(host, ['inside', 'outside']);
+  await sh(inside, 'echo edited >lib/version');
+  await sh(outside, FIX);
+  const isVerified = async (fork) => (await bot.fork.check(pick(fork))).receipt.result.treeVerified;
+  expect([await isVerified(inside), await isVerified(outside)]).toEqual([false, true]);
+  expect((await failure(bot.fork.keep(pick(inside)))).message).toContain('submodule');
+  await bot.fork.keep(pick(outside));
+  expect(await sh(bot, 'node test/sum.js; cat lib/version')).toBe('library');
 });

@@ -1,8 +1,9 @@
+import { PassThrough } from 'node:stream';
 import { expect } from 'vitest';
 import { openTerminal, sh, stored } from '../support/computer.js';
 import { docker, imageWith, leftovers, minimalImage } from '../support/engine.js';
 import { failure, test } from '../support/fixtures.js';
-import { APP, openWith, originsImage } from '../support/repositories.js';
+import { APP, LIBRARY, openWith, originsImage } from '../support/repositories.js';
 import { UNWATCHED } from '../support/workspace.js';
 
 const ONE_BACKEND = { containers: { length: 1 }, volumes: { length: 2 } };
@@ -152,4 +153,25 @@ test("a User's token may reprovision, but not with another recipe", async ({ hos
   await bot.computer.hibernate();
   expect(await computer.reprovision({ userId: 'user' })).toMatchObject({ status: 'succeeded' });
   expect(await sh(bot, 'cat /workspace/file')).toBe('kept');
+});
+
+test('a write that the checkpoint has missed is not acknowledged', async ({ host, bot }) => {
+  const upload = new PassThrough();
+  upload.write('first half');
+  const write = failure(bot.file.write({ path: '/workspace/file' }, { upload }));
+  await sh(bot, 'until [ -n "$(ls -A /workspace)" ]; do sleep 0.02; done');
+  const { spare, outcome } = await begin(host, bot, 'key');
+  upload.end('second half');
+  await inContainer(spare, 'touch /tmp/go');
+  await outcome;
+  expect(await write).toMatchObject({ code: 'revision-invalidated' });
+});
+
+test("a checkout is not left on another repository's branch of the same name", async ({ host }) => {
+  const bot = await openWith(host, { repositories: [{ url: APP, ref: 'first' }] });
+  const move = async (repository) =>
+    bot.computer.reprovision({ configuration: { image: await originsImage(), repositories: [repository] } });
+  expect(await failure(move({ url: LIBRARY, name: 'app', ref: 'main' }))).toMatchObject({ reason: 'checkout_failed' });
+  await move({ url: APP });
+  expect(await sh(bot, 'cat version')).toBe('main');
 });

@@ -165,3 +165,13 @@ test('a run that cannot start leaves nothing behind', async ({ host }) => {
   ).toBe('1');
   expect(await bot.run.list()).toEqual({ runs: [] });
 });
+
+test('a second worktree and a nested repository are no obstacle', async ({ host }) => {
+  const bot = await openWith(host);
+  await sh(bot, 'git worktree add -q ../second next; git init -q nested; touch nested/file');
+  const { runId } = await write(bot);
+  expect(await sh(bot, 'cat */version; test ! -e app/nested', { runId })).toBe('main\nnext');
+  await bot.run.finish({ runId });
+  await bot.run.prune({ runId });
+  expect(await sh(bot, 'git worktree list | wc -l; git for-each-ref | grep computerd || true')).toBe('2');
+});

@@ -8,6 +8,9 @@ import { TRANSFER_WIDTH } from '../../workspace/sync/pass.js';
 import type { StoredCheckpoint } from './shelf.js';
 import { type Index, type Placed, sizeOf } from './tree-index.js';
 
+/** The command that held one is not in the checkpoint, so nobody would ever remove it. */
+const GIT_LOCK = /\/\.git\/.*\.lock$/;
+
 export interface Unpacking {
   link: GuestLink;
   index: Index;
@@ -27,7 +30,9 @@ export async function unpack({ link, index, checkpoint, excluded, signal }: Unpa
     for (const { path, mode } of level) directories.push({ path, mode });
     for await (const children of index.children(level)) {
       const files: Placed[] = [];
-      for (const child of children) if (!left.has(child.path)) (child.type === 'directory' ? next : files).push(child);
+      for (const child of children)
+        if (!left.has(child.path) && !GIT_LOCK.test(child.path))
+          (child.type === 'directory' ? next : files).push(child);
       room.entries -= children.length;
       room.bytes -= files.reduce((sum, { size }) => sum + size, 0);
       if (room.entries < 0 || room.bytes < 0) throw damaged(`checkpoints/records/${checkpoint.checkpointId}.json`);

@@ -59,7 +59,13 @@ export async function checkFork(
       },
       result: {
         ...{ attemptId: forkId, variant, attempt, machineId: fork.record.id, branch, ...agent },
-        ...{ finalSha, treeSha, treeVerified: seen.isVerified && seen.baseTree === began.tree, diffDigest, artifacts },
+        ...{
+          finalSha,
+          treeSha,
+          treeVerified: seen.isVerified && seen.isWhole && seen.baseTree === began.tree,
+          diffDigest,
+          artifacts,
+        },
       },
       suite: {
         digest: digest(canonicalJson(experiment.suite), 64),

@@ -18,8 +18,8 @@ export interface Experiment {
   baseCheckpointId: string;
   repository: string;
   suite: Suite;
-  /** The repository in the checkpoint. */
-  parent?: GitState;
+  /** Whether the first fork has settled the repository and the base's checkpoint. */
+  hasBase?: boolean;
   /** The suite on the base, once it has run. */
   baseCheck?: SuiteCheck;
 }

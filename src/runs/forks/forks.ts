@@ -128,7 +128,8 @@ export class Forks {
           result: { finalSha, treeSha, branch },
         },
       } = checkedOf(candidate);
-      const { repository, parent: forked = fail(noSuchFork()) } = kept.experiment(candidate.experimentId);
+      const { repository } = kept.experiment(candidate.experimentId);
+      const forked = candidate.began ?? fail(noSuchFork());
       const [parent, files] = [
         await computers.of(fork.record.userId),
         await checkpoints.get(fork.record, checkpointId),

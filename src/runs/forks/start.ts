@@ -107,21 +107,21 @@ async function fill({ call, wish, checkpoint, candidate, fork, spare }: Filling)
   // An older checkpoint may lack some of the recipe.
   const wasWhole = await fork.provisioner.complete(spare, wish.git);
   const repository = choose(await repositoriesOf(link), wish.repository);
-  const { parent, ...began } = await begin(
+  const { head, ...began } = await begin(
     { link, repository, signal },
     { ...wish, branch: candidate.branch, env: recipe.environment },
   );
-  const requestedSha = wish.sha?.toLowerCase() ?? parent.sha;
+  const requestedSha = wish.sha?.toLowerCase() ?? head;
   kept.amend(candidate.forkId, {
     began: { ...began, requestedSha, imageDigest, setupDigest: digest(recipe.setup ?? '', 64) },
   });
 
   const experiment = kept.experiment(candidate.experimentId);
-  if (experiment.parent) return;
+  if (experiment.hasBase) return;
   // Runners have neither network nor credentials, so whatever needed those is checkpointed from the first fork.
-  const isAsCheckpointed = wasWhole && began.sha === parent.sha;
+  const isAsCheckpointed = wasWhole && began.sha === head;
   const baseCheckpointId = isAsCheckpointed ? checkpoint.checkpointId : newCheckpointId();
-  kept.experiments.put(experiment.experimentId, { ...experiment, repository, parent, baseCheckpointId });
+  kept.experiments.put(experiment.experimentId, { ...experiment, repository, hasBase: true, baseCheckpointId });
   if (!isAsCheckpointed)
     await checkpoints.take(
       fork,

@@ -1,0 +1,11 @@
+/**
+ * Bash: `add_files` brings the index `$index` up to the working directory, as `git add -A` would. Unlike that it leaves
+ * submodules and nested repositories alone, so it neither fails on one nor runs git under its settings.
+ */
+export const ADD_FILES = `indexed() { GIT_INDEX_FILE=$index git "$@"; }
+  add_files() {
+    changed() { indexed diff-files -z --name-only --ignore-submodules=all "$@"; }
+    changed --diff-filter=D >"$index.paths"; indexed update-index -z --force-remove --stdin <"$index.paths"
+    { changed; indexed ls-files -z --others --exclude-standard | sed -z '\\,/$,d'; } >"$index.paths"
+    indexed update-index -z --add --replace --stdin <"$index.paths"; rm "$index.paths"
+  }\n`;

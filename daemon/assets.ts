@@ -9,11 +9,14 @@ const PACKAGE = fileURLToPath(new URL('../..', import.meta.url));
 
 export const VERSION: string = JSON.parse(readFileSync(join(PACKAGE, 'package.json'), 'utf8')).version;
 
+export const MAIN = join(PACKAGE, 'dist/daemon/main.js');
+
 export function guestBundle(): Buffer {
   return readFileSync(join(PACKAGE, 'dist/guest.cjs'));
 }
 
-export function imageSources(directory = join(PACKAGE, 'images/computer')): ArchiveEntry[] {
+export function imageSources(kind: 'computer' | 'firewall' = 'computer'): ArchiveEntry[] {
+  const directory = join(PACKAGE, 'images', kind);
   return readdirSync(directory, { recursive: true, encoding: 'utf8' })
     .filter((name) => statSync(join(directory, name)).isFile())
     .sort()
@@ -21,8 +24,12 @@ export function imageSources(directory = join(PACKAGE, 'images/computer')): Arch
 }
 
 /** Tagged by its sources, so that `setup` knows whether it has been built. */
-export function defaultImage(): string {
+export function defaultImage(kind: 'computer' | 'firewall' = 'computer'): string {
   const hash = createHash('sha256');
-  for (const { name, body = '' } of imageSources()) hash.update(`${name}\0`).update(body).update('\0');
-  return `computerd-computer:${hash.digest('hex').slice(0, 12)}`;
+  for (const { name, body = '' } of imageSources(kind)) hash.update(`${name}\0`).update(body).update('\0');
+  return `computerd-${kind}:${hash.digest('hex').slice(0, 12)}`;
+}
+
+export function serviceFile(name: string): string {
+  return readFileSync(join(PACKAGE, 'systemd', name), 'utf8');
 }

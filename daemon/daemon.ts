@@ -1,5 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { Sleeper } from '../src/computers/idle.js';
 import { reconcile } from '../src/computers/reconciler.js';
 import { EffectJournal } from '../src/fence/effect-journal.js';
 import { Effects } from '../src/fence/effects.js';
@@ -10,10 +11,12 @@ import { DockerProvider } from '../src/providers/docker/docker-provider.js';
 import { State } from '../src/state/state.js';
 import { claimStore } from '../src/stores/format.js';
 import { SecretKey } from '../src/stores/secret-key.js';
-import { guestBundle, VERSION } from './assets.js';
+import { hashOf } from '../src/wire/files.js';
+import { defaultImage, guestBundle, VERSION } from './assets.js';
 import type { Config } from './config/config.js';
 import { Dispatcher } from './dispatcher.js';
 import { createLogger } from './logger.js';
+import { logWarnings } from './probes.js';
 import { startServer } from './server/server.js';
 import { createServices } from './services.js';
 import { claimStateDirectory, STATE_FILES } from './state-directory.js';
@@ -24,13 +27,15 @@ const LAST_SYNC_MS_MAX = MINUTE_MS;
 
 export interface Daemon {
   url: string;
+  /** Reads the TLS certificate and key again. */
+  reload(): void;
   /** Aborts calls, stores the durable files, and leaves the Computers running. */
   stop(): Promise<void>;
 }
 
 /** Starts to serve. It installs nothing, and starts even while the engine is away. */
 export async function startDaemon(config: Config): Promise<Daemon> {
-  const { adminToken, secretKey, instanceId, unlock } = claimStateDirectory(config.stateDir);
+  const { adminToken, secretKey, instanceId, ownerId, unlock } = claimStateDirectory(config.stateDir);
   const log = createLogger(config.logLevel, [adminToken, secretKey]);
   const state = new State(join(config.stateDir, STATE_FILES.database));
   const key = new SecretKey(secretKey);
@@ -38,24 +43,46 @@ export async function startDaemon(config: Config): Promise<Daemon> {
   await claimStore(store, key, state);
 
   const bundle = guestBundle();
-  const providers = config.providers.map((entry) => new DockerProvider({ ...entry, instanceId, guestBundle: bundle }));
-  const services = createServices({ config, instanceId, adminToken, state, store, key, providers, log });
+  const guestDigest = hashOf(bundle);
+  const firewall = { ...config.network, image: defaultImage('firewall') };
+  const providers = config.providers.map(
+    (entry) => new DockerProvider({ ...entry, instanceId, guestBundle: bundle, firewall }),
+  );
+  const services = createServices({
+    config,
+    instanceId,
+    ownerId,
+    guestDigest,
+    adminToken,
+    state,
+    store,
+    key,
+    providers,
+    log,
+  });
   const { computers, tokens, health, collector } = services;
   const effects = new Effects(new EffectJournal(state, key));
 
-  const server = await startServer({ config, dispatcher: new Dispatcher(services, effects, log), tokens, health });
-  writeFileSync(join(config.stateDir, STATE_FILES.url), `${server.url}\n`);
+  const server = await startServer({ ...services, config, dispatcher: new Dispatcher(services, effects, log) });
+  // A certificate seldom names the address that is listened on.
+  writeFileSync(join(config.stateDir, STATE_FILES.url), `${(config.tls && config.publicUrl) || server.url}\n`);
   const running = new AbortController();
   for (const provider of providers) void reconcile(provider, computers, log, running.signal);
   void collector.run(running.signal);
   services.forks.recover().catch((err: unknown) => log.warn({ err }, 'half-started forks not discarded'));
   log.info({ url: server.url, stateDir: config.stateDir, version: VERSION }, 'serving');
-  void health.report().then(({ warnings }) => {
-    for (const { message, ...warning } of warnings) log.warn(warning, message);
-  });
+  void new Sleeper(config.idle, services.hooks, log).run(computers, running.signal);
+  void logWarnings(health, log, running.signal);
 
   return {
     url: server.url,
+    reload() {
+      try {
+        server.reloadCertificate();
+      } catch (err) {
+        log.error({ err }, 'the old certificate stays');
+      }
+    },
     async stop() {
       log.info('stopping');
       running.abort();

@@ -1,4 +1,5 @@
 import type { Logger } from 'pino';
+import type { AuditLog } from '../src/access/audit-log.js';
 import { authorise, authoriseLease, type Named, requireScope } from '../src/access/authorise.js';
 import type { Principal } from '../src/access/tokens.js';
 import { knownRevision } from '../src/computers/computer.js';
@@ -7,11 +8,13 @@ import type { ItemSink, Operation } from '../src/fence/operation.js';
 import { onAbort } from '../src/protocol/async.js';
 import { ComputerError, invalidField } from '../src/protocol/errors.js';
 import type { GitAccess } from '../src/protocol/git.js';
+import { ID_CHARACTERS_MAX } from '../src/protocol/limits.js';
 import type { Method } from '../src/protocol/method.js';
 import { isMethodName, type MethodName, methods } from '../src/protocol/methods.js';
 import type { Expectation } from '../src/protocol/revision.js';
 import { parseRequest } from '../src/protocol/validation.js';
 import type { Services } from './handlers/types.js';
+import { measure } from './measure.js';
 import { type Look, replayOf } from './replay.js';
 import { type Job, run } from './runner.js';
 
@@ -37,7 +40,7 @@ interface Common extends Named {
   git?: GitAccess;
 }
 
-/** The one path of every call: it is parsed, authorised, checked against the effect journal, and run. */
+/** The one path of every call: it is limited, parsed, authorised, checked against the effect journal, and run. */
 export class Dispatcher {
   readonly #services: Services;
   readonly #effects: Effects;
@@ -60,22 +63,44 @@ export class Dispatcher {
       tokenId: request.principal.id,
       ms: Math.round(performance.now() - startedAt),
     });
+    const { sink, end } = measure(this.#services.metrics, name, request.sink);
     try {
-      const result = await this.#serve(name, request);
+      const result = await this.#admitted(name, { ...request, sink });
+      end();
       this.#log.debug(facts(), 'call');
       return result;
     } catch (thrown) {
       const error = ComputerError.from(thrown);
+      end(error);
       if (error.code === 'provider-failure') this.#log.error({ ...facts(), err: error }, 'call failed');
       else this.#log.debug({ ...facts(), code: error.code, reason: error.reason }, 'call refused');
       throw error;
     }
   }
 
-  async #serve(name: MethodName, request: Request): Promise<unknown> {
+  /** The limits come before parsing, so that a refusal is cheap. Calls that are forbidden are audited too. */
+  async #admitted(name: MethodName, request: Request): Promise<unknown> {
+    const { limits, audit } = this.#services;
+    const { endless = false, audited, params: schema }: Method = methods[name];
+    const release = limits.admitCall(request.principal, userIdIn(request.params), { isStream: endless });
+    let record: ReturnType<AuditLog['begin']> | undefined;
+    try {
+      const params = parseRequest(schema, request.params ?? {}) as Common;
+      record = audited ? audit.begin(name, request.principal, params) : undefined;
+      const result = await this.#serve(name, params, request);
+      record?.('ok', result);
+      return result;
+    } catch (error) {
+      record?.(ComputerError.from(error).code);
+      throw error;
+    } finally {
+      release();
+    }
+  }
+
+  async #serve(name: MethodName, params: Common, request: Request): Promise<unknown> {
     const { principal, operation } = request;
     const method: Method = methods[name];
-    const params = parseRequest(method.params, request.params ?? {}) as Common;
     const job = await this.#authorised(name, params, request);
     const perform = (attempt: Attempt, sink = job.sink) => {
       const stop = onAbort(principal.ended, () => attempt.operation.abort(principal.ended.reason));
@@ -98,7 +123,7 @@ export class Dispatcher {
     );
     const { userId, botId, forkId, leaseId } = params;
     const look = (other: MethodName, more: object) =>
-      this.#serve(other, { ...request, params: { ...more, userId, botId, forkId, leaseId } }).catch(() => undefined);
+      this.#admitted(other, { ...request, params: { ...more, userId, botId, forkId, leaseId } }).catch(() => undefined);
     return replayed ? replayOf(name).refresh(result, params, look as Look) : result;
   }
 
@@ -107,6 +132,7 @@ export class Dispatcher {
     authorise(principal, scope, params);
     const further = alsoNeeds?.(params);
     if (further) requireScope(principal, further);
+    this.#services.drain.admit(methods[name]);
     // A Bot's token stands for its Bot and its fork, also where a call may leave them out.
     params.botId ??= principal.botId;
     params.forkId ??= principal.forkId;
@@ -124,6 +150,11 @@ export class Dispatcher {
     const terms = { botId, dependsOn, expect, leaseId, firstSentAt, git };
     return { name, params, principal, computer, terms, sink, upload: params.upload ? upload : undefined };
   }
+}
+
+function userIdIn(params: unknown): string | undefined {
+  const { userId } = (params ?? {}) as { userId?: unknown };
+  return typeof userId === 'string' ? userId.trim().slice(0, ID_CHARACTERS_MAX) : undefined;
 }
 
 /** A sink for an effect that may outlast its first caller. From then on its items are dropped. */

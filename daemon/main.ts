@@ -12,7 +12,10 @@ import { addHostCommands } from './cli/host-commands.js';
 import { reportError } from './cli/output.js';
 import { addRecipeCommands } from './cli/recipe-commands.js';
 import { addRunCommands } from './cli/run-commands.js';
+import { addServiceCommands } from './cli/service-commands.js';
+import { addStatusCommands } from './cli/status-commands.js';
 import { addStoreCommands } from './cli/store-commands.js';
+import { addTokenCommands } from './cli/token-commands.js';
 
 // `computerd ls | head -1` is no failure.
 process.stdout.on('error', (error) => process.exit(codeOf(error) === 'EPIPE' ? 0 : 1));
@@ -30,6 +33,9 @@ const program = new Command('computerd')
   .showHelpAfterError('Add --help to see the usage.')
   .addHelpText('after', '\nFirst steps:\n  computerd setup\n  computerd demo\n  computerd serve');
 addHostCommands(program);
+addServiceCommands(program);
+addStatusCommands(program);
+addTokenCommands(program);
 addComputerCommands(program);
 addForwardCommand(program);
 addFilesCommands(program);

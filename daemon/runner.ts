@@ -55,6 +55,7 @@ export async function run(services: Services, job: Job, { operation, pins, begin
   };
 
   let release: (() => void) | undefined;
+  const endUse = method.needs === 'desktop' ? computer?.activity.begin(botId) : undefined;
   try {
     let working: Promise<unknown>;
     if (computer && botId !== undefined && method.needs === 'desktop') {
@@ -80,6 +81,7 @@ export async function run(services: Services, job: Job, { operation, pins, begin
     }
   } finally {
     release?.();
+    endUse?.();
     operation.allow(Infinity);
   }
 }

@@ -1,16 +1,19 @@
 import type { Logger } from 'pino';
+import { AuditLog } from '../src/access/audit-log.js';
+import { Limits } from '../src/access/limits.js';
 import { Tokens } from '../src/access/tokens.js';
 import { Browsers } from '../src/browser/browsers.js';
 import { Computers } from '../src/computers/computers.js';
-import type { Hooks } from '../src/computers/context.js';
 import { computerIdOf } from '../src/computers/ids.js';
+import { outdatedOf } from '../src/computers/outdated.js';
 import { type ComputerRecord, Records } from '../src/computers/records.js';
 import { EventLog } from '../src/events/event-log.js';
 import { Health } from '../src/health/health.js';
+import { Metrics } from '../src/health/metrics.js';
 import { BackgroundProcesses } from '../src/processes/background.js';
 import { ProcessTable } from '../src/processes/process-table.js';
-import { messageOf } from '../src/protocol/errors.js';
-import { DAY_MS } from '../src/protocol/limits.js';
+import { DAY_MS, MiB } from '../src/protocol/limits.js';
+import { computerState } from '../src/protocol/methods/computer.js';
 import type { Provider } from '../src/providers/provider.js';
 import { ProviderRegistry } from '../src/providers/registry.js';
 import { Checkpoints } from '../src/runs/checkpoints/checkpoints.js';
@@ -19,7 +22,6 @@ import { Forks } from '../src/runs/forks/forks.js';
 import { Rebuilds } from '../src/runs/rebuilds.js';
 import { Signer } from '../src/runs/receipts/signatures.js';
 import { Runs } from '../src/runs/runs.js';
-import { History } from '../src/state/history.js';
 import type { State } from '../src/state/state.js';
 import type { ObjectStore } from '../src/stores/object-store.js';
 import { Ownership } from '../src/stores/ownership.js';
@@ -30,12 +32,19 @@ import { UserStores } from '../src/workspace/stored/user-stores.js';
 import { Workspace } from '../src/workspace/workspace.js';
 import { defaultImage, VERSION } from './assets.js';
 import type { Config } from './config/config.js';
+import { Drain } from './drain.js';
 import type { Services } from './handlers/types.js';
+import { createHooks } from './hooks.js';
 import { addProbes } from './probes.js';
+
+/** A series that is missing is harder to alert on than one that is zero. */
+const NO_COMPUTERS = Object.fromEntries(computerState.options.map((state) => [state, 0]));
 
 interface Foundations {
   config: Config;
   instanceId: string;
+  ownerId: string;
+  guestDigest: string;
   adminToken: string;
   state: State;
   store: ObjectStore;
@@ -48,6 +57,8 @@ interface Foundations {
 export function createServices({
   config,
   instanceId,
+  ownerId,
+  guestDigest,
   adminToken,
   state,
   store,
@@ -60,16 +71,17 @@ export function createServices({
     image: config.computer.image ?? defaultImage(),
     defaultProviderId: config.defaultProvider,
     autoAssign: config.autoAssign,
+    diskReserveBytes: config.limits.diskReserveMiB * MiB,
+    guestDigest,
   };
-  const health = new Health();
-  const ownership = new Ownership(store, state, instanceId);
-  addProbes(health, { ...settings, store, providers, ownership });
+  const [health, metrics] = [new Health(), new Metrics()];
+  const ownership = new Ownership(store, state, ownerId);
 
   const events = new EventLog(state);
   const { quotaBytes, historyDays, versionsMax, collectIntervalMs } = config.workspace;
   const layout = new Layout(config.workspace.layout);
   const users = new UserStores({ store, layout, ownership, events, quotaBytes });
-  const workspace = new Workspace({ state, layout, users, health, log, ...config.sync });
+  const workspace = new Workspace({ state, layout, users, health, metrics, log, ...config.sync });
   const retention = { historyMs: historyDays * DAY_MS, versionsMax, bytesMax: quotaBytes };
   const collector = new Collector({ state, store, users, retention, collectIntervalMs, log });
   const browsers = new Browsers({ store, key, ownership, log });
@@ -78,44 +90,24 @@ export function createServices({
   const runs = new Runs(state);
   const isNeeded = (userId: string, checkpointId: string) => new Experiments(state, userId).needs(checkpointId);
   const checkpoints = new Checkpoints({ store, users, workspace, quotaBytes, log, isNeeded });
-  const hooks: Hooks = {
-    ...workspace.hooks,
-    bound(backend) {
-      workspace.hooks.bound(backend);
-      processes.follow(backend);
-      browsers.loginsOf(backend);
-    },
-    async sync(backend, options) {
-      const saving = browsers
-        .loginsOf(backend)
-        .save()
-        .catch((error: unknown) => `the browser's logins: ${messageOf(error)}`);
-      const failures = await Promise.all([workspace.hooks.sync(backend, options), saving]);
-      return failures.filter(Boolean).join('; ') || undefined;
-    },
-    async destroyed(record, options) {
-      const computer = computers.byId(record.id);
-      if (computer) runs.cancelAll(computer);
-      if (options.purge) {
-        processTable.clear(record.id);
-        History.forget(state, record.id);
-      }
-      // Checkpoints go first, since the purge of the roots ends the UserStore that their shelf belongs to.
-      const purged = options.purge && checkpoints.purge(record);
-      await Promise.resolve(purged).finally(() => workspace.hooks.destroyed(record, options));
-      if (options.purge) await browsers.purge(record);
-    },
-  };
-  const records = new Records(state, store, key, ownership);
-  const computers = new Computers({
+  const hooks = createHooks({
+    workspace,
+    browsers,
+    processes,
+    processTable,
+    runs,
+    checkpoints,
     state,
-    records,
-    providers: new ProviderRegistry(providers),
-    events,
-    settings,
-    hooks,
-    log,
+    computers: () => computers,
   });
+  const records = new Records(state, store, key, ownership);
+  const context = { state, records, providers: new ProviderRegistry(providers), events, settings, hooks, metrics, log };
+  const computers: Computers = new Computers(context);
+  addProbes(health, { config, image: settings.image, store, providers, ownership, computers });
+  metrics.gauge('computers', 'Computers.', 'state', () => ({ ...NO_COMPUTERS, ...computers.countByState() }));
+  metrics.gauge('warnings', 'The warnings of /readyz that are raised.', 'name', async () =>
+    Object.fromEntries((await health.report()).warnings.map(({ name }) => [name, 1])),
+  );
 
   const copyLogins = (fork: ComputerRecord) => browsers.copyLoginsTo(fork);
   const forks = new Forks({
@@ -130,7 +122,7 @@ export function createServices({
 
   ownership.onDisplaced = (userId) => {
     log.warn({ computerId: computerIdOf(userId) }, 'another daemon has taken this User over');
-    for (const { lifecycle, record } of computers.allOf(userId))
+    for (const { lifecycle, record } of computers.assigned(userId))
       lifecycle.evict().catch((err: unknown) => log.warn({ err, computerId: record.id }, 'stop failed'));
   };
 
@@ -139,8 +131,12 @@ export function createServices({
     instanceId,
     startedAt: new Date().toISOString(),
     providers: providers.map(({ id }) => id),
+    runningMax: settings.runningMax,
   };
-  const status = async () => ({ ...identity, ...(await health.report()) });
+  const status = async () => {
+    const [report, outdated] = await Promise.all([health.report(), outdatedOf(computers.loaded(), context)]);
+    return { ...identity, ...report, computers: computers.countByState(), outdated };
+  };
   const tokens = new Tokens(state, adminToken);
   return {
     computers,
@@ -158,7 +154,11 @@ export function createServices({
     forks,
     events,
     health,
+    metrics,
     tokens,
+    limits: new Limits(config.limits),
+    audit: new AuditLog(state, log),
+    drain: new Drain({ computers, records, checkpoints, collector, health, runningMax: settings.runningMax }),
     status,
   };
 }

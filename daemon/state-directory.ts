@@ -8,11 +8,13 @@ export const STATE_FILES = {
   adminToken: 'admin-token',
   secretKey: 'secret-key',
   instanceId: 'instance-id',
+  ownerId: 'owner-id',
   url: 'url',
   database: 'state.db',
 };
 
-/** Where the service keeps its state. */
+/** Where the service keeps its configuration and its state. */
+export const SERVICE_CONFIG = '/etc/computerd/config.json';
 export const SERVICE_STATE_DIRECTORY = '/var/lib/computerd';
 
 const SECRET_CHARACTERS_MIN = 32;
@@ -22,6 +24,8 @@ export interface StateDirectory {
   secretKey: string;
   /** Tells this daemon's containers from another's. It is not in the database, so that it outlives the loss of that. */
   instanceId: string;
+  /** Tells this daemon's claims in the store from another's. A restored backup gets its own, as the original may still run. */
+  ownerId: string;
   unlock(): void;
 }
 
@@ -35,15 +39,18 @@ export function claimStateDirectory(directory: string): StateDirectory {
     });
   }
   const unlock = lockStateDirectory(directory);
+  const idIn = (name: string) => ensureRandom(join(directory, name)).slice(0, 12);
+  const instanceId = idIn(STATE_FILES.instanceId);
   return {
     adminToken: ensureRandom(join(directory, STATE_FILES.adminToken)),
     secretKey: ensureRandom(join(directory, STATE_FILES.secretKey)),
-    instanceId: ensureRandom(join(directory, STATE_FILES.instanceId)).slice(0, 12),
+    instanceId,
+    ownerId: existsSync(join(directory, STATE_FILES.ownerId)) ? idIn(STATE_FILES.ownerId) : instanceId,
     unlock,
   };
 }
 
-function ensureRandom(path: string): string {
+export function ensureRandom(path: string): string {
   if (!existsSync(path)) {
     writeFileSync(`${path}.new`, `${randomBytes(32).toString('hex')}\n`, { mode: 0o600, flush: true });
     renameSync(`${path}.new`, path);

@@ -28,6 +28,7 @@ const HOMES = {
   ignore: 'src/guest/',
   'jsonc-parser': 'daemon/config/',
   'playwright-core': 'src/browser/worker/',
+  'prom-client': 'src/health/',
   sharp: 'src/screen/',
   'tar-stream': 'src/providers/docker/',
   x11: 'src/guest/',

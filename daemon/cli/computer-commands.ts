@@ -18,7 +18,7 @@ import {
   userCommand,
 } from './arguments.js';
 import { type ClientFlags, clientCommand, withClient } from './connect.js';
-import { printable, report, table } from './output.js';
+import { nameOf, printable, report, table } from './output.js';
 
 const FORMATS = { '.png': 'png', '.jpg': 'jpeg', '.jpeg': 'jpeg', '.webp': 'webp' } as const;
 
@@ -31,7 +31,7 @@ export function addComputerCommands(program: Command): void {
     .action(async (flags: ClientFlags) => {
       const result = await withClient(flags, (client) => client.computer.list());
       const rows = result.computers.map(({ userId, forkId, state, assignment, backendGeneration, tenants }) => [
-        forkId ? `${userId} (${forkId})` : userId,
+        nameOf({ userId, forkId }),
         state,
         assignment.providerId,
         String(backendGeneration),
@@ -78,6 +78,15 @@ export function addComputerCommands(program: Command): void {
         return client.computer.rebind({ userId, forkId: flags.fork });
       });
       report(flags, result, `Rebound ${printable(userId)}: generation ${result.backendGeneration}.`);
+    });
+
+  computerCommand(program, 'hibernate')
+    .description("store a User's durable files and remove the container; any use wakes it")
+    .option('--force', 'go on even if some files could not be stored')
+    .action(async (userId: string, flags: ComputerFlags & { force?: boolean }) => {
+      const { fork: forkId, force } = flags;
+      const result = await withClient(flags, (client) => client.computer.hibernate({ userId, forkId, force }));
+      report(flags, result, `The Computer of ${printable(userId)} is ${result.state}.`);
     });
 
   userCommand(program, 'destroy')
@@ -130,6 +139,7 @@ async function exec(
     onItem({ stream, bytes: result[stream].subarray(printed[stream]) });
   if (flags.json) report(flags, result, '');
   else if (result.timedOut) console.error(`computerd: the command was killed after ${flags.timeout} s.`);
+  else if (result.killedFor) console.error(`computerd: the Computer ran out of ${result.killedFor}.`);
   else if (result.outputTruncated) console.error(`computerd: the output was cut at ${PAYLOAD_BYTES_MAX / MiB} MiB.`);
   process.exitCode = result.timedOut ? TIMED_OUT : result.exitCode;
 }

@@ -1,9 +1,9 @@
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Command } from 'commander';
 import { type Client, ComputerError, createClient } from '../../src/client/index.js';
 import { type Flags, loadConfig } from '../config/config.js';
-import { SERVICE_STATE_DIRECTORY, STATE_FILES } from '../state-directory.js';
+import { SERVICE_CONFIG, SERVICE_STATE_DIRECTORY, STATE_FILES } from '../state-directory.js';
 
 export interface ClientFlags extends Flags {
   url?: string;
@@ -52,4 +52,11 @@ export async function withClient<T>(flags: ClientFlags, use: (client: Client) =>
   }
   const client = createClient({ url, token });
   return use(client).finally(() => client.close());
+}
+
+/** The service's configuration, for a command that names none and finds no daemon of the caller's own. */
+export function withServiceDefault<Given extends Flags>(flags: Given): Given {
+  const isNamed = flags.config ?? flags.stateDir ?? (process.env.COMPUTERD_CONFIG || process.env.COMPUTERD_STATE_DIR);
+  if (isNamed || !existsSync(SERVICE_CONFIG) || localDaemon(loadConfig(flags).stateDir)) return flags;
+  return { ...flags, config: SERVICE_CONFIG, stateDir: SERVICE_STATE_DIRECTORY };
 }

@@ -3,8 +3,8 @@ import { summarise } from '../../src/health/doctor.js';
 import { codeOf, messageOf } from '../../src/protocol/errors.js';
 import { type Check, checked } from '../../src/protocol/methods/doctor.js';
 import { loadConfig } from '../config/config.js';
-import { type ClientFlags, clientCommand, withClient } from './connect.js';
-import { printable, report, table } from './output.js';
+import { type ClientFlags, clientCommand, withClient, withServiceDefault } from './connect.js';
+import { nameOf, printable, report, table } from './output.js';
 
 function section(title: string, checks: Check[]): string {
   const rows = checks.map(({ name, status, detail }) => [`  ${status === 'pass' ? 'pass' : 'FAIL'}`, name, detail]);
@@ -21,11 +21,12 @@ export function addDoctorCommand(program: Command): void {
         withClient(flags, async (client) => {
           const { warnings } = await client.daemon.status();
           const { computers } = await client.computer.list();
-          const userIds = only
-            ? [only]
-            : computers.filter(({ state }) => ['running', 'lost'].includes(state)).map(({ userId }) => userId);
+          const named = only
+            ? [{ userId: only, forkId: undefined }]
+            : computers.filter(({ state }) => ['running', 'lost'].includes(state));
           const reports = [];
-          for (const userId of userIds) reports.push({ userId, ...(await client.computer.doctor({ userId })) });
+          for (const { userId, forkId } of named)
+            reports.push({ userId, forkId, ...(await client.computer.doctor({ userId, forkId })) });
           return { warnings, reports };
         });
       const found = await examine().catch((error: unknown) => {
@@ -34,11 +35,11 @@ export function addDoctorCommand(program: Command): void {
       });
       const computers = 'reports' in found ? found.reports : [];
       const host = [
-        ...(await checkHost(loadConfig(flags), 'warnings' in found ? found.warnings : undefined)),
+        ...(await checkHost(loadConfig(withServiceDefault(flags)), 'warnings' in found ? found.warnings : undefined)),
         checked('daemon', 'reports' in found, 'failure' in found ? found.failure : 'It answers.'),
       ];
-      const sections = computers.map(({ userId, generation, checks }) =>
-        section(`${userId}, generation ${generation}`, checks),
+      const sections = computers.map(({ generation, checks, ...computer }) =>
+        section(`${nameOf(computer)}, generation ${generation}`, checks),
       );
       report(flags, { host, computers }, [section('Host', host), ...sections].join('\n\n'));
       if ([...host, ...computers.flatMap(({ checks }) => checks)].some(({ status }) => status === 'fail'))

@@ -4,7 +4,8 @@ import type { Command } from 'commander';
 import { codeOf } from '../../src/protocol/errors.js';
 import { type Config, type Flags, loadConfig } from '../config/config.js';
 import type { Daemon } from '../daemon.js';
-import { localDaemon, withClient, withConfigFlags } from './connect.js';
+import { feedWatchdog, notify } from '../service/notify.js';
+import { localDaemon, withClient, withConfigFlags, withServiceDefault } from './connect.js';
 import { report, terminalProgress } from './output.js';
 import { stopRequested } from './signals.js';
 
@@ -30,9 +31,10 @@ export function addHostCommands(program: Command): void {
       'Use the Docker engine that answers, and build the Computer image on it. Where none answers, as root on Debian ' +
         'or Ubuntu, install one and start it. Steps that are done are skipped.',
     )
+    .option('--refresh', "build the image anew, with Debian's latest packages; a Computer gets it at its next start")
     .option('--stop-engine', 'instead, stop the private engine that setup started; its containers stop with it')
     .option('--json', JSON_HELP)
-    .action(async (flags: HostFlags & { stopEngine?: boolean }) => {
+    .action(async (flags: HostFlags & { stopEngine?: boolean; refresh?: boolean }) => {
       if (flags.stopEngine) {
         const { PRIVATE_ENGINE, stopEngine } = await import('../setup/private-engine.js');
         const stopped = await stopEngine(PRIVATE_ENGINE);
@@ -40,7 +42,7 @@ export function addHostCommands(program: Command): void {
       }
       const { setup } = await import('../setup/setup.js');
       const progress = terminalProgress();
-      const result = await setup(loadConfig(flags), progress).finally(progress.done);
+      const result = await setup(loadConfig(withServiceDefault(flags)), progress, flags).finally(progress.done);
       report(flags, result, `Ready: the image ${result.image} is there.`);
     });
 
@@ -53,7 +55,12 @@ export function addHostCommands(program: Command): void {
       const config = loadConfig(flags);
       const daemon = await start(config);
       report(flags, { url: daemon.url, stateDir: config.stateDir }, `computerd is serving on ${daemon.url}`);
+      // Otherwise it means that the terminal has gone.
+      if (config.tls || process.env.NOTIFY_SOCKET) process.on('SIGHUP', daemon.reload);
+      notify('READY');
+      feedWatchdog();
       await stop;
+      notify('STOPPING');
       await daemon.stop();
     });
 

@@ -1,6 +1,7 @@
 import { ComputerError } from '../../src/protocol/errors.js';
 import { stringifyWith } from '../../src/protocol/framing.js';
 import { SECOND_MS } from '../../src/protocol/limits.js';
+import type { Warning } from '../../src/protocol/methods/daemon.js';
 import type { Progress } from '../setup/system.js';
 
 /** Off a terminal, at most one line of detail is printed in this time. */
@@ -73,4 +74,16 @@ export function tableOr(none: string, header: string[], rows: string[][]): strin
 /** Like `printable`, but lines and tabs stay. */
 export function printableLines(text: string): string {
   return text.replace(/[^\n\t]+/g, printable);
+}
+
+export function nameOf({ userId, forkId }: { userId: string; forkId?: string }): string {
+  return forkId ? `${userId} (${forkId})` : userId;
+}
+
+export function warningLines(warnings: Warning[]): string[] {
+  return warnings.map(({ name, message, hint, effects }) =>
+    printable(
+      [`${name}: ${message}`, effects ? `It also explains ${effects.join(', ')}.` : [], hint ?? []].flat().join(' '),
+    ),
+  );
 }

@@ -56,11 +56,12 @@ export function addRecipeCommands(program: Command): void {
     });
 }
 
-function rowsOf({ state, assignment, recipe, lineage, reprovisions }: Result<'computer.get'>): string[][] {
+function rowsOf({ state, assignment, lastLoss, recipe, lineage, reprovisions }: Result<'computer.get'>): string[][] {
   const { revision, digest, matches, image, packages = [], repositories = [], environmentNames, hasSetup } = recipe;
   const drift = matches === false ? '; the backend does not match it' : '';
   return [
     ['State', `${state}, on ${assignment.providerId}`],
+    ['Last loss', lastLoss ? `${lastLoss.at}  ${lastLoss.detail}` : ''],
     ['Recipe', `revision ${revision}, ${digest.slice(0, 12)}${drift}`],
     ['Image', image ?? ''],
     ['Packages', packages.join(' ')],

@@ -51,6 +51,7 @@ export function loadConfig(flags: Flags, env: NodeJS.ProcessEnv = process.env): 
   return {
     ...config,
     stateDir,
+    tls: config.tls && { cert: inFile(config.tls.cert), key: inFile(config.tls.key) },
     store:
       store.type === 's3' ? store : { type: 'disk', path: store.path ? inFile(store.path) : join(stateDir, 'store') },
     providers: config.providers.map((provider) => ({

@@ -4,6 +4,7 @@ import { imageName, resources } from '../../src/protocol/recipe.js';
 import { DEFAULT_ADDRESS } from '../../src/protocol/rpc.js';
 import { ENGINE_HOST } from '../../src/providers/docker/endpoint.js';
 import { path, webUrl } from './fields.js';
+import { hostingKeys } from './hosting.js';
 import { workspaceKeys } from './workspace.js';
 
 const listen = z
@@ -22,6 +23,10 @@ const provider = z.strictObject({
   type: z.literal('docker').default('docker'),
   host: z.string().regex(ENGINE_HOST, 'write unix:///PATH, tcp://HOST:PORT or ssh://USER@HOST').optional(),
   certPath: path.optional(),
+  runtime: z
+    .string()
+    .regex(/^\w[\w.-]*$/, "write the name of one of the engine's runtimes, such as runsc")
+    .optional(),
 });
 
 export const configSchema = z
@@ -29,6 +34,7 @@ export const configSchema = z
     stateDir: path.optional(),
     listen: listen.prefault(DEFAULT_ADDRESS),
     publicUrl: webUrl.optional(),
+    tls: z.strictObject({ cert: path, key: path }).optional(),
     allowedOrigins: z.array(webUrl.transform((url) => new URL(url).origin)).default([]),
     logLevel: z.enum(['debug', 'info', 'warn', 'error', 'silent']).default('info'),
     providers: z
@@ -42,16 +48,19 @@ export const configSchema = z
         image: imageName.optional(),
         display: displaySize.default({ width: 1280, height: 800 }),
         desktopsMax: z.int().min(1).max(256).default(16),
+        runningMax: z.int().min(1).max(100_000).default(64),
         resources: z
           .strictObject({
             memoryMiB: resources.shape.memoryMiB.default(4096),
             cpus: resources.shape.cpus.default(2),
             pids: resources.shape.pids.default(4096),
             shmMiB: resources.shape.shmMiB.default(1024),
+            diskMiB: resources.shape.diskMiB.default(131_072),
           })
           .prefault({}),
       })
       .prefault({}),
+    ...hostingKeys,
     ...workspaceKeys,
     doctor: z
       .strictObject({

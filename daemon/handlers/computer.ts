@@ -76,7 +76,7 @@ export const computerHandlers = {
     return { state: await computer.lifecycle.destroy(options, precondition) };
   },
   async 'desktop.close'({ computer, precondition }, { botId }) {
-    const backend = await computer.lifecycle.running();
+    const backend = computer.record.backend && (await computer.lifecycle.adopt());
     precondition();
     await backend?.desktops.close(botId);
     return {};

@@ -28,4 +28,10 @@ export const handlers: Handlers = {
     return {};
   },
   'daemon.status': ({ status }) => status(),
+  'daemon.drain': ({ drain, operation }, wish) => drain.begin(wish, operation.signal),
+  'daemon.resume'({ drain }) {
+    drain.end();
+    return {};
+  },
+  'audit.list': ({ audit }, filter) => ({ entries: audit.list(filter) }),
 };

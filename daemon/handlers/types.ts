@@ -1,3 +1,5 @@
+import type { AuditLog } from '../../src/access/audit-log.js';
+import type { Limits } from '../../src/access/limits.js';
 import type { Principal, Tokens } from '../../src/access/tokens.js';
 import type { Browsers } from '../../src/browser/browsers.js';
 import type { DesktopCall } from '../../src/computers/admission.js';
@@ -8,6 +10,7 @@ import type { Precondition } from '../../src/computers/lifecycle.js';
 import type { EventLog } from '../../src/events/event-log.js';
 import type { ItemSink, Operation } from '../../src/fence/operation.js';
 import type { Health } from '../../src/health/health.js';
+import type { Metrics } from '../../src/health/metrics.js';
 import type { BackgroundProcesses } from '../../src/processes/background.js';
 import type { Item, MethodName, Methods, Parsed, Result } from '../../src/protocol/methods.js';
 import type { Checkpoints } from '../../src/runs/checkpoints/checkpoints.js';
@@ -18,6 +21,7 @@ import type { ObjectStore } from '../../src/stores/object-store.js';
 import type { Collector } from '../../src/workspace/stored/collector.js';
 import type { UserStores } from '../../src/workspace/stored/user-stores.js';
 import type { Workspace } from '../../src/workspace/workspace.js';
+import type { Drain } from '../drain.js';
 
 export interface Services {
   computers: Computers;
@@ -34,7 +38,11 @@ export interface Services {
   forks: Forks;
   events: EventLog;
   health: Health;
+  metrics: Metrics;
   tokens: Tokens;
+  limits: Limits;
+  audit: AuditLog;
+  drain: Drain;
   /** The name that the doctor looks up. */
   dnsName: string;
   status(): Promise<Result<'daemon.status'>>;

@@ -10,8 +10,8 @@ function bracketed(address: string): string {
   return plain.includes(':') ? `[${plain}]` : plain;
 }
 
-export function httpUrl(host: string, port: number): string {
-  return `http://${bracketed(host)}:${port}`;
+export function httpUrl(host: string, port: number, { tls }: Pick<Config, 'tls'>): string {
+  return `${tls ? 'https' : 'http'}://${bracketed(host)}:${port}`;
 }
 
 /**
@@ -20,7 +20,7 @@ export function httpUrl(host: string, port: number): string {
  */
 export function checkHostAndOrigin(
   request: IncomingMessage,
-  { listen, publicUrl, allowedOrigins }: Pick<Config, 'listen' | 'publicUrl' | 'allowedOrigins'>,
+  { listen, publicUrl, allowedOrigins, tls }: Pick<Config, 'listen' | 'publicUrl' | 'allowedOrigins' | 'tls'>,
 ): void {
   const published = publicUrl === undefined ? undefined : new URL(publicUrl);
   const host = request.headers.host?.toLowerCase() ?? '';
@@ -31,7 +31,10 @@ export function checkHostAndOrigin(
     });
   }
   const { origin } = request.headers;
-  if (origin !== undefined && ![`http://${host}`, published?.origin, ...allowedOrigins].includes(origin)) {
+  if (
+    origin !== undefined &&
+    ![`${tls ? 'https' : 'http'}://${host}`, published?.origin, ...allowedOrigins].includes(origin)
+  ) {
     throw new ComputerError('forbidden', 'Pages of that Origin may not call this daemon.', {
       hint: 'Add it to `allowedOrigins` in the configuration.',
     });

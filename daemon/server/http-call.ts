@@ -4,7 +4,7 @@ import { CONNECTION_LOST, type ItemSink, Operation } from '../../src/fence/opera
 import { abortable } from '../../src/protocol/async.js';
 import { ComputerError, errorCodes } from '../../src/protocol/errors.js';
 import { decodeMessage, stringifyWith } from '../../src/protocol/framing.js';
-import { MESSAGE_BYTES_MAX, MiB } from '../../src/protocol/limits.js';
+import { MESSAGE_BYTES_MAX, MESSAGE_VALUES_MAX, MiB } from '../../src/protocol/limits.js';
 import type { Dispatcher, Request } from '../dispatcher.js';
 
 const HEADERS = { 'cache-control': 'no-store', 'x-content-type-options': 'nosniff' };
@@ -69,7 +69,7 @@ async function readBody(request: IncomingMessage): Promise<unknown> {
   }
   try {
     const text = new TextDecoder('utf-8', { fatal: true }).decode(Buffer.concat(chunks));
-    return text.trim() === '' ? {} : decodeMessage(text);
+    return text.trim() === '' ? {} : decodeMessage(text, MESSAGE_VALUES_MAX);
   } catch (error) {
     throw error instanceof ComputerError ? error : new ComputerError('invalid-request', 'The body is not UTF-8.');
   }

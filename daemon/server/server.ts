@@ -1,47 +1,46 @@
 import { once } from 'node:events';
-import { createServer, type IncomingMessage, type ServerResponse, STATUS_CODES } from 'node:http';
+import { type IncomingMessage, type ServerResponse, STATUS_CODES } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { type WebSocket, WebSocketServer } from 'ws';
-import type { Tokens } from '../../src/access/tokens.js';
-import type { Health } from '../../src/health/health.js';
+import { authorise } from '../../src/access/authorise.js';
+import { delay } from '../../src/protocol/async.js';
 import { ComputerError, codeOf, errorCodes } from '../../src/protocol/errors.js';
-import { MESSAGE_BYTES_MAX, SECOND_MS } from '../../src/protocol/limits.js';
+import { MESSAGE_BYTES_MAX } from '../../src/protocol/limits.js';
 import { SOCKET_PATH, SUBPROTOCOL } from '../../src/protocol/rpc.js';
 import type { Config } from '../config/config.js';
 import type { Dispatcher } from '../dispatcher.js';
+import type { Services } from '../handlers/types.js';
 import { DEVTOOLS_PATH, serveDevtools } from './devtools.js';
 import { checkHostAndOrigin, httpUrl, tokenOf } from './guard.js';
 import { sendError, sendJson, serveCall } from './http-call.js';
+import { createListener, reloadCertificate } from './listener.js';
 import { Session } from './session.js';
 
-/** TCP finds a peer that has vanished. A WebSocket ping would also cut off one that merely reads slowly. */
-const KEEP_ALIVE_MS = 30 * SECOND_MS;
-
 const CALL_PREFIX = '/v1/';
+const METRICS_PATH = '/metrics';
 
-interface Parts {
+interface Parts extends Pick<Services, 'tokens' | 'health' | 'limits' | 'metrics'> {
   config: Config;
   dispatcher: Dispatcher;
-  tokens: Tokens;
-  health: Health;
 }
 
 export interface Server {
   url: string;
+  reloadCertificate(): void;
   /** Stops listening and cuts every connection, which aborts its calls. */
   close(): Promise<void>;
 }
 
 export async function startServer(parts: Parts): Promise<Server> {
-  const { config, dispatcher, tokens } = parts;
+  const { config, dispatcher, tokens, limits } = parts;
   const sockets = new WebSocketServer({
     noServer: true,
     maxPayload: MESSAGE_BYTES_MAX,
     handleProtocols: (offered) => offered.has(SUBPROTOCOL) && SUBPROTOCOL,
   });
   const upgrading = new Set<Duplex>();
-  const server = createServer({ keepAlive: true, keepAliveInitialDelay: KEEP_ALIVE_MS }, (request, response) => {
+  const server = createListener(config, (request, response) => {
     route(parts, request, response).catch((error: unknown) => sendError(response, ComputerError.from(error)));
   });
   server.on('upgrade', async (request, socket, head) => {
@@ -50,15 +49,17 @@ export async function startServer(parts: Parts): Promise<Server> {
     try {
       checkHostAndOrigin(request, config);
       const principal = tokens.authenticate(tokenOf(request));
-      const path = pathOf(request);
-      if (path === SOCKET_PATH) return accept((webSocket) => new Session(webSocket, dispatcher, principal));
+      const path = pathOf(request, config);
+      socket.once('close', limits.admitConnection(principal));
+      const pace = (bytes: number) => limits.pace(principal, bytes);
+      if (path === SOCKET_PATH) return accept((webSocket) => new Session(webSocket, dispatcher, principal, pace));
       if (path !== DEVTOOLS_PATH) throw new ComputerError('not-found', `The WebSocket is at ${SOCKET_PATH}.`);
       const left = new Promise((resolve) => upgrading.add(socket) && socket.on('close', resolve)).then(() =>
         upgrading.delete(socket),
       );
       await serveDevtools(dispatcher, {
         principal,
-        query: new URLSearchParams(request.url?.slice(path.length)),
+        query: new URLSearchParams(request.url?.replace(/^[^?]*/, '')),
         left,
         accept,
       });
@@ -75,7 +76,8 @@ export async function startServer(parts: Parts): Promise<Server> {
   });
   const bound = server.address() as AddressInfo;
   return {
-    url: httpUrl(['0.0.0.0', '::'].includes(host) ? '127.0.0.1' : bound.address, bound.port),
+    url: httpUrl(['0.0.0.0', '::'].includes(host) ? '127.0.0.1' : bound.address, bound.port, config),
+    reloadCertificate: () => reloadCertificate(server, config),
     async close() {
       const closed = once(server.close(), 'close');
       server.closeAllConnections();
@@ -86,24 +88,36 @@ export async function startServer(parts: Parts): Promise<Server> {
   };
 }
 
-function pathOf(request: IncomingMessage): string {
-  return request.url?.split('?')[0] ?? '';
+/** A proxy may pass the path of `publicUrl` on, or strip it. */
+function pathOf(request: IncomingMessage, { publicUrl }: Config): string {
+  const path = request.url?.split('?')[0] ?? '';
+  const prefix = publicUrl === undefined ? '' : new URL(publicUrl).pathname.replace(/\/+$/, '');
+  return path.startsWith(`${prefix}/`) ? path.slice(prefix.length) : path;
 }
 
 async function route(
-  { config, dispatcher, tokens, health }: Parts,
+  { config, dispatcher, tokens, health, limits, metrics }: Parts,
   request: IncomingMessage,
   response: ServerResponse,
 ) {
   checkHostAndOrigin(request, config);
-  const path = pathOf(request);
+  const path = pathOf(request, config);
   if (path === '/healthz') return sendJson(response, 200, { alive: true });
   if (path === '/readyz') {
     const report = await health.report();
     return sendJson(response, report.ready ? 200 : 503, report);
   }
-  if (!path.startsWith(CALL_PREFIX)) throw new ComputerError('not-found', 'There is nothing at this path.');
+  if (path !== METRICS_PATH && !path.startsWith(CALL_PREFIX))
+    throw new ComputerError('not-found', 'There is nothing at this path.');
   const principal = tokens.authenticate(tokenOf(request));
+  if (path === METRICS_PATH) {
+    authorise(principal, 'metrics', {});
+    const text = await metrics.text();
+    return void response.writeHead(200, { 'content-type': metrics.contentType }).end(text);
+  }
+  response.once('close', limits.admitConnection(principal));
+  const debtMs = limits.pace(principal, Math.min(Number(request.headers['content-length']) || 0, MESSAGE_BYTES_MAX));
+  if (debtMs > 0) await delay(debtMs);
   if (path === SOCKET_PATH) throw new ComputerError('invalid-request', 'This path takes only a WebSocket upgrade.');
   if (request.method !== 'POST') throw new ComputerError('invalid-request', 'Call a method with POST.');
   return serveCall(dispatcher, { principal, method: path.slice(CALL_PREFIX.length) }, request, response);

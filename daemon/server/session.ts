@@ -6,7 +6,7 @@ import { Condition, onAbort } from '../../src/protocol/async.js';
 import { ComputerError } from '../../src/protocol/errors.js';
 import { bytesIn } from '../../src/protocol/fields.js';
 import { decodeMessage, encodeMessage } from '../../src/protocol/framing.js';
-import { SOCKET_BACKLOG_BYTES_MAX } from '../../src/protocol/limits.js';
+import { MESSAGE_BYTES_MAX, MESSAGE_VALUES_MAX, SOCKET_BACKLOG_BYTES_MAX } from '../../src/protocol/limits.js';
 import { isMethodName } from '../../src/protocol/methods.js';
 import { ACK, CANCEL, CLOSE_UNAUTHORIZED, INPUT, ITEM, rpcCodes } from '../../src/protocol/rpc.js';
 import { parseRequest } from '../../src/protocol/validation.js';
@@ -30,6 +30,9 @@ interface Call {
   unacknowledged: number;
 }
 
+const UNREAD_BYTES_MAX = 2 * MESSAGE_BYTES_MAX;
+const THROTTLE_MS = 20;
+
 /** The close code of a connection that broke, as opposed to one that was closed. */
 const CLOSE_ABNORMAL = 1006;
 
@@ -41,12 +44,17 @@ export class Session {
   /** A call without an id is kept under a symbol. */
   readonly #calls = new Map<CallId | symbol, Call>();
   readonly #drained = new Condition();
+  #resumeAt = 0;
 
-  constructor(socket: WebSocket, dispatcher: Dispatcher, principal: Principal) {
+  /** `pace` says for how many milliseconds to stop reading after a message of this size. */
+  constructor(socket: WebSocket, dispatcher: Dispatcher, principal: Principal, pace: (bytes: number) => number) {
     this.#principal = principal;
     this.#socket = socket;
     this.#dispatcher = dispatcher;
-    socket.on('message', (data: Buffer, isBinary) => this.#receive(isBinary ? data : data.toString()));
+    socket.on('message', (data: Buffer, isBinary) => {
+      this.#receive(isBinary ? data : data.toString());
+      this.#throttle(pace(data.length));
+    });
     // After a malformed frame `ws` closes the socket itself.
     socket.on('error', () => {});
     // It waits a turn, so that a token which revokes itself still gets its answer.
@@ -59,17 +67,31 @@ export class Session {
     });
   }
 
+  /** Nothing is read from a client that sends too fast, or that leaves its answers unread. */
+  #throttle(debtMs: number): void {
+    const hasRoom = () => this.#socket.bufferedAmount <= UNREAD_BYTES_MAX;
+    this.#resumeAt = performance.now() + debtMs;
+    if (this.#socket.isPaused || (debtMs === 0 && hasRoom())) return;
+    this.#socket.pause();
+    const look = () => {
+      const isOpen = this.#socket.readyState === this.#socket.OPEN;
+      if (isOpen && (performance.now() < this.#resumeAt || !hasRoom())) setTimeout(look, THROTTLE_MS).unref();
+      else this.#socket.resume();
+    };
+    setTimeout(look, THROTTLE_MS).unref();
+  }
+
   #receive(data: string | Buffer): void {
     let message: unknown;
     try {
-      message = decodeMessage(data);
+      message = decodeMessage(data, MESSAGE_VALUES_MAX);
       const { id, method, params } = parseRequest(envelope, message);
       if (method === CANCEL || method === ACK || method === INPUT) this.#steer(method, params);
       else if (id === undefined || !this.#calls.has(id)) void this.#call(id, method, params);
       else this.#fail(null, rpcCodes.invalidRequest, new ComputerError('invalid-request', 'id: is already in flight'));
     } catch (error) {
       const code = message === undefined ? rpcCodes.parseError : rpcCodes.invalidRequest;
-      this.#fail(withId.safeParse(message).data?.id ?? null, code, ComputerError.from(error));
+      this.#fail(withId.safeParse(message).data?.id ?? leadingIdOf(data), code, ComputerError.from(error));
     }
   }
 
@@ -133,4 +155,11 @@ export class Session {
   #send(message: object): void {
     this.#socket.send(encodeMessage({ jsonrpc: '2.0', ...message }), () => this.#drained.notify());
   }
+}
+
+/** So that a message which is too deep or too rich to be parsed still fails its own call, if it begins as most do. */
+function leadingIdOf(data: string | Buffer): number | null {
+  const start = typeof data === 'string' ? data.slice(0, 64) : data.toString('latin1', 4, 68);
+  const [, id] = /^\{"jsonrpc":"2\.0","id":(\d{1,15}),/.exec(start) ?? [];
+  return id === undefined ? null : Number(id);
 }

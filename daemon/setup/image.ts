@@ -10,21 +10,22 @@ const DEBIAN_RELEASE = 'trixie';
 const REGISTRY_BASE = `debian:${DEBIAN_RELEASE}-slim`;
 const BOOTSTRAPPED_BASE = `computerd-base:${DEBIAN_RELEASE}`;
 
-/** Builds the default image, or pulls another, unless the engine has it. */
-export async function ensureImage(images: Images, image: string, progress: Progress): Promise<void> {
-  if (await images.has(image)) return;
-  if (image !== defaultImage()) {
+/** Builds one of our own images, or pulls another, unless the engine has it. With `refresh` it does so anyway. */
+export async function ensureImage(images: Images, image: string, progress: Progress, refresh = false): Promise<void> {
+  if (!refresh && (await images.has(image))) return;
+  const kind = (['computer', 'firewall'] as const).find((one) => defaultImage(one) === image);
+  if (!kind) {
     progress.step(`Pulling ${image}.`);
     return images.pull(image);
   }
-  const base = await ensureBase(images, progress);
-  progress.step(`Building ${image}. This takes a few minutes, once.`);
-  await images.build(image, imageSources(), { BASE_IMAGE: base });
+  const base = await ensureBase(images, progress, refresh);
+  progress.step(`Building ${image}. This may take a few minutes.`);
+  await images.build(image, imageSources(kind), { BASE_IMAGE: base }, { nocache: refresh });
 }
 
 /** Resolves to the name of a Debian base image on the engine. */
-export async function ensureBase(images: Images, progress: Progress): Promise<string> {
-  for (const base of [REGISTRY_BASE, BOOTSTRAPPED_BASE]) if (await images.has(base)) return base;
+export async function ensureBase(images: Images, progress: Progress, refresh = false): Promise<string> {
+  for (const base of refresh ? [] : [REGISTRY_BASE, BOOTSTRAPPED_BASE]) if (await images.has(base)) return base;
   try {
     progress.step(`Pulling ${REGISTRY_BASE}.`);
     await images.pull(REGISTRY_BASE);

@@ -1,4 +1,5 @@
 import { Images } from '../../src/providers/docker/images.js';
+import { hasBridge } from '../../src/providers/docker/network.js';
 import { defaultImage } from '../assets.js';
 import type { Config } from '../config/config.js';
 import { ensureEngine } from './engine.js';
@@ -11,14 +12,16 @@ export interface SetupReport {
 }
 
 /** Makes sure that each configured engine answers and has the Computer image. Skips what is already done. */
-export async function setup(config: Config, progress: Progress): Promise<SetupReport> {
+export async function setup(config: Config, progress: Progress, { refresh = false } = {}): Promise<SetupReport> {
   const image = config.computer.image ?? defaultImage();
   const engines: SetupReport['engines'] = [];
   for (const provider of config.providers) {
     const { engine, started } = await ensureEngine(provider, progress);
-    const { host, version } = await engine.connect();
+    const { docker, host, version } = await engine.connect();
     progress.step(`Using Docker ${version} at ${host}.`);
-    await ensureImage(new Images(engine, progress.detail), image, progress);
+    const images = new Images(engine, progress.detail);
+    await ensureImage(images, image, progress, refresh);
+    if (await hasBridge(docker)) await ensureImage(images, defaultImage('firewall'), progress);
     engines.push({ providerId: provider.id, host, version, started });
   }
   return { image, engines };

@@ -12,7 +12,7 @@ const KINDS = ['bot', 'user', 'admin'] as const;
 const PREFIX = 'cpd_';
 
 /** Who is calling. */
-export interface Principal extends Pick<TokenInfo, 'id' | 'userId' | 'botId' | 'forkId' | 'scopes'> {
+export interface Principal extends Pick<TokenInfo, 'id' | 'label' | 'userId' | 'botId' | 'forkId' | 'scopes'> {
   /** Aborts when the token is revoked or expires. */
   ended: AbortSignal;
 }

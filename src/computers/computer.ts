@@ -6,9 +6,11 @@ import { ComputerError } from '../protocol/errors.js';
 import type { ComputerDescription, LineageEntry } from '../protocol/methods/computer.js';
 import type { Revision } from '../protocol/revision.js';
 import { History } from '../state/history.js';
+import { Activity } from './activity.js';
 import { Attachments } from './attachments.js';
 import type { Parts } from './binding.js';
 import type { Context } from './context.js';
+import { Crashes } from './crashes.js';
 import { Lifecycle } from './lifecycle.js';
 import { Provisioner } from './provisioner.js';
 import type { Assignment, ComputerRecord } from './records.js';
@@ -26,6 +28,8 @@ export interface Computer extends Parts {
   primary: ComputerRecord;
   /** For the daemon's own work on the volumes, which must not be checkpointed half done. */
   turns: Serial;
+  /** Whether something keeps it awake; with `botId`, something of that Bot's. */
+  isBusy(botId?: string): boolean;
 }
 
 const LINEAGE_KEPT_MAX = 1000;
@@ -37,18 +41,37 @@ export function assembleComputer(context: Context, record: ComputerRecord, prima
   const leases = new Leases({ state, computerId: record.id, fence, announce });
   const slots = new Slots(context, record);
   const lineage = new History<LineageEntry>(state, record.id, 'lineage', LINEAGE_KEPT_MAX);
-  const parts = { record, fence, leases, announce, slots, lineage, tenants: new Tenants(state, record.id) };
+  const activity = new Activity(record.state === 'paused' ? record.usedAt : undefined);
+  const parts = {
+    record,
+    fence,
+    leases,
+    announce,
+    slots,
+    lineage,
+    tenants: new Tenants(state, record.id),
+    activity,
+    crashes: new Crashes(),
+  };
   const lifecycle = new Lifecycle(context, parts);
   // Any other change is made by a call, which waits for the guest itself. One that is out of reach is told when it is adopted.
   leases.onChange(({ how }) => how === 'expired' && enforceLeases({ lifecycle, leases }).catch(() => {}));
+  const [help, provisioner, turns] = [new HelpDesk(leases, announce), new Provisioner(context, parts), new Serial()];
+  const isBusy = (botId?: string) =>
+    activity.isInUse(botId) ||
+    leases.covering(botId).length > 0 ||
+    help.list().some((request) => request.botId === (botId ?? request.botId)) ||
+    (botId === undefined && turns.isBusy) ||
+    context.hooks.keepsAwake(record, botId);
   return {
     ...parts,
     lifecycle,
     primary,
-    help: new HelpDesk(leases, announce),
-    provisioner: new Provisioner(context, parts),
+    help,
+    provisioner,
+    turns,
+    isBusy,
     attachments: new Attachments(state, record),
-    turns: new Serial(),
   };
 }
 
@@ -56,7 +79,7 @@ export function assembleComputer(context: Context, record: ComputerRecord, prima
 export function knownRevision({ record, lifecycle, leases }: Computer, botId: string | undefined): Partial<Revision> {
   const { backendGeneration } = record;
   if (botId === undefined) return { backendGeneration };
-  const desktop = lifecycle.backend?.desktops.running(botId);
+  const desktop = lifecycle.linked?.desktops.running(botId);
   return {
     backendGeneration,
     controlEpoch: leases.epochOf(botId),
@@ -89,12 +112,13 @@ export function describeComputer(computer: Computer): ComputerDescription {
     assignment: assignmentOf(computer),
     backendGeneration: record.backendGeneration,
     containerId: record.backend?.containerId,
+    lastLoss: record.lastLoss,
     recipe: computer.provisioner.describe(requireAssignment(computer)),
     tenants: tenants.list().map(({ botId, directory, display }) => ({
       botId,
       directory,
       display,
-      desktopRunning: lifecycle.backend?.desktops.running(botId) !== undefined,
+      desktopRunning: lifecycle.linked?.desktops.running(botId) !== undefined,
     })),
     leases: leases.covering(),
     helpRequests: help.list(),

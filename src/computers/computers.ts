@@ -1,5 +1,7 @@
 import { inParallel } from '../protocol/async.js';
 import { ignoring } from '../protocol/errors.js';
+import type { ComputerState } from '../protocol/methods/computer.js';
+import { Capacity } from './capacity.js';
 import { assembleComputer, type Computer } from './computer.js';
 import type { Context } from './context.js';
 import { computerIdOf } from './ids.js';
@@ -7,16 +9,14 @@ import { type ComputerRecord, noSuchFork } from './records.js';
 
 const DETACH_WIDTH = 16;
 
-/** Every Computer of this daemon, by id. There is never more than one object for a Computer. */
+/** Every Computer of this daemon, by id. There is never more than one object for a Computer, and none until it is needed. */
 export class Computers {
   readonly #context: Context;
   readonly #byId = new Map<string, Computer>();
 
-  constructor(context: Context) {
-    this.#context = context;
-    const records = context.records.all();
-    for (const record of records) if (!record.forkId) this.#add(record);
-    for (const record of records) if (record.forkId) this.#add(record);
+  constructor(context: Omit<Context, 'capacity'>) {
+    this.#context = { ...context, capacity: new Capacity(context.settings.runningMax, () => this.loaded()) };
+    for (const id of context.records.liveIds()) this.byId(id);
   }
 
   /** The User's primary Computer, or a fork of it. This provisions nothing: one that was never used has no assignment. */
@@ -40,17 +40,33 @@ export class Computers {
     this.#byId.delete(record.id);
   }
 
-  /** The primary Computer and its forks. */
-  allOf(userId: string): Computer[] {
-    return this.assigned().filter(({ record }) => record.userId === userId);
-  }
-
   byId(computerId: string): Computer | undefined {
-    return this.#byId.get(computerId);
+    const known = this.#byId.get(computerId);
+    if (known) return known;
+    const record = this.#context.records.find(computerId);
+    return record && this.#add(record);
   }
 
-  assigned(): Computer[] {
-    return [...this.#byId.values()].filter(({ record }) => record.assignment);
+  /** All that have an assignment, or one User's with its forks. */
+  assigned(userId?: string): Computer[] {
+    return this.#context.records
+      .ids(userId)
+      .flatMap((id) => this.byId(id) ?? [])
+      .filter(({ record }) => record.assignment);
+  }
+
+  /** Those in memory. Every one that has a container is among them. */
+  loaded(): Computer[] {
+    return [...this.#byId.values()];
+  }
+
+  countByState(): Partial<Record<ComputerState, number>> {
+    const counts: Partial<Record<ComputerState, number>> = {};
+    for (const { id, state: recorded } of this.#context.records.states()) {
+      const state = this.#byId.get(id)?.lifecycle.state ?? recorded;
+      counts[state] = (counts[state] ?? 0) + 1;
+    }
+    return counts;
   }
 
   /** Syncs every running Computer and leaves it running. */
@@ -64,7 +80,8 @@ export class Computers {
   }
 
   #add(record: ComputerRecord): Computer {
-    const computer = assembleComputer(this.#context, record, this.byId(computerIdOf(record.userId))?.record ?? record);
+    const primary = record.forkId ? this.byId(computerIdOf(record.userId))?.record : undefined;
+    const computer = assembleComputer(this.#context, record, primary ?? record);
     this.#byId.set(record.id, computer);
     return computer;
   }

@@ -1,11 +1,14 @@
 import type { Logger } from 'pino';
 import type { EventLog } from '../events/event-log.js';
+import type { Metrics } from '../health/metrics.js';
 import type { Size } from '../protocol/fields.js';
 import type { Resources } from '../protocol/recipe.js';
 import type { ProviderRegistry } from '../providers/registry.js';
 import type { State } from '../state/state.js';
 import type { Backend } from './backend.js';
+import type { Capacity } from './capacity.js';
 import type { ComputerRecord, Records } from './records.js';
+import type { Spare } from './slots.js';
 import type { Tenant } from './tenants.js';
 
 /** How Computers reach the layers above them. */
@@ -16,6 +19,10 @@ export interface Hooks {
   prepare(backend: Backend, tenant: Tenant): Promise<void>;
   /** Stores the durable files, and resolves to what went wrong, if anything. Before the last, busy files are excused. */
   sync(backend: Backend, options: { last: boolean }): Promise<string | undefined>;
+  /** Whether a process that was launched to keep it awake still does. With `botId`, one of that Bot's. */
+  keepsAwake(record: ComputerRecord, botId?: string): boolean;
+  /** Puts a checkpoint on new volumes. */
+  restore(record: ComputerRecord, spare: Spare, checkpointId: string): Promise<void>;
   /** The Computer's volumes are gone. With `purge` its stored files are to go too. */
   destroyed(record: ComputerRecord, options: { purge: boolean }): Promise<void>;
 }
@@ -28,6 +35,10 @@ export interface ComputerSettings {
   display: Size;
   resources: Resources;
   desktopsMax: number;
+  runningMax: number;
+  diskReserveBytes: number;
+  /** Of the guest that a new container gets. */
+  guestDigest: string;
 }
 
 /** What all Computers of a daemon share. */
@@ -38,5 +49,7 @@ export interface Context {
   events: EventLog;
   settings: ComputerSettings;
   hooks: Hooks;
+  capacity: Capacity;
+  metrics: Metrics;
   log: Logger;
 }

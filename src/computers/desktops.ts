@@ -67,6 +67,10 @@ export class Desktops {
     return this.#running.get(botId);
   }
 
+  list(): Desktop[] {
+    return [...this.#running.values()];
+  }
+
   async open(botId: string): Promise<Desktop> {
     const known = this.#running.get(botId) ?? this.#starting.get(botId);
     if (known) return known;

@@ -1,9 +1,10 @@
 import type { Duplex } from 'node:stream';
 import type { z } from 'zod';
-import { onAbort, within } from '../protocol/async.js';
+import { Allowance } from '../protocol/allowance.js';
+import { delay, onAbort, within } from '../protocol/async.js';
 import { ComputerError } from '../protocol/errors.js';
 import { decodeMessage, encodeBinary } from '../protocol/framing.js';
-import { SECOND_MS } from '../protocol/limits.js';
+import { MESSAGE_VALUES_MAX, SECOND_MS } from '../protocol/limits.js';
 import { type CallItem, type CallName, type CallParams, type CallResult, guestCalls, reply } from '../wire/calls.js';
 import { type Channel, ChannelClosed } from '../wire/channel.js';
 import { Multiplexer } from '../wire/multiplexer.js';
@@ -16,6 +17,12 @@ const HEARTBEAT_MS = 5 * SECOND_MS;
 /** A guest that leaves a heartbeat unanswered for this long loses its link. */
 const SILENCE_MS_MAX = 15 * SECOND_MS;
 
+/** A guest whose answers take the daemon longer to read has to wait, so that the other Computers get their turn. */
+const PARSING_MS_PER_SECOND_MAX = 250;
+
+/** These wait for the guest to have something to say, so they can lie open on a paused one. */
+const STANDING: CallName[] = ['hello', 'events', 'browser.attach', 'screen.wait'];
+
 interface CallOptions {
   signal?: AbortSignal;
   upload?: AsyncIterable<Uint8Array>;
@@ -27,6 +34,10 @@ export class GuestLink {
   #explain = async () => new ComputerError('provider-failure', 'The link to the guest has ended.');
   #explanation?: Promise<ComputerError>;
   #isSupervised = false;
+  #unanswered = 0;
+  #rests = 0;
+  readonly #parsing = new Allowance(PARSING_MS_PER_SECOND_MAX, PARSING_MS_PER_SECOND_MAX);
+  #rouse?: () => void;
 
   constructor(stream: Duplex) {
     this.#multiplexer = new Multiplexer(stream);
@@ -36,12 +47,34 @@ export class GuestLink {
     return this.#multiplexer.ended;
   }
 
+  get isQuiet(): boolean {
+    return this.#unanswered === 0;
+  }
+
+  get isResting(): boolean {
+    return this.#rouse !== undefined;
+  }
+
+  /** The guest is about to be paused. Its silence is no fault, and a call that is made after all has it roused. */
+  rest(rouse: () => void): void {
+    this.#rests++;
+    this.#rouse = rouse;
+  }
+
+  resume(): void {
+    this.#rouse = undefined;
+  }
+
   /** Keeps an eye on the guest. If the link breaks, calls fail with what `explain` finds out. */
   supervise(explain: () => Promise<ComputerError>): void {
     this.#explain = explain;
     if (this.#isSupervised) return;
     this.#isSupervised = true;
-    const beat = () => within(SILENCE_MS_MAX, this.call('hello', {}), this.break).catch(this.break);
+    const beat = () => {
+      const rests = this.#rests;
+      if (!this.isResting)
+        within(SILENCE_MS_MAX, this.call('hello', {}), () => rests === this.#rests && this.break()).catch(this.break);
+    };
     const heartbeat = setInterval(beat, HEARTBEAT_MS);
     onAbort(this.ended, () => {
       clearInterval(heartbeat);
@@ -88,6 +121,9 @@ export class GuestLink {
     signal?.throwIfAborted();
     const schemas: { item?: z.ZodType; result: z.ZodType } = guestCalls[name];
     const channel = this.#multiplexer.open();
+    const weight = STANDING.includes(name) ? 0 : 1;
+    this.#unanswered += weight;
+    this.#rouse?.();
     let uploadFailure: unknown;
     let grace: NodeJS.Timeout | undefined;
     const stop = onAbort(signal, () => {
@@ -103,7 +139,11 @@ export class GuestLink {
       });
       for (;;) {
         const message = await channel.receive();
-        const { item, result, error } = trust(name, () => reply.parse(decodeMessage(message)));
+        const debtMs = this.#parsing.charge(0);
+        if (debtMs > 0) await delay(debtMs);
+        const startedAt = performance.now();
+        const { item, result, error } = trust(name, () => reply.parse(decodeMessage(message, MESSAGE_VALUES_MAX)));
+        this.#parsing.charge(performance.now() - startedAt);
         if (error) throw ComputerError.fromBody(error);
         if (result !== undefined) return trust(name, () => schemas.result.parse(result)) as CallResult<Name>;
         if (!signal?.aborted) yield trust(name, () => (schemas.item as z.ZodType).parse(item)) as CallItem<Name>;
@@ -114,6 +154,7 @@ export class GuestLink {
       if (uploadFailure) throw uploadFailure;
       throw this.ended.aborted ? await this.whyEnded() : unintelligible(name, error);
     } finally {
+      this.#unanswered -= weight;
       stop();
       clearTimeout(grace);
       channel.close();

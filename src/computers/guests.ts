@@ -3,9 +3,10 @@
 import { within } from '../protocol/async.js';
 import { canonicalJson } from '../protocol/canonical.js';
 import { ComputerError } from '../protocol/errors.js';
-import { SECOND_MS } from '../protocol/limits.js';
+import { MiB, SECOND_MS } from '../protocol/limits.js';
 import type { Recipe } from '../protocol/recipe.js';
-import type { ContainerSpec, Provider } from '../providers/provider.js';
+import type { Provider } from '../providers/provider.js';
+import type { DiskLimits } from '../wire/calls.js';
 import { PROTOCOL_LEVEL, PROTOCOL_LEVEL_MIN } from '../wire/guest.js';
 import type { ComputerSettings } from './context.js';
 import { GuestLink } from './guest-link.js';
@@ -20,7 +21,9 @@ export interface GuestIdentity {
   containerId: string;
   guestId: string;
   imageDigest: string;
+  baseDigest?: string;
   buildDigest: string;
+  guestDigest?: string;
 }
 
 export interface StartedGuest {
@@ -33,41 +36,55 @@ async function greet(provider: Provider, containerId: string, waitMs: number) {
   if (!stream) return undefined;
   const link = new GuestLink(stream);
   const hello = await within(waitMs + HELLO_MS_MAX, link.call('hello', {}), () => undefined).catch(() => undefined);
-  if (hello && hello.level >= PROTOCOL_LEVEL_MIN && hello.level <= PROTOCOL_LEVEL)
-    return { link, guestId: hello.guestId };
-  link.close();
-  return undefined;
+  const isCompatible = hello !== undefined && hello.level >= PROTOCOL_LEVEL_MIN && hello.level <= PROTOCOL_LEVEL;
+  if (!isCompatible) link.close();
+  return hello && { link, guestId: hello.guestId, isCompatible };
 }
 
 /** A link to exactly this guest. Undefined if it has died, or if its container was restarted and holds another. */
-export async function findGuest(provider: Provider, identity: GuestIdentity): Promise<GuestLink | undefined> {
+export async function findGuest(
+  provider: Provider,
+  identity: GuestIdentity,
+): Promise<GuestLink | 'incompatible' | undefined> {
   const found = await greet(provider, identity.containerId, 0);
-  if (found?.guestId === identity.guestId) return found.link;
+  if (found?.guestId === identity.guestId) return found.isCompatible ? found.link : 'incompatible';
   found?.link.close();
   return undefined;
 }
 
 /** What a container is made of: the recipe, with the daemon's defaults for the rest. */
-function buildOf(settings: ComputerSettings, { image = settings.image, packages = [], resources }: Recipe) {
-  return { image, packages, resources: { ...settings.resources, ...resources } };
+function buildOf(
+  settings: ComputerSettings,
+  { image = settings.image, packages = [], resources, network = 'default' }: Recipe,
+) {
+  return { image, packages, network, resources: { ...settings.resources, ...resources } };
 }
 
 export function buildDigestOf(settings: ComputerSettings, recipe: Recipe): string {
   return digest(canonicalJson(buildOf(settings, recipe)), 64);
 }
 
+export function diskLimitsOf(settings: ComputerSettings, recipe: Recipe): DiskLimits {
+  return { bytesMax: buildOf(settings, recipe).resources.diskMiB * MiB, reserveBytes: settings.diskReserveBytes };
+}
+
 export async function startGuest(
   provider: Provider,
   settings: ComputerSettings,
   recipe: Recipe,
-  place: Pick<ContainerSpec, 'slotId' | 'network'>,
+  slotId: string,
 ): Promise<StartedGuest> {
-  const { image: base, packages, resources } = buildOf(settings, recipe);
+  const { image: base, packages, resources, network } = buildOf(settings, recipe);
   const image = await provider.image(base, packages);
-  const containerId = await provider.start({ ...place, image: image.name, resources });
+  const containerId = await provider.start({ slotId, network, image: image.name, resources });
   const found = await greet(provider, containerId, START_MS_MAX);
-  const built = { imageDigest: image.digest, buildDigest: buildDigestOf(settings, recipe) };
-  if (found) return { link: found.link, identity: { containerId, guestId: found.guestId, ...built } };
+  const built = {
+    imageDigest: image.digest,
+    baseDigest: image.baseDigest,
+    buildDigest: buildDigestOf(settings, recipe),
+    guestDigest: settings.guestDigest,
+  };
+  if (found?.isCompatible) return { link: found.link, identity: { containerId, guestId: found.guestId, ...built } };
   const lastWords = await provider.lastWords(containerId).catch(() => '');
   throw new ComputerError('provider-failure', `The guest did not start in ${base}. ${lastWords}`.trim(), {
     hint: 'An image needs the Debian packages bash, nodejs (20.19 or later), openbox, socat, tini and xvfb.',

@@ -10,6 +10,7 @@ import type { Context } from './context.js';
 import { drain, type LastSync, unstored } from './drain.js';
 import { type Assignment, type ComputerRecord, noSuchFork, revised } from './records.js';
 import { type Renewal, renew } from './renewal.js';
+import type { Spare } from './slots.js';
 
 /** Throws if the caller no longer wants the transition, or no longer may have it, by the time that its turn comes. */
 export type Precondition = () => void;
@@ -43,7 +44,24 @@ export class Lifecycle {
   }
 
   get state(): ComputerState {
-    return this.#phase ?? this.#record.state;
+    return this.#phase ?? (this.isIncompatible ? 'updating' : this.#record.state);
+  }
+
+  get isIncompatible(): boolean {
+    return this.#binding.isIncompatible;
+  }
+
+  get isChanging(): boolean {
+    return this.#transitions.isBusy;
+  }
+
+  get hasContainer(): boolean {
+    return this.#record.backend !== undefined || this.#phase !== undefined;
+  }
+
+  /** The backend, paused or not. */
+  get linked(): Backend | undefined {
+    return this.#binding.linked;
   }
 
   /** The backend, if it may be given work. */
@@ -53,6 +71,7 @@ export class Lifecycle {
 
   /** However many callers race, one backend starts. */
   async wake(): Promise<Backend> {
+    this.#parts.activity.touch();
     if (this.backend) return this.backend;
     this.#waking ??= this.#transition(() => this.#ensure()).finally(() => {
       this.#waking = undefined;
@@ -60,9 +79,9 @@ export class Lifecycle {
     return this.#waking;
   }
 
-  /** The backend if one is running now. Never starts one, and does not wait for one that is starting or stopping. */
+  /** The backend if one is running now. Never wakes one, and does not wait for one that is starting or stopping. */
   async running(): Promise<Backend | undefined> {
-    return this.#record.backend && this.adopt();
+    return this.#record.state === 'running' && this.#record.backend ? this.adopt() : undefined;
   }
 
   /** Rebinds a guest that has stopped answering. It gets no last sync, and its files stay on the volumes. */
@@ -72,17 +91,20 @@ export class Lifecycle {
     return this.wake();
   }
 
-  /** The backend that is running once the transitions under way have ended. Never starts one. */
+  /** The backend that is running once the transitions under way have ended. It resumes a paused one, but never starts one. */
   async adopt(): Promise<Backend | undefined> {
     return this.backend ?? this.#transition(() => this.#binding.adopt());
   }
 
   rebind(precondition: Precondition): Promise<Backend> {
     return this.#transition(async () => {
-      // The volumes stay, so the next backend stores whatever this one could not.
-      await this.#stop('hurried');
-      this.#noteStop('rebound');
-      return this.#ensure();
+      this.#parts.crashes.reset();
+      return this.#withPlace(async () => {
+        // The volumes stay, so the next backend stores whatever this one could not.
+        await this.#stop('hurried');
+        this.#noteStop('rebound');
+        return this.#ensure();
+      });
     }, precondition);
   }
 
@@ -92,19 +114,26 @@ export class Lifecycle {
     this.#renewals.add(wanted);
     return this.#transition(async () => {
       wanted.signal.throwIfAborted();
+      this.#parts.crashes.reset();
       const waking = this.#parts.slots.current && this.#ensure();
       const old = await (plan.force ? waking?.catch(() => undefined) : waking);
-      const current = await this.#assignment();
-      const assignment = { ...current, ...revised(current, plan.recipe ?? current.recipe) };
-      const scene = {
-        context: this.#context,
-        parts: this.#parts,
-        binding: this.#binding,
-        signal: this.#patience.signal,
-        abandoned: wanted.signal,
-      };
-      return this.#during('updating', () => renew({ ...scene, assignment, old }, plan));
+      return this.#renew(plan, await this.#assignment(), wanted.signal, old);
     }, precondition).finally(() => this.#renewals.delete(wanted));
+  }
+
+  /** Only while the guest owes no answer, since that would hold up its caller until the next wake. */
+  pauseIf(isWanted: () => boolean): Promise<void> {
+    return this.#transition(async () => {
+      if (this.backend?.link.isQuiet && isWanted()) await this.#binding.pause(this.backend);
+    });
+  }
+
+  /** `isWanted` is asked again after the sync, which may take long. Resolves to whether the container has gone. */
+  hibernateIf(isWanted: () => boolean): Promise<boolean> {
+    return this.#transition(async () => {
+      if (isWanted()) await this.#stop('required', isWanted);
+      return !this.hasContainer;
+    });
   }
 
   hibernate({ force }: { force: boolean }, precondition: Precondition): Promise<ComputerState> {
@@ -125,7 +154,7 @@ export class Lifecycle {
           if (!force || slot.providerId === this.#record.assignment?.providerId) throw error;
         });
       }
-      records.update(this.#record, { state: 'destroyed', synced: true, stoppedFor: undefined });
+      records.update(this.#record, { state: 'destroyed', synced: true, stoppedFor: undefined, carriedId: undefined });
       if (purge) this.#parts.tenants.clear();
       await hooks.destroyed(this.#record, { purge });
       if (this.#record.forkId) this.#refusal = noSuchFork();
@@ -153,6 +182,7 @@ export class Lifecycle {
         this.#binding.retire();
       }
       this.#noteStop('reassigned');
+      this.#parts.crashes.reset();
       return this.#commitAssignment(id, wish.recipe ?? current?.recipe ?? {});
     }, precondition);
   }
@@ -165,7 +195,9 @@ export class Lifecycle {
   /** Adopts the recorded guest if it is on `provider` and still runs, and removes any other container there. */
   converge(provider: Provider): Promise<void> {
     return this.#transition(async () => {
-      if (this.#record.assignment?.providerId === provider.id && (await this.#binding.adopt())) return;
+      const isHere = this.#record.assignment?.providerId === provider.id;
+      if (isHere && ((await this.#binding.isPaused(provider)) || (await this.#binding.adopt()) || this.isIncompatible))
+        return;
       await provider.remove(this.#parts.slots.currentId);
     });
   }
@@ -175,8 +207,9 @@ export class Lifecycle {
     this.#abandonRenewals('The daemon was stopped');
     return this.#transition(async () => {
       this.#refusal = new ComputerError('provider-unavailable', 'The daemon is shutting down.');
-      const backend = await this.#binding.adopt();
-      if (!backend) return;
+      // A paused one was synced as it paused.
+      const backend = this.#record.state === 'paused' ? undefined : await this.#binding.adopt();
+      if (!backend) return this.linked?.link.close();
       const failure = await this.#context.hooks.sync(backend, { last: false });
       backend.link.close();
       if (failure) throw unstored(failure);
@@ -192,8 +225,14 @@ export class Lifecycle {
   }
 
   #announceState(): void {
-    if (this.state !== this.#announced) this.#parts.announce({ type: 'computer.state', state: this.state });
-    this.#announced = this.state;
+    const { state } = this;
+    if (state !== this.#announced)
+      this.#parts.announce({
+        type: 'computer.state',
+        state,
+        loss: state === 'lost' ? this.#record.lastLoss : undefined,
+      });
+    this.#announced = state;
   }
 
   #abandonRenewals(why: string): void {
@@ -224,8 +263,45 @@ export class Lifecycle {
   async #ensure(): Promise<Backend> {
     const adopted = await this.#binding.adopt();
     if (adopted) return adopted;
+    const { leases, crashes, slots } = this.#parts;
+    const isUpdate = this.isIncompatible;
+    if (isUpdate && leases.covering().length > 0)
+      throw new ComputerError(
+        'updating',
+        "The Computer's guest is of another version, and is replaced once no lease is held.",
+      );
+    crashes.beforeStart();
     const assignment = await this.#assignment();
-    return this.#during('starting', () => this.#binding.start(assignment));
+    return this.#withPlace(async () => {
+      if (!isUpdate) await slots.verify();
+      const { carriedId } = this.#record;
+      if (carriedId && !slots.current) {
+        const fill = (spare: Spare) => this.#context.hooks.restore(this.#record, spare, carriedId);
+        return this.#renew({ reason: 'restored', fill }, assignment, this.#patience.signal, undefined, 'starting');
+      }
+      return this.#during(isUpdate ? 'updating' : 'starting', () => {
+        // It can give no last sync, so the next one stores what is on the volumes.
+        if (isUpdate) this.#noteStop('updated');
+        if (isUpdate) this.#binding.retire();
+        return this.#binding.start(assignment);
+      });
+    });
+  }
+
+  #renew(
+    plan: Renewal,
+    current: Assignment,
+    abandoned: AbortSignal,
+    old?: Backend,
+    phase: Phase = 'updating',
+  ): Promise<Backend> {
+    const assignment = { ...current, ...revised(current, plan.recipe ?? current.recipe) };
+    const scene = { context: this.#context, parts: this.#parts, binding: this.#binding, signal: this.#patience.signal };
+    return this.#withPlace(() => this.#during(phase, () => renew({ ...scene, assignment, old, abandoned }, plan)));
+  }
+
+  #withPlace<T>(start: () => Promise<T>): Promise<T> {
+    return this.#context.capacity.withPlace(this.#record.id, start);
   }
 
   #noteStop(stoppedFor: RebindReason): void {
@@ -245,7 +321,7 @@ export class Lifecycle {
   }
 
   /** Ends processes, syncs, and removes the container. */
-  async #stop(lastSync: LastSync): Promise<void> {
+  async #stop(lastSync: LastSync, isWanted = () => true): Promise<void> {
     const { records, providers, hooks, log } = this.#context;
     const { signal } = this.#patience;
     const mustSync = lastSync === 'required';
@@ -254,7 +330,7 @@ export class Lifecycle {
     const early = mustSync && backend && (await abortable(hooks.sync(backend, { last: false }), signal));
     if (early) throw unstored(early);
     const { assignment, state } = this.#record;
-    if (!assignment || (state !== 'running' && state !== 'lost')) return;
+    if (!assignment || (state !== 'running' && state !== 'lost') || !isWanted()) return;
 
     await this.#during('stopping', async () => {
       this.#binding.retire();

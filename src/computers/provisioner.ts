@@ -53,7 +53,7 @@ export class Provisioner {
     if (known) return git ? known.catch(() => this.ensure(backend, git)) : known;
     const run = this.#apply(backend.link, this.#parts.slots.currentId, backend.recipe, { git, anew: false });
     this.#runs.set(backend, run);
-    run.catch(() => this.#runs.delete(backend));
+    run.catch(() => this.#runs.delete(backend)).finally(this.#parts.activity.begin());
     return run;
   }
 

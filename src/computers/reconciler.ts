@@ -52,7 +52,7 @@ export async function reconcile(
 async function pass(provider: Provider, computers: Computers): Promise<void> {
   const found = await provider.list();
   const recorded = computers
-    .assigned()
+    .loaded()
     .filter(({ record }) =>
       record.slots.some(({ providerId, use }) => providerId === provider.id && (record.backend || use === 'spare')),
     )
@@ -62,7 +62,7 @@ async function pass(provider: Provider, computers: Computers): Promise<void> {
     const computer = computers.byId(computerId);
     if (!computer) return inParallel(containers, 1, (slotId) => provider.remove(slotId));
     await computer.slots.sweep(provider, containers);
-    if (computer.lifecycle.backend?.providerId !== provider.id) await computer.lifecycle.converge(provider);
+    if (computer.lifecycle.linked?.providerId !== provider.id) await computer.lifecycle.converge(provider);
   };
   const failures: unknown[] = [];
   await inParallel(new Set([...found.map(computerIdOfSlot), ...recorded]), CONVERGE_WIDTH, (computerId) =>

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { canonicalJson } from '../protocol/canonical.js';
 import { ComputerError } from '../protocol/errors.js';
-import type { RebindReason } from '../protocol/methods/computer.js';
+import type { Loss, RebindReason } from '../protocol/methods/computer.js';
 import type { Recipe } from '../protocol/recipe.js';
 import type { State } from '../state/state.js';
 import { numbered, userPrefix } from '../stores/format.js';
@@ -38,13 +38,18 @@ export interface ComputerRecord {
   id: string;
   userId: string;
   forkId?: string;
-  state: 'unprovisioned' | 'running' | 'hibernated' | 'lost' | 'destroyed';
+  state: 'unprovisioned' | 'running' | 'paused' | 'hibernated' | 'lost' | 'destroyed';
   assignment?: Assignment;
   backendGeneration: number;
   /** The one guest that may be adopted without a rebind. */
   backend?: GuestIdentity;
   /** Why the last one was stopped, where its state does not say. */
   stoppedFor?: RebindReason;
+  lastLoss?: Loss;
+  /** While it is paused: its last use, in milliseconds since the epoch. */
+  usedAt?: number;
+  /** A checkpoint of all that its volumes hold, for a host that lacks them. */
+  carriedId?: string;
   slots: Slot[];
   /** Whether its volumes are known to hold no durable file that the store lacks. */
   synced: boolean;
@@ -78,15 +83,32 @@ export class Records {
     this.#key = key;
   }
 
-  all(): ComputerRecord[] {
-    return this.#state.all<{ record: string }>('SELECT record FROM computers').map((row) => this.#parse(row.record));
+  find(id: string): ComputerRecord | undefined {
+    const [row] = this.#state.all<{ record: string }>('SELECT record FROM computers WHERE id = ?', id);
+    return row && this.#parse(row.record);
   }
 
-  /** A User that this daemon has not served gets what the store knows, if anything. */
+  /** Of all Computers, or of one User's. */
+  ids(userId?: string): string[] {
+    const query = "SELECT id FROM computers WHERE ?1 IS NULL OR record ->> 'userId' = ?1";
+    return this.#state.all<{ id: string }>(query, userId ?? null).map(({ id }) => id);
+  }
+
+  /** Of those that need looking after while nobody calls: they have a backend, a spare or a lease. */
+  liveIds(): string[] {
+    const query = `SELECT id FROM computers WHERE record ->> 'backend' IS NOT NULL OR record ->> 'slots' LIKE '%"spare"%'
+      OR id IN (SELECT computer_id FROM control WHERE json_array_length(ledger, '$.leases') > 0)`;
+    return this.#state.all<{ id: string }>(query).map(({ id }) => id);
+  }
+
+  states(): Pick<ComputerRecord, 'id' | 'state'>[] {
+    return this.#state.all(
+      "SELECT id, record ->> 'state' AS state FROM computers WHERE record ->> 'assignment' IS NOT NULL",
+    );
+  }
+
+  /** For a User that this daemon has not served: what the store knows, if anything. */
   async load(userId: string): Promise<ComputerRecord> {
-    const id = computerIdOf(userId);
-    const [row] = this.#state.all<{ record: string }>('SELECT record FROM computers WHERE id = ?', id);
-    if (row) return this.#parse(row.record);
     const blank = blankRecord(userId);
     return { ...blank, ...(await this.#readMarks(blank)) };
   }

@@ -42,7 +42,7 @@ interface Scene {
 export function renew(scene: Scene, plan: Renewal): Promise<Backend> {
   const { context, parts, assignment, old, abandoned } = scene;
   const build = () =>
-    parts.slots.withSpare(assignment, 'default', async (spare) => {
+    parts.slots.withSpare(assignment, async (spare) => {
       const stop = onAbort(abandoned, () => spare.link.close(abandoned.reason));
       await plan
         .fill(spare)

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { ComputerError } from '../protocol/errors.js';
 import type { Provider } from '../providers/provider.js';
 import type { Context } from './context.js';
-import { type StartedGuest, startGuest } from './guests.js';
+import { diskLimitsOf, type StartedGuest, startGuest } from './guests.js';
 import type { Assignment, ComputerRecord, Slot } from './records.js';
 
 /** A guest on new volumes, which serves no caller. */
@@ -36,6 +36,13 @@ export class Slots {
     return this.current?.id ?? this.#record.id;
   }
 
+  /** Forgets a current slot whose volumes are not there, as on a new host. */
+  async verify(): Promise<void> {
+    const { current } = this;
+    if (current && !(await this.#context.providers.get(current.providerId).hasVolumes(current.id)))
+      await this.remove(current);
+  }
+
   ensureCurrent(providerId: string): void {
     if (!this.current) this.#save([...this.#record.slots, { id: this.#record.id, providerId, use: 'current' }]);
   }
@@ -52,11 +59,7 @@ export class Slots {
   }
 
   /** The spare is removed afterwards, unless `work` has made it the current slot. */
-  async withSpare<T>(
-    assignment: Assignment,
-    network: 'none' | 'default',
-    work: (spare: Spare) => Promise<T>,
-  ): Promise<T> {
+  async withSpare<T>(assignment: Assignment, work: (spare: Spare) => Promise<T>): Promise<T> {
     const { providers, settings, log } = this.#context;
     const provider = providers.get(assignment.providerId);
     const slotId = `${this.#record.id}-${randomBytes(4).toString('hex')}`;
@@ -64,11 +67,14 @@ export class Slots {
     let guest: StartedGuest | undefined;
     try {
       this.#save([...this.#record.slots, { id: slotId, providerId: provider.id, use: 'spare' }]);
-      guest = await startGuest(provider, settings, assignment.recipe, { slotId, network });
+      guest = await startGuest(provider, settings, assignment.recipe, slotId);
       guest.link.supervise(
         async () => new ComputerError('provider-failure', 'The new container has ended, or does not answer.'),
       );
-      await guest.link.call('bind', { control: { sharedEpoch: 0, epochs: {}, suspended: [] } });
+      await guest.link.call('bind', {
+        control: { sharedEpoch: 0, epochs: {}, suspended: [] },
+        disk: diskLimitsOf(settings, assignment.recipe),
+      });
       return await work({ ...guest, slotId, assignment });
     } finally {
       if (this.current?.id !== slotId) guest?.link.close();

@@ -31,11 +31,11 @@ export class Fence {
   }
 
   /** Voids the work that depends on `field`: one Bot's, or everyone's. */
-  invalidate(field: WatchedField, botId?: string): void {
+  invalidate(field: WatchedField, botId?: string, why?: ComputerError): void {
     this.#changedAt.set(botId, { ...this.#changedAt.get(botId), [field]: performance.now() });
     for (const admission of this.#admitted) {
       if (admission.dependsOn.includes(field) && (botId === undefined || botId === admission.botId)) {
-        admission.operation.abort(invalidated(field));
+        admission.operation.abort(why ?? invalidated(field));
       }
     }
   }

@@ -9,6 +9,7 @@ import { browserHandlers } from './browser/handlers.js';
 import { installOpener } from './browser/opener.js';
 import { Desktops } from './desktop/desktops.js';
 import { examine } from './doctor.js';
+import { DiskGuard } from './files/disk-guard.js';
 import { rootHandlers } from './files/handlers.js';
 import { listDirectory, readFile, writeFile } from './files/live.js';
 import { Roots } from './files/roots.js';
@@ -18,6 +19,7 @@ import { BackgroundProcesses } from './processes/background.js';
 import { exec, notStarted } from './processes/exec.js';
 import { Freezer } from './processes/freezer.js';
 import { openPort } from './processes/ports.js';
+import { noteDiskKill } from './processes/shortages.js';
 import { Suspensions } from './processes/suspensions.js';
 import { terminate, userProcesses } from './processes/tree.js';
 import type { Handlers } from './server.js';
@@ -44,10 +46,16 @@ export function createHandlers(): Handlers {
   const isDisplay = (pid: number) => desktops.list().some((desktop) => desktop.pids().includes(pid));
   // A browser writes only its profile and the Bot's directory, and no checkpoint holds those.
   const freezer = new Freezer(suspensions, ({ pid, session }) => isDisplay(pid) || browsers.hasSession(session));
+  const programs = () => userProcesses().flatMap(({ pid }) => (isDisplay(pid) ? [] : [pid]));
+  const disk = new DiskGuard(() => {
+    noteDiskKill();
+    return terminate(programs, 0);
+  });
 
   return {
     hello: () => ({ level: PROTOCOL_LEVEL, guestId }),
-    async bind({ control }) {
+    async bind({ control, disk: limits }) {
+      if (limits) disk.configure(limits);
       await handover.apply(control);
       return { desktops: desktops.list().map(({ key, displayId, size }) => ({ key, displayId, size })) };
     },
@@ -63,7 +71,6 @@ export function createHandlers(): Handlers {
       await gate.close();
       await browsers.closeAll();
       // The displays stay up, since a program that loses its display exits without saving.
-      const programs = () => userProcesses().flatMap(({ pid }) => (isDisplay(pid) ? [] : [pid]));
       await terminate(programs, QUIESCE_GRACE_MS);
       return {};
     },
@@ -108,6 +115,7 @@ export function createHandlers(): Handlers {
     },
     async 'process.launch'(params, { signal }) {
       await freezer.thawed(signal).catch(notStarted);
+      await disk.requireRoom();
       return gate.pass(params.claim, signal, (turn) => processes.launch(params, turn));
     },
     'process.list': () => ({ processes: processes.list() }),
@@ -120,7 +128,8 @@ export function createHandlers(): Handlers {
     'file.read': readFile,
     async 'file.write'(params, call) {
       await freezer.thawed(call.signal);
-      const written = await writeFile(params, { ...call, upload: freezer.between(call.upload, call.signal) });
+      const upload = gated(call.upload, () => freezer.thawed(call.signal).then(() => disk.requireRoom()));
+      const written = await writeFile(params, { ...call, upload });
       // It may have come too late for a checkpoint that is about to replace these volumes.
       await freezer.thawed(call.signal);
       return written;
@@ -134,4 +143,10 @@ export function createHandlers(): Handlers {
     ...browserHandlers(browsers, desktops, gate),
     doctor: (params) => examine({ desktops, browsers, roots }, params),
   };
+}
+
+/** Awaits `gate` before each chunk, and before their end. */
+async function* gated<T>(chunks: AsyncIterable<T>, gate: () => Promise<void>): AsyncGenerator<T> {
+  for await (const chunk of chunks) yield await gate().then(() => chunk);
+  await gate();
 }

@@ -4,6 +4,24 @@ import type { Warning } from '../protocol/methods/daemon.js';
 /** `/readyz` takes no token, so however often it is asked, the probes run only this often. */
 const PROBE_REUSE_MS = SECOND_MS;
 
+/** While one of these causes is there, the warnings that it would bring about are not shown beside it. */
+const EFFECTS: Record<string, string[]> = {
+  'engine-unreachable': ['crash-loop', 'sync-failing', 'watcher-failed'],
+  'store-unavailable': ['sync-failing'],
+  'disk-low': ['sync-failing'],
+};
+
+function foldEffects(warnings: Warning[]): Warning[] {
+  const names = new Set(warnings.map(({ name }) => name));
+  const explained = [...names].flatMap((name) => EFFECTS[name] ?? []);
+  return warnings
+    .filter(({ name }) => !explained.includes(name))
+    .map((warning) => {
+      const effects = EFFECTS[warning.name]?.filter((name) => names.has(name));
+      return effects?.length ? { ...warning, effects } : warning;
+    });
+}
+
 /** Named warnings. They are shown without a token, so they never name a User, a Bot or a file. */
 export class Health {
   readonly #probes: (() => Promise<Warning[]>)[] = [];
@@ -28,7 +46,9 @@ export class Health {
       }, PROBE_REUSE_MS).unref();
     });
     const all = [...(await this.#probed).flat(), ...this.#raised.values()];
-    const warnings = [...new Map(all.map((warning) => [`${warning.name} ${warning.message}`, warning])).values()];
+    const warnings = foldEffects([
+      ...new Map(all.map((warning) => [`${warning.name} ${warning.message}`, warning])).values(),
+    ]);
     return { ready: !warnings.some((warning) => warning.blocking), warnings };
   }
 }

@@ -1,6 +1,7 @@
 import type { Backend } from '../computers/backend.js';
 import type { Computer } from '../computers/computer.js';
 import { botKeyOf } from '../computers/ids.js';
+import type { ComputerRecord } from '../computers/records.js';
 import type { EventLog } from '../events/event-log.js';
 import type { Operation } from '../fence/operation.js';
 import { ComputerError } from '../protocol/errors.js';
@@ -14,6 +15,8 @@ import type { ProcessRecord, ProcessTable } from './process-table.js';
 export class BackgroundProcesses {
   readonly #table: ProcessTable;
   readonly #events: EventLog;
+  /** By Computer. It is asked every second, so it is read from the table only after a change. */
+  readonly #keepingAwake = new Map<string, { generation: number; keepers: { key: string; until: number }[] }>();
 
   constructor(table: ProcessTable, events: EventLog) {
     this.#table = table;
@@ -34,13 +37,21 @@ export class BackgroundProcesses {
     const facts = await backend.link.call('process.launch', request, { signal: operation.signal });
     operation.progress = { started: true };
     this.#record(backend, facts);
+    if (params.keepAwakeMs) this.#table.keepAwake(backend.computerId, facts.launchId, Date.now() + params.keepAwakeMs);
     return launched({ ...facts, generation: backend.generation });
+  }
+
+  keepsAwake({ id, backendGeneration: generation }: ComputerRecord, botId?: string): boolean {
+    const known = this.#keepingAwake.get(id);
+    const keepers = known?.generation === generation ? known.keepers : this.#table.keepingAwake(id, generation);
+    this.#keepingAwake.set(id, { generation, keepers });
+    return keepers.some(({ key, until }) => until > Date.now() && (botId === undefined || key === botKeyOf(botId)));
   }
 
   async list({ record, lifecycle }: Computer, botId: string): Promise<ProcessInfo[]> {
     const backend = await lifecycle.running();
     if (backend) await this.#refresh(backend);
-    return this.#table.list(record.id, botKeyOf(botId)).map((process) => describe(process, backend));
+    return this.#table.list(record.id, botKeyOf(botId)).map((process) => describe(process, record));
   }
 
   async inspect(
@@ -59,7 +70,7 @@ export class BackgroundProcesses {
     }
     const recorded = Buffer.from(process.exit?.logTail ?? '');
     return {
-      ...describe(process, backend),
+      ...describe(process, record),
       logTail: live?.logTail ?? recorded.subarray(Math.max(0, recorded.length - tailBytes)).toString(),
     };
   }
@@ -71,7 +82,7 @@ export class BackgroundProcesses {
   ): Promise<Result<'process.stop'>> {
     const { botId, processId, graceMs } = params;
     const claim = { key: botKeyOf(botId), epoch: computer.leases.epochOf(botId) };
-    const backend = await computer.lifecycle.running();
+    const backend = computer.record.backend && (await computer.lifecycle.adopt());
     await backend?.link.call('process.stop', { claim, processId, graceMs }, { signal });
     return this.inspect(computer, params);
   }
@@ -81,11 +92,12 @@ export class BackgroundProcesses {
   }
 
   #record({ computerId, userId, forkId, generation, tenants }: Backend, facts: ProcessFacts): void {
+    this.#keepingAwake.delete(computerId);
     const tenant = tenants.list().find(({ key }) => key === facts.key);
     if (!tenant || !this.#table.record(computerId, { ...facts, generation }) || !facts.exit) return;
-    const { exitCode, signal } = facts.exit;
+    const { exitCode, signal, killedFor } = facts.exit;
     this.#events.announcerFor(userId, forkId)(
-      { type: 'process.exited', processId: facts.processId, exitCode, signal },
+      { type: 'process.exited', processId: facts.processId, exitCode, signal, killedFor },
       tenant.botId,
     );
   }
@@ -95,8 +107,15 @@ function launched({ processId, pid, logPath, generation, cwd, startedAt }: Proce
   return { processId, pid, logPath, generation, cwd, startedAt };
 }
 
-function describe(process: ProcessRecord, backend: Backend | undefined): ProcessInfo {
+function describe(process: ProcessRecord, { backend, backendGeneration }: ComputerRecord): ProcessInfo {
   const { exit, generation } = process;
-  const status = exit ? 'exited' : backend?.generation === generation ? 'running' : 'unknown';
-  return { ...launched(process), status, alive: status === 'running', exitCode: exit?.exitCode, signal: exit?.signal };
+  const status = exit ? 'exited' : backend && backendGeneration === generation ? 'running' : 'unknown';
+  return {
+    ...launched(process),
+    status,
+    alive: status === 'running',
+    exitCode: exit?.exitCode,
+    signal: exit?.signal,
+    killedFor: exit?.killedFor,
+  };
 }

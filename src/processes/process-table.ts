@@ -49,6 +49,20 @@ export class ProcessTable {
     return true;
   }
 
+  /** Until that time, or its exit, which replaces the record. */
+  keepAwake(computerId: string, launchId: string, until: number): void {
+    const update = `UPDATE processes SET record = json_set(record, '$.awakeUntil', ?)
+      WHERE computer_id = ? AND record ->> 'launchId' = ? AND record ->> 'exit' IS NULL`;
+    this.#state.run(update, until, computerId, launchId);
+  }
+
+  /** The running processes that have asked for it. */
+  keepingAwake(computerId: string, generation: number): { key: string; until: number }[] {
+    const query = `SELECT bot_key AS key, record ->> 'awakeUntil' AS until FROM processes
+      WHERE computer_id = ? AND record ->> 'generation' = ? AND until > ?`;
+    return this.#state.all(query, computerId, generation, Date.now());
+  }
+
   clear(computerId: string): void {
     this.#state.run('DELETE FROM processes WHERE computer_id = ?', computerId);
   }

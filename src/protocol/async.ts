@@ -52,13 +52,17 @@ export function within<T, Late>(milliseconds: number, work: Promise<T>, late: ()
 /** Runs tasks one at a time, in the order given. */
 export class Serial {
   #tail: Promise<unknown> = Promise.resolve();
+  #unfinished = 0;
+
+  get isBusy(): boolean {
+    return this.#unfinished > 0;
+  }
 
   run<T>(task: () => Promise<T>): Promise<T> {
     const result = this.#tail.then(task);
-    this.#tail = result.then(
-      () => {},
-      () => {},
-    );
+    const finish = () => void this.#unfinished--;
+    this.#unfinished++;
+    this.#tail = result.then(finish, finish);
     return result;
   }
 }

@@ -11,7 +11,8 @@ const decoder = new TextDecoder();
 /** Copies a JSON-like value, with each object for which `replace` returns something swapped for that. */
 function rewrite(value: unknown, replace: (object: object) => unknown, depth = 0): unknown {
   if (typeof value !== 'object' || value === null) return value;
-  if (depth > MESSAGE_DEPTH_MAX) throw malformed(`is nested more than ${MESSAGE_DEPTH_MAX} deep`);
+  if (depth > MESSAGE_DEPTH_MAX)
+    throw new ComputerError('limit-exceeded', `The message is nested more than ${MESSAGE_DEPTH_MAX} deep.`);
   const replaced = replace(value);
   if (replaced !== undefined) return replaced;
   if (Array.isArray(value)) return value.map((item) => rewrite(item, replace, depth + 1));
@@ -57,13 +58,13 @@ export function encodeMessage(message: unknown): string | Uint8Array {
 }
 
 /** The bytes in the result are views of `data`, not copies. */
-export function decodeMessage(data: string | Uint8Array): unknown {
-  if (typeof data === 'string') return rewrite(parseJson(data), () => undefined);
+export function decodeMessage(data: string | Uint8Array, valuesMax = Infinity): unknown {
+  if (typeof data === 'string') return rewrite(parseJson(data, valuesMax), () => undefined);
   const end = data.length < 4 ? Infinity : 4 + new DataView(data.buffer, data.byteOffset).getUint32(0);
   if (end > data.length) throw malformed('is shorter than its length prefix says');
   // Ranges may not add up to more than was sent, or a small message could stand for a huge one.
   let unclaimed = data.length - end;
-  return rewrite(parseJson(decoder.decode(data.subarray(4, end))), (object) => {
+  return rewrite(parseJson(decoder.decode(data.subarray(4, end)), valuesMax), (object) => {
     if (!('$bytes' in object) || !Array.isArray(object.$bytes)) return undefined;
     const [offset, length]: unknown[] = object.$bytes;
     if (!isCount(offset) || !isCount(length) || length > unclaimed || end + offset + length > data.length) {
@@ -74,7 +75,20 @@ export function decodeMessage(data: string | Uint8Array): unknown {
   });
 }
 
-function parseJson(text: string): unknown {
+/** Counts commas and opening brackets outside of strings, and builds nothing. */
+function hasMoreValues(text: string, valuesMax: number): boolean {
+  for (let at = 0, values = 0, inString = false; at < text.length; at++) {
+    const character = text[at];
+    if (character === '"') inString = !inString;
+    else if (inString) at += character === '\\' ? 1 : 0;
+    else if ((character === ',' || character === '[' || character === '{') && ++values > valuesMax) return true;
+  }
+  return false;
+}
+
+function parseJson(text: string, valuesMax: number): unknown {
+  if (text.length > valuesMax && hasMoreValues(text, valuesMax))
+    throw new ComputerError('limit-exceeded', `The message has more than ${valuesMax} values.`);
   try {
     return JSON.parse(text);
   } catch {

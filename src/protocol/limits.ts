@@ -12,8 +12,11 @@ export const ID_CHARACTERS_MAX = 1024;
 /** A larger HTTP body is `limit-exceeded`; a larger WebSocket message closes its socket. */
 export const MESSAGE_BYTES_MAX = 32 * MiB;
 
-/** A message nested deeper than this is `invalid-request`. */
+/** A message nested deeper than this is `limit-exceeded`. */
 export const MESSAGE_DEPTH_MAX = 32;
+
+/** A message to the daemon with more values is `limit-exceeded`, since parsing it would hold up every other call. */
+export const MESSAGE_VALUES_MAX = 250_000;
 
 /** The most bytes that one call carries in one field. Larger files are read and written in ranges. */
 export const PAYLOAD_BYTES_MAX = 16 * MiB;

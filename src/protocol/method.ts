@@ -23,6 +23,8 @@ export interface Method<Params extends z.ZodType = z.ZodType> {
   dependsOn?: readonly WatchedField[];
   /** Running it twice differs from running it once, so it is never repeated blindly. */
   mutates?: boolean;
+  /** Each call of it goes into the audit log. */
+  audited?: boolean;
   /** It is refused with a `forkId`. */
   primaryOnly?: boolean;
   /** Its result is never kept, not even for a repeated `effectId`. */

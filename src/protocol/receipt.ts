@@ -1,13 +1,14 @@
 /** What the daemon attests of one fork. The schemas check shapes only: judging the values is the comparison's job. */
+
 import { z } from 'zod';
 import { time } from './fields.js';
+import { networkPolicy } from './recipe.js';
 
 export const RECEIPT_VERSION = 1;
 
 const hex = z.string();
 
 export const contextCoverage = z.enum(['complete', 'truncated', 'unknown']);
-export const networkPolicy = z.enum(['none', 'default']);
 
 export const identity = z.object({ tokenId: z.string(), botId: z.string().optional() });
 export type Identity = z.infer<typeof identity>;

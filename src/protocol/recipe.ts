@@ -9,8 +9,12 @@ export const resources = z.strictObject({
   cpus: z.number().min(0.1).max(1024),
   pids: z.int().min(64).max(4_194_304),
   shmMiB: z.int().min(64).max(4_194_304),
+  diskMiB: z.int().min(64).max(1_073_741_824),
 });
 export type Resources = z.infer<typeof resources>;
+
+export const networkPolicy = z.enum(['none', 'default']);
+export type NetworkPolicy = z.infer<typeof networkPolicy>;
 
 const repository = z.strictObject({
   url: repositoryUrl,
@@ -47,6 +51,7 @@ export const recipe = z.strictObject({
   packages: z.array(debianPackage).max(200).optional().describe('Built into an image derived from `image`.'),
   display: displaySize.optional(),
   resources: resources.partial().optional(),
+  network: networkPolicy.optional().describe('With `none` the Computer has only loopback.'),
   environment: environment.optional().describe('For commands, processes and `setup`.'),
   repositories: repositories.optional(),
   setup: argument.optional().describe('A Bash script, run as `box` after the checkouts.'),

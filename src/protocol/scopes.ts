@@ -22,9 +22,11 @@ export const scopes = {
       'Rebind, hibernate, reprovision and destroy the Computer, restore and delete checkpoints, and clear logins.',
   },
   forks: { from: 'user', meaning: 'Start, check, compare, keep and discard forks.' },
+  metrics: { from: 'admin', meaning: 'Read `/metrics`.' },
   admin: {
     from: 'admin',
-    meaning: 'Assign, list all Computers, manage tokens and the store, and release leases by force.',
+    meaning:
+      'Assign, list all Computers, manage tokens and the store, drain, read the audit log, and release leases by force.',
   },
 } as const;
 

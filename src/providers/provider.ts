@@ -1,12 +1,26 @@
 import type { Duplex } from 'node:stream';
 import type { Warning } from '../protocol/methods/daemon.js';
-import type { Resources } from '../protocol/recipe.js';
+import type { NetworkPolicy, Resources } from '../protocol/recipe.js';
 
 export interface ContainerSpec {
   slotId: string;
   image: string;
   resources: Resources;
-  network: 'none' | 'default';
+  network: NetworkPolicy;
+}
+
+/** Digests are SHA-256, in hex. */
+export interface Image {
+  name: string;
+  digest: string;
+  baseDigest: string;
+}
+
+export interface ContainerFacts {
+  state: 'running' | 'paused' | 'exited' | 'gone';
+  exitCode?: number;
+  /** Whether it ended because the kernel killed its guest for want of memory. */
+  outOfMemory?: boolean;
 }
 
 /**
@@ -15,16 +29,24 @@ export interface ContainerSpec {
  */
 export interface Provider {
   readonly id: string;
-  /** The image that is `base` with these Debian packages, built unless it is there, and its SHA-256. */
-  image(base: string, packages: string[]): Promise<{ name: string; digest: string }>;
+  /** The image that is `base` with these Debian packages, built unless it is there. */
+  image(base: string, packages: string[]): Promise<Image>;
+  /** Undefined if the image is not there. */
+  digestOf(image: string): Promise<string | undefined>;
   /** Starts a container with the guest in it, and resolves to its id. Fails if the slot has one. */
   start(spec: ContainerSpec): Promise<string>;
   /** A stream to the guest, which may take `waitMs` to start listening. Undefined if the container is not running. */
   connect(containerId: string, waitMs: number): Promise<Duplex | undefined>;
+  inspect(containerId: string): Promise<ContainerFacts>;
+  /** Freezes every process. Streams to the guest stay open. */
+  pause(containerId: string): Promise<void>;
+  /** Does nothing to a container that is not paused. */
+  resume(containerId: string): Promise<void>;
   /** The last lines that the container printed, to explain a guest that did not start. */
   lastWords(containerId: string): Promise<string>;
   /** Kills and removes the slot's container, if it has one. Its volumes stay. */
   remove(slotId: string): Promise<void>;
+  hasVolumes(slotId: string): Promise<boolean>;
   removeVolumes(slotId: string): Promise<void>;
   /** The slots of this daemon that have a container here, running or not. */
   list(): Promise<string[]>;

@@ -82,4 +82,14 @@ export const migrations: readonly string[] = [
   );
   UPDATE computers SET record = json_set(record, '$.assignment.recipeRevision', 1) WHERE record -> '$.assignment' IS NOT NULL;
   `,
+  `
+  CREATE TABLE audit (
+    sequence INTEGER PRIMARY KEY AUTOINCREMENT,
+    token_id TEXT NOT NULL,
+    user_id TEXT NOT NULL,
+    entry TEXT NOT NULL
+  ) STRICT;
+  CREATE INDEX audit_by_token ON audit (token_id);
+  CREATE INDEX audit_by_user ON audit (user_id);
+  `,
 ];

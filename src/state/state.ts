@@ -1,16 +1,40 @@
+import { chmodSync, closeSync, fsyncSync, openSync, renameSync, rmSync } from 'node:fs';
 import { DatabaseSync, type DatabaseSyncInstance, type StatementSyncInstance } from '@photostructure/sqlite';
 import { ComputerError } from '../protocol/errors.js';
 import { migrations as released } from './migrations.js';
 
+const BUSY_MS_MAX = 5000;
+
 type Value = string | number | Uint8Array | null;
 
-/** The daemon's SQLite database, brought to the current version when it opens. */
+function copyDatabase(database: DatabaseSyncInstance, to: string): void {
+  const staged = `${to}.new`;
+  rmSync(staged, { force: true });
+  database.prepare('VACUUM INTO ?').run(staged);
+  chmodSync(staged, 0o600);
+  const descriptor = openSync(staged, 'r');
+  fsyncSync(descriptor);
+  closeSync(descriptor);
+  renameSync(staged, to);
+}
+
+/** Copies the state as it is at one moment, whatever its version, also while a daemon is using it. */
+export function copyState(path: string, to: string): void {
+  const database = new DatabaseSync(path, { timeout: BUSY_MS_MAX });
+  try {
+    copyDatabase(database, to);
+  } finally {
+    database.close();
+  }
+}
+
+/** The daemon's SQLite database, brought to the current version when it opens. An older one is copied first. */
 export class State {
   readonly #database: DatabaseSyncInstance;
   readonly #statements = new Map<string, StatementSyncInstance>();
 
   constructor(path: string, migrations = released) {
-    this.#database = new DatabaseSync(path);
+    this.#database = new DatabaseSync(path, { timeout: BUSY_MS_MAX });
     try {
       this.#database.exec('PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON');
       this.#migrate(path, migrations);
@@ -77,6 +101,7 @@ export class State {
         },
       );
     }
+    if (version > 0 && version < migrations.length) copyDatabase(this.#database, `${path}.version-${version}`);
     for (const [index, sql] of migrations.entries()) {
       if (index >= version) this.transaction(() => this.#database.exec(`${sql}; PRAGMA user_version = ${index + 1}`));
     }

@@ -107,6 +107,11 @@ export class Ownership {
     this.instanceId = instanceId;
   }
 
+  /** For a state that has been restored: its Users are claimed anew, from whoever has them, as they are used. */
+  static forgetAll(state: State): void {
+    state.run('DELETE FROM owned_users');
+  }
+
   get hasLostAny(): boolean {
     return [...this.#tenures.values()].some(({ isLost }) => isLost);
   }

@@ -51,6 +51,10 @@ export type RootOptions = z.infer<typeof rootOptions>;
 const sized = z.object({ path: relativePath, size: z.int() });
 const obstacles = z.array(obstacle).max(FILE_BATCH_MAX);
 
+/** For the Computer's own files, and for what is to stay free on the disk that they are on. */
+const diskLimits = z.object({ bytesMax: z.int(), reserveBytes: z.int() });
+export type DiskLimits = z.infer<typeof diskLimits>;
+
 const atPath = workplace.extend({ path: z.string() });
 
 const event = z.discriminatedUnion('type', [
@@ -67,7 +71,7 @@ export const guestCalls = {
   hello: { params: empty, result: z.object({ level: z.int(), guestId: name }) },
   /** Makes this connection the only one that is served. */
   bind: {
-    params: z.object({ control }),
+    params: z.object({ control, disk: diskLimits.optional() }),
     result: z.object({ desktops: z.array(z.object({ key: name, displayId, size: displaySize })).max(1024) }),
   },
   events: { params: empty, item: event, result: empty },
@@ -114,6 +118,8 @@ export const guestCalls = {
   },
   /** A DevTools connection, as upload and items. The first item is empty, and says that it is made. */
   'browser.attach': { params: onDisplay.extend({ claim }), item: bytes, result: empty },
+  /** Since level 4. */
+  'browser.close': { params: z.object({ key: name }), result: empty },
   /** Gives the guest what the store holds, if anything, and answers with the stamp of that. */
   'logins.load': { params: z.object({ logins: bytes.optional() }), result: z.object({ stamp: name }) },
   'logins.read': {

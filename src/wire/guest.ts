@@ -1,7 +1,7 @@
 /** Where the guest lives in a Computer, as the providers and the guest itself must agree. */
 
 /** Rises whenever the calls change. */
-export const PROTOCOL_LEVEL = 3;
+export const PROTOCOL_LEVEL = 4;
 
 /** A running guest of a lower level is replaced instead of adopted. */
 export const PROTOCOL_LEVEL_MIN = 3;

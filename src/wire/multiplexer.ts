@@ -1,4 +1,5 @@
 import type { Duplex } from 'node:stream';
+import { Allowance } from '../protocol/allowance.js';
 import { ByteQueue } from './byte-queue.js';
 import { Channel, FRAME_BYTES_MAX, FrameKind } from './channel.js';
 import { noteBytesMoved } from './scavenge.js';
@@ -6,6 +7,9 @@ import { noteBytesMoved } from './scavenge.js';
 /** Payload length (32 bits), channel (32 bits) and kind (8 bits). */
 const HEADER_BYTES = 9;
 const NOTHING = new Uint8Array();
+
+/** The host stops reading from a guest that sends more, so that a flood of tiny frames starves no other Computer. */
+const FRAMES_PER_SECOND_MAX = 30_000;
 
 /** Many channels on one byte stream. Only the host opens them, so a guest cannot make it hold more than it asked for. */
 export class Multiplexer {
@@ -16,14 +20,21 @@ export class Multiplexer {
   readonly #ended = new AbortController();
   #header?: Buffer;
   #lastId = 0;
+  #framesRead = 0;
 
   /** The side that passes `onChannel` accepts channels. */
   constructor(stream: Duplex, onChannel?: (channel: Channel) => void) {
     this.#stream = stream;
     this.#onChannel = onChannel;
+    const allowance = onChannel ? undefined : new Allowance(FRAMES_PER_SECOND_MAX, FRAMES_PER_SECOND_MAX / 4);
     stream.on('data', (data: Buffer) => {
       try {
+        this.#framesRead = 0;
         this.#read(data);
+        const debtMs = allowance?.charge(this.#framesRead);
+        if (!debtMs) return;
+        stream.pause();
+        setTimeout(() => stream.resume(), debtMs);
       } catch (error) {
         this.close(error);
       }
@@ -90,6 +101,7 @@ export class Multiplexer {
       if (length > FRAME_BYTES_MAX) throw new Error(`The peer announced a frame of ${length} bytes.`);
       this.#header = this.#received.length < length ? header : undefined;
       if (this.#header) return;
+      this.#framesRead++;
       this.#route(header.readUInt32BE(4), header.readUInt8(8), this.#received.takePieces(length));
     }
   }

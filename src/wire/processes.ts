@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { time } from '../protocol/fields.js';
 import { ID_CHARACTERS_MAX, KiB } from '../protocol/limits.js';
+import { killedFor } from '../protocol/methods/exec.js';
 import { claim } from './control.js';
 
 /** A Computer remembers this many background processes. Past it the oldest that has ended is forgotten. */
@@ -21,7 +22,7 @@ export const command = workplace.extend({
 });
 export type Command = z.infer<typeof command>;
 
-export const exit = z.object({ exitCode: z.int(), signal: z.string().max(32).optional() });
+export const exit = z.object({ exitCode: z.int(), signal: z.string().max(32).optional(), killedFor });
 export type Exit = z.infer<typeof exit>;
 
 export const processFacts = z.object({

@@ -39,9 +39,12 @@ export class Workspace {
     });
   }
 
-  readonly hooks: Hooks = {
+  readonly hooks: Pick<Hooks, 'bound' | 'prepare' | 'sync' | 'destroyed'> = {
     bound: (backend) => void this.#syncOf(backend),
-    prepare: async (backend, { botId }) => void (await this.#syncOf(backend).prepare(botId)),
+    prepare: async (backend, { botId }) => {
+      const sync = this.#syncOf(backend);
+      await Promise.all([sync.prepare(botId), sync.catchUp()]);
+    },
     sync: async (backend, { last }) => {
       const tally = await this.#syncOf(backend).reconcile();
       return describeProblems(last ? tally.failures : tally.faults) || undefined;

@@ -103,7 +103,7 @@ test('bad input is refused by name, and provisions nothing', async ({ host }) =>
   }
   const status = async (method, body) => (await host.post(method, {}, { body })).status;
   expect(await status('computer.list', '{oops')).toBe(400);
-  expect(await status('computer.list', '['.repeat(100) + ']'.repeat(100))).toBe(400);
+  expect(await status('computer.list', '['.repeat(100) + ']'.repeat(100))).toBe(429);
   expect(await status('computer.list', ' '.repeat(33 * 2 ** 20))).toBe(429);
   expect(await status('constructor', '{}')).toBe(404);
   expect(await host.containers()).toEqual([]);

@@ -26,6 +26,10 @@ export function browserHandlers(browsers: Browsers, desktops: Desktops, gate: Ga
         await serveClient(pipe, turn, call);
         return {};
       }),
+    async 'browser.close'({ key }) {
+      await browsers.close(key);
+      return {};
+    },
     'logins.load': async ({ logins }) => ({ stamp: await browsers.load(logins) }),
     'logins.read': ({ stamp }) => ({ changed: browsers.jars.read(stamp) }),
     async 'logins.share'({ claim, shared }, { signal }) {

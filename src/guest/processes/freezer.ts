@@ -47,12 +47,6 @@ export class Freezer {
     }
   }
 
-  /** Holds back the chunks, and their end, during a freeze. */
-  async *between<T>(chunks: AsyncIterable<T>, signal: AbortSignal): AsyncGenerator<T> {
-    for await (const chunk of chunks) yield await this.thawed(signal).then(() => chunk);
-    await this.thawed(signal);
-  }
-
   thawed(signal: AbortSignal): Promise<void> {
     return this.#changed.until(() => this.#freezes === 0, signal);
   }

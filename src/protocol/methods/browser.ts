@@ -187,6 +187,7 @@ export const browserMethods = {
     scope: 'lifecycle',
     needs: 'user',
     mutates: true,
+    audited: true,
     deadlineMs: () => WAKE_MS_MAX,
     params: userCall,
     result: empty,

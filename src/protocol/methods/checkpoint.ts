@@ -9,7 +9,7 @@ export const checkpoint = z.object({
   checkpointId: z.string(),
   parentId: z.string().optional().describe('The one that was last made or restored on the same Computer.'),
   label: z.string().optional(),
-  reason: z.enum(['requested', 'reprovision', 'restore', 'fork', 'check']),
+  reason: z.enum(['requested', 'reprovision', 'restore', 'fork', 'check', 'drain']),
   createdAt: time,
   backendGeneration: z.int(),
   entries: z.int().describe('Files, links and directories.'),
@@ -58,6 +58,7 @@ export const checkpointMethods = {
     needs: 'user',
     primaryOnly: true,
     mutates: true,
+    audited: true,
     deadlineMs,
     params: userCall.extend({
       checkpointId: id,
@@ -73,6 +74,7 @@ export const checkpointMethods = {
     scope: 'lifecycle',
     needs: 'user',
     mutates: true,
+    audited: true,
     deadlineMs,
     params: userCall.extend({ checkpointId: id }),
     result: empty,
@@ -85,6 +87,7 @@ export const checkpointMethods = {
     needs: 'user',
     primaryOnly: true,
     mutates: true,
+    audited: true,
     deadlineMs,
     params: userCall.extend({
       key: id.optional().describe('A repeat with this key gets the first outcome, success or failure.'),

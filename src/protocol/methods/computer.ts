@@ -21,6 +21,7 @@ export const computerState = z.enum([
   'unprovisioned',
   'starting',
   'running',
+  'paused',
   'updating',
   'stopping',
   'hibernated',
@@ -37,12 +38,20 @@ export const rebindReason = z.enum([
   'reassigned',
   'reprovisioned',
   'restored',
+  'updated',
   'forked',
 ]);
 export type RebindReason = z.infer<typeof rebindReason>;
 
 const lineageEntry = z.object({ backendGeneration: z.int(), reason: rebindReason, recipeRevision: z.int(), at: time });
 export type LineageEntry = z.infer<typeof lineageEntry>;
+
+export const loss = z.object({
+  at: time,
+  cause: z.enum(['out-of-memory', 'exited', 'unresponsive', 'vanished', 'start-failed']),
+  detail: z.string(),
+});
+export type Loss = z.infer<typeof loss>;
 
 const attachment = z.object({
   attachmentId: z.string(),
@@ -61,6 +70,7 @@ const computer = z.object({
   assignment,
   backendGeneration: z.int(),
   containerId: z.string().optional(),
+  lastLoss: loss.optional().describe('Why a backend last ended without being asked to.'),
   recipe: recipeView,
   tenants: z.array(tenant.extend({ desktopRunning: z.boolean() })),
   leases: z.array(lease),
@@ -68,7 +78,7 @@ const computer = z.object({
 });
 export type ComputerDescription = z.infer<typeof computer>;
 
-const force = z.boolean().default(false).describe('Go on even if some durable files could not be stored.');
+export const force = z.boolean().default(false).describe('Go on even if some durable files could not be stored.');
 
 /** A transition may have to start a backend and sync all of its files. */
 const deadlineMs = () => WAKE_MS_MAX;
@@ -100,6 +110,7 @@ export const computerMethods = {
     needs: 'user',
     primaryOnly: true,
     mutates: true,
+    audited: true,
     deadlineMs,
     params: userCall.extend({
       providerId: id.optional().describe('By default the current provider, or else the default one.'),
@@ -113,6 +124,7 @@ export const computerMethods = {
     scope: 'lifecycle',
     needs: 'user',
     mutates: true,
+    audited: true,
     deadlineMs,
     params: userCall,
     result: z.object({ backendGeneration: z.int() }),
@@ -142,6 +154,7 @@ export const computerMethods = {
     scope: 'lifecycle',
     needs: 'user',
     mutates: true,
+    audited: true,
     deadlineMs,
     params: userCall.extend({ force }),
     result: z.object({ state: computerState }),
@@ -152,6 +165,7 @@ export const computerMethods = {
     needs: 'user',
     primaryOnly: true,
     mutates: true,
+    audited: true,
     deadlineMs,
     params: userCall.extend({
       force,

@@ -34,6 +34,7 @@ export const controlMethods = {
     scope: 'control',
     needs: 'user',
     mutates: true,
+    audited: true,
     deadlineMs,
     params: userCall
       .extend({
@@ -62,6 +63,7 @@ export const controlMethods = {
     scope: 'control',
     needs: 'user',
     mutates: true,
+    audited: true,
     deadlineMs,
     params: userCall
       .extend({

@@ -2,8 +2,9 @@ import { z } from 'zod';
 import { anyCall, empty, id, time } from '../fields.js';
 import { method } from '../method.js';
 import { generation, root } from '../roots.js';
-import { computerState, rebindReason } from './computer.js';
+import { computerState, loss, rebindReason } from './computer.js';
 import { helpOutcome, helpRequest, lease } from './control.js';
+import { killedFor } from './exec.js';
 import { run } from './run.js';
 
 const leaseEnd = z.enum(['released', 'expired', 'displaced', 'forced']);
@@ -11,7 +12,7 @@ export type LeaseEnd = z.infer<typeof leaseEnd>;
 
 const eventBody = z.discriminatedUnion('type', [
   z.object({ type: z.literal('watching') }),
-  z.object({ type: z.literal('computer.state'), state: computerState }),
+  z.object({ type: z.literal('computer.state'), state: computerState, loss: loss.optional() }),
   z.object({ type: z.literal('computer.assigned'), providerId: z.string(), assignmentGeneration: z.int() }),
   z.object({ type: z.literal('computer.rebound'), backendGeneration: z.int(), reason: rebindReason }),
   z.object({ type: z.literal('run.started'), run }),
@@ -34,6 +35,7 @@ const eventBody = z.discriminatedUnion('type', [
     processId: z.string(),
     exitCode: z.int(),
     signal: z.string().optional(),
+    killedFor,
   }),
 ]);
 export type EventBody = z.infer<typeof eventBody>;

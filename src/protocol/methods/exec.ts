@@ -7,6 +7,11 @@ import { method } from '../method.js';
 export const outputChunk = z.object({ stream: z.enum(['stdout', 'stderr']), bytes });
 export type OutputChunk = z.infer<typeof outputChunk>;
 
+export const killedFor = z
+  .enum(['memory', 'disk'])
+  .optional()
+  .describe('It failed, and while it ran the Computer had a process killed for want of this.');
+
 export const runId = id.optional().describe("Work in this run's directory, and refuse a `cwd` or a write outside it.");
 
 export const commandOptions = {
@@ -58,6 +63,7 @@ export const execMethods = {
     result: z.object({
       exitCode: z.int().describe('128 plus the number of the signal, if one ended the command.'),
       signal: z.string().optional(),
+      killedFor,
       stdout: bytes,
       stderr: bytes,
       stdoutBytes: z.int().describe('How much was written, kept or not.'),

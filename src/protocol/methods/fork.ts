@@ -3,7 +3,8 @@ import { argument, empty, id, rowLimit, text, time, userCall } from '../fields.j
 import { fullSha, gitAccess, segment } from '../git.js';
 import { MINUTE_MS, MiB, SECOND_MS } from '../limits.js';
 import { method } from '../method.js';
-import { comparison, contextCoverage, networkPolicy, review, signedReceipt } from '../receipt.js';
+import { comparison, contextCoverage, review, signedReceipt } from '../receipt.js';
+import { networkPolicy } from '../recipe.js';
 
 const sha256 = z.string().regex(/^[0-9a-f]{64}$/i, 'write a SHA-256 in hex');
 
@@ -87,6 +88,7 @@ export const forkMethods = {
     scope: 'forks',
     ...ofParent,
     mutates: true,
+    audited: true,
     deadlineMs,
     params: userCall.extend({
       experiment: segment,
@@ -178,6 +180,7 @@ export const forkMethods = {
     scope: 'forks',
     needs: 'user',
     mutates: true,
+    audited: true,
     deadlineMs,
     params: ofFork,
     result: z.object({ branch: z.string(), headSha: z.string(), treeSha: z.string() }),
@@ -187,6 +190,7 @@ export const forkMethods = {
     scope: 'forks',
     needs: 'user',
     mutates: true,
+    audited: true,
     deadlineMs,
     params: ofFork,
     result: empty,

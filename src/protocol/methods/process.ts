@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { argument, id, tenantCall, time } from '../fields.js';
 import { CALL_MS_DEFAULT, HOUR_MS, KiB, LOG_TAIL_BYTES_MAX, MINUTE_MS, SECOND_MS } from '../limits.js';
 import { method } from '../method.js';
-import { commandOptions } from './exec.js';
+import { commandOptions, killedFor } from './exec.js';
 
 const launched = z.object({
   processId: z.string(),
@@ -18,6 +18,7 @@ const processInfo = launched.extend({
   alive: z.boolean(),
   exitCode: z.int().optional(),
   signal: z.string().optional(),
+  killedFor,
 });
 export type ProcessInfo = z.infer<typeof processInfo>;
 
@@ -47,7 +48,7 @@ export const processMethods = {
         .min(0)
         .max(24 * HOUR_MS)
         .optional()
-        .describe('Has no effect: an idle Computer is never put to sleep.'),
+        .describe('While it runs, and for at most this long, the Computer does not count as idle.'),
     }),
     result: launched,
   }),
@@ -66,7 +67,7 @@ export const processMethods = {
     result: z.object({ processes: z.array(processInfo) }),
   }),
   'process.stop': method({
-    summary: 'End a background process and all that it started. Never wakes the Computer.',
+    summary: 'End a background process and all that it started. Never starts the Computer.',
     scope: 'exec',
     needs: 'user',
     dependsOn: ['controlEpoch'],

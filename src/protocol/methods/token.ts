@@ -22,6 +22,7 @@ export const tokenMethods = {
     scope: 'admin',
     needs: 'daemon',
     mutates: true,
+    audited: true,
     secretResult: true,
     params: anyCall
       .extend({
@@ -59,6 +60,7 @@ export const tokenMethods = {
     scope: 'admin',
     needs: 'daemon',
     mutates: true,
+    audited: true,
     params: anyCall.extend({ id }),
     result: empty,
   }),

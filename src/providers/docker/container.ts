@@ -21,6 +21,7 @@ interface ContainerOptions {
   image: string;
   resources: Resources;
   network: string;
+  runtime?: string;
 }
 
 export function containerConfig({
@@ -29,6 +30,7 @@ export function containerConfig({
   image,
   resources,
   network,
+  runtime,
 }: ContainerOptions): Docker.ContainerCreateOptions {
   return {
     name,
@@ -51,6 +53,7 @@ export function containerConfig({
       ShmSize: resources.shmMiB * MiB,
       Ulimits: [{ Name: 'core', Soft: 0, Hard: 0 }],
       NetworkMode: network,
+      Runtime: runtime,
       LogConfig: { Type: 'json-file', Config: { 'max-size': '1m' } },
       Mounts: Object.entries(VOLUMES).map(([suffix, Target]) => ({
         Type: 'volume',

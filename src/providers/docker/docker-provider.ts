@@ -1,27 +1,32 @@
 import type { Duplex, Readable } from 'node:stream';
 import { finished } from 'node:stream/promises';
 import type Docker from 'dockerode';
-import { onAbort, Serial, within } from '../../protocol/async.js';
+import { onAbort, within } from '../../protocol/async.js';
 import { ComputerError } from '../../protocol/errors.js';
 import { SECOND_MS } from '../../protocol/limits.js';
 import type { Warning } from '../../protocol/methods/daemon.js';
 import { relayCommand } from '../../wire/guest.js';
-import type { ContainerSpec, Provider } from '../provider.js';
+import type { ContainerFacts, ContainerSpec, Image, Provider } from '../provider.js';
 import { containerConfig, guestArchive, LABELS, VOLUMES } from './container.js';
 import { DerivedImages } from './derived-images.js';
 import type { EngineAddress } from './endpoint.js';
 import { Engine, ignoringStatus, statusOf } from './engine.js';
-import { demultiplexer, execStream } from './exec-stream.js';
+import { execStream, lastLinesOf } from './exec-stream.js';
+import { Firewall, type FirewallOptions, type Guarded } from './firewall.js';
 import { Images } from './images.js';
-import { ensureNetwork, hasBridge } from './network.js';
 
 const CHECK_MS_MAX = 5 * SECOND_MS;
-const LAST_WORDS = { lines: 10, characters: 1000 };
+
+/** 128 plus SIGKILL. */
+const KILLED = 137;
 
 export interface DockerProviderOptions extends EngineAddress {
   id: string;
   instanceId: string;
   guestBundle: Buffer;
+  runtime?: string;
+  /** Without it Computers get no network, and nothing on the engine's host is changed. */
+  firewall?: FirewallOptions;
 }
 
 export class DockerProvider implements Provider {
@@ -29,21 +34,25 @@ export class DockerProvider implements Provider {
   readonly #options: DockerProviderOptions;
   readonly #engine: Engine;
   readonly #derived: DerivedImages;
-  /** Older engines let racing requests make two networks of one name. */
-  readonly #networkSetup = new Serial();
+  readonly #firewall?: Firewall;
 
   constructor(options: DockerProviderOptions) {
     this.id = options.id;
     this.#options = options;
     this.#engine = new Engine(options);
     this.#derived = new DerivedImages(new Images(this.#engine));
+    this.#firewall = options.firewall && new Firewall(options.firewall, this.#nameOf('firewall'));
   }
 
-  async image(base: string, packages: string[]): Promise<{ name: string; digest: string }> {
+  digestOf(image: string): Promise<string | undefined> {
+    return new Images(this.#engine).digestOf(image);
+  }
+
+  async image(base: string, packages: string[]): Promise<Image> {
     const baseDigest = await this.#requireImage(base);
-    if (packages.length === 0) return { name: base, digest: baseDigest };
+    if (packages.length === 0) return { name: base, digest: baseDigest, baseDigest };
     const name = await this.#derived.ensure(baseDigest, packages);
-    return { name, digest: await this.#requireImage(name) };
+    return { name, digest: await this.#requireImage(name), baseDigest };
   }
 
   async start({ slotId, image, resources, network: policy }: ContainerSpec): Promise<string> {
@@ -51,15 +60,22 @@ export class DockerProvider implements Provider {
     return this.#engine.request('starting a container', async (docker) => {
       const name = this.#nameOf(slotId);
       const labels = { ...this.#ownLabels(), [LABELS.slot]: slotId };
-      const [network, info] = await Promise.all([
-        policy === 'none' ? policy : this.#networkSetup.run(() => ensureNetwork(docker)),
+      const [guarded, info] = await Promise.all([
+        policy === 'none' ? undefined : this.#firewall?.ensure(docker),
         docker.info(),
       ]);
       for (const suffix of Object.keys(VOLUMES))
         await docker.createVolume({ Name: `${name}-${suffix}`, Labels: labels });
       // The engine refuses a limit above the CPUs that it has.
       const cpus = Math.min(resources.cpus, Number(info.NCPU));
-      const config = containerConfig({ name, labels, image, network, resources: { ...resources, cpus } });
+      const config = containerConfig({
+        name,
+        labels,
+        image,
+        network: guarded?.network ?? 'none',
+        runtime: this.#options.runtime,
+        resources: { ...resources, cpus },
+      });
       const container = await docker.createContainer(config);
       await container.putArchive(await guestArchive(this.#options.guestBundle), { path: '/' });
       await container.start();
@@ -82,15 +98,32 @@ export class DockerProvider implements Provider {
     });
   }
 
-  lastWords(containerId: string): Promise<string> {
-    return this.#engine.request("reading a container's log", async (docker) => {
-      const framed = await docker
-        .getContainer(containerId)
-        .logs({ stdout: true, stderr: true, tail: LAST_WORDS.lines });
-      const parts: Buffer[] = [];
-      demultiplexer((_, payload) => parts.push(payload))(framed);
-      return Buffer.concat(parts).toString().trim().slice(-LAST_WORDS.characters);
+  inspect(containerId: string): Promise<ContainerFacts> {
+    return this.#engine.request('inspecting a container', async (docker) => {
+      const found = await docker.getContainer(containerId).inspect().catch(ignoringStatus(404));
+      if (!found) return { state: 'gone' };
+      const { Running, Paused, ExitCode, OOMKilled } = found.State;
+      if (Running) return { state: Paused ? 'paused' : 'running' };
+      // The flag also stays set after any other process was killed.
+      return { state: 'exited', exitCode: ExitCode, outOfMemory: OOMKilled && ExitCode === KILLED };
     });
+  }
+
+  async pause(containerId: string): Promise<void> {
+    await this.#engine.request('pausing a container', (docker) => docker.getContainer(containerId).pause());
+  }
+
+  async resume(containerId: string): Promise<void> {
+    // Engines differ in the status that they give for one that is not paused.
+    await this.#engine
+      .request('resuming a container', (docker) => docker.getContainer(containerId).unpause())
+      .catch(async (error: unknown) => {
+        if ((await this.inspect(containerId)).state === 'paused') throw error;
+      });
+  }
+
+  lastWords(containerId: string): Promise<string> {
+    return this.#engine.request("reading a container's log", (docker) => lastLinesOf(docker.getContainer(containerId)));
   }
 
   remove(slotId: string): Promise<void> {
@@ -103,6 +136,17 @@ export class DockerProvider implements Provider {
         // Someone else is removing it.
         await container.wait({ condition: 'removed' }).catch(ignoringStatus(404));
       }
+    });
+  }
+
+  hasVolumes(slotId: string): Promise<boolean> {
+    return this.#engine.request('looking for volumes', async (docker) => {
+      const inspect = (suffix: string) =>
+        docker
+          .getVolume(`${this.#nameOf(slotId)}-${suffix}`)
+          .inspect()
+          .catch(ignoringStatus(404));
+      return (await Promise.all(Object.keys(VOLUMES).map(inspect))).some(Boolean);
     });
   }
 
@@ -146,16 +190,18 @@ export class DockerProvider implements Provider {
   async check(image: string): Promise<Warning[]> {
     const inspect = async () => {
       await this.#requireImage(image);
-      return this.#engine.request('looking for a bridge', hasBridge);
+      return this.#engine.request('setting up the network', async (docker) => this.#firewall?.ensure(docker));
     };
     try {
-      const bridged = await within(CHECK_MS_MAX, inspect(), () => {
+      const guarded = await within(CHECK_MS_MAX, inspect(), () => {
         throw new ComputerError('provider-unavailable', 'The engine does not answer.');
       });
-      const [name, message] = bridged
-        ? ['network-unrestricted', 'Computers can reach the host and private addresses.']
-        : ['network-missing', 'The engine has no bridge, so Computers have no network.'];
-      return [{ name, message: `Provider ${this.id}: ${message}`, blocking: false }];
+      return guarded
+        ? networkWarnings(guarded).map((warning) => ({
+            ...warning,
+            message: `Provider ${this.id}: ${warning.message}`,
+          }))
+        : [];
     } catch (error) {
       const { message, hint, reason } = ComputerError.from(error);
       const name = reason === 'image_missing' ? 'image-missing' : 'engine-unreachable';
@@ -165,7 +211,7 @@ export class DockerProvider implements Provider {
 
   /** Resolves to its digest. */
   async #requireImage(image: string): Promise<string> {
-    const digest = await new Images(this.#engine).digestOf(image);
+    const digest = await this.digestOf(image);
     if (digest) return digest;
     throw new ComputerError('provider-unavailable', `The image ${image} is not on this engine.`, {
       reason: 'image_missing',
@@ -185,4 +231,21 @@ export class DockerProvider implements Provider {
   #labelFilter(): string[] {
     return Object.entries(this.#ownLabels()).map(([label, value]) => `${label}=${value}`);
   }
+}
+
+function networkWarnings({ network, failure }: Guarded): Warning[] {
+  if (!network)
+    return [
+      { name: 'network-missing', message: 'The engine has no bridge, so Computers have no network.', blocking: false },
+    ];
+  if (!failure) return [];
+  const message = `Computers can reach the host and private addresses, since ${failure}.`;
+  return [
+    {
+      name: 'network-unrestricted',
+      message,
+      hint: "Run `computerd setup`. The engine's kernel needs nftables.",
+      blocking: false,
+    },
+  ];
 }

@@ -1,8 +1,11 @@
 import { Duplex } from 'node:stream';
+import type Docker from 'dockerode';
 
 /** The stream (8 bits), padding, and the payload's length (32 bits). */
 const HEADER_BYTES = 8;
 const STDOUT = 1;
+
+const LAST_WORDS = { lines: 10, characters: 1000 };
 
 /**
  * Splits the engine's framing off an exec's output without copying it. docker-modem's `demuxStream` copies its whole
@@ -54,4 +57,12 @@ export function execStream(socket: Duplex): Duplex {
   socket.on('end', () => stream.push(null));
   socket.on('close', () => stream.push(null));
   return stream;
+}
+
+export async function lastLinesOf(container: Docker.Container): Promise<string> {
+  const parts: Buffer[] = [];
+  demultiplexer((_, payload) => parts.push(payload))(
+    await container.logs({ stdout: true, stderr: true, tail: LAST_WORDS.lines }),
+  );
+  return Buffer.concat(parts).toString().trim().slice(-LAST_WORDS.characters);
 }

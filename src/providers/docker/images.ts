@@ -47,12 +47,18 @@ export class Images {
     );
   }
 
-  build(image: string, context: ArchiveEntry[], buildargs: Record<string, string>): Promise<void> {
+  build(
+    image: string,
+    context: ArchiveEntry[],
+    buildargs: Record<string, string>,
+    { nocache = false } = {},
+  ): Promise<void> {
     return this.#follow(`building ${image}`, async (docker) => {
       const networkmode = (await hasBridge(docker)) ? 'default' : 'host';
       return docker.buildImage(Readable.from([await archive(context)]), {
         t: image,
         buildargs,
+        nocache,
         networkmode,
         forcerm: true,
       });

@@ -164,9 +164,14 @@ export class Checkpoints {
       const spent = all.filter((stored) => {
         const { reason, computerId } = stored;
         const rank = all.filter((other) => other.reason === reason && other.computerId === computerId).indexOf(stored);
-        const kept = { requested: Infinity, reprovision: AUTOMATIC_KEPT, restore: AUTOMATIC_KEPT, fork: 0, check: 0 }[
-          reason
-        ];
+        const kept = {
+          requested: Infinity,
+          reprovision: AUTOMATIC_KEPT,
+          restore: AUTOMATIC_KEPT,
+          drain: 1,
+          fork: 0,
+          check: 0,
+        }[reason];
         return rank >= kept && this.#isFree(record, stored);
       });
       if (spent.length > 0) await shelf.delete(spent);
@@ -183,8 +188,10 @@ export class Checkpoints {
     if (own.length > 0) await this.#shelfOf(record).delete(own);
   }
 
-  #isFree({ userId }: ComputerRecord, { checkpointId }: StoredCheckpoint): boolean {
-    return !this.#inUse.includes(checkpointId) && !this.#options.isNeeded(userId, checkpointId);
+  #isFree({ userId, carriedId }: ComputerRecord, { checkpointId }: StoredCheckpoint): boolean {
+    return (
+      checkpointId !== carriedId && !this.#inUse.includes(checkpointId) && !this.#options.isNeeded(userId, checkpointId)
+    );
   }
 
   async #own(record: ComputerRecord, reason?: Checkpoint['reason']): Promise<StoredCheckpoint[]> {

@@ -28,7 +28,9 @@ async function withRunner<T>(
 ): Promise<T> {
   const { computer: fork, checkpoints, signal } = call;
   const base = await checkpoints.get(fork.record, baseCheckpointId);
-  return fork.slots.withSpare(requireAssignment(fork), suite.network, async (runner) => {
+  const assignment = requireAssignment(fork);
+  const recipe = suite.network === 'none' ? { ...assignment.recipe, network: suite.network } : assignment.recipe;
+  return fork.slots.withSpare({ ...assignment, recipe }, async (runner) => {
     await checkpoints.fill(fork, runner, base, signal);
     return work(runner);
   });
@@ -99,7 +101,7 @@ export function judgeCandidate(call: ForkCall, experiment: Experiment, files: St
       artifacts.push({ path, digest: await digestOf(runner, `${WORKSPACE}/${repository}`, path, signal) });
     const {
       slotId: id,
-      assignment: { providerId },
+      assignment: { providerId, recipe },
       identity: { imageDigest },
     } = runner;
     const output =
@@ -112,7 +114,7 @@ export function judgeCandidate(call: ForkCall, experiment: Experiment, files: St
       checks,
       artifacts,
       output,
-      runner: { id, providerId, imageDigest, network: suite.network },
+      runner: { id, providerId, imageDigest, network: recipe.network ?? 'default' },
     };
   });
 }

@@ -4,6 +4,7 @@ import { dirname, join } from 'node:path';
 import { ComputerError, codeOf, ignoring } from '../../protocol/errors.js';
 import { KiB, MINUTE_MS } from '../../protocol/limits.js';
 import type { ByteRange, ObjectStore, StoredObject } from '../object-store.js';
+import { withinReserve } from './reserve.js';
 
 const KEY = /^[\w-][\w.-]*(\/[\w-][\w.-]*)*\/?$/;
 const STAGING = '.staging';
@@ -15,14 +16,17 @@ const ABANDONED_MS = 60 * MINUTE_MS;
 /** An object store in a directory: one file for each key, staged and flushed before it gets its name. */
 export class DiskStore implements ObjectStore {
   readonly #directory: string;
+  readonly #reserveBytes: number;
 
-  private constructor(directory: string) {
+  private constructor(directory: string, reserveBytes: number) {
+    this.#reserveBytes = reserveBytes;
     this.#directory = directory;
   }
 
-  static async open(directory: string): Promise<DiskStore> {
+  /** Files are refused once the disk has only `reserveBytes` free. */
+  static async open(directory: string, reserveBytes = 0): Promise<DiskStore> {
     await makeDirectory(join(directory, STAGING));
-    return new DiskStore(directory);
+    return new DiskStore(directory, reserveBytes);
   }
 
   async read(key: string, range?: ByteRange): Promise<AsyncIterable<Uint8Array> | undefined> {
@@ -34,7 +38,7 @@ export class DiskStore implements ObjectStore {
   }
 
   put(key: string, body: Uint8Array | AsyncIterable<Uint8Array>): Promise<void> {
-    return this.#write(key, body, rename);
+    return this.#write(key, withinReserve(body, this.#directory, this.#reserveBytes), rename);
   }
 
   create(key: string, body: Uint8Array): Promise<boolean> {

@@ -1,5 +1,5 @@
 import type { Logger } from 'pino';
-import { delay, Serial } from '../../protocol/async.js';
+import { delay, Serial, untilAborted } from '../../protocol/async.js';
 import { ComputerError } from '../../protocol/errors.js';
 import { MINUTE_MS } from '../../protocol/limits.js';
 import type { Result } from '../../protocol/methods.js';
@@ -38,6 +38,16 @@ export class Collector {
         throw new ComputerError('not-found', 'This daemon has never written for this User.');
       state.run('UPDATE owned_users SET collected_at = ? WHERE user_id = ?', Date.now(), JSON.stringify(userId));
       return collect(users.of(userId), retention);
+    });
+  }
+
+  /** Resolves once no collection is under way. None begins until `resumed` aborts. */
+  suspend(resumed: AbortSignal): Promise<void> {
+    return new Promise((suspended) => {
+      void this.#turns.run(() => {
+        suspended();
+        return untilAborted(resumed).catch(() => {});
+      });
     });
   }
 

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { Logger } from 'pino';
 import type { Backend } from '../../computers/backend.js';
 import type { Health } from '../../health/health.js';
+import type { Metrics } from '../../health/metrics.js';
 import { inParallel, onAbort, within } from '../../protocol/async.js';
 import { ComputerError } from '../../protocol/errors.js';
 import { SECOND_MS } from '../../protocol/limits.js';
@@ -20,6 +21,7 @@ export interface SyncServices {
   layout: Layout;
   users: UserStores;
   health: Health;
+  metrics: Metrics;
   log: Logger;
   /** Every root is scanned whole this often, which finds what the watcher missed. */
   scanIntervalMs: number;
@@ -44,6 +46,9 @@ export class BackendSync {
   /** The first full sync of each root. One that the store cut short is forgotten. */
   readonly #firsts = new Map<RootSync, Promise<Tally>>();
   readonly #prepared = new Map<string, Promise<{ tally?: Tally; at: number }>>();
+  /** The roots that were written to in the store while the Computer was paused, by mount. */
+  readonly #missed = new Map<string, RootAddress>();
+  #catchingUp?: Promise<unknown>;
   /** Sets this backend's signals apart from any other's. */
   readonly #nonce = randomUUID().slice(0, 8);
 
@@ -53,7 +58,10 @@ export class BackendSync {
     this.#user = services.users.of(backend.userId, backend.forkId);
     this.#warnings = new SyncWarnings(services.health, services.log.child({ computerId: backend.computerId }));
     backend.onEvent((event) => this.#onEvent(event));
-    const timer = setInterval(() => this.reconcile({ routine: true }), services.scanIntervalMs);
+    const timer = setInterval(
+      () => backend.link.isResting || this.reconcile({ routine: true }),
+      services.scanIntervalMs,
+    );
     onAbort(backend.link.ended, () => {
       clearInterval(timer);
       this.#warnings.close();
@@ -113,8 +121,22 @@ export class BackendSync {
 
   /** Brings paths that have changed in the store to the Computer. A root that is new to it is restored whole. */
   async show(address: RootAddress, paths: string[]): Promise<void> {
+    if (this.#backend.link.isResting) return void this.#missed.set(address.mount, address);
     const sync = this.#syncOf(address);
     this.#warnings.afterSync(sync, await sync.hinted(paths), { whole: false });
+  }
+
+  /** Resolves once the Computer has what was written while it was paused. */
+  catchUp(): Promise<unknown> | undefined {
+    const missed = [...this.#missed.values()];
+    this.#missed.clear();
+    if (missed.length > 0)
+      this.#catchingUp = within(
+        COURTESY_MS,
+        this.#each(missed, (sync) => this.#full(sync, { routine: true })),
+        () => {},
+      );
+    return this.#catchingUp;
   }
 
   /** Undefined if the watchers cannot be relied on. */
@@ -206,6 +228,8 @@ export class BackendSync {
   #onEvent(event: GuestEvent): void {
     if (event.type === 'watcher-failed') this.#warnings.watcherFailed(event.problem);
     const sync = event.type === 'files-changed' && this.#roots.get(event.mount);
-    if (sync) void this.show(sync.address, event.paths);
+    if (!sync) return;
+    const stopTimer = this.#services.metrics.syncLag.startTimer();
+    void this.show(sync.address, event.paths).then(() => stopTimer());
   }
 }

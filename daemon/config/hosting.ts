@@ -1,0 +1,47 @@
+/** The keys that say how a host is shared among its Users. */
+import { z } from 'zod';
+import { DAY_MS, MINUTE_MS, SECOND_MS } from '../../src/protocol/limits.js';
+
+const idleMs = (minutes: number) =>
+  z
+    .int()
+    .min(SECOND_MS)
+    .max(3660 * DAY_MS)
+    .nullable()
+    .default(minutes * MINUTE_MS);
+const limit = (byDefault: number) => z.int().min(1).max(1_000_000).default(byDefault);
+
+const range = z.union(
+  [z.ipv4(), z.cidrv4(), z.ipv6(), z.cidrv6()],
+  'write an address or a range, such as 10.1.2.3 or 10.1.0.0/16',
+);
+
+export const hostingKeys = {
+  idle: z
+    .strictObject({
+      pauseAfterMs: idleMs(5),
+      hibernateAfterMs: idleMs(60),
+      desktopAfterMs: idleMs(60),
+      browserAfterMs: idleMs(30),
+    })
+    .prefault({}),
+  limits: z
+    .strictObject({
+      callsPerUser: limit(512),
+      streamsPerUser: limit(256),
+      callsPerSecond: limit(2000),
+      connectionsPerUser: limit(128),
+      connections: limit(4096),
+      diskReserveMiB: z.int().min(0).max(1_073_741_824).default(2048),
+    })
+    .prefault({}),
+  network: z
+    .strictObject({
+      name: z
+        .string()
+        .regex(/^[a-z][a-z0-9-]{0,31}$/, 'use up to 32 lower-case letters, digits and hyphens')
+        .default('computerd'),
+      allow: z.array(range).max(1000).default([]),
+    })
+    .prefault({}),
+};

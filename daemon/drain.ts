@@ -1,0 +1,93 @@
+import type { Computer } from '../src/computers/computer.js';
+import type { Computers } from '../src/computers/computers.js';
+import type { Records } from '../src/computers/records.js';
+import type { Health } from '../src/health/health.js';
+import { abortable, delay, inParallel } from '../src/protocol/async.js';
+import { ComputerError } from '../src/protocol/errors.js';
+import type { Method } from '../src/protocol/method.js';
+import type { Parsed, Result } from '../src/protocol/methods.js';
+import type { Checkpoints } from '../src/runs/checkpoints/checkpoints.js';
+import type { Collector } from '../src/workspace/stored/collector.js';
+
+const WIDTH = 8;
+const LOOK_MS = 100;
+
+const DRAINING = {
+  message: 'The daemon is being drained, and takes no new work.',
+  hint: '`computerd drain --resume` ends that.',
+};
+
+interface Parts {
+  computers: Computers;
+  records: Records;
+  checkpoints: Checkpoints;
+  collector: Collector;
+  health: Health;
+  runningMax: number;
+}
+
+/** Empties a host, after which nothing writes to its store. */
+export class Drain {
+  readonly #parts: Parts;
+  #running?: AbortController;
+  #collectorStopped = Promise.resolve();
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+  }
+
+  /** Throws if the method would wake a Computer or change the store. A lease can still be handed back. */
+  admit({ needs, mutates, scope }: Method): void {
+    if (this.#running && (needs === 'desktop' || (needs === 'user' && mutates && scope !== 'control')))
+      throw new ComputerError('provider-unavailable', DRAINING.message, { reason: 'draining', hint: DRAINING.hint });
+  }
+
+  async begin(wish: Parsed<'daemon.drain'>, cancelled: AbortSignal): Promise<Result<'daemon.drain'>> {
+    const { computers, collector, health, runningMax } = this.#parts;
+    if (!this.#running) {
+      this.#running = new AbortController();
+      this.#collectorStopped = collector.suspend(this.#running.signal);
+    }
+    const signal = AbortSignal.any([this.#running.signal, cancelled]);
+    health.set(this, { name: 'draining', ...DRAINING, blocking: true });
+    const isBusy = (computer: Computer) => computer.lifecycle.hasContainer && computer.isBusy();
+    for (const deadline = Date.now() + wish.graceMs; Date.now() < deadline && computers.loaded().some(isBusy); )
+      await delay(LOOK_MS, signal);
+
+    const result: Result<'daemon.drain'> = { hibernated: 0, failures: [] };
+    // Those that run go first, since they hold the places that the others need for a checkpoint.
+    const all = computers
+      .assigned()
+      .sort((a, b) => Number(b.lifecycle.hasContainer) - Number(a.lifecycle.hasContainer));
+    await inParallel(all, Math.min(WIDTH, runningMax), async (computer) => {
+      signal.throwIfAborted();
+      const [{ userId, forkId }, wasAwake] = [computer.record, computer.lifecycle.hasContainer];
+      try {
+        await this.#empty(computer, wish, signal);
+        if (wasAwake) result.hibernated++;
+      } catch (error) {
+        result.failures.push({ userId, forkId, error: ComputerError.from(error).toJSON() });
+      }
+    });
+    await abortable(this.#collectorStopped, signal);
+    return result;
+  }
+
+  end(): void {
+    this.#running?.abort(new ComputerError('aborted', 'The daemon was resumed.'));
+    this.#running = undefined;
+    this.#parts.health.set(this, undefined);
+  }
+
+  async #empty(computer: Computer, { force, checkpoint }: Parsed<'daemon.drain'>, signal: AbortSignal): Promise<void> {
+    const { checkpoints, records } = this.#parts;
+    const { lifecycle, record, slots } = computer;
+    const hibernate = () => lifecycle.hibernate({ force }, () => signal.throwIfAborted());
+    // Its processes end first, so that the checkpoint has what they save.
+    await hibernate();
+    if (!checkpoint || !slots.current || record.carriedId) return;
+    const { checkpointId } = await checkpoints.create(computer, { reason: 'drain', signal }).finally(hibernate);
+    records.update(record, { carriedId: checkpointId });
+    await checkpoints.tidy(record);
+  }
+}

@@ -1,0 +1,46 @@
+import { readFileSync } from 'node:fs';
+import { createServer, type RequestListener, type Server } from 'node:http';
+import { createServer as createTlsServer, Server as TlsServer } from 'node:https';
+import { createSecureContext } from 'node:tls';
+import { ComputerError, messageOf } from '../../src/protocol/errors.js';
+import { SECOND_MS } from '../../src/protocol/limits.js';
+import type { Config } from '../config/config.js';
+
+/** TCP finds a peer that has vanished. A WebSocket ping would also cut off one that merely reads slowly. */
+const KEEP_ALIVE_MS = 30 * SECOND_MS;
+
+/** A connection that has not said who it is by then is closed. */
+const GREETING_MS_MAX = 10 * SECOND_MS;
+
+/** Sockets that have shown no token yet, or are being refused, beyond `limits.connections`. Further ones are dropped. */
+const STRANGERS_MAX = 4096;
+
+function credentialsOf(tls: NonNullable<Config['tls']>): { cert: Buffer; key: Buffer } {
+  try {
+    const credentials = { cert: readFileSync(tls.cert), key: readFileSync(tls.key) };
+    createSecureContext(credentials);
+    return credentials;
+  } catch (cause) {
+    throw new ComputerError(
+      'invalid-request',
+      `tls: the certificate and the key cannot be used (${messageOf(cause)}).`,
+      {
+        hint: "They must be PEM files that belong together, and that the daemon's user can read.",
+      },
+    );
+  }
+}
+
+export function createListener({ tls, limits }: Config, onRequest: RequestListener): Server {
+  const options = { keepAlive: true, keepAliveInitialDelay: KEEP_ALIVE_MS, headersTimeout: GREETING_MS_MAX };
+  const server = tls
+    ? createTlsServer({ ...options, ...credentialsOf(tls), handshakeTimeout: GREETING_MS_MAX }, onRequest)
+    : createServer(options, onRequest);
+  server.maxConnections = limits.connections + STRANGERS_MAX;
+  return server;
+}
+
+/** New connections get the files as they are now. If those are no good, it throws and the old ones stay. */
+export function reloadCertificate(server: Server, { tls }: Config): void {
+  if (tls && server instanceof TlsServer) server.setSecureContext(credentialsOf(tls));
+}

@@ -1,0 +1,158 @@
+/** A host in one file: its secrets, its state and, if that is on disk, its store. */
+import {
+  copyFileSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import { z } from 'zod';
+import { ComputerError, messageOf } from '../../src/protocol/errors.js';
+import { lockStateDirectory } from '../../src/state/lock.js';
+import { copyState, State } from '../../src/state/state.js';
+import { Ownership } from '../../src/stores/ownership.js';
+import { VERSION } from '../assets.js';
+import type { Config } from '../config/config.js';
+import { type Progress, run } from '../setup/system.js';
+import { ensureRandom, STATE_FILES } from '../state-directory.js';
+
+const BACKUP_VERSION = 1;
+const MANIFEST = 'computerd-backup.json';
+const STORE = 'store';
+const SECRETS = [STATE_FILES.adminToken, STATE_FILES.secretKey, STATE_FILES.instanceId];
+
+const manifest = z.object({ version: z.int(), computerd: z.string(), createdAt: z.string(), hasStore: z.boolean() });
+export type Manifest = z.infer<typeof manifest>;
+
+async function inStaging<T>(parent: string, work: (staging: string) => Promise<T>): Promise<T> {
+  const staging = mkdtempSync(join(parent, '.staging-'));
+  return work(staging).finally(() => rmSync(staging, { recursive: true, force: true }));
+}
+
+/** Nothing may write to a store that is being copied: `requireQuiet` is asked, before and after, if a daemon runs. */
+export async function backUp(
+  { stateDir, store }: Config,
+  file: string,
+  { withStore, requireQuiet, progress }: { withStore: boolean; requireQuiet(): Promise<void>; progress: Progress },
+): Promise<Manifest> {
+  if (!existsSync(join(stateDir, STATE_FILES.database)))
+    throw new ComputerError('not-found', `No daemon's state can be read in ${stateDir}.`, {
+      hint: 'Name it with --state-dir or --config.',
+    });
+  if (existsSync(file)) throw new ComputerError('conflict', `${file} exists.`, { hint: 'Choose another name.' });
+  const storePath = withStore && store.type === 'disk' ? store.path : undefined;
+  const made = {
+    version: BACKUP_VERSION,
+    computerd: VERSION,
+    createdAt: new Date().toISOString(),
+    hasStore: storePath !== undefined,
+  };
+  const unlock = storePath === undefined ? () => {} : lockUnlessUsed(stateDir);
+  if (!unlock) await requireQuiet();
+  await inStaging(dirname(resolve(file)), async (staging) => {
+    writeFileSync(join(staging, MANIFEST), JSON.stringify(made));
+    for (const name of SECRETS) copyFileSync(join(stateDir, name), join(staging, name));
+    copyState(join(stateDir, STATE_FILES.database), join(staging, STATE_FILES.database));
+    if (storePath) symlinkSync(storePath, join(staging, STORE));
+    const [names, archive] = [readdirSync(staging), join(staging, 'archive')];
+    writeFileSync(archive, '', { mode: 0o600 });
+    await run(
+      progress,
+      'tar',
+      '--create',
+      '--gzip',
+      '--dereference',
+      '--file',
+      archive,
+      '--directory',
+      staging,
+      ...names,
+    );
+    await run(progress, 'sync', archive);
+    if (!unlock) await requireQuiet();
+    renameSync(archive, file);
+  }).finally(unlock);
+  return made;
+}
+
+function lockUnlessUsed(stateDir: string): (() => void) | undefined {
+  try {
+    // A lock file that root made would keep the service's user out.
+    return existsSync(join(stateDir, 'lock')) ? lockStateDirectory(stateDir) : () => {};
+  } catch (error) {
+    if (error instanceof ComputerError) return undefined;
+    throw error;
+  }
+}
+
+/** Only into a directory without state, so that it can destroy nothing. */
+export async function restore({ stateDir, store }: Config, file: string, progress: Progress): Promise<Manifest> {
+  requireEmpty(stateDir, [STATE_FILES.database, STATE_FILES.secretKey]);
+  mkdirSync(stateDir, { recursive: true, mode: 0o700 });
+  return inStaging(stateDir, async (staging) => {
+    const found = await unpack(file, staging, progress);
+    if (found.hasStore && store.type !== 'disk')
+      throw new ComputerError('conflict', 'The backup holds a disk store, but the configuration names S3.');
+    // This also refuses the state of a newer version.
+    const state = new State(join(staging, STATE_FILES.database));
+    Ownership.forgetAll(state);
+    state.close();
+    ensureRandom(join(staging, STATE_FILES.ownerId));
+    const directories = [stateDir];
+    if (found.hasStore && store.type === 'disk') {
+      requireEmpty(store.path, ['format.json']);
+      mkdirSync(store.path, { recursive: true, mode: 0o700 });
+      // It may be on another disk.
+      await run(
+        progress,
+        'mv',
+        '--target-directory',
+        store.path,
+        ...readdirSync(join(staging, STORE)).map((name) => join(staging, STORE, name)),
+      );
+      directories.push(store.path);
+    }
+    for (const name of [...SECRETS, STATE_FILES.ownerId, STATE_FILES.database])
+      renameSync(join(staging, name), join(stateDir, name));
+    const { uid, gid } = statSync(stateDir);
+    if (uid !== process.getuid?.()) await run(progress, 'chown', '-R', `${uid}:${gid}`, ...directories);
+    await run(progress, 'sync', '--file-system', ...directories);
+    return found;
+  });
+}
+
+async function unpack(file: string, staging: string, progress: Progress): Promise<Manifest> {
+  let found: Manifest;
+  try {
+    await run(
+      progress,
+      'tar',
+      '--extract',
+      '--gzip',
+      '--no-same-owner',
+      '--file',
+      resolve(file),
+      '--directory',
+      staging,
+    );
+    found = manifest.parse(JSON.parse(readFileSync(join(staging, MANIFEST), 'utf8')));
+  } catch (cause) {
+    throw new ComputerError('invalid-request', `${file} is not a whole backup of computerd. ${messageOf(cause)}`);
+  }
+  if (found.version <= BACKUP_VERSION) return found;
+  throw new ComputerError('conflict', `The backup is of computerd ${found.computerd}, which is newer than this one.`);
+}
+
+function requireEmpty(directory: string, telling: string[]): void {
+  if (telling.some((name) => existsSync(join(directory, name))))
+    throw new ComputerError('conflict', `${directory} is in use.`, {
+      hint: 'Stop its daemon and move it aside, or choose another with --state-dir.',
+    });
+}

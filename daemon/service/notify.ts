@@ -1,0 +1,20 @@
+/** Telling systemd how the daemon is. Outside of a unit it does nothing. */
+import { execFile } from 'node:child_process';
+
+/** A beat may be late or lost twice before the watchdog fires. */
+const BEATS_PER_TIMEOUT = 3;
+
+export function notify(state: 'READY' | 'STOPPING' | 'WATCHDOG'): void {
+  if (process.env.NOTIFY_SOCKET)
+    execFile(
+      'systemd-notify',
+      [`${state}=1`],
+      (error) => error && console.error(`computerd: systemd was not notified. ${error.message}`),
+    );
+}
+
+/** The beats come from the event loop, so they stop when it does. */
+export function feedWatchdog(): void {
+  const timeoutMs = Number(process.env.WATCHDOG_USEC) / 1000;
+  if (timeoutMs > 0) setInterval(notify, timeoutMs / BEATS_PER_TIMEOUT, 'WATCHDOG').unref();
+}

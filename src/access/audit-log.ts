@@ -1,0 +1,102 @@
+import type { Logger } from 'pino';
+import type { AuditEntry } from '../protocol/methods/daemon.js';
+import type { State } from '../state/state.js';
+import type { Principal } from './tokens.js';
+
+/** Older entries are dropped. A token's own limit keeps it from pushing out those of others. All are in the daemon's log too. */
+const KEPT_MAX = { all: 1_000_000, ofToken: 100_000 };
+const ENTRIES_PER_TRIM = 1000;
+
+/** Only these are taken from a call or its result, so nothing that was typed, run or written can get in. */
+const DETAILS = [
+  'id',
+  'leaseId',
+  'ownerId',
+  'holder',
+  'scope',
+  'providerId',
+  'checkpointId',
+  'experiment',
+  'force',
+  'purge',
+];
+
+function detailsOf(fields: unknown): AuditEntry['details'] {
+  return Object.fromEntries(
+    Object.entries(fields ?? {}).filter(
+      ([name, value]) => DETAILS.includes(name) && (typeof value === 'string' || value === true),
+    ),
+  );
+}
+
+/** Who took over, rebound or destroyed what. It outlasts a purge of the User. */
+export class AuditLog {
+  readonly #state: State;
+  readonly #log: Logger;
+
+  constructor(state: State, log: Logger) {
+    this.#state = state;
+    this.#log = log;
+  }
+
+  /** Records a call before it runs. Returns a function that records how it ended. */
+  begin(
+    method: string,
+    { id: tokenId, label: tokenLabel }: Principal,
+    params: Pick<AuditEntry, 'userId' | 'botId' | 'forkId'>,
+  ): (outcome: string, result?: unknown) => void {
+    const { userId, botId, forkId } = params;
+    const entry = {
+      at: new Date().toISOString(),
+      method,
+      tokenId,
+      tokenLabel,
+      userId,
+      botId,
+      forkId,
+      details: detailsOf(params),
+      outcome: 'unknown',
+    };
+    let sequence = 0;
+    // The call's own first write flushes this too.
+    this.#state.unflushed(() => {
+      const insert = 'INSERT INTO audit (token_id, user_id, entry) VALUES (?, ?, ?) RETURNING sequence';
+      ({ sequence } = this.#state.one<{ sequence: number }>(
+        insert,
+        tokenId,
+        JSON.stringify(userId ?? null),
+        JSON.stringify(entry),
+      ));
+      if (sequence % ENTRIES_PER_TRIM === 0) this.#trim(tokenId, sequence);
+    });
+    return (outcome, result) => {
+      const ended = { ...entry, outcome, details: { ...detailsOf(result), ...entry.details } };
+      this.#log.info({ audit: ended }, 'audit');
+      this.#state.unflushed(() =>
+        this.#state.run('UPDATE audit SET entry = ? WHERE sequence = ?', JSON.stringify(ended), sequence),
+      );
+    };
+  }
+
+  list({
+    userId,
+    before = Number.MAX_SAFE_INTEGER,
+    limit,
+  }: {
+    userId?: string;
+    before?: number;
+    limit: number;
+  }): AuditEntry[] {
+    const own = userId === undefined ? [] : [JSON.stringify(userId)];
+    const query = `SELECT sequence, entry FROM audit WHERE ${own.length > 0 ? 'user_id = ? AND' : ''} sequence < ? ORDER BY sequence DESC LIMIT ?`;
+    return this.#state
+      .all<{ sequence: number; entry: string }>(query, ...own, before, limit)
+      .map(({ sequence, entry }) => ({ sequence, ...JSON.parse(entry) }));
+  }
+
+  #trim(tokenId: string, newest: number): void {
+    const surplus = 'SELECT sequence FROM audit WHERE token_id = ? ORDER BY sequence DESC LIMIT -1 OFFSET ?';
+    this.#state.run(`DELETE FROM audit WHERE sequence IN (${surplus})`, tokenId, KEPT_MAX.ofToken);
+    this.#state.run('DELETE FROM audit WHERE sequence <= ?', newest - KEPT_MAX.all);
+  }
+}

@@ -1,0 +1,100 @@
+import { Allowance } from '../protocol/allowance.js';
+import { ComputerError } from '../protocol/errors.js';
+import { KiB, MINUTE_MS } from '../protocol/limits.js';
+import type { Principal } from './tokens.js';
+
+export interface LimitSettings {
+  callsPerUser: number;
+  streamsPerUser: number;
+  callsPerSecond: number;
+  connectionsPerUser: number;
+  connections: number;
+}
+
+/** The rate may be exceeded by this many seconds' worth at once. */
+const BURST_SECONDS = 2;
+
+/** Refusing costs time too, so past this multiple of the rate a User's own tokens are read more slowly. */
+const MESSAGES_PER_CALL = 2;
+const BYTES_PER_MESSAGE = 32 * KiB;
+
+type Held = 'callsPerUser' | 'streamsPerUser' | 'connectionsPerUser';
+
+const NOUNS = { callsPerUser: 'calls in flight', streamsPerUser: 'open streams', connectionsPerUser: 'connections' };
+
+interface Account {
+  held: Record<Held, number>;
+  calls: Allowance;
+  messages: Allowance;
+}
+
+/** What each User may have at once. A User's Bots share one account, and so cannot lock out whoever is to take over. */
+export class Limits {
+  readonly #settings: LimitSettings;
+  readonly #accounts = new Map<string, Account>();
+  #connections = 0;
+  #sweptAt = performance.now();
+
+  constructor(settings: LimitSettings) {
+    this.#settings = settings;
+  }
+
+  /** Returns a function to call when the call has ended. `userId` is the one that it names. */
+  admitCall(principal: Principal, userId: string | undefined, { isStream }: { isStream: boolean }): () => void {
+    const account = this.#accountOf(principal, userId);
+    if (!account.calls.take()) throw this.#exceeded('callsPerSecond', 'calls a second for one User');
+    return this.#hold(account, isStream ? 'streamsPerUser' : 'callsPerUser');
+  }
+
+  /** Returns a function to call when it has closed. The operator's tokens serve many Users, and count only in the total. */
+  admitConnection(principal: Principal): () => void {
+    if (this.#connections >= this.#settings.connections) throw this.#exceeded('connections', 'connections');
+    const release =
+      principal.userId === undefined ? undefined : this.#hold(this.#accountOf(principal), 'connectionsPerUser');
+    this.#connections++;
+    return () => {
+      this.#connections--;
+      release?.();
+    };
+  }
+
+  /** Returns how many milliseconds to wait before reading more from the sender of this message. */
+  pace(principal: Principal, bytes: number): number {
+    return principal.userId === undefined
+      ? 0
+      : this.#accountOf(principal).messages.charge(1 + bytes / BYTES_PER_MESSAGE);
+  }
+
+  #hold({ held }: Account, limit: Held): () => void {
+    if (held[limit] >= this.#settings[limit]) throw this.#exceeded(limit, `${NOUNS[limit]} for one User`);
+    held[limit]++;
+    return () => void held[limit]--;
+  }
+
+  #accountOf({ userId: own, botId }: Principal, named?: string): Account {
+    if (performance.now() - this.#sweptAt > MINUTE_MS) this.#sweep();
+    const key = `${botId === undefined ? 'user' : 'bots'} ${own ?? named ?? ''}`;
+    const allowance = (perSecond: number) => new Allowance(perSecond, BURST_SECONDS * perSecond);
+    const account = this.#accounts.get(key) ?? {
+      held: { callsPerUser: 0, streamsPerUser: 0, connectionsPerUser: 0 },
+      calls: allowance(this.#settings.callsPerSecond),
+      messages: allowance(MESSAGES_PER_CALL * this.#settings.callsPerSecond),
+    };
+    this.#accounts.set(key, account);
+    return account;
+  }
+
+  #sweep(): void {
+    this.#sweptAt = performance.now();
+    for (const [key, { held, calls, messages }] of this.#accounts)
+      if (calls.isFull && messages.isFull && !Object.values(held).some(Boolean)) this.#accounts.delete(key);
+  }
+
+  #exceeded(limit: keyof LimitSettings, what: string): ComputerError {
+    return new ComputerError('limit-exceeded', `This daemon takes at most ${this.#settings[limit]} ${what}.`, {
+      reason: limit.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`),
+      retryable: true,
+      hint: `Try again later, or raise \`limits.${limit}\`.`,
+    });
+  }
+}

@@ -1,0 +1,101 @@
+import { spawn } from 'node:child_process';
+import { statfsSync } from 'node:fs';
+import { text } from 'node:stream/consumers';
+import { delay, Serial } from '../../protocol/async.js';
+import { ComputerError } from '../../protocol/errors.js';
+import { KiB, MiB } from '../../protocol/limits.js';
+import type { DiskLimits } from '../../wire/calls.js';
+import { HOME, RUN_DIRECTORY, WORKSPACE } from '../../wire/guest.js';
+
+const WRITABLE = [HOME, WORKSPACE, RUN_DIRECTORY, '/tmp', '/var/tmp'];
+
+const LOOK_MS = 500;
+
+/** A full Computer may grow by this much, as it does in passing while files are being deleted. */
+const SLACK_BYTES = 16 * MiB;
+
+/** Measuring takes at most one part in this many of the time. */
+const MEASURING_SHARE = 4;
+
+/**
+ * Keeps the Computer within its disk, since volumes have no quota. Counting files is slow, so it mostly watches the free
+ * space, and counts only once enough has been written, by anyone, for the limit to be in reach.
+ */
+export class DiskGuard {
+  readonly #stopWriters: () => Promise<void>;
+  readonly #turns = new Serial();
+  #limits?: DiskLimits;
+  #freeBytes = 0;
+  /** Until the first count, what the volumes held at the start is unknown. */
+  #usedBytes?: number;
+  #writtenSince = 0;
+  /** What it used when it was found full, or has used at least since. */
+  #fullAt?: number;
+
+  constructor(stopWriters: () => Promise<void>) {
+    this.#stopWriters = stopWriters;
+  }
+
+  configure(limits: DiskLimits): void {
+    if (!this.#limits) void this.#watch();
+    this.#limits = limits;
+  }
+
+  async requireRoom(): Promise<void> {
+    if (this.#fullAt !== undefined) await this.#turns.run(() => this.#look({ always: true }));
+    if (this.#fullAt === undefined || !this.#limits) return;
+    const { bytesMax } = this.#limits;
+    const why =
+      (this.#usedBytes ?? 0) > bytesMax
+        ? `The Computer's files take more than its ${bytesMax / MiB} MiB.`
+        : "The disk of the Computer's host is nearly full.";
+    throw new ComputerError('limit-exceeded', why, {
+      reason: 'disk_full',
+      hint: 'Commands still run. Delete some files.',
+    });
+  }
+
+  async #watch(): Promise<void> {
+    this.#freeBytes = freeBytes();
+    for (let tookMs = 0; ; ) {
+      await delay(Math.max(LOOK_MS, tookMs * MEASURING_SHARE));
+      const startedAt = performance.now();
+      // `du` cannot be started while the Computer is at its limit of processes.
+      await this.#turns.run(() => this.#look({ always: false })).catch(() => {});
+      tookMs = performance.now() - startedAt;
+    }
+  }
+
+  async #look({ always }: { always: boolean }): Promise<void> {
+    if (!this.#limits) return;
+    const { bytesMax, reserveBytes } = this.#limits;
+    const [before, free] = [this.#freeBytes, freeBytes()];
+    this.#freeBytes = free;
+    this.#writtenSince += Math.max(0, before - free);
+    const isLow = free < reserveBytes;
+    const headroom =
+      this.#fullAt === undefined ? (isLow ? -1 : bytesMax - (this.#usedBytes ?? bytesMax - SLACK_BYTES)) : MiB;
+    if (!always && this.#writtenSince <= headroom) return;
+
+    const used = await usedBytes();
+    [this.#usedBytes, this.#writtenSince] = [used, 0];
+    const hasGrown = used > (this.#fullAt ?? Infinity) + SLACK_BYTES;
+    this.#fullAt = isLow || used > bytesMax ? Math.min(this.#fullAt ?? used, used) : undefined;
+    if (this.#fullAt === undefined || !hasGrown) return;
+    await this.#stopWriters();
+    this.#fullAt = await usedBytes();
+  }
+}
+
+function freeBytes(): number {
+  const { bavail, bsize } = statfsSync(WORKSPACE);
+  return bavail * bsize;
+}
+
+/** `du` also fails for a file that vanishes or cannot be read, so only its total is asked for. */
+async function usedBytes(): Promise<number> {
+  const du = spawn('du', ['-skxc', ...WRITABLE], { stdio: ['ignore', 'pipe', 'ignore'] }).on('error', () => {});
+  const [, total] = /^(\d+)\ttotal$/m.exec(await text(du.stdout)) ?? [];
+  if (total === undefined) throw new Error("The Computer's files could not be measured.");
+  return Number(total) * KiB;
+}

@@ -1,0 +1,33 @@
+import { statfs } from 'node:fs/promises';
+import { ComputerError } from '../../protocol/errors.js';
+import { KiB, MiB } from '../../protocol/limits.js';
+
+/** Records of up to this size are always written, since deleting files and stopping Computers takes them. */
+const RECORD_BYTES_MAX = 64 * KiB;
+const CHECK_EVERY_BYTES = 8 * MiB;
+
+export async function freeBytesAt(directory: string): Promise<number> {
+  const { bavail, bsize } = await statfs(directory);
+  return bavail * bsize;
+}
+
+/** Passes a body on for as long as the directory's disk has its reserve free. */
+export async function* withinReserve(
+  body: Uint8Array | AsyncIterable<Uint8Array>,
+  directory: string,
+  reserveBytes: number,
+): AsyncGenerator<Uint8Array> {
+  let [size, checkAt] = [0, RECORD_BYTES_MAX];
+  for await (const chunk of body instanceof Uint8Array ? [body] : body) {
+    size += chunk.length;
+    if (size > checkAt) {
+      checkAt = size + CHECK_EVERY_BYTES;
+      if ((await freeBytesAt(directory)) - chunk.length < reserveBytes)
+        throw new ComputerError('limit-exceeded', "The store's disk is nearly full.", {
+          reason: 'disk_full',
+          hint: 'Free some space on the host.',
+        });
+    }
+    yield chunk;
+  }
+}

@@ -119,8 +119,8 @@ export async function restore({ stateDir, store }: Config, file: string, progres
       );
       directories.push(store.path);
     }
-    for (const name of [...SECRETS, STATE_FILES.ownerId, STATE_FILES.database])
-      renameSync(join(staging, name), join(stateDir, name));
+    for (const name of [...SECRETS, STATE_FILES.ownerId]) renameSync(join(staging, name), join(stateDir, name));
+    copyState(join(staging, STATE_FILES.database), join(stateDir, STATE_FILES.database));
     const { uid, gid } = statSync(stateDir);
     if (uid !== process.getuid?.()) await run(progress, 'chown', '-R', `${uid}:${gid}`, ...directories);
     await run(progress, 'sync', '--file-system', ...directories);

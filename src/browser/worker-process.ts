@@ -25,11 +25,20 @@ const MAIN = fileURLToPath(new URL('worker/main.js', import.meta.url));
 /** Node's flags for a process that can read only its own code, and can neither write a file nor start a program. */
 export function confinement(): string[] {
   const { resolve } = createRequire(import.meta.url);
-  const packages = ['playwright-core', 'zod'].map((name) => dirname(resolve(`${name}/package.json`)));
-  const readable = [join(PACKAGE, 'dist'), join(PACKAGE, 'package.json'), join(PACKAGE, 'node_modules'), ...packages];
+  // Some versions of Node also ask permission for each place in which they look for a package.
+  const above = PACKAGE.split('/').map((_, index, parts) => `${parts.slice(0, index + 1).join('/')}/`);
+  const placesOf = (name: string) => [
+    ...above.map((directory) => join(directory, 'node_modules', name)),
+    dirname(resolve(`${name}/package.json`)),
+  ];
+  const readable = new Set([
+    join(PACKAGE, 'dist'),
+    join(PACKAGE, 'package.json'),
+    ...['playwright-core', 'zod'].flatMap(placesOf),
+  ]);
   return [
     process.allowedNodeEnvironmentFlags.has('--permission') ? '--permission' : '--experimental-permission',
-    ...readable.map((path) => `--allow-fs-read=${path}`),
+    ...[...readable].map((path) => `--allow-fs-read=${path}`),
     `--max-old-space-size=${HEAP_MIB_MAX}`,
     '--no-warnings',
   ];

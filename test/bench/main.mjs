@@ -7,6 +7,7 @@ import { measureBrowser, printBrowser } from './browser.mjs';
 import { measureCaptures, printCaptures } from './captures.mjs';
 import { measureCheckpoints, printCheckpoints } from './checkpoints.mjs';
 import { measureMemory, printMemory } from './memory.mjs';
+import { measureSleep, printSleep } from './sleep.mjs';
 import { measureSync, printSync } from './sync.mjs';
 
 const PARTS = {
@@ -14,6 +15,7 @@ const PARTS = {
   browser: [measureBrowser, printBrowser],
   checkpoints: [measureCheckpoints, printCheckpoints],
   memory: [measureMemory, printMemory],
+  sleep: [measureSleep, printSleep],
   sync: [measureSync, printSync],
 };
 

@@ -1,12 +1,11 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { openTerminal, sh, startInside, stored } from '../support/computer.js';
+import { openTerminal, sh, startInside, stateOf, stored } from '../support/computer.js';
 import { failure, test } from '../support/fixtures.js';
 import { Canvas, decode, digest } from '../support/pixels.js';
 
 const REPLACED = { code: 'revision-invalidated', reason: 'backend_replaced' };
-const stateOf = async (bot) => (await bot.computer.get()).state;
 
 test('after kill -9 of the daemon, the next one adopts the container with its windows', async ({ host, bot }) => {
   await openTerminal(bot, 'cat >typed');

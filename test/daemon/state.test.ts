@@ -6,7 +6,7 @@ import { State } from '../../src/state/state.js';
 import { digest } from '../support/pixels.js';
 import { scratchDirectory } from '../support/scratch.js';
 
-test('migrations run once, in order, and each is all or nothing', () => {
+test('migrations run once, in order, each all or nothing, and after a copy', () => {
   const path = join(scratchDirectory(), 'state.db');
   const [first, second] = ['CREATE TABLE t (n); INSERT INTO t VALUES (1)', 'INSERT INTO t VALUES (2)'];
   new State(path, [first]).close();
@@ -15,6 +15,10 @@ test('migrations run once, in order, and each is all or nothing', () => {
   expect(state.all('SELECT n FROM t').map(({ n }) => n)).toEqual([1, 2]);
   state.close();
   expect(() => new State(path, [first])).toThrow('has version 2');
+
+  const copy = new State(`${path}.version-1`, [first]);
+  expect(copy.all('SELECT n FROM t').map(({ n }) => n)).toEqual([1]);
+  copy.close();
 });
 
 test('logs hold no secrets', () => {

@@ -55,6 +55,24 @@ export function providerContract(open, image) {
     expect(await visit()).toBe('1 1 1');
   });
 
+  test('a paused container stands still, and each state can be told', async () => {
+    const { provider, start } = fresh();
+    expect(await provider.hasVolumes('c1')).toBe(false);
+    const containerId = await start();
+    const link = new GuestLink(await provider.connect(containerId, 30_000));
+    const { guestId } = await link.call('hello', {});
+    await provider.pause(containerId);
+    const hello = link.call('hello', {});
+    expect(await Promise.race([hello, provider.inspect(containerId)])).toEqual({ state: 'paused' });
+    await provider.resume(containerId);
+    await provider.resume(containerId);
+    expect([await hello, await provider.inspect(containerId)]).toMatchObject([{ guestId }, { state: 'running' }]);
+    await provider.pause(containerId);
+    await provider.remove('c1');
+    await provider.resume(containerId);
+    expect([await provider.inspect(containerId), await provider.hasVolumes('c1')]).toEqual([{ state: 'gone' }, true]);
+  });
+
   test('a watcher hears when it begins, and when a container ends', async () => {
     const { provider, start } = fresh();
     const containerId = await start();

@@ -32,3 +32,12 @@ test('an engine is reached over TCP with client certificates', async ({ startHos
   expect(await bot.screen.capture()).toMatchObject({ width: 1280 });
   await bot.computer.destroy();
 });
+
+test("a provider's runtime is the containers', and an unknown one is named", async ({ startHost }) => {
+  const providers = ['runc', 'no-such-runtime'].map((runtime) => ({ id: runtime, host: engineHost, runtime }));
+  const host = await startHost({ providers });
+  await host.open();
+  expect((await (await host.container()).inspect()).HostConfig.Runtime).toBe('runc');
+  await host.client.computer.assign({ userId: 'other', providerId: 'no-such-runtime' });
+  await expect(host.open('bot', 'other')).rejects.toThrow(/runtime.*no-such-runtime/);
+});

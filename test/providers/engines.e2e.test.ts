@@ -1,41 +1,31 @@
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { finished } from 'node:stream/promises';
 import { afterAll, beforeAll, expect } from 'vitest';
-import { hostOf, startEngine, stopEngine } from '../../dist/daemon/setup/private-engine.js';
-import { Engine } from '../../dist/src/providers/docker/engine.js';
 import { sh, stored } from '../support/computer.js';
-import { baseImage, docker, engineHost, leftovers, minimalImage } from '../support/engine.js';
+import { baseImage, engineHost, leftovers, minimalImage } from '../support/engine.js';
 import { failure, test } from '../support/fixtures.js';
 import { posingEngine } from '../support/proxies.js';
 import { scratchDirectory } from '../support/scratch.js';
+import { SecondEngine } from '../support/second-engine.js';
 
-// A second real engine, with a bridge, in a network namespace of its own.
-const directory = mkdtempSync(join(tmpdir(), 'engine-'));
-const home = { run: join(directory, 'run'), data: directory };
-const startSecond = () => startEngine(home, ['unshare', '--net', 'dockerd']);
+const engine = new SecondEngine();
 let second;
 let config;
 
 beforeAll(async () => {
   const image = await minimalImage();
-  await startSecond();
-  second = (await new Engine({ host: hostOf(home) }).connect()).docker;
-  await finished((await second.loadImage(await docker.getImage(image).get())).resume());
+  await engine.start();
+  await engine.load(image);
+  second = engine.docker;
   config = {
     computer: { image },
     providers: [
       { id: 'first', host: engineHost },
-      { id: 'second', host: hostOf(home) },
+      { id: 'second', host: engine.host },
     ],
   };
 });
 
-afterAll(async () => {
-  await stopEngine(home);
-  rmSync(directory, { recursive: true, force: true });
-});
+afterAll(() => engine.dispose());
 
 test('computer.assign moves a User to another engine and back, with the durable files', async ({ startHost }) => {
   const host = await startHost(config);
@@ -63,7 +53,12 @@ test('Computers share a bridge on which they cannot reach each other', async ({ 
   await sh(ada, 'socat TCP-LISTEN:9000,fork,reuseaddr SYSTEM:"echo reached" &');
   await expect.poll(() => sh(ada, knock)).toBe('reached');
   expect(await sh(bob, knock)).toBe('unreachable');
-  expect((await host.health()).warnings.map(({ name }) => name)).toContain('network-unrestricted');
+  expect((await host.health()).warnings).toContainEqual(
+    expect.objectContaining({
+      name: 'network-unrestricted',
+      message: expect.stringMatching(/second.*computerd-firewall/),
+    }),
+  );
 });
 
 test('while its engine is away calls fail retryably, and afterwards the state is right', async ({ startHost }) => {
@@ -71,18 +66,23 @@ test('while its engine is away calls fail retryably, and afterwards the state is
   const bot = await host.open();
   await sh(bot, 'echo kept >file');
   await expect.poll(() => stored(bot, 'file')).toBe('kept\n');
+  const events = host.client.events.watch();
+  await events.next();
 
-  await stopEngine(home);
+  await engine.stop();
   try {
     expect(await failure(bot.screen.capture())).toMatchObject({ code: 'provider-unavailable', retryable: true });
     expect(await failure(bot.computer.assign({ providerId: 'first' }))).toMatchObject({ code: 'provider-unavailable' });
     expect(await stored(bot, 'file')).toBe('kept\n');
     await expect.poll(async () => (await host.health()).status).toBe(503);
+    expect(await host.warnings()).toEqual(['engine-unreachable']);
+    expect((await host.cli(['status'])).code).toBe(1);
   } finally {
-    await startSecond();
+    await engine.start();
   }
   await expect.poll(async () => (await leftovers(host.instanceId, second)).containers).toEqual([]);
   expect(await bot.computer.get()).toMatchObject({ state: 'lost' });
+  expect((await events.next()).value).toMatchObject({ type: 'computer.state', state: 'lost' });
   expect(await sh(bot, 'cat file')).toBe('kept');
   await expect.poll(async () => (await host.health()).status).toBe(200);
 });
@@ -105,13 +105,13 @@ test.for([
   { oldest: '1.12', newest: '1.41', agreed: '1.41' },
   { oldest: '1.44', newest: '1.52', agreed: '1.44' },
 ])('an engine with API $oldest to $newest works', async (range, { startHost }) => {
-  const engine = await posingEngine(engineHost, join(scratchDirectory(), 'engine.sock'), range);
-  const host = await startHost({ providers: [{ id: 'posing', host: engine.host }] });
+  const posing = await posingEngine(engineHost, join(scratchDirectory(), 'engine.sock'), range);
+  const host = await startHost({ providers: [{ id: 'posing', host: posing.host }] });
   const bot = await host.open();
   await (await host.container()).kill();
   await expect.poll(() => host.containers()).toEqual([]);
   expect(await sh(bot, 'echo works')).toBe('works');
-  expect([...engine.versions]).toEqual([range.agreed]);
+  expect([...posing.versions]).toEqual([range.agreed]);
   await bot.computer.destroy();
 });
 

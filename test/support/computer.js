@@ -79,3 +79,5 @@ export async function keyLog(bot, path) {
     .map((line) => line.split(' '))
     .map(([at, keycode, state]) => ({ at: BigInt(at), keycode: Number(keycode), state: Number(state) }));
 }
+
+export const stateOf = async (bot) => (await bot.computer.get()).state;

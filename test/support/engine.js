@@ -1,7 +1,9 @@
 // The engine that `computerd setup` found, and images that only tests and the benchmark use.
+
 import { createHash } from 'node:crypto';
+import { defaultImage } from '../../dist/daemon/assets.js';
 import { loadConfig } from '../../dist/daemon/config/config.js';
-import { ensureBase } from '../../dist/daemon/setup/image.js';
+import { ensureBase, ensureImage } from '../../dist/daemon/setup/image.js';
 import { Engine } from '../../dist/src/providers/docker/engine.js';
 import { Images } from '../../dist/src/providers/docker/images.js';
 
@@ -19,8 +21,16 @@ export async function imageWith(name, base, packages, lines = '') {
   return image;
 }
 
+export const QUIETLY = { step() {}, detail() {} };
+
 export function baseImage() {
-  return ensureBase(new Images(engine), { step() {}, detail() {} });
+  return ensureBase(new Images(engine), QUIETLY);
+}
+
+/** `setup` builds it only on an engine that has a bridge. */
+export async function firewallImage() {
+  await ensureImage(new Images(engine), defaultImage('firewall'), QUIETLY);
+  return defaultImage('firewall');
 }
 
 /** An image with only the packages that the docs ask of a custom one. */

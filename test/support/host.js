@@ -15,8 +15,8 @@ import { withoutAws } from './environment.js';
 const MAIN = fileURLToPath(new URL('../../dist/daemon/main.js', import.meta.url));
 const ENVIRONMENT = Object.fromEntries(Object.entries(withoutAws()).filter(([name]) => !name.startsWith('COMPUTERD_')));
 
-export function spawnCli(args, { env = {}, cwd } = {}) {
-  return spawn(process.execPath, [MAIN, ...args], { env: { ...ENVIRONMENT, ...env }, cwd });
+export function spawnCli(args, { env = {}, cwd, main = MAIN } = {}) {
+  return spawn(process.execPath, [main, ...args], { env: { ...ENVIRONMENT, ...env }, cwd });
 }
 
 export async function runCli(args, { input = '', ...options } = {}) {
@@ -34,6 +34,8 @@ export class Host {
   directory = mkdtempSync(join(tmpdir(), 'computerd-test-'));
   stateDir = join(this.directory, 'state');
   log = '';
+  /** Another build's script, to be run in place of this one's. */
+  main;
   #clients = [];
 
   /** `env` adds to the daemon's variables. */
@@ -48,7 +50,7 @@ export class Host {
     writeFileSync(file, JSON.stringify({ logLevel: 'debug', doctor: { dnsName: 'localhost' }, ...config }));
     const listen = this.url ? new URL(this.url).host : '127.0.0.1:0';
     const args = ['serve', '--json', '--config', file, '--state-dir', this.stateDir, '--listen', listen];
-    this.process = spawnCli(args, { env: this.env });
+    this.process = spawnCli(args, { env: this.env, main: this.main });
     this.exited = once(this.process, 'close').then(([code, signal]) => code ?? signal);
     this.process.stderr.on('data', (data) => {
       this.log += data;
@@ -62,7 +64,7 @@ export class Host {
     this.url = url;
     this.token = readFileSync(join(this.stateDir, 'admin-token'), 'utf8').trim();
     this.client ??= this.connect();
-    this.instanceId = (await this.client.daemon.status()).instanceId;
+    this.instanceId = (await (await this.post('daemon.status', {})).json()).instanceId;
     return this;
   }
 
@@ -101,6 +103,17 @@ export class Host {
     return { status: response.status, ...(await response.json()) };
   }
 
+  async warnings() {
+    return (await this.health()).warnings.map(({ name }) => name).filter((name) => !name.startsWith('network-'));
+  }
+
+  /** Each series of `/metrics`, without the common prefix. */
+  async metrics() {
+    const response = await fetch(`${this.url}/metrics`, { headers: { authorization: `Bearer ${this.token}` } });
+    const series = (await response.text()).matchAll(/^computerd_(.*) (\S+)$/gm);
+    return Object.fromEntries([...series].map(([, name, value]) => [name, Number(value)]));
+  }
+
   async containers() {
     return (await leftovers(this.instanceId)).containers;
   }
@@ -113,7 +126,8 @@ export class Host {
   async dispose() {
     try {
       if (this.process.exitCode !== null || this.process.signalCode !== null) await this.start();
-      const { computers } = await this.client.computer.list();
+      await this.client.daemon.resume();
+      const computers = (await this.client.computer.list()).computers.filter(({ forkId }) => !forkId);
       // A displaced daemon removes its volumes, and is then refused the purge.
       const destroy = ({ userId }) =>
         this.client.computer.destroy({ userId, purge: true, force: true }).catch((error) => {

@@ -1,9 +1,10 @@
 import assert from 'node:assert/strict';
 import { collect } from '../../../src/workspace/stored/collect.js';
+import { randomFrom } from '../../support/random.js';
 import { ACTIONS } from './actions.js';
 import { checkBytes, checkConverged, checkNoGarbage, checkNothingIsLost } from './checks.js';
 import { Machine } from './machine.js';
-import { randomFrom, Scheduler } from './scheduler.js';
+import { Scheduler } from './scheduler.js';
 
 export function newCounts() {
   const names =

@@ -1,0 +1,142 @@
+import { once } from 'node:events';
+import { expect, vi } from 'vitest';
+import { WebSocket } from 'ws';
+import { sh, startInside, stored } from '../support/computer.js';
+import { failure, test } from '../support/fixtures.js';
+import { filesOf } from '../support/workspace.js';
+
+const ids = { userId: 'user', botId: 'bot' };
+const exceeded = (reason) => ({ code: 'limit-exceeded', reason });
+const tokenFor = async (host, wish = ids) => (await host.client.token.create(wish)).token;
+
+/** A round of ordinary work, which must not time out. */
+async function work(bot) {
+  for (let round = 0; round < 10; round++) {
+    expect(await sh(bot, `echo ${round}`)).toBe(`${round}`);
+    await bot.screen.capture();
+  }
+}
+
+test("a User's calls, streams and connections are bounded, and leave room for others and for a human", async ({
+  startHost,
+}) => {
+  const host = await startHost({
+    limits: { callsPerUser: 2, streamsPerUser: 1, connectionsPerUser: 1, connections: 4 },
+  });
+  const token = await tokenFor(host);
+  const bot = await host.connect({ token }).open(ids);
+  const stream = bot.screen.watch();
+  await stream.next();
+  expect(await failure(bot.screen.watch().next())).toMatchObject(exceeded('streams_per_user'));
+  const sleepers = [1, 2].map(() => failure(sh(bot, 'sleep 300')));
+  expect(await failure(bot.computer.get())).toMatchObject({ ...exceeded('calls_per_user'), retryable: true });
+  expect(await failure(host.connect({ token }).computer.get(ids))).toMatchObject(exceeded('connections_per_user'));
+  expect((await host.post('computer.get', ids, { token })).status).toBe(429);
+
+  await work(await host.open('bot', 'other'));
+  const { id: leaseId } = await host.client.control.acquire({ ...ids, ownerId: 'ada', holder: 'human' });
+  await Promise.all(sleepers);
+  await host.client.control.release({ ...ids, leaseId });
+  await bot.screen.watch().next();
+  await work(bot);
+
+  for (const client of [host.connect(), host.connect()]) await client.daemon.status();
+  expect(await failure(host.connect().daemon.status())).toMatchObject(exceeded('connections'));
+  expect((await host.health()).status).toBe(200);
+});
+
+test('a message that is too deep or has too many values fails its own call', async ({ host, bot }) => {
+  const deep = `{"userId":${'['.repeat(40)}${']'.repeat(40)}}`;
+  const rich = `{"userId":[${'0,'.repeat(300_000)}0]}`;
+  for (const body of [deep, rich]) expect((await host.post('computer.get', {}, { body })).status).toBe(429);
+  expect(await failure(bot.exec.run({ executable: 'true', args: Array(300_000).fill('') }))).toMatchObject({
+    code: 'limit-exceeded',
+  });
+  const text = '\\",[{'.repeat(200_000);
+  await bot.file.write({ path: 'file', text });
+  expect(await sh(bot, 'wc -c <file')).toBe(`${text.length}`);
+});
+
+test('a flood of calls is refused, and then read slowly, while others work', async ({ startHost }) => {
+  const host = await startHost({ limits: { callsPerSecond: 200 } });
+  const [, other] = [await host.open(), await host.open('bot', 'other')];
+  const socket = new WebSocket(`${host.url}/v1/ws`, { headers: { authorization: `Bearer ${await tokenFor(host)}` } });
+  await once(socket, 'open');
+  const outcomes = [];
+  socket.on('message', (data) => outcomes.push(JSON.parse(data).error?.data.reason ?? 'ok'));
+  const startedAt = Date.now();
+  for (let id = 0; id < 50_000; id++)
+    socket.send(JSON.stringify({ jsonrpc: '2.0', id, method: 'run.list', params: { userId: 'user' } }));
+  await work(other);
+  await expect.poll(() => outcomes).toContain('calls_per_second');
+  socket.terminate();
+  const seconds = (Date.now() - startedAt) / 1000;
+  expect(outcomes.filter((outcome) => outcome === 'ok').length).toBeLessThanOrEqual(200 * (2 + seconds));
+  expect(outcomes.length).toBeLessThan(400 * (2 + seconds) + 5000);
+});
+
+test('a fork bomb stays in its Computer, which a rebind mends', async ({ host }) => {
+  await host.client.computer.assign({ userId: 'user', configuration: { resources: { pids: 200, cpus: 0.5 } } });
+  const [bot, other] = [await host.open(), await host.open('bot', 'other')];
+  await bot.process.launch({
+    processId: 'bomb',
+    command: 'bomb() { [ $SECONDS -gt 60 ] || { bomb | bomb & sleep 60; }; }; bomb',
+    strict: false,
+  });
+  await expect.poll(async () => (await bot.process.inspect({ processId: 'bomb' })).logTail).toContain('fork');
+  await work(other);
+  await bot.computer.rebind();
+  await work(bot);
+});
+
+test('a guest that floods its link is read slowly, while others work', async ({ host, bot }) => {
+  const other = await host.open('bot', 'other');
+  await startInside(bot, 'flood');
+  await failure(sh(bot, 'pkill socat; sleep 300'));
+  const container = await host.container();
+  const report = async () => {
+    const exec = await container.exec({ Cmd: ['cat', '/tmp/flood'], AttachStdout: true, Tty: true });
+    return JSON.parse((await (await exec.start({ Tty: true })).toArray()).join(''));
+  };
+  await expect.poll(async () => (await report()).seconds).toBeGreaterThan(4);
+  await work(other);
+  const { sent, seconds } = await vi.waitFor(report);
+  // The buffers on the way hold some, too.
+  expect(sent).toBeLessThan(30_000 * seconds + 500_000);
+  await container.kill();
+});
+
+test('a Computer past its disk takes no more files, and is stopped from growing until some are deleted', async ({
+  host,
+}) => {
+  await host.client.computer.assign({ userId: 'user', configuration: { resources: { diskMiB: 64 } } });
+  const bot = await host.open();
+  const command = 'for n in $(seq 300); do head -c 4M /dev/zero >/workspace/$n; sleep 0.1; done';
+  expect(await bot.exec.run({ command })).toMatchObject({ signal: 'SIGKILL', killedFor: 'disk' });
+  for (const call of [
+    bot.file.write({ path: 'file', text: 'x' }),
+    bot.process.launch({ processId: 'p', command: 'true' }),
+  ].map(failure))
+    expect(await call).toMatchObject({ ...exceeded('disk_full'), message: expect.stringContaining('64 MiB') });
+  await sh(bot, 'rm /workspace/*');
+  await bot.file.write({ path: 'file', text: 'x' });
+});
+
+test('with only the reserve free, files are refused and writers stopped, but files can still be deleted', async ({
+  startHost,
+}) => {
+  const host = await startHost();
+  const [bot, files] = [await host.open(), filesOf(host.client)];
+  await files.put('old', 'text');
+  await host.stop();
+  await host.start({ limits: { diskReserveMiB: 2 ** 30 } });
+  expect([(await host.health()).status, await host.warnings()]).toEqual([503, ['disk-low']]);
+  expect(await failure(files.write({ path: 'large', bytes: Buffer.alloc(2 ** 20) }))).toMatchObject(
+    exceeded('disk_full'),
+  );
+  const command = 'for n in $(seq 300); do head -c 4M /dev/zero >/tmp/$n; sleep 0.1; done';
+  expect(await bot.exec.run({ command })).toMatchObject({ killedFor: 'disk' });
+  await files.delete({ path: 'old' });
+  expect([await stored(bot, 'old'), await stored(bot, 'large')]).toEqual(['not-found', 'not-found']);
+  await bot.computer.hibernate();
+});

@@ -1,0 +1,98 @@
+import { existsSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect } from 'vitest';
+import { sh, stored } from '../support/computer.js';
+import { removeAll } from '../support/engine.js';
+import { failure, test } from '../support/fixtures.js';
+import { runCli } from '../support/host.js';
+import { openWith } from '../support/repositories.js';
+import { s3Config } from '../support/s3.js';
+import { scratchDirectory } from '../support/scratch.js';
+import { filesOf, UNWATCHED } from '../support/workspace.js';
+
+/** Restores the backup as if on another machine: in a new directory, and with none of the volumes. */
+async function moveTo(host, backup) {
+  await host.stop();
+  await removeAll(host.instanceId);
+  host.stateDir = join(host.directory, 'moved');
+  expect(await host.cli(['restore', backup])).toMatchObject({ code: 0 });
+  await host.start();
+}
+
+test('a drain waits for work, hibernates all, and refuses more until it is resumed', async ({ startHost }) => {
+  const host = await startHost(UNWATCHED);
+  const [bot, stuck] = [await host.open(), await host.open('bot', 'stuck')];
+  await sh(stuck, 'touch closed; chmod 0 closed');
+  const work = sh(bot, 'touch /tmp/up; sleep 3; echo finished | tee file');
+  await sh(bot, 'until [ -e /tmp/up ]; do sleep 0.02; done');
+  expect(await host.cli(['drain'])).toMatchObject({
+    code: 1,
+    stdout: expect.stringMatching(/^Hibernated 1.*\nstuck: .*closed/),
+  });
+  expect([await work, await stored(bot, 'file')]).toEqual(['finished', 'finished\n']);
+  for (const call of [sh(bot, 'true'), bot.computer.rebind(), filesOf(host.client).put('file', 'x')].map(failure))
+    expect(await call).toMatchObject({ code: 'provider-unavailable', reason: 'draining', retryable: true });
+  expect((await host.health()).status).toBe(503);
+
+  expect((await host.cli(['drain', '--force'])).code).toBe(0);
+  expect(await host.containers()).toEqual([]);
+  await host.cli(['drain', '--resume']);
+  expect(await sh(bot, 'cat file')).toBe('finished');
+  await host.client.store.collect({ userId: 'user' });
+});
+
+test('drain, backup and restore move a host with its tokens, its key and all of its files', async ({ host }) => {
+  const bot = await openWith(host, { environment: { SEALED: 'opened' } });
+  await sh(bot, `echo edited >version; echo durable >~/${bot.tenant.directory}/file`);
+  const { token } = await host.client.token.create({ userId: 'user', botId: 'bot' });
+  const backup = join(scratchDirectory(), 'host.tar.gz');
+  expect(await host.cli(['backup', backup])).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('computerd drain'),
+  });
+  expect((await host.cli(['drain', '--checkpoint'])).code).toBe(0);
+  expect(await host.cli(['backup', backup])).toMatchObject({ code: 0 });
+  expect(statSync(backup).mode & 0o777).toBe(0o600);
+  expect((await host.cli(['backup', backup])).stderr).toContain('exists');
+  expect((await host.cli(['restore', backup])).stderr).toContain('is in use');
+
+  await moveTo(host, backup);
+  const moved = await host.connect({ token }).open({ userId: 'user', botId: 'bot' });
+  expect(await sh(moved, `echo $SEALED; cat version ~/${bot.tenant.directory}/file`)).toBe('opened\nedited\ndurable');
+  expect(moved.opened.backendGeneration).toBeGreaterThan(bot.opened.backendGeneration);
+});
+
+test('without checkpoints the new host has the durable files, and applies the recipe anew', async ({ host }) => {
+  const bot = await openWith(host);
+  await sh(bot, `echo edited >version; echo durable >~/${bot.tenant.directory}/file`);
+  await host.stop();
+  const backup = join(scratchDirectory(), 'host.tar.gz');
+  expect(await host.cli(['backup', backup])).toMatchObject({ code: 0 });
+
+  const cut = `${backup}.cut`;
+  writeFileSync(cut, readFileSync(backup).subarray(0, -100));
+  const elsewhere = scratchDirectory();
+  expect((await runCli(['restore', cut, '--state-dir', elsewhere])).stderr).toContain('not a whole backup');
+  expect(existsSync(join(elsewhere, 'secret-key'))).toBe(false);
+  await moveTo(host, backup);
+  expect(await sh(bot, `cat version ~/${bot.tenant.directory}/file`)).toBe('main\ndurable');
+});
+
+test('on a shared bucket the original cannot take back what its restored copy serves', async ({ startHost }) => {
+  const config = { store: s3Config() };
+  const old = await startHost(config);
+  await filesOf(old.client).put('file', 'old');
+  const backup = join(scratchDirectory(), 'host.tar.gz');
+  expect((await old.cli(['backup', backup, '--config', join(old.directory, 'config.json')])).stdout).toContain(
+    'without the store',
+  );
+  await old.stop();
+
+  const stateDir = join(old.directory, 'restored');
+  await runCli(['restore', backup, '--state-dir', stateDir]);
+  const host = await startHost(config, (one) => Object.assign(one, { stateDir }));
+  await filesOf(host.client).put('file', 'new');
+  await old.start();
+  expect(await filesOf(old.client).write({ path: 'file', text: 'stale' })).toMatchObject({ status: 'refused' });
+  expect(await filesOf(host.client).text('file')).toBe('new');
+});

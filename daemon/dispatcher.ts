@@ -132,7 +132,7 @@ export class Dispatcher {
     authorise(principal, scope, params);
     const further = alsoNeeds?.(params);
     if (further) requireScope(principal, further);
-    this.#services.drain.admit(methods[name]);
+    this.#services.drain.admit(name, params);
     // A Bot's token stands for its Bot and its fork, also where a call may leave them out.
     params.botId ??= principal.botId;
     params.forkId ??= principal.forkId;

@@ -5,12 +5,14 @@ import type { Health } from '../src/health/health.js';
 import { abortable, delay, inParallel } from '../src/protocol/async.js';
 import { ComputerError } from '../src/protocol/errors.js';
 import type { Method } from '../src/protocol/method.js';
-import type { Parsed, Result } from '../src/protocol/methods.js';
+import { type MethodName, methods, type Parsed, type Result } from '../src/protocol/methods.js';
 import type { Checkpoints } from '../src/runs/checkpoints/checkpoints.js';
 import type { Collector } from '../src/workspace/stored/collector.js';
 
 const WIDTH = 8;
 const LOOK_MS = 100;
+
+const ENDING: MethodName[] = ['run.finish', 'process.stop', 'computer.hibernate', 'computer.destroy'];
 
 const DRAINING = {
   message: 'The daemon is being drained, and takes no new work.',
@@ -31,14 +33,18 @@ export class Drain {
   readonly #parts: Parts;
   #running?: AbortController;
   #collectorStopped = Promise.resolve();
+  /** While a drain waits for work to end, the holder of a lease can go on. */
+  #graces = 0;
 
   constructor(parts: Parts) {
     this.#parts = parts;
   }
 
-  /** Throws if the method would wake a Computer or change the store. A lease can still be handed back. */
-  admit({ needs, mutates, scope }: Method): void {
-    if (this.#running && (needs === 'desktop' || (needs === 'user' && mutates && scope !== 'control')))
+  /** Throws if the call would wake a Computer or change the store, unless it helps work to end. */
+  admit(name: MethodName, { leaseId }: { leaseId?: string }): void {
+    if (!this.#running || ENDING.includes(name) || (this.#graces > 0 && leaseId !== undefined)) return;
+    const { needs, mutates, scope }: Method = methods[name];
+    if (needs === 'desktop' || name === 'store.collect' || (needs === 'user' && mutates && scope !== 'control'))
       throw new ComputerError('provider-unavailable', DRAINING.message, { reason: 'draining', hint: DRAINING.hint });
   }
 
@@ -50,9 +56,7 @@ export class Drain {
     }
     const signal = AbortSignal.any([this.#running.signal, cancelled]);
     health.set(this, { name: 'draining', ...DRAINING, blocking: true });
-    const isBusy = (computer: Computer) => computer.lifecycle.hasContainer && computer.isBusy();
-    for (const deadline = Date.now() + wish.graceMs; Date.now() < deadline && computers.loaded().some(isBusy); )
-      await delay(LOOK_MS, signal);
+    await this.#awaitWork(wish.graceMs, signal);
 
     const result: Result<'daemon.drain'> = { hibernated: 0, failures: [] };
     // Those that run go first, since they hold the places that the others need for a checkpoint.
@@ -77,6 +81,20 @@ export class Drain {
     this.#running?.abort(new ComputerError('aborted', 'The daemon was resumed.'));
     this.#running = undefined;
     this.#parts.health.set(this, undefined);
+  }
+
+  async #awaitWork(graceMs: number, signal: AbortSignal): Promise<void> {
+    const isBusy = (computer: Computer) => computer.lifecycle.hasContainer && computer.isBusy();
+    this.#graces++;
+    try {
+      for (
+        const deadline = Date.now() + graceMs;
+        Date.now() < deadline && this.#parts.computers.loaded().some(isBusy);
+      )
+        await delay(LOOK_MS, signal);
+    } finally {
+      this.#graces--;
+    }
   }
 
   async #empty(computer: Computer, { force, checkpoint }: Parsed<'daemon.drain'>, signal: AbortSignal): Promise<void> {

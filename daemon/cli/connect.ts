@@ -56,7 +56,9 @@ export async function withClient<T>(flags: ClientFlags, use: (client: Client) =>
 
 /** The service's configuration, for a command that names none and finds no daemon of the caller's own. */
 export function withServiceDefault<Given extends Flags>(flags: Given): Given {
-  const isNamed = flags.config ?? flags.stateDir ?? (process.env.COMPUTERD_CONFIG || process.env.COMPUTERD_STATE_DIR);
-  if (isNamed || !existsSync(SERVICE_CONFIG) || localDaemon(loadConfig(flags).stateDir)) return flags;
+  if (flags.config || process.env.COMPUTERD_CONFIG || !existsSync(SERVICE_CONFIG)) return flags;
+  const { stateDir } = loadConfig(flags);
+  const isAnothers = flags.stateDir || process.env.COMPUTERD_STATE_DIR || localDaemon(stateDir);
+  if (isAnothers && stateDir !== SERVICE_STATE_DIRECTORY) return flags;
   return { ...flags, config: SERVICE_CONFIG, stateDir: SERVICE_STATE_DIRECTORY };
 }

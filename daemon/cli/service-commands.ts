@@ -71,7 +71,10 @@ export function addServiceCommands(program: Command): void {
     .action(async (file: string, flags: ClientFlags) => {
       const config = loadConfig(withServiceDefault(flags));
       const found = await (await import('../service/backup.js')).restore(config, file, progress).finally(progress.done);
-      const store = found.hasStore ? '' : ' It holds no store, so configure the one that it was used with.';
+      const store =
+        found.hasStore && config.store.type === 'disk'
+          ? ` Its store is in ${config.store.path}.`
+          : ' It holds no store, so configure the one that it was used with.';
       report(flags, found, `Restored the backup of ${found.createdAt} to ${config.stateDir}.${store}`);
     });
 }

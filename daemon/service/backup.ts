@@ -1,4 +1,5 @@
 /** A host in one file: its secrets, its state and, if that is on disk, its store. */
+
 import {
   copyFileSync,
   existsSync,
@@ -14,9 +15,11 @@ import {
 } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { z } from 'zod';
+import { Records } from '../../src/computers/records.js';
 import { ComputerError, messageOf } from '../../src/protocol/errors.js';
 import { lockStateDirectory } from '../../src/state/lock.js';
 import { copyState, State } from '../../src/state/state.js';
+import { FORMAT_KEY } from '../../src/stores/format.js';
 import { Ownership } from '../../src/stores/ownership.js';
 import { VERSION } from '../assets.js';
 import type { Config } from '../config/config.js';
@@ -48,6 +51,10 @@ export async function backUp(
     });
   if (existsSync(file)) throw new ComputerError('conflict', `${file} exists.`, { hint: 'Choose another name.' });
   const storePath = withStore && store.type === 'disk' ? store.path : undefined;
+  if (storePath && !existsSync(join(storePath, FORMAT_KEY)))
+    throw new ComputerError('not-found', `There is no store in ${storePath}.`, {
+      hint: "Name the daemon's configuration with --config.",
+    });
   const made = {
     version: BACKUP_VERSION,
     computerd: VERSION,
@@ -103,11 +110,12 @@ export async function restore({ stateDir, store }: Config, file: string, progres
     // This also refuses the state of a newer version.
     const state = new State(join(staging, STATE_FILES.database));
     Ownership.forgetAll(state);
+    Records.preferCarried(state);
     state.close();
     ensureRandom(join(staging, STATE_FILES.ownerId));
     const directories = [stateDir];
     if (found.hasStore && store.type === 'disk') {
-      requireEmpty(store.path, ['format.json']);
+      requireEmpty(store.path, [FORMAT_KEY]);
       mkdirSync(store.path, { recursive: true, mode: 0o700 });
       // It may be on another disk.
       await run(

@@ -1,5 +1,10 @@
+import { within } from '../protocol/async.js';
 import { ComputerError } from '../protocol/errors.js';
+import { SECOND_MS } from '../protocol/limits.js';
 import type { Computer } from './computer.js';
+
+/** A Computer that takes longer to hibernate goes on with it, while the next is asked too. */
+const PATIENCE_MS = 8 * SECOND_MS;
 
 /** The cap on Computers that have a container, paused ones too. */
 export class Capacity {
@@ -9,6 +14,8 @@ export class Capacity {
   readonly #starting: string[] = [];
   /** They are being hibernated, and their places have been promised to others. */
   readonly #leaving = new Set<Computer>();
+  /** Those that could not hibernate are asked last. */
+  readonly #failedAt = new WeakMap<Computer, number>();
 
   constructor(max: number, computers: () => Computer[]) {
     this.#max = max;
@@ -35,18 +42,32 @@ export class Capacity {
   }
 
   async #makeRoom(): Promise<void> {
+    const slow: Promise<boolean>[] = [];
     for (const tried = new Set<Computer>(); ; ) {
       const [idlest] = this.#computers()
         .filter((one) => one.record.backend && !tried.has(one) && !one.lifecycle.isChanging && !one.isBusy())
-        .sort((a, b) => a.activity.usedAt() - b.activity.usedAt());
-      if (!idlest) throw this.#full();
+        .sort(
+          (a, b) =>
+            (this.#failedAt.get(a) ?? 0) - (this.#failedAt.get(b) ?? 0) || a.activity.usedAt() - b.activity.usedAt(),
+        );
+      if (!idlest) break;
       tried.add(idlest);
       this.#leaving.add(idlest);
-      // One whose files cannot be stored stays, and health says so.
-      const hasLeft = await idlest.lifecycle.hibernateIf(() => !idlest.isBusy()).catch(() => false);
+      const leaving = this.#evict(idlest);
+      const hasLeft = await within(PATIENCE_MS, leaving, () => void slow.push(leaving));
       this.#leaving.delete(idlest);
       if (hasLeft) return;
     }
+    for (const leaving of slow) if (await leaving) return;
+    throw this.#full();
+  }
+
+  /** One whose files cannot be stored stays, and health says so. */
+  async #evict(computer: Computer): Promise<boolean> {
+    const { lifecycle } = computer;
+    this.#failedAt.delete(computer);
+    await lifecycle.hibernateIf(() => !computer.isBusy()).catch(() => this.#failedAt.set(computer, Date.now()));
+    return !lifecycle.hasContainer;
   }
 
   #full(): ComputerError {

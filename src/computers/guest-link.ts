@@ -21,7 +21,7 @@ const SILENCE_MS_MAX = 15 * SECOND_MS;
 const PARSING_MS_PER_SECOND_MAX = 250;
 
 /** These wait for the guest to have something to say, so they can lie open on a paused one. */
-const STANDING: CallName[] = ['hello', 'events', 'browser.attach', 'screen.wait'];
+const STANDING: CallName[] = ['hello', 'events', 'freeze', 'browser.attach', 'screen.wait'];
 
 interface CallOptions {
   signal?: AbortSignal;
@@ -36,6 +36,7 @@ export class GuestLink {
   #isSupervised = false;
   #unanswered = 0;
   #rests = 0;
+  readonly #onResume: (() => void)[] = [];
   readonly #parsing = new Allowance(PARSING_MS_PER_SECOND_MAX, PARSING_MS_PER_SECOND_MAX);
   #rouse?: () => void;
 
@@ -63,6 +64,11 @@ export class GuestLink {
 
   resume(): void {
     this.#rouse = undefined;
+    for (const listener of this.#onResume) listener();
+  }
+
+  onResume(listener: () => void): void {
+    this.#onResume.push(listener);
   }
 
   /** Keeps an eye on the guest. If the link breaks, calls fail with what `explain` finds out. */

@@ -1,4 +1,5 @@
 /** Taking back what nobody is using. */
+
 import type { Logger } from 'pino';
 import { delay } from '../protocol/async.js';
 import { MINUTE_MS, SECOND_MS } from '../protocol/limits.js';
@@ -6,8 +7,10 @@ import type { Backend } from './backend.js';
 import type { Computer } from './computer.js';
 import type { Computers } from './computers.js';
 import type { Hooks } from './context.js';
+import { whileFrozen } from './freeze.js';
 
 const LOOK_MS = SECOND_MS;
+const WANTED_LOOK_MS = 20;
 
 /** A step that has failed, as a hibernation does while files cannot be stored, waits this long for its next try. */
 const RETRY_MS = 5 * MINUTE_MS;
@@ -33,6 +36,8 @@ export class Sleeper {
   readonly #log: Logger;
   readonly #working = new Set<Computer>();
   readonly #failedAt = new WeakMap<Computer, Partial<Record<Step, number>>>();
+  /** For each backend that was to be paused, its last use before that. */
+  readonly #triedAfter = new WeakMap<Backend, number>();
   /** For each desktop whose browser has been closed, the Bot's last use before that. */
   readonly #closedAfter = new WeakMap<object, number>();
 
@@ -85,9 +90,24 @@ export class Sleeper {
     const isDue = () => this.#isDue(computer, step);
     if (step === 'update') return lifecycle.wake();
     if (step === 'hibernate') return lifecycle.hibernateIf(isDue);
+    const { backend } = lifecycle;
+    if (!backend) return;
     // What cannot be stored now is safe on the volumes, and keeps it from hibernating.
-    if (lifecycle.backend) await this.#hooks.sync(lifecycle.backend, { last: false });
-    return lifecycle.pauseIf(isDue);
+    const sync = () => this.#hooks.sync(backend, { last: false });
+    const isRestless = this.#triedAfter.get(backend) === computer.activity.usedAt();
+    this.#triedAfter.set(backend, computer.activity.usedAt());
+    if (!isRestless) return sync().then(() => lifecycle.pauseIf(isDue));
+    // Its programs keep the sync at work, so they are stopped first: until it is paused and resumed, or is wanted again.
+    return whileFrozen(backend.link, async () => {
+      let isSynced = false;
+      void sync()
+        .then(() => delay(LOOK_MS))
+        .finally(() => {
+          isSynced = true;
+        });
+      while (!isSynced && isDue()) await delay(WANTED_LOOK_MS);
+      await lifecycle.pauseIf(isDue);
+    });
   }
 
   #reclaim(computer: Computer, { desktops, link }: Backend): void {

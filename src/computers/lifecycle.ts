@@ -115,7 +115,7 @@ export class Lifecycle {
     return this.#transition(async () => {
       wanted.signal.throwIfAborted();
       this.#parts.crashes.reset();
-      const waking = this.#parts.slots.current && this.#ensure();
+      const waking = this.#parts.slots.current || this.#record.carriedId ? this.#ensure() : undefined;
       const old = await (plan.force ? waking?.catch(() => undefined) : waking);
       return this.#renew(plan, await this.#assignment(), wanted.signal, old);
     }, precondition).finally(() => this.#renewals.delete(wanted));
@@ -128,11 +128,10 @@ export class Lifecycle {
     });
   }
 
-  /** `isWanted` is asked again after the sync, which may take long. Resolves to whether the container has gone. */
-  hibernateIf(isWanted: () => boolean): Promise<boolean> {
+  /** `isWanted` is asked again after the sync, which may take long. */
+  hibernateIf(isWanted: () => boolean): Promise<void> {
     return this.#transition(async () => {
       if (isWanted()) await this.#stop('required', isWanted);
-      return !this.hasContainer;
     });
   }
 

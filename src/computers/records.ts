@@ -83,6 +83,13 @@ export class Records {
     this.#key = key;
   }
 
+  /** For a state that has been restored. Volumes of the same name may be from an earlier stay here, so a checkpoint wins. */
+  static preferCarried(state: State): void {
+    state.run(`UPDATE computers SET record = json_set(record, '$.slots', json((
+      SELECT json_group_array(json_set(value, '$.use', 'left')) FROM json_each(record, '$.slots')
+    ))) WHERE record ->> 'carriedId' IS NOT NULL`);
+  }
+
   find(id: string): ComputerRecord | undefined {
     const [row] = this.#state.all<{ record: string }>('SELECT record FROM computers WHERE id = ?', id);
     return row && this.#parse(row.record);

@@ -43,7 +43,7 @@ export class Workspace {
     bound: (backend) => void this.#syncOf(backend),
     prepare: async (backend, { botId }) => {
       const sync = this.#syncOf(backend);
-      await Promise.all([sync.prepare(botId), sync.catchUp()]);
+      await Promise.all([sync.prepare(botId), sync.caughtUp]);
     },
     sync: async (backend, { last }) => {
       const tally = await this.#syncOf(backend).reconcile();

@@ -118,6 +118,8 @@ test('a Computer past its disk takes no more files, and is stopped from growing 
     bot.process.launch({ processId: 'p', command: 'true' }),
   ].map(failure))
     expect(await call).toMatchObject({ ...exceeded('disk_full'), message: expect.stringContaining('64 MiB') });
+  await bot.computer.hibernate();
+  expect(await failure(bot.file.write({ path: 'file', text: 'x' }))).toMatchObject(exceeded('disk_full'));
   await sh(bot, 'rm /workspace/*');
   await bot.file.write({ path: 'file', text: 'x' });
 });
@@ -131,12 +133,10 @@ test('with only the reserve free, files are refused and writers stopped, but fil
   await host.stop();
   await host.start({ limits: { diskReserveMiB: 2 ** 30 } });
   expect([(await host.health()).status, await host.warnings()]).toEqual([503, ['disk-low']]);
-  expect(await failure(files.write({ path: 'large', bytes: Buffer.alloc(2 ** 20) }))).toMatchObject(
-    exceeded('disk_full'),
-  );
+  expect(await failure(files.write({ path: 'new', text: 'x' }))).toMatchObject(exceeded('disk_full'));
   const command = 'for n in $(seq 300); do head -c 4M /dev/zero >/tmp/$n; sleep 0.1; done';
   expect(await bot.exec.run({ command })).toMatchObject({ killedFor: 'disk' });
   await files.delete({ path: 'old' });
-  expect([await stored(bot, 'old'), await stored(bot, 'large')]).toEqual(['not-found', 'not-found']);
+  expect([await stored(bot, 'old'), await stored(bot, 'new')]).toEqual(['not-found', 'not-found']);
   await bot.computer.hibernate();
 });

@@ -24,9 +24,11 @@ test('a Computer that keeps crashing is not started for a while, and says why', 
 test('a kill for want of memory is reported as one, for a command and for the guest', async ({ host }) => {
   await assign(host, { resources: { memoryMiB: 256 } });
   const bot = await host.open();
+  await bot.process.launch({ processId: 'bystander', command: 'exec sleep 300' });
   const HOG = 'head -c 1G /dev/zero | tail -c 1G >/dev/null';
   expect(await bot.exec.run({ command: HOG })).toMatchObject({ exitCode: 137, killedFor: 'memory' });
   expect((await bot.exec.run({ command: 'kill -KILL $$' })).killedFor).toBeUndefined();
+  expect((await bot.process.stop({ processId: 'bystander' })).killedFor).toBeUndefined();
   await bot.process.launch({ processId: 'hog', command: HOG });
   await expect.poll(() => bot.process.inspect({ processId: 'hog' })).toMatchObject({ killedFor: 'memory' });
   expect(await host.cli(['exec', 'user', HOG])).toMatchObject({ stderr: expect.stringContaining('ran out of memory') });

@@ -136,3 +136,26 @@ test('at the cap the longest idle Computer makes room, and a busy or leased one 
   expect(outcomes.map(({ reason }) => reason?.reason).sort()).toEqual(['host_full', 'host_full', undefined, undefined]);
   expect(await host.containers()).toHaveLength(2);
 });
+
+test('a process that keeps writing does not keep it awake, and goes on with the new files after any wake', async ({
+  startHost,
+}) => {
+  const host = await startHost(PAUSING);
+  const bot = await host.open();
+  const command = 'for ((n = 0; ; n++)); do echo $n >file-$n; [ ! -e stop ] || exit 7; sleep 0.02; done';
+  await bot.process.launch({ processId: 'writer', command });
+  await expect.poll(async () => afterAnIdleTime(host).then(() => statusOf(host))).toBe('paused');
+  await filesOf(host.client).put('stop', '');
+  await bot.control.acquire({ ownerId: 'ada', holder: 'human' });
+  await expect.poll(() => bot.process.inspect({ processId: 'writer' })).toMatchObject({ exitCode: 7 });
+});
+
+test('at the cap, a guest that hangs does not hold up the start of another', async ({ startHost }) => {
+  const host = await startHost({ computer: { runningMax: 2 } });
+  const [hung, idle] = [await host.open('bot', 'hung'), await host.open('bot', 'idle')];
+  await sh(hung, 'guest=$PPID; (sleep 0.2; kill -STOP $guest) &');
+  await sh(idle, 'sleep 0.5');
+  await host.open();
+  expect([await stateOf(hung), await stateOf(idle)]).toEqual(['running', 'hibernated']);
+  await (await host.container('hung')).kill();
+});

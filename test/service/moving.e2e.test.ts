@@ -34,6 +34,9 @@ test('a drain waits for work, hibernates all, and refuses more until it is resum
     expect(await call).toMatchObject({ code: 'provider-unavailable', reason: 'draining', retryable: true });
   expect((await host.health()).status).toBe(503);
 
+  expect(await failure(host.client.store.collect({ userId: 'user' }))).toMatchObject({ reason: 'draining' });
+  expect((await host.cli(['hibernate', 'stuck', '--force'])).code).toBe(0);
+  expect((await host.cli(['drain'])).code).toBe(1);
   expect((await host.cli(['drain', '--force'])).code).toBe(0);
   expect(await host.containers()).toEqual([]);
   await host.cli(['drain', '--resume']);
@@ -95,4 +98,22 @@ test('on a shared bucket the original cannot take back what its restored copy se
   await old.start();
   expect(await filesOf(old.client).write({ path: 'file', text: 'stale' })).toMatchObject({ status: 'refused' });
   expect(await filesOf(host.client).text('file')).toBe('new');
+});
+
+test("a drain's checkpoint wins over other volumes of the same name", async ({ host, bot }) => {
+  await sh(bot, 'echo carried >/workspace/file');
+  const backup = join(scratchDirectory(), 'host.tar.gz');
+  for (const args of [
+    ['drain', '--checkpoint'],
+    ['backup', backup],
+    ['drain', '--resume'],
+  ])
+    await host.cli(args);
+  await sh(bot, 'echo other >/workspace/file');
+  await host.stop();
+  host.stateDir = join(host.directory, 'moved');
+  await host.cli(['restore', backup]);
+  await host.start();
+  await bot.computer.reprovision();
+  expect(await sh(bot, 'cat /workspace/file')).toBe('carried');
 });

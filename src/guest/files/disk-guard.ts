@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { statfsSync } from 'node:fs';
 import { text } from 'node:stream/consumers';
-import { delay, Serial } from '../../protocol/async.js';
+import { delay, Serial, within } from '../../protocol/async.js';
 import { ComputerError } from '../../protocol/errors.js';
 import { KiB, MiB } from '../../protocol/limits.js';
 import type { DiskLimits } from '../../wire/calls.js';
@@ -25,9 +25,9 @@ export class DiskGuard {
   readonly #stopWriters: () => Promise<void>;
   readonly #turns = new Serial();
   #limits?: DiskLimits;
+  #firstCount?: Promise<void>;
   #freeBytes = 0;
-  /** Until the first count, what the volumes held at the start is unknown. */
-  #usedBytes?: number;
+  #usedBytes = 0;
   #writtenSince = 0;
   /** What it used when it was found full, or has used at least since. */
   #fullAt?: number;
@@ -37,16 +37,17 @@ export class DiskGuard {
   }
 
   configure(limits: DiskLimits): void {
-    if (!this.#limits) void this.#watch();
     this.#limits = limits;
+    this.#firstCount ??= this.#watch();
   }
 
   async requireRoom(): Promise<void> {
+    await this.#firstCount;
     if (this.#fullAt !== undefined) await this.#turns.run(() => this.#look({ always: true }));
     if (this.#fullAt === undefined || !this.#limits) return;
     const { bytesMax } = this.#limits;
     const why =
-      (this.#usedBytes ?? 0) > bytesMax
+      this.#usedBytes > bytesMax
         ? `The Computer's files take more than its ${bytesMax / MiB} MiB.`
         : "The disk of the Computer's host is nearly full.";
     throw new ComputerError('limit-exceeded', why, {
@@ -55,8 +56,14 @@ export class DiskGuard {
     });
   }
 
-  async #watch(): Promise<void> {
-    this.#freeBytes = freeBytes();
+  /** Resolves after the first count, or a short wait for it. */
+  #watch(): Promise<void> {
+    const counted = this.#turns.run(() => this.#look({ always: true })).catch(() => {});
+    void counted.then(() => this.#keepLooking());
+    return within(LOOK_MS, counted, () => {});
+  }
+
+  async #keepLooking(): Promise<never> {
     for (let tookMs = 0; ; ) {
       await delay(Math.max(LOOK_MS, tookMs * MEASURING_SHARE));
       const startedAt = performance.now();
@@ -73,8 +80,7 @@ export class DiskGuard {
     this.#freeBytes = free;
     this.#writtenSince += Math.max(0, before - free);
     const isLow = free < reserveBytes;
-    const headroom =
-      this.#fullAt === undefined ? (isLow ? -1 : bytesMax - (this.#usedBytes ?? bytesMax - SLACK_BYTES)) : MiB;
+    const headroom = this.#fullAt === undefined ? (isLow ? -1 : bytesMax - this.#usedBytes) : MiB;
     if (!always && this.#writtenSince <= headroom) return;
 
     const used = await usedBytes();

@@ -10,7 +10,7 @@ export type OutputChunk = z.infer<typeof outputChunk>;
 export const killedFor = z
   .enum(['memory', 'disk'])
   .optional()
-  .describe('It failed, and while it ran the Computer had a process killed for want of this.');
+  .describe('It failed just after the Computer had a process killed for want of this.');
 
 export const runId = id.optional().describe("Work in this run's directory, and refuse a `cwd` or a write outside it.");
 

@@ -38,7 +38,9 @@ export class DiskStore implements ObjectStore {
   }
 
   put(key: string, body: Uint8Array | AsyncIterable<Uint8Array>): Promise<void> {
-    return this.#write(key, withinReserve(body, this.#directory, this.#reserveBytes), rename);
+    // Records are always written, since deleting files and stopping Computers takes them.
+    const isContent = key.includes('/blobs/');
+    return this.#write(key, isContent ? withinReserve(body, this.#directory, this.#reserveBytes) : body, rename);
   }
 
   create(key: string, body: Uint8Array): Promise<boolean> {

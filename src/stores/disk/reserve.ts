@@ -1,9 +1,7 @@
 import { statfs } from 'node:fs/promises';
 import { ComputerError } from '../../protocol/errors.js';
-import { KiB, MiB } from '../../protocol/limits.js';
+import { MiB } from '../../protocol/limits.js';
 
-/** Records of up to this size are always written, since deleting files and stopping Computers takes them. */
-const RECORD_BYTES_MAX = 64 * KiB;
 const CHECK_EVERY_BYTES = 8 * MiB;
 
 export async function freeBytesAt(directory: string): Promise<number> {
@@ -17,7 +15,7 @@ export async function* withinReserve(
   directory: string,
   reserveBytes: number,
 ): AsyncGenerator<Uint8Array> {
-  let [size, checkAt] = [0, RECORD_BYTES_MAX];
+  let [size, checkAt] = [0, 0];
   for await (const chunk of body instanceof Uint8Array ? [body] : body) {
     size += chunk.length;
     if (size > checkAt) {

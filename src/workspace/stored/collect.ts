@@ -1,4 +1,5 @@
 import { inParallel } from '../../protocol/async.js';
+import { ignoring } from '../../protocol/errors.js';
 import type { Result } from '../../protocol/methods.js';
 import { inBatches } from '../batches.js';
 import { byBlob, SMALL_BYTES_MAX } from './blobs.js';
@@ -21,7 +22,8 @@ export async function collect(
   await user.tenure.confirm();
   await user.refreshFamily();
   const expiredVersions = await expire(user, retention, now);
-  await repack(user, await user.blobs.list());
+  // A full disk has no room for new packs, and needs the sweep all the more.
+  await repack(user, await user.blobs.list()).catch(ignoring('limit-exceeded'));
   return { expiredVersions, deletedBlobs: await sweep(user) };
 }
 

@@ -58,6 +58,7 @@ export class BackendSync {
     this.#user = services.users.of(backend.userId, backend.forkId);
     this.#warnings = new SyncWarnings(services.health, services.log.child({ computerId: backend.computerId }));
     backend.onEvent((event) => this.#onEvent(event));
+    backend.link.onResume(() => this.#catchUp());
     const timer = setInterval(
       () => backend.link.isResting || this.reconcile({ routine: true }),
       services.scanIntervalMs,
@@ -127,7 +128,17 @@ export class BackendSync {
   }
 
   /** Resolves once the Computer has what was written while it was paused. */
-  catchUp(): Promise<unknown> | undefined {
+  get caughtUp(): Promise<unknown> | undefined {
+    return this.#catchingUp;
+  }
+
+  /** Undefined if the watchers cannot be relied on. */
+  async signal(): Promise<string | undefined> {
+    const { changes } = await this.#backend.link.call('root.signal', {});
+    return changes === undefined ? undefined : `${this.#backend.generation}-${this.#nonce}-${changes}`;
+  }
+
+  #catchUp(): void {
     const missed = [...this.#missed.values()];
     this.#missed.clear();
     if (missed.length > 0)
@@ -136,13 +147,6 @@ export class BackendSync {
         this.#each(missed, (sync) => this.#full(sync, { routine: true })),
         () => {},
       );
-    return this.#catchingUp;
-  }
-
-  /** Undefined if the watchers cannot be relied on. */
-  async signal(): Promise<string | undefined> {
-    const { changes } = await this.#backend.link.call('root.signal', {});
-    return changes === undefined ? undefined : `${this.#backend.generation}-${this.#nonce}-${changes}`;
   }
 
   async #restore(botId: string): Promise<Tally | undefined> {

@@ -30,6 +30,12 @@ export function defaultImage(kind: 'computer' | 'firewall' = 'computer'): string
   return `computerd-${kind}:${hash.digest('hex').slice(0, 12)}`;
 }
 
+/** By name. They are read at once, so that an upgrade of the package cannot give a running daemon another's pages. */
+export function pageFiles(): Map<string, Buffer> {
+  const directory = join(PACKAGE, 'dist/pages');
+  return new Map(readdirSync(directory).map((name) => [name, readFileSync(join(directory, name))]));
+}
+
 export function serviceFile(name: string): string {
   return readFileSync(join(PACKAGE, 'systemd', name), 'utf8');
 }

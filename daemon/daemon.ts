@@ -64,6 +64,7 @@ export async function startDaemon(config: Config): Promise<Daemon> {
   const effects = new Effects(new EffectJournal(state, key));
 
   const server = await startServer({ ...services, config, dispatcher: new Dispatcher(services, effects, log) });
+  services.links.baseUrl = (config.publicUrl ?? server.url).replace(/\/+$/, '');
   // A certificate seldom names the address that is listened on.
   writeFileSync(join(config.stateDir, STATE_FILES.url), `${(config.tls && config.publicUrl) || server.url}\n`);
   const running = new AbortController();

@@ -2,6 +2,7 @@ import type { Logger } from 'pino';
 import type { AuditLog } from '../src/access/audit-log.js';
 import { authorise, authoriseLease, type Named, requireScope } from '../src/access/authorise.js';
 import type { Principal } from '../src/access/tokens.js';
+import { asViewer, authoriseViewerLease } from '../src/access/viewer-rules.js';
 import { knownRevision } from '../src/computers/computer.js';
 import type { Attempt, Effects } from '../src/fence/effects.js';
 import type { ItemSink, Operation } from '../src/fence/operation.js';
@@ -27,6 +28,8 @@ export interface Request {
   sink: ItemSink<unknown>;
   /** Absent on a transport that cannot stream to the daemon. */
   upload?: AsyncIterable<Uint8Array>;
+  /** Aborts when a connection that outlasts its calls has closed. */
+  connection?: AbortSignal;
 }
 
 /** The parameters that the dispatcher itself reads, where a method has them. */
@@ -85,7 +88,7 @@ export class Dispatcher {
     const release = limits.admitCall(request.principal, userIdIn(request.params), { isStream: endless });
     let record: ReturnType<AuditLog['begin']> | undefined;
     try {
-      const params = parseRequest(schema, request.params ?? {}) as Common;
+      const params = parseRequest(schema, asViewer(request.principal, name, request.params ?? {})) as Common;
       record = audited ? audit.begin(name, request.principal, params) : undefined;
       const result = await this.#serve(name, params, request);
       record?.('ok', result);
@@ -127,7 +130,7 @@ export class Dispatcher {
     return replayed ? replayOf(name).refresh(result, params, look as Look) : result;
   }
 
-  async #authorised(name: MethodName, params: Common, { principal, sink, upload }: Request): Promise<Job> {
+  async #authorised(name: MethodName, params: Common, { principal, sink, upload, connection }: Request): Promise<Job> {
     const { scope, alsoNeeds, needs, primaryOnly, dependsOn = [] }: Method = methods[name];
     authorise(principal, scope, params);
     const further = alsoNeeds?.(params);
@@ -146,9 +149,11 @@ export class Dispatcher {
     const firstSentAt = effectAgeMs ? performance.now() - effectAgeMs : undefined;
     const computer =
       needs === 'daemon' || userId === undefined ? undefined : await this.#services.computers.of(userId, forkId);
-    authoriseLease(principal, scope, params, computer?.leases.find(leaseId));
+    const lease = computer?.leases.find(leaseId);
+    if (principal.viewer) authoriseViewerLease(principal, scope, leaseId, lease);
+    else authoriseLease(principal, scope, params, lease);
     const terms = { botId, dependsOn, expect, leaseId, firstSentAt, git };
-    return { name, params, principal, computer, terms, sink, upload: params.upload ? upload : undefined };
+    return { name, params, principal, computer, terms, sink, connection, upload: params.upload ? upload : undefined };
   }
 }
 

@@ -16,6 +16,7 @@ import { addServiceCommands } from './cli/service-commands.js';
 import { addStatusCommands } from './cli/status-commands.js';
 import { addStoreCommands } from './cli/store-commands.js';
 import { addTokenCommands } from './cli/token-commands.js';
+import { addViewCommands } from './cli/view-commands.js';
 
 // `computerd ls | head -1` is no failure.
 process.stdout.on('error', (error) => process.exit(codeOf(error) === 'EPIPE' ? 0 : 1));
@@ -31,12 +32,16 @@ const program = new Command('computerd')
       json ? reportError(new ComputerError('invalid-request', text.replace(/^error: /, '').trim()), true) : write(text),
   })
   .showHelpAfterError('Add --help to see the usage.')
-  .addHelpText('after', '\nFirst steps:\n  computerd setup\n  computerd demo\n  computerd serve');
+  .addHelpText(
+    'after',
+    '\nFirst steps:\n  computerd setup\n  computerd demo\n  computerd serve\n  computerd dashboard',
+  );
 addHostCommands(program);
 addServiceCommands(program);
 addStatusCommands(program);
 addTokenCommands(program);
 addComputerCommands(program);
+addViewCommands(program);
 addForwardCommand(program);
 addFilesCommands(program);
 addRecipeCommands(program);

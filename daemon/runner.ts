@@ -22,12 +22,13 @@ export interface Job {
   terms: Terms;
   sink: ItemSink<unknown>;
   upload?: AsyncIterable<Uint8Array>;
+  connection?: AbortSignal;
 }
 
 type Handler = (context: object, params: unknown) => unknown;
 
 export async function run(services: Services, job: Job, { operation, pins, begin }: Attempt): Promise<unknown> {
-  const { name, params, principal, computer, upload } = job;
+  const { name, params, principal, computer, upload, connection } = job;
   const method: Method = methods[name];
   const terms = pins ? { ...job.terms, expect: { ...pins, ...job.terms.expect } } : job.terms;
   const validate = () => operation.signal.throwIfAborted();
@@ -43,7 +44,7 @@ export async function run(services: Services, job: Job, { operation, pins, begin
     if (computer?.record.forkId) services.forks.noteWork(computer, method, principal, terms.botId);
     operation.allow(method.endless ? Infinity : (method.deadlineMs?.(params) ?? CALL_MS_DEFAULT));
     return (handlers[name] as Handler)(
-      { ...services, ...prepared, principal, computer, operation, sink, upload },
+      { ...services, ...prepared, principal, computer, operation, sink, upload, connection },
       params,
     );
   };

@@ -2,6 +2,7 @@ import type { Logger } from 'pino';
 import { AuditLog } from '../src/access/audit-log.js';
 import { Limits } from '../src/access/limits.js';
 import { Tokens } from '../src/access/tokens.js';
+import { ViewerLinks } from '../src/access/viewer-links.js';
 import { Browsers } from '../src/browser/browsers.js';
 import { Computers } from '../src/computers/computers.js';
 import { computerIdOf } from '../src/computers/ids.js';
@@ -126,6 +127,8 @@ export function createServices({
       lifecycle.evict().catch((err: unknown) => log.warn({ err, computerId: record.id }, 'stop failed'));
   };
 
+  const tokens = new Tokens(state, adminToken);
+  const links = new ViewerLinks(tokens, (id) => key.ticketFor(id));
   const identity = {
     version: VERSION,
     instanceId,
@@ -135,9 +138,8 @@ export function createServices({
   };
   const status = async () => {
     const [report, outdated] = await Promise.all([health.report(), outdatedOf(computers.loaded(), context)]);
-    return { ...identity, ...report, computers: computers.countByState(), outdated };
+    return { ...identity, url: links.baseUrl, ...report, computers: computers.countByState(), outdated };
   };
-  const tokens = new Tokens(state, adminToken);
   return {
     computers,
     hooks,
@@ -156,6 +158,7 @@ export function createServices({
     health,
     metrics,
     tokens,
+    links,
     limits: new Limits(config.limits),
     audit: new AuditLog(state, log),
     drain: new Drain({ computers, records, checkpoints, collector, health, runningMax: settings.runningMax }),

@@ -1,13 +1,14 @@
-// Compiles the daemon and the SDK, and bundles the guest into one file.
+// Compiles the daemon and the SDK, and bundles the guest and the pages.
 import { execFileSync } from 'node:child_process';
-import { chmodSync, rmSync } from 'node:fs';
+import { chmodSync, cpSync, rmSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 rmSync('dist', { recursive: true, force: true });
 try {
-  execFileSync('node_modules/.bin/tsc', { stdio: 'inherit' });
+  for (const project of ['.', 'src/viewer'])
+    execFileSync('node_modules/.bin/tsc', ['--project', project], { stdio: 'inherit' });
 } catch {
   process.exit(1);
 }
@@ -26,3 +27,15 @@ await build({
   external: ['bun:*'],
   logLevel: 'warning',
 });
+
+await build({
+  entryPoints: { viewer: 'src/viewer/viewer/main.tsx', dashboard: 'src/viewer/dashboard/main.tsx' },
+  outdir: 'dist/pages',
+  bundle: true,
+  format: 'esm',
+  target: ['chrome111', 'firefox119', 'safari16.4'],
+  minify: true,
+  external: ['ws'],
+  logLevel: 'warning',
+});
+cpSync('src/viewer/static', 'dist/pages', { recursive: true });

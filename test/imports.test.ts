@@ -16,7 +16,7 @@ const LAYERS = [
 ];
 
 /** These run elsewhere than in the daemon, and take nothing else with them. */
-const STANDALONE = { guest: ['wire', 'protocol'], client: ['protocol'] };
+const STANDALONE = { guest: ['wire', 'protocol'], client: ['protocol'], viewer: ['client', 'protocol'] };
 
 /** zod, pino and ws may be used anywhere. */
 const HOMES = {
@@ -28,6 +28,8 @@ const HOMES = {
   ignore: 'src/guest/',
   'jsonc-parser': 'daemon/config/',
   'playwright-core': 'src/browser/worker/',
+  preact: 'src/viewer/',
+  'preact/hooks': 'src/viewer/',
   'prom-client': 'src/health/',
   sharp: 'src/screen/',
   'tar-stream': 'src/providers/docker/',
@@ -41,7 +43,7 @@ const layerOf = (area) => LAYERS.findIndex((layer) => layer.includes(area));
 
 function isAllowed(file, specifier) {
   const from = areaOf(file);
-  if (specifier.startsWith('node:')) return from !== 'protocol' && from !== 'client';
+  if (specifier.startsWith('node:')) return !['protocol', 'client', 'viewer'].includes(from);
   if (!specifier.startsWith('.')) {
     if (from === 'protocol') return specifier === 'zod';
     return ['zod', 'pino', 'ws'].includes(specifier) || (specifier in HOMES && file.startsWith(HOMES[specifier]));
@@ -62,7 +64,7 @@ test('imports point one way, and each package has one home', () => {
     readdirSync(top, { recursive: true }).map((name) => join(top, name)),
   );
   const imports = files
-    .filter((file) => file.endsWith('.ts'))
+    .filter((file) => /\.tsx?$/.test(file))
     .flatMap((file) =>
       [...readFileSync(file, 'utf8').matchAll(/(?: from |^import |import\()'([^']+)'/gm)].map(([, to]) => [file, to]),
     );

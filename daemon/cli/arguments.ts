@@ -1,5 +1,7 @@
 /** Arguments and options that several commands share. */
+
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from '../../src/protocol/limits.js';
 import { readJsonFile } from '../config/file.js';
 import { type ClientFlags, clientCommand } from './connect.js';
 
@@ -11,6 +13,14 @@ export function between(least: number, most: number): (text: string) => number {
     if (text.trim() !== '' && Number(text) >= least && Number(text) <= most) return Number(text);
     throw new InvalidArgumentError(`It must be a number from ${least} to ${most}.`);
   };
+}
+
+const UNITS: Record<string, number> = { s: SECOND_MS, m: MINUTE_MS, h: HOUR_MS, d: DAY_MS };
+
+export function duration(text: string): number {
+  const [, count, unit = ''] = /^(\d+)([smhd])$/.exec(text) ?? [];
+  if (count) return Number(count) * (UNITS[unit] ?? 0);
+  throw new InvalidArgumentError('Write a whole number and a unit, such as 90s, 30m, 12h or 7d.');
 }
 
 export function userCommand(program: Command, name: string): Command {

@@ -8,6 +8,7 @@ import { feedWatchdog, notify } from '../service/notify.js';
 import { localDaemon, withClient, withConfigFlags, withServiceDefault } from './connect.js';
 import { report, terminalProgress } from './output.js';
 import { stopRequested } from './signals.js';
+import { dashboardLink } from './view-commands.js';
 
 type HostFlags = Flags & { json?: boolean };
 
@@ -78,14 +79,16 @@ export function addHostCommands(program: Command): void {
         const say = flags.json ? console.error : console.log;
         const url = daemon?.url ?? localDaemon(config.stateDir)?.url;
         const outcome = await withClient({ ...flags, url }, (client) => playDemo(client, { ...flags, say }));
+        const dashboard = flags.keepServing ? (await withClient({ ...flags, url }, dashboardLink)).url : undefined;
         const next = [
-          `\ncomputerd is serving on ${url}, with its token in ${config.stateDir}/admin-token. Try:`,
-          '  npx computerd ls',
+          `\nThe dashboard: ${dashboard}`,
+          `computerd is serving on ${url}, with its token in ${config.stateDir}/admin-token. Try:`,
+          `  npx computerd view ${DEMO_USER} --bot reader`,
           `  npx computerd exec ${DEMO_USER} --bot writer 'cat notes.txt'`,
           `  npx computerd screenshot ${DEMO_USER} --bot writer`,
         ];
         const stop = flags.keepServing && daemon && stopRequested();
-        report(flags, { ...outcome, url }, flags.keepServing ? next.join('\n') : 'Done.');
+        report(flags, { ...outcome, url, dashboard }, flags.keepServing ? next.join('\n') : 'Done.');
         await stop;
       } finally {
         await daemon?.stop();

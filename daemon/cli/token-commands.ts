@@ -1,12 +1,10 @@
 /** `computerd token`. */
-import { type Command, InvalidArgumentError } from 'commander';
+import type { Command } from 'commander';
 import type { Scope } from '../../src/client/index.js';
-import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from '../../src/protocol/limits.js';
 import { scopes } from '../../src/protocol/scopes.js';
+import { duration } from './arguments.js';
 import { type ClientFlags, clientCommand, withClient } from './connect.js';
 import { printable, report, tableOr } from './output.js';
-
-const UNITS: Record<string, number> = { s: SECOND_MS, m: MINUTE_MS, h: HOUR_MS, d: DAY_MS };
 
 type CreateFlags = ClientFlags & {
   user?: string;
@@ -16,12 +14,6 @@ type CreateFlags = ClientFlags & {
   ttl?: number;
   label?: string;
 };
-
-function duration(text: string): number {
-  const [, count, unit = ''] = /^(\d+)([smhd])$/.exec(text) ?? [];
-  if (count) return Number(count) * (UNITS[unit] ?? 0);
-  throw new InvalidArgumentError('Write a whole number and a unit, such as 90s, 30m, 12h or 7d.');
-}
 
 export function addTokenCommands(program: Command): void {
   const tokens = program.command('token').description('make, list and revoke tokens');

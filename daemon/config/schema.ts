@@ -18,6 +18,8 @@ const listen = z
     return z.NEVER;
   });
 
+const origins = z.array(webUrl.transform((url) => new URL(url).origin)).default([]);
+
 const provider = z.strictObject({
   id: z.string().regex(/^[a-z0-9][a-z0-9-]{0,31}$/, 'use up to 32 lower-case letters, digits and hyphens'),
   type: z.literal('docker').default('docker'),
@@ -35,7 +37,8 @@ export const configSchema = z
     listen: listen.prefault(DEFAULT_ADDRESS),
     publicUrl: webUrl.optional(),
     tls: z.strictObject({ cert: path, key: path }).optional(),
-    allowedOrigins: z.array(webUrl.transform((url) => new URL(url).origin)).default([]),
+    allowedOrigins: origins,
+    embedOrigins: origins,
     logLevel: z.enum(['debug', 'info', 'warn', 'error', 'silent']).default('info'),
     providers: z
       .array(provider)

@@ -1,9 +1,10 @@
-import { assignmentOf, describeComputer, requireAssignment } from '../../src/computers/computer.js';
+import { assignmentOf, type Computer, describeComputer, requireAssignment } from '../../src/computers/computer.js';
 import { workplaceOf } from '../../src/processes/command.js';
 import { abortable, within } from '../../src/protocol/async.js';
 import { SECOND_MS } from '../../src/protocol/limits.js';
+import type { ComputerOverview } from '../../src/protocol/methods/computer.js';
 import { doctor } from './doctor.js';
-import type { HandlersFor } from './types.js';
+import type { HandlersFor, Services } from './types.js';
 
 const CAPABILITIES = [
   'screen',
@@ -16,6 +17,7 @@ const CAPABILITIES = [
   'files',
   'ports',
   'control',
+  'viewer',
   'workspace',
   'runs',
   'checkpoints',
@@ -24,6 +26,14 @@ const CAPABILITIES = [
 
 /** `computer.get` answers without the checkpoints if the store takes longer. */
 const STORE_MS_MAX = 2 * SECOND_MS;
+
+function overviewOf(computer: Computer, { runs, workspace }: Pick<Services, 'runs' | 'workspace'>): ComputerOverview {
+  return {
+    ...describeComputer(computer),
+    activeRuns: runs.countActive(computer),
+    sync: workspace.syncStateOf(computer),
+  };
+}
 
 export const computerHandlers = {
   async 'computer.open'(call) {
@@ -52,8 +62,8 @@ export const computerHandlers = {
     requireAssignment(computer);
     return rebuilds.reprovision(computer, wish, precondition);
   },
-  'computer.get': async ({ computer, runs, rebuilds, checkpoints }, { limit }) => ({
-    ...describeComputer(computer),
+  'computer.get': async ({ computer, runs, workspace, rebuilds, checkpoints }, { limit }) => ({
+    ...overviewOf(computer, { runs, workspace }),
     lineage: computer.lineage.recent(limit),
     attachments: computer.attachments.recent(limit),
     runs: runs.list(computer, { limit }),
@@ -62,16 +72,17 @@ export const computerHandlers = {
       () => undefined,
     ),
   }),
-  'computer.list': ({ computers }) => ({ computers: computers.assigned().map(describeComputer) }),
+  'computer.list': (call) => ({ computers: call.computers.assigned().map((computer) => overviewOf(computer, call)) }),
   async 'computer.hibernate'({ computer, precondition }, options) {
     requireAssignment(computer);
     return { state: await computer.lifecycle.hibernate(options, precondition) };
   },
-  async 'computer.destroy'({ computer, users, forks, precondition }, options) {
+  async 'computer.destroy'({ computer, users, forks, links, precondition }, options) {
     // A User can have stored files without ever having had a Computer.
     const { registry } = users.of(computer.record.userId);
     if (options.purge && !computer.record.assignment) await registry.refresh();
     if (!options.purge || registry.roots.size === 0) requireAssignment(computer);
+    if (options.purge) links.revokeAll(computer.record.userId);
     if (options.purge) await forks.discardAll(computer);
     return { state: await computer.lifecycle.destroy(options, precondition) };
   },

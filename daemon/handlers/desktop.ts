@@ -1,12 +1,18 @@
 import { askDesktop } from '../../src/computers/desktops.js';
-import { act, focusWindow } from '../../src/desktop/input.js';
+import { act, focusWindow, releaseAfter } from '../../src/desktop/input.js';
 import { checkCapture, screenOf } from '../../src/screen/screen.js';
 import type { HandlersFor } from './types.js';
 
 export const desktopHandlers = {
   'screen.capture': (call, options) => screenOf(call.desktop).capture(call, options),
   'screen.watch': ({ desktop, operation, sink }, options) => screenOf(desktop).watch(operation, options, sink),
+  'screen.pointer': ({ desktop, operation, sink }) => screenOf(desktop).pointer.serve(sink, operation.signal),
+  async 'screen.thumbnail'({ computer, operation }, { botId, maxWidth }) {
+    const desktop = computer.lifecycle.backend?.desktops.running(botId);
+    return { bytes: desktop && (await screenOf(desktop).thumbnail(maxWidth, operation.signal)) };
+  },
   async 'input.act'(call, params) {
+    if (call.connection) releaseAfter(call.connection, call, params.actions);
     if (!params.capture) return act(call, params);
     const screen = screenOf(call.desktop);
     checkCapture(call.desktop.size, params.capture, 'capture.');

@@ -6,6 +6,7 @@ import { desktopHandlers } from './desktop.js';
 import { processHandlers } from './processes.js';
 import { runHandlers } from './runs.js';
 import type { Handlers } from './types.js';
+import { viewerHandlers } from './viewer.js';
 import { workspaceHandlers } from './workspace.js';
 
 /** A method without a handler does not compile. */
@@ -15,6 +16,7 @@ export const handlers: Handlers = {
   ...browserHandlers,
   ...processHandlers,
   ...controlHandlers,
+  ...viewerHandlers,
   ...workspaceHandlers,
   ...runHandlers,
   'token.create': ({ tokens }, wish) => tokens.create(wish),

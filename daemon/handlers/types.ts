@@ -1,6 +1,7 @@
 import type { AuditLog } from '../../src/access/audit-log.js';
 import type { Limits } from '../../src/access/limits.js';
 import type { Principal, Tokens } from '../../src/access/tokens.js';
+import type { ViewerLinks } from '../../src/access/viewer-links.js';
 import type { Browsers } from '../../src/browser/browsers.js';
 import type { DesktopCall } from '../../src/computers/admission.js';
 import type { Computer } from '../../src/computers/computer.js';
@@ -40,6 +41,7 @@ export interface Services {
   health: Health;
   metrics: Metrics;
   tokens: Tokens;
+  links: ViewerLinks;
   limits: Limits;
   audit: AuditLog;
   drain: Drain;
@@ -60,6 +62,7 @@ type CallContext<Name extends MethodName> = Services &
     principal: Principal;
     operation: Operation;
     sink: ItemSink<Item<Name>>;
+    connection?: AbortSignal;
     upload?: AsyncIterable<Uint8Array>;
   };
 

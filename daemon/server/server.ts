@@ -15,6 +15,7 @@ import { DEVTOOLS_PATH, serveDevtools } from './devtools.js';
 import { checkHostAndOrigin, httpUrl, tokenOf } from './guard.js';
 import { sendError, sendJson, serveCall } from './http-call.js';
 import { createListener, reloadCertificate } from './listener.js';
+import { Pages } from './pages.js';
 import { Session } from './session.js';
 
 const CALL_PREFIX = '/v1/';
@@ -39,9 +40,10 @@ export async function startServer(parts: Parts): Promise<Server> {
     maxPayload: MESSAGE_BYTES_MAX,
     handleProtocols: (offered) => offered.has(SUBPROTOCOL) && SUBPROTOCOL,
   });
+  const pages = new Pages(config);
   const upgrading = new Set<Duplex>();
   const server = createListener(config, (request, response) => {
-    route(parts, request, response).catch((error: unknown) => sendError(response, ComputerError.from(error)));
+    route(parts, pages, request, response).catch((error: unknown) => sendError(response, ComputerError.from(error)));
   });
   server.on('upgrade', async (request, socket, head) => {
     const accept = (onOpen: (webSocket: WebSocket) => void) => sockets.handleUpgrade(request, socket, head, onOpen);
@@ -88,20 +90,27 @@ export async function startServer(parts: Parts): Promise<Server> {
   };
 }
 
+function prefixOf({ publicUrl }: Config): string {
+  return publicUrl === undefined ? '' : new URL(publicUrl).pathname.replace(/\/+$/, '');
+}
+
 /** A proxy may pass the path of `publicUrl` on, or strip it. */
-function pathOf(request: IncomingMessage, { publicUrl }: Config): string {
-  const path = request.url?.split('?')[0] ?? '';
-  const prefix = publicUrl === undefined ? '' : new URL(publicUrl).pathname.replace(/\/+$/, '');
+function pathOf(request: IncomingMessage, config: Config): string {
+  const [path, prefix] = [request.url?.split('?')[0] ?? '', prefixOf(config)];
   return path.startsWith(`${prefix}/`) ? path.slice(prefix.length) : path;
 }
 
 async function route(
   { config, dispatcher, tokens, health, limits, metrics }: Parts,
+  pages: Pages,
   request: IncomingMessage,
   response: ServerResponse,
 ) {
   checkHostAndOrigin(request, config);
   const path = pathOf(request, config);
+  // The pages' addresses are relative, and so need the slash after a proxy's path.
+  if (path === prefixOf(config)) return void response.writeHead(308, { location: `${path}/` }).end();
+  if (pages.serve(path, request, response)) return;
   if (path === '/healthz') return sendJson(response, 200, { alive: true });
   if (path === '/readyz') {
     const report = await health.report();

@@ -8,7 +8,7 @@ import { bytesIn } from '../../src/protocol/fields.js';
 import { decodeMessage, encodeMessage } from '../../src/protocol/framing.js';
 import { MESSAGE_BYTES_MAX, MESSAGE_VALUES_MAX, SOCKET_BACKLOG_BYTES_MAX } from '../../src/protocol/limits.js';
 import { isMethodName } from '../../src/protocol/methods.js';
-import { ACK, CANCEL, CLOSE_UNAUTHORIZED, INPUT, ITEM, rpcCodes } from '../../src/protocol/rpc.js';
+import { ACK, CANCEL, CLOSE_UNAUTHORIZED, INPUT, ITEM, PING, rpcCodes } from '../../src/protocol/rpc.js';
 import { parseRequest } from '../../src/protocol/validation.js';
 import type { Dispatcher } from '../dispatcher.js';
 import { Upload } from './upload.js';
@@ -44,6 +44,7 @@ export class Session {
   /** A call without an id is kept under a symbol. */
   readonly #calls = new Map<CallId | symbol, Call>();
   readonly #drained = new Condition();
+  readonly #closed = new AbortController();
   #resumeAt = 0;
 
   /** `pace` says for how many milliseconds to stop reading after a message of this size. */
@@ -64,6 +65,7 @@ export class Session {
       const gone =
         code === CLOSE_ABNORMAL ? CONNECTION_LOST : new ComputerError('aborted', 'The connection was closed.');
       for (const { operation } of this.#calls.values()) operation.abort(gone);
+      this.#closed.abort(gone);
     });
   }
 
@@ -87,6 +89,7 @@ export class Session {
       message = decodeMessage(data, MESSAGE_VALUES_MAX);
       const { id, method, params } = parseRequest(envelope, message);
       if (method === CANCEL || method === ACK || method === INPUT) this.#steer(method, params);
+      else if (method === PING) this.#send({ id, result: {} });
       else if (id === undefined || !this.#calls.has(id)) void this.#call(id, method, params);
       else this.#fail(null, rpcCodes.invalidRequest, new ComputerError('invalid-request', 'id: is already in flight'));
     } catch (error) {
@@ -136,6 +139,7 @@ export class Session {
         operation,
         sink,
         upload,
+        connection: this.#closed.signal,
       });
       if (id !== undefined) this.#send({ id, result });
     } catch (thrown) {

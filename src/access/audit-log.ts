@@ -17,6 +17,7 @@ const DETAILS = [
   'providerId',
   'checkpointId',
   'experiment',
+  'control',
   'force',
   'purge',
 ];

@@ -71,9 +71,9 @@ export class Limits {
     return () => void held[limit]--;
   }
 
-  #accountOf({ userId: own, botId }: Principal, named?: string): Account {
+  #accountOf({ userId: own, botId, viewer }: Principal, named?: string): Account {
     if (performance.now() - this.#sweptAt > MINUTE_MS) this.#sweep();
-    const key = `${botId === undefined ? 'user' : 'bots'} ${own ?? named ?? ''}`;
+    const key = `${botId === undefined || viewer?.control ? 'user' : 'bots'} ${own ?? named ?? ''}`;
     const allowance = (perSecond: number) => new Allowance(perSecond, BURST_SECONDS * perSecond);
     const account = this.#accounts.get(key) ?? {
       held: { callsPerUser: 0, streamsPerUser: 0, connectionsPerUser: 0 },

@@ -1,6 +1,7 @@
 import { createHash, randomBytes, randomUUID } from 'node:crypto';
 import { ComputerError, invalidField } from '../protocol/errors.js';
 import { HOUR_MS } from '../protocol/limits.js';
+import type { Lease } from '../protocol/methods/control.js';
 import type { TokenInfo } from '../protocol/methods/token.js';
 import { type Scope, scopes } from '../protocol/scopes.js';
 import type { State } from '../state/state.js';
@@ -11,14 +12,24 @@ const KINDS = ['bot', 'user', 'admin'] as const;
 /** Lets a secret scanner, or a person, recognise a token. */
 const PREFIX = 'cpd_';
 
+/** What a viewer link may do. `ownerId` is that of its lease, and `issuerId` names the token that it ends with. */
+export interface Viewer {
+  control: boolean;
+  scope: Lease['scope'];
+  ownerId: string;
+  issuerId: string;
+}
+
+export type Grant = TokenInfo & { viewer?: Viewer };
+
 /** Who is calling. */
-export interface Principal extends Pick<TokenInfo, 'id' | 'label' | 'userId' | 'botId' | 'forkId' | 'scopes'> {
+export interface Principal extends Pick<Grant, 'id' | 'label' | 'userId' | 'botId' | 'forkId' | 'scopes' | 'viewer'> {
   /** Aborts when the token is revoked or expires. */
   ended: AbortSignal;
 }
 
 interface Entry {
-  info: TokenInfo;
+  info: Grant;
   hash: string;
   lifetime: AbortController;
   timer?: NodeJS.Timeout;
@@ -39,7 +50,7 @@ function granted(allowed: Scope[], wished: Scope[] | undefined): Scope[] {
   return allowed.filter((name) => wished.includes(name) || (name === 'workspace' && wished.includes('memory')));
 }
 
-/** The admin token, and those that were made with it. Only hashes are kept. */
+/** The admin token, those that were made with it, and the tickets of viewer links. Only hashes are kept. */
 export class Tokens {
   readonly #state: State;
   readonly #admin: { hash: string; principal: Principal };
@@ -53,8 +64,9 @@ export class Tokens {
       ended: new AbortController().signal,
     };
     this.#admin = { hash: hashOf(adminToken), principal };
+    // Links come first, so that they end with a token that has expired meanwhile.
     for (const { hash, info } of state.all<{ hash: string; info: string }>(
-      'SELECT hash, info FROM tokens ORDER BY rowid',
+      "SELECT hash, info FROM tokens ORDER BY info ->> 'viewer' IS NULL, rowid",
     )) {
       this.#add(hash, JSON.parse(info));
     }
@@ -97,15 +109,24 @@ export class Tokens {
       expiresAt: ttlMs === undefined ? undefined : new Date(now + ttlMs).toISOString(),
     };
     const token = PREFIX + randomBytes(32).toString('hex');
-    this.#state.run('INSERT INTO tokens VALUES (?, ?)', hashOf(token), JSON.stringify(info));
-    this.#add(hashOf(token), info);
+    this.grant(token, info);
     return { ...info, token };
   }
 
+  /** Granting the same secret again changes its terms, and leaves its connections open. */
+  grant(secret: string, info: Grant): void {
+    this.#state.run('INSERT OR REPLACE INTO tokens VALUES (?, ?)', hashOf(secret), JSON.stringify(info));
+    this.#add(hashOf(secret), info);
+  }
+
+  grants(): Grant[] {
+    return [...this.#byHash.values()].map(({ info }) => info);
+  }
+
   list({ userId, botId }: { userId?: string; botId?: string }): TokenInfo[] {
-    return [...this.#byHash.values()]
-      .map(({ info }) => info)
-      .filter((info) => (userId ?? info.userId) === info.userId && (botId ?? info.botId) === info.botId);
+    return this.grants().filter(
+      (info) => !info.viewer && (userId ?? info.userId) === info.userId && (botId ?? info.botId) === info.botId,
+    );
   }
 
   revoke(id: string): void {
@@ -119,8 +140,10 @@ export class Tokens {
     for (const { timer } of this.#byHash.values()) clearTimeout(timer);
   }
 
-  #add(hash: string, info: TokenInfo): void {
-    const entry: Entry = { info, hash, lifetime: new AbortController() };
+  #add(hash: string, info: Grant): void {
+    const known = this.#byHash.get(hash);
+    clearTimeout(known?.timer);
+    const entry: Entry = { info, hash, lifetime: known?.lifetime ?? new AbortController() };
     this.#byHash.set(hash, entry);
     // A timer cannot be set weeks ahead.
     const check = () => {
@@ -130,11 +153,13 @@ export class Tokens {
     if (info.expiresAt) check();
   }
 
-  #remove({ hash, lifetime, timer }: Entry, why: string): void {
+  #remove({ info, hash, lifetime, timer }: Entry, why: string): void {
     this.#state.run('DELETE FROM tokens WHERE hash = ?', hash);
     this.#byHash.delete(hash);
     clearTimeout(timer);
-    lifetime.abort(new ComputerError('unauthorized', `The token ${why}.`));
+    lifetime.abort(new ComputerError('unauthorized', `The ${info.viewer ? 'link' : 'token'} ${why}.`));
+    if (!info.viewer)
+      for (const entry of this.#byHash.values()) if (entry.info.viewer?.issuerId === info.id) this.#remove(entry, why);
   }
 }
 

@@ -1,5 +1,5 @@
 import { Condition, onAbort } from '../protocol/async.js';
-import { ComputerError, errorBody } from '../protocol/errors.js';
+import { ComputerError, isErrorBody } from '../protocol/errors.js';
 import { decodeMessage, encodeMessage } from '../protocol/framing.js';
 import { MESSAGE_BYTES_MAX, MiB, SECOND_MS, UPLOAD_CHUNK_BYTES_MAX, UPLOAD_WINDOW } from '../protocol/limits.js';
 import { ACK, CANCEL, INPUT, ITEM } from '../protocol/rpc.js';
@@ -122,7 +122,10 @@ export class Connection {
     else if (method === ACK) {
       pending.inFlight--;
       this.#acknowledged.notify();
-    } else if (error) pending.reject(ComputerError.fromBody(errorBody.parse(error.data)));
+    } else if (error)
+      pending.reject(
+        isErrorBody(error.data) ? ComputerError.fromBody(error.data) : ComputerError.from('The answer is not valid.'),
+      );
     else if (method === undefined) pending.resolve(result);
   }
 }

@@ -1,4 +1,4 @@
-import { ComputerError, errorBody, messageOf } from '../protocol/errors.js';
+import { ComputerError, isErrorBody, messageOf } from '../protocol/errors.js';
 import { SECOND_MS } from '../protocol/limits.js';
 import { SOCKET_PATH, SUBPROTOCOL, TOKEN_SUBPROTOCOL_PREFIX } from '../protocol/rpc.js';
 
@@ -51,8 +51,8 @@ async function explainRefusal(url: string, address: string, token: string): Prom
       headers: { authorization: `Bearer ${token}` },
       signal: AbortSignal.timeout(CONNECT_MS_MAX),
     });
-    const body = errorBody.safeParse(((await response.json()) as { error?: unknown }).error).data;
-    if (body && body.code !== 'invalid-request') return ComputerError.fromBody(body);
+    const { error: body } = (await response.json()) as { error?: unknown };
+    if (isErrorBody(body) && body.code !== 'invalid-request') return ComputerError.fromBody(body);
   } catch (error) {
     detail = messageOf((error instanceof Error && error.cause) || error);
   }

@@ -2,7 +2,7 @@ import type { DesktopCall } from '../computers/admission.js';
 import { askDesktop, type Desktop, pinTarget } from '../computers/desktops.js';
 import { checkRevision } from '../fence/fence.js';
 import { matchesApp } from '../fence/revision.js';
-import { abortable, Serial } from '../protocol/async.js';
+import { abortable, onAbort, Serial } from '../protocol/async.js';
 import { ComputerError } from '../protocol/errors.js';
 import type { Action } from '../protocol/methods/input.js';
 import type { Parsed } from '../protocol/methods.js';
@@ -55,7 +55,8 @@ export function act(
   operation.progress = { actions: 0, characters: 0 };
 
   return inTurn(call, async () => {
-    const sticky = !call.byHuman && (first === 'type' || first === 'key') ? desktop.seen.target : undefined;
+    const sticky =
+      !call.byHuman && (first === 'type' || first === 'key' || first === 'keyDown') ? desktop.seen.target : undefined;
     if (sticky || app) {
       const found = await askDesktop(call, 'window.focused', {});
       checkRevision({ target: sticky }, { target: targetOf(found) });
@@ -76,6 +77,27 @@ export function act(
     const revision = first ? pinTarget(call, targetOf(acted)) : { ...call.revision, ...desktop.seen };
     return { actionsRun: steps.length, revision, settled: acted.settled };
   });
+}
+
+/** For each connection, what undoes its hold on each desktop. */
+const holds = new WeakMap<AbortSignal, Map<Desktop, () => void>>();
+
+/** Sees to it that what a human holds down comes up when their connection ends. A Bot's is not, since the SDK reconnects unseen. */
+export function releaseAfter(
+  connection: AbortSignal,
+  { byHuman, desktop, claim }: DesktopCall,
+  actions: Action[],
+): void {
+  if (!byHuman || !actions.some(({ type }) => type === 'keyDown' || type === 'mouseDown')) return;
+  const held = holds.get(connection) ?? new Map();
+  holds.set(connection, held);
+  held.get(desktop)?.();
+  // It fails if the lease or the display has ended, and then nothing is held any more.
+  const release = () =>
+    desktop.link
+      .call('input.act', { displayId: desktop.displayId, claim, steps: [{ type: 'releaseAll' }] })
+      .catch(() => {});
+  held.set(desktop, onAbort(connection, release));
 }
 
 export function focusWindow(call: DesktopCall, windowId: number): Promise<Revision> {

@@ -48,6 +48,9 @@ function stepOf(action: Action, field: string, screen: Size): Step {
       return { type: 'type', keysyms: read('text', () => keysymsOfText(action.text)) };
     case 'key':
       return { ...action, type: 'chord', keysyms: read('keys', () => keysymsOfChord(action.keys)) };
+    case 'keyDown':
+    case 'keyUp':
+      return { type: 'key', keysym: read('key', () => keysymOfName(action.key)), down: action.type === 'keyDown' };
     case 'wait':
       return action;
   }

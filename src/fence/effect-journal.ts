@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { canonicalJson } from '../protocol/canonical.js';
-import type { ErrorBody } from '../protocol/errors.js';
+import type { ErrorBody } from '../protocol/error-body.js';
 import { decodeMessage, encodeBinary, stringifyWith } from '../protocol/framing.js';
 import { HOUR_MS, MINUTE_MS, MiB } from '../protocol/limits.js';
 import type { Expectation } from '../protocol/revision.js';

@@ -90,6 +90,8 @@ export function createHandlers(): Handlers {
       return {};
     },
     'screen.cursor': async ({ displayId }) => ({ cursor: await desktops.get(displayId).framebuffer.cursor() }),
+    'screen.pointer': ({ displayId }, { emit, signal }) =>
+      desktops.get(displayId).framebuffer.followCursor(emit, signal),
 
     'input.act': (params, { signal }) =>
       gate.pass(params.claim, signal, (turn) => desktops.get(params.displayId).hands.act(params, turn)),

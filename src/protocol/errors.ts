@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import type { ErrorBody } from './error-body.js';
 
 /** Every error code, with its HTTP status, whether a plain retry can help, and its meaning. */
 export const errorCodes = {
@@ -31,17 +31,6 @@ export const errorCodes = {
 } as const;
 
 export type ErrorCode = keyof typeof errorCodes;
-
-/** An error as it travels. It is bounded, since a guest sends these too. */
-export const errorBody = z.object({
-  code: z.enum(Object.keys(errorCodes) as ErrorCode[]),
-  message: z.string().max(4096),
-  retryable: z.boolean(),
-  reason: z.string().max(64).optional(),
-  hint: z.string().max(1024).optional(),
-  progress: z.object({ started: z.boolean(), actions: z.int(), characters: z.int() }).partial().optional(),
-});
-export type ErrorBody = z.infer<typeof errorBody>;
 
 /** How much of an interrupted mutation ran: whether a command started, or the whole actions and further characters. */
 export type Progress = NonNullable<ErrorBody['progress']>;
@@ -86,6 +75,12 @@ export class ComputerError extends Error {
     const { code, retryable, reason, hint, progress } = this;
     return { code, message: this.message.slice(0, 4096), retryable, reason, hint, progress };
   }
+}
+
+/** For what a daemon has sent. A guest's errors are checked against the schema. */
+export function isErrorBody(value: unknown): value is ErrorBody {
+  const { code, message } = (value ?? {}) as Partial<ErrorBody>;
+  return typeof code === 'string' && typeof message === 'string' && Object.hasOwn(errorCodes, code);
 }
 
 export function messageOf(error: unknown): string {

@@ -16,6 +16,7 @@ import { screenMethods } from './methods/screen.js';
 import { storeMethods } from './methods/store.js';
 import { syncMethods } from './methods/sync.js';
 import { tokenMethods } from './methods/token.js';
+import { viewerMethods } from './methods/viewer.js';
 import { windowMethods } from './methods/window.js';
 import { workspaceMethods } from './methods/workspace.js';
 
@@ -31,6 +32,7 @@ export const methods = {
   ...processMethods,
   ...fileMethods,
   ...controlMethods,
+  ...viewerMethods,
   ...workspaceMethods,
   ...syncMethods,
   ...runMethods,

@@ -19,6 +19,9 @@ export const INPUT = '$/input';
 /** Either way, with `{id}`: one `$/input`, or one item of a call that set `streamWindow`, has been consumed. */
 export const ACK = '$/ack';
 
+/** A request that is answered with `{}`, since a page cannot send a WebSocket's own ping. */
+export const PING = '$/ping';
+
 /** The numeric `error.code`. The daemon's own error is in `error.data`. */
 export const rpcCodes = {
   parseError: -32700,

@@ -3,7 +3,7 @@ import { z } from 'zod';
 /** What a token may do. Each method needs one scope. `from` is the narrowest kind of token that may have it. */
 export const scopes = {
   computer: { from: 'bot', meaning: 'Open, describe and check the Computer.' },
-  screen: { from: 'bot', meaning: 'Capture and watch the screen, and list its windows.' },
+  screen: { from: 'bot', meaning: 'Capture and watch the screen, list its windows, and make view-only links.' },
   input: { from: 'bot', meaning: 'Use the keyboard, the pointer, the focus and the clipboard.' },
   browser: { from: 'bot', meaning: "Drive the Bot's browser, with the logins and local files that it can reach." },
   exec: { from: 'bot', meaning: 'Run commands and processes, and reach ports.' },
@@ -15,7 +15,10 @@ export const scopes = {
   checkpoints: { from: 'bot', meaning: 'Make and list checkpoints.' },
   review: { from: 'bot', meaning: "Read a fork's diff, and review it." },
   events: { from: 'bot', meaning: 'Watch events.' },
-  human: { from: 'user', meaning: 'Hold or use a lease as a human. Goes with `control`.' },
+  human: {
+    from: 'user',
+    meaning: 'Hold or use a lease as a human, and make links that can take over. Goes with `control`.',
+  },
   lifecycle: {
     from: 'user',
     meaning:

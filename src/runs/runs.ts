@@ -40,7 +40,7 @@ export class Runs {
     const history = this.#historyOf(computer);
     const start = async () => {
       operation.signal.throwIfAborted();
-      if (history.recent(ACTIVE_MAX, { status: 'active' }).length === ACTIVE_MAX)
+      if (this.countActive(computer) === ACTIVE_MAX)
         throw new ComputerError('limit-exceeded', `This Computer already has ${ACTIVE_MAX} active runs.`, {
           hint: 'Finish some.',
         });
@@ -70,6 +70,10 @@ export class Runs {
     };
     operation.step = "making the run's checkouts";
     return abortable(computer.turns.run(start), operation.signal);
+  }
+
+  countActive(computer: Computer): number {
+    return this.#historyOf(computer).recent(ACTIVE_MAX, { status: 'active' }).length;
   }
 
   workplaceOf(computer: Computer, runId: string): Workplace {

@@ -1,11 +1,12 @@
 import type { ItemSink } from '../fence/operation.js';
-import { abortable, Condition, delay } from '../protocol/async.js';
+import { abortable, Condition, delay, within } from '../protocol/async.js';
 import type { Rectangle } from '../protocol/fields.js';
 import { SECOND_MS } from '../protocol/limits.js';
 import type { Frame, WatchOptions } from '../protocol/methods/screen.js';
 import { coalesce } from '../wire/rectangles.js';
-import { type Encoded, encode, mediaTypeOf } from './encoder.js';
+import { type Encoded, type Encoding, encode, mediaTypeOf } from './encoder.js';
 import type { Mirror } from './mirror.js';
+import { Motion } from './motion.js';
 
 /**
  * One display's stream, for all viewers who want the same encoding and rate. Only the latest update is kept: a viewer
@@ -16,6 +17,7 @@ export class Broadcast {
   readonly #options: WatchOptions;
   readonly #changed = new Condition();
   readonly #over = new AbortController();
+  readonly #motion?: Motion;
   #dirty: Rectangle[] = [];
   #latest?: Promise<Frame>;
   /** Counts the updates so far. */
@@ -26,6 +28,7 @@ export class Broadcast {
   constructor(mirror: Mirror, options: WatchOptions) {
     this.#mirror = mirror;
     this.#options = options;
+    this.#motion = options.motionQuality === undefined ? undefined : new Motion();
     const stop = mirror.onChange((changed) => {
       this.#dirty = coalesce([...this.#dirty, ...changed]);
     });
@@ -74,12 +77,17 @@ export class Broadcast {
   async #produce(): Promise<never> {
     for (;;) {
       await this.#changed.until(() => this.#waitingViewers > 0, this.over);
-      if (this.#dirty.length === 0) await this.#mirror.untilDamaged(this.over);
+      if (this.#dirty.length === 0) await this.#untilDue();
       const nextAt = performance.now() + SECOND_MS / this.#options.maxFps;
       await this.#mirror.refresh();
-      if (this.#dirty.length > 0) {
-        const regions = this.#dirty.splice(0);
-        this.#latest = this.#frame(false, regions, (region) => encode(this.#mirror.frame.crop(region), this.#options));
+      const changed = this.#dirty.splice(0);
+      const { regions, isCheap } = this.#motion?.next(changed, performance.now()) ?? {
+        regions: changed,
+        isCheap: false,
+      };
+      if (regions.length > 0) {
+        const chosen = this.#encodingFor(isCheap);
+        this.#latest = this.#frame(false, regions, chosen, (region) => encode(this.#mirror.frame.crop(region), chosen));
         this.#tick++;
         this.#changed.notify();
         await this.#latest;
@@ -88,20 +96,41 @@ export class Broadcast {
     }
   }
 
+  /** Until something is drawn, or what was blurred is to be sent sharp. */
+  #untilDue(): Promise<void> {
+    const damaged = this.#mirror.untilDamaged(this.over);
+    const restsAt = this.#motion?.restsAt;
+    return restsAt === undefined ? damaged : within(Math.max(0, restsAt - performance.now()), damaged, () => {});
+  }
+
+  #encodingFor(isCheap: boolean): Encoding {
+    const { format, quality, motionQuality } = this.#options;
+    return isCheap && motionQuality ? { format: 'jpeg', quality: motionQuality } : { format, quality };
+  }
+
   #keyFrame(): Promise<Frame> {
     const { size } = this.#mirror.desktop;
     const whole = { x: 0, y: 0, ...size };
-    return this.#frame(true, [whole], (region) => this.#mirror.encode({ ...this.#options, region, width: size.width }));
+    const isCheap = this.#motion?.isMoving ?? false;
+    if (isCheap) this.#motion?.blur([whole]);
+    const chosen = this.#encodingFor(isCheap);
+    return this.#frame(true, [whole], chosen, (region) =>
+      this.#mirror.encode({ ...chosen, region, width: size.width }),
+    );
   }
 
   /** Takes the pixels before it first yields, so all rectangles are of one moment. */
-  async #frame(key: boolean, regions: Rectangle[], render: (region: Rectangle) => Promise<Encoded>): Promise<Frame> {
+  async #frame(
+    key: boolean,
+    regions: Rectangle[],
+    { format }: Encoding,
+    render: (region: Rectangle) => Promise<Encoded>,
+  ): Promise<Frame> {
     const { backendGeneration, displayId, size } = this.#mirror.desktop;
     const capturedAt = new Date().toISOString();
     const rectangles = await Promise.all(
       regions.map(async (region) => ({ ...region, bytes: (await render(region)).bytes })),
     );
-    const mediaType = mediaTypeOf(this.#options.format);
-    return { key, backendGeneration, displayId, ...size, mediaType, capturedAt, rectangles };
+    return { key, backendGeneration, displayId, ...size, mediaType: mediaTypeOf(format), capturedAt, rectangles };
   }
 }

@@ -36,6 +36,17 @@ export async function encode(picture: Picture, { format, quality }: Encoding, wi
   return { bytes: await image.toBuffer(), width, height };
 }
 
+/** The pointer as a PNG, whose alpha is not premultiplied. */
+export function encodeCursor({ pixels, width, height }: Cursor): Promise<Uint8Array> {
+  const rgba = Uint8ClampedArray.from(pixels, (alpha, index) => {
+    const [first, channel] = [index - (index % 4), index % 4];
+    return channel === 3 ? alpha : ((pixels[first + 2 - channel] ?? 0) * 255) / (pixels[first + 3] || 1);
+  });
+  return sharp(rgba, { raw: { width, height, channels: 4 } })
+    .png()
+    .toBuffer();
+}
+
 /** Blends the pointer into a picture that shows `region` of the screen. */
 export function drawCursor({ pixels }: Picture, region: Rectangle, cursor: Cursor): void {
   const left = cursor.x - region.x;

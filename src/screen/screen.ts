@@ -13,6 +13,9 @@ import { contains } from '../wire/rectangles.js';
 import { Broadcast } from './broadcast.js';
 import { mediaTypeOf } from './encoder.js';
 import { Mirror } from './mirror.js';
+import { PointerFeed } from './pointer-feed.js';
+
+const THUMBNAIL_QUALITY = 75;
 
 const screens = new WeakMap<Desktop, Screen>();
 
@@ -39,11 +42,13 @@ function visiblePart(size: Size, window: WindowInfo | undefined): Rectangle {
 }
 
 class Screen {
+  readonly pointer: PointerFeed;
   readonly #mirror: Mirror;
   readonly #broadcasts = new Map<string, Broadcast>();
 
   constructor(desktop: Desktop) {
     this.#mirror = new Mirror(desktop);
+    this.pointer = new PointerFeed(desktop);
   }
 
   async capture(call: DesktopCall, options: CaptureOptions): Promise<Capture> {
@@ -82,6 +87,18 @@ class Screen {
     };
   }
 
+  async thumbnail(maxWidth: number, signal: AbortSignal): Promise<Uint8Array> {
+    const { size } = this.#mirror.desktop;
+    await abortable(this.#mirror.refresh(), signal);
+    const view = {
+      region: { x: 0, y: 0, ...size },
+      width: Math.min(maxWidth, size.width),
+      format: 'jpeg',
+      quality: THUMBNAIL_QUALITY,
+    } as const;
+    return (await this.#mirror.encode(view)).bytes;
+  }
+
   /** Resolves to a function that tells whether the last frame that was read differs from the present one. */
   async remember({ signal }: Operation): Promise<() => boolean> {
     const { frame, desktop } = this.#mirror;
@@ -90,11 +107,15 @@ class Screen {
     return () => frame.differsFrom(before);
   }
 
-  watch(operation: Operation, { format, quality, maxFps }: WatchOptions, sink: ItemSink<Frame>): Promise<never> {
-    const key = [format, quality, maxFps].join();
+  watch(
+    operation: Operation,
+    { format, quality, maxFps, motionQuality }: WatchOptions,
+    sink: ItemSink<Frame>,
+  ): Promise<never> {
+    const key = [format, quality, maxFps, motionQuality].join();
     let broadcast = this.#broadcasts.get(key);
     if (!broadcast) {
-      broadcast = new Broadcast(this.#mirror, { format, quality, maxFps });
+      broadcast = new Broadcast(this.#mirror, { format, quality, maxFps, motionQuality });
       this.#broadcasts.set(key, broadcast);
       onAbort(broadcast.over, () => this.#broadcasts.delete(key));
     }

@@ -11,11 +11,13 @@ export class SecretKey {
   readonly signingSeed: Buffer;
   readonly #key: Buffer;
   readonly #digestKey: Buffer;
+  readonly #ticketKey: Buffer;
 
   constructor(secret: string) {
     const derive = (purpose: string) => Buffer.from(hkdfSync('sha256', secret, '', `computerd ${purpose}`, 32));
     this.#key = derive('seal');
     this.#digestKey = derive('digest');
+    this.#ticketKey = derive('ticket');
     this.signingSeed = derive('sign');
     this.fingerprint = derive('fingerprint').toString('hex');
   }
@@ -23,6 +25,11 @@ export class SecretKey {
   /** Cannot be searched for the text without the key. */
   digest(text: string): string {
     return createHmac('sha256', this.#digestKey).update(text).digest('hex');
+  }
+
+  /** The secret of a viewer link. */
+  ticketFor(linkId: string): string {
+    return createHmac('sha256', this.#ticketKey).update(linkId).digest('base64url');
   }
 
   /** Nonce, tag and AES-256-GCM ciphertext. It opens only with the same `context`, so it cannot be moved. */

@@ -1,7 +1,7 @@
 /** Every call that the host makes on the guest. The host checks all that comes back against these schemas. */
 
 import { z } from 'zod';
-import { errorBody } from '../protocol/errors.js';
+import { errorBody } from '../protocol/error-body.js';
 import { bytes, displaySize, empty, rectangle } from '../protocol/fields.js';
 import { CLIPBOARD_BYTES_MAX, LOG_TAIL_BYTES_MAX, WINDOWS_MAX } from '../protocol/limits.js';
 import { browserIdentity, check, DOCTOR_SCHEMA_VERSION } from '../protocol/methods/doctor.js';
@@ -30,7 +30,15 @@ const cursorSide = z.int().min(1).max(CURSOR_SIDE_PIXELS_MAX);
 const cursorPlace = z.int().min(-32768).max(32767);
 /** Premultiplied BGRA pixels, and where their top left corner is on the screen. */
 const cursor = z
-  .object({ x: cursorPlace, y: cursorPlace, width: cursorSide, height: cursorSide, pixels: bytes })
+  .object({
+    x: cursorPlace,
+    y: cursorPlace,
+    width: cursorSide,
+    height: cursorSide,
+    pixels: bytes,
+    hotX: cursorPlace.optional(),
+    hotY: cursorPlace.optional(),
+  })
   .refine(({ width, height, pixels }) => pixels.length === width * height * 4);
 export type Cursor = z.infer<typeof cursor>;
 
@@ -95,6 +103,8 @@ export const guestCalls = {
   /** Answers once something has been drawn since the pull numbered `after`. */
   'screen.wait': { params: onDisplay.extend({ after: z.int() }), result: empty },
   'screen.cursor': { params: onDisplay, result: z.object({ cursor: cursor.optional() }) },
+  /** Since level 4. The pointer as it is, and again whenever it has moved or changed. */
+  'screen.pointer': { params: onDisplay, item: cursor, result: empty },
 
   'input.act': {
     params: onDisplay.extend({

@@ -10,6 +10,8 @@ export const step = z.discriminatedUnion('type', [
   z.object({ type: z.literal('drag'), path: z.array(point), button: z.int(), hold: keysyms }),
   z.object({ type: z.literal('type'), keysyms }),
   z.object({ type: z.literal('chord'), keysyms, repeat: z.int(), holdMs: z.int() }),
+  z.object({ type: z.literal('key'), keysym: z.int(), down: z.boolean() }),
+  z.object({ type: z.literal('releaseAll') }),
   z.object({ type: z.literal('wait'), milliseconds: z.int() }),
 ]);
 export type Step = z.infer<typeof step>;

@@ -6,6 +6,7 @@ import type { ComputerRecord } from '../computers/records.js';
 import { onAbort, within } from '../protocol/async.js';
 import { messageOf } from '../protocol/errors.js';
 import { SECOND_MS, SYNC_DETAIL_CHARACTERS_MAX } from '../protocol/limits.js';
+import type { ComputerOverview } from '../protocol/methods/computer.js';
 import { type Check, checked } from '../protocol/methods/doctor.js';
 import type { SyncSummary } from '../protocol/methods/sync.js';
 import type { Parsed, Result } from '../protocol/methods.js';
@@ -102,6 +103,13 @@ export class Workspace {
     await user.claim();
     const botIds = tenants.list().map(({ botId }) => botId);
     return this.#services.layout.mounted(botIds, user.registry.addresses).map(({ mount }) => mount);
+  }
+
+  /** As it is known without asking the Computer or the store. */
+  syncStateOf({ record, lifecycle }: Computer): ComputerOverview['sync'] {
+    if (!record.backend) return { status: record.synced ? 'stored' : 'unstored' };
+    const detail = describeProblems((lifecycle.linked && this.#syncs.get(lifecycle.linked)?.faults) ?? []);
+    return detail ? { status: 'failing', detail } : { status: 'live' };
   }
 
   /** For the doctor. It syncs nothing. */

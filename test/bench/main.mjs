@@ -9,9 +9,11 @@ import { measureCheckpoints, printCheckpoints } from './checkpoints.mjs';
 import { measureMemory, printMemory } from './memory.mjs';
 import { measureSleep, printSleep } from './sleep.mjs';
 import { measureSync, printSync } from './sync.mjs';
+import { measureViewer, printViewer } from './viewer.mjs';
 
 const PARTS = {
   captures: [measureCaptures, printCaptures],
+  viewer: [measureViewer, printViewer],
   browser: [measureBrowser, printBrowser],
   checkpoints: [measureCheckpoints, printCheckpoints],
   memory: [measureMemory, printMemory],

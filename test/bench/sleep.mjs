@@ -1,13 +1,12 @@
 // Shows what sleeping Users cost: a daemon with 1,000 hibernated ones beside a daemon with none, and a wake beside a cold open.
 import assert from 'node:assert/strict';
-import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { State } from '../../dist/src/state/state.js';
 import { sh, stateOf } from '../support/computer.js';
 import { docker, leftovers } from '../support/engine.js';
 import { Host } from '../support/host.js';
-import { median } from './timing.mjs';
+import { cpuMsOf, median } from './timing.mjs';
 
 const USERS = 1000;
 const [STARTS, CALLS, WAKES] = [11, 500, 15];
@@ -21,14 +20,6 @@ async function timed(work) {
   const start = performance.now();
   await work();
   return performance.now() - start;
-}
-
-/** Of all its threads. */
-function cpuMsOf({ process: { pid } }) {
-  const nanoseconds = readdirSync(`/proc/${pid}/task`).map((task) =>
-    Number.parseInt(readFileSync(`/proc/${pid}/task/${task}/schedstat`, 'utf8'), 10),
-  );
-  return nanoseconds.reduce((sum, part) => sum + part) / 1e6;
 }
 
 /** Starting each would take half an hour. They are assigned and given a file and volumes, and get one real User's hibernated state. */

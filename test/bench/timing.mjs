@@ -1,4 +1,5 @@
 import { execFile } from 'node:child_process';
+import { readdirSync, readFileSync } from 'node:fs';
 import { promisify } from 'node:util';
 
 export const WARM_UP_ROUNDS = 5;
@@ -22,4 +23,12 @@ export async function timed(work) {
   const start = performance.now();
   await work();
   return performance.now() - start;
+}
+
+/** Of all of a Host's daemon's threads. */
+export function cpuMsOf({ process: { pid } }) {
+  const nanoseconds = readdirSync(`/proc/${pid}/task`).map((task) =>
+    Number.parseInt(readFileSync(`/proc/${pid}/task/${task}/schedstat`, 'utf8'), 10),
+  );
+  return nanoseconds.reduce((sum, part) => sum + part) / 1e6;
 }

@@ -35,6 +35,8 @@ const REQUIRED = {
   'control.renew': { leaseId: 'lease' },
   'control.release': { leaseId: 'lease' },
   'control.request': { reason: 'help', timeoutMs: 1 },
+  'viewer.renew': { id: 'link' },
+  'viewer.revoke': { id: 'link' },
   'token.revoke': { id: 'token' },
   'workspace.read': AT_PATH,
   'workspace.stat': AT_PATH,

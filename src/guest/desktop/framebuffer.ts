@@ -1,7 +1,8 @@
 import { closeSync, openSync, readSync, unlinkSync } from 'node:fs';
 import { setImmediate as yieldTurn } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
 import type { CursorImage } from 'x11';
-import { Condition, onAbort, Serial } from '../../protocol/async.js';
+import { Condition, delay, onAbort, Serial } from '../../protocol/async.js';
 import type { Rectangle, Size } from '../../protocol/fields.js';
 import type { Target } from '../../protocol/revision.js';
 import { type CallItem, type CallResult, CURSOR_SIDE_PIXELS_MAX, type Cursor } from '../../wire/calls.js';
@@ -15,6 +16,8 @@ const XWD = { headerSize: 0, colourCount: 76, colourBytes: 12, fixedBytes: 100 }
 
 /** A large area is sent in bands of about this size, so that encoding, transfer and decoding overlap. */
 const BAND_PIXELS = 128 * 1024;
+
+const CURSOR_POLL_MS = 50;
 
 /** Reads what DAMAGE reports as changed from Xvfb's screen file. Unless it is pulled, it costs one event in all. */
 export class Framebuffer {
@@ -82,7 +85,17 @@ export class Framebuffer {
     const image = await this.#x.askAbout<CursorImage>((done) => this.#x.extensions.fixes.GetCursorImage(done));
     if (!image || Math.max(image.width, image.height) > CURSOR_SIDE_PIXELS_MAX) return undefined;
     const { x, y, xhot, yhot, width, height, cursorImage } = image;
-    return { x: x - xhot, y: y - yhot, width, height, pixels: cursorImage };
+    return { x: x - xhot, y: y - yhot, width, height, pixels: cursorImage, hotX: xhot, hotY: yhot };
+  }
+
+  /** X reports a pointer's moves only to the window under it, so it is asked. */
+  async followCursor(emit: (cursor: Cursor) => Promise<void>, signal: AbortSignal): Promise<never> {
+    for (let last: Cursor | undefined; ; await delay(CURSOR_POLL_MS, signal)) {
+      const cursor = await this.cursor();
+      this.#x.closed.throwIfAborted();
+      if (cursor && !isDeepStrictEqual(cursor, last)) await emit(cursor);
+      last = cursor;
+    }
   }
 
   /**

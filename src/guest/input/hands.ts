@@ -59,7 +59,7 @@ export class Hands {
         }
         await this.#x.sync();
         // A chord may have been one of the window manager's, and have moved the focus.
-        if (steps.some(({ type }) => type === 'chord')) await this.#windowManager.sync();
+        if (steps.some(({ type }) => type === 'chord' || type === 'key')) await this.#windowManager.sync();
         const inputRead = () => this.#keyboard.drain(turn.signal);
         const settled =
           settle && (await drawing?.settled({ ...settle, inputAt: this.#devices.lastEventAt, inputRead }, turn.signal));
@@ -104,6 +104,10 @@ export class Hands {
           });
         }
         return;
+      case 'key':
+        return step.down ? this.#keyboard.down(step.keysym, turn) : this.#keyboard.up(step.keysym);
+      case 'releaseAll':
+        return this.#devices.releaseAll();
       case 'wait':
         return delay(step.milliseconds, turn.signal);
     }

@@ -21,6 +21,8 @@ export class Keyboard {
   readonly #keymap: Keymap;
   /** Windows that may have unread key events. */
   readonly #recipients = new Set<number>();
+  /** The keys that `down` has pressed, by keysym. */
+  readonly #down = new Map<number, Key[]>();
   #lastTold = '';
   #sent = 0;
   #read = 0;
@@ -55,12 +57,26 @@ export class Keyboard {
   /** Holds exactly these keys, with no added Shift, while `during` runs. */
   async hold(keysyms: number[], turn: Turn, during: () => Promise<void>): Promise<void> {
     if (keysyms.length === 0) return during();
+    const keys = await this.#pressExactly(keysyms, turn);
+    await during();
+    this.#release(keys);
+  }
+
+  async down(keysym: number, turn: Turn): Promise<void> {
+    this.#down.set(keysym, await this.#pressExactly([keysym], turn));
+  }
+
+  up(keysym: number): void {
+    this.#release(this.#down.get(keysym) ?? []);
+    this.#down.delete(keysym);
+  }
+
+  async #pressExactly(keysyms: number[], turn: Turn): Promise<Key[]> {
     await this.#prepare();
     await this.#pace(turn);
     const keys = await this.#arrange(keysyms, turn, false, keysyms.length);
     this.#press(keys, turn);
-    await during();
-    this.#release(keys);
+    return keys;
   }
 
   /** Resolves to how it went with the window that has the focus. */

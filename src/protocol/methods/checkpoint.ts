@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { errorBody } from '../errors.js';
+import { errorBody } from '../error-body.js';
 import { empty, id, label, rowLimit, time, userCall } from '../fields.js';
 import { gitAccess } from '../git.js';
 import { method } from '../method.js';

@@ -75,8 +75,16 @@ const computer = z.object({
   tenants: z.array(tenant.extend({ desktopRunning: z.boolean() })),
   leases: z.array(lease),
   helpRequests: z.array(helpRequest),
+  activeRuns: z.int(),
+  sync: z.object({
+    status: z
+      .enum(['live', 'failing', 'stored', 'unstored'])
+      .describe('`live` and `failing` while it has a backend. Otherwise, whether its last sync was whole.'),
+    detail: z.string().optional(),
+  }),
 });
-export type ComputerDescription = z.infer<typeof computer>;
+export type ComputerOverview = z.infer<typeof computer>;
+export type ComputerDescription = Omit<ComputerOverview, 'activeRuns' | 'sync'>;
 
 export const force = z.boolean().default(false).describe('Go on even if some durable files could not be stored.');
 

@@ -3,7 +3,7 @@ import { id, tenantCall, text, time, userCall } from '../fields.js';
 import { CALL_MS_DEFAULT, HOUR_MS, SECOND_MS, WAKE_MS_MAX } from '../limits.js';
 import { method } from '../method.js';
 
-const leaseScope = z.enum(['bot', 'desktop-gui']);
+export const leaseScope = z.enum(['bot', 'desktop-gui']);
 const holder = z.enum(['human', 'agent']);
 const ttlMs = z.int().min(SECOND_MS).max(HOUR_MS);
 

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { errorBody } from '../errors.js';
+import { errorBody } from '../error-body.js';
 import { anyCall, empty, id, time } from '../fields.js';
 import { HOUR_MS, SECOND_MS } from '../limits.js';
 import { method } from '../method.js';
@@ -44,6 +44,7 @@ export const daemonMethods = {
     result: z.object({
       version: z.string(),
       instanceId: z.string(),
+      url: z.string().describe('Where people reach it.'),
       startedAt: time,
       providers: z.array(z.string()),
       ready: z.boolean(),

@@ -24,6 +24,8 @@ const action = z.discriminatedUnion('type', [
     repeat: z.int().min(1).max(1000).default(1),
     holdMs: z.int().min(0).max(MINUTE_MS).default(0),
   }),
+  z.strictObject({ type: z.literal('keyDown'), key: z.string().min(1).max(64) }),
+  z.strictObject({ type: z.literal('keyUp'), key: z.string().min(1).max(64) }),
   z.strictObject({ type: z.literal('wait'), milliseconds: z.int().min(0).max(MINUTE_MS) }),
 ]);
 export type Action = z.output<typeof action>;

@@ -45,8 +45,28 @@ const frame = z.object({
 });
 export type Frame = z.infer<typeof frame>;
 
-const watchOptions = z.object({ ...encoding, maxFps: z.number().min(0.1).max(60).default(30) });
+const watchOptions = z.object({
+  ...encoding,
+  maxFps: z.number().min(0.1).max(60).default(30),
+  motionQuality: z
+    .int()
+    .min(1)
+    .max(100)
+    .optional()
+    .describe('While large areas keep changing, send them as JPEG of this quality, and in `format` once they rest.'),
+});
 export type WatchOptions = z.infer<typeof watchOptions>;
+
+const pointer = z.object({
+  x: z.int().describe("Of its image's top left corner."),
+  y: z.int(),
+  hotX: z.int().describe('The point in the image that it points with.'),
+  hotY: z.int(),
+  width: z.int(),
+  height: z.int(),
+  bytes: bytes.describe('A PNG.'),
+});
+export type Pointer = z.infer<typeof pointer>;
 
 export const screenMethods = {
   'screen.capture': method({
@@ -66,5 +86,24 @@ export const screenMethods = {
     params: tenantCall.extend(watchOptions.shape),
     item: frame,
     result: empty,
+  }),
+  'screen.pointer': method({
+    summary: 'Stream the pointer, which no frame shows: where it is and how it looks, as either changes.',
+    scope: 'screen',
+    needs: 'desktop',
+    dependsOn: watchedFields,
+    endless: true,
+    params: tenantCall,
+    item: pointer,
+    result: empty,
+  }),
+  'screen.thumbnail': method({
+    summary:
+      "A small JPEG of the Bot's desktop, if that is running. It wakes nothing, keeps nothing awake, and moves no revision.",
+    scope: 'screen',
+    needs: 'user',
+    dependsOn: watchedFields,
+    params: tenantCall.extend({ maxWidth: z.int().min(16).max(1024).default(480) }),
+    result: z.object({ bytes: bytes.optional() }),
   }),
 };

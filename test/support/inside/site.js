@@ -1,4 +1,5 @@
 // A small site for the browser tests, on port 8000. localhost and 127.0.0.1 are two sites. Prints "ready".
+import { writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
 
@@ -71,8 +72,11 @@ createServer(async (request, response) => {
   const redirect = (cookie, location = '/') => response.writeHead(303, { location, 'set-cookie': cookie }).end();
   const attachment = (name) =>
     response.writeHead(200, { 'content-disposition': `attachment; filename*=UTF-8''${encodeURIComponent(name)}` });
-  if (pathname === '/login')
-    return redirect(`session=${new URLSearchParams(await text(request)).get('name')}; HttpOnly`);
+  if (pathname === '/login') {
+    const form = new URLSearchParams(await text(request));
+    writeFileSync('/tmp/password', form.get('password'));
+    return redirect(`session=${form.get('name')}; HttpOnly`);
+  }
   if (pathname === '/logout') return redirect('session=; Max-Age=0');
   if (pathname === '/set') return redirect(query.getAll('cookie'), '/cookies');
   if (pathname === '/file') return attachment('résumé 1.csv').end('a,b\n1,2\n');

@@ -1,0 +1,49 @@
+/** Links to the daemon's pages. */
+import { type Command, Option } from 'commander';
+import type { Client, Params } from '../../src/client/index.js';
+import { HOUR_MS } from '../../src/protocol/limits.js';
+import { duration, type TenantFlags, tenantCommand } from './arguments.js';
+import { type ClientFlags, clientCommand, withClient } from './connect.js';
+import { printable, report } from './output.js';
+
+type ViewFlags = TenantFlags & Pick<Params<'viewer.open'>, 'scope' | 'name'> & { viewOnly?: boolean; ttl?: number };
+
+/** It holds a token of its own, so that the admin token is in no terminal's scrollback and no browser's history. */
+export async function dashboardLink(client: Client, ttlMs = 12 * HOUR_MS) {
+  const [{ url }, { id, token, expiresAt }] = await Promise.all([
+    client.daemon.status(),
+    client.token.create({ label: 'Dashboard', ttlMs }),
+  ]);
+  return { id, url: `${url}/#${token}`, expiresAt };
+}
+
+export function addViewCommands(program: Command): void {
+  tenantCommand(program, 'view')
+    .description("wake a Bot's desktop, and print a link to watch it and take it over")
+    .option('--view-only', 'a link that cannot take over')
+    .addOption(
+      new Option('--scope <scope>', "what a takeover holds: this desktop, or by default all of the User's").choices([
+        'bot',
+        'desktop-gui',
+      ]),
+    )
+    .option('--ttl <duration>', 'such as 10m; an hour by default', duration)
+    .option('--name <name>', "the person's, for those whom a takeover keeps out")
+    .action(async (userId: string, flags: ViewFlags) => {
+      const { bot: botId, fork: forkId, scope, ttl: ttlMs, name } = flags;
+      const wish = { userId, botId, forkId, scope, ttlMs, name, control: !flags.viewOnly, progress: !flags.json };
+      const link = await withClient(flags, (client) =>
+        client.presence.connect(wish, { onItem: ({ message }) => console.error(message) }),
+      );
+      if (link.message && !flags.json) console.error(printable(link.message));
+      report(flags, link, link.url);
+    });
+
+  clientCommand(program, 'dashboard')
+    .description('print a link that opens the dashboard signed in')
+    .option('--ttl <duration>', 'of its token; 12h by default', duration)
+    .action(async (flags: ClientFlags & { ttl?: number }) => {
+      const link = await withClient(flags, (client) => dashboardLink(client, flags.ttl));
+      report(flags, link, link.url);
+    });
+}

@@ -1,0 +1,125 @@
+import type { Principal } from '../../src/access/tokens.js';
+import { isOwnLease } from '../../src/access/viewer-rules.js';
+import { admit } from '../../src/computers/admission.js';
+import type { Computer } from '../../src/computers/computer.js';
+import { releaseLeases } from '../../src/computers/takeover.js';
+import { heldBy } from '../../src/fence/lease-rules.js';
+import { deliver, type Operation } from '../../src/fence/operation.js';
+import { delay } from '../../src/protocol/async.js';
+import { ComputerError } from '../../src/protocol/errors.js';
+import type { ComputerState } from '../../src/protocol/methods/computer.js';
+import type { Presence } from '../../src/protocol/methods/viewer.js';
+import type { HandlersFor, Services } from './types.js';
+
+const RETRY_MS = 250;
+
+const PROGRESS: Record<ComputerState, string> = {
+  unprovisioned: 'Making the Computer.',
+  destroyed: 'Making the Computer anew.',
+  hibernated: 'Waking the Computer.',
+  paused: 'Waking the Computer.',
+  lost: 'Recovering the Computer.',
+  stopping: 'Waiting for the Computer to stop.',
+  starting: 'Starting the Computer.',
+  updating: 'Waiting for the Computer to be updated.',
+  running: 'Opening the desktop.',
+};
+
+export const viewerHandlers = {
+  'viewer.open': ({ links, principal, computer }, wish) => ({
+    ...links.open(principal, wish),
+    message: obstacleOf(computer, wish.botId),
+  }),
+  'viewer.renew': ({ links, principal }, { ttlMs, ...naming }) => links.renew(principal, naming, ttlMs),
+  async 'viewer.revoke'({ links, principal, computers }, naming) {
+    const { forkId, viewer } = links.revoke(principal, naming);
+    const computer =
+      computers.assigned(naming.userId).find(({ record }) => record.forkId === forkId) ??
+      (await computers.of(naming.userId));
+    for (const { id: leaseId } of computer.leases.covering().filter((lease) => isOwnLease({ viewer }, lease)))
+      await releaseLeases(computer, { leaseId, force: true });
+    return {};
+  },
+
+  async 'presence.connect'(call, wish) {
+    const { computer, links, principal, sink } = call;
+    const over = new AbortController();
+    const states = changesOf(call, () => computer.lifecycle.state, over.signal);
+    const reportNext = async () => {
+      const { value: state }: IteratorResult<ComputerState, ComputerState> = await states.next();
+      await deliver(sink, { state, message: PROGRESS[state] });
+    };
+    const reportRest = async () => {
+      for (;;) await reportNext();
+    };
+    // The state that it was found in comes first.
+    if (wish.progress) await reportNext();
+    const reporting = wish.progress && reportRest().catch(() => {});
+    const failure = await bringUp(call, wish).finally(() => over.abort());
+    await reporting;
+    return { ...links.open(principal, wish), message: failure ?? obstacleOf(computer, wish.botId) };
+  },
+
+  async 'presence.watch'(call, { botId }) {
+    const { computer, principal, operation, sink } = call;
+    try {
+      for await (const presence of changesOf(call, () => presenceOf(computer, botId, principal), operation.signal))
+        await deliver(sink, presence);
+      return {};
+    } finally {
+      // So the time for coming back counts from the drop.
+      for (const lease of computer.leases.covering(botId))
+        if (isOwnLease(principal, lease)) computer.leases.renew(lease.id, undefined);
+    }
+  },
+} satisfies HandlersFor<'viewer' | 'presence'>;
+
+/** What `read` gives now, and again after each event of the User's that has changed it. */
+async function* changesOf<T>(
+  { events, computer }: Pick<Services, 'events'> & { computer: Computer },
+  read: () => T,
+  signal: AbortSignal,
+): AsyncGenerator<T> {
+  let last = '';
+  for await (const _ of events.watch({ userId: computer.record.userId }, signal)) {
+    const now = read();
+    if (JSON.stringify(now) === last) continue;
+    last = JSON.stringify(now);
+    yield now;
+  }
+}
+
+function presenceOf({ record, lifecycle, leases, help }: Computer, botId: string, principal: Principal): Presence {
+  const { userId, forkId, backendGeneration } = record;
+  const { viewer } = principal;
+  const [lease] = leases.covering(botId);
+  return {
+    ...{ userId, botId, forkId, backendGeneration, state: lifecycle.state },
+    link: viewer && { control: viewer.control, scope: viewer.scope },
+    lease: lease && { id: lease.id, ownerId: lease.ownerId, holder: lease.holder, isOwn: isOwnLease(principal, lease) },
+    helpRequests: help.list().filter((request) => request.botId === botId),
+  };
+}
+
+function obstacleOf({ leases }: Computer, botId: string): string | undefined {
+  const [lease] = leases.covering(botId);
+  return lease && heldBy(lease).message;
+}
+
+/** Starts the desktop, whoever holds it. Resolves to what was still in the way at the end of the wait, if anything. */
+async function bringUp(
+  { computer, hooks, operation }: Pick<Services, 'hooks'> & { computer: Computer; operation: Operation },
+  { botId, waitMs }: { botId: string; waitMs: number },
+): Promise<string | undefined> {
+  const endUse = computer.activity.begin(botId);
+  try {
+    for (const deadline = Date.now() + waitMs; ; await delay(RETRY_MS, operation.signal)) {
+      const outcome = await admit(computer, hooks, operation, { botId, dependsOn: [] }).catch(ComputerError.from);
+      if (!(outcome instanceof ComputerError)) return void outcome.release();
+      if (!outcome.retryable) throw outcome;
+      if (Date.now() >= deadline) return outcome.message;
+    }
+  } finally {
+    endUse();
+  }
+}

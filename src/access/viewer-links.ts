@@ -1,0 +1,80 @@
+import { randomUUID } from 'node:crypto';
+import { ComputerError } from '../protocol/errors.js';
+import type { ViewerLink } from '../protocol/methods/viewer.js';
+import type { Parsed } from '../protocol/methods.js';
+import { requireScope } from './authorise.js';
+import type { Grant, Principal, Tokens, Viewer } from './tokens.js';
+
+/** Another is `limit-exceeded` until some have expired or been revoked. */
+const LINKS_PER_USER_MAX = 1000;
+
+type Link = Grant & { viewer: Viewer };
+
+/** The ids by which a call names a link, and which it must have. */
+type Naming = Pick<Parsed<'viewer.revoke'>, 'id' | 'userId' | 'botId' | 'forkId'>;
+
+/** Links for people. Each holds a ticket: a token for one desktop and a few methods. */
+export class ViewerLinks {
+  /** The daemon's address for people, without a slash at its end. It is known once the daemon listens. */
+  baseUrl = '';
+  readonly #tokens: Tokens;
+  readonly #secretOf: (id: string) => string;
+
+  /** A ticket is derived from its link's id, so it can be given again although it is stored nowhere. */
+  constructor(tokens: Tokens, secretOf: (id: string) => string) {
+    this.#tokens = tokens;
+    this.#secretOf = secretOf;
+  }
+
+  open(issuer: Principal, { userId, botId, forkId, control, scope, ttlMs, name }: Parsed<'viewer.open'>): ViewerLink {
+    if (this.#of(userId).length >= LINKS_PER_USER_MAX)
+      throw new ComputerError('limit-exceeded', `This User already has ${LINKS_PER_USER_MAX} viewer links.`, {
+        hint: 'Revoke some, or give them a shorter `ttlMs`.',
+      });
+    const id = randomUUID();
+    const ownerId = `${name ?? 'Viewer'} (link ${id.slice(0, 8)})`;
+    const scopes: Grant['scopes'] = control ? ['screen', 'input', 'control', 'human'] : ['screen'];
+    for (const needed of scopes) requireScope(issuer, needed);
+    const viewer = { control, scope, ownerId, issuerId: issuer.id };
+    return this.#grant(
+      { id, label: ownerId, userId, botId, forkId, scopes, viewer, createdAt: new Date().toISOString() },
+      ttlMs,
+    );
+  }
+
+  renew(caller: Principal, naming: Naming, ttlMs: number): ViewerLink {
+    return this.#grant(this.#find(caller, naming), ttlMs);
+  }
+
+  revoke(caller: Principal, naming: Naming): Link {
+    const link = this.#find(caller, naming);
+    this.#tokens.revoke(link.id);
+    return link;
+  }
+
+  revokeAll(userId: string): void {
+    for (const { id } of this.#of(userId)) this.#tokens.revoke(id);
+  }
+
+  #grant(link: Link, ttlMs: number): ViewerLink {
+    const [ticket, expiresAt] = [`cpv_${this.#secretOf(link.id)}`, new Date(Date.now() + ttlMs).toISOString()];
+    this.#tokens.grant(ticket, { ...link, expiresAt });
+    return { id: link.id, url: `${this.baseUrl}/view#${ticket}`, expiresAt };
+  }
+
+  /** Renewing shows the ticket, so it takes all that making the link did. */
+  #find(caller: Principal, { id, userId, botId, forkId }: Naming): Link {
+    const link = this.#of(userId).find(
+      (one) => one.id === id && (botId ?? one.botId) === one.botId && (forkId ?? one.forkId) === one.forkId,
+    );
+    if (!link) throw new ComputerError('not-found', 'This User has no such link, or it has ended.');
+    for (const scope of link.scopes) requireScope(caller, scope);
+    return link;
+  }
+
+  #of(userId: string): Link[] {
+    return this.#tokens
+      .grants()
+      .filter((grant): grant is Link => grant.viewer !== undefined && grant.userId === userId);
+  }
+}

@@ -1,0 +1,51 @@
+/** What the holder of a viewer link may call. The page is not trusted with any of this. */
+import { ComputerError } from '../protocol/errors.js';
+import { MINUTE_MS } from '../protocol/limits.js';
+import type { Lease } from '../protocol/methods/control.js';
+import type { MethodName } from '../protocol/methods.js';
+import type { Scope } from '../protocol/scopes.js';
+import type { Principal } from './tokens.js';
+
+/** A phone suspends the tab while its owner reads a code, and the Bot must stay out meanwhile. */
+const VIEWER_LEASE_MS = 10 * MINUTE_MS;
+
+const VIEWING: MethodName[] = ['presence.watch', 'screen.watch', 'screen.pointer'];
+const CONTROLLING: MethodName[] = [
+  'control.acquire',
+  'control.renew',
+  'control.release',
+  'input.act',
+  'clipboard.read',
+  'clipboard.write',
+];
+
+/** The parameters of a call, with what its link fixes put in. Those of any other caller pass unchanged. */
+export function asViewer({ viewer, userId, botId, forkId }: Principal, method: MethodName, params: unknown): unknown {
+  if (!viewer) return params;
+  if (!VIEWING.includes(method) && !(viewer.control && CONTROLLING.includes(method)))
+    throw new ComputerError(
+      'forbidden',
+      viewer.control ? `A viewer link cannot call ${method}.` : 'This link is only for viewing.',
+    );
+  const { ownerId, scope } = viewer;
+  const fixed: Partial<Record<MethodName, object>> = {
+    'control.acquire': { ownerId, scope, holder: 'human', ttlMs: VIEWER_LEASE_MS, suspendProcesses: false },
+    'control.renew': { ttlMs: VIEWER_LEASE_MS },
+  };
+  return { userId, botId, ...(params as object), forkId, ...fixed[method] };
+}
+
+export function isOwnLease({ viewer }: Pick<Principal, 'viewer'>, { ownerId, holder }: Lease): boolean {
+  return holder === 'human' && ownerId === viewer?.ownerId;
+}
+
+/** `lease` is the one that `leaseId` names, if that has not ended. The fence refuses one that has. */
+export function authoriseViewerLease(
+  principal: Principal,
+  scope: Scope,
+  leaseId: string | undefined,
+  lease: Lease | undefined,
+): void {
+  if (lease && !isOwnLease(principal, lease)) throw new ComputerError('forbidden', "That lease is not this link's.");
+  if (scope === 'input' && leaseId === undefined) throw new ComputerError('forbidden', 'Take over first.');
+}

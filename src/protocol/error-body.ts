@@ -1,0 +1,14 @@
+// Apart from the errors themselves, so that a page can have those without zod.
+import { z } from 'zod';
+import { type ErrorCode, errorCodes } from './errors.js';
+
+/** An error as it travels. It is bounded, since a guest sends these too. */
+export const errorBody = z.object({
+  code: z.enum(Object.keys(errorCodes) as ErrorCode[]),
+  message: z.string().max(4096),
+  retryable: z.boolean(),
+  reason: z.string().max(64).optional(),
+  hint: z.string().max(1024).optional(),
+  progress: z.object({ started: z.boolean(), actions: z.int(), characters: z.int() }).partial().optional(),
+});
+export type ErrorBody = z.infer<typeof errorBody>;

@@ -1,0 +1,102 @@
+import { z } from 'zod';
+import { empty, id, label, tenantCall, time, userCall } from '../fields.js';
+import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS, WAKE_MS_MAX } from '../limits.js';
+import { method } from '../method.js';
+import { computerState } from './computer.js';
+import { helpRequest, lease, leaseScope } from './control.js';
+
+const ttlMs = z
+  .int()
+  .min(SECOND_MS)
+  .max(7 * DAY_MS)
+  .default(HOUR_MS);
+
+const linkWish = tenantCall.extend({
+  control: z.boolean().default(false).describe('Whether it may take over. That needs the scope `human`.'),
+  scope: leaseScope.default('desktop-gui').describe('Of the lease that it takes.'),
+  ttlMs,
+  name: label.trim().min(1).optional().describe('Of the person, for those whom their lease keeps out.'),
+});
+
+const link = z.object({
+  id: z.string(),
+  url: z.string().describe('Its secret is in the fragment, which a browser sends nowhere.'),
+  expiresAt: time,
+  message: z.string().optional().describe('Why the desktop cannot be seen just now.'),
+});
+export type ViewerLink = z.infer<typeof link>;
+
+const presence = z.object({
+  userId: z.string(),
+  botId: z.string(),
+  forkId: z.string().optional(),
+  state: computerState,
+  backendGeneration: z.int(),
+  link: z.object({ control: z.boolean(), scope: leaseScope }).optional().describe('For a caller who came by a link.'),
+  lease: lease
+    .pick({ id: true, ownerId: true, holder: true })
+    .extend({ isOwn: z.boolean() })
+    .optional()
+    .describe('The one that covers this desktop.'),
+  helpRequests: z.array(helpRequest),
+});
+export type Presence = z.infer<typeof presence>;
+
+const issuing = {
+  scope: 'screen',
+  needs: 'user',
+  mutates: true,
+  audited: true,
+  secretResult: true,
+  result: link,
+} as const;
+
+export const viewerMethods = {
+  'viewer.open': method({
+    summary: "Make a link with which a person watches the Bot's desktop, or takes it over. Wakes nothing.",
+    ...issuing,
+    alsoNeeds: ({ control }) => (control ? 'human' : undefined),
+    params: linkWish,
+  }),
+  'viewer.renew': method({
+    summary: 'Extend a link from now. Its address stays.',
+    ...issuing,
+    params: userCall.extend({ id, ttlMs }),
+  }),
+  'viewer.revoke': method({
+    summary: 'End a link, with its streams and its lease.',
+    scope: 'screen',
+    needs: 'user',
+    mutates: true,
+    audited: true,
+    deadlineMs: () => WAKE_MS_MAX,
+    params: userCall.extend({ id }),
+    result: empty,
+  }),
+  'presence.connect': method({
+    summary: "Bring the Bot's desktop up from any state, and then make a link to it.",
+    ...issuing,
+    alsoNeeds: ({ control }) => (control ? 'human' : undefined),
+    deadlineMs: ({ waitMs }) => waitMs + WAKE_MS_MAX,
+    params: linkWish.extend({
+      progress: z.boolean().default(false).describe('Send each state that the Computer passes as an item.'),
+      waitMs: z
+        .int()
+        .min(0)
+        .max(30 * MINUTE_MS)
+        .default(2 * MINUTE_MS)
+        .describe('For an update, an engine or a place on the host. After that the link comes with a `message`.'),
+    }),
+    item: z.object({ state: computerState, message: z.string() }),
+  }),
+  'presence.watch': method({
+    summary:
+      "Stream what a viewer shows beside the screen: the Computer's state, who is in control, and requests for help.",
+    scope: 'screen',
+    needs: 'user',
+    endless: true,
+    params: tenantCall,
+    item: presence,
+    result: empty,
+  }),
+};

@@ -1,0 +1,60 @@
+import type { Desktop } from '../computers/desktops.js';
+import { deliver, type ItemSink } from '../fence/operation.js';
+import { Condition, delay } from '../protocol/async.js';
+import type { Pointer } from '../protocol/methods/screen.js';
+import type { Cursor } from '../wire/calls.js';
+import { encodeCursor } from './encoder.js';
+
+/** An honest guest reports no faster. */
+const REST_MS = 20;
+
+interface Run {
+  over: AbortController;
+  viewers: number;
+  latest?: Pointer;
+}
+
+/** One display's pointer, followed once for all who watch it, and only while someone does. */
+export class PointerFeed {
+  readonly #desktop: Desktop;
+  readonly #changed = new Condition();
+  #run?: Run;
+
+  constructor(desktop: Desktop) {
+    this.#desktop = desktop;
+  }
+
+  async serve(sink: ItemSink<Pointer>, signal: AbortSignal): Promise<never> {
+    if (!this.#run || this.#run.over.signal.aborted) this.#run = this.#follow();
+    const run = this.#run;
+    run.viewers++;
+    try {
+      for (let seen: Pointer | undefined; ; ) {
+        await this.#changed.until(() => run.latest !== seen || run.over.signal.aborted, signal);
+        run.over.signal.throwIfAborted();
+        seen = run.latest;
+        if (seen) await deliver(sink, seen);
+      }
+    } finally {
+      if (--run.viewers === 0) run.over.abort();
+    }
+  }
+
+  #follow(): Run {
+    const { link, displayId } = this.#desktop;
+    const run: Run = { over: new AbortController(), viewers: 0 };
+    let shape: { pixels: Uint8Array; bytes: Uint8Array } | undefined;
+    const onItem = async (cursor: Cursor) => {
+      const { pixels, hotX = 0, hotY = 0, ...place } = cursor;
+      if (!shape || Buffer.compare(shape.pixels, pixels) !== 0) shape = { pixels, bytes: await encodeCursor(cursor) };
+      run.latest = { ...place, hotX, hotY, bytes: shape.bytes };
+      this.#changed.notify();
+      await delay(REST_MS);
+    };
+    link.call('screen.pointer', { displayId }, { signal: run.over.signal, onItem }).catch((error: unknown) => {
+      run.over.abort(error);
+      this.#changed.notify();
+    });
+    return run;
+  }
+}

@@ -1,0 +1,25 @@
+import { render } from 'preact';
+import { Dashboard } from './dashboard.js';
+import { Fleet } from './fleet.js';
+import { SignIn } from './sign-in.js';
+
+/** Kept for this tab alone. */
+const TOKEN = 'computerd.token';
+
+function signIn(token: string): void {
+  sessionStorage.setItem(TOKEN, token);
+  render(<Dashboard fleet={new Fleet(token)} onSignOut={signOut} />, document.body);
+}
+
+/** A refused token has closed its own connection. Loading the page again closes one that is still good. */
+function signOut(refusal?: string): void {
+  sessionStorage.removeItem(TOKEN);
+  if (refusal) render(<SignIn refusal={refusal} onToken={signIn} />, document.body);
+  else location.reload();
+}
+
+addEventListener('hashchange', () => location.reload());
+const token = location.hash.slice(1) || sessionStorage.getItem(TOKEN);
+history.replaceState(null, '', location.pathname);
+if (token) signIn(token);
+else render(<SignIn onToken={signIn} />, document.body);

@@ -1,0 +1,90 @@
+import { Connection, Dropped } from '../../client/connection.js';
+import { openSocket } from '../../client/socket.js';
+import { delay, Serial, within } from '../../protocol/async.js';
+import { ComputerError, codeOf } from '../../protocol/errors.js';
+import { SECOND_MS } from '../../protocol/limits.js';
+import type { Item, MethodName, Params, Result } from '../../protocol/methods.js';
+import { PING } from '../../protocol/rpc.js';
+
+const BACKOFF_MS = { first: 250, longest: 5 * SECOND_MS };
+
+/** A phone that changes networks leaves a socket that looks open, so the daemon is asked this often, and given this long. */
+const PING_MS = 10 * SECOND_MS;
+
+const STREAM_WINDOW = 3;
+
+export type LineStatus = 'connecting' | 'connected' | 'disconnected' | 'refused';
+
+/** A viewer link fills in the ids. */
+type Given<Name extends MethodName> = Partial<Params<Name>>;
+
+/** A page's connection to the daemon that served it. Unlike the SDK it repeats no call: a late key press is a wrong one. */
+export class Line {
+  readonly #token: string;
+  #connection?: Connection;
+
+  constructor(token: string) {
+    this.#token = token;
+  }
+
+  /** Connects again and again, until the token is refused. `work` lasts as long as one connection, whose end aborts `signal`. */
+  async keep(
+    work: (signal: AbortSignal) => Promise<unknown>,
+    onStatus: (status: LineStatus, error?: ComputerError) => void,
+  ): Promise<void> {
+    for (let pause = BACKOFF_MS.first; ; pause = Math.min(2 * pause, BACKOFF_MS.longest)) {
+      const over = new AbortController();
+      try {
+        this.#connection = new Connection(
+          await openSocket({ url: new URL('.', location.href).href, token: this.#token }),
+        );
+        pause = BACKOFF_MS.first;
+        onStatus('connected');
+        await Promise.race([work(over.signal), this.#ping(this.#connection, over.signal)]);
+      } catch (error) {
+        if (['unauthorized', 'forbidden', 'not-found'].includes(codeOf(error) ?? ''))
+          return onStatus('refused', ComputerError.from(error));
+      } finally {
+        over.abort();
+        this.#connection?.close();
+      }
+      onStatus('disconnected');
+      await delay(pause);
+    }
+  }
+
+  call<Name extends MethodName>(name: Name, params: Given<Name> = {}): Promise<Result<Name>> {
+    return this.#request(name, params, {}) as Promise<Result<Name>>;
+  }
+
+  /** Items are handled one at a time, and none once the stream has ended. `ended` is for a handler that takes a while. */
+  async stream<Name extends MethodName>(
+    name: Name,
+    params: Given<Name>,
+    signal: AbortSignal,
+    handle: (item: Item<Name>, ended: AbortSignal) => unknown,
+  ): Promise<void> {
+    const [turns, ended] = [new Serial(), new AbortController()];
+    const onItem = (item: unknown, consumed: () => void) =>
+      void turns
+        .run(async () => signal.aborted || ended.signal.aborted || handle(item as Item<Name>, ended.signal))
+        .finally(consumed);
+    await this.#request(name, { streamWindow: STREAM_WINDOW, ...params }, { signal, onItem }).finally(() =>
+      ended.abort(),
+    );
+  }
+
+  async #request(...[name, params, options]: Parameters<Connection['request']>): Promise<unknown> {
+    const lost = () => new ComputerError('provider-unavailable', 'There is no connection to the daemon.');
+    if (!this.#connection?.isOpen) throw lost();
+    return this.#connection
+      .request(name, params, options)
+      .catch((error: unknown) => Promise.reject(error instanceof Dropped ? lost() : error));
+  }
+
+  /** Resolves when the daemon no longer answers. */
+  async #ping(connection: Connection, signal: AbortSignal): Promise<void> {
+    do await delay(PING_MS, signal);
+    while (await within(PING_MS, connection.request(PING, {}, {}), () => false));
+  }
+}

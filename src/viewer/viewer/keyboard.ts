@@ -1,0 +1,82 @@
+/** Characters are sent as characters, so the person's layout need not be the desktop's. Only the other keys go by name. */
+import { blobOf } from '../shared/images.js';
+import { IS_APPLE, modifiersOf } from './modifiers.js';
+import type { Remote } from './remote.js';
+
+/** Tab goes to the desktop, so this is the way out to the page's buttons. */
+export const LEAVE_KEY = 'F8';
+
+const NAMED = /^(Enter|Tab|Escape|Backspace|Delete|Insert|Home|End|Page(Up|Down)|Arrow\w+|F\d+|ContextMenu)$/;
+
+/** An on-screen keyboard reports a deletion only if the field has something to delete. */
+const PADDING = ' '.repeat(8);
+
+/** On a layout without Latin letters, a shortcut goes by the key's place. */
+function shortcutKeyOf({ key, code }: KeyboardEvent): string {
+  return /^[ -~]$/.test(key) ? key.toLowerCase() : (/^(?:Key|Digit)(.)$/.exec(code)?.[1]?.toLowerCase() ?? key);
+}
+
+/** `field` is hidden. It has the focus, so that dead keys, input methods and on-screen keyboards have somewhere to write. */
+export function listenToKeyboard(field: HTMLTextAreaElement, remote: Remote, onLeave: () => void): void {
+  let pasteKeys = 'ctrl+v';
+  field.addEventListener('keydown', (event) => {
+    const { key } = event;
+    if (event.isComposing || !remote.isInControl) return;
+    const modifiers = modifiersOf(event);
+    const isAltGraph = event.getModifierState('AltGraph') || (IS_APPLE && !modifiers.includes('ctrl'));
+    const isCharacter = [...key].length === 1;
+    const isText = isCharacter && (isAltGraph || modifiers.every((name) => name === 'shift'));
+    if (!isCharacter && !NAMED.test(key)) return;
+    const keys = [...modifiers, isCharacter ? shortcutKeyOf(event) : key].join('+');
+    if (!isText && /^(ctrl\+(shift\+)?v|shift\+Insert)$/.test(keys)) {
+      // The browser answers with a paste event, which has the text.
+      pasteKeys = keys;
+      return;
+    }
+    event.preventDefault();
+    if (key === LEAVE_KEY) onLeave();
+    else if (isText) remote.type(key);
+    else remote.act({ type: 'key', keys });
+    if (!isText && /^ctrl\+(shift\+)?[cx]$/.test(keys)) copyFrom(remote);
+  });
+  field.addEventListener('paste', (event) => {
+    event.preventDefault();
+    const text = event.clipboardData?.getData('text/plain');
+    if (text && remote.isInControl) void remote.writeClipboard(text);
+    remote.act({ type: 'key', keys: pasteKeys });
+    pasteKeys = 'ctrl+v';
+  });
+  forwardText(field, remote);
+}
+
+/** The write is begun during the key press, as Safari demands. Where it is not allowed, the Clipboard dialog still works. */
+function copyFrom(remote: Remote): void {
+  if (!window.ClipboardItem) return;
+  const copied = remote
+    .readClipboard()
+    .then((text) => (text ? blobOf(new TextEncoder().encode(text), 'text/plain') : Promise.reject()));
+  navigator.clipboard.write([new ClipboardItem({ 'text/plain': copied })]).catch(() => {});
+}
+
+/** Sends what changes in the field. A phone's keyboard composes every word, so there the unfinished text goes too. */
+function forwardText(field: HTMLTextAreaElement, remote: Remote): void {
+  const sendsUnfinished = matchMedia('(pointer: coarse)').matches;
+  let sent: string[] = [];
+  const reset = () => {
+    field.value = PADDING;
+    sent = [...PADDING];
+  };
+  const forward = (isComposing: boolean) => {
+    if (isComposing && !sendsUnfinished) return;
+    const now = [...field.value];
+    const differing = sent.findIndex((character, index) => character !== now[index]);
+    const same = differing < 0 ? sent.length : differing;
+    if (same < sent.length) remote.act({ type: 'key', keys: 'Backspace', repeat: sent.length - same });
+    if (same < now.length) remote.type(now.slice(same).join(''));
+    sent = now;
+    if (!isComposing) reset();
+  };
+  field.addEventListener('input', (event) => forward((event as InputEvent).isComposing));
+  field.addEventListener('compositionend', () => forward(false));
+  field.addEventListener('focus', reset);
+}

@@ -1,0 +1,123 @@
+/** The mouse, the wheel and fingers. */
+import { modifiersOf } from './modifiers.js';
+import type { Remote } from './remote.js';
+
+const BUTTONS = ['left', 'middle', 'right', 'back', 'forward'] as const;
+
+/** About how far Chromium scrolls for one notch, and how much a wheel reports for one in pixels, lines and pages. */
+const NOTCH = { screenPixels: 120, byDeltaMode: [100, 3, 0.2] };
+
+/** A finger that moves less than this is tapping, and one that rests this long is pressing. */
+const TAP_SLOP_PIXELS = 10;
+const PRESS_MS = 450;
+
+interface Point {
+  x: number;
+  y: number;
+}
+
+function pointOn(canvas: HTMLCanvasElement, { clientX, clientY }: MouseEvent): Point {
+  const box = canvas.getBoundingClientRect();
+  const scaled = (offset: number, shown: number, size: number) =>
+    Math.max(0, Math.min(size - 1, Math.floor((offset * size) / shown)));
+  return {
+    x: scaled(clientX - box.left, box.width, canvas.width),
+    y: scaled(clientY - box.top, box.height, canvas.height),
+  };
+}
+
+/** Returns a function that takes fractions of notches, and scrolls by the whole ones. */
+function scroller(remote: Remote): (at: Point, by: Point, modifiers?: string[]) => void {
+  const rest = { x: 0, y: 0 };
+  return (at, by, modifiers) => {
+    const [dx, dy] = [Math.trunc(rest.x + by.x), Math.trunc(rest.y + by.y)];
+    Object.assign(rest, { x: rest.x + by.x - dx, y: rest.y + by.y - dy });
+    if (dx !== 0 || dy !== 0) remote.act({ type: 'scroll', ...at, dx, dy, modifiers });
+  };
+}
+
+export function listenToMouse(canvas: HTMLCanvasElement, remote: Remote, takeFocus: () => void): void {
+  const scroll = scroller(remote);
+  const pressed = new Map<(typeof BUTTONS)[number], string[]>();
+  const release = (button: (typeof BUTTONS)[number]) => {
+    remote.act(
+      { type: 'mouseUp', button },
+      ...(pressed.get(button) ?? []).map((key) => ({ type: 'keyUp' as const, key })),
+    );
+    pressed.delete(button);
+  };
+  canvas.addEventListener('mousedown', (event) => {
+    const [button, modifiers] = [BUTTONS[event.button], modifiersOf(event)];
+    if (!button || !remote.isInControl) return;
+    event.preventDefault();
+    takeFocus();
+    pressed.set(button, modifiers);
+    remote.act(
+      { type: 'move', ...pointOn(canvas, event) },
+      ...modifiers.map((key) => ({ type: 'keyDown' as const, key })),
+      { type: 'mouseDown', button },
+    );
+  });
+  // A drag goes on outside of the canvas.
+  addEventListener('mousemove', (event) => {
+    if (event.target === canvas || pressed.size > 0) remote.act({ type: 'move', ...pointOn(canvas, event) });
+  });
+  addEventListener('mouseup', (event) => {
+    const button = BUTTONS[event.button];
+    if (!button || !pressed.has(button)) return;
+    event.preventDefault();
+    release(button);
+  });
+  addEventListener('blur', () => [...pressed.keys()].forEach(release));
+  canvas.addEventListener('contextmenu', (event) => remote.isInControl && event.preventDefault());
+  canvas.addEventListener(
+    'wheel',
+    (event) => {
+      if (!remote.isInControl) return;
+      event.preventDefault();
+      const notch = NOTCH.byDeltaMode[event.deltaMode] ?? 1;
+      scroll(pointOn(canvas, event), { x: event.deltaX / notch, y: event.deltaY / notch }, modifiersOf(event));
+    },
+    { passive: false },
+  );
+}
+
+/** A tap clicks, and a swipe scrolls. A press opens the menu, or drags if it then moves. Two fingers are the browser's, to zoom. */
+export function listenToTouch(canvas: HTMLCanvasElement, remote: Remote): void {
+  const scroll = scroller(remote);
+  let touch: { first: PointerEvent; from: Point; last: Point; gesture?: 'scroll' | 'drag' } | undefined;
+  const isPress = (first: PointerEvent, now: PointerEvent) => now.timeStamp - first.timeStamp >= PRESS_MS;
+  const end = () => {
+    if (touch?.gesture === 'drag') remote.act({ type: 'mouseUp' });
+    touch = undefined;
+  };
+  canvas.addEventListener('pointerdown', (event) => {
+    if (event.pointerType !== 'touch' || !remote.isInControl) return;
+    end();
+    if (event.isPrimary) touch = { first: event, from: pointOn(canvas, event), last: pointOn(canvas, event) };
+  });
+  canvas.addEventListener('pointermove', (event) => {
+    if (touch?.first.pointerId !== event.pointerId) return;
+    const { first, from, last } = touch;
+    if (!touch.gesture) {
+      if (Math.hypot(event.clientX - first.clientX, event.clientY - first.clientY) < TAP_SLOP_PIXELS) return;
+      touch.gesture = isPress(first, event) ? 'drag' : 'scroll';
+      if (touch.gesture === 'drag') remote.act({ type: 'move', ...from }, { type: 'mouseDown' });
+    }
+    touch.last = pointOn(canvas, event);
+    if (touch.gesture === 'drag') remote.act({ type: 'move', ...touch.last });
+    else
+      scroll(from, {
+        x: (last.x - touch.last.x) / NOTCH.screenPixels,
+        y: (last.y - touch.last.y) / NOTCH.screenPixels,
+      });
+  });
+  canvas.addEventListener('pointerup', (event) => {
+    if (touch && !touch.gesture)
+      remote.act({ type: 'click', ...touch.from, button: isPress(touch.first, event) ? 'right' : 'left' });
+    end();
+  });
+  canvas.addEventListener('pointercancel', end);
+  // Otherwise the browser would follow a tap with mouse events, and close the on-screen keyboard.
+  canvas.addEventListener('touchend', (event) => remote.isInControl && event.cancelable && event.preventDefault());
+}

@@ -1,0 +1,89 @@
+import { delay, Serial } from '../../protocol/async.js';
+import { codeOf, messageOf } from '../../protocol/errors.js';
+import type { ActionInput as Action } from '../../protocol/methods/input.js';
+import { leaseIdOf, type Session } from './session.js';
+
+const BATCH_MAX = 500;
+
+/** An application needs a moment between the key and its new clipboard. */
+const COPY_MS = 150;
+
+/** A connection that was cut in mid-drag may not have been noticed by the daemon yet. */
+const LET_GO: Action[] = [
+  ...(['left', 'middle', 'right'] as const).map((button) => ({ type: 'mouseUp' as const, button })),
+  ...['ctrl', 'shift', 'alt'].map((key) => ({ type: 'keyUp' as const, key })),
+];
+
+/** Sends the person's input in its order. What happens while a call is under way goes into the next. */
+export class Remote {
+  readonly #session: Session;
+  readonly #calls = new Serial();
+  #waiting?: Action[];
+  #lastPicture?: object;
+
+  constructor(session: Session) {
+    this.#session = session;
+  }
+
+  get isInControl(): boolean {
+    const { state } = this.#session;
+    return leaseIdOf(state) !== undefined && state.picture !== undefined && !state.isSwitching;
+  }
+
+  act(...actions: Action[]): void {
+    if (!this.isInControl) return;
+    const { picture } = this.#session.state;
+    const batch = this.#waiting && this.#waiting.length < BATCH_MAX ? this.#waiting : this.#nextBatch();
+    if (picture !== this.#lastPicture) batch.push(...LET_GO);
+    this.#lastPicture = picture;
+    if (actions[0]?.type === 'move' && batch.at(-1)?.type === 'move') batch.pop();
+    batch.push(...actions);
+  }
+
+  /** Characters that no key makes are left out. */
+  type(text: string): void {
+    this.act({ type: 'type', text: text.toWellFormed().replace(/[^\P{Cc}\n\t]/gu, '') });
+  }
+
+  writeClipboard(text: string): Promise<unknown> {
+    return this.#inTurn((terms) => this.#session.line.call('clipboard.write', { ...terms, text: text.toWellFormed() }));
+  }
+
+  async readClipboard(): Promise<string | undefined> {
+    return (await this.#inTurn((terms) => delay(COPY_MS).then(() => this.#session.line.call('clipboard.read', terms))))
+      ?.text;
+  }
+
+  /** Resolves once all input so far has been taken. */
+  flush(): Promise<void> {
+    return this.#calls.run(async () => {});
+  }
+
+  #nextBatch(): Action[] {
+    const actions: Action[] = [];
+    void this.#inTurn((terms) => {
+      if (this.#waiting === actions) this.#waiting = undefined;
+      return this.#session.line.call('input.act', { ...terms, actions });
+    });
+    this.#waiting = actions;
+    return actions;
+  }
+
+  /** A call is pinned to the lease and the picture that the person had before them, and is dropped if those have gone. */
+  #inTurn<T>(
+    call: (terms: { leaseId?: string; expect: { backendGeneration?: number; displayId?: string } }) => Promise<T>,
+  ): Promise<T | undefined> {
+    const { state } = this.#session;
+    const terms = {
+      leaseId: leaseIdOf(state),
+      expect: { backendGeneration: state.picture?.backendGeneration, displayId: state.picture?.displayId },
+    };
+    this.#waiting = undefined;
+    return this.#calls
+      .run(() => call(terms))
+      .catch((error: unknown) => {
+        if (codeOf(error) !== 'revision-invalidated') this.#session.say(messageOf(error));
+        return undefined;
+      });
+  }
+}

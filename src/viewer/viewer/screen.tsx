@@ -1,0 +1,31 @@
+import { useLayoutEffect, useRef } from 'preact/hooks';
+import { useImage } from '../shared/images.js';
+import type { ViewerState } from './session.js';
+
+interface Props extends Pick<ViewerState, 'picture' | 'pointer'> {
+  canvas: HTMLCanvasElement;
+  isInControl: boolean;
+}
+
+/** The canvas and the pointer. In control, the person's own cursor takes the pointer's shape, and so never lags. */
+export function Screen({ canvas, picture, pointer, isInControl }: Props) {
+  const holder = useRef<HTMLDivElement>(null);
+  useLayoutEffect(() => holder.current?.replaceChildren(canvas), [canvas]);
+  const shape = useImage(pointer?.bytes, 'image/png');
+  const { width = 1280, height = 800 } = picture ?? {};
+  const share = (part: number, whole: number) => `${(100 * part) / whole}%`;
+  const cursor = isInControl && pointer ? `url(${shape}) ${pointer.hotX} ${pointer.hotY}, default` : undefined;
+  return (
+    <div class="screen" hidden={!picture} style={{ '--width': `${width}`, '--height': `${height}`, cursor }}>
+      <div ref={holder} role="img" aria-label="The Bot's desktop" />
+      {pointer && (
+        <img
+          class="pointer"
+          alt=""
+          src={shape}
+          style={{ left: share(pointer.x, width), top: share(pointer.y, height), width: share(pointer.width, width) }}
+        />
+      )}
+    </div>
+  );
+}

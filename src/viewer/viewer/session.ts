@@ -1,0 +1,161 @@
+import { delay } from '../../protocol/async.js';
+import { ComputerError, messageOf } from '../../protocol/errors.js';
+import { SECOND_MS } from '../../protocol/limits.js';
+import type { Frame, Pointer } from '../../protocol/methods/screen.js';
+import type { Presence } from '../../protocol/methods/viewer.js';
+import { blobOf } from '../shared/images.js';
+import { Line, type LineStatus } from '../shared/line.js';
+import { Store } from '../shared/store.js';
+
+const WATCH = { format: 'png', motionQuality: 60, maxFps: 60 } as const;
+
+const RENEW_MS = 30 * SECOND_MS;
+const NOTICE_MS = 6 * SECOND_MS;
+
+/** After the fence has ended a stream, the presence that says why arrives within the first. */
+const RETRY_MS = { fenced: 150, failed: 3 * SECOND_MS };
+const FENCED = ['revision-invalidated', 'human-control-active', 'conflict', 'updating', 'aborted'];
+
+export interface ViewerState {
+  line: LineStatus;
+  presence?: Presence;
+  /** What the canvas shows. Absent while it is blank. */
+  picture?: Pick<Frame, 'backendGeneration' | 'displayId' | 'width' | 'height'>;
+  pointer?: Pointer;
+  /** Why the screen cannot be watched. */
+  problem?: string;
+  notice?: string;
+  isHidden: boolean;
+  /** A Computer that someone has put to sleep under an open viewer is woken only on request. */
+  mayWake: boolean;
+  isSwitching: boolean;
+}
+
+export function leaseIdOf({ line, presence }: ViewerState): string | undefined {
+  return line === 'connected' && presence?.lease?.isOwn ? presence.lease.id : undefined;
+}
+
+function canWatch({ presence, isHidden, mayWake }: ViewerState): boolean {
+  if (!presence || isHidden || presence.lease?.isOwn === false) return false;
+  return ['hibernated', 'destroyed'].includes(presence.state)
+    ? mayWake
+    : !['stopping', 'updating'].includes(presence.state);
+}
+
+/** One link's view of its desktop, through rebinds, takeovers and dropped connections. */
+export class Session extends Store<ViewerState> {
+  readonly canvas = document.createElement('canvas');
+  readonly line: Line;
+  #noticeTimer?: ReturnType<typeof setTimeout>;
+
+  constructor(ticket: string) {
+    super({ line: 'connecting', isHidden: document.hidden, mayWake: false, isSwitching: false });
+    this.line = new Line(ticket);
+    // A tab that nobody looks at lets the Computer sleep.
+    document.addEventListener('visibilitychange', () =>
+      this.set({ isHidden: document.hidden, mayWake: this.state.presence?.state === 'hibernated' }),
+    );
+    setInterval(() => this.#renew(), RENEW_MS);
+    void this.line.keep(
+      (signal) =>
+        Promise.race([
+          this.line.stream('presence.watch', {}, signal, (presence) => this.#onPresence(presence)),
+          this.#watch(signal),
+        ]),
+      (line) => {
+        if (line === 'refused') this.#blank();
+        this.set({ line });
+      },
+    );
+  }
+
+  takeOver(): Promise<void> {
+    return this.#switch(this.line.call('control.acquire'));
+  }
+
+  handBack(): Promise<void> {
+    return this.#switch(this.line.call('control.release', { leaseId: leaseIdOf(this.state) }));
+  }
+
+  say(notice: string): void {
+    this.set({ notice });
+    clearTimeout(this.#noticeTimer);
+    this.#noticeTimer = setTimeout(() => this.set({ notice: undefined }), NOTICE_MS);
+  }
+
+  async #switch(call: Promise<unknown>): Promise<void> {
+    this.set({ isSwitching: true });
+    await call.catch((error: unknown) => this.say(messageOf(error)));
+    this.set({ isSwitching: false });
+  }
+
+  #renew(): void {
+    const leaseId = leaseIdOf(this.state);
+    // The presence tells of a lease that has ended.
+    if (leaseId) this.line.call('control.renew', { leaseId }).catch(() => {});
+  }
+
+  #onPresence(presence: Presence): void {
+    const { presence: before, mayWake, picture, isSwitching } = this.state;
+    const isRebound = before !== undefined && presence.backendGeneration > before.backendGeneration;
+    if (isRebound && before.backendGeneration > 0 && !mayWake)
+      this.say('The Computer was rebound. Its windows have closed; its files are still there.');
+    if (before?.lease?.isOwn && !presence.lease?.isOwn && !isSwitching) this.say('You are no longer in control.');
+    const isGone =
+      !['running', 'paused'].includes(presence.state) || presence.backendGeneration !== picture?.backendGeneration;
+    if (isGone || presence.lease?.isOwn === false) this.#blank();
+    this.set({ presence, mayWake: before ? mayWake && presence.state !== 'running' : presence.state === 'hibernated' });
+    this.#renew();
+  }
+
+  async #watch(connected: AbortSignal): Promise<never> {
+    for (;;) {
+      await this.until(canWatch, connected);
+      const [leaseId, over] = [leaseIdOf(this.state), new AbortController()];
+      const failure = await Promise.race([
+        this.until((state) => !canWatch(state) || leaseIdOf(state) !== leaseId, over.signal),
+        this.line.stream('screen.watch', { ...WATCH, leaseId }, over.signal, (frame, ended) =>
+          this.#paint(frame, ended),
+        ),
+        // An older guest has no pointer to show.
+        this.line
+          .stream('screen.pointer', { leaseId }, over.signal, (pointer) => this.#point(pointer))
+          .catch(() => new Promise<void>(() => {})),
+      ]).catch(ComputerError.from);
+      over.abort();
+      connected.throwIfAborted();
+      if (!failure) continue;
+      const isFenced = FENCED.includes(failure.code);
+      if (failure.reason !== 'control_epoch_changed' && this.state.line === 'connected') this.#blank();
+      this.set({ problem: isFenced ? undefined : failure.message });
+      await delay(RETRY_MS[isFenced ? 'fenced' : 'failed'], connected);
+    }
+  }
+
+  /** All of a frame is drawn at once, so that none is seen in halves. */
+  async #paint(
+    { key, rectangles, mediaType, backendGeneration, displayId, width, height }: Frame,
+    ended: AbortSignal,
+  ): Promise<void> {
+    const parts = await Promise.all(
+      rectangles.map(async ({ bytes, x, y }) => ({ x, y, image: await createImageBitmap(blobOf(bytes, mediaType)) })),
+    );
+    if (!ended.aborted && canWatch(this.state)) {
+      if (this.canvas.width !== width || this.canvas.height !== height) Object.assign(this.canvas, { width, height });
+      for (const { image, x, y } of parts) this.canvas.getContext('2d')?.drawImage(image, x, y);
+      if (key) this.set({ picture: { backendGeneration, displayId, width, height }, problem: undefined });
+    }
+    for (const { image } of parts) image.close();
+  }
+
+  /** The same shape keeps its bytes, and so its image is not loaded again at each move. */
+  #point(pointer: Pointer): void {
+    const known = this.state.pointer?.bytes;
+    this.set({ pointer: known && `${known}` === `${pointer.bytes}` ? { ...pointer, bytes: known } : pointer });
+  }
+
+  #blank(): void {
+    this.canvas.getContext('2d')?.clearRect(0, 0, this.canvas.width, this.canvas.height);
+    this.set({ picture: undefined, pointer: undefined });
+  }
+}

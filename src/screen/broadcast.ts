@@ -8,6 +8,9 @@ import { type Encoded, type Encoding, encode, mediaTypeOf } from './encoder.js';
 import type { Mirror } from './mirror.js';
 import { Motion } from './motion.js';
 
+/** Pixels that have waited longer for a viewer are pulled again. */
+const PULL_AGE_MS_MAX = 30;
+
 /**
  * One display's stream, for all viewers who want the same encoding and rate. Only the latest update is kept: a viewer
  * that has missed more than that gets a key frame, so nothing ever queues for a slow one.
@@ -74,12 +77,19 @@ export class Broadcast {
     this.over.throwIfAborted();
   }
 
+  /** The next pixels are pulled while the last are being encoded, but no further until a viewer is ready for them. */
   async #produce(): Promise<never> {
+    const frameMs = SECOND_MS / this.#options.maxFps;
+    const untilWanted = () => this.#changed.until(() => this.#waitingViewers > 0, this.over);
+    await untilWanted();
     for (;;) {
-      await this.#changed.until(() => this.#waitingViewers > 0, this.over);
       if (this.#dirty.length === 0) await this.#untilDue();
-      const nextAt = performance.now() + SECOND_MS / this.#options.maxFps;
+      const nextAt = performance.now() + frameMs;
       await this.#mirror.refresh();
+      const pulledAt = performance.now();
+      await this.#latest;
+      await untilWanted();
+      if (performance.now() - pulledAt > PULL_AGE_MS_MAX) await this.#mirror.refresh();
       const changed = this.#dirty.splice(0);
       const { regions, isCheap } = this.#motion?.next(changed, performance.now()) ?? {
         regions: changed,
@@ -90,9 +100,10 @@ export class Broadcast {
         this.#latest = this.#frame(false, regions, chosen, (region) => encode(this.#mirror.frame.crop(region), chosen));
         this.#tick++;
         this.#changed.notify();
-        await this.#latest;
+        // The next round meets its failure.
+        this.#latest.catch(() => {});
       }
-      await delay(Math.max(0, nextAt - performance.now()), this.over);
+      if (nextAt > performance.now()) await delay(nextAt - performance.now(), this.over);
     }
   }
 

@@ -25,13 +25,13 @@ export function mediaTypeOf(format: ImageFormat): string {
   return `image/${format}`;
 }
 
-/** Encodes the picture, shrunk to `width` if that is less than its own. */
+/** Encodes the picture, shrunk to `width` if that is less. Fitting a JPEG's code tables to it would triple the time. */
 export async function encode(picture: Picture, { format, quality }: Encoding, width = picture.width): Promise<Encoded> {
   const height = Math.max(1, Math.round((picture.height * width) / picture.width));
   const image = sharp(picture.pixels, { raw: { width: picture.width, height: picture.height, channels: 3 } });
   if (width !== picture.width) image.resize(width, height, { fit: 'fill' });
   if (format === 'png') image.png({ compressionLevel: PNG_LEVEL });
-  else if (format === 'jpeg') image.jpeg({ quality });
+  else if (format === 'jpeg') image.jpeg({ quality, optimiseCoding: false });
   else image.webp({ quality, lossless: quality === 100, effort: 0 });
   return { bytes: await image.toBuffer(), width, height };
 }

@@ -7,7 +7,7 @@ import type { DesktopCall } from '../../src/computers/admission.js';
 import type { Computer } from '../../src/computers/computer.js';
 import type { Computers } from '../../src/computers/computers.js';
 import type { Hooks } from '../../src/computers/context.js';
-import type { Precondition } from '../../src/computers/lifecycle.js';
+import type { Precondition } from '../../src/computers/transitions.js';
 import type { EventLog } from '../../src/events/event-log.js';
 import type { ItemSink, Operation } from '../../src/fence/operation.js';
 import type { Health } from '../../src/health/health.js';

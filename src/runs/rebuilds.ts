@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import type { Backend } from '../computers/backend.js';
 import type { Computer } from '../computers/computer.js';
-import type { Precondition } from '../computers/lifecycle.js';
 import type { Renewal } from '../computers/renewal.js';
+import type { Precondition } from '../computers/transitions.js';
 import { canonicalJson } from '../protocol/canonical.js';
 import { ComputerError } from '../protocol/errors.js';
 import { type Reprovision, reprovision as reprovisionSchema } from '../protocol/methods/checkpoint.js';

@@ -6,7 +6,7 @@ import { desktopHandlers } from './desktop.js';
 import { processHandlers } from './processes.js';
 import { runHandlers } from './runs.js';
 import type { Handlers } from './types.js';
-import { viewerHandlers } from './viewer.js';
+import { endLeasesOf, viewerHandlers } from './viewer.js';
 import { workspaceHandlers } from './workspace.js';
 
 /** A method without a handler does not compile. */
@@ -21,8 +21,10 @@ export const handlers: Handlers = {
   ...runHandlers,
   'token.create': ({ tokens }, wish) => tokens.create(wish),
   'token.list': ({ tokens }, filter) => ({ tokens: tokens.list(filter) }),
-  'token.revoke'({ tokens }, { id }) {
+  async 'token.revoke'({ tokens, links, computers }, { id }) {
+    const issued = links.issuedBy(id);
     tokens.revoke(id);
+    await Promise.all(issued.map((link) => endLeasesOf(link, computers)));
     return {};
   },
   async 'events.watch'({ events, operation, sink }, filter) {

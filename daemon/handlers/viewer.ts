@@ -1,7 +1,9 @@
 import type { Principal } from '../../src/access/tokens.js';
+import type { Link } from '../../src/access/viewer-links.js';
 import { isOwnLease } from '../../src/access/viewer-rules.js';
 import { admit } from '../../src/computers/admission.js';
 import type { Computer } from '../../src/computers/computer.js';
+import { computerIdOf } from '../../src/computers/ids.js';
 import { releaseLeases } from '../../src/computers/takeover.js';
 import { heldBy } from '../../src/fence/lease-rules.js';
 import { deliver, type Operation } from '../../src/fence/operation.js';
@@ -32,12 +34,7 @@ export const viewerHandlers = {
   }),
   'viewer.renew': ({ links, principal }, { ttlMs, ...naming }) => links.renew(principal, naming, ttlMs),
   async 'viewer.revoke'({ links, principal, computers }, naming) {
-    const { forkId, viewer } = links.revoke(principal, naming);
-    const computer =
-      computers.assigned(naming.userId).find(({ record }) => record.forkId === forkId) ??
-      (await computers.of(naming.userId));
-    for (const { id: leaseId } of computer.leases.covering().filter((lease) => isOwnLease({ viewer }, lease)))
-      await releaseLeases(computer, { leaseId, force: true });
+    await endLeasesOf(links.revoke(principal, naming), computers);
     return {};
   },
 
@@ -69,10 +66,18 @@ export const viewerHandlers = {
     } finally {
       // So the time for coming back counts from the drop.
       for (const lease of computer.leases.covering(botId))
-        if (isOwnLease(principal, lease)) computer.leases.renew(lease.id, undefined);
+        if (isOwnLease(principal, lease) && !principal.ended.aborted) computer.leases.renew(lease.id, undefined);
     }
   },
 } satisfies HandlersFor<'viewer' | 'presence'>;
+
+/** For a link that has been revoked, and so can no longer hand back. */
+export async function endLeasesOf(link: Link, computers: Services['computers']): Promise<void> {
+  const computer = computers.byId(computerIdOf(link.userId ?? '', link.forkId));
+  if (!computer) return;
+  for (const { id: leaseId } of computer.leases.covering().filter((lease) => isOwnLease(link, lease)))
+    await releaseLeases(computer, { leaseId, force: true });
+}
 
 /** What `read` gives now, and again after each event of the User's that has changed it. */
 async function* changesOf<T>(

@@ -5,10 +5,10 @@ import type { Parsed } from '../protocol/methods.js';
 import { requireScope } from './authorise.js';
 import type { Grant, Principal, Tokens, Viewer } from './tokens.js';
 
-/** Another is `limit-exceeded` until some have expired or been revoked. */
+/** Counted for each token that makes them, so that a Bot cannot use up the operator's. Another is `limit-exceeded`. */
 const LINKS_PER_USER_MAX = 1000;
 
-type Link = Grant & { viewer: Viewer };
+export type Link = Grant & { viewer: Viewer };
 
 /** The ids by which a call names a link, and which it must have. */
 type Naming = Pick<Parsed<'viewer.revoke'>, 'id' | 'userId' | 'botId' | 'forkId'>;
@@ -27,10 +27,14 @@ export class ViewerLinks {
   }
 
   open(issuer: Principal, { userId, botId, forkId, control, scope, ttlMs, name }: Parsed<'viewer.open'>): ViewerLink {
-    if (this.#of(userId).length >= LINKS_PER_USER_MAX)
-      throw new ComputerError('limit-exceeded', `This User already has ${LINKS_PER_USER_MAX} viewer links.`, {
-        hint: 'Revoke some, or give them a shorter `ttlMs`.',
-      });
+    if (this.issuedBy(issuer.id).filter((link) => link.userId === userId).length >= LINKS_PER_USER_MAX)
+      throw new ComputerError(
+        'limit-exceeded',
+        `This token already has ${LINKS_PER_USER_MAX} viewer links for this User.`,
+        {
+          hint: 'Revoke some, or give them a shorter `ttlMs`.',
+        },
+      );
     const id = randomUUID();
     const ownerId = `${name ?? 'Viewer'} (link ${id.slice(0, 8)})`;
     const scopes: Grant['scopes'] = control ? ['screen', 'input', 'control', 'human'] : ['screen'];
@@ -50,6 +54,10 @@ export class ViewerLinks {
     const link = this.#find(caller, naming);
     this.#tokens.revoke(link.id);
     return link;
+  }
+
+  issuedBy(tokenId: string): Link[] {
+    return this.#tokens.grants().filter((grant): grant is Link => grant.viewer?.issuerId === tokenId);
   }
 
   revokeAll(userId: string): void {

@@ -94,3 +94,5 @@ export const empty = z.object({});
 export const rowLimit = z.int().min(1).max(100).default(20);
 
 export const label = text.max(120);
+
+export const force = z.boolean().default(false).describe('Go on even if some durable files could not be stored.');

@@ -63,14 +63,19 @@ test('it shows each Computer live, wakes none, and views, rebinds and hibernates
   await page.keyboard.press('Escape');
   await sh(bot, 'rm -f closed');
 
-  const [viewer] = await Promise.all([page.waitForEvent('popup'), button(card, 'View <b>bot</b>').click()]);
+  const view = async () =>
+    (await Promise.all([page.waitForEvent('popup'), button(card, 'View <b>bot</b>').click()]))[0];
+  const viewer = await view();
   await takeOver(viewer);
   await card.getByText('Taken over').waitFor();
   expect(await card.textContent()).toMatch(/Operator .* \(human\) holds every desktop/);
   expect(await card.getByRole('img').count()).toBe(0);
-  await button(viewer, 'Hand back').click();
-  await help;
   await viewer.close();
+  const resumed = await view();
+  await until(resumed, 'You are in control');
+  await resumed.close();
+  await button(card, 'Release').click();
+  expect(await help).toEqual({ outcome: 'expired' });
   await card.getByRole('img').waitFor();
 
   for (const [action, shown] of [

@@ -124,6 +124,14 @@ test("revoking a link cuts its stream and ends its lease; a token's links end wi
   await issued.next();
   await host.client.token.revoke({ id });
   expect(await failure(issued.next())).toMatchObject({ code: 'unauthorized' });
+
+  const users = await host.client.token.create({ userId: 'user' });
+  await clientFor(
+    host,
+    await host.connect({ token: users.token }).viewer.open({ userId: 'user', botId: 'bot', control: true }),
+  ).control.acquire();
+  await host.client.token.revoke({ id: users.id });
+  expect((await bot.computer.get()).leases).toEqual([]);
 });
 
 test('presence.connect gives a working link from any state, and reports its progress', async ({ host }) => {

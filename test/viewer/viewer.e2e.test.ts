@@ -52,6 +52,7 @@ test('a person answers a request for help, logs in with accents, and the Bot goe
     .poll(async () => (await bot.file.read({ path: '/tmp/password' }).catch(() => ({}))).bytes?.length)
     .toBeGreaterThan(0);
   await page.keyboard.press('F8');
+  await expect.poll(() => button(page, 'Hand back').isEnabled()).toBe(true);
   await page.keyboard.press('Enter');
 
   expect(await help).toEqual({ outcome: 'handed-back' });
@@ -91,6 +92,7 @@ test('the mouse, the wheel, other layouts, an input method and the clipboard wor
   await devtools.send('Input.imeSetComposition', { text: 'にほん', selectionStart: 3, selectionEnd: 3 });
   await devtools.send('Input.insertText', { text: '日本' });
   await page.keyboard.type('xy');
+  await page.keyboard.press('Control+Space');
   await page.keyboard.press('Backspace');
   await expect.poll(() => evaluate('field.value')).toBe('z1ф日本x');
 
@@ -114,6 +116,18 @@ test('the mouse, the wheel, other layouts, an input method and the clipboard wor
   await expect.poll(() => evaluate('scrollY')).toBe(360);
 });
 
+test("what was cut on the desktop is pasted there, and the person's own clipboard stays out of it", async ({
+  bot,
+  person,
+}) => {
+  const { page, evaluate } = await play(bot, person);
+  await page.evaluate(() => navigator.clipboard.writeText('secret'));
+  await page.mouse.click(...(await placeOf(page, 100, 100)));
+  await page.keyboard.type('moved');
+  for (const keys of ['Control+a', 'Control+x', 'Control+v', 'Control+v']) await page.keyboard.press(keys);
+  await expect.poll(() => evaluate('field.value')).toBe('movedmoved');
+});
+
 test('on a phone it fits, and takes taps, presses, swipes and an on-screen keyboard', async ({ bot, person }) => {
   const { page, evaluate, devtools } = await play(bot, person, PHONE);
   const box = await page.locator('canvas').boundingBox();
@@ -134,8 +148,9 @@ test('on a phone it fits, and takes taps, presses, swipes and an on-screen keybo
     await devtools.send('Input.imeSetComposition', { text, selectionStart: text.length, selectionEnd: text.length });
   await expect.poll(() => evaluate('field.value')).toBe('cot');
   await devtools.send('Input.insertText', { text: 'code ' });
+  await devtools.send('Input.imeSetComposition', { text: '4', selectionStart: 1, selectionEnd: 1 });
   await page.touchscreen.tap(...(await placeOf(page, 400, 100)));
-  await devtools.send('Input.insertText', { text: '4219' });
+  await devtools.send('Input.insertText', { text: '219' });
   await page.evaluate(() => document.execCommand('delete'));
   await button(page, 'Enter').tap();
   await expect.poll(() => evaluate('field.value')).toBe('code 421\n');
@@ -176,6 +191,24 @@ test('a dropped link keeps the Bot out, and comes back in control, also in a new
   await button(again, 'Hand back').click();
   await until(again, 'The Bot is in control');
   await expect.poll(() => sh(bot, 'cat typed')).toBe('resumed');
+});
+
+test('a double click takes over once, and coming back wakes nothing', async ({ host, bot, person }) => {
+  const page = await person.open((await bot.viewer.open({ control: true })).url);
+  await until(page, 'The Bot is in control');
+  await button(page, 'Take over').dblclick({ delay: 100 });
+  await expect.poll(() => button(page, 'Hand back').isEnabled()).toBe(true);
+  await until(page, 'You are in control');
+
+  await page.context().setOffline(true);
+  await host.crashAndRestart();
+  await until(page, 'Disconnected');
+  await bot.computer.hibernate();
+  await page.context().setOffline(false);
+  await until(page, 'Asleep');
+  await button(page, 'Hand back').click();
+  await button(page, 'Take over').waitFor();
+  expect(await bot.computer.get()).toMatchObject({ state: 'hibernated', backendGeneration: 1 });
 });
 
 test("a view-only page shows the pointer and each state, and is blank in another's takeover", async ({

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { errorBody } from '../error-body.js';
-import { empty, id, label, rowLimit, time, userCall } from '../fields.js';
+import { empty, force, id, label, rowLimit, time, userCall } from '../fields.js';
 import { gitAccess } from '../git.js';
 import { method } from '../method.js';
 import { recipe } from '../recipe.js';
@@ -29,8 +29,6 @@ export const reprovision = z.object({
   error: errorBody.optional(),
 });
 export type Reprovision = z.infer<typeof reprovision>;
-
-const force = z.boolean().default(false).describe('Go on even if some durable files could not be stored.');
 
 /** They take as long as the files do, and each step has a limit of its own. */
 const deadlineMs = () => Infinity;

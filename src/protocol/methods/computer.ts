@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { anyCall, displaySize, empty, id, rowLimit, tenantCall, time, userCall } from '../fields.js';
+import { anyCall, displaySize, empty, force, id, rowLimit, tenantCall, time, userCall } from '../fields.js';
 import { gitAccess } from '../git.js';
 import { WAKE_MS_MAX } from '../limits.js';
 import { method } from '../method.js';
@@ -85,8 +85,6 @@ const computer = z.object({
 });
 export type ComputerOverview = z.infer<typeof computer>;
 export type ComputerDescription = Omit<ComputerOverview, 'activeRuns' | 'sync'>;
-
-export const force = z.boolean().default(false).describe('Go on even if some durable files could not be stored.');
 
 /** A transition may have to start a backend and sync all of its files. */
 const deadlineMs = () => WAKE_MS_MAX;

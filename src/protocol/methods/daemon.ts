@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import { errorBody } from '../error-body.js';
-import { anyCall, empty, id, time } from '../fields.js';
+import { anyCall, empty, force, id, time } from '../fields.js';
 import { HOUR_MS, SECOND_MS } from '../limits.js';
 import { method } from '../method.js';
-import { computerState, force } from './computer.js';
+import { computerState } from './computer.js';
 
 const warning = z.object({
   name: z.string(),

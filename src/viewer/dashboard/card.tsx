@@ -29,9 +29,7 @@ export function Card({ fleet, computer }: { fleet: Fleet; computer: ComputerOver
   const view = async (botId: string) => {
     // It is opened during the click, since a browser would block it later.
     const tab = window.open();
-    const link = await fleet.attempt(
-      fleet.line.call('viewer.open', { ...idsOf(computer), botId, control: true, name: 'Operator' }),
-    );
+    const link = await fleet.attempt(fleet.linkTo(computer, botId));
     if (!link) return tab?.close();
     const address = new URL(`view${new URL(link.url).hash}`, location.href);
     if (tab) Object.assign(tab, { opener: null }).location.replace(address);
@@ -75,6 +73,15 @@ export function Card({ fleet, computer }: { fleet: Fleet; computer: ComputerOver
             </strong>{' '}
             ({holder}) holds <bdi>{botId ?? 'every desktop'}</bdi>.
           </span>
+          <button
+            type="button"
+            class="quiet link"
+            onClick={() =>
+              fleet.attempt(fleet.line.call('control.release', { ...idsOf(computer), leaseId: id, force: true }))
+            }
+          >
+            Release
+          </button>
         </p>
       ))}
       {state === 'lost' && lastLoss && <p class="banner bad">{lastLoss.detail}</p>}

@@ -1,5 +1,5 @@
 import { delay } from '../../protocol/async.js';
-import { type ComputerError, messageOf } from '../../protocol/errors.js';
+import { type ComputerError, ignoring, messageOf } from '../../protocol/errors.js';
 import { SECOND_MS } from '../../protocol/limits.js';
 import type { ComputerOverview } from '../../protocol/methods/computer.js';
 import type { Event } from '../../protocol/methods/events.js';
@@ -48,6 +48,16 @@ export class Fleet extends Store<FleetState> {
   attempt<T>(call: Promise<T>): Promise<T | undefined> {
     this.set({ problem: undefined });
     return call.catch((error: unknown) => void this.set({ problem: messageOf(error) }));
+  }
+
+  /** This tab keeps one link for each desktop, so that a viewer which was closed in a takeover resumes it. */
+  async linkTo(computer: ComputerOverview, botId: string): Promise<Result<'viewer.open'>> {
+    const [ids, key] = [{ ...idsOf(computer), botId }, `computerd.link.${computer.computerId}.${botId}`];
+    const id = sessionStorage.getItem(key);
+    const renewed = id ? await this.line.call('viewer.renew', { ...ids, id }).catch(ignoring('not-found')) : undefined;
+    const link = renewed ?? (await this.line.call('viewer.open', { ...ids, control: true, name: 'Operator' }));
+    sessionStorage.setItem(key, link.id);
+    return link;
   }
 
   #onEvent(event: Event): void {

@@ -15,10 +15,7 @@ export function ClipboardDialog({ remote, onClose }: { remote: Remote; onClose()
     how(field.current?.value ?? '');
     onClose();
   };
-  const paste = (text: string) => {
-    void remote.writeClipboard(text);
-    remote.act({ type: 'key', keys: 'ctrl+v' });
-  };
+  const paste = (text: string) => remote.paste('ctrl+v', () => text);
   return (
     <Dialog title="Clipboard" onClose={onClose}>
       <label>

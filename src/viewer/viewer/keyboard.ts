@@ -1,5 +1,5 @@
 /** Characters are sent as characters, so the person's layout need not be the desktop's. Only the other keys go by name. */
-import { blobOf } from '../shared/images.js';
+import { Clipboards } from './clipboards.js';
 import { IS_APPLE, modifiersOf } from './modifiers.js';
 import type { Remote } from './remote.js';
 
@@ -13,12 +13,22 @@ const PADDING = ' '.repeat(8);
 
 /** On a layout without Latin letters, a shortcut goes by the key's place. */
 function shortcutKeyOf({ key, code }: KeyboardEvent): string {
-  return /^[ -~]$/.test(key) ? key.toLowerCase() : (/^(?:Key|Digit)(.)$/.exec(code)?.[1]?.toLowerCase() ?? key);
+  if (key === ' ') return 'space';
+  return /^[!-~]$/.test(key) ? key.toLowerCase() : (/^(?:Key|Digit)(.)$/.exec(code)?.[1]?.toLowerCase() ?? key);
+}
+
+/** A Mac moves by words with Option, which would take the desktop's browser back a page, and by lines with Command. */
+function fromApple(keys: string): string {
+  const [, modifier, shift = '', key] = /^(ctrl|alt)\+(shift\+)?(ArrowLeft|ArrowRight|Backspace)$/.exec(keys) ?? [];
+  if (modifier === 'alt') return `ctrl+${shift}${key}`;
+  return key?.startsWith('Arrow') ? shift + (key === 'ArrowLeft' ? 'Home' : 'End') : keys;
 }
 
 /** `field` is hidden. It has the focus, so that dead keys, input methods and on-screen keyboards have somewhere to write. */
 export function listenToKeyboard(field: HTMLTextAreaElement, remote: Remote, onLeave: () => void): void {
+  const clipboards = new Clipboards(remote);
   let pasteKeys = 'ctrl+v';
+  field.addEventListener('focus', () => clipboards.onReturn());
   field.addEventListener('keydown', (event) => {
     const { key } = event;
     if (event.isComposing || !remote.isInControl) return;
@@ -27,7 +37,8 @@ export function listenToKeyboard(field: HTMLTextAreaElement, remote: Remote, onL
     const isCharacter = [...key].length === 1;
     const isText = isCharacter && (isAltGraph || modifiers.every((name) => name === 'shift'));
     if (!isCharacter && !NAMED.test(key)) return;
-    const keys = [...modifiers, isCharacter ? shortcutKeyOf(event) : key].join('+');
+    const pressed = [...modifiers, isCharacter ? shortcutKeyOf(event) : key].join('+');
+    const keys = IS_APPLE ? fromApple(pressed) : pressed;
     if (!isText && /^(ctrl\+(shift\+)?v|shift\+Insert)$/.test(keys)) {
       // The browser answers with a paste event, which has the text.
       pasteKeys = keys;
@@ -37,25 +48,14 @@ export function listenToKeyboard(field: HTMLTextAreaElement, remote: Remote, onL
     if (key === LEAVE_KEY) onLeave();
     else if (isText) remote.type(key);
     else remote.act({ type: 'key', keys });
-    if (!isText && /^ctrl\+(shift\+)?[cx]$/.test(keys)) copyFrom(remote);
+    if (!isText && /^ctrl\+(shift\+)?[cx]$/.test(keys)) clipboards.afterCopy();
   });
   field.addEventListener('paste', (event) => {
     event.preventDefault();
-    const text = event.clipboardData?.getData('text/plain');
-    if (text && remote.isInControl) void remote.writeClipboard(text);
-    remote.act({ type: 'key', keys: pasteKeys });
+    clipboards.paste(event.clipboardData?.getData('text/plain') ?? '', pasteKeys);
     pasteKeys = 'ctrl+v';
   });
   forwardText(field, remote);
-}
-
-/** The write is begun during the key press, as Safari demands. Where it is not allowed, the Clipboard dialog still works. */
-function copyFrom(remote: Remote): void {
-  if (!window.ClipboardItem) return;
-  const copied = remote
-    .readClipboard()
-    .then((text) => (text ? blobOf(new TextEncoder().encode(text), 'text/plain') : Promise.reject()));
-  navigator.clipboard.write([new ClipboardItem({ 'text/plain': copied })]).catch(() => {});
 }
 
 /** Sends what changes in the field. A phone's keyboard composes every word, so there the unfinished text goes too. */
@@ -63,8 +63,8 @@ function forwardText(field: HTMLTextAreaElement, remote: Remote): void {
   const sendsUnfinished = matchMedia('(pointer: coarse)').matches;
   let sent: string[] = [];
   const reset = () => {
-    field.value = PADDING;
     sent = [...PADDING];
+    field.value = PADDING;
   };
   const forward = (isComposing: boolean) => {
     if (isComposing && !sendsUnfinished) return;
@@ -79,4 +79,6 @@ function forwardText(field: HTMLTextAreaElement, remote: Remote): void {
   field.addEventListener('input', (event) => forward((event as InputEvent).isComposing));
   field.addEventListener('compositionend', () => forward(false));
   field.addEventListener('focus', reset);
+  // A tap may move the desktop's caret, after which a correction of the unfinished word would edit something else.
+  if (sendsUnfinished) addEventListener('pointerdown', reset, { capture: true });
 }

@@ -14,6 +14,11 @@ const LET_GO: Action[] = [
   ...['ctrl', 'shift', 'alt'].map((key) => ({ type: 'keyUp' as const, key })),
 ];
 
+interface Terms {
+  leaseId?: string;
+  expect: { backendGeneration?: number; displayId?: string };
+}
+
 /** Sends the person's input in its order. What happens while a call is under way goes into the next. */
 export class Remote {
   readonly #session: Session;
@@ -45,18 +50,32 @@ export class Remote {
     this.act({ type: 'type', text: text.toWellFormed().replace(/[^\P{Cc}\n\t]/gu, '') });
   }
 
-  writeClipboard(text: string): Promise<unknown> {
-    return this.#inTurn((terms) => this.#session.line.call('clipboard.write', { ...terms, text: text.toWellFormed() }));
+  /** `choose` gets the desktop's clipboard, and returns what to put there first, if anything. */
+  paste(keys: string, choose: (present: string) => string | undefined): void {
+    const { line } = this.#session;
+    if (!this.isInControl) return;
+    void this.#inTurn(async (terms) => {
+      const text = choose((await this.#read(terms)) ?? '')?.toWellFormed();
+      if (text !== undefined) await line.call('clipboard.write', { ...terms, text });
+      await line.call('input.act', { ...terms, actions: [{ type: 'key', keys }] });
+    });
   }
 
-  async readClipboard(): Promise<string | undefined> {
-    return (await this.#inTurn((terms) => delay(COPY_MS).then(() => this.#session.line.call('clipboard.read', terms))))
-      ?.text;
+  /** Undefined if it cannot be read. */
+  readClipboard({ afterKey = false } = {}): Promise<string | undefined> {
+    return this.#inTurn((terms) => delay(afterKey ? COPY_MS : 0).then(() => this.#read(terms)));
   }
 
   /** Resolves once all input so far has been taken. */
   flush(): Promise<void> {
     return this.#calls.run(async () => {});
+  }
+
+  #read(terms: Terms): Promise<string | undefined> {
+    return this.#session.line.call('clipboard.read', terms).then(
+      ({ text }) => text,
+      () => undefined,
+    );
   }
 
   #nextBatch(): Action[] {
@@ -70,9 +89,7 @@ export class Remote {
   }
 
   /** A call is pinned to the lease and the picture that the person had before them, and is dropped if those have gone. */
-  #inTurn<T>(
-    call: (terms: { leaseId?: string; expect: { backendGeneration?: number; displayId?: string } }) => Promise<T>,
-  ): Promise<T | undefined> {
+  #inTurn<T>(call: (terms: Terms) => Promise<T>): Promise<T | undefined> {
     const { state } = this.#session;
     const terms = {
       leaseId: leaseIdOf(state),

@@ -1,4 +1,4 @@
-import { delay } from '../../protocol/async.js';
+import { delay, within } from '../../protocol/async.js';
 import { ComputerError, messageOf } from '../../protocol/errors.js';
 import { SECOND_MS } from '../../protocol/limits.js';
 import type { Frame, Pointer } from '../../protocol/methods/screen.js';
@@ -10,6 +10,7 @@ import { Store } from '../shared/store.js';
 const WATCH = { format: 'png', motionQuality: 60, maxFps: 60 } as const;
 
 const RENEW_MS = 30 * SECOND_MS;
+const LAST_INPUT_MS = 2 * SECOND_MS;
 const NOTICE_MS = 6 * SECOND_MS;
 
 /** After the fence has ended a stream, the presence that says why arrives within the first. */
@@ -52,9 +53,12 @@ export class Session extends Store<ViewerState> {
     super({ line: 'connecting', isHidden: document.hidden, mayWake: false, isSwitching: false });
     this.line = new Line(ticket);
     // A tab that nobody looks at lets the Computer sleep.
-    document.addEventListener('visibilitychange', () =>
-      this.set({ isHidden: document.hidden, mayWake: this.state.presence?.state === 'hibernated' }),
-    );
+    let wasAsleep = false;
+    document.addEventListener('visibilitychange', () => {
+      const isAsleep = this.state.presence?.state === 'hibernated';
+      if (document.hidden) wasAsleep = isAsleep;
+      this.set({ isHidden: document.hidden, mayWake: this.state.mayWake || (isAsleep && !wasAsleep) });
+    });
     setInterval(() => this.#renew(), RENEW_MS);
     void this.line.keep(
       (signal) =>
@@ -73,8 +77,12 @@ export class Session extends Store<ViewerState> {
     return this.#switch(this.line.call('control.acquire'));
   }
 
-  handBack(): Promise<void> {
-    return this.#switch(this.line.call('control.release', { leaseId: leaseIdOf(this.state) }));
+  /** Input that is still on its way gets a moment. The release stops the rest. */
+  handBack(lastInput: Promise<void>): Promise<void> {
+    const leaseId = leaseIdOf(this.state);
+    return this.#switch(
+      within(LAST_INPUT_MS, lastInput, () => {}).then(() => this.line.call('control.release', { leaseId })),
+    );
   }
 
   say(notice: string): void {
@@ -109,6 +117,9 @@ export class Session extends Store<ViewerState> {
   }
 
   async #watch(connected: AbortSignal): Promise<never> {
+    // What an earlier connection heard may have changed, and watching would wake the Computer.
+    const { presence: earlier } = this.state;
+    await this.until(({ presence }) => presence !== earlier, connected);
     for (;;) {
       await this.until(canWatch, connected);
       const [leaseId, over] = [leaseIdOf(this.state), new AbortController()];

@@ -12,6 +12,9 @@ import { statusOf } from './status.js';
 /** Those that an on-screen keyboard lacks. */
 const KEYS = { Escape: 'Esc', Tab: 'Tab', Backspace: 'Delete', Enter: 'Enter' };
 
+/** The second click of a double click would hand back at once, and tell the Bot that it has been helped. */
+const REST_MS = 700;
+
 const keepFocus = (event: Event) => event.preventDefault();
 
 export function Viewer({ session, remote }: { session: Session; remote: Remote }) {
@@ -19,6 +22,7 @@ export function Viewer({ session, remote }: { session: Session; remote: Remote }
   const { line, presence, notice, isSwitching } = state;
   const { tone, label, cover } = statusOf(state);
   const [isZoomed, setZoomed] = useState(false);
+  const [isResting, setResting] = useState(false);
   const [showsClipboard, setShowsClipboard] = useState(false);
   const [field, controlButton] = [useRef<HTMLTextAreaElement>(null), useRef<HTMLButtonElement>(null)];
   const isHolder = leaseIdOf(state) !== undefined;
@@ -46,7 +50,12 @@ export function Viewer({ session, remote }: { session: Session; remote: Remote }
     [isZoomed],
   );
 
-  const switchControl = () => (isHolder ? remote.flush().then(() => session.handBack()) : session.takeOver());
+  const switchControl = () => {
+    if (isSwitching || isResting) return;
+    setResting(true);
+    setTimeout(setResting, REST_MS, false);
+    void (isHolder ? session.handBack(remote.flush()) : session.takeOver());
+  };
   return (
     <div class={`viewer ${isInControl ? 'in-control' : ''}`}>
       <header class="bar">
@@ -87,8 +96,8 @@ export function Viewer({ session, remote }: { session: Session; remote: Remote }
             type="button"
             class="primary"
             disabled={!canSwitch}
-            aria-busy={isSwitching}
-            onClick={() => isSwitching || switchControl()}
+            aria-disabled={isSwitching || isResting}
+            onClick={switchControl}
           >
             <Icon name={isHolder ? 'back' : 'hand'} />
             {isHolder ? 'Hand back' : 'Take over'}

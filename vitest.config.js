@@ -12,7 +12,7 @@ export default defineConfig({
         test: {
           name: 'e2e',
           include: [END_TO_END],
-          globalSetup: ['test/support/s3-setup.js', 'test/support/chromium-setup.js'],
+          globalSetup: ['test/support/s3-setup.js', 'test/support/shared-setup.js'],
           testTimeout: 120_000,
           hookTimeout: 600_000,
           expect: { poll: { timeout: 30_000, interval: 50 } },

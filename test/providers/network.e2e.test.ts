@@ -2,10 +2,10 @@
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { afterAll, beforeAll, expect } from 'vitest';
-import { aptInstall, isInstalled, SYSTEM_PATH } from '../../dist/daemon/setup/system.js';
+import { SYSTEM_PATH } from '../../dist/daemon/setup/system.js';
 import { lastLinesOf } from '../../dist/src/providers/docker/exec-stream.js';
 import { sh } from '../support/computer.js';
-import { firewallImage, minimalImage, QUIETLY } from '../support/engine.js';
+import { firewallImage, minimalImage } from '../support/engine.js';
 import { test } from '../support/fixtures.js';
 import { SecondEngine } from '../support/second-engine.js';
 
@@ -54,7 +54,6 @@ async function reachedBy(bot, addresses = [ENGINE_HOST, ...HOSTS], port = 9000) 
 }
 
 beforeAll(async () => {
-  if (!isInstalled('ip')) await aptInstall(QUIETLY, 'iproute2');
   await engine.start();
   for (const image of [await minimalImage(), await firewallImage()]) await engine.load(image);
   config = { computer: { image: await minimalImage() }, providers: [{ id: 'bridged', host: engine.host }] };

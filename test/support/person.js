@@ -1,13 +1,7 @@
 // A person at a real Chromium on this machine, which can reach nothing but loopback.
 import { chromium } from 'playwright-core';
-import { aptInstall, isInstalled } from '../../dist/daemon/setup/system.js';
-import { QUIETLY } from './engine.js';
 
 export const PHONE = { viewport: { width: 390, height: 760 }, deviceScaleFactor: 2, isMobile: true, hasTouch: true };
-
-export async function installChromium() {
-  if (!isInstalled('chromium')) await aptInstall(QUIETLY, 'chromium', 'fonts-liberation');
-}
 
 /** `open` resolves to a page. `problems` gathers uncaught errors and what the pages' policy has blocked. */
 export async function startPerson() {

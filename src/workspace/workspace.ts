@@ -107,7 +107,7 @@ export class Workspace {
 
   /** As it is known without asking the Computer or the store. */
   syncStateOf({ record, lifecycle }: Computer): ComputerOverview['sync'] {
-    if (!record.backend) return { status: record.synced ? 'stored' : 'unstored' };
+    if (!lifecycle.hasContainer) return { status: record.synced ? 'stored' : 'unstored' };
     const detail = describeProblems((lifecycle.linked && this.#syncs.get(lifecycle.linked)?.faults) ?? []);
     return detail ? { status: 'failing', detail } : { status: 'live' };
   }

@@ -89,7 +89,7 @@ async function withComputerd({ count, bytes }, server, digest) {
     const stored = await bot.workspace.roots();
     assert.deepEqual([stored.roots[0].files, stored.usedBytes], [count, count * bytes]);
     const restore = await timed(async () => {
-      await inside('root=$PWD; cd; mv $root old; mkdir $root');
+      await inside('root=$PWD; cd; mv $root old; mkdir -p $root');
       assert.equal((await bot.sync.reconcile()).pulled, count);
     });
     const grownBytes = memoryOf(host, 'VmHWM') - before;

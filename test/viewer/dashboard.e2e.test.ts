@@ -84,7 +84,7 @@ test('it shows each Computer live, wakes none, and views, rebinds and hibernates
   ]) {
     await button(card, action).click();
     await button(page.getByRole('dialog'), action).click();
-    await card.getByText(shown).waitFor();
+    await card.getByText(shown, { exact: true }).waitFor();
   }
   await page.getByLabel('Filter').fill('sleep');
   await expect

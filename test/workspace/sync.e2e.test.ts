@@ -164,7 +164,7 @@ test('an ignored folder that is in the way of a stored file is named, and left a
 test('a root that is swapped for an empty directory deletes nothing', async ({ bot }) => {
   await sh(bot, 'for i in $(seq 50); do echo $i >file$i; done');
   await bot.sync.reconcile();
-  await sh(bot, 'd=$PWD; cd; mv $d old; mkdir $d');
+  await sh(bot, 'd=$PWD; cd; mv $d old; mkdir -p $d');
   expect(await bot.sync.reconcile()).toMatchObject({ status: 'ok', pushed: 0 });
   expect(await sh(bot, 'ls | wc -l; rm file7')).toBe('50');
   await expect.poll(() => stored(bot, 'file7')).toBe('not-found');

@@ -2,6 +2,7 @@
 import { Command } from 'commander';
 import { ComputerError, codeOf } from '../src/protocol/errors.js';
 import { VERSION } from './assets.js';
+import { addAgentCommands } from './cli/agent-commands.js';
 import { addCheckpointCommands } from './cli/checkpoint-commands.js';
 import { addComputerCommands } from './cli/computer-commands.js';
 import { addDoctorCommand } from './cli/doctor.js';
@@ -42,6 +43,7 @@ addStatusCommands(program);
 addTokenCommands(program);
 addComputerCommands(program);
 addViewCommands(program);
+addAgentCommands(program);
 addForwardCommand(program);
 addFilesCommands(program);
 addRecipeCommands(program);

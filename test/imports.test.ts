@@ -15,11 +15,19 @@ const LAYERS = [
   ['protocol'],
 ];
 
-/** These run elsewhere than in the daemon, and take nothing else with them. */
-const STANDALONE = { guest: ['wire', 'protocol'], client: ['protocol'], viewer: ['client', 'protocol'] };
+/** These can run elsewhere than in the daemon, and take nothing else with them. */
+const STANDALONE = {
+  guest: ['wire', 'protocol'],
+  client: ['protocol'],
+  viewer: ['client', 'protocol'],
+  integrations: ['client', 'protocol'],
+};
 
 /** zod, pino and ws may be used anywhere. */
 const HOMES = {
+  '@anthropic-ai/sdk': 'src/integrations/anthropic/',
+  '@modelcontextprotocol/sdk': 'src/integrations/mcp/',
+  openai: 'src/integrations/openai/',
   '@aws-sdk/client-s3': 'src/stores/s3/',
   '@photostructure/sqlite': 'src/state/',
   chokidar: 'src/guest/',
@@ -29,7 +37,6 @@ const HOMES = {
   'jsonc-parser': 'daemon/config/',
   'playwright-core': 'src/browser/worker/',
   preact: 'src/viewer/',
-  'preact/hooks': 'src/viewer/',
   'prom-client': 'src/health/',
   sharp: 'src/screen/',
   'tar-stream': 'src/providers/docker/',
@@ -46,7 +53,8 @@ function isAllowed(file, specifier) {
   if (specifier.startsWith('node:')) return !['protocol', 'client', 'viewer'].includes(from);
   if (!specifier.startsWith('.')) {
     if (from === 'protocol') return specifier === 'zod';
-    return ['zod', 'pino', 'ws'].includes(specifier) || (specifier in HOMES && file.startsWith(HOMES[specifier]));
+    const home = HOMES[specifier] ?? HOMES[/^(@[^/]+\/)?[^/]+/.exec(specifier)[0]];
+    return ['zod', 'pino', 'ws'].includes(specifier) || (home !== undefined && file.startsWith(home));
   }
   const target = join(dirname(file), specifier);
   const to = areaOf(target);
@@ -55,6 +63,8 @@ function isAllowed(file, specifier) {
   if (implementation && from !== 'daemon' && !file.startsWith(implementation)) return false;
   if (from === to) return true;
   if (from in STANDALONE) return STANDALONE[from].includes(to);
+  // The vendors' SDKs are optional, so the daemon cannot count on them.
+  if (to === 'integrations') return from === 'daemon' && !/anthropic|openai/.test(target);
   if (to === 'client') return file.startsWith('daemon/cli/');
   return layerOf(from) >= 0 && layerOf(to) > layerOf(from);
 }
@@ -80,6 +90,7 @@ test.for([
   ['src/guest/a.ts', '../fence/b.js'],
   ['daemon/a.ts', '../src/guest/b.js'],
   ['src/client/a.ts', 'node:fs'],
+  ['daemon/a.ts', '../src/integrations/anthropic/b.js'],
   ['src/protocol/a.ts', 'pino'],
   ['src/workspace/a.ts', 'sharp'],
   ['src/unlisted/a.ts', '../protocol/b.js'],

@@ -47,3 +47,7 @@ export function tokenOf({ headers }: IncomingMessage): string | undefined {
     .find((protocol) => protocol.startsWith(TOKEN_SUBPROTOCOL_PREFIX));
   return /^Bearer +(\S+)$/i.exec(headers.authorization ?? '')?.[1] ?? offered?.slice(TOKEN_SUBPROTOCOL_PREFIX.length);
 }
+
+export function queryOf({ url }: IncomingMessage): URLSearchParams {
+  return new URLSearchParams(url?.replace(/^[^?]*/, ''));
+}

@@ -54,7 +54,7 @@ export async function serveCall(
   }
 }
 
-async function readBody(request: IncomingMessage): Promise<unknown> {
+export async function readBody(request: IncomingMessage): Promise<unknown> {
   const chunks: Buffer[] = [];
   let size = 0;
   // The request is left open, so that the refusal can still be sent.

@@ -7,21 +7,25 @@ import { authorise } from '../../src/access/authorise.js';
 import { delay } from '../../src/protocol/async.js';
 import { ComputerError, codeOf, errorCodes } from '../../src/protocol/errors.js';
 import { MESSAGE_BYTES_MAX } from '../../src/protocol/limits.js';
+import { openApiDocument } from '../../src/protocol/openapi.js';
 import { SOCKET_PATH, SUBPROTOCOL } from '../../src/protocol/rpc.js';
+import { VERSION } from '../assets.js';
 import type { Config } from '../config/config.js';
 import type { Dispatcher } from '../dispatcher.js';
 import type { Services } from '../handlers/types.js';
 import { DEVTOOLS_PATH, serveDevtools } from './devtools.js';
-import { checkHostAndOrigin, httpUrl, tokenOf } from './guard.js';
+import { checkHostAndOrigin, httpUrl, queryOf, tokenOf } from './guard.js';
 import { sendError, sendJson, serveCall } from './http-call.js';
 import { createListener, reloadCertificate } from './listener.js';
+import { MCP_PATH, McpRoute } from './mcp.js';
 import { Pages } from './pages.js';
 import { Session } from './session.js';
 
 const CALL_PREFIX = '/v1/';
 const METRICS_PATH = '/metrics';
+const OPENAPI_PATH = '/v1/openapi.json';
 
-interface Parts extends Pick<Services, 'tokens' | 'health' | 'limits' | 'metrics'> {
+interface Parts extends Pick<Services, 'tokens' | 'health' | 'limits' | 'metrics' | 'links'> {
   config: Config;
   dispatcher: Dispatcher;
 }
@@ -40,10 +44,12 @@ export async function startServer(parts: Parts): Promise<Server> {
     maxPayload: MESSAGE_BYTES_MAX,
     handleProtocols: (offered) => offered.has(SUBPROTOCOL) && SUBPROTOCOL,
   });
-  const pages = new Pages(config);
+  const routes = { pages: new Pages(config), mcp: new McpRoute(dispatcher) };
   const upgrading = new Set<Duplex>();
   const server = createListener(config, (request, response) => {
-    route(parts, pages, request, response).catch((error: unknown) => sendError(response, ComputerError.from(error)));
+    route({ ...parts, ...routes }, request, response).catch((error: unknown) =>
+      response.headersSent ? response.destroy() : sendError(response, ComputerError.from(error)),
+    );
   });
   server.on('upgrade', async (request, socket, head) => {
     const accept = (onOpen: (webSocket: WebSocket) => void) => sockets.handleUpgrade(request, socket, head, onOpen);
@@ -61,7 +67,7 @@ export async function startServer(parts: Parts): Promise<Server> {
       );
       await serveDevtools(dispatcher, {
         principal,
-        query: new URLSearchParams(request.url?.replace(/^[^?]*/, '')),
+        query: queryOf(request),
         left,
         accept,
       });
@@ -85,7 +91,7 @@ export async function startServer(parts: Parts): Promise<Server> {
       server.closeAllConnections();
       for (const client of sockets.clients) client.terminate();
       for (const socket of upgrading) socket.destroy();
-      await Promise.all([closed, new Promise((resolve) => sockets.close(resolve))]);
+      await Promise.all([closed, routes.mcp.close(), new Promise((resolve) => sockets.close(resolve))]);
     },
   };
 }
@@ -101,8 +107,7 @@ function pathOf(request: IncomingMessage, config: Config): string {
 }
 
 async function route(
-  { config, dispatcher, tokens, health, limits, metrics }: Parts,
-  pages: Pages,
+  { config, dispatcher, tokens, health, limits, metrics, links, pages, mcp }: Parts & { pages: Pages; mcp: McpRoute },
   request: IncomingMessage,
   response: ServerResponse,
 ) {
@@ -127,6 +132,8 @@ async function route(
   response.once('close', limits.admitConnection(principal));
   const debtMs = limits.pace(principal, Math.min(Number(request.headers['content-length']) || 0, MESSAGE_BYTES_MAX));
   if (debtMs > 0) await delay(debtMs);
+  if (path === MCP_PATH) return mcp.serve(principal, request, response);
+  if (path === OPENAPI_PATH) return sendJson(response, 200, openApiDocument({ version: VERSION, url: links.baseUrl }));
   if (path === SOCKET_PATH) throw new ComputerError('invalid-request', 'This path takes only a WebSocket upgrade.');
   if (request.method !== 'POST') throw new ComputerError('invalid-request', 'Call a method with POST.');
   return serveCall(dispatcher, { principal, method: path.slice(CALL_PREFIX.length) }, request, response);

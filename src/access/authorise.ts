@@ -16,10 +16,14 @@ export function requireScope(principal: Principal, scope: Scope): void {
   if (!principal.scopes.includes(scope)) throw new ComputerError('forbidden', `This token lacks the scope ${scope}.`);
 }
 
-/** A User's token is refused for any call that does not name that User, so a new method is closed to it by default. */
-export function authorise(principal: Principal, scope: Scope, { userId, botId, forkId, root }: Named): void {
+export function authorise(principal: Principal, scope: Scope, named: Named): void {
   principal.ended.throwIfAborted();
   requireScope(principal, scope);
+  authoriseNames(principal, named);
+}
+
+/** A User's token is refused for any call that does not name that User, so a new method is closed to it by default. */
+export function authoriseNames(principal: Principal, { userId, botId, forkId, root }: Named): void {
   if (principal.userId !== undefined && userId !== principal.userId) {
     throw new ComputerError('forbidden', 'This token is only for calls whose `userId` is its own User.');
   }

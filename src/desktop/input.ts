@@ -45,13 +45,13 @@ function inTurn<T>(call: DesktopCall, work: () => Promise<T>): Promise<T> {
 
 export function act(
   call: DesktopCall,
-  { actions, app, capture }: Parsed<'input.act'>,
+  { actions, app, capture, settle: settling = capture }: Parsed<'input.act'>,
 ): Promise<{ actionsRun: number; revision: Revision; settled?: boolean }> {
   const { operation, desktop, claim } = call;
   const { signal } = operation;
   const steps = stepsOf(actions, desktop.size);
   const first = actions.find(({ type }) => !PASSIVE.includes(type))?.type;
-  const settle = capture && { quietMs: capture.quietMs, timeoutMs: capture.timeoutMs };
+  const settle = settling && { quietMs: settling.quietMs, timeoutMs: settling.timeoutMs };
   operation.progress = { actions: 0, characters: 0 };
 
   return inTurn(call, async () => {

@@ -1,6 +1,7 @@
 import sharp from 'sharp';
 import type { Rectangle } from '../protocol/fields.js';
 import type { ImageFormat } from '../protocol/methods/screen.js';
+import { atWidth } from '../protocol/sizes.js';
 import type { Cursor } from '../wire/calls.js';
 import type { Picture } from './shadow-frame.js';
 
@@ -25,9 +26,9 @@ export function mediaTypeOf(format: ImageFormat): string {
   return `image/${format}`;
 }
 
-/** Encodes the picture, shrunk to `width` if that is less. Fitting a JPEG's code tables to it would triple the time. */
+/** Encodes the picture, resized to `width`. Fitting a JPEG's code tables to it would triple the time. */
 export async function encode(picture: Picture, { format, quality }: Encoding, width = picture.width): Promise<Encoded> {
-  const height = Math.max(1, Math.round((picture.height * width) / picture.width));
+  const { height } = atWidth(picture, width);
   const image = sharp(picture.pixels, { raw: { width: picture.width, height: picture.height, channels: 3 } });
   if (width !== picture.width) image.resize(width, height, { fit: 'fill' });
   if (format === 'png') image.png({ compressionLevel: PNG_LEVEL });

@@ -8,6 +8,7 @@ import { ComputerError, invalidField } from '../protocol/errors.js';
 import type { Rectangle, Size } from '../protocol/fields.js';
 import type { Capture, CaptureOptions, Frame, WatchOptions } from '../protocol/methods/screen.js';
 import type { WindowInfo } from '../protocol/methods/window.js';
+import { widthInside } from '../protocol/sizes.js';
 import { targetOf } from '../wire/calls.js';
 import { contains } from '../wire/rectangles.js';
 import { Broadcast } from './broadcast.js';
@@ -27,10 +28,15 @@ export function screenOf(desktop: Desktop): Screen {
 }
 
 /** `prefix` is where the options are in the call's parameters. */
-export function checkCapture(size: Size, { region, window }: CaptureOptions, prefix = ''): void {
+export function checkCapture(size: Size, { region, window, fit, scale }: CaptureOptions, prefix = ''): void {
   if (region && window) throw invalidField(`${prefix}region`, 'does not go with window');
+  if (fit && scale) throw invalidField(`${prefix}fit`, 'does not go with scale');
   if (region && !contains(size, region))
     throw invalidField(`${prefix}region`, `is not inside the ${size.width}x${size.height} screen`);
+}
+
+function widthOf(region: Size, { fit, scale = 1, maxWidth = Infinity }: CaptureOptions): number {
+  return Math.max(1, Math.min(fit ? widthInside(region, fit) : Math.round(region.width * scale), maxWidth));
 }
 
 function visiblePart(size: Size, window: WindowInfo | undefined): Rectangle {
@@ -68,7 +74,7 @@ class Screen {
     const region = options.window
       ? visiblePart(size, found?.focus?.window)
       : (options.region ?? { x: 0, y: 0, ...size });
-    const width = Math.max(1, Math.min(Math.round(region.width * (options.scale ?? 1)), options.maxWidth ?? Infinity));
+    const width = widthOf(region, options);
 
     operation.step = 'encoding the image';
     const encoded = await abortable(this.#mirror.encode({ ...options, region, width, cursor: drawn?.cursor }), signal);

@@ -12,7 +12,7 @@ import { createClient } from '../../dist/src/client/index.js';
 import { docker, leftovers, removeAll } from './engine.js';
 import { withoutAws } from './environment.js';
 
-const MAIN = fileURLToPath(new URL('../../dist/daemon/main.js', import.meta.url));
+export const MAIN = fileURLToPath(new URL('../../dist/daemon/main.js', import.meta.url));
 const ENVIRONMENT = Object.fromEntries(Object.entries(withoutAws()).filter(([name]) => !name.startsWith('COMPUTERD_')));
 
 export function spawnCli(args, { env = {}, cwd, main = MAIN } = {}) {

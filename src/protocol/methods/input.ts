@@ -10,7 +10,7 @@ const button = z.enum(['left', 'middle', 'right', 'back', 'forward']).default('l
 const modifiers = z.array(z.string().max(64)).max(8).default([]).describe('Keys to hold meanwhile, such as `shift`.');
 const notches = z.int().min(-1000).max(1000).default(0);
 
-const action = z.discriminatedUnion('type', [
+export const action = z.discriminatedUnion('type', [
   z.strictObject({ type: z.literal('move'), ...point, modifiers }),
   z.strictObject({ type: z.literal('click'), ...point, button, count: z.int().min(1).max(10).default(1), modifiers }),
   z.strictObject({ type: z.literal('mouseDown'), button }),
@@ -31,10 +31,16 @@ const action = z.discriminatedUnion('type', [
 export type Action = z.output<typeof action>;
 export type ActionInput = z.input<typeof action>;
 
-const settledCapture = captureOptions.extend({
+const settling = z.strictObject({
   quietMs: z.int().min(1).max(5000).default(60).describe('The screen has settled once nothing is drawn for this long.'),
-  timeoutMs: z.int().min(0).max(MINUTE_MS).default(2000).describe('Then it is captured, settled or not.'),
+  timeoutMs: z.int().min(0).max(MINUTE_MS).default(2000).describe('Then the wait ends, settled or not.'),
 });
+
+/** Options that may also be given as `true`, for their defaults. */
+function switched<Options extends z.ZodObject>(options: Options) {
+  const expand = (value: boolean | z.input<Options>) => (typeof value === 'boolean' ? (value ? {} : undefined) : value);
+  return z.preprocess(expand, options.optional()).optional().meta({ orBoolean: true });
+}
 
 export const inputMethods = {
   'input.act': method({
@@ -51,14 +57,10 @@ export const inputMethods = {
         .max(256)
         .optional()
         .describe('Refuse unless this matches the class or title of the focused window.'),
-      capture: z
-        .preprocess(
-          (value: boolean | z.input<typeof settledCapture>) =>
-            typeof value === 'boolean' ? (value ? {} : undefined) : value,
-          settledCapture.optional(),
-        )
-        .optional()
-        .describe('`true`, or options: also capture the screen once it has settled.'),
+      capture: switched(captureOptions.extend(settling.shape)).describe(
+        '`true`, or options: also capture the screen once it has settled.',
+      ),
+      settle: switched(settling).describe('`true`, or options: answer once the screen has settled, as `capture` does.'),
     }),
     alsoNeeds: (params) => params.capture && 'screen',
     result: z.object({
@@ -72,7 +74,7 @@ export const inputMethods = {
       settled: z
         .boolean()
         .optional()
-        .describe('With `capture`: false if the screen was still changing at the deadline.'),
+        .describe('With `capture` or `settle`: false if the screen was still changing at the deadline.'),
     }),
   }),
   'input.pointer': method({

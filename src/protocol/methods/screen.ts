@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { bytes, empty, rectangle, tenantCall, time } from '../fields.js';
+import { DISPLAY_WIDTH_MAX } from '../limits.js';
 import { method } from '../method.js';
 import { revision, watchedFields } from '../revision.js';
 
@@ -11,12 +12,18 @@ const encoding = {
   quality: z.int().min(1).max(100).default(80).describe('For JPEG and WebP. WebP at 100 is lossless; PNG always is.'),
 };
 
+const edge = z.int().min(1).max(DISPLAY_WIDTH_MAX);
+
 export const captureOptions = z.strictObject({
   ...encoding,
   region: rectangle.optional().describe('The part of the screen to capture, in display pixels.'),
   window: z.boolean().default(false).describe('Capture the window with the focus instead. Fails if the focus moves.'),
   scale: z.number().min(0.01).max(1).optional().describe('Shrink the image by this factor.'),
   maxWidth: z.int().min(1).optional().describe('Shrink the image to this width if it is wider.'),
+  fit: z
+    .strictObject({ width: edge, height: edge })
+    .optional()
+    .describe('Shrink or enlarge the image until it just fits this box, in place of `scale`.'),
   cursor: z.boolean().default(false).describe('Draw the pointer.'),
 });
 export type CaptureOptions = z.infer<typeof captureOptions>;

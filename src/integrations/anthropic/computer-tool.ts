@@ -1,0 +1,36 @@
+import type { BetaRunnableTool } from '@anthropic-ai/sdk/lib/tools/BetaRunnableTool';
+import type { BetaComputerMemberName } from '@anthropic-ai/sdk/resources/beta';
+import { z } from 'zod';
+import type { TenantHandle } from '../../client/index.js';
+import { parseRequest } from '../../protocol/validation.js';
+import { type SeatOptions, seatAt } from '../seat.js';
+import { base64Of } from '../text.js';
+import { members } from './members.js';
+import { runnable } from './runnable.js';
+
+const version = z.object({ type: z.enum(['computer_20250124', 'computer_20251124']).default('computer_20251124') });
+const named = z.object({ action: z.enum(Object.keys(members) as BetaComputerMemberName[]) });
+
+export type ComputerToolOptions = z.input<typeof version> & SeatOptions;
+
+/** The single tool `computer`, for models that do not take the toolset. It answers each action with a screenshot. */
+export function computerTool(bot: TenantHandle, options: ComputerToolOptions = {}): BetaRunnableTool<unknown> {
+  const { type } = parseRequest(version, options);
+  const seat = seatAt(bot, options);
+  return {
+    name: 'computer' as const,
+    ...(type === 'computer_20251124' ? { type, enable_zoom: true } : { type }),
+    get display_width_px() {
+      return seat.size.width;
+    },
+    get display_height_px() {
+      return seat.size.height;
+    },
+    ...runnable(async (input, signal) => {
+      const outcome = await members[parseRequest(named, input).action]({ seat, signal, look: true }, input);
+      if (!outcome) return 'Done. Take a screenshot to see the effect.';
+      if (!('bytes' in outcome)) return `X=${outcome.x},Y=${outcome.y}`;
+      return [{ type: 'image', source: { type: 'base64', media_type: 'image/png', data: base64Of(outcome.bytes) } }];
+    }),
+  };
+}

@@ -1,0 +1,35 @@
+import {
+  BetaAbstractComputerToolset20260801,
+  type BetaComputerMemberResult,
+  type BetaComputerToolsetOptions,
+  type BetaToolsetCallContext,
+} from '@anthropic-ai/sdk/helpers/beta/toolsets';
+import type { BetaComputerMemberInput, BetaComputerMemberName } from '@anthropic-ai/sdk/resources/beta';
+import type { TenantHandle } from '../../client/index.js';
+import { type Seat, type SeatOptions, seatAt } from '../seat.js';
+import { base64Of } from '../text.js';
+import { members } from './members.js';
+import { refuse } from './runnable.js';
+
+export type ComputerToolsetOptions = BetaComputerToolsetOptions & SeatOptions;
+
+/** `computer_toolset_20260801` on a Bot's desktop. The SDK demands `confirm` unless the keyboard is switched off. */
+export class ComputerToolset extends BetaAbstractComputerToolset20260801 {
+  readonly #seat: Seat;
+
+  constructor(bot: TenantHandle, { maxSize, ...options }: ComputerToolsetOptions = {}) {
+    super(options);
+    this.#seat = seatAt(bot, { maxSize });
+  }
+
+  protected override async execute(
+    { signal }: BetaToolsetCallContext,
+    name: BetaComputerMemberName,
+    input: BetaComputerMemberInput,
+  ): Promise<BetaComputerMemberResult> {
+    const outcome = await members[name]({ seat: this.#seat, signal: signal ?? undefined, look: false }, input).catch(
+      refuse,
+    );
+    return outcome && 'bytes' in outcome ? { data: base64Of(outcome.bytes), mediaType: 'image/png' } : outcome;
+  }
+}

@@ -1,0 +1,108 @@
+/** MCP over Streamable HTTP. The daemon has checked each request's `Host`, `Origin` and token. */
+import { randomUUID } from 'node:crypto';
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js';
+import { onAbort } from '../../protocol/async.js';
+import { ComputerError } from '../../protocol/errors.js';
+import { DAY_MS } from '../../protocol/limits.js';
+import type { Caller, Ids } from '../caller.js';
+import { Seat, type SeatOptions, type Sight } from '../seat.js';
+import { createServer } from './server.js';
+
+/** Clients often leave without a word. Past this the User's session that has been idle longest is closed. */
+const SESSIONS_PER_USER_MAX = 64;
+const IDLE_MS_MAX = DAY_MS;
+
+/** Past this, what the longest idle Bot last saw is forgotten. */
+const SIGHTS_MAX = 10_000;
+
+/** Whose request it is. */
+export interface Visitor extends SeatOptions {
+  tokenId: string;
+  /** Aborts when the token ends. */
+  ended: AbortSignal;
+  ids: Ids;
+  call: Caller;
+}
+
+interface Session {
+  /** The token and the ids that it was opened with. */
+  owner: string;
+  userId: string;
+  seat: Seat;
+  transport: StreamableHTTPServerTransport;
+  expiry?: NodeJS.Timeout;
+  requests: number;
+}
+
+export class McpSessions {
+  readonly #version: string;
+  /** Both have the most recently used last. */
+  readonly #sessions = new Map<string, Session>();
+  readonly #sights = new Map<string, Sight>();
+
+  constructor(version: string) {
+    this.#version = version;
+  }
+
+  async serve(visitor: Visitor, request: IncomingMessage, response: ServerResponse, body: unknown): Promise<void> {
+    const { userId, botId, forkId } = visitor.ids;
+    const owner = JSON.stringify([visitor.tokenId, userId, botId, forkId]);
+    const id = request.headers['mcp-session-id'];
+    const session = id === undefined ? await this.#create(visitor, owner) : this.#sessions.get(String(id));
+    if (session?.owner !== owner)
+      throw new ComputerError('not-found', 'There is no such MCP session.', { hint: 'Initialize a new one.' });
+    if (id !== undefined) this.#touch(String(id), session);
+    session.requests++;
+    response.once('close', () => session.requests--);
+    await session.transport.handleRequest(request, response, body);
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([...this.#sessions.values()].map(({ transport }) => transport.close()));
+  }
+
+  /** A client that starts a new session, as some do for every call, has not thereby looked again. */
+  async #create({ ids: { userId }, ended, call, maxSize }: Visitor, owner: string): Promise<Session> {
+    const seat = new Seat(call, { maxSize, sight: { ...this.#sights.get(owner) } });
+    let stopListening = () => {};
+    const transport = new StreamableHTTPServerTransport({
+      sessionIdGenerator: randomUUID,
+      onsessioninitialized: (id) => {
+        this.#makeRoom(userId);
+        session.expiry = setTimeout(() => void transport.close(), IDLE_MS_MAX).unref();
+        stopListening = onAbort(ended, () => void transport.close());
+        this.#touch(id, session);
+      },
+    });
+    const session: Session = { owner, userId, seat, transport, requests: 0 };
+    // The stream of a cancelled request would stay open, and count as a connection.
+    const server = createServer(seat, this.#version, (requestId) => transport.closeSSEStream(requestId));
+    server.onclose = () => {
+      stopListening();
+      clearTimeout(session.expiry);
+      this.#sessions.delete(transport.sessionId ?? '');
+    };
+    await server.connect(transport);
+    return session;
+  }
+
+  #touch(id: string, session: Session): void {
+    session.expiry?.refresh();
+    putLast(this.#sessions, id, session);
+    putLast(this.#sights, session.owner, session.seat.sight);
+    const [oldest = ''] = this.#sights.keys();
+    if (this.#sights.size > SIGHTS_MAX) this.#sights.delete(oldest);
+  }
+
+  #makeRoom(userId: string): void {
+    const own = [...this.#sessions.values()].filter((session) => session.userId === userId);
+    if (own.length >= SESSIONS_PER_USER_MAX)
+      void (own.find(({ requests }) => requests === 0) ?? own[0])?.transport.close();
+  }
+}
+
+function putLast<Value>(map: Map<string, Value>, key: string, value: Value): void {
+  map.delete(key);
+  map.set(key, value);
+}

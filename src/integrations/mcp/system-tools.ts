@@ -1,0 +1,130 @@
+/** The tools for commands, files and runs. */
+import { z } from 'zod';
+import { invalidField } from '../../protocol/errors.js';
+import { methods } from '../../protocol/methods.js';
+import { FETCHED_BYTES_MAX, outputOf, SHOWN_CHARACTERS_MAX, textOf } from '../text.js';
+import { ACTS, ADDS, callWithOwn, fields, optionally, READS, tool } from './tool.js';
+
+const exec = methods['exec.run'];
+const [read, write, list] = [methods['file.read'], methods['file.write'], methods['file.list']] as const;
+
+/** Further entries of a directory take another call. */
+const ENTRIES_MAX = 200;
+
+export const systemTools = {
+  exec: tool({
+    title: 'Run a command',
+    description:
+      'Run a Bash command on your Linux computer, as a user without root, and wait for it. Each call has a new shell, which starts in your own directory. Programs with windows open on your desktop. Use `process` for a server.',
+    annotations: ACTS,
+    input: {
+      command: methods['process.launch'].params.shape.command,
+      ...fields(exec.params, 'cwd', 'env', 'strict', 'timeoutMs', 'runId'),
+      stdin: write.params.shape.text,
+    },
+    output: {
+      ...fields(exec.result, 'exitCode', 'signal', 'killedFor', 'timedOut', 'cwd'),
+      stdout: z.string(),
+      stderr: z.string(),
+    },
+    async run(input, { call, sight }, signal) {
+      const stdin = input.stdin === undefined ? undefined : Buffer.from(input.stdin);
+      const ran = await call(
+        'exec.run',
+        { ...input, stdin, maxOutputBytes: FETCHED_BYTES_MAX, expect: sight.any },
+        signal,
+      );
+      return { ...ran, stdout: outputOf(ran.stdout, ran.stdoutBytes), stderr: outputOf(ran.stderr, ran.stderrBytes) };
+    },
+  }),
+
+  process: tool({
+    title: 'Manage background processes',
+    description:
+      '`launch` a Bash `command` in the background, under a `processId` that you choose. `inspect` gives its status and the end of its log, `stop` ends it and all that it started, and `list` shows them all.',
+    annotations: ACTS,
+    input: {
+      action: z.enum(['launch', 'inspect', 'stop', 'list']),
+      ...optionally({
+        ...fields(methods['process.launch'].params, 'processId', 'command', 'cwd', 'env', 'runId', 'keepAwakeMs'),
+        ...fields(methods['process.stop'].params, 'tailBytes'),
+      }),
+    },
+    output: optionally({ ...methods['process.inspect'].result.shape, ...methods['process.list'].result.shape }),
+    run: ({ action, ...given }, seat, signal) =>
+      callWithOwn(
+        `process.${action}`,
+        { ...given, expect: action === 'launch' ? seat.sight.any : undefined },
+        seat,
+        signal,
+      ),
+  }),
+
+  read: tool({
+    title: 'Read a file or a directory',
+    description: `Read up to ${SHOWN_CHARACTERS_MAX} bytes of a text file, or list a directory. If there is more, the answer has the \`nextOffset\`.`,
+    annotations: READS,
+    input: {
+      ...fields(list.params, 'path', 'runId'),
+      offset: list.params.shape.offset.describe('Bytes, or entries, to skip.'),
+    },
+    output: {
+      ...fields(read.result, 'path'),
+      ...optionally({
+        ...fields(read.result, 'size'),
+        text: z.string(),
+        ...fields(list.result, 'entries'),
+        nextOffset: z.int(),
+      }),
+    },
+    async run(input, { call }, signal) {
+      const next = (count: number, total: number) => (input.offset + count < total ? input.offset + count : undefined);
+      // What keeps it from being listed keeps it from being read, unless it is a file.
+      const page = await call('file.list', { ...input, length: ENTRIES_MAX }, signal).catch(() => undefined);
+      if (page) return { ...page, nextOffset: next(ENTRIES_MAX, page.total) };
+      const { path, size, bytes } = await call('file.read', { ...input, length: SHOWN_CHARACTERS_MAX }, signal);
+      const text = textOf(bytes, { isCut: bytes.length === SHOWN_CHARACTERS_MAX });
+      if (text === undefined) throw invalidField('path', `${path} is not UTF-8 text at byte ${input.offset}; use exec`);
+      return { path, size, text, nextOffset: next(Buffer.byteLength(text), size) };
+    },
+  }),
+
+  write: tool({
+    title: 'Write a file',
+    description:
+      'Create or replace a text file, with its directories. Your own directory and `/home/box/shared` are durable; other places may be lost.',
+    annotations: { ...ADDS, destructiveHint: true, idempotentHint: true },
+    input: { ...fields(write.params, 'path', 'mode', 'runId'), text: write.params.shape.text.unwrap() },
+    output: write.result.shape,
+    run: (input, { call }, signal) => call('file.write', input, signal),
+  }),
+
+  run: tool({
+    title: 'Manage runs',
+    description:
+      'A run is one task on the repositories in `/workspace`. `start` one with the `mode` `write` to get worktrees of your own, and pass its `runId` to `exec`, `process`, `read` and `write`. `finish` records its `outcome` and keeps its files. `list` shows the newest.',
+    annotations: ADDS,
+    input: {
+      action: z.enum(['start', 'finish', 'list']),
+      ...optionally({
+        ...fields(methods['run.start'].params, 'mode', 'label'),
+        ...fields(methods['run.finish'].params, 'runId', 'outcome', 'reason'),
+      }),
+    },
+    output: optionally({
+      ...methods['run.start'].result.shape,
+      ...methods['run.finish'].result.shape,
+      ...methods['run.list'].result.shape,
+    }),
+    run: ({ action, ...given }, seat, signal) => callWithOwn(`run.${action}`, given, seat, signal),
+  }),
+
+  doctor: tool({
+    title: 'Check the computer',
+    description: 'Check your computer, its desktops, browsers, disk and network. Use it when other tools keep failing.',
+    annotations: READS,
+    input: {},
+    output: fields(methods['computer.doctor'].result, 'summary', 'checks'),
+    run: (_, { call }, signal) => call('computer.doctor', {}, signal),
+  }),
+};

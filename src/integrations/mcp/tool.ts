@@ -1,0 +1,60 @@
+/** How an MCP tool is declared from the method table. */
+import type { ToolAnnotations } from '@modelcontextprotocol/sdk/types.js';
+import { z } from 'zod';
+import type { Capture } from '../../protocol/methods/screen.js';
+import { type MethodName, methods } from '../../protocol/methods.js';
+import { parseRequest } from '../../protocol/validation.js';
+import type { Seat } from '../seat.js';
+
+export interface Tool {
+  title: string;
+  description: string;
+  annotations: ToolAnnotations;
+  input: z.ZodObject;
+  /** What the answer holds besides its image. Any other field is dropped. */
+  output: z.ZodObject;
+  run(input: unknown, seat: Seat, signal: AbortSignal): Promise<object & { image?: Capture }>;
+}
+
+export function tool<Input extends z.ZodRawShape>(
+  definition: Pick<Tool, 'title' | 'description' | 'annotations'> & {
+    input: Input;
+    output: z.ZodRawShape;
+    run(input: z.output<z.ZodObject<Input>>, seat: Seat, signal: AbortSignal): Promise<object>;
+  },
+): Tool {
+  const input = z.strictObject(definition.input);
+  return {
+    ...definition,
+    input,
+    output: z.object(definition.output),
+    run: async (given, seat, signal) => definition.run(parseRequest(input, given), seat, signal),
+  };
+}
+
+export const READS = { readOnlyHint: true, destructiveHint: false, idempotentHint: true, openWorldHint: false };
+
+/** It changes something, but only by adding to it. */
+export const ADDS = { ...READS, readOnlyHint: false, idempotentHint: false };
+
+/** It can do all that the Computer's user can, on the internet too. */
+export const ACTS = { ...ADDS, destructiveHint: true, openWorldHint: true };
+
+/** Some fields of a method's parameters or result. */
+export function fields<Shape extends z.ZodRawShape, Key extends keyof Shape>(
+  { shape }: { shape: Shape },
+  ...keys: Key[]
+): Pick<Shape, Key> {
+  return Object.fromEntries(keys.map((key) => [key, shape[key]])) as Pick<Shape, Key>;
+}
+
+/** For a tool with several methods, each of which has some of these fields. APIs take no union at a tool's top. */
+export function optionally<Shape extends z.ZodRawShape>(shape: Shape) {
+  return z.object(shape).partial().shape;
+}
+
+/** Calls one of those methods with the fields that it has. The daemon says which are missing. */
+export function callWithOwn(name: MethodName, given: object, seat: Seat, signal: AbortSignal): Promise<object> {
+  const own = Object.entries(given).filter(([key]) => key in methods[name].params.shape);
+  return seat.call(name, Object.fromEntries(own), signal);
+}

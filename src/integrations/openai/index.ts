@@ -1,0 +1,92 @@
+/** A Bot's desktop as the driver of OpenAI's `ComputerToolset`. */
+import type { ComputerDriver } from 'openai';
+import type { ComputerAction } from 'openai/resources/responses/responses';
+import type { TenantHandle } from '../../client/index.js';
+import { delay } from '../../protocol/async.js';
+import type { ComputerError } from '../../protocol/errors.js';
+import type { Size } from '../../protocol/fields.js';
+import { MINUTE_MS, SECOND_MS } from '../../protocol/limits.js';
+import type { ActionInput } from '../../protocol/methods/input.js';
+import { isFenced } from '../refusals.js';
+import { type SeatOptions, seatAt } from '../seat.js';
+import { base64Of } from '../text.js';
+
+const PIXELS_PER_NOTCH = 100;
+
+/** The action `wait` names no time. */
+const WAIT_MS = SECOND_MS;
+
+export interface DriverOptions extends SeatOptions {
+  /** How long a screenshot waits for a human to hand back, before it throws. 30 minutes by default. */
+  waitMs?: number;
+  /** Told of an action that the fence refused. Throw from it to end the loop. */
+  onRefusal?(error: ComputerError): unknown;
+}
+
+export interface Driver extends ComputerDriver {
+  /** Of a screenshot, for the `display_width` and `display_height` of `computer_use_preview`. */
+  readonly size: Size;
+}
+
+/** A distance under half a notch still scrolls. */
+function notchesOf(pixels: number): number {
+  return Math.sign(pixels) * Math.max(1, Math.round(Math.abs(pixels) / PIXELS_PER_NOTCH));
+}
+
+function inputOf(action: Exclude<ComputerAction, { type: 'screenshot' | 'wait' }>): ActionInput {
+  if (action.type === 'type') return { type: 'type', text: action.text };
+  if (action.type === 'keypress') return { type: 'key', keys: action.keys.join('+') };
+  const modifiers = action.keys ?? [];
+  if (action.type === 'drag') return { type: 'drag', path: action.path.map(({ x, y }) => ({ x, y })), modifiers };
+  const at = { x: action.x, y: action.y, modifiers };
+  switch (action.type) {
+    case 'click':
+      return { type: 'click', ...at, button: action.button === 'wheel' ? 'middle' : action.button };
+    case 'double_click':
+      return { type: 'click', ...at, count: 2 };
+    case 'move':
+      return { type: 'move', ...at };
+    case 'scroll':
+      return { type: 'scroll', ...at, dx: notchesOf(action.scroll_x), dy: notchesOf(action.scroll_y) };
+  }
+}
+
+/**
+ * This model can be answered only with a screenshot, and a driver that throws ends its loop. So an action that the fence
+ * refuses is dropped with the rest of its batch, and the model is shown the screen as it then is.
+ */
+export function computerDriver(bot: TenantHandle, options: DriverOptions = {}): Driver {
+  const { waitMs = 30 * MINUTE_MS, onRefusal } = options;
+  const seat = seatAt(bot, options);
+  let mustLook = false;
+
+  const perform = async (action: Parameters<typeof inputOf>[0], { signal }: { signal?: AbortSignal } = {}) => {
+    if (mustLook) return;
+    try {
+      await seat.act([inputOf(action)], { signal });
+    } catch (error) {
+      if (!isFenced(error)) throw error;
+      mustLook = true;
+      await onRefusal?.(error);
+    }
+  };
+
+  return {
+    get size() {
+      return seat.size;
+    },
+    click: perform,
+    double_click: perform,
+    drag: perform,
+    keypress: perform,
+    move: perform,
+    scroll: perform,
+    type: perform,
+    wait: (_, call) => delay(WAIT_MS, call?.signal),
+    async screenshot(call) {
+      const { mediaType, bytes } = await seat.look(call?.signal, waitMs);
+      mustLook = false;
+      return { type: 'computer_screenshot', image_url: `data:${mediaType};base64,${base64Of(bytes)}` };
+    },
+  };
+}

@@ -1,0 +1,45 @@
+import { ComputerError, type ErrorCode } from '../protocol/errors.js';
+
+const LOOK = 'Take a new screenshot, and decide again from what it shows.';
+const WAIT = 'Wait a few seconds, and try again.';
+const GIVE_UP = 'Trying again will not help. Tell the user.';
+
+/** What a model should do next. An error's own hint is for a programmer, and may name what a model cannot call. */
+const NEXT_STEPS: Record<ErrorCode, string> = {
+  'invalid-request': 'Correct the call, and send it again.',
+  unauthorized: GIVE_UP,
+  forbidden: 'You may not do this. Find another way, or tell the user.',
+  'not-found': 'Check what is there, and correct the call.',
+  'not-assigned': GIVE_UP,
+  'stale-assignment': GIVE_UP,
+  'revision-invalidated': `What you saw is out of date. ${LOOK}`,
+  'target-mismatch': 'Take a screenshot, and click the window that you mean first.',
+  conflict: 'Check the present state before you try again.',
+  'human-control-active': `Leave the desktop to them, and wait until they hand it back. ${LOOK}`,
+  'limit-exceeded': 'Ask for less, or free what you no longer need.',
+  aborted: 'Check how much of it was done before you repeat it.',
+  'outcome-unknown': 'Check whether it took effect before you repeat it.',
+  'capability-unavailable': 'Find another way, or tell the user.',
+  'provider-failure': 'Check whether it took effect. If this happens again, tell the user.',
+  'provider-unavailable': GIVE_UP,
+  updating: WAIT,
+  timeout: 'Check how much of it was done before you repeat it.',
+};
+
+/** Where the hint speaks of the page, the file or the run at hand, it helps a model too. */
+const HINTED: ErrorCode[] = ['invalid-request', 'not-found', 'conflict', 'timeout', 'provider-failure'];
+
+/** The fence has refused it: the desktop is someone else's, or is no longer what the model saw. */
+export function isFenced(error: unknown): error is ComputerError {
+  return error instanceof ComputerError && (error.code === 'revision-invalidated' || error.reason === 'lease_held');
+}
+
+/** An error as a model is told it: the cause, and then what to do. */
+export function refusalText(thrown: unknown): string {
+  const error = ComputerError.from(thrown);
+  const { code, reason, message, hint, retryable } = error;
+  const isHeld = reason === 'lease_held';
+  const next = retryable && !isFenced(error) ? WAIT : NEXT_STEPS[isHeld ? 'human-control-active' : code];
+  const hints = hint && !isHeld && HINTED.includes(code) ? [hint] : [];
+  return [`${code}${reason ? ` (${reason})` : ''}: ${message}`, ...hints, next].join('\n');
+}

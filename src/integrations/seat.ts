@@ -1,0 +1,115 @@
+import { z } from 'zod';
+import type { TenantHandle } from '../client/index.js';
+import { delay } from '../protocol/async.js';
+import { ComputerError } from '../protocol/errors.js';
+import type { Rectangle, Size } from '../protocol/fields.js';
+import type { ActionInput } from '../protocol/methods/input.js';
+import type { Capture } from '../protocol/methods/screen.js';
+import type { Result } from '../protocol/methods.js';
+import type { Revision, WatchedField } from '../protocol/revision.js';
+import { parseRequest } from '../protocol/validation.js';
+import { type Caller, callerOf } from './caller.js';
+import { DEFAULT_MAX_SIZE, maxSize, type Point, Viewport } from './viewport.js';
+
+/** How often a look that waits for the desktop asks again. */
+const RETRY_MS = 200;
+
+type Pin = Pick<Revision, WatchedField>;
+
+/** What a model last saw. Its actions are pinned to this, and to nothing before it has looked. */
+export interface Sight {
+  /** Its last screenshot, for what depends on pixels. */
+  screen?: Pin;
+  /** That, or a later snapshot of a page, for the browser and commands. */
+  any?: Pin;
+  /** Of the display, once that is known. */
+  size?: Size;
+}
+
+export interface SeatOptions {
+  /** A larger screen is shown shrunk to fit this, and coordinates are scaled back. 1280x800 by default. */
+  maxSize?: Size;
+}
+
+export function pinOf({ backendGeneration, controlEpoch, displayId }: Revision): Pin {
+  return { backendGeneration, controlEpoch, displayId };
+}
+
+/** One model's place at one Bot's desktop. It deals in the pixels of its screenshots, and acts only on what it saw. */
+export class Seat {
+  readonly call: Caller;
+  readonly sight: Sight;
+  readonly #limit: Size;
+
+  constructor(call: Caller, options: SeatOptions & { sight?: Sight }) {
+    this.call = call;
+    this.sight = options.sight ?? {};
+    this.#limit = parseRequest(z.object({ maxSize: maxSize.default(DEFAULT_MAX_SIZE) }), options).maxSize;
+  }
+
+  /** Of a screenshot, as far as is known. */
+  get size(): Size {
+    return new Viewport(this.sight.size ?? this.#limit, this.#limit).size;
+  }
+
+  /** A screenshot. For up to `waitMs` it waits for a desktop that is held or away. */
+  async look(signal?: AbortSignal, waitMs = 0): Promise<Capture> {
+    for (const deadline = Date.now() + waitMs; ; ) {
+      const capture = await this.call('screen.capture', { maxWidth: this.size.width }, signal).catch(async (error) => {
+        if (!(error instanceof ComputerError && error.retryable) || Date.now() >= deadline) throw error;
+        await delay(RETRY_MS, signal);
+      });
+      if (!capture) continue;
+      signal?.throwIfAborted();
+      // The display's size is learnt from a capture, and a new recipe may have changed it.
+      this.sight.size = { width: capture.region.width, height: capture.region.height };
+      if (capture.width !== this.size.width) continue;
+      this.sight.screen = this.sight.any = pinOf(capture.revision);
+      return capture;
+    }
+  }
+
+  /** A part of the last screenshot, enlarged. It is no new look, since it does not show the rest. */
+  async zoom(part: Rectangle, signal?: AbortSignal): Promise<Capture> {
+    const expect = this.sight.screen;
+    const viewport = await this.#viewport(signal);
+    const region = viewport.regionToDisplay(part);
+    return this.call('screen.capture', { region, fit: viewport.boxFor(region), expect }, signal);
+  }
+
+  async pointer(signal?: AbortSignal): Promise<Point> {
+    const viewport = await this.#viewport(signal);
+    return viewport.pointToModel(await this.call('input.pointer', {}, signal));
+  }
+
+  /** Resolves once the screen has settled, so that the next action or screenshot meets the effect. */
+  async act(
+    actions: ActionInput[],
+    { look = false, app, signal }: { look?: boolean; app?: string; signal?: AbortSignal },
+  ): Promise<Result<'input.act'>> {
+    const expect = this.sight.screen;
+    const viewport = await this.#viewport(signal);
+    const after = look ? { capture: { maxWidth: viewport.size.width } } : { settle: true };
+    const scaled = actions.map((action) => viewport.actionToDisplay(action));
+    const acted = await this.call('input.act', { actions: scaled, app, expect, ...after }, signal);
+    this.sight.screen ??= pinOf(acted.revision);
+    if (acted.capture) this.sight.any = pinOf(acted.revision);
+    return acted;
+  }
+
+  async #viewport(signal?: AbortSignal): Promise<Viewport> {
+    this.sight.size ??= (await this.call('computer.open', {}, signal)).screen;
+    return new Viewport(this.sight.size, this.#limit);
+  }
+}
+
+const sights = new WeakMap<TenantHandle, Sight>();
+
+/** The tools that are made from one handle serve one conversation, and so share what its model has seen. */
+export function seatAt(bot: TenantHandle, options: SeatOptions = {}): Seat {
+  if (typeof bot?.opened?.screen !== 'object')
+    throw new ComputerError('invalid-request', 'Pass the handle that `await client.open(…)` gives.');
+  const sight = sights.get(bot) ?? { size: bot.opened.screen };
+  sights.set(bot, sight);
+  return new Seat(callerOf(bot), { maxSize: options.maxSize, sight });
+}

@@ -1,0 +1,31 @@
+/** Bytes, as a model can take them. */
+import { MiB } from '../protocol/limits.js';
+
+/** Of each stream or file, so that one call cannot fill a model's context. */
+export const SHOWN_CHARACTERS_MAX = 30_000;
+
+/** Of a command's output. Its end is lost past this. */
+export const FETCHED_BYTES_MAX = 4 * MiB;
+
+export function base64Of(bytes: Uint8Array): string {
+  return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString('base64');
+}
+
+/** Undefined unless the bytes are UTF-8 text. With `isCut`, a character that the end cuts in two is left out. */
+export function textOf(bytes: Uint8Array, { isCut = false } = {}): string | undefined {
+  try {
+    const text = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true }).decode(bytes, { stream: isCut });
+    return text.includes('\0') ? undefined : text;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Long output loses its middle, since a build says at its end what went wrong. */
+export function outputOf(bytes: Uint8Array, writtenBytes: number): string {
+  const text = new TextDecoder().decode(bytes);
+  const [half, excess] = [SHOWN_CHARACTERS_MAX / 2, text.length - SHOWN_CHARACTERS_MAX];
+  const shown = excess > 0 ? `${text.slice(0, half)}\n[${excess} characters left out]\n${text.slice(-half)}` : text;
+  const lost = writtenBytes - bytes.length;
+  return (lost > 0 ? `${shown}\n[${lost} more bytes followed. Send such output to a file.]` : shown).toWellFormed();
+}

@@ -71,7 +71,7 @@ export class Seat {
 
   /** A part of the last screenshot, enlarged. It is no new look, since it does not show the rest. */
   async zoom(part: Rectangle, signal?: AbortSignal): Promise<Capture> {
-    const expect = this.sight.screen;
+    const expect = this.sight.screen ?? this.sight.any;
     const viewport = await this.#viewport(signal);
     const region = viewport.regionToDisplay(part);
     return this.call('screen.capture', { region, fit: viewport.boxFor(region), expect }, signal);
@@ -87,7 +87,7 @@ export class Seat {
     actions: ActionInput[],
     { look = false, app, signal }: { look?: boolean; app?: string; signal?: AbortSignal },
   ): Promise<Result<'input.act'>> {
-    const expect = this.sight.screen;
+    const expect = this.sight.screen ?? this.sight.any;
     const viewport = await this.#viewport(signal);
     const after = look ? { capture: { maxWidth: viewport.size.width } } : { settle: true };
     const scaled = actions.map((action) => viewport.actionToDisplay(action));

@@ -146,6 +146,15 @@ test('the shell keeps its state between commands, until it is restarted', async 
   expect(await run('false; echo "$plain"')).toBe('x\n"y\n');
   expect(await run(`wc -c <<E\n${'x'.repeat(200_000)}\nE`)).toBe('200001\n');
   expect(await run('seq 100000')).toMatch(/^1\n.*characters left out.*\n100000\n$/s);
+  for (const hazard of ['IFS=,', 'trap "echo bye" EXIT', 'set -C', 'shopt -s extglob\ne() { echo +(a); }']) {
+    await run(`${hazard}\nkept='${hazard}'`);
+    expect(await run('echo "$kept"; f 1')).toBe(`${hazard}\nf1\n`);
+  }
+  expect(await run('set -x; true')).not.toContain('__');
+  expect(await run('true\nnope')).toContain('line 2: nope');
+  await run('mkdir gone; cd gone; rmdir "$PWD"');
+  expect(await run('echo ran')).toMatch(/^Not run: the shell's directory \/tmp\/gone is gone/);
+  expect(await run('echo ran')).toBe('ran\n');
   await tool.run({ restart: true });
   expect(await run('echo "$PWD $plain"')).toBe(`${bot.opened.cwd} \n`);
   expect((await failure(tool.run({}))).message).toContain('command: is required');
@@ -179,4 +188,23 @@ test('the text editor views, creates and edits files, and leaves alone what it c
   expect(listed).toEqual(['latin', 'src/', 'src/a.txt', 'src/deep/']);
   expect(await refusal('str_replace', { path: 'latin', old_str: 'a' })).toContain('not UTF-8');
   expect(await refusal('view', { path: 'missing' })).toContain('does not exist');
+  await sh(bot, 'truncate -s 17M /tmp/large');
+  expect(await refusal('view', { path: '/tmp/large' })).toContain('too large for the editor');
+});
+
+test('the calls of a turn run in order across tools, and none follows a failed action', async ({ bot }) => {
+  const [shell, editor, computer] = [bashTool(bot), textEditorTool(bot), computerTool(bot)];
+  const [, , shown] = await Promise.all([
+    shell.run({ command: 'sleep 0.3; echo one >a' }),
+    editor.run({ command: 'str_replace', path: 'a', old_str: 'one', new_str: 'two' }),
+    shell.run({ command: 'cat a' }),
+  ]);
+  expect(shown).toBe('two\n');
+
+  await computer.run({ action: 'screenshot' });
+  await bot.computer.rebind();
+  const click = { action: 'left_click', coordinate: [5, 5] };
+  const turn = await Promise.all([click, { action: 'screenshot' }, click].map((call) => failure(computer.run(call))));
+  expect(turn.map(({ message }) => message.slice(0, 7))).toEqual(['revisio', 'Not run', 'Not run']);
+  expect(await computer.run({ action: 'screenshot' })).toMatchObject([{ type: 'image' }]);
 });

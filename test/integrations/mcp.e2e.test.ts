@@ -124,6 +124,7 @@ test('the tools are few and annotated, and each works', async ({ host }) => {
     stderr: 'in',
     exitCode: 3,
   });
+  expect((await use('exec', { command: 'false; echo on' })).stdout).toBe('on\n');
   await use('run', { action: 'finish', runId, outcome: 'failed' });
   expect((await use('run', { action: 'list' })).runs).toMatchObject([{ runId, status: 'failed' }]);
 
@@ -135,9 +136,17 @@ test('the tools are few and annotated, and each works', async ({ host }) => {
 
   expect(await refusal('process', { action: 'launch', processId: 'q' })).toMatch(/command: is required\nCorrect/);
   expect(await refusal('exec', { command: 'true', userId: 'other' })).toContain('userId: is not known here');
+  expect(await refusal('screenshot', { region: { x: 0, y: 0, width: 9, height: 9 }, waitMs: 1 })).toContain('waitMs');
   expect(await refusal('read', { path: '/bin/bash' })).toContain('not UTF-8');
   expect(await refusal('read', { path: 'missing' })).toContain('does not exist');
   expect((await failure(call('nope', {}))).message).toContain('The tools are screenshot');
+});
+
+test('a model that has only read a page is pinned to that', async ({ host, bot }) => {
+  const { use, refusal } = await connect(overHttp(host));
+  await use('browser', { action: { type: 'snapshot' } });
+  await bot.computer.rebind();
+  expect(await refusal('input', { actions: [click(1, 1)] })).toContain('backend_replaced');
 });
 
 test("a session is its token's alone, and a new one has not looked again", async ({ host, bot }) => {

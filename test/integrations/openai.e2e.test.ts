@@ -89,6 +89,7 @@ test('each of the nine actions does what it says, in the pixels of the screensho
   expect(await bot.input.pointer()).toEqual({ x: 30, y: 60 });
   await run(scroll(0, 480));
   expect((await events()).reduce((notches, event) => notches + Number(event.split(' ')[2]), 0)).toBe(5);
+  await run(scroll(0, 1e6));
 
   expect((await failure(run(clickOn([5, 720])))).message).toContain('not inside the 1280x720 screenshot');
   await bot.control.acquire({ ownerId: 'ada', holder: 'human' });

@@ -19,23 +19,27 @@ export interface BashOptions {
 /**
  * Claude expects one lasting shell, but that would be a background process, which a takeover does not stop. So each
  * command, read from stdin, gets a new shell, which loads the state of the last from the file `$1` and saves its own.
+ * It saves after the command, which may replace the trap, and in the trap, since the command may exit. The script is run
+ * as one line, so that Bash counts the lines of errors from the command's first.
  */
-const SHELL = `exec 2>&1
-__state=$1 __command=$(cat); set --; exec </dev/null
+const SHELL = `exec 2>&1;
+__state=$1 __command=$(cat); set --; exec </dev/null;
 __save() {
-  { set +eux; } 2>/dev/null
-  umask 077
+  set +eux; umask 077; local __name __names; mapfile -t __names < <(compgen -v);
   {
-    for __name in $(compgen -v); do
-      [[ $__name =~ ^(BASH.*|COMPUTERD_.*|DIRSTACK|EPOCH.*|FUNCNAME|LINENO|S?RANDOM|SECONDS|SHLVL|_|__name|__state|__command)$ ]] || declare -p "$__name"
-    done
-    declare -f; alias; printf 'builtin cd %q; OLDPWD=%q\\n' "$PWD" "$OLDPWD"
-  } >"$__state" 2>/dev/null
-}
-shopt -s expand_aliases
-. "$__state" 2>/dev/null
-trap __save EXIT
-eval "$__command"`;
+    printf 'builtin cd %q 2>/dev/null || __gone=%q; OLDPWD=%q\\n' "$PWD" "$PWD" "$OLDPWD";
+    for __name in "\${__names[@]}"; do
+      [[ $__name =~ ^(BASH.*|COMPUTERD_.*|DIRSTACK|EPOCH.*|FUNCNAME|LINENO|PWD|S?RANDOM|SECONDS|SHLVL|_|__.*)$ ]] || declare -p "$__name";
+    done;
+    declare -f; alias;
+  } >|"$__state";
+};
+shopt -s expand_aliases extglob;
+. "$__state" 2>/dev/null;
+trap '{ __save; } 2>/dev/null' EXIT;
+if [[ $__gone ]]; then echo "Not run: the shell's directory $__gone is gone. It is now in $PWD."; exit 1; fi;
+eval "$__command";
+{ __status=$?; __save; exit $__status; } 2>/dev/null`.replaceAll('\n', ' ');
 
 const request = z.object({ command: z.string().nullish(), restart: z.boolean().nullish() });
 
@@ -46,7 +50,7 @@ export function bashTool(bot: TenantHandle, { timeoutMs, runId }: BashOptions = 
   return {
     type: 'bash_20250124',
     name: 'bash',
-    ...runnable(async (input, signal) => {
+    ...runnable(bot, async (input, signal) => {
       const { command, restart } = parseRequest(request, input);
       if (restart) shellId = randomUUID();
       if (restart && !command) return 'The shell was restarted.';

@@ -17,6 +17,12 @@ export type ComputerToolOptions = z.input<typeof version> & SeatOptions;
 export function computerTool(bot: TenantHandle, options: ComputerToolOptions = {}): BetaRunnableTool<unknown> {
   const { type } = parseRequest(version, options);
   const seat = seatAt(bot, options);
+  const run: Parameters<typeof runnable>[1] = async (input, signal) => {
+    const outcome = await members[parseRequest(named, input).action]({ seat, signal, look: true }, input);
+    if (!outcome) return 'Done. Take a screenshot to see the effect.';
+    if (!('bytes' in outcome)) return `X=${outcome.x},Y=${outcome.y}`;
+    return [{ type: 'image', source: { type: 'base64', media_type: 'image/png', data: base64Of(outcome.bytes) } }];
+  };
   return {
     name: 'computer' as const,
     ...(type === 'computer_20251124' ? { type, enable_zoom: true } : { type }),
@@ -26,11 +32,7 @@ export function computerTool(bot: TenantHandle, options: ComputerToolOptions = {
     get display_height_px() {
       return seat.size.height;
     },
-    ...runnable(async (input, signal) => {
-      const outcome = await members[parseRequest(named, input).action]({ seat, signal, look: true }, input);
-      if (!outcome) return 'Done. Take a screenshot to see the effect.';
-      if (!('bytes' in outcome)) return `X=${outcome.x},Y=${outcome.y}`;
-      return [{ type: 'image', source: { type: 'base64', media_type: 'image/png', data: base64Of(outcome.bytes) } }];
-    }),
+    // An action that follows a failed one was chosen for a screen that did not come about.
+    ...runnable(bot, run, { haltsOnFailure: true }),
   };
 }

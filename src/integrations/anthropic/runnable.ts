@@ -1,23 +1,43 @@
 import { type BetaToolRunContext, ToolError } from '@anthropic-ai/sdk/helpers/beta/toolsets';
 import type { BetaRunnableTool } from '@anthropic-ai/sdk/lib/tools/BetaRunnableTool';
+import type { TenantHandle } from '../../client/index.js';
 import { Serial } from '../../protocol/async.js';
 import { refusalText } from '../refusals.js';
 
 type Content = Awaited<ReturnType<BetaRunnableTool['run']>>;
 
-/** For `.catch`: the SDK gives the model a ToolError's text as it is. */
-export function refuse(error: unknown): never {
+/** The SDK gives the model a ToolError's text as it is. */
+function refuse(error: unknown): never {
   throw error instanceof ToolError ? error : new ToolError(refusalText(error));
 }
 
-/** What makes a definition a tool for the runner. That starts the calls of a turn together, so they are queued. */
+const queues = new WeakMap<TenantHandle, Serial>();
+
+/** The runner starts the calls of a turn together, whatever their tools, and the model meant them in order. */
+export function inTurn<T>(bot: TenantHandle, call: () => Promise<T>): Promise<T> {
+  const queue = queues.get(bot) ?? new Serial();
+  queues.set(bot, queue);
+  return queue.run(call).catch(refuse);
+}
+
+/** What makes a definition a tool for the runner. With `haltsOnFailure`, a failure drops the calls queued behind it. */
 export function runnable(
+  bot: TenantHandle,
   run: (input: unknown, signal?: AbortSignal) => Promise<Content>,
+  { haltsOnFailure = false } = {},
 ): Pick<BetaRunnableTool<unknown>, 'parse' | 'run'> {
-  const calls = new Serial();
+  let failures = 0;
   return {
     parse: (input) => input,
-    run: (input, context?: BetaToolRunContext) =>
-      calls.run(() => run(input, context?.signal ?? undefined)).catch(refuse),
+    run(input, context?: BetaToolRunContext) {
+      const failuresBefore = failures;
+      return inTurn(bot, async () => {
+        if (haltsOnFailure && failures > failuresBefore) throw new ToolError('Not run, as an earlier action failed.');
+        return run(input, context?.signal ?? undefined).catch((error: unknown) => {
+          failures++;
+          throw error;
+        });
+      });
+    },
   };
 }

@@ -1,7 +1,7 @@
 import type { BetaRunnableTool } from '@anthropic-ai/sdk/lib/tools/BetaRunnableTool';
 import { z } from 'zod';
 import type { TenantHandle } from '../../client/index.js';
-import { invalidField } from '../../protocol/errors.js';
+import { ComputerError, invalidField } from '../../protocol/errors.js';
 import { parseRequest } from '../../protocol/validation.js';
 import { textOf } from '../text.js';
 import { type Edit, excerpt, insert, replaceOnce, view } from './edits.js';
@@ -47,7 +47,10 @@ export function textEditorTool(bot: TenantHandle, options: TextEditorOptions = {
 
     const listing = given.command === 'view' && (await listTwoDeep(bot, at, signal));
     if (listing) return listing;
-    const { path, bytes } = await bot.file.read(at, { signal });
+    const { path, bytes } = await bot.file.read(at, { signal }).catch((error: unknown) => {
+      if (!(error instanceof ComputerError && error.code === 'limit-exceeded')) throw error;
+      throw invalidField('path', `${at.path} is too large for the editor; use the shell`);
+    });
     const text = textOf(bytes);
     if (text === undefined) throw invalidField('path', `${path} is not UTF-8 text; use the shell`);
     const save = async (edit: Edit) => {
@@ -76,8 +79,8 @@ export function textEditorTool(bot: TenantHandle, options: TextEditorOptions = {
   }
 
   return type === 'text_editor_20250124'
-    ? { type, name: 'str_replace_editor', ...runnable(run) }
-    : { type, name: 'str_replace_based_edit_tool', ...runnable(run) };
+    ? { type, name: 'str_replace_editor', ...runnable(bot, run) }
+    : { type, name: 'str_replace_based_edit_tool', ...runnable(bot, run) };
 }
 
 /** Undefined for what is no directory. Hidden names are left out, and so is what a subdirectory does not show. */

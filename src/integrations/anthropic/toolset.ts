@@ -9,16 +9,18 @@ import type { TenantHandle } from '../../client/index.js';
 import { type Seat, type SeatOptions, seatAt } from '../seat.js';
 import { base64Of } from '../text.js';
 import { members } from './members.js';
-import { refuse } from './runnable.js';
+import { inTurn } from './runnable.js';
 
 export type ComputerToolsetOptions = BetaComputerToolsetOptions & SeatOptions;
 
 /** `computer_toolset_20260801` on a Bot's desktop. The SDK demands `confirm` unless the keyboard is switched off. */
 export class ComputerToolset extends BetaAbstractComputerToolset20260801 {
+  readonly #bot: TenantHandle;
   readonly #seat: Seat;
 
   constructor(bot: TenantHandle, { maxSize, ...options }: ComputerToolsetOptions = {}) {
     super(options);
+    this.#bot = bot;
     this.#seat = seatAt(bot, { maxSize });
   }
 
@@ -27,9 +29,8 @@ export class ComputerToolset extends BetaAbstractComputerToolset20260801 {
     name: BetaComputerMemberName,
     input: BetaComputerMemberInput,
   ): Promise<BetaComputerMemberResult> {
-    const outcome = await members[name]({ seat: this.#seat, signal: signal ?? undefined, look: false }, input).catch(
-      refuse,
-    );
+    const context = { seat: this.#seat, signal: signal ?? undefined, look: false };
+    const outcome = await inTurn(this.#bot, () => members[name](context, input));
     return outcome && 'bytes' in outcome ? { data: base64Of(outcome.bytes), mediaType: 'image/png' } : outcome;
   }
 }

@@ -1,5 +1,6 @@
 /** The tools for what a person would see and do. */
 import { z } from 'zod';
+import { invalidField } from '../../protocol/errors.js';
 import { MINUTE_MS } from '../../protocol/limits.js';
 import { capture } from '../../protocol/methods/screen.js';
 import { methods } from '../../protocol/methods.js';
@@ -29,6 +30,7 @@ export const desktopTools = {
     },
     output: fields(capture, 'width', 'height', 'capturedAt'),
     async run({ region, waitMs }, seat, signal) {
+      if (region && waitMs) throw invalidField('waitMs', 'is for a whole screenshot; leave out `region`');
       const image = await (region ? seat.zoom(region, signal) : seat.look(signal, waitMs));
       return { ...image, image };
     },

@@ -19,7 +19,8 @@ export const systemTools = {
     annotations: ACTS,
     input: {
       command: methods['process.launch'].params.shape.command,
-      ...fields(exec.params, 'cwd', 'env', 'strict', 'timeoutMs', 'runId'),
+      ...fields(exec.params, 'cwd', 'env', 'timeoutMs', 'runId'),
+      strict: exec.params.shape.strict.unwrap().default(false).describe('Stop at the first command that fails.'),
       stdin: write.params.shape.text,
     },
     output: {

@@ -6,7 +6,7 @@ import { delay } from '../../protocol/async.js';
 import type { ComputerError } from '../../protocol/errors.js';
 import type { Size } from '../../protocol/fields.js';
 import { MINUTE_MS, SECOND_MS } from '../../protocol/limits.js';
-import type { ActionInput } from '../../protocol/methods/input.js';
+import { type ActionInput, NOTCHES_MAX } from '../../protocol/methods/input.js';
 import { isFenced } from '../refusals.js';
 import { type SeatOptions, seatAt } from '../seat.js';
 import { base64Of } from '../text.js';
@@ -28,9 +28,9 @@ export interface Driver extends ComputerDriver {
   readonly size: Size;
 }
 
-/** A distance under half a notch still scrolls. */
+/** A distance under half a notch still scrolls, and one that is meant as "to the end" is cut. */
 function notchesOf(pixels: number): number {
-  return Math.sign(pixels) * Math.max(1, Math.round(Math.abs(pixels) / PIXELS_PER_NOTCH));
+  return Math.sign(pixels) * Math.min(Math.max(1, Math.round(Math.abs(pixels) / PIXELS_PER_NOTCH)), NOTCHES_MAX);
 }
 
 function inputOf(action: Exclude<ComputerAction, { type: 'screenshot' | 'wait' }>): ActionInput {

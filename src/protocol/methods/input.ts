@@ -8,7 +8,8 @@ import { capture, captureOptions } from './screen.js';
 const point = { x: z.int(), y: z.int() };
 const button = z.enum(['left', 'middle', 'right', 'back', 'forward']).default('left');
 const modifiers = z.array(z.string().max(64)).max(8).default([]).describe('Keys to hold meanwhile, such as `shift`.');
-const notches = z.int().min(-1000).max(1000).default(0);
+export const NOTCHES_MAX = 1000;
+const notches = z.int().min(-NOTCHES_MAX).max(NOTCHES_MAX).default(0);
 
 export const action = z.discriminatedUnion('type', [
   z.strictObject({ type: z.literal('move'), ...point, modifiers }),

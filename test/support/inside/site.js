@@ -11,6 +11,8 @@ const PAGES = {
     <form method=post action=/login><table><tr><td><label>Name <input name=name></label>
     <td><label>Password <input name=password type=password></label></table><button>Sign in</button></form>
     <a href=/logout>Sign out</a>`,
+  '/email': () =>
+    `<output></output><label>Email <input></label><button onclick="${say("'Hello, ' + document.querySelector('input').value")}">Next</button>`,
   '/app': () => `<h1></h1><script>
       const show = () => { document.querySelector('h1').textContent = 'Token: ' + localStorage.token; };
       show(); addEventListener('storage', show);

@@ -1,0 +1,38 @@
+import { expect } from 'vitest';
+import { configSchema } from '../../dist/daemon/config/schema.js';
+import { recipe } from '../../dist/src/protocol/recipe.js';
+import { layoutEntries } from '../../dist/src/workspace/layout-entries.js';
+import { failure, test } from '../support/fixtures.js';
+import { examplesOf, PAGES, Project } from './manual.js';
+import { SCENES } from './scenes.js';
+
+test.for(PAGES.filter((page) => examplesOf(page, 'js', 'sh').length > 0))(
+  'the examples of %s compile and work',
+  { timeout: 300_000 },
+  async (page, { host }) => {
+    const left = { js: examplesOf(page, 'js'), sh: examplesOf(page, 'sh') };
+    const next = (language) => () => left[language].shift() ?? expect.unreachable(`No further ${language} example.`);
+    await SCENES[page]({ host, project: new Project(host), js: next('js'), sh: next('sh') });
+    expect(left).toEqual({ js: [], sh: [] });
+  },
+);
+
+test('each JSON example is valid, and no example is in a language that nothing checks', () => {
+  for (const page of PAGES) {
+    for (const value of examplesOf(page, 'json').map((text) => JSON.parse(text))) {
+      if (value.mcpServers) expect(value.mcpServers.computer.args[0]).toBe('mcp');
+      else if (value.mount) layoutEntries.parse([value]);
+      else (page === 'docs/recipes.md' ? recipe : configSchema).parse(value);
+    }
+    expect(examplesOf(page, 'ts', 'javascript', 'typescript', 'bash', 'jsonc')).toEqual([]);
+  }
+});
+
+test('an example fails if its types are wrong, or a call or a command in it fails', async ({ host }) => {
+  const project = new Project(host);
+  expect((await failure(project.js('(await bot.screen.capture()).pixels;'))).message).toContain(
+    "'pixels' does not exist",
+  );
+  expect((await failure(project.js("await bot.file.read({ path: 'none' });"))).message).toContain('does not exist');
+  expect((await failure(project.sh('computerd nope\ntrue'))).message).toContain('unknown command');
+});

@@ -1,0 +1,193 @@
+// For each page with examples: what they take for granted, and what they must have done. `js` and `sh` give the page's
+// next example in that language.
+import { expect, onTestFinished } from 'vitest';
+import { SITE, serveSite } from '../support/browser.js';
+import { sh as inside, openPage } from '../support/computer.js';
+import { imageWith } from '../support/engine.js';
+import { FIX } from '../support/forks.js';
+import { startModel } from '../support/model-server.js';
+import { APP, originsImage } from '../support/repositories.js';
+
+const open = (host, botId = 'writer') => host.open(botId, 'ada');
+const isPng = (bytes) => bytes.toString('latin1', 1, 4) === 'PNG';
+
+async function recipeWithMake() {
+  const setup = `cd /workspace/app && printf '.PHONY: test\\ntest:\\n\\t@node test/sum.js\\n' >Makefile && git add Makefile`;
+  return {
+    image: await imageWith('computerd-test-make', await originsImage(), 'make'),
+    repositories: [{ url: APP }],
+    setup,
+  };
+}
+
+async function openWithMake(host) {
+  await host.client.computer.assign({ userId: 'ada', configuration: await recipeWithMake() });
+  return open(host);
+}
+
+async function modelThatCalls(...calls) {
+  const model = await startModel(function* () {
+    yield calls;
+  });
+  onTestFinished(model.close);
+  return model;
+}
+
+export const SCENES = {
+  async 'README.md'({ project, js, sh }) {
+    // These two run this test, and the demo, which has a test of its own.
+    expect(sh()).toMatch(/^npm start .*\nnpm test .*\n$/);
+    expect(await project.sh(sh())).toMatch(/hello\n$/);
+    expect(isPng(project.read('desktop.png'))).toBe(true);
+    expect(await project.js(js(), { shows: 'bytes.length' })).toBeGreaterThan(100);
+  },
+
+  async 'docs/agents.md'({ host, project, js }) {
+    await project.js(js());
+    expect(await inside(await open(host), 'cat by-mcp.txt')).toBe('hello');
+
+    const given = { model: 'scripted' };
+    const claude = await modelThatCalls({ name: 'bash', input: { command: 'echo $((6 * 7))' } });
+    const toClaude = { ANTHROPIC_BASE_URL: claude.url, ANTHROPIC_API_KEY: 'scripted' };
+    expect(await project.js(js(), { given, env: toClaude, shows: 'message.stop_reason' })).toBe('end_turn');
+    expect(claude.requests[1].messages.at(-1).content[0].content).toBe('42\n');
+
+    const gpt = await modelThatCalls({ type: 'screenshot' });
+    const toGpt = { OPENAI_BASE_URL: `${gpt.url}/v1`, OPENAI_API_KEY: 'scripted' };
+    expect(await project.js(js(), { given, env: toGpt, shows: 'response.output_text' })).toBe('Done.');
+    expect(gpt.requests[1].input.at(-1).output.image_url).toMatch(/^data:image\/png/);
+  },
+
+  async 'docs/api.md'({ host, project, js, sh }) {
+    await open(host);
+    expect(JSON.parse(await project.sh(sh())).exitCode).toBe(0);
+    await project.sh(sh());
+    expect(JSON.parse(project.read('openapi.json')).paths).toHaveProperty(['/v1/exec.run']);
+    await project.js(js());
+    expect(isPng(project.read('screen.png'))).toBe(true);
+  },
+
+  async 'docs/browser.md'({ host, project, js }) {
+    await serveSite(await open(host));
+    const onSite = js().replace('https://example.com/login', `${SITE}/email`);
+    expect(await project.js(onSite, { shows: 'accessibilitySnapshot' })).toContain('Hello, ada@example.com');
+    const imports = "import { chromium } from 'playwright-core';";
+    const shows = '[page.url(), await browser.close()][0]';
+    expect(await project.js(js(), { imports, given: { token: host.token }, shows })).toBe(`${SITE}/email`);
+  },
+
+  async 'docs/checkpoints.md'({ host, project, sh }) {
+    await open(host);
+    expect(await project.sh(sh())).toContain('Before the upgrade');
+  },
+
+  async 'docs/doctor.md'({ host, project, sh }) {
+    await open(host);
+    expect(await project.sh(sh(), { COMPUTERD_STATE_DIR: host.stateDir })).toMatch(/ada.*ada/s);
+  },
+
+  async 'docs/fence.md'({ host, project, js }) {
+    const evaluate = await openPage(await open(host), '<input autofocus>');
+    await project.js(js(), { given: { code: '4711' } });
+    await expect.poll(() => evaluate('document.activeElement.value')).toBe('4711');
+    const token = await project.js(js(), { shows: 'token' });
+    expect((await host.post('screen.capture', { userId: 'ada', botId: 'writer' }, { token })).status).toBe(200);
+  },
+
+  async 'docs/forks.md'({ host, project, js, sh }) {
+    const bot = await openWithMake(host);
+    project.write('task.md', 'Fix the sum.');
+    project.write('notes.md', 'It subtracts.');
+    const [suite, start, ...rest] = sh().split('\n');
+    const [forkId] = (await project.sh(`${suite}\n${start}`)).match(/^fork-\w+/gm);
+    const token = await project.js(js(), { given: { forkId }, shows: 'token' });
+    await inside(await host.connect({ token }).open({ userId: 'ada', botId: 'coder', forkId }), FIX);
+    const { token: reviewer } = await host.client.token.create({ userId: 'ada', scopes: ['review'] });
+    await project.sh(rest.join('\n'), { fork: forkId, reviewer });
+    expect(await inside(bot, 'cat /workspace/app/sum.js')).toContain('a + b');
+
+    expect(await project.sh(sh())).toMatch(/PASSED.*Signed by/s);
+    const signed = JSON.parse(project.read('receipts.json')).receipts;
+    const given = { signed, publicKey: (await project.sh('computerd fork key ada')).trim() };
+    expect(await project.js(js(), { given, shows: 'verdict' })).toBe('incomplete-evidence');
+  },
+
+  async 'docs/input.md'({ host, project, js }) {
+    const evaluate = await openPage(await open(host), '<textarea style="width: 90vw; height: 90vh"></textarea>');
+    expect(await project.js(js(), { shows: 'changed' })).toBe(true);
+    expect(await evaluate('document.activeElement.value')).toContain('Grüße 👋');
+  },
+
+  async 'docs/operating.md'({ project, sh }) {
+    // These change a whole host. test/service runs them in a container, so here each command is only looked up.
+    const commands = [...(sh() + sh()).matchAll(/^(?:sudo )?(computerd (?:service \w+|\w+))([^#\n]*)/gm)];
+    expect(commands.length).toBeGreaterThan(5);
+    for (const [, command, rest] of commands) {
+      const help = await project.sh(`${command} --help`);
+      for (const words of [`Usage: ${command}`, ...(rest.match(/--[\w-]+/g) ?? [])]) expect(help).toContain(words);
+    }
+  },
+
+  async 'docs/processes.md'({ host, project, js }) {
+    await project.js(js());
+    expect((await (await open(host)).process.list()).processes).toMatchObject([{ processId: 'dev', alive: false }]);
+    project.write('data.bin', 'data'.repeat(100_000));
+    const imports = "import { createReadStream, createWriteStream } from 'node:fs';";
+    await project.js(js(), { imports, before: "const out = createWriteStream('copy.bin');" });
+    expect(project.read('copy.bin').equals(project.read('data.bin'))).toBe(true);
+  },
+
+  async 'docs/recipes.md'({ host, project, js, sh }) {
+    project.write('recipe.json', JSON.stringify(await recipeWithMake()));
+    expect(await project.sh(sh())).toContain(APP);
+    await project.js(js(), { given: { token: 'secret' } });
+    expect(await inside(await open(host), `git -C ${APP} log -1 --format='%an: %s' main`)).toBe('Writer: Fix');
+  },
+
+  async 'docs/runs.md'({ host, project, js, sh }) {
+    const bot = await openWithMake(host);
+    const runId = await project.js(js(), { shows: 'runId' });
+    expect((await bot.run.list()).runs).toMatchObject([{ runId, status: 'failed' }]);
+    expect(await project.sh(sh())).toContain('Fix the cart');
+  },
+
+  async 'docs/sdk.md'({ host, project, js }) {
+    const bot = await openWithMake(host);
+    expect(await project.js(js(), { shows: '[exitCode, Buffer.from(stdout).toString()]' })).toEqual([0, '2\n']);
+    const before =
+      'const paint = (bytes, x, y) => { console.log([bytes.length > 0, x, y].map(Number)); process.exit(); };';
+    expect(await project.js(js(), { before })).toEqual([1, 0, 0]);
+    await inside(bot, `printf 'all:\\n\\t@touch made\\n' >Makefile`);
+    await project.js(js());
+    expect(await inside(bot, 'ls made')).toBe('made');
+  },
+
+  // test/cli/files.e2e.test.ts runs it, on a store with a history.
+  'docs/store.md': ({ sh }) => expect(sh()).toMatch(/^cd /),
+
+  async 'docs/viewer.md'({ host, project, js, sh }) {
+    const bot = await open(host);
+    const asked = project.js(js(), { shows: 'outcome' });
+    await expect.poll(async () => (await bot.computer.get()).helpRequests).toHaveLength(1);
+    const { id: leaseId } = await bot.control.acquire({ ownerId: 'ada', holder: 'human' });
+    await bot.control.release({ leaseId });
+    expect(await asked).toBe('handed-back');
+    expect(await project.sh(sh())).toContain(host.url);
+  },
+
+  async 'docs/workspace.md'({ host, project, js, sh }) {
+    expect(await project.js(js(), { shows: '[history, first]' })).toMatchObject([
+      { entries: [{}, {}] },
+      { status: 'ok' },
+    ]);
+    const bot = await open(host);
+    await bot.workspace.write({
+      root: { kind: 'bot-files' },
+      path: 'notes.txt',
+      text: 'a',
+      expectedGenerationId: null,
+    });
+    await project.sh('mkdir reports; echo 1 >reports/first.txt');
+    expect(await project.sh(sh())).toContain('reports/first.txt');
+  },
+};

@@ -4,15 +4,19 @@ import assert from 'node:assert/strict';
 import { cpus } from 'node:os';
 import { parseArgs } from 'node:util';
 import { measureBrowser, printBrowser } from './browser.mjs';
-import { measureCaptures, printCaptures } from './captures.mjs';
 import { measureCheckpoints, printCheckpoints } from './checkpoints.mjs';
+import { measureLoad, printLoad } from './load.mjs';
+import { measureLoop, printLoop } from './loop.mjs';
 import { measureMemory, printMemory } from './memory.mjs';
 import { measureSleep, printSleep } from './sleep.mjs';
+import { measureStarts, printStarts } from './starts.mjs';
 import { measureSync, printSync } from './sync.mjs';
 import { measureViewer, printViewer } from './viewer.mjs';
 
 const PARTS = {
-  captures: [measureCaptures, printCaptures],
+  loop: [measureLoop, printLoop],
+  starts: [measureStarts, printStarts],
+  load: [measureLoad, printLoad],
   viewer: [measureViewer, printViewer],
   browser: [measureBrowser, printBrowser],
   checkpoints: [measureCheckpoints, printCheckpoints],
@@ -21,7 +25,7 @@ const PARTS = {
   sync: [measureSync, printSync],
 };
 
-const options = { rounds: { type: 'string', default: '40' }, json: { type: 'boolean' } };
+const options = { rounds: { type: 'string', default: '40' }, json: { type: 'boolean' }, only: { type: 'string' } };
 const { values, positionals } = parseArgs({ options, allowPositionals: true });
 const rounds = Number(values.rounds);
 assert(Number.isInteger(rounds) && rounds > 0, '--rounds must be a whole number above zero');
@@ -31,7 +35,7 @@ const report = { machine: `${cpus().length} x ${cpus()[0].model}, Node ${process
 if (!values.json) console.log(report.machine);
 for (const name of positionals.length > 0 ? positionals : Object.keys(PARTS)) {
   const [measure, print] = PARTS[name];
-  report[name] = await measure(rounds);
+  report[name] = await measure(rounds, values);
   if (!values.json) print(report[name], rounds);
 }
 if (values.json) console.log(JSON.stringify(report));

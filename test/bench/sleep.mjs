@@ -6,7 +6,7 @@ import { State } from '../../dist/src/state/state.js';
 import { sh, stateOf } from '../support/computer.js';
 import { docker, leftovers } from '../support/engine.js';
 import { Host } from '../support/host.js';
-import { cpuMsOf, median } from './timing.mjs';
+import { cpuMsOf, elapsed, inTurns, median } from './timing.mjs';
 
 const USERS = 1000;
 const [STARTS, CALLS, WAKES] = [11, 500, 15];
@@ -15,12 +15,6 @@ const [STARTS, CALLS, WAKES] = [11, 500, 15];
 const [SETTLING_MS, IDLE_MS] = [30_000, 60_000];
 
 const root = { kind: 'user-files' };
-
-async function timed(work) {
-  const start = performance.now();
-  await work();
-  return performance.now() - start;
-}
 
 /** Starting each would take half an hour. They are assigned and given a file and volumes, and get one real User's hibernated state. */
 async function addHibernated(host) {
@@ -52,19 +46,11 @@ async function addHibernated(host) {
   assert.deepEqual((await host.client.daemon.status()).computers, { hibernated: USERS });
 }
 
-/** The median of `measure` for each host, taking turns. */
-async function inTurns(hosts, rounds, measure) {
-  const samples = hosts.map(() => []);
-  for (let round = 0; round < rounds; round++)
-    for (const index of round % 2 ? [0, 1] : [1, 0]) samples[index].push(await measure(hosts[index], index));
-  return samples.map(median);
-}
-
 async function measureCrowd() {
   const hosts = [await new Host().start({ logLevel: 'info' }), await new Host().start({ logLevel: 'info' })];
   try {
     await addHibernated(hosts[1]);
-    const startUp = await inTurns(hosts, STARTS, (host) => host.stop().then(() => timed(() => host.start())));
+    const startUp = await inTurns(hosts, STARTS, (host) => host.stop().then(() => elapsed(() => host.start())));
     await sleep(SETTLING_MS);
     const before = hosts.map(cpuMsOf);
     await sleep(IDLE_MS);
@@ -73,8 +59,8 @@ async function measureCrowd() {
     const bots = await Promise.all(hosts.map((host) => host.open('bot', 'user-500')));
     assert.equal(await sh(bots[1], 'cat ~/shared/file'), 'user-500');
     assert.equal((await bots[1].computer.get()).lineage[0].reason, 'woken');
-    const capture = await inTurns(hosts, CALLS, (_, index) => timed(() => bots[index].screen.capture()));
-    const exec = await inTurns(hosts, CALLS, (_, index) => timed(() => sh(bots[index], 'true')));
+    const capture = await inTurns(hosts, CALLS, (_, index) => elapsed(() => bots[index].screen.capture()));
+    const exec = await inTurns(hosts, CALLS, (_, index) => elapsed(() => sh(bots[index], 'true')));
     return { 'start-up': startUp, 'CPU in an idle minute': idle, 'screen.capture': capture, 'exec.run': exec };
   } finally {
     for (const host of hosts) await host.dispose();
@@ -87,13 +73,13 @@ async function measureWakes() {
     const times = { cold: [], paused: [], hibernated: [] };
     for (let round = 0; round < WAKES; round++) {
       const open = () => host.open('bot', `user-${round}`);
-      times.cold.push(await timed(open));
+      times.cold.push(await elapsed(open));
       const bot = await open();
       while ((await stateOf(bot)) !== 'paused') await sleep(100);
       await sleep(500);
-      times.paused.push(await timed(open));
+      times.paused.push(await elapsed(open));
       await bot.computer.hibernate();
-      times.hibernated.push(await timed(open));
+      times.hibernated.push(await elapsed(open));
       await bot.computer.destroy();
     }
     return Object.fromEntries(Object.entries(times).map(([name, samples]) => [name, median(samples)]));

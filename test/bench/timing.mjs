@@ -7,28 +7,45 @@ export const WARM_UP_ROUNDS = 5;
 /** Before each timed call, so that it competes neither with Chromium's drawing nor with the other side's clean-up. */
 export const REST_MS = 100;
 
-export function summarise(samples) {
-  const sorted = samples.slice(WARM_UP_ROUNDS).sort((a, b) => a - b);
+export function percentiles(samples) {
+  const sorted = samples.toSorted((a, b) => a - b);
   const at = (share) => sorted[Math.ceil(share * sorted.length) - 1];
   return { p50: at(0.5), p95: at(0.95) };
 }
+
+export const summarise = (samples) => percentiles(samples.slice(WARM_UP_ROUNDS));
 
 export const inMs = ({ p50, p95 }) => `${p50.toFixed(1)} / ${p95.toFixed(1)}`;
 
 export const median = (samples) => samples.toSorted((a, b) => a - b)[samples.length >> 1];
 
-/** Whatever came before is flushed first, so that nothing pays for another's writing. */
-export async function timed(work) {
-  await promisify(execFile)('sync');
+export async function elapsed(work) {
   const start = performance.now();
   await work();
   return performance.now() - start;
 }
 
-/** Of all of a Host's daemon's threads. */
-export function cpuMsOf({ process: { pid } }) {
+/** Whatever came before is flushed first, so that nothing pays for another's writing. */
+export async function timed(work) {
+  await promisify(execFile)('sync');
+  return elapsed(work);
+}
+
+/** Of all of a process's threads. */
+export function cpuMsOfPid(pid) {
   const nanoseconds = readdirSync(`/proc/${pid}/task`).map((task) =>
     Number.parseInt(readFileSync(`/proc/${pid}/task/${task}/schedstat`, 'utf8'), 10),
   );
   return nanoseconds.reduce((sum, part) => sum + part) / 1e6;
+}
+
+/** Of a Host's daemon. */
+export const cpuMsOf = (host) => cpuMsOfPid(host.process.pid);
+
+/** The median of `measure` for each of two sides, taking turns. */
+export async function inTurns(sides, rounds, measure) {
+  const samples = sides.map(() => []);
+  for (let round = 0; round < rounds; round++)
+    for (const index of round % 2 ? [0, 1] : [1, 0]) samples[index].push(await measure(sides[index], index));
+  return samples.map(median);
 }

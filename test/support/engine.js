@@ -10,14 +10,23 @@ import { Images } from '../../dist/src/providers/docker/images.js';
 export const engine = new Engine(loadConfig({}).providers[0]);
 export const { docker, host: engineHost } = await engine.connect();
 
-/** Builds an image of `base` plus Debian packages and further Dockerfile lines, unless it exists. */
-export async function imageWith(name, base, packages, lines = '') {
+/** Builds an image of `base` plus Debian packages and further Dockerfile lines, which may copy `files`, unless it exists. */
+export async function imageWith(name, base, packages, lines = '', files = {}) {
   const install = `apt-get update && apt-get install -y --no-install-recommends ${packages}`;
   const installing = packages && `RUN ${install} && rm -rf /var/lib/apt/lists/*\n`;
-  const body = Buffer.from(`FROM ${base}\nUSER root\n${installing}${lines}`);
-  const image = `${name}:${createHash('sha256').update(body).digest('hex').slice(0, 12)}`;
+  const context = Object.entries({
+    Dockerfile: Buffer.from(`FROM ${base}\nUSER root\n${installing}${lines}`),
+    ...files,
+  });
+  const hash = context.reduce((sum, [, body]) => sum.update(body), createHash('sha256'));
+  const image = `${name}:${hash.digest('hex').slice(0, 12)}`;
   const images = new Images(engine);
-  if (!(await images.has(image))) await images.build(image, [{ name: 'Dockerfile', mode: 0o644, body }], {});
+  if (!(await images.has(image)))
+    await images.build(
+      image,
+      context.map(([name, body]) => ({ name, mode: 0o644, body })),
+      {},
+    );
   return image;
 }
 

@@ -1,6 +1,6 @@
 /** What plugs an agent, or a client in another language, into the daemon. */
 import type { Command } from 'commander';
-import { z } from 'zod';
+import * as z from 'zod';
 import { callerOf } from '../../src/integrations/caller.js';
 import { Seat } from '../../src/integrations/seat.js';
 import { maxSizeText } from '../../src/integrations/viewport.js';

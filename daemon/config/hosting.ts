@@ -1,5 +1,5 @@
 /** The keys that say how a host is shared among its Users. */
-import { z } from 'zod';
+import * as z from 'zod';
 import { DAY_MS, MINUTE_MS, SECOND_MS } from '../../src/protocol/limits.js';
 
 const idleMs = (minutes: number) =>

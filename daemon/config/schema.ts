@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { displaySize } from '../../src/protocol/fields.js';
 import { imageName, resources } from '../../src/protocol/recipe.js';
 import { DEFAULT_ADDRESS } from '../../src/protocol/rpc.js';

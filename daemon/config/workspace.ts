@@ -1,5 +1,5 @@
 /** The keys about durable files. */
-import { z } from 'zod';
+import * as z from 'zod';
 import { DAY_MS, GiB, HOUR_MS, MINUTE_MS, SECOND_MS } from '../../src/protocol/limits.js';
 import { layoutEntries } from '../../src/workspace/layout-entries.js';
 import { path, webUrl } from './fields.js';

@@ -1,5 +1,5 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { z } from 'zod';
+import * as z from 'zod';
 import { authoriseNames } from '../../src/access/authorise.js';
 import type { Principal } from '../../src/access/tokens.js';
 import { type ItemSink, Operation } from '../../src/fence/operation.js';

@@ -1,16 +1,17 @@
 import type { WebSocket } from 'ws';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Principal } from '../../src/access/tokens.js';
 import { CONNECTION_LOST, type ItemSink, Operation } from '../../src/fence/operation.js';
 import { Condition, onAbort } from '../../src/protocol/async.js';
 import { ComputerError } from '../../src/protocol/errors.js';
 import { bytesIn } from '../../src/protocol/fields.js';
-import { decodeMessage, encodeMessage } from '../../src/protocol/framing.js';
+import { decodeMessage } from '../../src/protocol/framing.js';
 import { MESSAGE_BYTES_MAX, MESSAGE_VALUES_MAX, SOCKET_BACKLOG_BYTES_MAX } from '../../src/protocol/limits.js';
 import { isMethodName } from '../../src/protocol/methods.js';
 import { ACK, CANCEL, CLOSE_UNAUTHORIZED, INPUT, ITEM, PING, rpcCodes } from '../../src/protocol/rpc.js';
 import { parseRequest } from '../../src/protocol/validation.js';
 import type { Dispatcher } from '../dispatcher.js';
+import { send } from './send.js';
 import { Upload } from './upload.js';
 
 const callId = z.union([z.string().max(256), z.number()]);
@@ -157,7 +158,7 @@ export class Session {
   }
 
   #send(message: object): void {
-    this.#socket.send(encodeMessage({ jsonrpc: '2.0', ...message }), () => this.#drained.notify());
+    send(this.#socket, { jsonrpc: '2.0', ...message }, () => this.#drained.notify());
   }
 }
 

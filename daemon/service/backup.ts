@@ -14,7 +14,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import { Records } from '../../src/computers/records.js';
 import { ComputerError, messageOf } from '../../src/protocol/errors.js';
 import { lockStateDirectory } from '../../src/state/lock.js';

@@ -10,6 +10,9 @@ RUN apt-get update \
       fonts-dejavu-core fonts-liberation fonts-noto-cjk fonts-noto-color-emoji \
  && rm -rf /var/lib/apt/lists/*
 
+# A layer drops the fractions of file times. That would void the font cache, and each new Computer would make its own.
+RUN find /usr/share/fonts /usr/local/share/fonts -type d -exec touch -d "@$(date +%s)" {} + && fc-cache -f
+
 RUN useradd --uid 1000 --create-home --shell /bin/bash box \
  && install -d -o box -g box /workspace \
  && ln -s /run/computerd/bin/xdg-open /usr/local/bin/xdg-open

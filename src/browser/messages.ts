@@ -1,5 +1,5 @@
 /** What the daemon and its browser worker say to each other. The worker reads what a guest sends, and so is not trusted. */
-import { z } from 'zod';
+import * as z from 'zod';
 import { errorBody } from '../protocol/error-body.js';
 import { PAGE_CHARACTERS_MAX } from '../protocol/limits.js';
 import type { BrowserAction } from '../protocol/methods/browser.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { canonicalJson } from '../protocol/canonical.js';
 import { ComputerError } from '../protocol/errors.js';
 import type { Loss, RebindReason } from '../protocol/methods/computer.js';

@@ -74,7 +74,7 @@ export function act(
     operation.progress = undefined;
     const acted = await askDesktop(call, 'input.act', { claim, steps, settle });
     operation.progress = { actions: steps.length, characters: 0 };
-    const revision = first ? pinTarget(call, targetOf(acted)) : { ...call.revision, ...desktop.seen };
+    const revision = first ? pinTarget(call, acted.target) : { ...call.revision, ...desktop.seen };
     return { actionsRun: steps.length, revision, settled: acted.settled };
   });
 }

@@ -65,7 +65,7 @@ export class Effects {
 
     const record = recorded?.record;
     if (record && record.status !== 'refused') return { result: replay(record), replayed: true };
-    if (!record && (effect.ageMs ?? 0) > Math.min(EFFECT_RETENTION_MS.brief, uptime() * SECOND_MS)) {
+    if (!record && effect.ageMs && effect.ageMs > Math.min(EFFECT_RETENTION_MS.brief, uptime() * SECOND_MS)) {
       throw new ComputerError('outcome-unknown', 'The first try is too old to be on record, and may have run.');
     }
     const operation = new Operation();

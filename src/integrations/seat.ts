@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { TenantHandle } from '../client/index.js';
 import { delay } from '../protocol/async.js';
 import { ComputerError } from '../protocol/errors.js';

@@ -1,5 +1,5 @@
 /** The one place where the display's pixels become a model's, and back. */
-import { z } from 'zod';
+import * as z from 'zod';
 import { ComputerError } from '../protocol/errors.js';
 import type { Rectangle, Size } from '../protocol/fields.js';
 import { DISPLAY_WIDTH_MAX } from '../protocol/limits.js';

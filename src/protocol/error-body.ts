@@ -1,5 +1,5 @@
 // Apart from the errors themselves, so that a page can have those without zod.
-import { z } from 'zod';
+import * as z from 'zod';
 import { type ErrorCode, errorCodes } from './errors.js';
 
 /** An error as it travels. It is bounded, since a guest sends these too. */

@@ -1,5 +1,5 @@
 /** Schemas that several methods share. */
-import { z } from 'zod';
+import * as z from 'zod';
 import {
   ARGUMENT_BYTES_MAX,
   DISPLAY_HEIGHT_MAX,

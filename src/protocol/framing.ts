@@ -16,7 +16,9 @@ function rewrite(value: unknown, replace: (object: object) => unknown, depth = 0
   const replaced = replace(value);
   if (replaced !== undefined) return replaced;
   if (Array.isArray(value)) return value.map((item) => rewrite(item, replace, depth + 1));
-  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, rewrite(item, replace, depth + 1)]));
+  const copy: Record<string, unknown> = { ...value };
+  for (const key in copy) if (typeof copy[key] === 'object') copy[key] = rewrite(copy[key], replace, depth + 1);
+  return copy;
 }
 
 /** JSON text, with each byte array in `message` replaced by what `encode` makes of it. */
@@ -35,10 +37,12 @@ function detach(message: unknown): { json: string; attachments: Uint8Array[]; si
   return { json, attachments, size };
 }
 
-function pack({ json, attachments, size }: ReturnType<typeof detach>): Uint8Array {
+const newBytes = (size: number): Uint8Array => new Uint8Array(size);
+
+function pack({ json, attachments, size }: ReturnType<typeof detach>, allocate = newBytes): Uint8Array {
   const head = encoder.encode(json);
-  const packed = new Uint8Array(4 + head.length + size);
-  new DataView(packed.buffer).setUint32(0, head.length);
+  const packed = allocate(4 + head.length + size);
+  new DataView(packed.buffer, packed.byteOffset).setUint32(0, head.length);
   let offset = 4;
   for (const part of [head, ...attachments]) {
     packed.set(part, offset);
@@ -52,9 +56,9 @@ export function encodeBinary(message: unknown): Uint8Array {
 }
 
 /** Plain JSON text for a message without bytes, and a binary message otherwise. */
-export function encodeMessage(message: unknown): string | Uint8Array {
+export function encodeMessage(message: unknown, allocate = newBytes): string | Uint8Array {
   const detached = detach(message);
-  return detached.attachments.length === 0 ? detached.json : pack(detached);
+  return detached.attachments.length === 0 ? detached.json : pack(detached, allocate);
 }
 
 /** The bytes in the result are views of `data`, not copies. */

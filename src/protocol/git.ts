@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { text } from './fields.js';
 
 const line = text.regex(/^\P{Cc}+$/u, 'must be one line, and not empty');

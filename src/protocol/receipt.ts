@@ -1,6 +1,6 @@
 /** What the daemon attests of one fork. The schemas check shapes only: judging the values is the comparison's job. */
 
-import { z } from 'zod';
+import * as z from 'zod';
 import { time } from './fields.js';
 import { networkPolicy } from './recipe.js';
 

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { argument, displaySize, environment } from './fields.js';
 import { gitRef, repositoryUrl, segment } from './git.js';
 

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { ComputerError } from './errors.js';
 
 export const target = z.strictObject({

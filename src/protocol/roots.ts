@@ -1,5 +1,5 @@
 /** How callers name durable roots and the versions in them. */
-import { z } from 'zod';
+import * as z from 'zod';
 import { id, time } from './fields.js';
 
 export const root = z.strictObject({

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 
 /** What a token may do. Each method needs one scope. `from` is the narrowest kind of token that may have it. */
 export const scopes = {

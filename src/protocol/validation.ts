@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { ComputerError } from './errors.js';
 
 const ISSUES_SHOWN_MAX = 5;

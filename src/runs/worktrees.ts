@@ -1,6 +1,6 @@
 /** A run's directories on the Computer. */
 
-import { z } from 'zod';
+import * as z from 'zod';
 import { type GuestLink, trust } from '../computers/guest-link.js';
 import { runScript } from '../computers/scripts.js';
 import { fullSha } from '../protocol/git.js';

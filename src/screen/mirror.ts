@@ -5,6 +5,8 @@ import { Serial } from '../protocol/async.js';
 import type { Rectangle } from '../protocol/fields.js';
 import type { Target } from '../protocol/revision.js';
 import type { Cursor } from '../wire/calls.js';
+import { area } from '../wire/rectangles.js';
+import { BandedPng } from './banded-png.js';
 import { drawCursor, type Encoded, type Encoding, encode } from './encoder.js';
 import { type Patch, ShadowFrame } from './shadow-frame.js';
 
@@ -21,6 +23,7 @@ export interface View extends Encoding {
 export class Mirror {
   readonly desktop: Desktop;
   readonly frame: ShadowFrame;
+  readonly #png: BandedPng;
   readonly #pulls = new Serial();
   readonly #listeners = new Set<(changed: Rectangle[]) => void>();
   readonly #encodings = new Map<string, Promise<Encoded>>();
@@ -31,6 +34,7 @@ export class Mirror {
   constructor(desktop: Desktop) {
     this.desktop = desktop;
     this.frame = new ShadowFrame(desktop.size);
+    this.#png = new BandedPng(this.frame, desktop.size);
   }
 
   /**
@@ -57,19 +61,26 @@ export class Mirror {
   }
 
   /** Encodes the frame as it is at this moment. */
-  encode({ region, width, format, quality, cursor }: View): Promise<Encoded> {
+  encode(view: View): Promise<Encoded> {
+    const { region, width, format, quality, cursor } = view;
     const pointer = cursor && [cursor.x, cursor.y, createHash('sha1').update(cursor.pixels).digest('base64')];
     const key = [region.x, region.y, region.width, region.height, width, format, quality, pointer].join();
     const known = this.#encodings.get(key);
     if (known) return known;
 
-    const picture = this.frame.crop(region);
-    if (cursor) drawCursor(picture, region, cursor);
-    const encoded = encode(picture, { format, quality }, width);
+    const encoded = this.#encodeAnew(view);
     encoded.catch(() => this.#encodings.delete(key));
     this.#encodings.set(key, encoded);
     for (const oldest of [...this.#encodings.keys()].slice(0, -ENCODINGS_MAX)) this.#encodings.delete(oldest);
     return encoded;
+  }
+
+  #encodeAnew({ region, width, format, quality, cursor }: View): Promise<Encoded> {
+    const isWhole = width === region.width && area(region) === area(this.desktop.size);
+    if (isWhole && format === 'png' && !cursor) return this.#png.encode();
+    const picture = this.frame.crop(region);
+    if (cursor) drawCursor(picture, region, cursor);
+    return encode(picture, { format, quality }, width);
   }
 
   async #pull(): Promise<Target | undefined> {
@@ -81,6 +92,7 @@ export class Mirror {
     const isFirst = this.#serial < 0;
     this.#serial = serial;
     if (changed.length > 0) this.#encodings.clear();
+    for (const region of changed) this.#png.invalidate(region);
     // Nobody has seen the blank frame that the first pull replaces.
     if (changed.length > 0 && !isFirst) for (const listener of this.#listeners) listener(changed);
     return target;

@@ -55,6 +55,17 @@ export class ShadowFrame {
     return { pixels, width: region.width, height: region.height };
   }
 
+  /** A copy of whole rows as PNG has them: each after a zero, which says that it is not filtered. */
+  scanlines(y: number, rows: number): Buffer {
+    const rowBytes = this.#size.width * 3;
+    const lines = Buffer.allocUnsafe((1 + rowBytes) * rows);
+    for (let row = 0; row < rows; row++) {
+      lines[row * (1 + rowBytes)] = 0;
+      this.#pixels.copy(lines, row * (1 + rowBytes) + 1, (y + row) * rowBytes, (y + row + 1) * rowBytes);
+    }
+    return lines;
+  }
+
   /** Whether more than a caret differs from an earlier crop of the whole frame. */
   differsFrom({ pixels, width, height }: Picture): boolean {
     const rowBytes = width * 3;

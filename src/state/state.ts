@@ -5,6 +5,7 @@ import { migrations as released } from './migrations.js';
 
 const BUSY_MS_MAX = 5000;
 
+type Flushing = 'FULL' | 'NORMAL';
 type Value = string | number | Uint8Array | null;
 
 function copyDatabase(database: DatabaseSyncInstance, to: string): void {
@@ -32,6 +33,8 @@ export function copyState(path: string, to: string): void {
 export class State {
   readonly #database: DatabaseSyncInstance;
   readonly #statements = new Map<string, StatementSyncInstance>();
+  #wanted: Flushing = 'FULL';
+  #flushing: Flushing = 'FULL';
 
   constructor(path: string, migrations = released) {
     this.#database = new DatabaseSync(path, { timeout: BUSY_MS_MAX });
@@ -45,10 +48,12 @@ export class State {
   }
 
   run(sql: string, ...values: Value[]): void {
+    this.#beforeWriting();
     this.#prepare(sql).run(...values);
   }
 
   all<Row>(sql: string, ...values: Value[]): Row[] {
+    if (!sql.startsWith('SELECT')) this.#beforeWriting();
     return this.#prepare(sql).all(...values) as Row[];
   }
 
@@ -60,6 +65,7 @@ export class State {
   }
 
   transaction(work: () => void): void {
+    this.#beforeWriting();
     this.#database.exec('BEGIN');
     try {
       work();
@@ -72,16 +78,23 @@ export class State {
 
   /** For writes that must survive a crash of the daemon, but need not survive one of the machine. */
   unflushed(work: () => void): void {
-    this.#database.exec('PRAGMA synchronous = NORMAL');
+    this.#wanted = 'NORMAL';
     try {
       work();
     } finally {
-      this.#database.exec('PRAGMA synchronous = FULL');
+      this.#wanted = 'FULL';
     }
   }
 
   close(): void {
     this.#database.close();
+  }
+
+  /** Switching costs as much as a write, so it waits for one of the other kind. A transaction keeps its own. */
+  #beforeWriting(): void {
+    if (this.#flushing === this.#wanted || this.#database.isTransaction) return;
+    this.#database.exec(`PRAGMA synchronous = ${this.#wanted}`);
+    this.#flushing = this.#wanted;
   }
 
   #prepare(sql: string): StatementSyncInstance {

@@ -1,5 +1,5 @@
 import { createHash, randomUUID } from 'node:crypto';
-import { z } from 'zod';
+import * as z from 'zod';
 import { ComputerError } from '../protocol/errors.js';
 import type { State } from '../state/state.js';
 import { type ObjectStore, readJson, toJson } from './object-store.js';

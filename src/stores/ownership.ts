@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { Serial } from '../protocol/async.js';
 import { ComputerError } from '../protocol/errors.js';
 import type { State } from '../state/state.js';

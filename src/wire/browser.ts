@@ -1,5 +1,5 @@
 /** How the host and the guest speak of a desktop's browser. */
-import { z } from 'zod';
+import * as z from 'zod';
 import { MiB } from '../protocol/limits.js';
 import { browserFacts } from '../protocol/methods/browser.js';
 import { ByteQueue } from './byte-queue.js';

@@ -1,6 +1,6 @@
 /** Every call that the host makes on the guest. The host checks all that comes back against these schemas. */
 
-import { z } from 'zod';
+import * as z from 'zod';
 import { errorBody } from '../protocol/error-body.js';
 import { bytes, displaySize, empty, rectangle } from '../protocol/fields.js';
 import { CLIPBOARD_BYTES_MAX, LOG_TAIL_BYTES_MAX, WINDOWS_MAX } from '../protocol/limits.js';
@@ -103,7 +103,7 @@ export const guestCalls = {
   /** Answers once something has been drawn since the pull numbered `after`. */
   'screen.wait': { params: onDisplay.extend({ after: z.int() }), result: empty },
   'screen.cursor': { params: onDisplay, result: z.object({ cursor: cursor.optional() }) },
-  /** Since level 4. The pointer as it is, and again whenever it has moved or changed. */
+  /** The pointer as it is, and again whenever it has moved or changed. */
   'screen.pointer': { params: onDisplay, item: cursor, result: empty },
 
   'input.act': {
@@ -112,7 +112,7 @@ export const guestCalls = {
       steps: z.array(step),
       settle: z.object({ quietMs: z.int(), timeoutMs: z.int() }).optional(),
     }),
-    result: focused.extend({ settled: z.boolean().optional() }),
+    result: z.object({ target: target.optional(), settled: z.boolean().optional() }),
   },
   'input.pointer': { params: onDisplay, result: z.object({ x: z.int(), y: z.int() }) },
   'window.list': { params: onDisplay, result: z.object({ windows: z.array(windowInfo).max(WINDOWS_MAX) }) },
@@ -128,7 +128,6 @@ export const guestCalls = {
   },
   /** A DevTools connection, as upload and items. The first item is empty, and says that it is made. */
   'browser.attach': { params: onDisplay.extend({ claim }), item: bytes, result: empty },
-  /** Since level 4. */
   'browser.close': { params: z.object({ key: name }), result: empty },
   /** Gives the guest what the store holds, if anything, and answers with the stamp of that. */
   'logins.load': { params: z.object({ logins: bytes.optional() }), result: z.object({ stamp: name }) },

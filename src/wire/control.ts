@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 
 /** What the guest must know of the leases. Bots are named by their keys. */
 export const control = z.object({

@@ -1,6 +1,6 @@
 /** How the host and the guest speak of the files in a durable root. */
 import { createHash } from 'node:crypto';
-import { z } from 'zod';
+import * as z from 'zod';
 
 /** A relative path with no empty, `.` or `..` segment. */
 export const relativePath = z

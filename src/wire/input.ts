@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 
 const point = z.object({ x: z.int(), y: z.int() });
 const keysyms = z.array(z.int());

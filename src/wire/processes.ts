@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { time } from '../protocol/fields.js';
 import { ID_CHARACTERS_MAX, KiB } from '../protocol/limits.js';
 import { killedFor } from '../protocol/methods/exec.js';

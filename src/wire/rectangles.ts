@@ -1,4 +1,4 @@
-import type { Rectangle } from '../protocol/fields.js';
+import type { Rectangle, Size } from '../protocol/fields.js';
 
 /** More rectangles than this are merged into their bounding box: each costs a header, a copy and an encoder run. */
 export const RECTANGLES_MAX = 16;
@@ -6,7 +6,7 @@ export const RECTANGLES_MAX = 16;
 /** Two rectangles are merged if that covers no more than this many needless pixels. */
 const WASTE_PIXELS_MAX = 16_384;
 
-export function area({ width, height }: Rectangle): number {
+export function area({ width, height }: Size): number {
   return width * height;
 }
 

@@ -1,5 +1,5 @@
 /** A Computer's files as a tree of hashes, in which all that has not changed keeps its name. */
-import { z } from 'zod';
+import * as z from 'zod';
 import { MiB } from '../protocol/limits.js';
 import { content } from './files.js';
 import { HOME, WORKSPACE } from './guest.js';

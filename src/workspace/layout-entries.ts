@@ -1,5 +1,5 @@
 /** The layout as data: the kinds of durable root, and where each is mounted under the home directory. */
-import { z } from 'zod';
+import * as z from 'zod';
 import { TENANT_DIRECTORY } from '../computers/tenants.js';
 import { id } from '../protocol/fields.js';
 import { OWN_DIRECTORY } from '../wire/guest.js';

@@ -1,19 +1,17 @@
 // Shows what other work costs an agent: a large file being synced, and 20 Computers on the host.
 import assert from 'node:assert/strict';
-import { readdirSync, readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { sh } from '../support/computer.js';
 import { Host } from '../support/host.js';
+import { processesOf, readProc } from './cpu.mjs';
 import { openTextPage, TEXT } from './page.mjs';
-import { cpuMsOfPid, elapsed, inMs, median, percentiles } from './timing.mjs';
+import { cpuMsOfPid, elapsed, inMs, median, percentiles, rounded } from './timing.mjs';
 
 const [CLICKS, CLICK_PAUSE_MS] = [400, 25];
 const [FEW, MANY, CAPTURES] = [2, 20, 2000];
 
 /** V8 collects once or twice in the first seconds of rest. The idle time holds at least one of each Computer's full scans. */
 const [SETTLING_MS, IDLE_MS] = [30_000, 60_000];
-
-const readProc = (pid, name) => readFileSync(`/proc/${pid}/${name}`, 'utf8');
 
 async function withHost(work) {
   const host = await new Host().start({ logLevel: 'info', idle: { pauseAfterMs: null } });
@@ -45,24 +43,6 @@ async function clickWhileSyncing(host) {
   assert.equal((await bot.workspace.stat({ root: { kind: 'bot-files' }, path: 'large' })).generation.size, 2 ** 30);
   assert.equal(await page('painted().then(() => clicks)'), sent);
   return { quiet, busy, ratio: busy.p95 / quiet.p95 };
-}
-
-/** The processes of the engine, which must be on this machine, and of the daemon's containers. */
-async function processesOf(host) {
-  const containers = await host.containers();
-  const all = readdirSync('/proc').flatMap((pid) => {
-    try {
-      return [{ pid, name: readProc(pid, 'comm').trim(), cgroup: readProc(pid, 'cgroup') }];
-    } catch {
-      return [];
-    }
-  });
-  const inside = all.filter(({ pid, cgroup }) => /^\d/.test(pid) && containers.some((id) => cgroup.includes(id)));
-  return {
-    daemon: [host.process],
-    engine: all.filter(({ name }) => /^(dockerd|containerd)/.test(name)),
-    computers: inside,
-  };
 }
 
 async function crowd(host) {
@@ -109,9 +89,6 @@ export async function measureLoad(_, { only = '' }) {
     ...(new RegExp(only).test('crowd') && (await withHost(crowd))),
   };
 }
-
-const rounded = (figures, digits) =>
-  Object.fromEntries(Object.entries(figures).map(([name, value]) => [name, +value.toFixed(digits)]));
 
 export function printLoad({ sync, captures, idlePercent, memory }) {
   if (sync)

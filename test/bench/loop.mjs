@@ -5,8 +5,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Host } from '../support/host.js';
 import { crop, decode, digest } from '../support/pixels.js';
 import { benchImage, startResident, usualWay } from './baselines.mjs';
+import { cpuPerCall } from './cpu.mjs';
 import { LAMP, openTextPage, TEXT } from './page.mjs';
-import { inMs, percentiles, REST_MS, WARM_UP_ROUNDS } from './timing.mjs';
+import { inMs, percentiles, REST_MS, rounded, WARM_UP_ROUNDS } from './timing.mjs';
 
 /** Untimed calls of each kind before the first round, since a server in use has compiled its code. */
 const WARM_UP = { calls: 1500, changes: 30 };
@@ -126,6 +127,18 @@ const ROWS = {
   '1,000 characters': (ways, rounds) => typing(ways, { rounds }),
 };
 
+/** Where our time goes. */
+async function profile(host, { ours, page }, rounds) {
+  const after = (change) => () => page(change).then(() => sleep(REST_MS));
+  return {
+    'Capture, unchanged': await cpuPerCall(host, 10 * rounds, ours.capture),
+    'Capture, small change': await cpuPerCall(host, rounds, ours.capture, after('touch()')),
+    'Capture, full repaint': await cpuPerCall(host, rounds, ours.capture, after('repaint()')),
+    Click: await cpuPerCall(host, 10 * rounds, () => ours.click(TEXT)),
+    'exec.run': await cpuPerCall(host, 10 * rounds, () => ours.run('true')),
+  };
+}
+
 function ourWay(bot, expect) {
   const act = (action, more) => bot.input.act({ actions: [action], expect, ...more });
   return {
@@ -165,19 +178,19 @@ export async function measureLoop(rounds, { only = '' }) {
       page,
     };
     await warmUp(ways);
-    const results = {};
-    for (const [name, measure] of Object.entries(ROWS))
-      if (new RegExp(only, 'i').test(name)) results[name] = await measure(ways, rounds);
-    return results;
+    const isWanted = (name) => new RegExp(only, 'i').test(name);
+    const times = {};
+    for (const [name, measure] of Object.entries(ROWS)) if (isWanted(name)) times[name] = await measure(ways, rounds);
+    return { times, cpuMs: isWanted('profile') ? await profile(host, ways, rounds) : undefined };
   } finally {
     await resident?.close();
     await host.dispose();
   }
 }
 
-export function printLoop(results, rounds) {
+export function printLoop({ times, cpuMs }, rounds) {
   console.log(`1280x800 Chromium page of text; p50 / p95 of ${rounds} rounds, in ms`);
-  const rows = Object.entries(results).map(([name, { ours, usual, resident, sizeRatio }]) => [
+  const rows = Object.entries(times).map(([name, { ours, usual, resident, sizeRatio }]) => [
     name,
     {
       computerd: inMs(ours),
@@ -188,4 +201,7 @@ export function printLoop(results, rounds) {
     },
   ]);
   console.table(Object.fromEntries(rows));
+  if (!cpuMs) return;
+  console.log('Processor time for each of our calls, in ms');
+  console.table(Object.fromEntries(Object.entries(cpuMs).map(([name, parts]) => [name, rounded(parts, 1)])));
 }

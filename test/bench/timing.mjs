@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { promisify } from 'node:util';
 
 export const WARM_UP_ROUNDS = 5;
@@ -17,6 +17,9 @@ export const summarise = (samples) => percentiles(samples.slice(WARM_UP_ROUNDS))
 
 export const inMs = ({ p50, p95 }) => `${p50.toFixed(1)} / ${p95.toFixed(1)}`;
 
+export const rounded = (figures, digits) =>
+  Object.fromEntries(Object.entries(figures).map(([name, value]) => [name, +value.toFixed(digits)]));
+
 export const median = (samples) => samples.toSorted((a, b) => a - b)[samples.length >> 1];
 
 export async function elapsed(work) {
@@ -31,12 +34,17 @@ export async function timed(work) {
   return elapsed(work);
 }
 
-/** Of all of a process's threads. */
+/** Of all the threads that a process has now. */
 export function cpuMsOfPid(pid) {
-  const nanoseconds = readdirSync(`/proc/${pid}/task`).map((task) =>
-    Number.parseInt(readFileSync(`/proc/${pid}/task/${task}/schedstat`, 'utf8'), 10),
-  );
-  return nanoseconds.reduce((sum, part) => sum + part) / 1e6;
+  const nanosecondsOf = (task) => {
+    try {
+      return Number.parseInt(readFileSync(`/proc/${pid}/task/${task}/schedstat`, 'utf8'), 10);
+    } catch {
+      return 0;
+    }
+  };
+  const tasks = existsSync(`/proc/${pid}`) ? readdirSync(`/proc/${pid}/task`) : [];
+  return tasks.reduce((sum, task) => sum + nanosecondsOf(task), 0) / 1e6;
 }
 
 /** Of a Host's daemon. */

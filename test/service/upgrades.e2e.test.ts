@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import { cpSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { appendFileSync, cpSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { expect, onTestFinished } from 'vitest';
 import { defaultImage } from '../../dist/daemon/assets.js';
+import { PROTOCOL_LEVEL_MIN } from '../../src/wire/guest.js';
 import { sh, startInside, stateOf, stored } from '../support/computer.js';
 import { docker, minimalImage } from '../support/engine.js';
 import { failure, test } from '../support/fixtures.js';
@@ -18,6 +19,7 @@ const atLevel = (level) => (host) => {
       path,
       readFileSync(path, 'utf8').replace(/(PROTOCOL_LEVEL(?:_MIN)? ?= ?|\{level:)\d+/g, `$1${level}`),
     );
+  appendFileSync(join(copy, 'dist/guest.cjs'), '// Another build.');
   host.main = join(copy, 'dist/daemon/main.js');
 };
 
@@ -48,7 +50,7 @@ test('SIGTERM with a stalled viewer and an unsynced file stores the file, and le
 test('an older guest that is compatible stays, and is listed as outdated until its next start', async ({
   startHost,
 }) => {
-  const host = await startHost({}, atLevel(3));
+  const host = await startHost({}, atLevel(PROTOCOL_LEVEL_MIN));
   const bot = await host.open();
   await upgrade(host);
   await sh(bot, 'true', { expect: { backendGeneration: 1 } });

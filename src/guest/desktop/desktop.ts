@@ -66,7 +66,7 @@ export async function startDesktop({ key, number, size, directory }: CallParams<
       close,
       framebuffer: new Framebuffer(x, targets, xvfb.framebufferPath, size),
       targets,
-      hands: new Hands(x, windowManager),
+      hands: new Hands(x, windowManager, targets),
       clipboard: new Clipboard(x),
       x,
       windowManager,

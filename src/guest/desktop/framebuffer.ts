@@ -19,6 +19,11 @@ const BAND_PIXELS = 128 * 1024;
 
 const CURSOR_POLL_MS = 50;
 
+interface Reading {
+  areas: Rectangle[];
+  target?: Target;
+}
+
 /** Reads what DAMAGE reports as changed from Xvfb's screen file. Unless it is pulled, it costs one event in all. */
 export class Framebuffer {
   readonly #x: XConnection;
@@ -69,7 +74,7 @@ export class Framebuffer {
 
   pull(after: number, emit: (patch: CallItem<'screen.pull'>) => Promise<void>): Promise<CallResult<'screen.pull'>> {
     return this.#pulls.run(async () => {
-      const { areas, target } = await this.#readDamage(after);
+      const { areas, target } = (await this.#findUndamaged(after)) ?? (await this.#readDamage(after));
       if (areas.length > 0) this.#serial++;
       this.#changed.notify();
       for (const [index, band] of areas.flatMap(bandsOf).entries()) {
@@ -98,11 +103,18 @@ export class Framebuffer {
     }
   }
 
+  /** The server reports drawing before it answers a later question, so one about the focus shows that there was none. */
+  async #findUndamaged(after: number): Promise<Reading | undefined> {
+    if (this.#damaged || after !== this.#serial) return undefined;
+    const target = await this.#targets.current();
+    return this.#damaged ? undefined : { areas: [], target };
+  }
+
   /**
    * The grab keeps other clients from drawing between the report and the read, so a frame is never torn, and the
    * focus is that of the same moment.
    */
-  async #readDamage(after: number): Promise<{ areas: Rectangle[]; target?: Target }> {
+  async #readDamage(after: number): Promise<Reading> {
     const { client, extensions } = this.#x;
     client.GrabServer();
     try {

@@ -1,13 +1,14 @@
 import { delay, Serial, within } from '../../protocol/async.js';
 import { ComputerError } from '../../protocol/errors.js';
 import { SECOND_MS } from '../../protocol/limits.js';
-import type { CallParams, CallResult, Focus } from '../../wire/calls.js';
+import type { Target } from '../../protocol/revision.js';
+import type { CallParams, CallResult } from '../../wire/calls.js';
 import type { Point, Step } from '../../wire/input.js';
 import { watchDrawing } from '../desktop/settle.js';
 import type { WindowManager } from '../desktop/window-manager.js';
-import type { Turn } from '../gate.js';
+import type { Guard, Turn } from '../gate.js';
 import type { XConnection } from '../x/connection.js';
-import { focusOf } from '../x/windows.js';
+import type { Targets } from '../x/targets.js';
 import { Devices } from './devices.js';
 import { Keyboard } from './keyboard.js';
 import { caughtUp } from './reader.js';
@@ -27,11 +28,17 @@ const WHEEL_BUTTONS = [4, 5, 6, 7];
 export class Hands {
   readonly #x: XConnection;
   readonly #windowManager: WindowManager;
+  readonly #targets: Targets;
   readonly #devices: Devices;
   readonly #keyboard: Keyboard;
   readonly #batches = new Serial();
+  /** The window manager holds the pointer's events back until it has dealt with a press. Keys would overtake them. */
+  #pressHandled: Promise<unknown> = Promise.resolve();
+  /** The window that the last click was on, with its frame. */
+  #clickedOn?: Promise<number | undefined>;
 
-  constructor(x: XConnection, windowManager: WindowManager) {
+  constructor(x: XConnection, windowManager: WindowManager, targets: Targets) {
+    this.#targets = targets;
     this.#x = x;
     this.#windowManager = windowManager;
     this.#devices = new Devices(x);
@@ -39,7 +46,7 @@ export class Hands {
   }
 
   /**
-   * Resolves once the X server and the window manager have taken every event, to the focus that the batch has chosen.
+   * Resolves once the X server has taken every event, to the target that the batch has chosen.
    * A failure releases all keys and says how far the batch got.
    */
   act({ steps, settle }: CallParams<'input.act'>, turn: Turn): Promise<CallResult<'input.act'>> {
@@ -48,22 +55,24 @@ export class Hands {
       const drawing = settle && watchDrawing(this.#x);
       // Plain text moves no focus. A window that comes up once the batch has nothing else left is not the Bot's choice.
       const lastChoice = steps.findLastIndex(mayMoveFocus);
-      let beforeText: { focus?: Focus } | undefined;
+      let beforeText: { target?: Target } | undefined;
       try {
         for (const [index, step] of steps.entries()) {
-          if (step.type === 'type' && index > lastChoice) beforeText ??= { focus: await focusOf(this.#x) };
+          await this.#pressHandled;
+          if (step.type === 'type' && index > lastChoice) beforeText ??= { target: await this.#targets.current() };
           turn.guard();
           await this.#run(step, turn, () => progress.characters++);
           progress.actions++;
           progress.characters = 0;
         }
-        await this.#x.sync();
+        // Otherwise the question for the target is the confirmation.
+        if (settle || beforeText) await Promise.all([this.#pressHandled, this.#x.sync()]);
         // A chord may have been one of the window manager's, and have moved the focus.
         if (steps.some(({ type }) => type === 'chord' || type === 'key')) await this.#windowManager.sync();
         const inputRead = () => this.#keyboard.drain(turn.signal);
         const settled =
           settle && (await drawing?.settled({ ...settle, inputAt: this.#devices.lastEventAt, inputRead }, turn.signal));
-        return { settled, ...(beforeText ?? { focus: await focusOf(this.#x) }) };
+        return { settled, ...(beforeText ?? { target: await this.#targetAfter(steps.at(-1)) }) };
       } catch (error) {
         this.#devices.releaseAll();
         throw ComputerError.from(error).with({ progress });
@@ -76,7 +85,7 @@ export class Hands {
   /** Releases what is held, and waits until that has been read. A running batch is stopped by its guard, not by this. */
   async letGo(): Promise<void> {
     this.#devices.releaseAll();
-    const drained = this.#x.sync().then(() => this.#keyboard.drain());
+    const drained = Promise.all([this.#pressHandled, this.#x.sync()]).then(() => this.#keyboard.drain());
     // A display that has died holds no keys.
     await within(DRAIN_MS_MAX, drained, () => false).catch(() => {});
   }
@@ -84,15 +93,9 @@ export class Hands {
   async #run(step: Step, turn: Turn, onTyped: () => void): Promise<void> {
     switch (step.type) {
       case 'click':
-        return this.#keyboard.hold(step.hold, turn, async () => {
-          this.#devices.move(step.at, turn.guard);
-          for (const button of step.buttons) {
-            await this.#press(button, turn);
-            this.#devices.releaseButton(button);
-          }
-        });
+        return this.#keyboard.hold(step.hold, turn, () => this.#click(step, turn));
       case 'button':
-        return step.down ? this.#press(step.button, turn) : this.#devices.releaseButton(step.button);
+        return step.down ? this.#press(step.button, turn.guard) : this.#devices.releaseButton(step.button);
       case 'drag':
         return this.#keyboard.hold(step.hold, turn, () => this.#drag(step.path, step.button, turn));
       case 'type':
@@ -113,10 +116,33 @@ export class Hands {
     }
   }
 
-  /** The window manager holds a press back while it moves the focus. Keys sent meanwhile would go to the old window. */
-  async #press(button: number, { guard }: Turn): Promise<void> {
+  async #click({ at, buttons, hold }: Extract<Step, { type: 'click' }>, { guard }: Turn): Promise<void> {
+    this.#devices.move(at, guard);
+    this.#clickedOn = this.#x.pointer().then(
+      ({ child }) => child,
+      () => undefined,
+    );
+    for (const [index, button] of buttons.entries()) {
+      if (index > 0) await this.#pressHandled;
+      this.#press(button, guard);
+      this.#devices.releaseButton(button);
+    }
+    if (hold.length > 0) await this.#pressHandled;
+  }
+
+  #press(button: number, guard: Guard): void {
     this.#devices.pressButton(button, guard);
-    if (!WHEEL_BUTTONS.includes(button)) await this.#windowManager.sync();
+    if (!WHEEL_BUTTONS.includes(button)) this.#pressHandled = this.#windowManager.sync().catch(() => {});
+  }
+
+  /** A click on the window that has the focus leaves it there, so its answer need not wait for the window manager. */
+  async #targetAfter(last: Step | undefined): Promise<Target | undefined> {
+    if (last?.type === 'click') {
+      const { frame, target } = await this.#targets.framed();
+      if (frame !== undefined && frame === (await this.#clickedOn)) return target;
+    }
+    await this.#pressHandled;
+    return this.#targets.current();
   }
 
   async #drag(path: Point[], button: number, turn: Turn): Promise<void> {
@@ -129,7 +155,8 @@ export class Hands {
       await delay(restMs, turn.signal);
     };
     this.#devices.move(start, turn.guard);
-    await this.#press(button, turn);
+    this.#press(button, turn.guard);
+    await this.#pressHandled;
     for (const point of rest) await moveTo(point, DRAG_MOVE_MS);
     await delay(DRAG_REST_MS, turn.signal);
     await moveTo(end, DRAG_REST_MS);

@@ -107,7 +107,7 @@ export class XConnection {
     return (await this.ask<{ focus: number }>((done) => this.client.GetInputFocus(done))).focus;
   }
 
-  pointer(): Promise<{ rootX: number; rootY: number; keyMask: number }> {
+  pointer(): Promise<{ rootX: number; rootY: number; child: number; keyMask: number }> {
     return this.ask((done) => this.client.QueryPointer(this.root, done));
   }
 

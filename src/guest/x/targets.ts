@@ -1,14 +1,20 @@
 import type { Target } from '../../protocol/revision.js';
 import { targetOf } from '../../wire/calls.js';
 import type { XConnection } from './connection.js';
-import { focusOf } from './windows.js';
+import { focusOf, frameOf } from './windows.js';
 
 const WINDOW_EVENTS = ['CreateNotify', 'DestroyNotify', 'MapNotify', 'UnmapNotify'];
+
+interface Framed {
+  target?: Target;
+  /** The child of the root window that holds the focus. */
+  frame?: number;
+}
 
 /** Finds the target in one round trip, for as long as the same window has the focus and no window comes or goes. */
 export class Targets {
   readonly #x: XConnection;
-  #known?: { focus: number; target: Promise<Target | undefined> };
+  #known?: { focus: number; framed: Promise<Framed> };
 
   constructor(x: XConnection) {
     this.#x = x;
@@ -19,12 +25,20 @@ export class Targets {
   }
 
   async current(): Promise<Target | undefined> {
+    return (await this.framed()).target;
+  }
+
+  async framed(): Promise<Framed> {
     const focus = await this.#x.focus();
-    if (this.#known?.focus !== focus)
-      this.#known = { focus, target: focusOf(this.#x).then((found) => targetOf({ focus: found })) };
-    const target = await this.#known.target;
+    if (this.#known?.focus !== focus) this.#known = { focus, framed: this.#find(focus) };
+    const framed = await this.#known.framed;
     // The window manager may still be taking the window on.
-    if (!target) this.#known = undefined;
-    return target;
+    if (!framed.target) this.#known = undefined;
+    return framed;
+  }
+
+  async #find(window: number): Promise<Framed> {
+    const [focus, frame] = await Promise.all([focusOf(this.#x), frameOf(this.#x, window)]);
+    return { target: targetOf({ focus }), frame: focus && frame };
   }
 }

@@ -32,6 +32,13 @@ export async function topLevelOf(x: XConnection, window: number): Promise<number
   return undefined;
 }
 
+/** The child of the root window around `window`. */
+export async function frameOf(x: XConnection, window: number): Promise<number | undefined> {
+  const tree = await x.askAbout<{ parent: number }>((done) => x.client.QueryTree(window, done));
+  if (!tree?.parent) return undefined;
+  return tree.parent === x.root ? window : frameOf(x, tree.parent);
+}
+
 export async function pidOf(x: XConnection, window: number): Promise<number | undefined> {
   const ids = await x.askAbout<{ value: number[] }[]>((done) =>
     x.extensions.res.QueryClientIds([{ client: window, mask: CLIENT_PID_MASK }], done),

@@ -73,7 +73,10 @@ declare module 'x11' {
     UngrabServer(): void;
     GetInputFocus(callback: Callback<{ focus: number }>): void;
     QueryTree(window: number, callback: Callback<{ parent: number; children: number[] }>): void;
-    QueryPointer(window: number, callback: Callback<{ rootX: number; rootY: number; keyMask: number }>): void;
+    QueryPointer(
+      window: number,
+      callback: Callback<{ rootX: number; rootY: number; child: number; keyMask: number }>,
+    ): void;
     GetKeyboardMapping(first: number, count: number, callback: Callback<number[][]>): void;
     ChangeKeyboardMapping(first: number, keysymsPerKeycode: number, keysyms: number[]): void;
     GetProperty(

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { ToolError } from '@anthropic-ai/sdk/helpers/beta/toolsets';
 import type { BetaRunnableTool } from '@anthropic-ai/sdk/lib/tools/BetaRunnableTool';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { TenantHandle } from '../../client/index.js';
 import { invalidField } from '../../protocol/errors.js';
 import { parseRequest } from '../../protocol/validation.js';

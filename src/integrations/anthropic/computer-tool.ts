@@ -1,6 +1,6 @@
 import type { BetaRunnableTool } from '@anthropic-ai/sdk/lib/tools/BetaRunnableTool';
 import type { BetaComputerMemberName } from '@anthropic-ai/sdk/resources/beta';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { TenantHandle } from '../../client/index.js';
 import { parseRequest } from '../../protocol/validation.js';
 import { type SeatOptions, seatAt } from '../seat.js';

@@ -1,6 +1,6 @@
 /** Claude's 17 computer actions. The toolset and the single tools name them alike, and give them the same fields. */
 import type { BetaComputerMemberName } from '@anthropic-ai/sdk/resources/beta';
-import { z } from 'zod';
+import * as z from 'zod';
 import { delay } from '../../protocol/async.js';
 import { SECOND_MS } from '../../protocol/limits.js';
 import type { ActionInput } from '../../protocol/methods/input.js';

@@ -1,5 +1,5 @@
 import type { BetaRunnableTool } from '@anthropic-ai/sdk/lib/tools/BetaRunnableTool';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { TenantHandle } from '../../client/index.js';
 import { ComputerError, invalidField } from '../../protocol/errors.js';
 import { parseRequest } from '../../protocol/validation.js';

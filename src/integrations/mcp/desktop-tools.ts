@@ -1,5 +1,5 @@
 /** The tools for what a person would see and do. */
-import { z } from 'zod';
+import * as z from 'zod';
 import { invalidField } from '../../protocol/errors.js';
 import { MINUTE_MS } from '../../protocol/limits.js';
 import { capture } from '../../protocol/methods/screen.js';

@@ -1,5 +1,5 @@
 /** The tools for commands, files and runs. */
-import { z } from 'zod';
+import * as z from 'zod';
 import { invalidField } from '../../protocol/errors.js';
 import { methods } from '../../protocol/methods.js';
 import { FETCHED_BYTES_MAX, outputOf, SHOWN_CHARACTERS_MAX, textOf } from '../text.js';

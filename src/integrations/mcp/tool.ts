@@ -1,6 +1,6 @@
 /** How an MCP tool is declared from the method table. */
 import type { ToolAnnotations } from '@modelcontextprotocol/sdk/types.js';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Capture } from '../../protocol/methods/screen.js';
 import { type MethodName, methods } from '../../protocol/methods.js';
 import { parseRequest } from '../../protocol/validation.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { argument, bytes, empty, tenantCall, text, userCall } from '../fields.js';
 import {
   DOWNLOADS_LISTED_MAX,

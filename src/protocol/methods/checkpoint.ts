@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { errorBody } from '../error-body.js';
 import { empty, force, id, label, rowLimit, time, userCall } from '../fields.js';
 import { gitAccess } from '../git.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { anyCall, displaySize, empty, force, id, rowLimit, tenantCall, time, userCall } from '../fields.js';
 import { gitAccess } from '../git.js';
 import { WAKE_MS_MAX } from '../limits.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { id, tenantCall, text, time, userCall } from '../fields.js';
 import { CALL_MS_DEFAULT, HOUR_MS, SECOND_MS, WAKE_MS_MAX } from '../limits.js';
 import { method } from '../method.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { errorBody } from '../error-body.js';
 import { anyCall, empty, force, id, time } from '../fields.js';
 import { HOUR_MS, SECOND_MS } from '../limits.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { time, userCall } from '../fields.js';
 import { method } from '../method.js';
 

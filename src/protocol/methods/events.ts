@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { anyCall, empty, id, time } from '../fields.js';
 import { method } from '../method.js';
 import { generation, root } from '../roots.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { argument, bytes, bytesIn, environment, id, tenantCall } from '../fields.js';
 import { gitAccess } from '../git.js';
 import { CALL_MS_DEFAULT, MINUTE_MS, MiB, PAYLOAD_BYTES_MAX, SECOND_MS } from '../limits.js';

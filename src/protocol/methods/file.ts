@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { argument, bytes, bytesIn, empty, tenantCall, text, time } from '../fields.js';
 import { CALL_MS_DEFAULT, DIRECTORY_PAGE_MAX, PAYLOAD_BYTES_MAX } from '../limits.js';
 import { method } from '../method.js';

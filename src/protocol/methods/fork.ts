@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { argument, empty, id, rowLimit, text, time, userCall } from '../fields.js';
 import { fullSha, gitAccess, segment } from '../git.js';
 import { MINUTE_MS, MiB, SECOND_MS } from '../limits.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { tenantCall, text } from '../fields.js';
 import { MINUTE_MS } from '../limits.js';
 import { method } from '../method.js';

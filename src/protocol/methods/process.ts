@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { argument, id, tenantCall, time } from '../fields.js';
 import { CALL_MS_DEFAULT, HOUR_MS, KiB, LOG_TAIL_BYTES_MAX, MINUTE_MS, SECOND_MS } from '../limits.js';
 import { method } from '../method.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { id, label, rowLimit, tenantCall, text, time, userCall } from '../fields.js';
 import { WAKE_MS_MAX } from '../limits.js';
 import { method } from '../method.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { bytes, empty, rectangle, tenantCall, time } from '../fields.js';
 import { DISPLAY_WIDTH_MAX } from '../limits.js';
 import { method } from '../method.js';

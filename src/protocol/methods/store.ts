@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { anyCall, id, userCall } from '../fields.js';
 import { DAMAGE_LISTED_MAX } from '../limits.js';
 import { method } from '../method.js';

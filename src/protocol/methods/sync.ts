@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { userCall } from '../fields.js';
 import { SYNC_DETAIL_CHARACTERS_MAX, SYNC_PATHS_LISTED_MAX, WAKE_MS_MAX } from '../limits.js';
 import { method } from '../method.js';

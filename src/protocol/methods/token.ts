@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { anyCall, empty, id, label, time } from '../fields.js';
 import { HOUR_MS, SECOND_MS } from '../limits.js';
 import { method } from '../method.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { empty, id, label, tenantCall, time, userCall } from '../fields.js';
 import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS, WAKE_MS_MAX } from '../limits.js';
 import { method } from '../method.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { empty, tenantCall, text } from '../fields.js';
 import { CLIPBOARD_BYTES_MAX, WINDOWS_MAX } from '../limits.js';
 import { method } from '../method.js';

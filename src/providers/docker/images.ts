@@ -1,7 +1,7 @@
 import { createReadStream } from 'node:fs';
 import { Readable } from 'node:stream';
 import type Docker from 'dockerode';
-import { z } from 'zod';
+import * as z from 'zod';
 import { ComputerError } from '../../protocol/errors.js';
 import { MINUTE_MS } from '../../protocol/limits.js';
 import { type ArchiveEntry, archive } from './archive.js';

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { z } from 'zod';
+import * as z from 'zod';
 import { applied } from '../../computers/records.js';
 import { inParallel, Serial } from '../../protocol/async.js';
 import { ComputerError } from '../../protocol/errors.js';

@@ -1,6 +1,6 @@
 /** What git does for forks. */
 
-import { z } from 'zod';
+import * as z from 'zod';
 import { withGitAccess } from '../../computers/git.js';
 import { type GuestLink, trust } from '../../computers/guest-link.js';
 import { runScript, type ScriptOptions } from '../../computers/scripts.js';

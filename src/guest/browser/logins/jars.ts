@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { EventEmitter } from 'node:events';
 import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import { LOGINS_BYTES_MAX } from '../../../wire/browser.js';
 import { HOME, OWN_DIRECTORY } from '../../../wire/guest.js';
 

@@ -1,0 +1,100 @@
+/**
+ * A PNG of the whole frame, kept as bands of rows that are deflated on their own, so that a change costs only the bands
+ * that it touches. Each ends on a byte boundary and is one IDAT chunk; in a row they make one ordinary zlib stream.
+ */
+import { promisify } from 'node:util';
+import { constants, crc32, deflateRaw, deflateSync } from 'node:zlib';
+import type { Rectangle, Size } from '../protocol/fields.js';
+import { KiB } from '../protocol/limits.js';
+import type { Encoded } from './encoder.js';
+import type { ShadowFrame } from './shadow-frame.js';
+
+/** With fewer rows, setting up the compressor takes a noticeable share of the time. */
+const BAND_ROWS = 32;
+
+/** On text, level 2 is as fast as level 1, and smaller. */
+const DEFLATE = { level: 2, finishFlush: constants.Z_SYNC_FLUSH, chunkSize: 32 * KiB };
+
+const SIGNATURE = Buffer.from('\x89PNG\r\n\x1a\n', 'latin1');
+const EIGHT_BIT_RGB = Buffer.of(8, 2, 0, 0, 0);
+const ZLIB_HEADER = Buffer.of(0x78, 0x01);
+const EMPTY_LAST_BLOCK = Buffer.of(0x03, 0x00);
+const ADLER_MODULUS = 65_521;
+
+interface Band {
+  chunk: Buffer;
+  /** The length and the Adler-32 of what was deflated. */
+  length: number;
+  checksum: number;
+}
+
+export class BandedPng {
+  readonly #frame: ShadowFrame;
+  readonly #size: Size;
+  readonly #bands: (Promise<Band> | undefined)[];
+
+  constructor(frame: ShadowFrame, size: Size) {
+    this.#frame = frame;
+    this.#size = size;
+    this.#bands = Array.from({ length: Math.ceil(size.height / BAND_ROWS) });
+  }
+
+  invalidate({ y, height }: Rectangle): void {
+    this.#bands.fill(undefined, Math.floor(y / BAND_ROWS), Math.ceil((y + height) / BAND_ROWS));
+  }
+
+  /** Encodes the frame as it is at this moment. */
+  async encode(): Promise<Encoded> {
+    const { width, height } = this.#size;
+    const bands = await Promise.all(this.#bands.map((known, index) => known ?? this.#begin(index)));
+    const bytes = Buffer.concat([
+      SIGNATURE,
+      chunkOf('IHDR', word(width), word(height), EIGHT_BIT_RGB),
+      chunkOf('IDAT', ZLIB_HEADER),
+      ...bands.map(({ chunk }) => chunk),
+      chunkOf('IDAT', EMPTY_LAST_BLOCK, word(checksumOf(bands))),
+      chunkOf('IEND'),
+    ]);
+    return { bytes, width, height };
+  }
+
+  #begin(index: number): Promise<Band> {
+    const y = index * BAND_ROWS;
+    const band = deflateBand(this.#frame.scanlines(y, Math.min(BAND_ROWS, this.#size.height - y)));
+    this.#bands[index] = band;
+    band.catch(() => this.#bands.fill(undefined, index, index + 1));
+    return band;
+  }
+}
+
+async function deflateBand(scanlines: Buffer): Promise<Band> {
+  const deflated = promisify(deflateRaw)(scanlines, DEFLATE);
+  // Node has no Adler-32 of its own, but a stream that is merely stored ends with one.
+  const stored = deflateSync(scanlines, { level: 0, memLevel: 1, chunkSize: scanlines.length + 4 * KiB });
+  const checksum = stored.readUInt32BE(stored.length - 4);
+  return { chunk: chunkOf('IDAT', await deflated), length: scanlines.length, checksum };
+}
+
+/** Adler-32 is a sum of the bytes from 1, and a sum of those sums. Each band's began at 1 instead of at `sum`. */
+function checksumOf(bands: Band[]): number {
+  let [sum, sums] = [1, 0];
+  for (const { checksum, length } of bands) {
+    const carried = sum - 1 + ADLER_MODULUS;
+    sums = (sums + (checksum >>> 16) + carried * length) % ADLER_MODULUS;
+    sum = (carried + (checksum & 0xffff)) % ADLER_MODULUS;
+  }
+  return sums * 0x10000 + sum;
+}
+
+function chunkOf(type: string, ...parts: Buffer[]): Buffer {
+  const chunk = Buffer.concat([word(0), Buffer.from(type), ...parts, word(0)]);
+  chunk.writeUInt32BE(chunk.length - 12);
+  chunk.writeUInt32BE(crc32(chunk.subarray(4, -4)), chunk.length - 4);
+  return chunk;
+}
+
+function word(value: number): Buffer {
+  const bytes = Buffer.allocUnsafe(4);
+  bytes.writeUInt32BE(value);
+  return bytes;
+}

@@ -7,16 +7,16 @@ import { Effects } from '../src/fence/effects.js';
 import { within } from '../src/protocol/async.js';
 import { ComputerError } from '../src/protocol/errors.js';
 import { MINUTE_MS } from '../src/protocol/limits.js';
-import { DockerProvider } from '../src/providers/docker/docker-provider.js';
 import { State } from '../src/state/state.js';
 import { claimStore } from '../src/stores/format.js';
 import { SecretKey } from '../src/stores/secret-key.js';
 import { hashOf } from '../src/wire/files.js';
-import { defaultImage, guestBundle, VERSION } from './assets.js';
+import { guestBundle, VERSION } from './assets.js';
 import type { Config } from './config/config.js';
 import { Dispatcher } from './dispatcher.js';
 import { createLogger } from './logger.js';
 import { logWarnings } from './probes.js';
+import { openProviders } from './providers.js';
 import { startServer } from './server/server.js';
 import { createServices } from './services.js';
 import { claimStateDirectory, STATE_FILES } from './state-directory.js';
@@ -44,10 +44,7 @@ export async function startDaemon(config: Config): Promise<Daemon> {
 
   const bundle = guestBundle();
   const guestDigest = hashOf(bundle);
-  const firewall = { ...config.network, image: defaultImage('firewall') };
-  const providers = config.providers.map(
-    (entry) => new DockerProvider({ ...entry, instanceId, guestBundle: bundle, firewall }),
-  );
+  const providers = await openProviders(config, { instanceId, guestBundle: bundle, network: config.network });
   const services = createServices({
     config,
     instanceId,

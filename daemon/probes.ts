@@ -34,17 +34,17 @@ interface Probed {
   store: ObjectStore;
   providers: Provider[];
   computers: Computers;
-  image: string;
+  imageOn(providerId: string): string;
 }
 
 /** The daemon is ready while its store and its default provider work. Any other provider's trouble is only a warning. */
-export function addProbes(health: Health, { config, store, ownership, providers, computers, image }: Probed): void {
+export function addProbes(health: Health, { config, store, ownership, providers, computers, imageOn }: Probed): void {
   health.probe(async () => (ownership.hasLostAny ? [DISPLACED] : []));
   health.probe(async () => (computers.loaded().some(({ crashes }) => crashes.isLooping()) ? [CRASH_LOOP] : []));
   health.probe(() => probeDisks(config));
   for (const provider of providers) {
     health.probe(async () =>
-      (await provider.check(image)).map((warning) => ({
+      (await provider.check(imageOn(provider.id))).map((warning) => ({
         ...warning,
         blocking: warning.blocking && provider.id === config.defaultProvider,
       })),

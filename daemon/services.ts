@@ -31,12 +31,13 @@ import { Layout } from '../src/workspace/layout.js';
 import { Collector } from '../src/workspace/stored/collector.js';
 import { UserStores } from '../src/workspace/stored/user-stores.js';
 import { Workspace } from '../src/workspace/workspace.js';
-import { defaultImage, VERSION } from './assets.js';
+import { VERSION } from './assets.js';
 import type { Config } from './config/config.js';
 import { Drain } from './drain.js';
 import type { Services } from './handlers/types.js';
 import { createHooks } from './hooks.js';
 import { addProbes } from './probes.js';
+import { imageOn } from './providers.js';
 
 /** A series that is missing is harder to alert on than one that is zero. */
 const NO_COMPUTERS = Object.fromEntries(computerState.options.map((state) => [state, 0]));
@@ -69,7 +70,7 @@ export function createServices({
 }: Foundations): Services {
   const settings = {
     ...config.computer,
-    image: config.computer.image ?? defaultImage(),
+    imageOn: imageOn(config),
     defaultProviderId: config.defaultProvider,
     autoAssign: config.autoAssign,
     diskReserveBytes: config.limits.diskReserveMiB * MiB,
@@ -104,7 +105,7 @@ export function createServices({
   const records = new Records(state, store, key, ownership);
   const context = { state, records, providers: new ProviderRegistry(providers), events, settings, hooks, metrics, log };
   const computers: Computers = new Computers(context);
-  addProbes(health, { config, image: settings.image, store, providers, ownership, computers });
+  addProbes(health, { config, imageOn: settings.imageOn, store, providers, ownership, computers });
   metrics.gauge('computers', 'Computers.', 'state', () => ({ ...NO_COMPUTERS, ...computers.countByState() }));
   metrics.gauge('warnings', 'The warnings of /readyz that are raised.', 'name', async () =>
     Object.fromEntries((await health.report()).warnings.map(({ name }) => [name, 1])),

@@ -26,6 +26,7 @@ const STANDALONE = {
 /** zod, pino and ws may be used anywhere. */
 const HOMES = {
   '@anthropic-ai/sdk': 'src/integrations/anthropic/',
+  '@kubernetes/client-node': 'src/providers/kubernetes/',
   '@modelcontextprotocol/sdk': 'src/integrations/mcp/',
   openai: 'src/integrations/openai/',
   '@aws-sdk/client-s3': 'src/stores/s3/',

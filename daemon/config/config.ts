@@ -54,11 +54,15 @@ export function loadConfig(flags: Flags, env: NodeJS.ProcessEnv = process.env): 
     tls: config.tls && { cert: inFile(config.tls.cert), key: inFile(config.tls.key) },
     store:
       store.type === 's3' ? store : { type: 'disk', path: store.path ? inFile(store.path) : join(stateDir, 'store') },
-    providers: config.providers.map((provider) => ({
-      ...provider,
-      certPath: provider.certPath && inFile(provider.certPath),
-      ...(provider.host ? {} : engineFromEnvironment(env)),
-    })),
+    providers: config.providers.map((provider) =>
+      provider.type === 'kubernetes'
+        ? { ...provider, kubeconfig: provider.kubeconfig && inFile(provider.kubeconfig) }
+        : {
+            ...provider,
+            certPath: provider.certPath && inFile(provider.certPath),
+            ...(provider.host ? {} : engineFromEnvironment(env)),
+          },
+    ),
     defaultProvider: config.defaultProvider ?? config.providers[0]?.id ?? '',
   };
 }

@@ -2,9 +2,9 @@ import * as z from 'zod';
 import { displaySize } from '../../src/protocol/fields.js';
 import { imageName, resources } from '../../src/protocol/recipe.js';
 import { DEFAULT_ADDRESS } from '../../src/protocol/rpc.js';
-import { ENGINE_HOST } from '../../src/providers/docker/endpoint.js';
 import { path, webUrl } from './fields.js';
 import { hostingKeys } from './hosting.js';
+import { provider } from './providers.js';
 import { workspaceKeys } from './workspace.js';
 
 const listen = z
@@ -19,17 +19,6 @@ const listen = z
   });
 
 const origins = z.array(webUrl.transform((url) => new URL(url).origin)).default([]);
-
-const provider = z.strictObject({
-  id: z.string().regex(/^[a-z0-9][a-z0-9-]{0,31}$/, 'use up to 32 lower-case letters, digits and hyphens'),
-  type: z.literal('docker').default('docker'),
-  host: z.string().regex(ENGINE_HOST, 'write unix:///PATH, tcp://HOST:PORT or ssh://USER@HOST').optional(),
-  certPath: path.optional(),
-  runtime: z
-    .string()
-    .regex(/^\w[\w.-]*$/, "write the name of one of the engine's runtimes, such as runsc")
-    .optional(),
-});
 
 export const configSchema = z
   .strictObject({

@@ -47,12 +47,12 @@ export const computerHandlers = {
       tenant: { botId, directory, display },
       screen: desktop.size,
       sync: await abortable(workspace.syncTenant(backend, botId, operation.startedAt), operation.signal),
-      capabilities: CAPABILITIES,
+      capabilities: [...CAPABILITIES, ...backend.capabilities],
     };
   },
-  async 'computer.assign'({ computer, precondition }, { providerId, configuration, force }) {
-    const assignment = await computer.lifecycle.assign({ providerId, recipe: configuration, force }, precondition);
-    return { providerId: assignment.providerId, generation: assignment.generation };
+  async 'computer.assign'({ computer, rebuilds, precondition }, wish) {
+    const { providerId, generation } = await rebuilds.assign(computer, wish, precondition);
+    return { providerId, generation };
   },
   async 'computer.rebind'({ computer, precondition }) {
     return { backendGeneration: (await computer.lifecycle.rebind(precondition)).generation };

@@ -5,11 +5,10 @@ import { ComputerError, codeOf } from '../../src/protocol/errors.js';
 import { MiB } from '../../src/protocol/limits.js';
 import type { Warning } from '../../src/protocol/methods/daemon.js';
 import { type Check, checked } from '../../src/protocol/methods/doctor.js';
-import { DockerProvider } from '../../src/providers/docker/docker-provider.js';
 import { FORMAT_KEY } from '../../src/stores/format.js';
 import { readWhole } from '../../src/stores/object-store.js';
-import { defaultImage } from '../assets.js';
 import type { Config } from '../config/config.js';
+import { imageOn, openProviders } from '../providers.js';
 import { STATE_FILES } from '../state-directory.js';
 import { openStore } from '../store.js';
 
@@ -33,7 +32,7 @@ export async function checkHost(config: Config, warnings?: Warning[]): Promise<C
   return [
     engine,
     engine.status === 'pass'
-      ? unless('image', 'image-missing', 'It is on the engine.')
+      ? unless('image', 'image-missing', 'None is known to be missing.')
       : checked('image', false, 'The engine cannot be asked.'),
     unless('store', 'store-unavailable', 'It can be read.'),
     checkStateDirectory(config.stateDir),
@@ -41,11 +40,9 @@ export async function checkHost(config: Config, warnings?: Warning[]): Promise<C
   ];
 }
 
-async function probeEngines({ providers, computer }: Config): Promise<Warning[]> {
-  const engines = providers.map(
-    (entry) => new DockerProvider({ ...entry, instanceId: 'doctor', guestBundle: Buffer.alloc(0) }),
-  );
-  return (await Promise.all(engines.map((engine) => engine.check(computer.image ?? defaultImage())))).flat();
+async function probeEngines(config: Config): Promise<Warning[]> {
+  const providers = await openProviders(config, { instanceId: 'doctor', guestBundle: Buffer.alloc(0) });
+  return (await Promise.all(providers.map((provider) => provider.check(imageOn(config)(provider.id))))).flat();
 }
 
 async function probeStore(config: Config): Promise<Warning[]> {

@@ -16,6 +16,10 @@ export async function setup(config: Config, progress: Progress, { refresh = fals
   const image = config.computer.image ?? defaultImage();
   const engines: SetupReport['engines'] = [];
   for (const provider of config.providers) {
+    if (provider.type === 'kubernetes') {
+      progress.step(`Skipping ${provider.id}: the nodes of a cluster pull the image themselves.`);
+      continue;
+    }
     const { engine, started } = await ensureEngine(provider, progress);
     const { docker, host, version } = await engine.connect();
     progress.step(`Using Docker ${version} at ${host}.`);

@@ -1,4 +1,5 @@
 import type { Recipe } from '../protocol/recipe.js';
+import type { Capability } from '../providers/provider.js';
 import type { GuestEvent } from '../wire/calls.js';
 import type { Desktops } from './desktops.js';
 import type { GuestLink } from './guest-link.js';
@@ -10,6 +11,7 @@ export interface Backend {
   readonly userId: string;
   readonly forkId?: string;
   readonly providerId: string;
+  readonly capabilities: readonly Capability[];
   readonly recipe: Recipe;
   readonly generation: number;
   readonly link: GuestLink;

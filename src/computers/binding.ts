@@ -120,7 +120,7 @@ export class Binding {
     slots.ensureCurrent(provider.id);
     let guest: StartedGuest | undefined;
     try {
-      guest = await startGuest(provider, settings, assignment.recipe, slotId);
+      guest = await startGuest(provider, settings, assignment, slotId);
       const backendGeneration = await records.reserve(record, assignment);
       return await this.commit(guest, reason, { assignment, backendGeneration });
     } catch (error) {
@@ -194,7 +194,7 @@ export class Binding {
     const { record, fence, leases, tenants } = this.#parts;
     const { backendGeneration } = record;
     link.supervise(() => this.#investigate(provider, identity).catch(ComputerError.from));
-    const binding = link.call('bind', { control: controlOf(leases), disk: diskLimitsOf(settings, assignment.recipe) });
+    const binding = link.call('bind', { control: controlOf(leases), disk: diskLimitsOf(settings, assignment) });
     const bound = await within(BIND_MS_MAX, binding, () => {
       throw new ComputerError('provider-failure', 'The guest does not answer.');
     }).catch((error: unknown) => {
@@ -222,6 +222,7 @@ export class Binding {
       userId: record.userId,
       forkId: record.forkId,
       providerId: provider.id,
+      capabilities: provider.capabilities,
       recipe: assignment.recipe,
       generation: backendGeneration,
       link,

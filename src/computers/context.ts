@@ -31,7 +31,8 @@ export interface ComputerSettings {
   defaultProviderId: string;
   /** Whether a User without an assignment gets the default provider. */
   autoAssign: boolean;
-  image: string;
+  /** For a recipe that names none. */
+  imageOn(providerId: string): string;
   display: Size;
   resources: Resources;
   desktopsMax: number;

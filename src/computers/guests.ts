@@ -4,13 +4,13 @@ import { within } from '../protocol/async.js';
 import { canonicalJson } from '../protocol/canonical.js';
 import { ComputerError } from '../protocol/errors.js';
 import { MiB, SECOND_MS } from '../protocol/limits.js';
-import type { Recipe } from '../protocol/recipe.js';
 import type { Provider } from '../providers/provider.js';
 import type { DiskLimits } from '../wire/calls.js';
 import { PROTOCOL_LEVEL, PROTOCOL_LEVEL_MIN } from '../wire/guest.js';
 import type { ComputerSettings } from './context.js';
 import { GuestLink } from './guest-link.js';
 import { digest } from './ids.js';
+import type { Assignment } from './records.js';
 
 const START_MS_MAX = 60 * SECOND_MS;
 
@@ -53,40 +53,32 @@ export async function findGuest(
 }
 
 /** What a container is made of: the recipe, with the daemon's defaults for the rest. */
-function buildOf(
-  settings: ComputerSettings,
-  { image = settings.image, packages = [], resources, network = 'default' }: Recipe,
-) {
-  return { image, packages, network, resources: { ...settings.resources, ...resources } };
+function buildOf(settings: ComputerSettings, { providerId, recipe }: Assignment) {
+  const { image = settings.imageOn(providerId), packages = [], network = 'default', kubernetes } = recipe;
+  return { image, packages, network, kubernetes, resources: { ...settings.resources, ...recipe.resources } };
 }
 
-export function buildDigestOf(settings: ComputerSettings, recipe: Recipe): string {
-  return digest(canonicalJson(buildOf(settings, recipe)), 64);
+export function buildDigestOf(settings: ComputerSettings, assignment: Assignment): string {
+  return digest(canonicalJson(buildOf(settings, assignment)), 64);
 }
 
-export function diskLimitsOf(settings: ComputerSettings, recipe: Recipe): DiskLimits {
-  return { bytesMax: buildOf(settings, recipe).resources.diskMiB * MiB, reserveBytes: settings.diskReserveBytes };
+export function diskLimitsOf(settings: ComputerSettings, assignment: Assignment): DiskLimits {
+  return { bytesMax: buildOf(settings, assignment).resources.diskMiB * MiB, reserveBytes: settings.diskReserveBytes };
 }
 
 export async function startGuest(
   provider: Provider,
   settings: ComputerSettings,
-  recipe: Recipe,
+  assignment: Assignment,
   slotId: string,
 ): Promise<StartedGuest> {
-  const { image: base, packages, resources, network } = buildOf(settings, recipe);
-  const image = await provider.image(base, packages);
-  const containerId = await provider.start({ slotId, network, image: image.name, resources });
-  const found = await greet(provider, containerId, START_MS_MAX);
-  const built = {
-    imageDigest: image.digest,
-    baseDigest: image.baseDigest,
-    buildDigest: buildDigestOf(settings, recipe),
-    guestDigest: settings.guestDigest,
-  };
-  if (found?.isCompatible) return { link: found.link, identity: { containerId, guestId: found.guestId, ...built } };
-  const lastWords = await provider.lastWords(containerId).catch(() => '');
-  throw new ComputerError('provider-failure', `The guest did not start in ${base}. ${lastWords}`.trim(), {
+  const build = buildOf(settings, assignment);
+  const container = await provider.start({ slotId, ...build });
+  const found = await greet(provider, container.containerId, START_MS_MAX);
+  const built = { buildDigest: buildDigestOf(settings, assignment), guestDigest: settings.guestDigest };
+  if (found?.isCompatible) return { link: found.link, identity: { ...container, guestId: found.guestId, ...built } };
+  const lastWords = await provider.lastWords(container.containerId).catch(() => '');
+  throw new ComputerError('provider-failure', `The guest did not start in ${build.image}. ${lastWords}`.trim(), {
     hint: 'An image needs the Debian packages bash, nodejs (20.19 or later), openbox, socat, tini and xvfb.',
   });
 }

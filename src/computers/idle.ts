@@ -81,7 +81,7 @@ export class Sleeper {
   #isDue(computer: Computer, step: Step): boolean {
     const { lifecycle, leases, activity } = computer;
     if (step === 'update') return lifecycle.isIncompatible && leases.covering().length === 0;
-    if (step === 'pause' && !lifecycle.backend) return false;
+    if (step === 'pause' && !lifecycle.backend?.capabilities.includes('pause')) return false;
     return hasPassed(this.#policy[`${step}AfterMs`], activity.usedAt()) && !computer.isBusy();
   }
 

@@ -149,7 +149,20 @@ export class Lifecycle {
     }, precondition);
   }
 
-  /** Volumes on a provider that the User leaves stay there until the Computer is destroyed. */
+  /** A renewal on another provider. Undefined, with nothing done, if the Computer is there already or has no files to bring. */
+  move(plan: Renewal & { providerId: string }, precondition: Precondition): Promise<Backend | undefined> {
+    const { providers, records } = this.#context;
+    return this.#transitions.runRenewal(async (abandoned) => {
+      providers.choose(plan.providerId);
+      await records.claim(this.#record, { takeBack: true });
+      const { assignment, carriedId } = this.#record;
+      if (!assignment || assignment.providerId === plan.providerId || !(this.#parts.slots.current || carriedId)) return;
+      this.#parts.crashes.reset();
+      return this.#steps.renew(plan, assignment, abandoned, await this.#steps.ensure());
+    }, precondition);
+  }
+
+  /** Brings nothing along. Volumes on a provider that the User leaves stay there until the Computer is destroyed. */
   assign(
     wish: { providerId?: string; recipe?: Recipe; force: boolean },
     precondition: Precondition,

@@ -25,7 +25,10 @@ export async function outdatedOf(
   const describe = async ({ record: { userId, forkId, backend, assignment }, provisioner }: Computer) => {
     if (!backend || !assignment) return [];
     const isMatching = provisioner.describe(assignment).matches;
-    const current = await digestOf(assignment.providerId, assignment.recipe.image ?? settings.image);
+    const current = await digestOf(
+      assignment.providerId,
+      assignment.recipe.image ?? settings.imageOn(assignment.providerId),
+    );
     const parts: Outdated['parts'] = [];
     if (current && current !== backend.baseDigest) parts.push('image');
     if (backend.guestDigest !== settings.guestDigest) parts.push('guest');

@@ -69,14 +69,15 @@ export class Provisioner {
     return this.#apply(link, slotId, assignment.recipe, { git, anew: true });
   }
 
-  describe({ recipe, recipeRevision: revision }: Assignment): RecipeView {
+  describe(assignment: Assignment): RecipeView {
+    const { recipe, recipeRevision: revision } = assignment;
     const { records, settings } = this.#context;
     const { record, slots } = this.#parts;
     const { environment = {}, setup, ...shown } = recipe;
     const applied = slots.current?.applied ?? NOTHING;
     const matches =
       record.backend &&
-      record.backend.buildDigest === buildDigestOf(settings, recipe) &&
+      record.backend.buildDigest === buildDigestOf(settings, assignment) &&
       (recipe.repositories ?? []).every((one) => applied.repositories[nameOf(one)] === this.#checkoutDigest(one)) &&
       (!setup || applied.setup === this.#setupDigest(recipe));
     return {

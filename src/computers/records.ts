@@ -178,6 +178,11 @@ export class Records {
     return record.backendGeneration + 1;
   }
 
+  /** Stores an assignment that is already on record. */
+  restate(record: ComputerRecord, assignment: Assignment): Promise<void> {
+    return this.#writeMarks(record, assignment, record.backendGeneration);
+  }
+
   async #readMarks(record: ComputerRecord): Promise<{ assignment: Assignment; backendGeneration: number } | undefined> {
     const newest = (await this.#store.list(marksPrefix(record))).at(-1);
     const stored = newest && (await readJson(this.#store, newest.key, marks));

@@ -19,6 +19,8 @@ export interface Renewal {
   reason: RebindReason;
   /** In place of the assigned one, if the switch is made. */
   recipe?: Recipe;
+  /** Makes it a move, under a new assignment. */
+  providerId?: string;
   force?: boolean;
   /** Called while the old backend stands still, if there is one. */
   save?(old: Backend, signal: AbortSignal): Promise<void>;
@@ -86,7 +88,9 @@ async function switchTo(
 ): Promise<Backend> {
   const { records, providers, hooks, log } = context;
   const { record, slots } = parts;
-  const backendGeneration = await records.reserve(record, assignment);
+  // Until the switch is on record here, the store names the provider that has the volumes: the spare would not outlive a crash.
+  const { providerId } = record.assignment ?? assignment;
+  const backendGeneration = await records.reserve(record, { ...assignment, providerId });
   binding.retire();
   const former = slots.current;
   const failure = old ? await drain(old, hooks, 'hurried', signal) : former && 'its backend did not start';
@@ -107,5 +111,15 @@ async function switchTo(
     slots: slots.promoting(spare, failure ? 'left' : 'spare'),
   });
   plan.onCommit?.(backendGeneration);
-  return bound;
+  if (plan.providerId === undefined) return bound;
+  parts.announce({
+    type: 'computer.assigned',
+    providerId: plan.providerId,
+    assignmentGeneration: assignment.generation,
+  });
+  // If this fails, the next rebind tells the store.
+  const told = records
+    .restate(record, assignment)
+    .catch((err: unknown) => log.warn({ err, computerId: record.id }, 'move not stored'));
+  return bound.finally(() => told);
 }

@@ -44,12 +44,16 @@ export class Slots {
   }
 
   ensureCurrent(providerId: string): void {
-    if (!this.current) this.#save([...this.#record.slots, { id: this.#record.id, providerId, use: 'current' }]);
+    if (this.current) return;
+    const slot: Slot = { id: this.#record.id, providerId, use: 'current' };
+    this.#save([...this.#without(slot), slot]);
   }
 
+  /** A spare that is being filled may be on another provider than the assigned one. */
   find(slotId: string): Slot | undefined {
-    return this.#record.slots.find(
-      ({ id, providerId }) => id === slotId && providerId === this.#record.assignment?.providerId,
+    const { slots, assignment } = this.#record;
+    return slots.find(
+      ({ id, providerId }) => id === slotId && (this.#busy.has(id) || providerId === assignment?.providerId),
     );
   }
 
@@ -62,35 +66,42 @@ export class Slots {
   async withSpare<T>(assignment: Assignment, work: (spare: Spare) => Promise<T>): Promise<T> {
     const { providers, settings, log } = this.#context;
     const provider = providers.get(assignment.providerId);
+    const former = this.current?.providerId ?? provider.id;
     const slotId = `${this.#record.id}-${randomBytes(4).toString('hex')}`;
     this.#busy.add(slotId);
     let guest: StartedGuest | undefined;
     try {
       this.#save([...this.#record.slots, { id: slotId, providerId: provider.id, use: 'spare' }]);
-      guest = await startGuest(provider, settings, assignment.recipe, slotId);
+      guest = await startGuest(provider, settings, assignment, slotId);
       guest.link.supervise(
         async () => new ComputerError('provider-failure', 'The new container has ended, or does not answer.'),
       );
       await guest.link.call('bind', {
         control: { sharedEpoch: 0, epochs: {}, suspended: [] },
-        disk: diskLimitsOf(settings, assignment.recipe),
+        disk: diskLimitsOf(settings, assignment),
       });
       return await work({ ...guest, slotId, assignment });
     } finally {
       if (this.current?.id !== slotId) guest?.link.close();
       this.#busy.delete(slotId);
       // The reconciler tries again.
-      await this.sweep(provider).catch((err: unknown) => log.warn({ err, slotId }, 'volumes not removed'));
+      for (const providerId of new Set([provider.id, former]))
+        await this.sweep(providers.get(providerId)).catch((err: unknown) =>
+          log.warn({ err, slotId }, 'volumes not removed'),
+        );
     }
   }
 
   /** The slots as they are to be once the spare is current. */
-  promoting({ slotId }: Spare, formerUse: Slot['use']): Slot[] {
+  promoting({ slotId, assignment }: Spare, formerUse: Slot['use']): Slot[] {
     const { current } = this;
-    return this.#record.slots.map((slot) => ({
-      ...slot,
-      use: slot.id === slotId ? 'current' : slot === current ? formerUse : slot.use,
-    }));
+    const useOf = (slot: Slot): Slot['use'] => {
+      if (slot.id === slotId) return 'current';
+      if (slot === current) return formerUse;
+      // From an earlier stay on this provider, which was ended by force.
+      return slot.use === 'current' && slot.providerId === assignment.providerId ? 'left' : slot.use;
+    };
+    return this.#record.slots.map((slot) => ({ ...slot, use: useOf(slot) }));
   }
 
   /** Removes the spares that nothing uses, and those of the containers `found` that no slot should have. */
@@ -100,12 +111,16 @@ export class Slots {
       if (slot.providerId === provider.id && slot.use === 'spare' && !this.#busy.has(slot.id)) await this.remove(slot);
   }
 
-  async remove({ id, providerId }: Slot): Promise<void> {
-    const provider = this.#context.providers.get(providerId);
-    await provider.remove(id);
-    await provider.removeVolumes(id);
-    const rest = this.#record.slots.filter((slot) => slot.id !== id || slot.providerId !== providerId);
+  async remove(slot: Slot): Promise<void> {
+    const provider = this.#context.providers.get(slot.providerId);
+    await provider.remove(slot.id);
+    await provider.removeVolumes(slot.id);
+    const rest = this.#without(slot);
     if (rest.length < this.#record.slots.length) this.#save(rest);
+  }
+
+  #without({ id, providerId }: Slot): Slot[] {
+    return this.#record.slots.filter((slot) => slot.id !== id || slot.providerId !== providerId);
   }
 
   #save(slots: Slot[]): void {

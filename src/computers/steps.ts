@@ -63,7 +63,8 @@ export class Steps {
     old?: Backend,
     phase: Phase = 'updating',
   ): Promise<Backend> {
-    const assignment = { ...current, ...revised(current, plan.recipe ?? current.recipe) };
+    const moved = plan.providerId !== undefined && { providerId: plan.providerId, generation: current.generation + 1 };
+    const assignment = { ...current, ...moved, ...revised(current, plan.recipe ?? current.recipe) };
     const scene = {
       context: this.#context,
       parts: this.#parts,

@@ -16,6 +16,24 @@ export type Resources = z.infer<typeof resources>;
 export const networkPolicy = z.enum(['none', 'default']);
 export type NetworkPolicy = z.infer<typeof networkPolicy>;
 
+/** Of an object in a cluster. */
+export const kubernetesName = z
+  .string()
+  .max(253)
+  .regex(/^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$/, 'use lower-case letters and digits, with hyphens and dots between them');
+
+export const placement = z.strictObject({
+  storageClass: kubernetesName.optional(),
+  nodeSelector: z
+    .record(
+      z.string().regex(/^([a-z0-9.-]{1,253}\/)?[A-Za-z0-9][\w.-]{0,62}$/, 'is not the name of a label'),
+      z.string().regex(/^[\w.-]{0,63}$/, 'is not the value of a label'),
+    )
+    .optional(),
+  runtimeClass: kubernetesName.optional(),
+});
+export type Placement = z.infer<typeof placement>;
+
 const repository = z.strictObject({
   url: repositoryUrl,
   ref: gitRef.optional().describe('By default the default branch.'),
@@ -52,6 +70,7 @@ export const recipe = z.strictObject({
   display: displaySize.optional(),
   resources: resources.partial().optional(),
   network: networkPolicy.optional().describe('With `none` the Computer has only loopback.'),
+  kubernetes: placement.optional().describe("On a cluster, each replaces the provider's setting of that name."),
   environment: environment.optional().describe('For commands, processes and `setup`.'),
   repositories: repositories.optional(),
   setup: argument.optional().describe('A Bash script, run as `box` after the checkouts.'),

@@ -1,18 +1,26 @@
 import type { Duplex } from 'node:stream';
 import type { Warning } from '../protocol/methods/daemon.js';
-import type { NetworkPolicy, Resources } from '../protocol/recipe.js';
+import type { NetworkPolicy, Placement, Resources } from '../protocol/recipe.js';
+
+/** What a provider may lack: pausing a container, and building `packages` into an image. */
+export type Capability = 'pause' | 'packages';
 
 export interface ContainerSpec {
   slotId: string;
   image: string;
+  /** Debian's, to be added to the image. */
+  packages: string[];
   resources: Resources;
   network: NetworkPolicy;
+  /** Only a cluster heeds it. */
+  kubernetes?: Placement;
 }
 
 /** Digests are SHA-256, in hex. */
-export interface Image {
-  name: string;
-  digest: string;
+export interface StartedContainer {
+  containerId: string;
+  imageDigest: string;
+  /** Of the image without the packages. */
   baseDigest: string;
 }
 
@@ -21,6 +29,8 @@ export interface ContainerFacts {
   exitCode?: number;
   /** Whether it ended because the kernel killed its guest for want of memory. */
   outOfMemory?: boolean;
+  /** For one that is gone: why, as a sentence, if that is known. */
+  detail?: string;
 }
 
 /**
@@ -29,16 +39,17 @@ export interface ContainerFacts {
  */
 export interface Provider {
   readonly id: string;
-  /** The image that is `base` with these Debian packages, built unless it is there. */
-  image(base: string, packages: string[]): Promise<Image>;
-  /** Undefined if the image is not there. */
+  readonly capabilities: readonly Capability[];
+  /** How long `inspect` may go on showing a container as running after its guest has died. */
+  readonly statusLagMs: number;
+  /** Undefined if the image is not there, or the provider cannot tell. */
   digestOf(image: string): Promise<string | undefined>;
-  /** Starts a container with the guest in it, and resolves to its id. Fails if the slot has one. */
-  start(spec: ContainerSpec): Promise<string>;
+  /** Starts a container with the guest in it. Fails if the slot has one. */
+  start(spec: ContainerSpec): Promise<StartedContainer>;
   /** A stream to the guest, which may take `waitMs` to start listening. Undefined if the container is not running. */
   connect(containerId: string, waitMs: number): Promise<Duplex | undefined>;
   inspect(containerId: string): Promise<ContainerFacts>;
-  /** Freezes every process. Streams to the guest stay open. */
+  /** Freezes every process. Streams to the guest stay open. Needs the capability. */
   pause(containerId: string): Promise<void>;
   /** Does nothing to a container that is not paused. */
   resume(containerId: string): Promise<void>;

@@ -1,7 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import type { Backend } from '../computers/backend.js';
-import type { Computer } from '../computers/computer.js';
+import { type Computer, requireAssignment } from '../computers/computer.js';
+import type { Assignment } from '../computers/records.js';
 import type { Renewal } from '../computers/renewal.js';
+import type { Spare } from '../computers/slots.js';
 import type { Precondition } from '../computers/transitions.js';
 import { canonicalJson } from '../protocol/canonical.js';
 import { ComputerError } from '../protocol/errors.js';
@@ -20,7 +22,7 @@ const INTERRUPTED = new ComputerError('aborted', 'The daemon ended before the sw
 
 type Attempt = Reprovision & { recipeDigest: string };
 
-/** The two ways to give a Computer new volumes: from an earlier checkpoint, or from the recipe and the present files. */
+/** The ways to give a Computer new volumes: from an earlier checkpoint, from the recipe, or on another provider. */
 export class Rebuilds {
   readonly #state: State;
   readonly #key: SecretKey;
@@ -84,6 +86,25 @@ export class Rebuilds {
     throw ComputerError.fromBody({ ...outcome.error, retryable: outcome.error.retryable && wish.key === undefined });
   }
 
+  /** With another provider it is a move, and a failure leaves the User where they are. */
+  async assign(
+    computer: Computer,
+    { providerId, configuration: recipe, force }: Parsed<'computer.assign'>,
+    precondition: Precondition,
+  ): Promise<Assignment> {
+    const { lifecycle, record, turns } = computer;
+    if (providerId !== undefined && providerId !== record.assignment?.providerId) {
+      const carrier = this.#carrier(computer, 'move');
+      const moved = await turns
+        .run(() => lifecycle.move({ ...carrier, reason: 'reassigned', providerId, recipe, force }, precondition))
+        // Force gives up what cannot be taken from the old provider. It does not help if the new one fails.
+        .catch((error: unknown) => (force && !carrier.saved() ? undefined : Promise.reject(error)));
+      if (carrier.saved()) await this.#checkpoints.tidy(record);
+      if (moved) return requireAssignment(computer);
+    }
+    return lifecycle.assign({ providerId, recipe, force }, precondition);
+  }
+
   recent(computer: Computer, limit: number): Reprovision[] {
     return this.#historyOf(computer)
       .recent(limit)
@@ -97,29 +118,19 @@ export class Rebuilds {
     precondition: Precondition,
   ): Promise<Attempt> {
     const history = this.#historyOf(computer);
-    let saved: StoredCheckpoint | undefined;
+    const { save, fill, saved } = this.#carrier(computer, 'reprovision');
     let outcome = history.put(begun.key, begun);
     const end = (how: Partial<Attempt>) => {
       outcome = history.put(begun.key, {
         ...begun,
         ...how,
-        checkpointId: saved?.checkpointId,
+        checkpointId: saved()?.checkpointId,
         endedAt: new Date().toISOString(),
       });
     };
     const plan: Renewal = {
-      ...{ reason: 'reprovisioned', recipe: configuration, force },
-      save: async (old, signal) => {
-        saved = await this.#save(computer, old, { reason: 'reprovision', signal });
-      },
-      fill: async (spare) => {
-        const checkpoint = saved;
-        if (checkpoint)
-          await this.#checkpoints.holding(checkpoint.checkpointId, () =>
-            this.#checkpoints.fill(computer, spare, checkpoint),
-          );
-        await computer.provisioner.redo(spare, git);
-      },
+      ...{ reason: 'reprovisioned', recipe: configuration, force, save },
+      fill: (spare) => fill(spare).then(() => computer.provisioner.redo(spare, git)),
       onCommit: (backendGeneration) => end({ status: 'succeeded', backendGeneration }),
     };
     await computer.turns
@@ -130,6 +141,24 @@ export class Rebuilds {
       });
     await this.#checkpoints.tidy(computer.record);
     return outcome;
+  }
+
+  /** Takes the old backend's files to the new one, through a checkpoint. */
+  #carrier(computer: Computer, reason: Wish['reason']) {
+    let saved: StoredCheckpoint | undefined;
+    return {
+      saved: () => saved,
+      save: async (old: Backend, signal: AbortSignal) => {
+        saved = await this.#save(computer, old, { reason, signal });
+      },
+      fill: async (spare: Spare) => {
+        const checkpoint = saved;
+        if (checkpoint)
+          await this.#checkpoints.holding(checkpoint.checkpointId, () =>
+            this.#checkpoints.fill(computer, spare, checkpoint),
+          );
+      },
+    };
   }
 
   #save(computer: Computer, { link }: Backend, wish: Wish): Promise<StoredCheckpoint> {

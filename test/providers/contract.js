@@ -2,17 +2,18 @@ import { randomBytes } from 'node:crypto';
 import { expect, onTestFinished, test } from 'vitest';
 import { GuestLink } from '../../dist/src/computers/guest-link.js';
 
-const resources = { memoryMiB: 512, cpus: 1, pids: 256, shmMiB: 64 };
+const resources = { memoryMiB: 512, cpus: 1, pids: 256, shmMiB: 64, diskMiB: 64 };
+
+/** A cluster tries to pull it, from a closed port of its own. */
+export const NO_IMAGE = '127.0.0.1:9/no-such-image';
 
 /** What every provider must do. `open` makes one for a given daemon instance, and `image` is on it. */
 export function providerContract(open, image) {
   function fresh() {
     const provider = open(randomBytes(6).toString('hex'));
     onTestFinished(() => provider.remove('c1').then(() => provider.removeVolumes('c1')));
-    return {
-      provider,
-      start: (spec) => provider.start({ slotId: 'c1', image, resources, network: 'default', ...spec }),
-    };
+    const usual = { slotId: 'c1', image, packages: [], resources, network: 'default' };
+    return { provider, start: async (spec) => (await provider.start({ ...usual, ...spec })).containerId };
   }
 
   async function shell(provider, containerId, script) {
@@ -55,10 +56,24 @@ export function providerContract(open, image) {
     expect(await visit()).toBe('1 1 1');
   });
 
-  test('a paused container stands still, and each state can be told', async () => {
+  test('each state can be told, and a container that follows in the slot is another', async () => {
     const { provider, start } = fresh();
     expect(await provider.hasVolumes('c1')).toBe(false);
+    const first = await start();
+    expect(await provider.inspect(first)).toEqual({ state: 'running' });
+    await expect(shell(provider, first, 'kill -KILL $PPID; sleep 300')).rejects.toThrow();
+    await expect.poll(() => provider.inspect(first)).toEqual({ state: 'exited', exitCode: 137, outOfMemory: false });
+    await provider.remove('c1');
+    expect(await provider.hasVolumes('c1')).toBe(true);
+    await start();
+    expect([(await provider.inspect(first)).state, await provider.connect(first, 0)]).toEqual(['gone', undefined]);
+  });
+
+  test('a paused container stands still, unless the provider says that it cannot pause', async () => {
+    const { provider, start } = fresh();
     const containerId = await start();
+    if (!provider.capabilities.includes('pause'))
+      return expect(provider.pause(containerId)).rejects.toMatchObject({ code: 'capability-unavailable' });
     const link = new GuestLink(await provider.connect(containerId, 30_000));
     const { guestId } = await link.call('hello', {});
     await provider.pause(containerId);
@@ -89,8 +104,8 @@ export function providerContract(open, image) {
 
   test('a missing image is an error that says so, and a warning', async () => {
     const { provider, start } = fresh();
-    await expect(start({ image: 'computerd-no-such-image' })).rejects.toMatchObject({ code: 'provider-unavailable' });
-    expect(await provider.check('computerd-no-such-image')).toMatchObject([{ name: 'image-missing', blocking: true }]);
+    await expect(start({ image: NO_IMAGE })).rejects.toMatchObject({ code: 'provider-unavailable' });
+    expect(await provider.check(NO_IMAGE)).toMatchObject([{ name: 'image-missing' }]);
     expect((await provider.check(image)).filter(({ blocking }) => blocking)).toEqual([]);
   });
 }

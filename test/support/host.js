@@ -9,6 +9,7 @@ import { createInterface } from 'node:readline';
 import { buffer } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 import { createClient } from '../../dist/src/client/index.js';
+import { cluster, leftInCluster } from '../kubernetes/cluster.js';
 import { docker, leftovers, removeAll } from './engine.js';
 import { withoutAws } from './environment.js';
 
@@ -47,7 +48,8 @@ export class Host {
   async start(config = this.config ?? {}) {
     this.config = config;
     const file = join(this.directory, 'config.json');
-    writeFileSync(file, JSON.stringify({ logLevel: 'debug', doctor: { dnsName: 'localhost' }, ...config }));
+    const usual = { logLevel: 'debug', doctor: { dnsName: 'localhost' }, providers: cluster && [cluster.provider] };
+    writeFileSync(file, JSON.stringify({ ...usual, ...config }));
     const listen = this.url ? new URL(this.url).host : '127.0.0.1:0';
     const args = ['serve', '--json', '--config', file, '--state-dir', this.stateDir, '--listen', listen];
     this.process = spawnCli(args, { env: this.env, main: this.main });
@@ -115,7 +117,16 @@ export class Host {
   }
 
   async containers() {
-    return (await leftovers(this.instanceId)).containers;
+    return (await this.leftovers()).containers;
+  }
+
+  /** What it has on the engine, and in the cluster if there is one. */
+  async leftovers() {
+    const [one, other] = await Promise.all([leftovers(this.instanceId), cluster && leftInCluster(this.instanceId)]);
+    return {
+      containers: one.containers.concat(other?.containers ?? []),
+      volumes: one.volumes.concat(other?.volumes ?? []),
+    };
   }
 
   async container(userId = 'user') {
@@ -134,7 +145,7 @@ export class Host {
           if (error.reason !== 'displaced') throw error;
         });
       await Promise.all(computers.map(destroy));
-      return { exitCode: await this.stop(), ...(await leftovers(this.instanceId)) };
+      return { exitCode: await this.stop(), ...(await this.leftovers()) };
     } finally {
       for (const client of this.#clients) client.close();
       await this.stop('SIGKILL');

@@ -24,10 +24,12 @@ async function freePorts(count) {
   return ports;
 }
 
+export const installSeaweed = () => ensureProgram('weed', `seaweedfs=${VERSION}`);
+
 /** Without a way to install SeaweedFS, its own container image runs on the host's loopback. */
 function launch(flags, directory, credentials) {
   const options = { env: { ...process.env, ...credentials }, stdio: ['ignore', 'ignore', 'pipe'], cwd: directory };
-  const weed = ensureProgram('weed', `seaweedfs=${VERSION}`);
+  const weed = installSeaweed();
   if (weed) return { child: spawn(weed, [...flags, `-dir=${directory}`], options), signal: 'SIGKILL' };
   const variables = Object.keys(credentials).flatMap((name) => ['--env', name]);
   const run = ['run', '--rm', '--network=host', ...variables, `chrislusf/seaweedfs:${VERSION}`];

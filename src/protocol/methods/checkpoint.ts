@@ -9,7 +9,7 @@ export const checkpoint = z.object({
   checkpointId: z.string(),
   parentId: z.string().optional().describe('The one that was last made or restored on the same Computer.'),
   label: z.string().optional(),
-  reason: z.enum(['requested', 'reprovision', 'restore', 'fork', 'check', 'drain']),
+  reason: z.enum(['requested', 'reprovision', 'restore', 'fork', 'check', 'drain', 'move']),
   createdAt: time,
   backendGeneration: z.int(),
   entries: z.int().describe('Files, links and directories.'),

@@ -107,11 +107,14 @@ export const computerMethods = {
       sync: syncSummary.describe(
         "A full sync of the Bot's roots and the User's. Failures here may mean that files are missing.",
       ),
-      capabilities: z.array(z.string()),
+      capabilities: z
+        .array(z.string())
+        .describe('What this Computer can do. On Kubernetes it lacks `pause` and `packages`.'),
     }),
   }),
   'computer.assign': method({
-    summary: 'Give the User a provider and a recipe. A running Computer is synced and stopped; older handles go stale.',
+    summary:
+      'Give the User a provider and a recipe. The Computer is synced and stopped, or moved with its files to another provider; older handles go stale.',
     scope: 'admin',
     needs: 'user',
     primaryOnly: true,

@@ -3,17 +3,9 @@ import type Docker from 'dockerode';
 import { MiB } from '../../protocol/limits.js';
 import type { Resources } from '../../protocol/recipe.js';
 import { BOX_UID, GUEST_BUNDLE, GUEST_COMMAND, HOME, RUN_DIRECTORY, WORKSPACE } from '../../wire/guest.js';
+import { ENVIRONMENT, HOSTNAME, VOLUMES } from '../common.js';
+import { seccompProfile } from '../seccomp.js';
 import { archive } from './archive.js';
-import { seccompProfile } from './seccomp.js';
-
-export const LABELS = {
-  instance: 'computerd.instance',
-  provider: 'computerd.provider',
-  slot: 'computerd.slot',
-};
-
-/** The suffix of each volume's name, and where it is mounted. */
-export const VOLUMES = { home: HOME, workspace: WORKSPACE };
 
 interface ContainerOptions {
   name: string;
@@ -36,13 +28,13 @@ export function containerConfig({
     name,
     Image: image,
     Labels: labels,
-    Hostname: 'computer',
+    Hostname: HOSTNAME,
     User: `${BOX_UID}:${BOX_UID}`,
     WorkingDir: HOME,
     Entrypoint: GUEST_COMMAND,
     Cmd: [],
     Healthcheck: { Test: ['NONE'] },
-    Env: [`HOME=${HOME}`, 'USER=box', 'SHELL=/bin/bash', 'LANG=C.UTF-8'],
+    Env: Object.entries(ENVIRONMENT).map(([name, value]) => `${name}=${value}`),
     HostConfig: {
       CapDrop: ['ALL'],
       SecurityOpt: ['no-new-privileges', `seccomp=${JSON.stringify(seccompProfile)}`],

@@ -6,8 +6,9 @@ import { ComputerError } from '../../protocol/errors.js';
 import { SECOND_MS } from '../../protocol/limits.js';
 import type { Warning } from '../../protocol/methods/daemon.js';
 import { relayCommand } from '../../wire/guest.js';
-import type { ContainerFacts, ContainerSpec, Image, Provider } from '../provider.js';
-import { containerConfig, guestArchive, LABELS, VOLUMES } from './container.js';
+import { LABELS, labelFilterOf, labelsOf, nameOf, type Owner, VOLUMES } from '../common.js';
+import type { ContainerFacts, ContainerSpec, Provider, StartedContainer } from '../provider.js';
+import { containerConfig, guestArchive } from './container.js';
 import { DerivedImages } from './derived-images.js';
 import type { EngineAddress } from './endpoint.js';
 import { Engine, ignoringStatus, statusOf } from './engine.js';
@@ -20,9 +21,7 @@ const CHECK_MS_MAX = 5 * SECOND_MS;
 /** 128 plus SIGKILL. */
 const KILLED = 137;
 
-export interface DockerProviderOptions extends EngineAddress {
-  id: string;
-  instanceId: string;
+export interface DockerProviderOptions extends EngineAddress, Owner {
   guestBundle: Buffer;
   runtime?: string;
   /** Without it Computers get no network, and nothing on the engine's host is changed. */
@@ -31,6 +30,8 @@ export interface DockerProviderOptions extends EngineAddress {
 
 export class DockerProvider implements Provider {
   readonly id: string;
+  readonly capabilities = ['pause', 'packages'] as const;
+  readonly statusLagMs = 500;
   readonly #options: DockerProviderOptions;
   readonly #engine: Engine;
   readonly #derived: DerivedImages;
@@ -48,18 +49,13 @@ export class DockerProvider implements Provider {
     return new Images(this.#engine).digestOf(image);
   }
 
-  async image(base: string, packages: string[]): Promise<Image> {
+  async start({ slotId, image: base, packages, resources, network: policy }: ContainerSpec): Promise<StartedContainer> {
     const baseDigest = await this.#requireImage(base);
-    if (packages.length === 0) return { name: base, digest: baseDigest, baseDigest };
-    const name = await this.#derived.ensure(baseDigest, packages);
-    return { name, digest: await this.#requireImage(name), baseDigest };
-  }
-
-  async start({ slotId, image, resources, network: policy }: ContainerSpec): Promise<string> {
-    await this.#requireImage(image);
+    const image = packages.length > 0 ? await this.#derived.ensure(baseDigest, packages) : base;
+    const imageDigest = image === base ? baseDigest : await this.#requireImage(image);
     return this.#engine.request('starting a container', async (docker) => {
       const name = this.#nameOf(slotId);
-      const labels = { ...this.#ownLabels(), [LABELS.slot]: slotId };
+      const labels = labelsOf(this.#options, slotId);
       const [guarded, info] = await Promise.all([
         policy === 'none' ? undefined : this.#firewall?.ensure(docker),
         docker.info(),
@@ -79,7 +75,7 @@ export class DockerProvider implements Provider {
       const container = await docker.createContainer(config);
       await container.putArchive(await guestArchive(this.#options.guestBundle), { path: '/' });
       await container.start();
-      return container.id;
+      return { containerId: container.id, imageDigest, baseDigest };
     });
   }
 
@@ -163,7 +159,7 @@ export class DockerProvider implements Provider {
 
   list(): Promise<string[]> {
     return this.#engine.request('listing containers', async (docker) => {
-      const containers = await docker.listContainers({ all: true, filters: { label: this.#labelFilter() } });
+      const containers = await docker.listContainers({ all: true, filters: { label: labelFilterOf(this.#options) } });
       return containers.flatMap(({ Labels }) => Labels[LABELS.slot] ?? []);
     });
   }
@@ -172,7 +168,7 @@ export class DockerProvider implements Provider {
     const filters: Docker.GetEventsOptions['filters'] = {
       type: ['container'],
       event: ['die'],
-      label: this.#labelFilter(),
+      label: labelFilterOf(this.#options),
     };
     const events = (await this.#engine.request('watching events', (docker) =>
       docker.getEvents({ filters }),
@@ -219,17 +215,8 @@ export class DockerProvider implements Provider {
     });
   }
 
-  /** The fixed name makes the engine itself refuse a second container. Two providers may be one engine. */
   #nameOf(slotId: string): string {
-    return `computerd-${this.#options.instanceId}-${this.id}-${slotId}`;
-  }
-
-  #ownLabels(): Record<string, string> {
-    return { [LABELS.instance]: this.#options.instanceId, [LABELS.provider]: this.id };
-  }
-
-  #labelFilter(): string[] {
-    return Object.entries(this.#ownLabels()).map(([label, value]) => `${label}=${value}`);
+    return nameOf(this.#options, slotId);
   }
 }
 

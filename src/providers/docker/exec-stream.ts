@@ -1,11 +1,10 @@
 import { Duplex } from 'node:stream';
 import type Docker from 'dockerode';
+import { LAST_WORDS } from '../common.js';
 
 /** The stream (8 bits), padding, and the payload's length (32 bits). */
 const HEADER_BYTES = 8;
 const STDOUT = 1;
-
-const LAST_WORDS = { lines: 10, characters: 1000 };
 
 /**
  * Splits the engine's framing off an exec's output without copying it. docker-modem's `demuxStream` copies its whole

@@ -1,26 +1,4 @@
-export interface NetworkRules {
-  /** Of the engine's network. */
-  name: string;
-  /** Addresses and ranges that Computers may reach after all. */
-  allow: string[];
-}
-
-/** Private, shared, link-local (which has the clouds' metadata services), loopback, multicast and reserved addresses. */
-const DENIED = {
-  ip: [
-    '0.0.0.0/8',
-    '10.0.0.0/8',
-    '100.64.0.0/10',
-    '127.0.0.0/8',
-    '169.254.0.0/16',
-    '172.16.0.0/12',
-    '192.0.0.0/24',
-    '192.168.0.0/16',
-    '198.18.0.0/15',
-    '224.0.0.0/3',
-  ],
-  ip6: ['::/8', 'fc00::/7', 'fe80::/10', 'ff00::/8'],
-};
+import { DENIED, type NetworkRules } from '../network-rules.js';
 
 /**
  * An nftables script that replaces this network's table in one step. A table of its own needs no place among the engine's

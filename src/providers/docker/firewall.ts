@@ -2,9 +2,10 @@ import type Docker from 'dockerode';
 import { Serial } from '../../protocol/async.js';
 import { messageOf } from '../../protocol/errors.js';
 import { MINUTE_MS, SECOND_MS } from '../../protocol/limits.js';
+import type { NetworkRules } from '../network-rules.js';
 import { ignoringStatus } from './engine.js';
 import { lastLinesOf } from './exec-stream.js';
-import { type NetworkRules, rulesFor } from './firewall-rules.js';
+import { rulesFor } from './firewall-rules.js';
 import { ensureBridge } from './network.js';
 
 /** Something else may flush the host's rules, so they are put in place again this often. */

@@ -169,6 +169,7 @@ export class Checkpoints {
           reprovision: AUTOMATIC_KEPT,
           restore: AUTOMATIC_KEPT,
           drain: 1,
+          move: 1,
           fork: 0,
           check: 0,
         }[reason];

@@ -1,0 +1,91 @@
+apiVersion: v1
+kind: Service
+metadata:
+  name: computerd
+  namespace: computerd
+spec:
+  selector:
+    app.kubernetes.io/name: computerd
+  ports:
+    - name: http
+      port: 7420
+---
+apiVersion: apps/v1
+kind: StatefulSet
+metadata:
+  name: computerd
+  namespace: computerd
+spec:
+  # Two behind one Service would take Users from each other.
+  replicas: 1
+  serviceName: computerd
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: computerd
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: computerd
+    spec:
+      serviceAccountName: computerd
+      # The Service's name would give the daemon variables that begin with COMPUTERD_.
+      enableServiceLinks: false
+      # The last sync may take a minute.
+      terminationGracePeriodSeconds: 90
+      securityContext:
+        runAsNonRoot: true
+        fsGroup: 10001
+        # Otherwise each start would open the secrets to the group.
+        fsGroupChangePolicy: OnRootMismatch
+        seccompProfile:
+          type: RuntimeDefault
+      containers:
+        - name: computerd
+          image: computerd
+          env:
+            - name: COMPUTERD_CONFIG
+              value: /etc/computerd/config.json
+          # AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, unless the service account has a role of the cloud's.
+          envFrom:
+            - secretRef:
+                name: computerd-s3
+                optional: true
+          ports:
+            - name: http
+              containerPort: 7420
+          startupProbe:
+            httpGet: { path: /healthz, port: http }
+            periodSeconds: 2
+            failureThreshold: 60
+          livenessProbe:
+            httpGet: { path: /healthz, port: http }
+            timeoutSeconds: 10
+          readinessProbe:
+            httpGet: { path: /readyz, port: http }
+            timeoutSeconds: 10
+          resources:
+            requests: { cpu: 500m, memory: 1Gi }
+            limits: { memory: 8Gi }
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          volumeMounts:
+            - { name: state, mountPath: /var/lib/computerd }
+            - { name: config, mountPath: /etc/computerd }
+            - { name: tmp, mountPath: /tmp }
+      volumes:
+        - name: config
+          configMap:
+            name: computerd
+        - name: tmp
+          emptyDir: {}
+  volumeClaimTemplates:
+    - metadata:
+        name: state
+      spec:
+        accessModes: [ReadWriteOnce]
+        resources:
+          requests:
+            storage: 10Gi

@@ -1,0 +1,70 @@
+/** What a Pod's status means for a Computer. */
+import type { V1ContainerStatus, V1Pod, V1PodCondition } from '@kubernetes/client-node';
+import type { ContainerFacts } from '../provider.js';
+import { CONTAINER } from './pod.js';
+
+const PULL_FAILURES = ['ErrImagePull', 'ImagePullBackOff', 'ErrImageNeverPull', 'InvalidImageName'];
+
+/** A Pod of the same name with another UID is another container. */
+export function containerIdOf({ metadata }: V1Pod): string {
+  return `${metadata?.name}/${metadata?.uid}`;
+}
+
+export function podNameOf(containerId: string): string {
+  return containerId.replace(/\/.*/, '');
+}
+
+export function mainStatusOf({ status }: V1Pod): V1ContainerStatus | undefined {
+  return status?.containerStatuses?.find(({ name }) => name === CONTAINER);
+}
+
+/** The control plane marks only the Pod as not ready when its node falls silent. A kubelet would mark its containers too. */
+export function isCutOff(pod: V1Pod): boolean {
+  return conditionOf(pod, 'Ready')?.status === 'False' && conditionOf(pod, 'ContainersReady')?.status === 'True';
+}
+
+/** One that is still starting counts as running. */
+export function factsOf(pod: V1Pod | undefined): ContainerFacts {
+  if (!pod) return { state: 'gone', detail: 'Its Pod was deleted.' };
+  if (isCutOff(pod)) return { state: 'gone', detail: `Its node ${pod.spec?.nodeName} was cut off.` };
+  const disruption = conditionOf(pod, 'DisruptionTarget');
+  if (disruption?.status === 'True' || pod.status?.reason === 'Evicted') {
+    const isEnding = pod.metadata?.deletionTimestamp || pod.status?.phase === 'Failed';
+    if (isEnding)
+      return {
+        state: 'gone',
+        detail: `Its Pod was evicted. ${pod.status?.message ?? disruption?.message ?? ''}`.trim(),
+      };
+  }
+  if (pod.metadata?.deletionTimestamp) return factsOf(undefined);
+  const ended = mainStatusOf(pod)?.state?.terminated;
+  if (ended) return { state: 'exited', exitCode: ended.exitCode, outOfMemory: ended.reason === 'OOMKilled' };
+  return pod.status?.phase === 'Failed'
+    ? { state: 'gone', detail: `Its Pod failed. ${failureOf(pod)}`.trim() }
+    : { state: 'running' };
+}
+
+/** In the cluster's words, as are the two below. */
+export function failureOf(pod: V1Pod): string {
+  const failed = statusesOf(pod).find(({ state }) => state?.terminated?.exitCode);
+  return (pod.status?.message ?? failed?.state?.terminated?.message ?? '').trim();
+}
+
+export function whyUnschedulable(pod: V1Pod): string | undefined {
+  const scheduled = conditionOf(pod, 'PodScheduled');
+  return scheduled?.reason === 'Unschedulable' ? (scheduled.message ?? '') : undefined;
+}
+
+export function whyNotPulled(pod: V1Pod): string | undefined {
+  const waiting = statusesOf(pod).find(({ state }) => PULL_FAILURES.includes(state?.waiting?.reason ?? ''))?.state
+    ?.waiting;
+  return waiting && (waiting.message ?? waiting.reason);
+}
+
+function statusesOf({ status }: V1Pod): V1ContainerStatus[] {
+  return [...(status?.initContainerStatuses ?? []), ...(status?.containerStatuses ?? [])];
+}
+
+function conditionOf({ status }: V1Pod, type: string): V1PodCondition | undefined {
+  return status?.conditions?.find((condition) => condition.type === type);
+}

@@ -1,0 +1,127 @@
+/** What a Computer's Pod and its claim look like. */
+
+import { posix } from 'node:path';
+import type { V1Container, V1ObjectMeta, V1PersistentVolumeClaim, V1Pod } from '@kubernetes/client-node';
+import type { Placement } from '../../protocol/recipe.js';
+import { BOX_UID, GUEST_BUNDLE, GUEST_COMMAND, HOME, RUN_DIRECTORY } from '../../wire/guest.js';
+import { ENVIRONMENT, HOSTNAME, VOLUMES } from '../common.js';
+import type { ContainerSpec } from '../provider.js';
+
+export const CONTAINER = 'computer';
+
+export interface PodOptions extends Placement {
+  imagePullSecrets: string[];
+  /** A file in the nodes' seccomp directory. Without it the runtime's default profile holds. */
+  seccompProfile?: string;
+  /** What the scheduler sets aside. The recipe's resources are the limits. */
+  requests: { cpus: number; memoryMiB: number };
+  diskReserveMiB: number;
+}
+
+/** Emptied with the Pod. They are volumes so that an image has to provide neither. */
+const SCRATCH = { guest: posix.dirname(GUEST_BUNDLE), run: RUN_DIRECTORY, sockets: '/tmp/.X11-unix' };
+
+/** A new directory on the claim starts as the image has it. The kubelet would make it empty, and root's. */
+const PREPARE = `cd /claim
+  while [ $# -gt 0 ]; do
+    if [ ! -d "$1" ]; then
+      rm -rf new; mkdir new; chmod 00755 new
+      [ ! -d "$2" ] || cp -RT --preserve=mode,timestamps "$2" new
+      mv new "$1"
+    fi
+    shift 2
+  done`;
+
+/** Nothing can be copied into a Pod before it runs, so it waits for its guest. The kubelet's variables name the API server. */
+const BOOT = `until [ -e ${GUEST_BUNDLE} ]; do sleep 0.02; done; ulimit -c 0; unset \${!KUBERNETES_@}; exec "$@"`;
+
+/** An exec stream cannot end its input alone, so the length is given. */
+export function deliveryCommand(bytes: number): string[] {
+  const script =
+    'head -c "$2" >"$1.new"; [ `wc -c <"$1.new"` = "$2" ]; chmod 555 "$1.new"; mv "$1.new" "$1"; echo delivered';
+  return ['bash', '-ec', script, '-', GUEST_BUNDLE, String(bytes)];
+}
+
+export function claimFor(metadata: V1ObjectMeta, spec: ContainerSpec, options: PodOptions): V1PersistentVolumeClaim {
+  return {
+    metadata,
+    spec: {
+      accessModes: ['ReadWriteOnce'],
+      storageClassName: spec.kubernetes?.storageClass ?? options.storageClass,
+      // The guest keeps the reserve free.
+      resources: { requests: { storage: `${spec.resources.diskMiB + options.diskReserveMiB}Mi` } },
+    },
+  };
+}
+
+export function podFor(metadata: V1ObjectMeta & { name: string }, spec: ContainerSpec, options: PodOptions): V1Pod {
+  const { memoryMiB, cpus, shmMiB, diskMiB } = spec.resources;
+  const { requests, seccompProfile } = options;
+  const millicores = (count: number) => `${Math.round(count * 1000)}m`;
+  const common: Omit<V1Container, 'name'> = {
+    image: spec.image,
+    securityContext: { allowPrivilegeEscalation: false, capabilities: { drop: ['ALL'] } },
+    terminationMessagePolicy: 'FallbackToLogsOnError',
+    resources: {
+      limits: { cpu: millicores(cpus), memory: `${memoryMiB}Mi`, 'ephemeral-storage': `${diskMiB}Mi` },
+      requests: {
+        cpu: millicores(Math.min(requests.cpus, cpus)),
+        memory: `${Math.min(requests.memoryMiB, memoryMiB)}Mi`,
+        // Left out, it would be the limit.
+        'ephemeral-storage': '64Mi',
+      },
+    },
+  };
+  return {
+    metadata,
+    spec: {
+      // A new guest is a rebind, which only the daemon may make.
+      restartPolicy: 'Never',
+      // With 0 the API would forget the Pod before its node has ended it.
+      terminationGracePeriodSeconds: 1,
+      hostname: HOSTNAME,
+      automountServiceAccountToken: false,
+      enableServiceLinks: false,
+      nodeSelector: spec.kubernetes?.nodeSelector ?? options.nodeSelector,
+      runtimeClassName: spec.kubernetes?.runtimeClass ?? options.runtimeClass,
+      imagePullSecrets: options.imagePullSecrets.map((name) => ({ name })),
+      securityContext: {
+        runAsNonRoot: true,
+        runAsUser: BOX_UID,
+        runAsGroup: BOX_UID,
+        fsGroup: BOX_UID,
+        // Otherwise each start would change the modes of the User's files.
+        fsGroupChangePolicy: 'OnRootMismatch',
+        seccompProfile: seccompProfile
+          ? { type: 'Localhost', localhostProfile: seccompProfile }
+          : { type: 'RuntimeDefault' },
+      },
+      volumes: [
+        { name: 'claim', persistentVolumeClaim: { claimName: metadata.name } },
+        { name: 'shm', emptyDir: { medium: 'Memory', sizeLimit: `${shmMiB}Mi` } },
+        ...Object.keys(SCRATCH).map((name) => ({ name, emptyDir: {} })),
+      ],
+      initContainers: [
+        {
+          ...common,
+          name: 'prepare',
+          command: ['bash', '-ec', PREPARE, '-', ...Object.entries(VOLUMES).flat()],
+          volumeMounts: [{ name: 'claim', mountPath: '/claim' }],
+        },
+      ],
+      containers: [
+        {
+          ...common,
+          name: CONTAINER,
+          command: ['bash', '-ec', BOOT, '-', ...GUEST_COMMAND],
+          workingDir: HOME,
+          env: Object.entries(ENVIRONMENT).map(([name, value]) => ({ name, value })),
+          volumeMounts: [
+            ...Object.entries(VOLUMES).map(([subPath, mountPath]) => ({ name: 'claim', subPath, mountPath })),
+            ...Object.entries({ ...SCRATCH, shm: '/dev/shm' }).map(([name, mountPath]) => ({ name, mountPath })),
+          ],
+        },
+      ],
+    },
+  };
+}

@@ -1,0 +1,80 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { connect, createServer } from 'node:net';
+import { join } from 'node:path';
+import { expect, inject, onTestFinished, test } from 'vitest';
+import { createClient } from '../../dist/src/client/index.js';
+import { browserOf, serveSite } from '../support/browser.js';
+import { sh, stored } from '../support/computer.js';
+import { listen } from '../support/proxies.js';
+import { s3Config } from '../support/s3.js';
+import { cluster, kubectl, read } from './cluster.js';
+
+const NODE_IP = '10.88.0.1';
+const inDaemonSpace = (...args) => kubectl(['--namespace=computerd', ...args]);
+
+/** The S3 server listens on the node's loopback, which Pods do not share. */
+async function s3ForPods() {
+  const { port } = new URL(inject('s3').endpoint);
+  const server = createServer((socket) => {
+    const upstream = connect(port, '127.0.0.1');
+    socket.pipe(upstream).pipe(socket);
+    socket.on('error', () => upstream.destroy());
+    upstream.on('error', () => socket.destroy());
+  });
+  await listen(server, 0, NODE_IP);
+  return s3Config(`http://${NODE_IP}:${server.address().port}`);
+}
+
+async function connectToDaemon() {
+  await inDaemonSpace('rollout', 'status', 'statefulset/computerd', '--timeout=120s');
+  const address = await inDaemonSpace('get', 'pod/computerd-0', '--output=jsonpath={.status.podIP}');
+  const token = await inDaemonSpace('exec', 'computerd-0', '--', 'cat', '/var/lib/computerd/state/admin-token');
+  const client = createClient({ url: `http://${address}:7420`, token });
+  onTestFinished(() => client.close());
+  return client;
+}
+
+test('from the shipped manifests a Bot gets a desktop, a stream and a browser, which outlast the daemon', async () => {
+  // The changes that the manual asks for.
+  const file = join(cluster.directory, 'shipped/config.json');
+  const config = JSON.parse(readFileSync(file, 'utf8'));
+  config.providers[0].image = cluster.images.computer;
+  writeFileSync(file, JSON.stringify({ ...config, store: await s3ForPods() }));
+  const literals = Object.entries(inject('s3').credentials).map(([name, value]) => `--from-literal=${name}=${value}`);
+  await inDaemonSpace('create', 'secret', 'generic', 'computerd-s3', ...literals);
+  await kubectl(['apply', '--kustomize', join(cluster.directory, 'overlay')]);
+  await inDaemonSpace('scale', 'statefulset/computerd', '--replicas=1');
+  onTestFinished(
+    () =>
+      inDaemonSpace(
+        'delete',
+        'statefulset/computerd',
+        'secret/computerd-s3',
+        'pvc/state-computerd-0',
+        '--cascade=foreground',
+      ),
+    120_000,
+  );
+
+  const tenant = { userId: 'ada', botId: 'writer' };
+  let bot = await (await connectToDaemon()).open(tenant);
+  expect(await bot.screen.capture()).toMatchObject({ width: 1280, height: 800 });
+  const frames = bot.screen.watch({});
+  const first = (await frames.next()).value;
+  await serveSite(bot);
+  await browserOf(bot).signIn('ada');
+  expect((await frames.next()).value.sequence).toBeGreaterThan(first.sequence);
+  await frames.return();
+  await sh(bot, 'echo kept >file');
+  await expect.poll(() => stored(bot, 'file')).toBe('kept\n');
+
+  await inDaemonSpace('delete', 'pod/computerd-0');
+  await expect
+    .poll(() => inDaemonSpace('wait', '--for=condition=Ready', 'pod/computerd-0', '--timeout=1s'))
+    .toContain('met');
+  bot = await (await connectToDaemon()).open(tenant);
+  expect([bot.opened.backendGeneration, await browserOf(bot).who()]).toEqual([1, 'ada']);
+  expect(await inDaemonSpace('exec', 'computerd-0', '--', 'computerd', 'ls')).toMatch(/ada +running/);
+  await bot.computer.destroy({ purge: true });
+  expect((await read('pods')).items).toEqual([]);
+});

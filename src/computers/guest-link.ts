@@ -12,7 +12,9 @@ import { Multiplexer } from '../wire/multiplexer.js';
 /** A cancelled call waits this long for the guest to say how far it got. */
 const CANCEL_GRACE_MS = SECOND_MS;
 
+/** While a guest owes no answer only one heartbeat in so many is sent, since each wakes the engine and the Computer. */
 const HEARTBEAT_MS = 5 * SECOND_MS;
+const QUIET_BEATS = 6;
 
 /** A guest that leaves a heartbeat unanswered for this long loses its link. */
 const SILENCE_MS_MAX = 15 * SECOND_MS;
@@ -76,9 +78,10 @@ export class GuestLink {
     this.#explain = explain;
     if (this.#isSupervised) return;
     this.#isSupervised = true;
+    let beats = 0;
     const beat = () => {
       const rests = this.#rests;
-      if (!this.isResting)
+      if (!this.isResting && (++beats % QUIET_BEATS === 0 || !this.isQuiet))
         within(SILENCE_MS_MAX, this.call('hello', {}), () => rests === this.#rests && this.break()).catch(this.break);
     };
     const heartbeat = setInterval(beat, HEARTBEAT_MS);

@@ -1,5 +1,8 @@
-#!/usr/bin/env node
-/** The program inside a Computer. It outlives the daemon, which reaches it through a relay to this socket. */
+#!/usr/bin/env -S node --max-semi-space-size=2
+/**
+ * The program inside a Computer. It outlives the daemon, which reaches it through a relay to this socket. A small young
+ * generation saves memory, and each fork the copying of its page tables.
+ */
 import { rmSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { GUEST_SOCKET } from '../wire/guest.js';

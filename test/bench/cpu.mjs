@@ -4,6 +4,10 @@ import { cpuMsOfPid } from './timing.mjs';
 
 export const readProc = (pid, name) => readFileSync(`/proc/${pid}/${name}`, 'utf8');
 
+/** `field` is `Rss`, or `Pss`, which counts a page that processes share in equal parts. */
+export const megabytesOf = (pid, field) =>
+  (new RegExp(`^${field}:\\s+(\\d+)`, 'm').exec(readProc(pid, 'smaps_rollup'))[1] * 1024) / 1e6;
+
 /** The processes of the engine, which must be on this machine, and of the daemon's containers. */
 export async function processesOf(host) {
   const containers = await host.containers();

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { sh } from '../support/computer.js';
 import { Host } from '../support/host.js';
-import { processesOf, readProc } from './cpu.mjs';
+import { megabytesOf, processesOf } from './cpu.mjs';
 import { openTextPage, TEXT } from './page.mjs';
 import { cpuMsOfPid, elapsed, inMs, median, percentiles, rounded } from './timing.mjs';
 
@@ -70,15 +70,13 @@ async function crowd(host) {
 
   const guests = groups.at(-1)[1].filter(({ name }) => name === 'computerd-guest');
   assert.equal(guests.length, MANY);
-  const megabytes = (pid, field) =>
-    (new RegExp(`^${field}:\\s+(\\d+)`, 'm').exec(readProc(pid, 'smaps_rollup'))[1] * 1024) / 1e6;
-  const largest = (field) => Math.max(...guests.map(({ pid }) => megabytes(pid, field)));
-  const computerMB = groups.at(-1)[1].reduce((sum, { pid }) => sum + megabytes(pid, 'Pss'), 0) / MANY;
+  const largest = (field) => Math.max(...guests.map(({ pid }) => megabytesOf(pid, field)));
+  const computerMB = groups.at(-1)[1].reduce((sum, { pid }) => sum + megabytesOf(pid, 'Pss'), 0) / MANY;
   const memory = {
     guestRssMB: largest('Rss'),
     guestPssMB: largest('Pss'),
     computerMB,
-    daemonMB: megabytes(host.process.pid, 'Rss'),
+    daemonMB: megabytesOf(host.process.pid, 'Rss'),
   };
   return { captures, idlePercent: Object.fromEntries(percent), memory };
 }

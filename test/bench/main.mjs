@@ -4,6 +4,7 @@ import assert from 'node:assert/strict';
 import { cpus } from 'node:os';
 import { parseArgs } from 'node:util';
 import { measureBrowser, printBrowser } from './browser.mjs';
+import { measureCapacity, printCapacity } from './capacity.mjs';
 import { measureCheckpoints, printCheckpoints } from './checkpoints.mjs';
 import { measureLoad, printLoad } from './load.mjs';
 import { measureLoop, printLoop } from './loop.mjs';
@@ -17,6 +18,7 @@ const PARTS = {
   loop: [measureLoop, printLoop],
   starts: [measureStarts, printStarts],
   load: [measureLoad, printLoad],
+  capacity: [measureCapacity, printCapacity],
   viewer: [measureViewer, printViewer],
   browser: [measureBrowser, printBrowser],
   checkpoints: [measureCheckpoints, printCheckpoints],

@@ -89,7 +89,7 @@ test('the generations go on rising after a restart, and with only the store and 
 });
 
 test('after an assignment an old handle is stale on every operation', async ({ host, bot }) => {
-  expect(await host.client.computer.assign({ userId: 'user' })).toEqual({ providerId: 'docker', generation: 2 });
+  expect(await host.client.computer.assign({ userId: 'user' })).toEqual({ ...bot.opened.assignment, generation: 2 });
   // Those that need a fork are tried with the forks.
   const needsFork = ({ params }) => !params.shape.forkId.safeParse(undefined).success;
   for (const [name] of Object.entries(methods).filter(

@@ -7,7 +7,7 @@ import { engineHost } from '../support/engine.js';
 import { failure, test } from '../support/fixtures.js';
 import { cluster, kubectl, leftInCluster, onNode, podOf, read } from './cluster.js';
 
-const REPLACED = { code: 'stale-revision', reason: 'backend_replaced' };
+const REPLACED = { code: 'revision-invalidated', reason: 'backend_replaced' };
 
 /** Starts a command that does not end. Resolves, once it runs, to the promise of its failure. */
 async function midCall(bot) {

@@ -60,10 +60,10 @@ test('from the shipped manifests a Bot gets a desktop, a stream and a browser, w
   let bot = await (await connectToDaemon()).open(tenant);
   expect(await bot.screen.capture()).toMatchObject({ width: 1280, height: 800 });
   const frames = bot.screen.watch({});
-  const first = (await frames.next()).value;
+  expect((await frames.next()).value).toMatchObject({ key: true, width: 1280 });
   await serveSite(bot);
   await browserOf(bot).signIn('ada');
-  expect((await frames.next()).value.sequence).toBeGreaterThan(first.sequence);
+  expect((await frames.next()).value.rectangles.length).toBeGreaterThan(0);
   await frames.return();
   await sh(bot, 'echo kept >file');
   await expect.poll(() => stored(bot, 'file')).toBe('kept\n');

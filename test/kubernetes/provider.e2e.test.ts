@@ -26,7 +26,7 @@ test('a Pod has no privileges and no token, has its limits, and leaves Chromium 
   const bot = await host.open();
   const status = await sh(bot, `grep -E '^(Uid|CapBnd|NoNewPrivs|Seccomp):' /proc/self/status | cut -f2 | xargs`);
   expect(status).toBe('1000 0000000000000000 1 2');
-  expect(await sh(bot, 'ls /var/run/secrets 2>/dev/null; env | grep KUBERNETES; ulimit -Hc; hostname')).toBe(
+  expect(await sh(bot, 'find /run -name secrets; compgen -e KUBERNETES || true; ulimit -Hc; hostname')).toBe(
     '0\ncomputer',
   );
   expect(await sh(bot, 'stat -c %U:%a /workspace; ls ~/.bashrc')).toBe('box:755\n/home/box/.bashrc');
@@ -36,8 +36,10 @@ test('a Pod has no privileges and no token, has its limits, and leaves Chromium 
   const { spec, metadata } = await podOf(bot);
   expect(spec.containers[0].resources.limits).toMatchObject({ cpu: '1500m', 'ephemeral-storage': '3000Mi' });
   expect((await read('pvc', metadata.name)).spec.storageClassName).toBe('local');
-  expect((await bot.computer.doctor()).checks.filter(({ status }) => status === 'fail')).toEqual([]);
-  expect(await sh(bot, 'pgrep -af chromium')).not.toContain('--no-sandbox');
+  await browserOf(bot).perform('snapshot');
+  const { checks } = await bot.computer.doctor();
+  expect(checks.filter(({ status }) => status === 'fail')).toEqual([]);
+  expect(checks).toContainEqual(expect.objectContaining({ name: 'sandbox', status: 'pass' }));
 });
 
 test("under the runtime's own seccomp profile the browser still works", async ({ startHost }) => {
@@ -45,6 +47,9 @@ test("under the runtime's own seccomp profile the browser still works", async ({
   await serveSite(bot);
   await browserOf(bot).signIn('ada');
   expect(await browserOf(bot).who()).toBe('ada');
+  expect((await bot.computer.doctor()).checks).toContainEqual(
+    expect.objectContaining({ name: 'sandbox', status: 'fail' }),
+  );
 });
 
 test('the Role gives nothing beyond the Pods and claims of one namespace', async () => {

@@ -27,21 +27,47 @@ beforeAll(async () => {
 
 afterAll(() => engine.dispose());
 
-test('computer.assign moves a User to another engine and back, with the durable files', async ({ startHost }) => {
+test('computer.assign moves a User to another engine and back, with all their files', async ({ startHost }) => {
   const host = await startHost(config);
-  await sh(await host.open(), 'echo one >kept; echo two >removed; echo scratch >/workspace/file');
+  const bot = await host.open();
+  await sh(bot, 'echo one >kept; echo two >removed; echo scratch >/workspace/file');
 
-  await host.client.computer.assign({ userId: 'user', providerId: 'second' });
+  const configuration = { environment: { PLACE: 'second' } };
+  expect(await bot.computer.assign({ providerId: 'second', configuration })).toEqual({
+    providerId: 'second',
+    generation: 2,
+  });
+  expect(await failure(sh(bot, 'true'))).toMatchObject({ code: 'stale-assignment' });
   const moved = await host.open();
   expect(moved.opened).toMatchObject({ assignment: { providerId: 'second', generation: 2 }, backendGeneration: 2 });
-  expect(await sh(moved, 'cat kept removed; rm removed; echo three >>kept')).toBe('one\ntwo');
-  expect(await host.containers()).toEqual([]);
+  expect(await sh(moved, 'cat kept removed; rm removed; echo three >>kept; echo $PLACE >>/workspace/file')).toBe(
+    'one\ntwo',
+  );
+  expect(await host.leftovers()).toEqual({ containers: [], volumes: [] });
   expect((await leftovers(host.instanceId, second)).containers).toHaveLength(1);
 
+  await moved.computer.hibernate();
   await host.client.computer.assign({ userId: 'user', providerId: 'first' });
-  expect(await sh(await host.open(), 'ls; cat kept /workspace/file')).toBe('kept\none\nthree\nscratch');
-  await host.client.computer.destroy({ userId: 'user' });
+  expect(await sh(await host.open(), 'ls; cat kept /workspace/file')).toBe('kept\none\nthree\nscratch\nsecond');
   expect(await leftovers(host.instanceId, second)).toEqual({ containers: [], volumes: [] });
+  const { lineage, checkpoints } = await host.client.computer.get({ userId: 'user' });
+  expect([lineage[0].reason, checkpoints.map(({ reason }) => reason)]).toEqual(['reassigned', ['move']]);
+});
+
+test('a move that fails, or whose daemon dies, leaves the User where they were', async ({ startHost }) => {
+  const host = await startHost(config);
+  const bot = await host.open();
+  await sh(bot, 'echo here >/tmp/file; head -c 100M /dev/urandom >/workspace/large');
+  const elsewhere = { providerId: 'second', configuration: { image: 'computerd-no-such-image' }, force: true };
+  expect(await failure(bot.computer.assign(elsewhere))).toMatchObject({ reason: 'image_missing' });
+  expect(await sh(bot, 'cat /tmp/file')).toBe('here');
+
+  const moving = host.post('computer.assign', { userId: 'user', providerId: 'second' }).catch(() => {});
+  await expect.poll(async () => (await leftovers(host.instanceId, second)).volumes, { interval: 10 }).not.toEqual([]);
+  await host.crashAndRestart();
+  await moving;
+  await expect.poll(() => leftovers(host.instanceId, second)).toEqual({ containers: [], volumes: [] });
+  expect(await sh(bot, 'cat /tmp/file')).toBe('here');
 });
 
 test('Computers share a bridge on which they cannot reach each other', async ({ startHost }) => {

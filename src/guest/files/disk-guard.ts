@@ -11,6 +11,10 @@ const WRITABLE = [HOME, WORKSPACE, RUN_DIRECTORY, '/tmp', '/var/tmp'];
 
 const LOOK_MS = 500;
 
+/** Far from a limit it looks more seldom: before a writer of this speed could get there, and at least this often. */
+const WRITE_BYTES_PER_MS = 2 * MiB;
+const LOOK_MS_MAX = 15_000;
+
 /** A full Computer may grow by this much, as it does in passing while files are being deleted. */
 const SLACK_BYTES = 16 * MiB;
 
@@ -65,12 +69,18 @@ export class DiskGuard {
 
   async #keepLooking(): Promise<never> {
     for (let tookMs = 0; ; ) {
-      await delay(Math.max(LOOK_MS, tookMs * MEASURING_SHARE));
+      await delay(Math.max(LOOK_MS, tookMs * MEASURING_SHARE, this.#safeMs()));
       const startedAt = performance.now();
       // `du` cannot be started while the Computer is at its limit of processes.
       await this.#turns.run(() => this.#look({ always: false })).catch(() => {});
       tookMs = performance.now() - startedAt;
     }
+  }
+
+  #safeMs(): number {
+    const { bytesMax = 0, reserveBytes = 0 } = this.#limits ?? {};
+    const room = Math.min(bytesMax - this.#usedBytes - this.#writtenSince, this.#freeBytes - reserveBytes);
+    return Math.min(room / WRITE_BYTES_PER_MS, LOOK_MS_MAX);
   }
 
   async #look({ always }: { always: boolean }): Promise<void> {

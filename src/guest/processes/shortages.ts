@@ -21,23 +21,29 @@ function memoryKills(): number {
 
 const counts = () => ({ memory: memoryKills(), disk: diskKills });
 
-/** The kernel keeps no time of a kill, so the counts are kept from one and two samples ago. */
+/** The kernel keeps no time of a kill, so while a job runs the counts are kept from one and two samples ago. */
 let samples = { older: counts(), newer: counts() };
-setInterval(() => {
-  samples = { older: samples.newer, newer: counts() };
-}, SAMPLE_MS).unref();
+let sampling: NodeJS.Timeout | undefined;
+let watched = 0;
 
-/** Returns a function that adds to a failure what has been killed for, since now and only just before it. */
-export function watchShortages(): (exit: Exit) => Exit {
+function sample(): void {
+  samples = { older: samples.newer, newer: counts() };
+  sampling = watched > 0 ? setTimeout(sample, SAMPLE_MS) : undefined;
+}
+
+/** Adds to a job's failure what has been killed for, since now and only just before it. */
+export async function withShortages(exited: Promise<Exit>): Promise<Exit> {
   const atStart = counts();
-  return (exit) => {
-    if (exit.exitCode === 0 || exit.signal === 'SIGTERM') return exit;
-    const now = counts();
-    const killedFor = (['disk', 'memory'] as const).find(
-      (kind) => now[kind] > Math.max(atStart[kind], samples.older[kind]),
-    );
-    return { ...exit, killedFor };
-  };
+  sampling ??= setTimeout(sample, SAMPLE_MS);
+  watched++;
+  const exit = await exited;
+  watched--;
+  if (exit.exitCode === 0 || exit.signal === 'SIGTERM') return exit;
+  const now = counts();
+  const killedFor = (['disk', 'memory'] as const).find(
+    (kind) => now[kind] > Math.max(atStart[kind], samples.older[kind]),
+  );
+  return { ...exit, killedFor };
 }
 
 /** Makes the kernel kill this process and its children, however small they are, before it would kill the guest. */

@@ -5,7 +5,7 @@ import { constants } from 'node:os';
 import { ComputerError, codeOf, invalidField, messageOf } from '../../protocol/errors.js';
 import type { Command, Exit } from '../../wire/processes.js';
 import { destinationOf, requireInside, resolveFrom } from '../files/paths.js';
-import { offerToOomKiller, watchShortages } from './shortages.js';
+import { offerToOomKiller, withShortages } from './shortages.js';
 import { JOB_VARIABLE, type Job } from './tree.js';
 
 /** Starts a command in a session of its own. The descriptors are the child's by the time that this returns. */
@@ -20,16 +20,15 @@ export async function startJob(
   const id = `${command.claim.key}/${randomUUID()}`;
   const env = { ...process.env, PWD: cwd, ...command.env, [JOB_VARIABLE]: id };
   try {
-    const explain = watchShortages();
     const child = spawn(executable, args, { cwd, env, stdio, detached: true });
     const exit = new Promise<Exit>((exited) =>
       child.once('exit', (code, signal) =>
-        exited(explain(signal ? { exitCode: 128 + constants.signals[signal], signal } : { exitCode: code ?? 0 })),
+        exited(signal ? { exitCode: 128 + constants.signals[signal], signal } : { exitCode: code ?? 0 }),
       ),
     );
     const pid = child.pid ?? (await new Promise<never>((_, reject) => child.once('error', reject)));
     offerToOomKiller(pid);
-    return { id, pid, cwd, exit };
+    return { id, pid, cwd, exit: withShortages(exit) };
   } catch (error) {
     throw spawnFailure(executable, error);
   }

@@ -137,8 +137,7 @@ test('suspendProcesses stops the background processes in its scope, until the le
 test('a guest that does not confirm a takeover is rebound before it returns', async ({ host, bot }) => {
   const before = await host.containers();
   const silenced = failure(bot.exec.run({ command: 'kill -STOP $PPID' }));
-  const container = await host.container();
-  await expect.poll(async () => JSON.stringify(await container.top({ ps_args: '-o pid,state' }))).toContain('"T"');
+  await expect.poll(() => host.besideGuest(['ps', '-eo', 'state='])).toContain('T');
   const { id: leaseId } = await bot.control.acquire(ADA);
   expect(await silenced).toMatchObject({ code: 'revision-invalidated' });
   expect(await host.containers()).not.toContain(before[0]);

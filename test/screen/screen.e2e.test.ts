@@ -1,6 +1,5 @@
 import sharp from 'sharp';
 import { expect } from 'vitest';
-import { archive } from '../../src/providers/docker/archive.js';
 import { openTerminal, sh, startInside } from '../support/computer.js';
 import { failure, test } from '../support/fixtures.js';
 import { noise } from '../support/noise.js';
@@ -28,10 +27,8 @@ test('the first capture shows the painted desktop, never a black frame, even wit
   host,
   bot,
 }) => {
-  const body = Buffer.from('#!/bin/sh\nsleep 1\nexec /usr/bin/openbox "$@"\n');
-  await (await host.container()).putArchive(await archive([{ name: 'openbox', mode: 0o755, body }]), {
-    path: '/usr/local/bin',
-  });
+  const slow = '#!/bin/sh\nsleep 1\nexec /usr/bin/openbox "$@"';
+  await sh(bot, `cd /run/computerd/bin; echo '${slow}' >openbox; chmod +x openbox`);
   const capture = await host.client.screen.capture({ userId: 'user', botId: 'late' });
   expect(await sh(bot, 'pgrep -cf ^/usr/bin/openbox')).toBe('1');
   expect(capture).toMatchObject({ width: 1280, height: 800, mediaType: 'image/png', display: ':2' });

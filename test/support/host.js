@@ -6,10 +6,10 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-import { buffer } from 'node:stream/consumers';
+import { buffer, text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 import { createClient } from '../../dist/src/client/index.js';
-import { cluster, leftInCluster } from '../kubernetes/cluster.js';
+import { cluster, kubectl, leftInCluster } from '../kubernetes/cluster.js';
 import { docker, leftovers, removeAll } from './engine.js';
 import { withoutAws } from './environment.js';
 
@@ -131,6 +131,14 @@ export class Host {
 
   async container(userId = 'user') {
     return docker.getContainer((await this.client.computer.get({ userId })).containerId);
+  }
+
+  /** The output of a command that the provider runs in the Computer, so that it needs no guest. */
+  async besideGuest(command, userId = 'user') {
+    const { containerId } = await this.client.computer.get({ userId });
+    if (cluster) return kubectl(['exec', '--namespace=computers', containerId.split('/')[0], '--', ...command]);
+    const exec = await docker.getContainer(containerId).exec({ Cmd: command, AttachStdout: true, Tty: true });
+    return text(await exec.start({ Tty: true }));
   }
 
   /** Destroys every Computer and stops the daemon. Resolves to its exit code, and what it left on the engine. */

@@ -23,18 +23,20 @@ const counts = () => ({ memory: memoryKills(), disk: diskKills });
 
 /** The kernel keeps no time of a kill, so while a job runs the counts are kept from one and two samples ago. */
 let samples = { older: counts(), newer: counts() };
-let sampling: NodeJS.Timeout | undefined;
+let isSampling = false;
 let watched = 0;
 
 function sample(): void {
   samples = { older: samples.newer, newer: counts() };
-  sampling = watched > 0 ? setTimeout(sample, SAMPLE_MS) : undefined;
+  isSampling = watched > 0;
+  if (isSampling) setTimeout(sample, SAMPLE_MS);
 }
 
 /** Adds to a job's failure what has been killed for, since now and only just before it. */
 export async function withShortages(exited: Promise<Exit>): Promise<Exit> {
   const atStart = counts();
-  sampling ??= setTimeout(sample, SAMPLE_MS);
+  if (!isSampling) setTimeout(sample, SAMPLE_MS);
+  isSampling = true;
   watched++;
   const exit = await exited;
   watched--;

@@ -24,7 +24,7 @@ function recipeCommand(program: Command, name: string): Command {
 
 export function addRecipeCommands(program: Command): void {
   recipeCommand(program, 'assign')
-    .description('give a User a provider and a recipe; a running Computer is stopped')
+    .description('give a User a provider and a recipe; the Computer is stopped, or moved with its files')
     .option('--provider <id>', 'by default the current one')
     .action(async (userId: string, flags: RecipeFlags & { provider?: string }) => {
       const { provider: providerId, recipe: configuration, force } = flags;

@@ -5,6 +5,8 @@ import { browserOf, serveSite } from '../support/browser.js';
 import { sh, stateOf, stored } from '../support/computer.js';
 import { engineHost } from '../support/engine.js';
 import { failure, test } from '../support/fixtures.js';
+import { s3Config } from '../support/s3.js';
+import { withKeyOf } from '../support/workspace.js';
 import { cluster, kubectl, leftInCluster, onNode, podOf, read } from './cluster.js';
 
 const REPLACED = { code: 'revision-invalidated', reason: 'backend_replaced' };
@@ -108,6 +110,24 @@ test('a move to a cluster that has no room leaves the User where they were', asy
   });
   expect(await sh(bot, 'ls /tmp/same')).toBe('/tmp/same');
   expect(await leftInCluster(host.instanceId)).toEqual({ containers: [], volumes: [] });
+});
+
+test('two daemons share a bucket and a namespace, and one hands a User over to the other', async ({ startHost }) => {
+  const config = { store: s3Config(), autoAssign: false };
+  const first = await startHost(config);
+  const second = await startHost(config, withKeyOf(first));
+  await first.client.computer.assign({ userId: 'ada' });
+  await second.client.computer.assign({ userId: 'bob' });
+  const [ada, bob] = await Promise.all([first.open('bot', 'ada'), second.open('bot', 'bob')]);
+  await sh(ada, 'echo durable >file; echo scratch >/workspace/file');
+
+  const { checkpointId } = await ada.checkpoint.create();
+  await ada.computer.destroy();
+  await second.client.computer.assign({ userId: 'ada' });
+  await second.client.checkpoint.restore({ userId: 'ada', checkpointId });
+  expect(await sh(await second.open('bot', 'ada'), 'cat file /workspace/file')).toBe('durable\nscratch');
+  expect(await first.leftovers()).toEqual({ containers: [], volumes: [] });
+  expect((await bob.screen.capture()).revision.backendGeneration).toBe(1);
 });
 
 test('a Pod on a node that was cut off never writes to the store again', async ({ bot }) => {

@@ -93,3 +93,5 @@ until_true kubectl wait --for condition=Ready node/node --timeout 1s
 
 echo ready
 cat >/dev/null
+# containerd leaves its parent group. One that is in use cannot be removed.
+rmdir /sys/fs/cgroup/{,*/}k8s.io 2>/dev/null || true

@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { expect } from 'vitest';
+import { cluster } from '../kubernetes/cluster.js';
 import { sh, stored } from '../support/computer.js';
-import { leftovers } from '../support/engine.js';
 import { failure, test } from '../support/fixtures.js';
 import { s3Config } from '../support/s3.js';
 import { LISTING, storeFiles, withKeyOf } from '../support/workspace.js';
@@ -33,7 +33,7 @@ test('a restore brings back the workspace and the home, but not the roots or the
   expect(await bot.sync.reconcile()).toMatchObject({ status: 'ok', conflicts: 0, removed: 0 });
   expect(await stored(bot, 'durable')).toBe('new\n');
   expect((await bot.computer.get()).lineage[0]).toMatchObject({ backendGeneration, reason: 'restored' });
-  expect(await leftovers(host.instanceId)).toMatchObject({ containers: { length: 1 }, volumes: { length: 2 } });
+  expect(await host.leftovers()).toMatchObject({ containers: { length: 1 }, volumes: { length: cluster ? 1 : 2 } });
 
   expect((await bot.checkpoint.create()).parentId).toBe(made.checkpointId);
   await bot.checkpoint.restore({ checkpointId: replacedCheckpointId });

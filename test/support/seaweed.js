@@ -28,7 +28,8 @@ export const installSeaweed = () => ensureProgram('weed', `seaweedfs=${VERSION}`
 
 /** Without a way to install SeaweedFS, its own container image runs on the host's loopback. */
 function launch(flags, directory, credentials) {
-  const options = { env: { ...process.env, ...credentials }, stdio: ['ignore', 'ignore', 'pipe'], cwd: directory };
+  const env = { ...process.env, ...credentials, TMPDIR: directory };
+  const options = { env, stdio: ['ignore', 'ignore', 'pipe'], cwd: directory };
   const weed = installSeaweed();
   if (weed) return { child: spawn(weed, [...flags, `-dir=${directory}`], options), signal: 'SIGKILL' };
   const variables = Object.keys(credentials).flatMap((name) => ['--env', name]);
@@ -58,6 +59,9 @@ export async function startSeaweed() {
     child.kill(signal);
     await exited;
     rmSync(directory, { recursive: true, force: true });
+    // No flag moves these.
+    for (const [index, name] of names.entries())
+      rmSync(`/tmp/seaweedfs-${name.replace('.port.', '-')}-${ports[index]}.sock`, { force: true });
   };
 
   const server = { endpoint: `http://127.0.0.1:${ports[0]}`, bucket: BUCKET, credentials };

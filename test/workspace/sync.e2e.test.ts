@@ -174,7 +174,7 @@ test('a root that is swapped for an empty directory deletes nothing', async ({ b
 test('what cannot be read is not deleted, is reported, and keeps the volumes', async ({ host, bot }) => {
   await sh(bot, 'mkdir locked; echo safe >locked/file');
   await bot.sync.reconcile();
-  await sh(bot, 'chmod 000 locked');
+  await sh(bot, 'chmod 400 locked');
   expect(await bot.sync.reconcile()).toMatchObject({
     status: 'unavailable',
     failures: 1,
@@ -184,8 +184,7 @@ test('what cannot be read is not deleted, is reported, and keeps the volumes', a
   expect(await failure(bot.computer.destroy())).toMatchObject({ reason: 'sync_failed' });
   expect(await bot.computer.get()).toMatchObject({ state: 'running', backendGeneration: 1 });
   await bot.computer.destroy({ force: true });
-  // The directory's mode may have been stored.
-  expect(await sh(bot, 'chmod 700 locked; cat locked/file')).toBe('safe');
+  expect(await sh(bot, 'cat locked/file')).toBe('safe');
 });
 
 test('files left unsynced by a killed container are stored before a destroy', async ({ host, bot }) => {

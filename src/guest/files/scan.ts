@@ -1,4 +1,4 @@
-import { chmodSync, readdirSync, unlinkSync } from 'node:fs';
+import { accessSync, chmodSync, constants, readdirSync, unlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { type CallItem, type CallParams, FILE_BATCH_MAX } from '../../wire/calls.js';
 import { ancestorsOf, isWithin, type Obstacle, parentOf } from '../../wire/files.js';
@@ -35,6 +35,8 @@ function* visit(walk: Walk, path: string, deep: boolean): Generator<Finding> {
     if (deep && walk.isIgnored(path, stats.isDirectory()))
       return yield { path, reason: 'ignored', detail: 'it is ignored' };
     if (!typeOf(stats)) return yield { path, reason: 'special', detail: 'it is a FIFO, a socket or a device' };
+    // If a closed directory's mode were stored, nothing could be restored into it.
+    if (stats.isDirectory()) accessSync(onDisk(absolute), constants.R_OK | constants.X_OK);
     if (path !== '') yield { path, stamp: stampOf(stats) };
     if (!deep || !stats.isDirectory()) return;
     for (const name of readdirSync(onDisk(absolute), 'buffer'))

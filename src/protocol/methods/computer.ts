@@ -120,7 +120,8 @@ export const computerMethods = {
     primaryOnly: true,
     mutates: true,
     audited: true,
-    deadlineMs,
+    // A move takes as long as the files do.
+    deadlineMs: () => Infinity,
     params: userCall.extend({
       providerId: id.optional().describe('By default the current provider, or else the default one.'),
       configuration: recipe.optional().describe('The recipe. By default the current one is kept.'),

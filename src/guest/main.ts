@@ -1,8 +1,5 @@
-#!/usr/bin/env -S node --max-semi-space-size=2
-/**
- * The program inside a Computer. It outlives the daemon, which reaches it through a relay to this socket. A small young
- * generation saves memory, and each fork the copying of its page tables.
- */
+#!/usr/bin/env node
+/** The program inside a Computer. It outlives the daemon, which reaches it through a relay to this socket. */
 import { rmSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { GUEST_SOCKET } from '../wire/guest.js';

@@ -85,7 +85,7 @@ test('the generations go on rising after a restart, and with only the store and 
   await host.start();
   const other = await host.open('other');
   expect(other.opened).toMatchObject({ backendGeneration: 4, assignment: { generation: 2 }, screen: { width: 640 } });
-  expect(await sh(other, `cat ~/${bot.tenant.directory}/file`)).toBe('carried');
+  expect(await sh(await host.open(), 'cat file')).toBe('carried');
 });
 
 test('after an assignment an old handle is stale on every operation', async ({ host, bot }) => {

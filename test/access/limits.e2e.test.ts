@@ -124,6 +124,14 @@ test('a Computer past its disk takes no more files, and is stopped from growing 
   await bot.file.write({ path: 'file', text: 'x' });
 });
 
+test('space that is allocated at once counts at the next write', async ({ host }) => {
+  await host.client.computer.assign({ userId: 'user', configuration: { resources: { diskMiB: 4096 } } });
+  const bot = await host.open();
+  await bot.file.write({ path: 'file', text: 'x' });
+  await sh(bot, 'fallocate --length 5G /workspace/large');
+  expect(await failure(bot.file.write({ path: 'file', text: 'y' }))).toMatchObject(exceeded('disk_full'));
+});
+
 test('with only the reserve free, files are refused and writers stopped, but files can still be deleted', async ({
   startHost,
 }) => {

@@ -118,13 +118,14 @@ export class Framebuffer {
     const { client, extensions } = this.#x;
     client.GrabServer();
     try {
+      // Not later: the server reports only the first drawing after this request.
+      this.#damaged = false;
       extensions.damage.Subtract(this.#damage, 0, this.#region);
       const [damaged, target] = await Promise.all([
         this.#x.ask<{ rectangles: Rectangle[] }>((done) => extensions.fixes.FetchRegion(this.#region, done)),
         this.#targets.current(),
       ]);
       this.#x.closed.throwIfAborted();
-      this.#damaged = false;
       const areas = after === this.#serial ? coalesce(damaged.rectangles) : [{ x: 0, y: 0, ...this.#size }];
       const rowBytes = this.#size.width * 4;
       for (const { y, height } of areas)

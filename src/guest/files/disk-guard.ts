@@ -47,7 +47,9 @@ export class DiskGuard {
 
   async requireRoom(): Promise<void> {
     await this.#firstCount;
-    if (this.#fullAt !== undefined) await this.#turns.run(() => this.#look({ always: true }));
+    // Space can be allocated much faster than it can be written.
+    if (this.#fullAt !== undefined || this.#freeBytes - freeBytes() > this.#roomBytes())
+      await this.#turns.run(() => this.#look({ always: true }));
     if (this.#fullAt === undefined || !this.#limits) return;
     const { bytesMax } = this.#limits;
     const why =
@@ -69,7 +71,8 @@ export class DiskGuard {
 
   async #keepLooking(): Promise<never> {
     for (let tookMs = 0; ; ) {
-      await delay(Math.max(LOOK_MS, tookMs * MEASURING_SHARE, this.#safeMs()));
+      const safeMs = Math.min(this.#roomBytes() / WRITE_BYTES_PER_MS, LOOK_MS_MAX);
+      await delay(Math.max(LOOK_MS, tookMs * MEASURING_SHARE, safeMs));
       const startedAt = performance.now();
       // `du` cannot be started while the Computer is at its limit of processes.
       await this.#turns.run(() => this.#look({ always: false })).catch(() => {});
@@ -77,10 +80,10 @@ export class DiskGuard {
     }
   }
 
-  #safeMs(): number {
+  /** As of the last look. */
+  #roomBytes(): number {
     const { bytesMax = 0, reserveBytes = 0 } = this.#limits ?? {};
-    const room = Math.min(bytesMax - this.#usedBytes - this.#writtenSince, this.#freeBytes - reserveBytes);
-    return Math.min(room / WRITE_BYTES_PER_MS, LOOK_MS_MAX);
+    return Math.min(bytesMax - this.#usedBytes - this.#writtenSince, this.#freeBytes - reserveBytes);
   }
 
   async #look({ always }: { always: boolean }): Promise<void> {

@@ -68,7 +68,8 @@ export class Hands {
         // Otherwise the question for the target is the confirmation.
         if (settle || beforeText) await Promise.all([this.#pressHandled, this.#x.sync()]);
         // A chord may have been one of the window manager's, and have moved the focus.
-        if (steps.some(({ type }) => type === 'chord' || type === 'key')) await this.#windowManager.sync();
+        if (steps.some(({ type }) => type === 'chord' || type === 'key'))
+          await this.#pressHandled.then(() => this.#windowManager.sync());
         const inputRead = () => this.#keyboard.drain(turn.signal);
         const settled =
           settle && (await drawing?.settled({ ...settle, inputAt: this.#devices.lastEventAt, inputRead }, turn.signal));

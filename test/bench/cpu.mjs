@@ -38,11 +38,10 @@ export async function cpuPerCall(host, calls, call, prepare) {
   const parts = [['daemon', daemon], ['engine', engine], ...inside];
   const read = () => parts.map(([, processes]) => processes.reduce((sum, { pid }) => sum + cpuMsOfPid(pid), 0));
   const spent = Object.fromEntries([['SDK'], ...parts].map(([part]) => [part, 0]));
-  const batch = prepare ? 1 : calls;
-  for (let done = 0; done < calls; done += batch) {
-    await prepare?.();
+  for (let done = 0; done < calls; done++) {
+    await prepare();
     const [before, own] = [read(), process.cpuUsage()];
-    for (let count = 0; count < batch; count++) await call();
+    await call();
     const { user, system } = process.cpuUsage(own);
     spent.SDK += (user + system) / 1000 / calls;
     for (const [index, after] of read().entries()) spent[parts[index][0]] += (after - before[index]) / calls;

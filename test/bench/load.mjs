@@ -52,11 +52,12 @@ async function crowd(host) {
     const capture = (index) => elapsed(() => bots[index % count].screen.capture());
     // Each guest is as warm with many as with few.
     for (let index = 0; index < 500 * count; index++) await capture(index);
-    const [times, before] = [[], cpuMsOfPid(host.process.pid)];
-    for (let index = 0; index < CAPTURES; index++) times.push(await capture(index % FEW));
-    const sameTwo = { ms: median(times), daemonCpuMs: (cpuMsOfPid(host.process.pid) - before) / CAPTURES };
-    for (let index = 0; index < CAPTURES; index++) times[index] = await capture(index);
-    return { ...sameTwo, inTurnMs: median(times) };
+    const goingRound = async (some) => {
+      const [times, before] = [[], cpuMsOfPid(host.process.pid)];
+      for (let index = 0; index < CAPTURES; index++) times.push(await capture(index % some));
+      return { ms: median(times), daemonCpuMs: (cpuMsOfPid(host.process.pid) - before) / CAPTURES };
+    };
+    return { two: await goingRound(FEW), all: await goingRound(count) };
   };
   const captures = { few: await captureWith(FEW), many: await captureWith(MANY) };
 
@@ -95,8 +96,9 @@ export function printLoad({ sync, captures, idlePercent, memory }) {
     );
   if (!captures) return;
   console.table({
-    [`A capture, ${FEW} Computers`]: rounded(captures.few, 2),
-    [`A capture, ${MANY} Computers`]: rounded(captures.many, 2),
+    [`A capture, going round ${FEW} Computers`]: rounded(captures.few.all, 2),
+    [`The same ${FEW}, among ${MANY}`]: rounded(captures.many.two, 2),
+    [`Going round all ${MANY}`]: rounded(captures.many.all, 2),
   });
   const all = Object.values(idlePercent).reduce((sum, part) => sum + part);
   console.table({ [`${MANY} idle Computers, % of a core`]: rounded({ ...idlePercent, all }, 2) });

@@ -9,7 +9,7 @@ import { cpuPerCall } from './cpu.mjs';
 import { LAMP, openTextPage, TEXT } from './page.mjs';
 import { inMs, percentiles, REST_MS, rounded, WARM_UP_ROUNDS } from './timing.mjs';
 
-/** Untimed calls of each kind before the first round, since a server in use has compiled its code. */
+/** Untimed calls before the first round, since a server in use has compiled its code. */
 const WARM_UP = { calls: 1500, changes: 30 };
 
 /** Calls of one side in a row, where they are timed back to back. */
@@ -64,11 +64,11 @@ async function captures({ ours, usual, resident }, options) {
   };
 }
 
-async function clicks({ page, ...ways }, options) {
+async function clicks({ page, ours, usual, resident }, options) {
   let sent = await page('clicks');
   const clickWith = (way) => () => way.click(TEXT).then(() => sent++);
   const { row } = await takeTurns(
-    Object.fromEntries(Object.entries(ways).map(([name, way]) => [name, clickWith(way)])),
+    Object.fromEntries(Object.entries({ ours, usual, resident }).map(([name, way]) => [name, clickWith(way)])),
     options,
   );
   assert.equal(await page('painted().then(() => clicks)'), sent, 'The page did not get every click.');
@@ -116,8 +116,11 @@ async function commands({ ours, usual }, options) {
 const ROWS = {
   'PNG capture, screen unchanged': (ways, rounds) => captures(ways, { rounds }),
   'PNG capture, screen unchanged, back to back': (ways, rounds) => captures(ways, { rounds, burst: true }),
-  'PNG capture after a small change': (ways, rounds) => captures(ways, { rounds, before: () => ways.page('touch()') }),
+  'PNG capture after a small change': (ways, rounds) =>
+    captures(ways, { rounds, before: () => ways.change('touch()') }),
   'PNG capture after a full repaint': (ways, rounds) =>
+    captures(ways, { rounds, before: () => ways.change('repaint()') }),
+  'PNG capture after a full repaint and an exec': (ways, rounds) =>
     captures(ways, { rounds, before: () => ways.page('repaint()') }),
   Click: (ways, rounds) => clicks(ways, { rounds }),
   'Click, back to back': (ways, rounds) => clicks(ways, { rounds, burst: true }),
@@ -128,14 +131,15 @@ const ROWS = {
 };
 
 /** Where our time goes. */
-async function profile(host, { ours, page }, rounds) {
-  const after = (change) => () => page(change).then(() => sleep(REST_MS));
+async function profile(host, { ours, change }, rounds) {
+  const rest = () => sleep(REST_MS);
+  const after = (code) => () => change(code).then(rest);
   return {
-    'Capture, unchanged': await cpuPerCall(host, 10 * rounds, ours.capture),
+    'Capture, unchanged': await cpuPerCall(host, rounds, ours.capture, rest),
     'Capture, small change': await cpuPerCall(host, rounds, ours.capture, after('touch()')),
     'Capture, full repaint': await cpuPerCall(host, rounds, ours.capture, after('repaint()')),
-    Click: await cpuPerCall(host, 10 * rounds, () => ours.click(TEXT)),
-    'exec.run': await cpuPerCall(host, 10 * rounds, () => ours.run('true')),
+    Click: await cpuPerCall(host, rounds, () => ours.click(TEXT), rest),
+    'exec.run': await cpuPerCall(host, rounds, () => ours.run('true'), rest),
   };
 }
 
@@ -156,8 +160,8 @@ async function warmUp({ ours, resident, page }) {
   }
   for (let count = 0; count < WARM_UP.calls; count++) {
     for (const way of [ours, resident]) await way.click(TEXT);
-    await ours.capture();
-    if (count % 5 === 0) await Promise.all([ours.run('true'), resident.capture()]);
+    for (const way of [ours, resident]) await way.capture();
+    if (count % 5 === 0) await ours.run('true');
   }
 }
 
@@ -171,11 +175,14 @@ export async function measureLoop(rounds, { only = '' }) {
     const place = [await host.container(), bot.tenant.display];
     resident = await startResident(...place);
     const { backendGeneration, controlEpoch, displayId } = (await bot.screen.capture()).revision;
+    const usual = usualWay(...place);
     const ways = {
       ours: ourWay(bot, { backendGeneration, controlEpoch, displayId }),
-      usual: usualWay(...place),
+      usual,
       resident,
       page,
+      // `page` runs a command. That forks the guest, which then takes a page fault for each page that it writes to.
+      change: (code) => usual.run('curl', '-sS', '--data-binary', code, page.url),
     };
     await warmUp(ways);
     const isWanted = (name) => new RegExp(only, 'i').test(name);

@@ -43,8 +43,9 @@ export async function startInside(bot, program, args = [], options = {}) {
 /** Shows a page in Chromium, filling the screen, and resolves to a function that evaluates JavaScript in it. */
 export async function openPage(bot, html, flags = ['--kiosk']) {
   const port = await startInside(bot, 'page', flags, { env: { PAGE: html } });
-  return async (code) =>
-    JSON.parse(await sh(bot, `curl -sS --data-binary @- localhost:${port}/evaluate`, { stdin: code }));
+  const url = `localhost:${port}/evaluate`;
+  const evaluate = async (code) => JSON.parse(await sh(bot, `curl -sS --data-binary @- ${url}`, { stdin: code }));
+  return Object.assign(evaluate, { url });
 }
 
 /** Opens a terminal, and resolves to its window once that has the focus and its command runs. */

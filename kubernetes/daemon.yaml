@@ -4,6 +4,8 @@ metadata:
   name: computerd
   namespace: computerd
 spec:
+  # There is no other replica to turn to, and one that is draining or has lost the cluster still serves files and metrics.
+  publishNotReadyAddresses: true
   selector:
     app.kubernetes.io/name: computerd
   ports:
@@ -18,6 +20,8 @@ metadata:
 spec:
   # Two behind one Service would take Users from each other.
   replicas: 1
+  # Otherwise a Pod that is not ready would never be replaced with a corrected one.
+  podManagementPolicy: Parallel
   serviceName: computerd
   selector:
     matchLabels:
@@ -39,6 +43,25 @@ spec:
         fsGroupChangePolicy: OnRootMismatch
         seccompProfile:
           type: RuntimeDefault
+      initContainers:
+        # Gives the daemon the key in the Secret computerd-key, if there is one. Another that it had is kept beside it.
+        - name: key
+          image: computerd
+          command: [sh, -ec]
+          args:
+            - |
+              [ -e /key/secret-key ] || exit 0
+              mkdir -p -m 700 "$COMPUTERD_STATE_DIR"
+              cd "$COMPUTERD_STATE_DIR"
+              cmp -s /key/secret-key secret-key || install -m 600 --backup=numbered /key/secret-key .
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          volumeMounts:
+            - { name: state, mountPath: /var/lib/computerd }
+            - { name: key, mountPath: /key }
       containers:
         - name: computerd
           image: computerd
@@ -79,6 +102,10 @@ spec:
         - name: config
           configMap:
             name: computerd
+        - name: key
+          secret:
+            secretName: computerd-key
+            optional: true
         - name: tmp
           emptyDir: {}
   volumeClaimTemplates:

@@ -22,6 +22,9 @@ spec:
         app.kubernetes.io/name: computerd-seccomp
     spec:
       automountServiceAccountToken: false
+      # A runtime class may put Computers on tainted nodes.
+      tolerations:
+        - operator: Exists
       containers:
         - name: install
           image: computerd

@@ -16,14 +16,14 @@ import { printable, report, table } from './output.js';
 
 type RecipeFlags = ClientFlags & { recipe?: Recipe; force?: boolean };
 
-function recipeCommand(program: Command, name: string): Command {
+function recipeCommand(program: Command, name: string, moreOnForce = ''): Command {
   return userCommand(program, name)
     .addOption(jsonFileOption('recipe', 'the recipe as JSON; by default the current one is kept'))
-    .option('--force', 'go on even if some durable files could not be stored');
+    .option('--force', `go on even if some durable files could not be stored${moreOnForce}`);
 }
 
 export function addRecipeCommands(program: Command): void {
-  recipeCommand(program, 'assign')
+  recipeCommand(program, 'assign', ', or without /workspace if the old provider is down')
     .description('give a User a provider and a recipe; the Computer is stopped, or moved with its files')
     .option('--provider <id>', 'by default the current one')
     .action(async (userId: string, flags: RecipeFlags & { provider?: string }) => {

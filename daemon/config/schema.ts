@@ -26,6 +26,7 @@ export const configSchema = z
     listen: listen.prefault(DEFAULT_ADDRESS),
     publicUrl: webUrl.optional(),
     tls: z.strictObject({ cert: path, key: path }).optional(),
+    allowedHosts: z.array(z.hostname({ error: 'write a name without a scheme or a port' }).toLowerCase()).default([]),
     allowedOrigins: origins,
     embedOrigins: origins,
     logLevel: z.enum(['debug', 'info', 'warn', 'error', 'silent']).default('info'),

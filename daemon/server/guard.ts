@@ -20,14 +20,15 @@ export function httpUrl(host: string, port: number, { tls }: Pick<Config, 'tls'>
  */
 export function checkHostAndOrigin(
   request: IncomingMessage,
-  { listen, publicUrl, allowedOrigins, tls }: Pick<Config, 'listen' | 'publicUrl' | 'allowedOrigins' | 'tls'>,
+  config: Pick<Config, 'listen' | 'publicUrl' | 'allowedHosts' | 'allowedOrigins' | 'tls'>,
 ): void {
+  const { listen, publicUrl, allowedHosts, allowedOrigins, tls } = config;
   const published = publicUrl === undefined ? undefined : new URL(publicUrl);
   const host = request.headers.host?.toLowerCase() ?? '';
   const own = [bracketed(listen.host.toLowerCase()), bracketed(request.socket.localAddress ?? listen.host)];
-  if (![...LOOPBACK_NAMES, ...own, published?.hostname].includes(host.replace(/:\d+$/, ''))) {
+  if (![...LOOPBACK_NAMES, ...own, published?.hostname, ...allowedHosts].includes(host.replace(/:\d+$/, ''))) {
     throw new ComputerError('forbidden', 'This daemon does not answer to that Host.', {
-      hint: 'Start it with --public-url set to the address that clients use.',
+      hint: 'Start it with --public-url set to the address that clients use, or add the name to `allowedHosts`.',
     });
   }
   const { origin } = request.headers;

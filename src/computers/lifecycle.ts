@@ -1,4 +1,4 @@
-import { ComputerError } from '../protocol/errors.js';
+import { ComputerError, codeOf } from '../protocol/errors.js';
 import type { ComputerState } from '../protocol/methods/computer.js';
 import type { Recipe } from '../protocol/recipe.js';
 import { invalidated } from '../protocol/revision.js';
@@ -149,16 +149,23 @@ export class Lifecycle {
     }, precondition);
   }
 
-  /** A renewal on another provider. Undefined, with nothing done, if the Computer is there already or has no files to bring. */
+  /**
+   * A renewal on another provider. Undefined, with nothing done, if the Computer is there already or has no files to
+   * bring, or if it is forced off a provider that cannot run it.
+   */
   move(plan: Renewal & { providerId: string }, precondition: Precondition): Promise<Backend | undefined> {
-    const { providers, records } = this.#context;
+    const { providers, records, log } = this.#context;
     return this.#transitions.runRenewal(async (abandoned) => {
       providers.choose(plan.providerId);
       await records.claim(this.#record, { takeBack: true });
       const { assignment, carriedId } = this.#record;
       if (!assignment || assignment.providerId === plan.providerId || !(this.#parts.slots.current || carriedId)) return;
       this.#parts.crashes.reset();
-      return this.#steps.renew(plan, assignment, abandoned, await this.#steps.ensure());
+      const old = await this.#steps.ensure().catch((err: unknown) => {
+        if (!plan.force || !['provider-unavailable', 'provider-failure'].includes(codeOf(err) ?? '')) throw err;
+        log.warn({ err, computerId: this.#record.id }, 'forced off its provider, with only what is in the store');
+      });
+      return old ? this.#steps.renew(plan, assignment, abandoned, old) : undefined;
     }, precondition);
   }
 

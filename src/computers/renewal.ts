@@ -88,9 +88,8 @@ async function switchTo(
 ): Promise<Backend> {
   const { records, providers, hooks, log } = context;
   const { record, slots } = parts;
-  // Until the switch is on record here, the store names the provider that has the volumes: the spare would not outlive a crash.
-  const { providerId } = record.assignment ?? assignment;
-  const backendGeneration = await records.reserve(record, { ...assignment, providerId });
+  // Until the switch is on record here, the store keeps the old assignment: the spare would not outlive a crash.
+  const backendGeneration = await records.reserve(record, record.assignment ?? assignment);
   binding.retire();
   const former = slots.current;
   const failure = old ? await drain(old, hooks, 'hurried', signal) : former && 'its backend did not start';
@@ -111,15 +110,13 @@ async function switchTo(
     slots: slots.promoting(spare, failure ? 'left' : 'spare'),
   });
   plan.onCommit?.(backendGeneration);
-  if (plan.providerId === undefined) return bound;
-  parts.announce({
-    type: 'computer.assigned',
-    providerId: plan.providerId,
-    assignmentGeneration: assignment.generation,
-  });
+  const { providerId, recipe } = plan;
+  if (providerId)
+    parts.announce({ type: 'computer.assigned', providerId, assignmentGeneration: assignment.generation });
+  if (!providerId && !recipe) return bound;
   // If this fails, the next rebind tells the store.
   const told = records
     .restate(record, assignment)
-    .catch((err: unknown) => log.warn({ err, computerId: record.id }, 'move not stored'));
+    .catch((err: unknown) => log.warn({ err, computerId: record.id }, 'assignment not stored'));
   return bound.finally(() => told);
 }

@@ -107,8 +107,12 @@ export class Slots {
   /** Removes the spares that nothing uses, and those of the containers `found` that no slot should have. */
   async sweep(provider: Provider, found: string[] = []): Promise<void> {
     for (const slotId of found) if (!this.#busy.has(slotId) && slotId !== this.currentId) await provider.remove(slotId);
-    for (const slot of this.#record.slots)
-      if (slot.providerId === provider.id && slot.use === 'spare' && !this.#busy.has(slot.id)) await this.remove(slot);
+    // Each is looked up anew, since a spare may become current while another is being removed.
+    const unused = () =>
+      this.#record.slots.find(
+        ({ id, providerId, use }) => providerId === provider.id && use === 'spare' && !this.#busy.has(id),
+      );
+    for (let slot = unused(); slot; slot = unused()) await this.remove(slot);
   }
 
   async remove(slot: Slot): Promise<void> {

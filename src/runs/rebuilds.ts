@@ -97,9 +97,7 @@ export class Rebuilds {
       const carrier = this.#carrier(computer, 'move');
       const moved = await turns
         .run(() => lifecycle.move({ ...carrier, reason: 'reassigned', providerId, recipe, force }, precondition))
-        // Force gives up what cannot be taken from the old provider. It does not help if the new one fails.
-        .catch((error: unknown) => (force && !carrier.saved() ? undefined : Promise.reject(error)));
-      if (carrier.saved()) await this.#checkpoints.tidy(record);
+        .finally(() => carrier.saved() && this.#checkpoints.tidy(record));
       if (moved) return requireAssignment(computer);
     }
     return lifecycle.assign({ providerId, recipe, force }, precondition);

@@ -46,7 +46,11 @@ async function rawSocket(host) {
 }
 
 test('a missing or wrong token, a foreign Host and a foreign Origin are refused', async ({ startHost }) => {
-  const host = await startHost({ publicUrl: 'https://computers.example', allowedOrigins: ['https://app.example'] });
+  const host = await startHost({
+    publicUrl: 'https://computers.example',
+    allowedHosts: ['Inside.example'],
+    allowedOrigins: ['https://app.example'],
+  });
   const authorization = `Bearer ${host.token}`;
   for (const [path, base, accepted] of [
     ['/v1/computer.list', {}, 200],
@@ -56,6 +60,7 @@ test('a missing or wrong token, a foreign Host and a foreign Origin are refused'
     expect(await status({})).toBe(401);
     expect(await status({ authorization: 'Bearer wrong' })).toBe(401);
     expect(await status({ authorization, host: 'evil.example' })).toBe(403);
+    expect(await status({ authorization, host: 'inside.example:7420' })).toBe(accepted);
     expect(await status({ authorization, origin: 'https://evil.example' })).toBe(403);
     expect(await status({ authorization, origin: 'http://localhost:1' })).toBe(403);
     expect(await status({ authorization, origin: host.url })).toBe(accepted);

@@ -148,6 +148,7 @@ test('a Pod on a node that was cut off never writes to the store again', async (
     expect(await failed).toMatchObject({ ...REPLACED, message: expect.stringContaining('Its node node was cut off.') });
     // No second Pod may get the claim while the first may be writing to it.
     expect(await failure(bot.screen.capture())).toMatchObject({ reason: 'node_unreachable', retryable: true });
+    expect(await stored(bot, 'file')).toBe('before\n');
     const path = { root: { kind: 'bot-files' }, path: 'file' };
     const { generation } = await bot.workspace.stat(path);
     await bot.workspace.write({

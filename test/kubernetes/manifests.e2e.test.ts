@@ -1,6 +1,8 @@
+import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
+import { request } from 'node:http';
 import { connect, createServer } from 'node:net';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { expect, inject, onTestFinished, test } from 'vitest';
 import { createClient } from '../../dist/src/client/index.js';
 import { browserOf, serveSite } from '../support/browser.js';
@@ -39,22 +41,34 @@ test('from the shipped manifests a Bot gets a desktop, a stream and a browser, w
   const file = join(cluster.directory, 'shipped/config.json');
   const config = JSON.parse(readFileSync(file, 'utf8'));
   config.providers[0].image = cluster.images.computer;
-  writeFileSync(file, JSON.stringify({ ...config, store: await s3ForPods() }));
+  config.store = await s3ForPods();
+  const overlay = join(cluster.directory, 'overlay/kustomization.yaml');
+  writeFileSync(overlay, JSON.stringify({ ...JSON.parse(readFileSync(overlay, 'utf8')), replicas: undefined }));
+  const apply = (more) => {
+    writeFileSync(file, JSON.stringify({ ...config, ...more }));
+    return kubectl(['apply', '--kustomize', dirname(overlay)]);
+  };
   const literals = Object.entries(inject('s3').credentials).map(([name, value]) => `--from-literal=${name}=${value}`);
   await inDaemonSpace('create', 'secret', 'generic', 'computerd-s3', ...literals);
-  await kubectl(['apply', '--kustomize', join(cluster.directory, 'overlay')]);
-  await inDaemonSpace('scale', 'statefulset/computerd', '--replicas=1');
+  await apply({ misspelt: true });
   onTestFinished(
     () =>
       inDaemonSpace(
         'delete',
         'statefulset/computerd',
         'secret/computerd-s3',
+        'secret/computerd-key',
+        '--ignore-not-found',
         'pvc/state-computerd-0',
         '--cascade=foreground',
       ),
     120_000,
   );
+
+  await expect.poll(() => inDaemonSpace('logs', 'computerd-0')).toContain('misspelt');
+  const key = 'k'.repeat(64);
+  await inDaemonSpace('create', 'secret', 'generic', 'computerd-key', `--from-literal=secret-key=${key}`);
+  await apply();
 
   const tenant = { userId: 'ada', botId: 'writer' };
   let bot = await (await connectToDaemon()).open(tenant);
@@ -67,6 +81,16 @@ test('from the shipped manifests a Bot gets a desktop, a stream and a browser, w
   await frames.return();
   await sh(bot, 'echo kept >file');
   await expect.poll(() => stored(bot, 'file')).toBe('kept\n');
+
+  expect(await inDaemonSpace('exec', 'computerd-0', '--', 'cat', '/var/lib/computerd/state/secret-key')).toBe(key);
+  // The test cluster routes no Services, so this goes to the Service's endpoint, under its name.
+  const endpoint = await inDaemonSpace('get', 'endpointslices', '--output=jsonpath={..addresses[0]}');
+  const headers = { host: 'computerd.computerd.svc.cluster.local:7420' };
+  const [answer] = await once(
+    request(`http://${endpoint}:7420/v1/computer.list`, { method: 'POST', headers }).end(),
+    'response',
+  );
+  expect(answer.resume().statusCode).toBe(401);
 
   await inDaemonSpace('delete', 'pod/computerd-0');
   await expect

@@ -1,9 +1,11 @@
 import { readFileSync } from 'node:fs';
-import { describe, expect } from 'vitest';
+import { describe, expect, onTestFinished, vi } from 'vitest';
 import { guestBundle } from '../../dist/daemon/assets.js';
 import { provider as schema } from '../../dist/daemon/config/providers.js';
+import { GuestLink } from '../../dist/src/computers/guest-link.js';
 import { KubernetesProvider } from '../../dist/src/providers/kubernetes/kubernetes-provider.js';
-import { NO_IMAGE, providerContract } from '../providers/contract.js';
+import { podNameOf } from '../../dist/src/providers/kubernetes/pod-status.js';
+import { NO_IMAGE, providerContract, SPEC } from '../providers/contract.js';
 import { browserOf, serveSite } from '../support/browser.js';
 import { sh } from '../support/computer.js';
 import { failure, test } from '../support/fixtures.js';
@@ -12,14 +14,12 @@ import { cluster, kubectl, podOf, read } from './cluster.js';
 const withProvider = (more) => ({ providers: [{ ...cluster.provider, ...more }] });
 const assign = (host, configuration) => host.client.computer.assign({ userId: 'user', configuration });
 
-describe('the contract', () => {
+function providerFor(instanceId) {
   const options = { ...schema.parse(cluster.provider), guestBundle: guestBundle(), diskReserveMiB: 0 };
-  const network = { name: 'contract', allow: [] };
-  providerContract(
-    (instanceId) => new KubernetesProvider({ ...options, network, instanceId }),
-    cluster.images.computer,
-  );
-});
+  return new KubernetesProvider({ ...options, network: { name: 'contract', allow: [] }, instanceId });
+}
+
+describe('the contract', () => providerContract(providerFor, cluster.images.computer));
 
 test('a Pod has no privileges and no token, has its limits, and leaves Chromium its sandbox', async ({ host }) => {
   await assign(host, { resources: { memoryMiB: 1500, cpus: 1.5, shmMiB: 128, diskMiB: 3000 } });
@@ -52,19 +52,48 @@ test("under the runtime's own seccomp profile the browser still works", async ({
   );
 });
 
-test('the Role gives nothing beyond the Pods and claims of one namespace', async () => {
-  const can = (question) =>
-    kubectl(['auth', 'can-i', ...question.split(' '), '--as=system:serviceaccount:computerd:computerd']).catch(
-      ({ stdout }) => stdout.trim(),
+test('the Role gives nothing beyond the Computers of one namespace', async () => {
+  const rightsOf = async (account, namespace) => {
+    const review = { apiVersion: 'authorization.k8s.io/v1', kind: 'SelfSubjectRulesReview', spec: { namespace } };
+    const as = `--as=system:serviceaccount:computerd:${account}`;
+    const { status } = JSON.parse(
+      await kubectl(['create', '--filename=-', '--validate=false', '--output=json', as], review),
     );
-  const questions = [
-    'create pods -n computers',
-    'create pods -n computerd',
-    'get secrets -n computers',
-    'patch pods -n computers',
-    'list nodes',
-  ];
-  expect(await Promise.all(questions.map(can))).toEqual(['yes', 'no', 'no', 'no', 'no']);
+    return status.resourceRules.map(({ resources, verbs }) => `${resources}: ${verbs}`);
+  };
+  const granted = async (namespace) => {
+    const [ours, anyone] = await Promise.all([rightsOf('computerd', namespace), rightsOf('default', namespace)]);
+    return ours.filter((right) => !anyone.includes(right)).sort();
+  };
+  expect(await granted('computers')).toEqual([
+    'events: list',
+    'networkpolicies: create,update',
+    'persistentvolumeclaims: create,delete,get',
+    'pods/exec: create,get',
+    'pods/log: get',
+    'pods: create,delete,get,list,watch',
+  ]);
+  expect([await granted('computerd'), await granted('computerd-nodes')]).toEqual([[], []]);
+});
+
+test('the stream of a Pod that the cluster gives up is dropped, though its guest goes on', async () => {
+  const provider = providerFor('givenup');
+  const watching = new AbortController();
+  onTestFinished(async () => {
+    watching.abort();
+    await provider.remove('c1').then(() => provider.removeVolumes('c1'));
+  });
+  const { containerId } = await provider.start({ ...SPEC, image: cluster.images.computer });
+  await new Promise((listed) => provider.watch(listed, watching.signal).catch(() => {}));
+  const link = new GuestLink(await provider.connect(containerId, 30_000));
+  const { guestId } = await link.call('hello', {});
+
+  // What the control plane writes when a node falls silent. This one's kubelet soon corrects it.
+  const patch = JSON.stringify({ status: { conditions: [{ type: 'Ready', status: 'False' }] } });
+  await kubectl(['patch', '--namespace=computers', 'pod', podNameOf(containerId), '--subresource=status', '-p', patch]);
+  await expect.poll(() => link.ended.aborted).toBe(true);
+  const again = new GuestLink(await vi.waitUntil(() => provider.connect(containerId, 0), 60_000));
+  expect(await again.call('hello', {}).finally(() => again.close())).toMatchObject({ guestId });
 });
 
 test('policies isolate every Pod, and let out only those with a network', async ({ startHost }) => {

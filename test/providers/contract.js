@@ -3,6 +3,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { GuestLink } from '../../dist/src/computers/guest-link.js';
 
 const resources = { memoryMiB: 512, cpus: 1, pids: 256, shmMiB: 64, diskMiB: 64 };
+export const SPEC = { slotId: 'c1', packages: [], resources, network: 'default' };
 
 /** A cluster tries to pull it, from a closed port of its own. */
 export const NO_IMAGE = '127.0.0.1:9/no-such-image';
@@ -12,8 +13,7 @@ export function providerContract(open, image) {
   function fresh() {
     const provider = open(randomBytes(6).toString('hex'));
     onTestFinished(() => provider.remove('c1').then(() => provider.removeVolumes('c1')));
-    const usual = { slotId: 'c1', image, packages: [], resources, network: 'default' };
-    return { provider, start: async (spec) => (await provider.start({ ...usual, ...spec })).containerId };
+    return { provider, start: async (spec) => (await provider.start({ ...SPEC, image, ...spec })).containerId };
   }
 
   async function shell(provider, containerId, script) {

@@ -59,7 +59,15 @@ test('a move that fails, or whose daemon dies, leaves the User where they were',
   const bot = await host.open();
   await sh(bot, 'echo here >/tmp/file; head -c 100M /dev/urandom >/workspace/large');
   const elsewhere = { providerId: 'second', configuration: { image: 'computerd-no-such-image' }, force: true };
-  expect(await failure(bot.computer.assign(elsewhere))).toMatchObject({ reason: 'image_missing' });
+  for (const _ of [1, 2])
+    expect(await failure(bot.computer.assign(elsewhere))).toMatchObject({ reason: 'image_missing' });
+  expect((await bot.computer.get()).checkpoints).toHaveLength(1);
+  // Force gives up nothing that the old provider can still be made to give.
+  await sh(bot, 'install -m 0 /dev/null /workspace/closed');
+  expect(await failure(bot.computer.assign({ providerId: 'second', force: true }))).toMatchObject({
+    reason: 'unreadable',
+  });
+  await sh(bot, 'rm /workspace/closed');
   expect(await sh(bot, 'cat /tmp/file')).toBe('here');
 
   const moving = host.post('computer.assign', { userId: 'user', providerId: 'second' }).catch(() => {});
@@ -68,6 +76,22 @@ test('a move that fails, or whose daemon dies, leaves the User where they were',
   await moving;
   await expect.poll(() => leftovers(host.instanceId, second)).toEqual({ containers: [], volumes: [] });
   expect(await sh(bot, 'cat /tmp/file')).toBe('here');
+});
+
+test('a daemon that dies in the switch keeps the old provider, recipe and files', async ({ startHost }) => {
+  const host = await startHost(config);
+  const bot = await host.open();
+  // This draws the switch out.
+  await sh(bot, "echo work >/workspace/file; (trap '' TERM; sleep 300) >/dev/null 2>&1 &");
+  const wish = { userId: 'user', providerId: 'second', configuration: { environment: { RECIPE: 'new' } } };
+  const moving = host.post('computer.assign', wish).catch(() => {});
+  await expect.poll(async () => (await bot.computer.get()).containerId, { interval: 10 }).toBeUndefined();
+  await host.crashAndRestart();
+  await moving;
+  const again = await host.open();
+  expect(again.opened.assignment).toEqual({ providerId: 'first', generation: 1 });
+  expect(await sh(again, 'echo $RECIPE; cat /workspace/file')).toBe('work');
+  await expect.poll(() => leftovers(host.instanceId, second)).toEqual({ containers: [], volumes: [] });
 });
 
 test('Computers share a bridge on which they cannot reach each other', async ({ startHost }) => {

@@ -125,7 +125,9 @@ export const computerMethods = {
     params: userCall.extend({
       providerId: id.optional().describe('By default the current provider, or else the default one.'),
       configuration: recipe.optional().describe('The recipe. By default the current one is kept.'),
-      force,
+      force: force.describe(
+        'Go on even if some durable files could not be stored. If the old provider cannot run the Computer, move with only what is in the store.',
+      ),
     }),
     result: assignment,
   }),

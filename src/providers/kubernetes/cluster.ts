@@ -1,7 +1,15 @@
 /** The API server, as one namespace sees it. Errors are translated here. */
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import { ApiException, CoreV1Api, KubeConfig, NetworkingV1Api } from '@kubernetes/client-node';
+import {
+  ApiException,
+  type Configuration,
+  CoreV1Api,
+  createConfiguration,
+  KubeConfig,
+  NetworkingV1Api,
+  ServerConfiguration,
+} from '@kubernetes/client-node';
 import { delay, within } from '../../protocol/async.js';
 import { ComputerError, codeOf, messageOf } from '../../protocol/errors.js';
 import { SECOND_MS } from '../../protocol/limits.js';
@@ -75,7 +83,8 @@ function open({ kubeconfig, context, namespace }: ClusterAddress): Api {
     if (context) config.setCurrentContext(context);
     const found = config.getContextObject(config.getCurrentContext());
     if (!found) throw new Error(`It has no context ${JSON.stringify(config.getCurrentContext() ?? '')}.`);
-    const [core, networking] = [config.makeApiClient(CoreV1Api), config.makeApiClient(NetworkingV1Api)];
+    const options = clientOptions(config);
+    const [core, networking] = [new CoreV1Api(options), new NetworkingV1Api(options)];
     return { config, core, networking, namespace: namespace ?? (found.namespace || 'default') };
   } catch (cause) {
     // A parser quotes the lines around its fault, and those may hold a key.
@@ -89,6 +98,25 @@ function open({ kubeconfig, context, namespace }: ClusterAddress): Api {
   }
 }
 
+/** The client's own options would keep a socket open for every request that is never answered. */
+function clientOptions(config: KubeConfig): Configuration {
+  const cluster = config.getCurrentCluster();
+  if (!cluster) throw new Error('Its context names no cluster.');
+  return createConfiguration({
+    baseServer: new ServerConfiguration(cluster.server, {}),
+    authMethods: { default: config },
+    promiseMiddleware: [
+      {
+        async pre(request) {
+          request.setSignal(AbortSignal.timeout(REQUEST_MS_MAX + SECOND_MS));
+          return request;
+        },
+        post: async (response) => response,
+      },
+    ],
+  });
+}
+
 function translate(doing: string, cause: unknown): ComputerError {
   if (!(cause instanceof ApiException)) {
     const message = `The cluster cannot be reached while ${doing}: ${codeOf(cause) ?? messageOf(cause)}`;
@@ -99,10 +127,13 @@ function translate(doing: string, cause: unknown): ComputerError {
   return new ComputerError(
     mayPass ? 'provider-unavailable' : 'provider-failure',
     `The cluster refused ${doing}: ${words}`,
-    {
-      hint: / cannot \w+ resource /.test(words) ? 'Give the daemon the Role in kubernetes/rbac.yaml.' : undefined,
-    },
+    { hint: hintFor(words) },
   );
+}
+
+function hintFor(words: string): string | undefined {
+  if (words.includes('"system:anonymous"')) return 'The kubeconfig gave no credentials. Its `tokenFile` is not read.';
+  return / cannot \w+ resource /.test(words) ? 'Give the daemon the Role in kubernetes/rbac.yaml.' : undefined;
 }
 
 /** The body is a Status, as text or parsed, unless a proxy has answered. */

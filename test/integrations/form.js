@@ -8,6 +8,8 @@ export const NAME = 'Grüße 👋';
 
 const COLOURS = { name: [255, 255, 0], code: [0, 255, 255], submit: [0, 255, 0] };
 
+const near = (...place) => place.map((pixel) => expect.closeTo(pixel, -1));
+
 /** Entering the code swaps the buttons, so a click that was aimed at Submit before the takeover would hit Cancel. */
 const FORM = `<style>input, button { position: fixed; width: 160px; height: 40px; border: 0; outline: 0 }</style>
   <form onsubmit="event.preventDefault(); done.push({ ...Object.fromEntries(new FormData(this)), by: event.submitter.id })">
@@ -18,8 +20,15 @@ const FORM = `<style>input, button { position: fixed; width: 160px; height: 40px
     <button id=cancel style="left: 1700px; top: 900px; background: #f00">Cancel</button>
   </form><script>done = []</script>`;
 
+/** Resolves once the whole form is on the screen, which can be later than the page's first animation frames. */
 export async function openForm(bot) {
   const evaluate = await openPage(bot, FORM);
+  await expect
+    .poll(async () => {
+      const { bytes } = await bot.screen.capture();
+      return [await find('code', bytes), await find('submit', bytes)];
+    })
+    .toEqual([near(1580, 320), near(380, 920)]);
   return {
     /** A human takes over and enters the code. Resolves to a function that hands back. */
     async takeOver() {
@@ -36,9 +45,9 @@ export async function sizeOf(base64) {
   return [width, height];
 }
 
-/** The middle of a control, as `[x, y]` in the screenshot. */
-export async function find(control, base64) {
-  const { data, info } = await sharp(Buffer.from(base64, 'base64')).raw().toBuffer({ resolveWithObject: true });
+/** The middle of a control, as `[x, y]` in the screenshot, which is bytes or base64. */
+export async function find(control, image) {
+  const { data, info } = await sharp(Buffer.from(image, 'base64')).raw().toBuffer({ resolveWithObject: true });
   const hits = [];
   for (let at = 0; at < data.length; at += info.channels)
     if (COLOURS[control].every((value, channel) => data[at + channel] === value)) hits.push(at / info.channels);

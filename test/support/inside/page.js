@@ -1,4 +1,5 @@
-// Serves $PAGE to a new Chromium, and passes code from POST /evaluate to it. Prints "ready <port>" once it is painted.
+// Serves $PAGE to a new Chromium, and passes code from POST /evaluate to it. Prints "ready <port>" once it has the
+// focus and is animating. Its pixels can reach the screen later.
 import { spawn } from 'node:child_process';
 import { EventEmitter, once } from 'node:events';
 import { createServer } from 'node:http';

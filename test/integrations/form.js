@@ -2,13 +2,15 @@
 import sharp from 'sharp';
 import { expect } from 'vitest';
 import { click, openPage, type } from '../support/computer.js';
+import { decode } from '../support/pixels.js';
 
 export const LARGE_SCREEN = { computer: { display: { width: 1920, height: 1080 } } };
 export const NAME = 'Grüße 👋';
 
 const COLOURS = { name: [255, 255, 0], code: [0, 255, 255], submit: [0, 255, 0] };
+const MIDDLES = { code: [1580, 320], submit: [380, 920] };
 
-const near = (...place) => place.map((pixel) => expect.closeTo(pixel, -1));
+const near = (place) => place.map((pixel) => expect.closeTo(pixel, -1));
 
 /** Entering the code swaps the buttons, so a click that was aimed at Submit before the takeover would hit Cancel. */
 const FORM = `<style>input, button { position: fixed; width: 160px; height: 40px; border: 0; outline: 0 }</style>
@@ -28,12 +30,12 @@ export async function openForm(bot) {
       const { bytes } = await bot.screen.capture();
       return [await find('code', bytes), await find('submit', bytes)];
     })
-    .toEqual([near(1580, 320), near(380, 920)]);
+    .toEqual([near(MIDDLES.code), near(MIDDLES.submit)]);
   return {
     /** A human takes over and enters the code. Resolves to a function that hands back. */
     async takeOver() {
       const { id: leaseId } = await bot.control.acquire({ ownerId: 'ada', holder: 'human' });
-      await bot.input.act({ actions: [click(1580, 320), type('4711')], leaseId, settle: true });
+      await bot.input.act({ actions: [click(...MIDDLES.code), type('4711')], leaseId, settle: true });
       return () => bot.control.release({ leaseId });
     },
     expectSubmitted: () => expect.poll(() => evaluate('done')).toEqual([{ name: NAME, code: '4711', by: 'send' }]),
@@ -47,13 +49,13 @@ export async function sizeOf(base64) {
 
 /** The middle of a control, as `[x, y]` in the screenshot, which is bytes or base64. */
 export async function find(control, image) {
-  const { data, info } = await sharp(Buffer.from(image, 'base64')).raw().toBuffer({ resolveWithObject: true });
+  const { pixels, width } = await decode(Buffer.from(image, 'base64'));
   const hits = [];
-  for (let at = 0; at < data.length; at += info.channels)
-    if (COLOURS[control].every((value, channel) => data[at + channel] === value)) hits.push(at / info.channels);
+  for (let at = 0; at < pixels.length; at += 3)
+    if (COLOURS[control].every((value, channel) => pixels[at + channel] === value)) hits.push(at / 3);
   expect(hits.length, `pixels of ${control}`).toBeGreaterThan(500);
   const mean = (of) => Math.round(hits.reduce((sum, hit) => sum + of(hit), 0) / hits.length);
-  return [mean((hit) => hit % info.width), mean((hit) => Math.floor(hit / info.width))];
+  return [mean((hit) => hit % width), mean((hit) => Math.floor(hit / width))];
 }
 
 const RECORDER = `<body style="margin: 0; width: 9000px; height: 9000px"><script>

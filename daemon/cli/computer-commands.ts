@@ -140,6 +140,7 @@ async function exec(
   if (flags.json) report(flags, result, '');
   else if (result.timedOut) console.error(`computerd: the command was killed after ${flags.timeout} s.`);
   else if (result.killedFor) console.error(`computerd: the Computer ran out of ${result.killedFor}.`);
+  else if (result.hint) console.error(`computerd: ${result.hint}`);
   else if (result.outputTruncated) console.error(`computerd: the output was cut at ${PAYLOAD_BYTES_MAX / MiB} MiB.`);
   process.exitCode = result.timedOut ? TIMED_OUT : result.exitCode;
 }

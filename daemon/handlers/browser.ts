@@ -7,10 +7,15 @@ export const browserHandlers = {
   'browser.configure': (call, { sharedLogins }) => call.browsers.configure(call, sharedLogins),
   async 'browser.clearLogins'({ browsers, computer }, { botId, leaseId }) {
     requireAssignment(computer);
+    const { leases, tenants, lifecycle } = computer;
     // It may close any Bot's browser.
-    for (const tenant of computer.tenants.list())
-      if (computer.leases.covering(tenant.botId).length > 0) computer.leases.permit(tenant.botId, leaseId);
-    await browsers.clearLogins(await computer.lifecycle.wake(), botId);
+    const admit = () =>
+      tenants.list().map((tenant) => {
+        if (leases.covering(tenant.botId).length > 0) leases.permit(tenant.botId, leaseId);
+        return { key: tenant.key, epoch: leases.epochOf(tenant.botId) };
+      });
+    admit();
+    await browsers.clearLogins(await lifecycle.wake(), botId, admit);
     return {};
   },
 } satisfies HandlersFor<'browser'>;

@@ -24,6 +24,6 @@ export const desktopHandlers = {
   'input.pointer': (call) => askDesktop(call, 'input.pointer', {}),
   'window.list': (call) => askDesktop(call, 'window.list', {}),
   'window.focus': async (call, { windowId }) => ({ revision: await focusWindow(call, windowId) }),
-  'clipboard.read': (call) => askDesktop(call, 'clipboard.read', {}),
-  'clipboard.write': (call, { text }) => askDesktop(call, 'clipboard.write', { claim: call.claim, text }),
+  'clipboard.read': (call) => askDesktop(call, 'clipboard.read', { claim: call.claim }),
+  'clipboard.write': (call, { text, leave }) => askDesktop(call, 'clipboard.write', { claim: call.claim, text, leave }),
 } satisfies HandlersFor<'screen' | 'input' | 'window' | 'clipboard'>;

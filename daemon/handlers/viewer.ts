@@ -7,13 +7,23 @@ import { computerIdOf } from '../../src/computers/ids.js';
 import { releaseLeases } from '../../src/computers/takeover.js';
 import { heldBy } from '../../src/fence/lease-rules.js';
 import { deliver, type Operation } from '../../src/fence/operation.js';
-import { delay } from '../../src/protocol/async.js';
+import { Condition, delay, onAbort } from '../../src/protocol/async.js';
 import { ComputerError } from '../../src/protocol/errors.js';
+import { MINUTE_MS, SECOND_MS } from '../../src/protocol/limits.js';
 import type { ComputerState } from '../../src/protocol/methods/computer.js';
-import type { Presence } from '../../src/protocol/methods/viewer.js';
+import type { Presence, ViewerLink } from '../../src/protocol/methods/viewer.js';
+import type { Parsed } from '../../src/protocol/methods.js';
 import type { HandlersFor, Services } from './types.js';
 
 const RETRY_MS = 250;
+
+/** A link's time passes without an event, so what depends on it is read again this often. */
+const REREAD_MS = SECOND_MS;
+
+/** A person is told this long before their link expires. */
+const EXPIRY_WARNING_MS = 5 * MINUTE_MS;
+
+type Visit = Pick<Services, 'links'> & { computer: Computer; principal: Principal };
 
 const PROGRESS: Record<ComputerState, string> = {
   unprovisioned: 'Making the Computer.',
@@ -28,10 +38,7 @@ const PROGRESS: Record<ComputerState, string> = {
 };
 
 export const viewerHandlers = {
-  'viewer.open': ({ links, principal, computer }, wish) => ({
-    ...links.open(principal, wish),
-    message: obstacleOf(computer, wish.botId),
-  }),
+  'viewer.open': openLink,
   'viewer.renew': ({ links, principal }, { ttlMs, ...naming }) => links.renew(principal, naming, ttlMs),
   async 'viewer.revoke'({ links, principal, computers }, naming) {
     await endLeasesOf(links.revoke(principal, naming), computers);
@@ -39,7 +46,7 @@ export const viewerHandlers = {
   },
 
   async 'presence.connect'(call, wish) {
-    const { computer, links, principal, sink } = call;
+    const { computer, sink } = call;
     const over = new AbortController();
     const states = changesOf(call, () => computer.lifecycle.state, over.signal);
     const reportNext = async () => {
@@ -54,13 +61,14 @@ export const viewerHandlers = {
     const reporting = wish.progress && reportRest().catch(() => {});
     const failure = await bringUp(call, wish).finally(() => over.abort());
     await reporting;
-    return { ...links.open(principal, wish), message: failure ?? obstacleOf(computer, wish.botId) };
+    const link = openLink(call, wish);
+    return { ...link, message: failure ?? link.message };
   },
 
   async 'presence.watch'(call, { botId }) {
     const { computer, principal, operation, sink } = call;
     try {
-      for await (const presence of changesOf(call, () => presenceOf(computer, botId, principal), operation.signal))
+      for await (const presence of changesOf(call, () => presenceOf(call, botId), operation.signal))
         await deliver(sink, presence);
       return {};
     } finally {
@@ -79,14 +87,28 @@ export async function endLeasesOf(link: Link, computers: Services['computers']):
     await releaseLeases(computer, { leaseId, force: true });
 }
 
-/** What `read` gives now, and again after each event of the User's that has changed it. */
+/** What `read` gives now, and again whenever that has changed. */
 async function* changesOf<T>(
   { events, computer }: Pick<Services, 'events'> & { computer: Computer },
   read: () => T,
   signal: AbortSignal,
 ): AsyncGenerator<T> {
-  let last = '';
-  for await (const _ of events.watch({ userId: computer.record.userId }, signal)) {
+  const heard = new Condition();
+  let count = 0;
+  const note = () => {
+    count++;
+    heard.notify();
+  };
+  const listen = async () => {
+    for await (const _ of events.watch({ userId: computer.record.userId }, signal)) note();
+  };
+  const reread = setInterval(note, REREAD_MS);
+  onAbort(signal, () => clearInterval(reread));
+  // If the events fail, the rereading goes on.
+  listen().catch(() => {});
+  for (let [last, seen] = ['', 0]; ; ) {
+    await heard.until(() => count > seen, signal);
+    seen = count;
     const now = read();
     if (JSON.stringify(now) === last) continue;
     last = JSON.stringify(now);
@@ -94,21 +116,28 @@ async function* changesOf<T>(
   }
 }
 
-function presenceOf({ record, lifecycle, leases, help }: Computer, botId: string, principal: Principal): Presence {
+function presenceOf({ computer, links, principal }: Visit, botId: string): Presence {
+  const { record, lifecycle, leases, help } = computer;
   const { userId, forkId, backendGeneration } = record;
   const { viewer } = principal;
   const [lease] = leases.covering(botId);
+  const expiresAt = viewer && links.expiryOf(principal);
+  const endsSoonAt = expiresAt && Date.parse(expiresAt) - Date.now() <= EXPIRY_WARNING_MS ? expiresAt : undefined;
   return {
     ...{ userId, botId, forkId, backendGeneration, state: lifecycle.state },
-    link: viewer && { control: viewer.control, scope: viewer.scope },
-    lease: lease && { id: lease.id, ownerId: lease.ownerId, holder: lease.holder, isOwn: isOwnLease(principal, lease) },
+    link: viewer && { control: viewer.control, scope: viewer.scope, endsSoonAt },
+    lease: lease && {
+      ...{ id: lease.id, ownerId: lease.ownerId, holder: lease.holder, isOwn: isOwnLease(principal, lease) },
+      canResume: links.mayResume(principal, lease) || undefined,
+    },
     helpRequests: help.list().filter((request) => request.botId === botId),
   };
 }
 
-function obstacleOf({ leases }: Computer, botId: string): string | undefined {
-  const [lease] = leases.covering(botId);
-  return lease && heldBy(lease).message;
+function openLink({ computer, links, principal }: Visit, wish: Parsed<'viewer.open'>): ViewerLink {
+  const [lease] = computer.leases.covering(wish.botId);
+  const isInTheWay = lease && !links.mayResume({ ...wish, viewer: wish }, lease);
+  return { ...links.open(principal, wish), message: isInTheWay ? heldBy(lease).message : undefined };
 }
 
 /** Starts the desktop, whoever holds it. Resolves to what was still in the way at the end of the wait, if anything. */

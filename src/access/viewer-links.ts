@@ -1,12 +1,17 @@
 import { randomUUID } from 'node:crypto';
+import { desktopOf } from '../fence/lease-rules.js';
 import { ComputerError } from '../protocol/errors.js';
+import type { Lease } from '../protocol/methods/control.js';
 import type { ViewerLink } from '../protocol/methods/viewer.js';
 import type { Parsed } from '../protocol/methods.js';
 import { requireScope } from './authorise.js';
 import type { Grant, Principal, Tokens, Viewer } from './tokens.js';
+import { isOwnLease } from './viewer-rules.js';
 
 /** Counted for each token that makes them, so that a Bot cannot use up the operator's. Another is `limit-exceeded`. */
 const LINKS_PER_USER_MAX = 1000;
+
+const OWNED_BY_LINK = / \(link [0-9a-f]{8}\)$/;
 
 export type Link = Grant & { viewer: Viewer };
 
@@ -54,6 +59,20 @@ export class ViewerLinks {
     const link = this.#find(caller, naming);
     this.#tokens.revoke(link.id);
     return link;
+  }
+
+  /** Undefined for a link that has ended. */
+  expiryOf({ id, userId }: Pick<Grant, 'id' | 'userId'>): string | undefined {
+    return this.#of(userId ?? '').find((link) => link.id === id)?.expiresAt;
+  }
+
+  /** Whether the caller is a control link for the desktop at which a link that has since expired took this lease. */
+  mayResume(
+    { viewer, userId, botId }: Pick<Grant, 'userId' | 'botId'> & { viewer?: Pick<Viewer, 'control'> },
+    lease: Lease,
+  ): boolean {
+    if (!viewer?.control || lease.holder !== 'human' || !OWNED_BY_LINK.test(lease.ownerId)) return false;
+    return (desktopOf(lease) ?? botId) === botId && !this.#of(userId ?? '').some((link) => isOwnLease(link, lease));
   }
 
   issuedBy(tokenId: string): Link[] {

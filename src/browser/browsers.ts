@@ -6,6 +6,7 @@ import type { ComputerRecord } from '../computers/records.js';
 import { deliver, type ItemSink } from '../fence/operation.js';
 import { abortable, onAbort } from '../protocol/async.js';
 import type { Parsed, Result } from '../protocol/methods.js';
+import type { Claim } from '../wire/control.js';
 import { Driver } from './driver.js';
 import { copyLogins, LoginKeeper, type LoginServices, purgeLogins } from './logins.js';
 import { WorkerProcess } from './worker-process.js';
@@ -69,10 +70,11 @@ export class Browsers {
     return { sharedLogins: result.shared };
   }
 
-  async clearLogins(backend: Backend, botId: string | undefined): Promise<void> {
+  /** `admit` is asked after the last wait, and throws if it may no longer be done. */
+  async clearLogins(backend: Backend, botId: string | undefined, admit: () => Claim[]): Promise<void> {
     const keeper = this.loginsOf(backend);
     await keeper.ready();
-    await backend.link.call('logins.clear', { key: botId && botKeyOf(botId) });
+    await backend.link.call('logins.clear', { key: botId && botKeyOf(botId), claims: admit() });
     await keeper.save();
   }
 

@@ -17,5 +17,7 @@ export interface Backend {
   readonly link: GuestLink;
   readonly tenants: Tenants;
   readonly desktops: Desktops;
+  /** For a guest that is overdue, since a command may have stopped every process. */
+  continueGuest(): Promise<void>;
   onEvent(listener: (event: GuestEvent) => void): void;
 }

@@ -228,6 +228,7 @@ export class Binding {
       link,
       tenants,
       desktops,
+      continueGuest: () => provider.continueGuest(identity.containerId),
       onEvent: (listener) => listeners.push(listener),
     };
     hooks.bound(this.#backend);

@@ -16,6 +16,8 @@ export interface Desktop {
   readonly link: GuestLink;
   /** What the Bot last saw or chose here. After a daemon restart it is unknown. */
   seen: Pick<Revision, 'target' | 'snapshotId'>;
+  /** The guest's count of dialogs at the Bot's last capture, or before its first input. */
+  dialogsSeen?: number;
 }
 
 /** One call to the guest about this desktop's display, which ends with the operation. */

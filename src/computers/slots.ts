@@ -77,7 +77,7 @@ export class Slots {
         async () => new ComputerError('provider-failure', 'The new container has ended, or does not answer.'),
       );
       await guest.link.call('bind', {
-        control: { sharedEpoch: 0, epochs: {}, suspended: [] },
+        control: { sharedEpoch: 0, epochs: {}, held: [], suspended: [] },
         disk: diskLimitsOf(settings, assignment),
       });
       return await work({ ...guest, slotId, assignment });

@@ -14,11 +14,15 @@ import { botKeyOf } from './ids.js';
 const CONFIRM_MS_MAX = 8 * SECOND_MS;
 
 export function controlOf({ ledger }: Leases): Control {
-  const suspending = ledger.leases.filter(({ suspendProcesses }) => suspendProcesses).map(({ botId }) => botId);
+  const botsUnder = (matches: (lease: Lease) => boolean) => {
+    const botIds = ledger.leases.filter(matches).map(({ botId }) => botId);
+    return botIds.every((botId) => botId !== undefined) ? botIds.map(botKeyOf) : 'all';
+  };
   return {
     sharedEpoch: ledger.sharedEpoch,
     epochs: Object.fromEntries(ledger.epochs.map(([botId, epoch]) => [botKeyOf(botId), epoch])),
-    suspended: suspending.every((botId) => botId !== undefined) ? suspending.map(botKeyOf) : 'all',
+    held: botsUnder(({ holder }) => holder === 'human'),
+    suspended: botsUnder(({ suspendProcesses }) => suspendProcesses),
   };
 }
 
@@ -36,9 +40,13 @@ export async function enforceLeases({ lifecycle, leases }: Pick<Computer, 'lifec
 }
 
 /** The lease's time counts from the answer, however long the guest takes. */
-export async function acquireLease(computer: Computer, wish: LeaseWish, signal: AbortSignal): Promise<Lease> {
+export async function acquireLease(
+  computer: Computer,
+  wish: LeaseWish,
+  { signal, resumes }: { signal: AbortSignal; resumes(lease: Lease): boolean },
+): Promise<Lease> {
   const { leases } = computer;
-  const { lease, isNew } = leases.acquire(wish);
+  const { lease, isNew } = leases.acquire(wish, resumes);
   const renew = () => leases.find(lease.id) && leases.renew(lease.id, wish.ttlMs);
   const keepAlive = setInterval(renew, wish.ttlMs / 3);
   try {

@@ -6,7 +6,7 @@ import { abortable, onAbort, Serial } from '../protocol/async.js';
 import { ComputerError } from '../protocol/errors.js';
 import type { Action } from '../protocol/methods/input.js';
 import type { Parsed } from '../protocol/methods.js';
-import type { Revision } from '../protocol/revision.js';
+import { changes, type Revision } from '../protocol/revision.js';
 import { targetOf } from '../wire/calls.js';
 import { stepsOf } from './steps.js';
 
@@ -43,6 +43,11 @@ function inTurn<T>(call: DesktopCall, work: () => Promise<T>): Promise<T> {
   return done;
 }
 
+/** Whether the caller has said that it acts on a screen that it has seen. */
+function isPinned({ expect }: DesktopCall): boolean {
+  return Object.entries(expect ?? {}).some(([field, value]) => field in changes && value !== undefined);
+}
+
 export function act(
   call: DesktopCall,
   { actions, app, capture, settle: settling = capture }: Parsed<'input.act'>,
@@ -72,7 +77,9 @@ export function act(
     signal.throwIfAborted();
     operation.step = 'sending input';
     operation.progress = undefined;
-    const acted = await askDesktop(call, 'input.act', { claim, steps, settle });
+    const { dialogsSeen } = desktop;
+    const acted = await askDesktop(call, 'input.act', { claim, steps, settle, dialogsSeen, isPinned: isPinned(call) });
+    if (!call.byHuman) desktop.dialogsSeen ??= acted.dialogsBefore;
     operation.progress = { actions: steps.length, characters: 0 };
     const revision = first ? pinTarget(call, acted.target) : { ...call.revision, ...desktop.seen };
     return { actionsRun: steps.length, revision, settled: acted.settled };

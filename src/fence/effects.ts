@@ -125,11 +125,11 @@ async function attempt(
   return result;
 }
 
-/** The guards on the target are passed before anything is injected. */
+/** A guard on the target may also stop a batch halfway, which has then run. */
 function wasRefused({ retryable, code, reason, progress }: ComputerError): boolean {
   const byGuard =
     code === 'target-mismatch' || reason === changes.target.reason || reason === changes.snapshotId.reason;
-  return retryable || (byGuard && progress?.actions === 0);
+  return retryable || (byGuard && progress?.actions === 0 && !progress.characters);
 }
 
 function replay(record: Exclude<EffectRecord, { status: 'refused' }>): unknown {

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import type { Announce } from '../events/event-log.js';
 import { abortable, within } from '../protocol/async.js';
-import type { HelpOutcome, HelpRequest } from '../protocol/methods/control.js';
-import { covers } from './lease-rules.js';
+import type { HelpOutcome, HelpRequest, Lease } from '../protocol/methods/control.js';
+import { desktopOf } from './lease-rules.js';
 import type { Leases } from './leases.js';
 
 /** The Bots of one Computer that are waiting for a human. A request lasts as long as its call. */
@@ -25,12 +25,12 @@ export class HelpDesk {
     signal: AbortSignal,
   ): Promise<HelpOutcome> {
     const request = { id: randomUUID(), botId, reason, expiresAt: new Date(Date.now() + timeoutMs).toISOString() };
-    const isHumanThere = () => this.#leases.covering(botId).some(({ holder }) => holder === 'human');
+    const isHelper = (lease: Lease) => this.#isShown(request, lease);
+    const isHelperThere = () => this.#leases.covering(botId).some(isHelper);
     let stop = () => {};
     const left = new Promise<HelpOutcome>((resolve) => {
       stop = this.#leases.onChange(({ ended, how }) => {
-        const humanLeft = ended.some((lease) => lease.holder === 'human' && covers(lease, botId));
-        if (humanLeft && !isHumanThere()) resolve(how === 'released' ? 'handed-back' : 'expired');
+        if (ended.some(isHelper) && !isHelperThere()) resolve(how === 'released' ? 'handed-back' : 'expired');
       });
     });
 
@@ -38,12 +38,19 @@ export class HelpDesk {
     try {
       this.#pending.add(request);
       this.#announce({ type: 'help.requested', request }, botId);
-      outcome = await within(timeoutMs, abortable(left, signal), () => (isHumanThere() ? 'expired' : 'unanswered'));
+      outcome = await within(timeoutMs, abortable(left, signal), () => (isHelperThere() ? 'expired' : 'unanswered'));
       return outcome;
     } finally {
       stop();
       this.#pending.delete(request);
       this.#announce({ type: 'help.ended', request, outcome: outcome ?? 'withdrawn' }, botId);
     }
+  }
+
+  /** A person is shown the requests of the desktop that they are at. One who names none has come for the only Bot that asks. */
+  #isShown({ botId }: HelpRequest, lease: Lease): boolean {
+    if (lease.holder !== 'human') return false;
+    const desktop = desktopOf(lease);
+    return desktop === undefined ? this.list().every((other) => other.botId === botId) : desktop === botId;
   }
 }

@@ -10,16 +10,22 @@ export function covers(lease: Pick<Lease, 'botId'>, botId: string | undefined): 
   return lease.botId === undefined || botId === undefined || lease.botId === botId;
 }
 
+/** The Bot whose desktop the holder is at, if that is known. */
+export function desktopOf({ botId, viaBotId }: Pick<Lease, 'botId' | 'viaBotId'>): string | undefined {
+  return botId ?? viaBotId;
+}
+
 export type Ruling = { refusedBy: Lease } | { held: Lease } | { displaces: Lease[] };
 
-/** A human displaces an agent, and nobody else displaces anyone. An owner is never in its own way. */
-export function rule(leases: readonly Lease[], wish: LeaseWish): Ruling {
+/** A human displaces an agent, and a human whose lease the wish `resumes`. An owner is never in its own way. */
+export function rule(leases: readonly Lease[], wish: LeaseWish, resumes = (_: Lease) => false): Ruling {
   const isOwn = ({ ownerId, holder }: Lease) => ownerId === wish.ownerId && holder === wish.holder;
   const held = leases.find((lease) => isOwn(lease) && lease.botId === wish.botId);
   if (held) return { held };
   const rivals = leases.filter((lease) => !isOwn(lease) && covers(lease, wish.botId));
   const refusedBy =
-    rivals.find(({ holder }) => holder === 'human') ?? (wish.holder === 'agent' ? rivals[0] : undefined);
+    rivals.find((rival) => rival.holder === 'human' && !resumes(rival)) ??
+    (wish.holder === 'agent' ? rivals[0] : undefined);
   return refusedBy ? { refusedBy } : { displaces: rivals };
 }
 

@@ -78,8 +78,8 @@ export class Leases {
     return own;
   }
 
-  acquire(wish: LeaseWish): { lease: Lease; isNew: boolean } {
-    const ruling = rule(this.ledger.leases, wish);
+  acquire(wish: LeaseWish, resumes?: (lease: Lease) => boolean): { lease: Lease; isNew: boolean } {
+    const ruling = rule(this.ledger.leases, wish, resumes);
     if ('refusedBy' in ruling) throw heldBy(ruling.refusedBy);
     if ('held' in ruling) return { lease: this.#extend({ ...ruling.held, ...wish }), isNew: false };
     const granted = withExpiry({ id: randomUUID(), ...wish });

@@ -1,6 +1,6 @@
-import { onAbort } from '../protocol/async.js';
+import { Condition, onAbort } from '../protocol/async.js';
 import { invalidated } from '../protocol/revision.js';
-import type { Claim, Control } from '../wire/control.js';
+import { type Claim, type Control, OWN_CLAIM } from '../wire/control.js';
 
 /** Throws if the work may not go on. Called in the same turn as the act that it guards, so nothing comes in between. */
 export type Guard = () => void;
@@ -11,9 +11,18 @@ export interface Turn {
   signal: AbortSignal;
 }
 
+type Epochs = Pick<Control, 'sharedEpoch' | 'epochs'>;
+
+function epochIn({ sharedEpoch, epochs }: Epochs, key: string): number {
+  return Math.max(sharedEpoch, epochs[key] ?? 0);
+}
+
 /** The guest's side of the fence. The host's own checks come a round trip too late for work that is already here. */
 export class Gate {
-  #control: Control = { sharedEpoch: 0, epochs: {}, suspended: [] };
+  #control: Epochs = { sharedEpoch: 0, epochs: {} };
+  /** The epochs whose handover is complete. */
+  #opened = this.#control;
+  readonly #changed = new Condition();
   #closed = false;
   readonly #passing = new Map<AbortController, Claim>();
   readonly #awaited = new Map<Promise<unknown>, Turn>();
@@ -23,10 +32,10 @@ export class Gate {
   }
 
   epochOf(key: string): number {
-    return Math.max(this.#control.sharedEpoch, this.#control.epochs[key] ?? 0);
+    return epochIn(this.#control, key);
   }
 
-  /** Runs work for as long as its claim holds and the host has not cancelled it. */
+  /** Runs work for as long as its claim holds and the host has not cancelled it. It waits for its epoch to open. */
   async pass<T>(claim: Claim, cancelled: AbortSignal, work: (turn: Turn) => Promise<T>): Promise<T> {
     const controller = new AbortController();
     const stop = onAbort(cancelled, () => controller.abort(cancelled.reason));
@@ -34,12 +43,21 @@ export class Gate {
     this.#passing.set(controller, claim);
     try {
       this.#judge(controller, claim);
+      const isOpen = () => claim.key === OWN_CLAIM.key || claim.epoch <= epochIn(this.#opened, claim.key);
+      if (!isOpen()) await this.#changed.until(isOpen, signal);
       signal.throwIfAborted();
       return await work({ signal, guard: () => signal.throwIfAborted() });
     } finally {
       stop();
       this.#passing.delete(controller);
     }
+  }
+
+  /** As `pass`, for work that needs all of these claims. */
+  passAll<T>([claim, ...others]: Claim[], cancelled: AbortSignal, work: (turn: Turn) => Promise<T>): Promise<T> {
+    return this.pass(claim ?? OWN_CLAIM, cancelled, (turn) =>
+      others.length > 0 ? this.passAll(others, turn.signal, work) : work(turn),
+    );
   }
 
   /** Marks work that takes time to stop, such as a command that must be killed, so that a change waits for its end. */
@@ -49,10 +67,16 @@ export class Gate {
   }
 
   /** Stale work is void at once. Resolves when it has ended. */
-  set(control: Control): Promise<unknown> {
+  set(control: Epochs): Promise<unknown> {
     this.#control = control;
     for (const [controller, claim] of this.#passing) this.#judge(controller, claim);
     return Promise.allSettled([...this.#awaited].flatMap(([work, turn]) => (turn.signal.aborted ? [work] : [])));
+  }
+
+  /** The desktops are ready for work under these epochs. */
+  open(control: Epochs): void {
+    this.#opened = control;
+    this.#changed.notify();
   }
 
   /** This backend is being replaced, and takes no more work. */

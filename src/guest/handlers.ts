@@ -8,6 +8,7 @@ import { Browsers } from './browser/browsers.js';
 import { browserHandlers } from './browser/handlers.js';
 import { installOpener } from './browser/opener.js';
 import { Desktops } from './desktop/desktops.js';
+import { desktopHandlers } from './desktop/handlers.js';
 import { examine } from './doctor.js';
 import { DiskGuard } from './files/disk-guard.js';
 import { rootHandlers } from './files/handlers.js';
@@ -24,7 +25,6 @@ import { Suspensions } from './processes/suspensions.js';
 import { terminate, userProcesses } from './processes/tree.js';
 import type { Handlers } from './server.js';
 import { treeHandlers } from './trees/handlers.js';
-import { activate, focusOf, listWindows } from './x/windows.js';
 
 /** How long programs get to save their work before an orderly stop. */
 const QUIESCE_GRACE_MS = 5 * SECOND_MS;
@@ -34,14 +34,16 @@ export function createHandlers(): Handlers {
   // An event without a listener is dropped: a host that binds asks for the desktops and scans every root.
   let listener: ((event: GuestEvent) => void) | undefined;
   const report = (event: GuestEvent) => listener?.(event);
-  const desktops = new Desktops(report);
   const roots = new Roots(report);
   const gate = new Gate();
   const processes = new BackgroundProcesses((process) => gate.isClosed || report({ type: 'process-exited', process }));
   const browsers = new Browsers();
   browsers.jars.on('changed', () => report({ type: 'logins-changed' }));
-  installOpener(desktops, browsers);
   const suspensions = new Suspensions();
+  // Nothing but such a signal stops the guest itself.
+  process.on('SIGCONT', () => suspensions.reassert());
+  const desktops = new Desktops(report, { gate, suspensions, isBrowser: (pid) => browsers.hasSession(pid) });
+  installOpener(desktops, browsers);
   const handover = new Handover(gate, desktops, processes, suspensions);
   const isDisplay = (pid: number) => desktops.list().some((desktop) => desktop.pids().includes(pid));
   // A browser writes only its profile and the Bot's directory, and no checkpoint holds those.
@@ -75,39 +77,16 @@ export function createHandlers(): Handlers {
       return {};
     },
 
-    'desktop.open': async (params) => ({ displayId: (await desktops.open(params)).displayId }),
+    async 'desktop.open'(params) {
+      const desktop = await desktops.open(params);
+      await handover.follow(desktop);
+      return { displayId: desktop.displayId };
+    },
     async 'desktop.close'({ displayId }) {
       const desktop = desktops.get(displayId);
       await browsers.close(desktop.key);
       desktop.close();
       await desktop.exited;
-      return {};
-    },
-
-    'screen.pull': ({ displayId, after }, { emit }) => desktops.get(displayId).framebuffer.pull(after, emit),
-    async 'screen.wait'({ displayId, after }, { signal }) {
-      await desktops.get(displayId).framebuffer.waitForDamage(after, signal);
-      return {};
-    },
-    'screen.cursor': async ({ displayId }) => ({ cursor: await desktops.get(displayId).framebuffer.cursor() }),
-    'screen.pointer': ({ displayId }, { emit, signal }) =>
-      desktops.get(displayId).framebuffer.followCursor(emit, signal),
-
-    'input.act': (params, { signal }) =>
-      gate.pass(params.claim, signal, (turn) => desktops.get(params.displayId).hands.act(params, turn)),
-    async 'input.pointer'({ displayId }) {
-      const { rootX, rootY } = await desktops.get(displayId).x.pointer();
-      return { x: rootX, y: rootY };
-    },
-    'window.list': async ({ displayId }) => ({ windows: await listWindows(desktops.get(displayId).x) }),
-    'window.focused': async ({ displayId }) => ({ focus: await focusOf(desktops.get(displayId).x) }),
-    async 'window.focus'({ displayId, claim, windowId }, { signal }) {
-      const { x, windowManager } = desktops.get(displayId);
-      return { focus: await gate.pass(claim, signal, (turn) => activate(x, windowManager, windowId, turn)) };
-    },
-    'clipboard.read': async ({ displayId }) => ({ text: await desktops.get(displayId).clipboard.read() }),
-    async 'clipboard.write'({ displayId, claim, text }, { signal }) {
-      await gate.pass(claim, signal, () => desktops.get(displayId).clipboard.write(text));
       return {};
     },
 
@@ -140,6 +119,7 @@ export function createHandlers(): Handlers {
     'port.open': openPort,
 
     freeze: (_, { signal, emit }) => freezer.freeze(signal, () => emit({})),
+    ...desktopHandlers(desktops, gate),
     ...treeHandlers(),
     ...rootHandlers(roots),
     ...browserHandlers(browsers, desktops, gate),

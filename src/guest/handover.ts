@@ -1,5 +1,7 @@
-import { Serial } from '../protocol/async.js';
+import { Serial, within } from '../protocol/async.js';
+import { SECOND_MS } from '../protocol/limits.js';
 import type { Control } from '../wire/control.js';
+import type { Desktop } from './desktop/desktop.js';
 import type { Desktops } from './desktop/desktops.js';
 import type { Gate } from './gate.js';
 import type { BackgroundProcesses } from './processes/background.js';
@@ -8,6 +10,9 @@ import { startedBy } from './processes/tree.js';
 
 /** Stands for every Bot. No key is empty. */
 const EVERYONE = '';
+
+/** An X server that takes longer is not waited for. Work on its desktop waits, as that of a stuck server must. */
+const HOLD_MS_MAX = 3 * SECOND_MS;
 
 /** What happens on the Computer when control changes hands. */
 export class Handover {
@@ -18,6 +23,7 @@ export class Handover {
   readonly #suspensions: Suspensions;
   /** The epoch under which each key's processes were stopped. What a lease's holder starts later is left running. */
   readonly #stopped = new Map<string, number>();
+  #held: Control['held'] = [];
 
   constructor(gate: Gate, desktops: Desktops, processes: BackgroundProcesses, suspensions: Suspensions) {
     this.#suspensions = suspensions;
@@ -29,13 +35,22 @@ export class Handover {
   async apply(control: Control): Promise<void> {
     const before = this.#desktops.list().map((desktop) => ({ desktop, epoch: this.#gate.epochOf(desktop.key) }));
     const ended = this.#gate.set(control);
+    this.#held = control.held;
     const changed = before.filter(({ desktop, epoch }) => epoch !== this.#gate.epochOf(desktop.key));
     const drained = Promise.all([ended, ...changed.map(({ desktop }) => desktop.hands.letGo())]);
     // Suspension comes last, since a stopped application could not read its keys.
     await this.#steps.run(async () => {
       await drained;
+      const followed = Promise.allSettled(this.#desktops.list().map((desktop) => this.follow(desktop)));
+      await within(HOLD_MS_MAX, followed, () => {});
       this.#suspend(control.suspended === 'all' ? [EVERYONE] : control.suspended);
+      this.#gate.open(control);
     });
+  }
+
+  /** Gives the desktop to the human who holds it, or back to its Bot. */
+  follow({ key, hold }: Desktop): Promise<void> {
+    return hold.set(this.#held === 'all' || this.#held.includes(key));
   }
 
   #suspend(keys: string[]): void {

@@ -1,6 +1,8 @@
 import { ComputerError, type ErrorCode } from '../protocol/errors.js';
+import { UNREAD } from './sight.js';
 
 const LOOK = 'Take a new screenshot, and decide again from what it shows.';
+const READ = 'Decide again from what that look shows.';
 const WAIT = 'Wait a few seconds, and try again.';
 const GIVE_UP = 'Trying again will not help. Tell the user.';
 
@@ -34,6 +36,11 @@ export function isFenced(error: unknown): error is ComputerError {
   return error instanceof ComputerError && (error.code === 'revision-invalidated' || error.reason === 'lease_held');
 }
 
+/** The action was sent in the same turn as the look that shows a change. */
+export function isUnread(error: unknown): boolean {
+  return isFenced(error) && error.message.endsWith(UNREAD);
+}
+
 /** An error as a model is told it: the cause, and then what to do. */
 export function refusalText(thrown: unknown): string {
   const error = ComputerError.from(thrown);
@@ -41,5 +48,6 @@ export function refusalText(thrown: unknown): string {
   const isHeld = reason === 'lease_held';
   const next = retryable && !isFenced(error) ? WAIT : NEXT_STEPS[isHeld ? 'human-control-active' : code];
   const hints = hint && !isHeld && HINTED.includes(code) ? [hint] : [];
-  return [`${code}${reason ? ` (${reason})` : ''}: ${message}`, ...hints, next].join('\n');
+  const cause = `${code}${reason ? ` (${reason})` : ''}: ${message}`;
+  return [cause, ...hints, isUnread(error) ? READ : next].join('\n');
 }

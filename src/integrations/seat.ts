@@ -6,33 +6,17 @@ import type { Rectangle, Size } from '../protocol/fields.js';
 import type { ActionInput } from '../protocol/methods/input.js';
 import type { Capture } from '../protocol/methods/screen.js';
 import type { Result } from '../protocol/methods.js';
-import type { Revision, WatchedField } from '../protocol/revision.js';
 import { parseRequest } from '../protocol/validation.js';
 import { type Caller, callerOf } from './caller.js';
+import { Sight } from './sight.js';
 import { DEFAULT_MAX_SIZE, maxSize, type Point, Viewport } from './viewport.js';
 
 /** How often a look that waits for the desktop asks again. */
 const RETRY_MS = 200;
 
-type Pin = Pick<Revision, WatchedField>;
-
-/** What a model last saw. Its actions are pinned to this, and to nothing before it has looked. */
-export interface Sight {
-  /** Its last screenshot, for what depends on pixels. */
-  screen?: Pin;
-  /** That, or a later snapshot of a page, for the browser and commands. */
-  any?: Pin;
-  /** Of the display, once that is known. */
-  size?: Size;
-}
-
 export interface SeatOptions {
   /** A larger screen is shown shrunk to fit this, and coordinates are scaled back. 1280x800 by default. */
   maxSize?: Size;
-}
-
-export function pinOf({ backendGeneration, controlEpoch, displayId }: Revision): Pin {
-  return { backendGeneration, controlEpoch, displayId };
 }
 
 /** One model's place at one Bot's desktop. It deals in the pixels of its screenshots, and acts only on what it saw. */
@@ -43,7 +27,7 @@ export class Seat {
 
   constructor(call: Caller, options: SeatOptions & { sight?: Sight }) {
     this.call = call;
-    this.sight = options.sight ?? {};
+    this.sight = options.sight ?? new Sight();
     this.#limit = parseRequest(z.object({ maxSize: maxSize.default(DEFAULT_MAX_SIZE) }), options).maxSize;
   }
 
@@ -53,7 +37,8 @@ export class Seat {
   }
 
   /** A screenshot. For up to `waitMs` it waits for a desktop that is held or away. */
-  async look(signal?: AbortSignal, waitMs = 0): Promise<Capture> {
+  async look(signal?: AbortSignal, waitMs = 0): Promise<Capture & { screenId: string }> {
+    let newDialog: string | undefined;
     for (const deadline = Date.now() + waitMs; ; ) {
       const capture = await this.call('screen.capture', { maxWidth: this.size.width }, signal).catch(async (error) => {
         if (!(error instanceof ComputerError && error.retryable) || Date.now() >= deadline) throw error;
@@ -63,15 +48,15 @@ export class Seat {
       signal?.throwIfAborted();
       // The display's size is learnt from a capture, and a new recipe may have changed it.
       this.sight.size = { width: capture.region.width, height: capture.region.height };
+      newDialog ??= capture.newDialog;
       if (capture.width !== this.size.width) continue;
-      this.sight.screen = this.sight.any = pinOf(capture.revision);
-      return capture;
+      return { ...capture, newDialog, screenId: this.sight.show(capture.revision, { hasPixels: true, newDialog }) };
     }
   }
 
   /** A part of the last screenshot, enlarged. It is no new look, since it does not show the rest. */
   async zoom(part: Rectangle, signal?: AbortSignal): Promise<Capture> {
-    const expect = this.sight.screen ?? this.sight.any;
+    const expect = this.sight.pinForZoom();
     const viewport = await this.#viewport(signal);
     const region = viewport.regionToDisplay(part);
     return this.call('screen.capture', { region, fit: viewport.boxFor(region), expect }, signal);
@@ -86,15 +71,18 @@ export class Seat {
   async act(
     actions: ActionInput[],
     { look = false, app, signal }: { look?: boolean; app?: string; signal?: AbortSignal },
-  ): Promise<Result<'input.act'>> {
-    const expect = this.sight.screen ?? this.sight.any;
+  ): Promise<Result<'input.act'> & { screenId?: string }> {
+    const expect = this.sight.pinForInput();
     const viewport = await this.#viewport(signal);
     const after = look ? { capture: { maxWidth: viewport.size.width } } : { settle: true };
     const scaled = actions.map((action) => viewport.actionToDisplay(action));
     const acted = await this.call('input.act', { actions: scaled, app, expect, ...after }, signal);
-    this.sight.screen ??= pinOf(acted.revision);
-    if (acted.capture) this.sight.any = pinOf(acted.revision);
-    return acted;
+    const { revision, capture } = acted;
+    this.sight.assume(revision, { hasPixels: true });
+    return {
+      ...acted,
+      screenId: capture && this.sight.show(revision, { hasPixels: true, newDialog: capture.newDialog }),
+    };
   }
 
   async #viewport(signal?: AbortSignal): Promise<Viewport> {
@@ -106,10 +94,16 @@ export class Seat {
 const sights = new WeakMap<TenantHandle, Sight>();
 
 /** The tools that are made from one handle serve one conversation, and so share what its model has seen. */
-export function seatAt(bot: TenantHandle, options: SeatOptions = {}): Seat {
+export function sightOf(bot: TenantHandle): Sight {
   if (typeof bot?.opened?.screen !== 'object')
     throw new ComputerError('invalid-request', 'Pass the handle that `await client.open(…)` gives.');
-  const sight = sights.get(bot) ?? { size: bot.opened.screen };
+  const sight = sights.get(bot) ?? new Sight();
+  sight.size ??= bot.opened.screen;
   sights.set(bot, sight);
+  return sight;
+}
+
+export function seatAt(bot: TenantHandle, options: SeatOptions = {}): Seat {
+  const sight = sightOf(bot);
   return new Seat(callerOf(bot), { maxSize: options.maxSize, sight });
 }

@@ -9,6 +9,7 @@ import type { ProcessInfo } from '../protocol/methods/process.js';
 import type { Parsed, Result } from '../protocol/methods.js';
 import type { ProcessFacts } from '../wire/processes.js';
 import { commandFor, type PlacedCall } from './command.js';
+import { hintFor } from './hints.js';
 import type { ProcessRecord, ProcessTable } from './process-table.js';
 
 /** Background processes. The guest runs them; the table remembers them for when it is gone. */
@@ -50,16 +51,20 @@ export class BackgroundProcesses {
 
   async list({ record, lifecycle }: Computer, botId: string): Promise<ProcessInfo[]> {
     const backend = await lifecycle.running();
-    if (backend) await this.#refresh(backend);
-    return this.#table.list(record.id, botKeyOf(botId)).map((process) => describe(process, record));
+    const live = backend ? await this.#refresh(backend) : [];
+    return this.#table.list(record.id, botKeyOf(botId)).map((process) => describe(process, record, live));
   }
 
   async inspect(
-    { record, lifecycle }: Computer,
+    { record, lifecycle, activity }: Computer,
     { botId, processId, tailBytes }: Parsed<'process.inspect'>,
   ): Promise<Result<'process.inspect'>> {
     const key = botKeyOf(botId);
-    const backend = await lifecycle.running();
+    // Whoever asks after a process that has not ended is waiting for it.
+    const known = this.#table.find(record.id, key, processId);
+    const isAwaited = known !== undefined && describe(known, record, []).alive;
+    if (isAwaited) activity.touch(botId);
+    const backend = await (isAwaited && record.state === 'paused' ? lifecycle.adopt() : lifecycle.running());
     const live = await backend?.link.call('process.inspect', { key, processId, tailBytes });
     if (backend && live?.process) this.#record(backend, live.process);
     const process = this.#table.find(record.id, key, processId);
@@ -70,7 +75,7 @@ export class BackgroundProcesses {
     }
     const recorded = Buffer.from(process.exit?.logTail ?? '');
     return {
-      ...describe(process, record),
+      ...describe(process, record, live?.process ? [live.process] : []),
       logTail: live?.logTail ?? recorded.subarray(Math.max(0, recorded.length - tailBytes)).toString(),
     };
   }
@@ -87,8 +92,10 @@ export class BackgroundProcesses {
     return this.inspect(computer, params);
   }
 
-  async #refresh(backend: Backend): Promise<void> {
-    for (const facts of (await backend.link.call('process.list', {})).processes) this.#record(backend, facts);
+  async #refresh(backend: Backend): Promise<ProcessFacts[]> {
+    const { processes } = await backend.link.call('process.list', {});
+    for (const facts of processes) this.#record(backend, facts);
+    return processes;
   }
 
   #record({ computerId, userId, forkId, generation, tenants }: Backend, facts: ProcessFacts): void {
@@ -107,15 +114,22 @@ function launched({ processId, pid, logPath, generation, cwd, startedAt }: Proce
   return { processId, pid, logPath, generation, cwd, startedAt };
 }
 
-function describe(process: ProcessRecord, { backend, backendGeneration }: ComputerRecord): ProcessInfo {
-  const { exit, generation } = process;
+function describe(
+  process: ProcessRecord,
+  { backend, backendGeneration, state }: ComputerRecord,
+  live: ProcessFacts[],
+): ProcessInfo {
+  const { exit, generation, launchId } = process;
+  const isStopped = live.some((facts) => facts.launchId === launchId && facts.isStopped);
   const status = exit ? 'exited' : backend && backendGeneration === generation ? 'running' : 'unknown';
   return {
     ...launched(process),
     status,
     alive: status === 'running',
+    paused: status === 'running' && (state === 'paused' || isStopped),
     exitCode: exit?.exitCode,
     signal: exit?.signal,
     killedFor: exit?.killedFor,
+    hint: hintFor(exit?.exitCode),
   };
 }

@@ -1,9 +1,14 @@
 import { unintelligible } from '../computers/guest-link.js';
 import { deliver, type ItemSink } from '../fence/operation.js';
+import { SECOND_MS } from '../protocol/limits.js';
 import type { OutputChunk } from '../protocol/methods/exec.js';
 import type { Parsed, Result } from '../protocol/methods.js';
 import { ByteSink } from '../wire/byte-sink.js';
 import { commandFor, type PlacedCall } from './command.js';
+import { hintFor } from './hints.js';
+
+/** A guest that runs has ended a command by this long after its timeout. */
+const OVERDUE_MS = SECOND_MS;
 
 export async function runCommand(
   call: PlacedCall,
@@ -21,10 +26,15 @@ export async function runCommand(
 
   operation.step = 'running the command';
   const request = { ...commandFor(call, params), stdin, timeoutMs, maxOutputBytes };
-  const ended = await backend.link.call('exec', request, { signal: operation.signal, onItem });
+  // If this fails, the link's heartbeat gives the guest up.
+  const overdue = setTimeout(() => backend.continueGuest().catch(() => {}), timeoutMs + OVERDUE_MS);
+  const ended = await backend.link
+    .call('exec', request, { signal: operation.signal, onItem })
+    .finally(() => clearTimeout(overdue));
   operation.progress = { started: true };
   return {
     ...ended,
+    hint: hintFor(ended.exitCode),
     stdout: output.stdout.take(),
     stderr: output.stderr.take(),
     outputTruncated: Math.max(ended.stdoutBytes, ended.stderrBytes) > maxOutputBytes,

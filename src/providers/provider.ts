@@ -48,6 +48,8 @@ export interface Provider {
   start(spec: ContainerSpec): Promise<StartedContainer>;
   /** A stream to the guest, which may take `waitMs` to start listening. Undefined if the container is not running. */
   connect(containerId: string, waitMs: number): Promise<Duplex | undefined>;
+  /** Continues a guest that a signal has stopped. No process in the container is left to do that. */
+  continueGuest(containerId: string): Promise<void>;
   inspect(containerId: string): Promise<ContainerFacts>;
   /** Freezes every process. Streams to the guest stay open. Needs the capability. */
   pause(containerId: string): Promise<void>;

@@ -3,8 +3,7 @@ import type { Desktop } from '../computers/desktops.js';
 import { trust } from '../computers/guest-link.js';
 import { Serial } from '../protocol/async.js';
 import type { Rectangle } from '../protocol/fields.js';
-import type { Target } from '../protocol/revision.js';
-import type { Cursor } from '../wire/calls.js';
+import type { CallResult, Cursor } from '../wire/calls.js';
 import { area } from '../wire/rectangles.js';
 import { BandedPng } from './banded-png.js';
 import { drawCursor, type Encoded, type Encoding, encode } from './encoder.js';
@@ -19,6 +18,8 @@ export interface View extends Encoding {
   cursor?: Cursor;
 }
 
+type Shown = Omit<CallResult<'screen.pull'>, 'serial'>;
+
 /** Keeps a shadow frame in step with one display, and remembers the encodings of it until it changes. */
 export class Mirror {
   readonly desktop: Desktop;
@@ -27,7 +28,7 @@ export class Mirror {
   readonly #pulls = new Serial();
   readonly #listeners = new Set<(changed: Rectangle[]) => void>();
   readonly #encodings = new Map<string, Promise<Encoded>>();
-  #nextPull?: Promise<Target | undefined>;
+  #nextPull?: Promise<Shown>;
   /** The guest's number for what the shadow frame holds. */
   #serial = -1;
 
@@ -38,10 +39,10 @@ export class Mirror {
   }
 
   /**
-   * Brings the frame up to date, and resolves to the target that it shows. Callers share a pull only if it has not begun,
+   * Brings the frame up to date, and resolves to what it shows. Callers share a pull only if it has not begun,
    * so none gets a frame older than its call.
    */
-  refresh(): Promise<Target | undefined> {
+  refresh(): Promise<Shown> {
     this.#nextPull ??= this.#pulls.run(() => {
       this.#nextPull = undefined;
       return this.#pull();
@@ -83,11 +84,11 @@ export class Mirror {
     return encode(picture, { format, quality }, width);
   }
 
-  async #pull(): Promise<Target | undefined> {
+  async #pull(): Promise<Shown> {
     const { link, displayId } = this.desktop;
     const update = this.frame.update();
     const onItem = (patch: Patch) => trust('screen.pull', () => update.add(patch));
-    const { serial, target } = await link.call('screen.pull', { displayId, after: this.#serial }, { onItem });
+    const { serial, ...shown } = await link.call('screen.pull', { displayId, after: this.#serial }, { onItem });
     const changed = update.commit();
     const isFirst = this.#serial < 0;
     this.#serial = serial;
@@ -95,6 +96,6 @@ export class Mirror {
     for (const region of changed) this.#png.invalidate(region);
     // Nobody has seen the blank frame that the first pull replaces.
     if (changed.length > 0 && !isFirst) for (const listener of this.#listeners) listener(changed);
-    return target;
+    return shown;
   }
 }

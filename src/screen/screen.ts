@@ -10,7 +10,8 @@ import type { Capture, CaptureOptions, Frame, WatchOptions } from '../protocol/m
 import type { WindowInfo } from '../protocol/methods/window.js';
 import { widthInside } from '../protocol/sizes.js';
 import { targetOf } from '../wire/calls.js';
-import { contains } from '../wire/rectangles.js';
+import { unseenDialog } from '../wire/dialogs.js';
+import { area, contains } from '../wire/rectangles.js';
 import { Broadcast } from './broadcast.js';
 import { mediaTypeOf } from './encoder.js';
 import { Mirror } from './mirror.js';
@@ -66,7 +67,7 @@ class Screen {
     operation.step = 'reading the screen';
     const focused = () => askDesktop(call, 'window.focused', {});
     const pointer = options.cursor ? askDesktop(call, 'screen.cursor', {}) : undefined;
-    const [found, drawn, target] = await abortable(
+    const [found, drawn, { target, dialogs }] = await abortable(
       Promise.all([options.window ? focused() : undefined, pointer, this.#mirror.refresh()]),
       signal,
     );
@@ -83,6 +84,11 @@ class Screen {
         checkRevision({ target: targetOf(found) }, { target: later });
     }
     const revision = pinTarget(call, target, randomUUID());
+    const { desktop } = call;
+    const dialog = call.byHuman ? undefined : unseenDialog(dialogs, desktop.dialogsSeen ?? dialogs.count);
+    // A part of the screen need not show a dialog.
+    const isPartial = options.region !== undefined && area(region) < area(size) && desktop.dialogsSeen !== undefined;
+    if (!call.byHuman && !isPartial) desktop.dialogsSeen = dialogs.count;
     return {
       ...encoded,
       mediaType: mediaTypeOf(options.format),
@@ -90,6 +96,7 @@ class Screen {
       display: tenant.display,
       capturedAt,
       revision,
+      newDialog: dialog?.title,
     };
   }
 

@@ -11,6 +11,7 @@ import { windowInfo } from '../protocol/methods/window.js';
 import { type Target, target } from '../protocol/revision.js';
 import { browserState, LOGINS_BYTES_MAX, tabCommand } from './browser.js';
 import { claim, control } from './control.js';
+import { dialogNews } from './dialogs.js';
 import { described, obstacle, relativePath, replacement, stamp } from './files.js';
 import { step } from './input.js';
 import { command, exit, PROCESSES_KEPT_MAX, processFacts, workplace } from './processes.js';
@@ -98,7 +99,7 @@ export const guestCalls = {
   'screen.pull': {
     params: onDisplay.extend({ after: z.int() }),
     item: rectangle.extend({ runs: bytes }),
-    result: z.object({ serial: z.int(), target: target.optional() }),
+    result: z.object({ serial: z.int(), target: target.optional(), dialogs: dialogNews }),
   },
   /** Answers once something has been drawn since the pull numbered `after`. */
   'screen.wait': { params: onDisplay.extend({ after: z.int() }), result: empty },
@@ -110,16 +111,23 @@ export const guestCalls = {
     params: onDisplay.extend({
       claim,
       steps: z.array(step),
+      /** Refuse keys if a dialog has come up by itself since this count. With `isPinned`, clicks too. */
+      dialogsSeen: z.int().optional(),
+      isPinned: z.boolean().optional(),
       settle: z.object({ quietMs: z.int(), timeoutMs: z.int() }).optional(),
     }),
-    result: z.object({ target: target.optional(), settled: z.boolean().optional() }),
+    result: z.object({ target: target.optional(), settled: z.boolean().optional(), dialogsBefore: z.int() }),
   },
   'input.pointer': { params: onDisplay, result: z.object({ x: z.int(), y: z.int() }) },
   'window.list': { params: onDisplay, result: z.object({ windows: z.array(windowInfo).max(WINDOWS_MAX) }) },
   'window.focused': { params: onDisplay, result: focused },
   'window.focus': { params: onDisplay.extend({ claim, windowId: z.int() }), result: focused },
-  'clipboard.read': { params: onDisplay, result: z.object({ text: z.string().max(CLIPBOARD_BYTES_MAX) }) },
-  'clipboard.write': { params: onDisplay.extend({ claim, text: z.string() }), result: empty },
+  'clipboard.read': {
+    params: onDisplay.extend({ claim }),
+    result: z.object({ text: z.string().max(CLIPBOARD_BYTES_MAX) }),
+  },
+  /** With `leave`, the text outlasts the takeover. */
+  'clipboard.write': { params: onDisplay.extend({ claim, text: z.string(), leave: z.boolean() }), result: empty },
 
   /** Starts the browser if need be, and sees to it that it has a current tab. A `brief` answer has only the tabs. */
   'browser.state': {
@@ -141,7 +149,8 @@ export const guestCalls = {
     params: z.object({ claim, shared: z.boolean().optional() }),
     result: z.object({ shared: z.boolean() }),
   },
-  'logins.clear': { params: z.object({ key: name.optional() }), result: empty },
+  /** It may close any Bot's browser, and so has a claim for each. */
+  'logins.clear': { params: z.object({ key: name.optional(), claims: z.array(claim) }), result: empty },
 
   doctor: {
     params: z.object({ keys: z.array(name), dnsName: name }),

@@ -1,12 +1,16 @@
 import * as z from 'zod';
 
+const bots = z.union([z.literal('all'), z.array(z.string())]);
+
 /** What the guest must know of the leases. Bots are named by their keys. */
 export const control = z.object({
   /** A Bot's control epoch is the higher of this and its own. */
   sharedEpoch: z.int(),
   epochs: z.record(z.string(), z.int()),
-  /** Whose background processes are to be stopped: everyone's, or these Bots'. */
-  suspended: z.union([z.literal('all'), z.array(z.string())]),
+  /** Whose desktops a human holds: everyone's, or these Bots'. */
+  held: bots,
+  /** Whose background processes are to be stopped. */
+  suspended: bots,
 });
 export type Control = z.infer<typeof control>;
 

@@ -1,10 +1,10 @@
 /** Where the guest lives in a Computer, as the providers and the guest itself must agree. */
 
 /** Rises whenever the calls change. */
-export const PROTOCOL_LEVEL = 5;
+export const PROTOCOL_LEVEL = 6;
 
 /** A running guest of a lower level is replaced instead of adopted. */
-export const PROTOCOL_LEVEL_MIN = 5;
+export const PROTOCOL_LEVEL_MIN = 6;
 
 export const BOX_UID = 1000;
 export const HOME = '/home/box';
@@ -24,3 +24,13 @@ export const GUEST_COMMAND = ['tini', '--', GUEST_BUNDLE];
 export function relayCommand(waitMs: number): string[] {
   return ['socat', '-b262144', '-t0', 'STDIO', `UNIX-CONNECT:${GUEST_SOCKET},retry=${waitMs / 10},interval=0.01`];
 }
+
+/** Continues the guest and its relays, which have no parent in the container. */
+export const CONTINUE_COMMAND = [
+  'bash',
+  '-c',
+  `for process in /proc/[0-9]*; do
+    status=$(<$process/status) && mapfile -d '' words <$process/cmdline || continue
+    [[ $status == *$'\\nPPid:\\t0\\n'* || \${words[*]} == *${GUEST_BUNDLE}* ]] && kill -CONT \${process#/proc/}
+  done`,
+];

@@ -34,6 +34,7 @@ export const processFacts = z.object({
   cwd: z.string().max(8192),
   logPath: z.string().max(256),
   startedAt: time,
+  isStopped: z.boolean().optional(),
   exit: exit.extend({ logTail: z.string().max(EXIT_TAIL_BYTES) }).optional(),
 });
 export type ProcessFacts = z.infer<typeof processFacts>;

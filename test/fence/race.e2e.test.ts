@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'vitest';
-import { key, keyLog, startInside, type } from '../support/computer.js';
+import { key, keyLog, sh, startInside, type } from '../support/computer.js';
 import { test } from '../support/fixtures.js';
 import { Canvas, crop, decode } from '../support/pixels.js';
 
@@ -8,22 +8,31 @@ const TAKEOVERS = 200;
 const REBINDS = 20;
 
 const LOG = '/workspace/keys';
-const BOT_KEYCODE = 38;
+const SPY_LOG = '/workspace/learnt';
+const [BOT_KEYCODE, SPY_KEYCODE, F1_KEYCODE, F2_KEYCODE] = [38, 52, 67, 68];
 /** Inside the logging window, which the window manager centres. */
 const SPOT = { x: 640, y: 400, width: 1, height: 1 };
 const [RED, GREEN] = ['ff0000', '00ff00'];
 const REFUSALS = ['human-control-active', 'revision-invalidated'];
 
+const SPIES = [[], ['listen'], ['fickle', 'listen'], ['window'], ['window', 'listen']];
+
 const colourOf = async ({ bytes }) => (await decode(bytes)).pixels.toString('hex');
 
-test('no Bot key arrives after control.acquire returns, and no frame of a takeover reaches the Bot', {
-  timeout: 400_000,
+test('nothing of the Bot or its scripts arrives during a takeover, and they get no frame or key of it', {
+  timeout: 600_000,
 }, async ({ startHost }) => {
   const host = await startHost({ logLevel: 'info' });
   const human = await host.open();
   const { token } = await host.client.token.create({ userId: 'user', botId: 'bot' });
   const bot = await host.connect({ token }).open({ userId: 'user', botId: 'bot' });
-  await startInside(human, 'window', ['log', LOG]);
+  let starts = 0;
+  const startClients = async () => {
+    await startInside(human, 'window', ['log', LOG]);
+    // Each backend gets another kind of script. One that is cut off or fickle also connects during takeovers.
+    await startInside(human, 'spy', [SPY_LOG, ...SPIES[starts++ % SPIES.length]]);
+  };
+  await startClients();
 
   const seen = { capture: [], stream: [] };
   const unexpected = [];
@@ -71,7 +80,7 @@ test('no Bot key arrives after control.acquire returns, and no frame of a takeov
       takeovers.push({ from, to: process.hrtime.bigint() });
       await human.control.release({ leaseId });
       if (rebinds && !underLease) await sleep(30).then(() => human.computer.rebind());
-      if (rebinds) await startInside(human, 'window', ['log', LOG]);
+      if (rebinds) await startClients();
     }
   } finally {
     racing = false;
@@ -79,14 +88,25 @@ test('no Bot key arrives after control.acquire returns, and no frame of a takeov
     await Promise.all(loops);
   }
 
-  const botKeys = (await keyLog(human, LOG)).filter(({ keycode }) => keycode === BOT_KEYCODE);
-  expect(botKeys.filter(({ at }) => takeovers.some(({ from, to }) => at >= from && at <= to)).length).toBe(0);
+  await sh(human, 'pkill -f [s]py.cjs');
+  const [keys, pointing] = [await keyLog(human, LOG), await keyLog(human, `${LOG}.pointer`)];
+  const keysOf = (wanted) => keys.filter(({ keycode }) => keycode === wanted);
+  const during = (events) => events.filter(({ at }) => takeovers.some(({ from, to }) => at >= from && at <= to)).length;
+  const learnt = new Set((await sh(human, `cat ${SPY_LOG}`)).split('\n'));
+  expect({
+    botKeys: during(keysOf(BOT_KEYCODE)),
+    scriptKeys: during(keysOf(SPY_KEYCODE)),
+    scriptPointing: during(pointing),
+    scriptLearnt: [`colour ${RED}`, `key ${F1_KEYCODE}`, `key ${F2_KEYCODE}`].filter((fact) => learnt.has(fact)),
+  }).toEqual({ botKeys: 0, scriptKeys: 0, scriptPointing: 0, scriptLearnt: [] });
   expect([...seen.capture, ...seen.stream].filter((colour) => colour === RED)).toEqual([]);
   expect(unexpected).toEqual([]);
 
   // The race was a real one.
   expect(await human.computer.get()).toMatchObject({ backendGeneration: REBINDS + 1 });
   expect(interrupted).toBeGreaterThan(TAKEOVERS / 4);
-  expect(botKeys.length).toBeGreaterThan(TAKEOVERS);
+  for (const events of [keysOf(BOT_KEYCODE), keysOf(SPY_KEYCODE), pointing])
+    expect(events.length).toBeGreaterThan(TAKEOVERS);
+  expect([...learnt]).toEqual(expect.arrayContaining([`colour ${GREEN}`, `key ${BOT_KEYCODE}`]));
   for (const colours of Object.values(seen)) expect(colours).toContain(GREEN);
 });

@@ -47,6 +47,13 @@ export async function minimalImage() {
   return imageWith('computerd-test-minimal', await baseImage(), 'bash nodejs openbox socat tini xvfb');
 }
 
+/** The default image with ordinary X tools, and with applications of several toolkits. */
+export function desktopToolsImage() {
+  const tools = 'ffmpeg python3-xlib scrot x11-apps x11-utils xclip xdotool xinput';
+  const applications = 'featherpad libreoffice-gtk3 libreoffice-writer mousepad';
+  return imageWith('computerd-test-desktop', defaultImage('computer'), `${tools} ${applications}`, 'USER box\n');
+}
+
 export async function leftovers(instanceId, client = docker) {
   const filters = { label: [`computerd.instance=${instanceId}`] };
   const containers = await client.listContainers({ all: true, filters });

@@ -3,6 +3,7 @@ import { ComputerError } from '../../protocol/errors.js';
 import { SECOND_MS } from '../../protocol/limits.js';
 import { invalidated } from '../../protocol/revision.js';
 import type { Desktop } from '../desktop/desktop.js';
+import type { Guard } from '../gate.js';
 import { type Browser, startBrowser } from './browser.js';
 import { Jars } from './logins/jars.js';
 import { removeProfilesBut } from './logins/profiles.js';
@@ -63,8 +64,9 @@ export class Browsers {
     });
   }
 
-  clear(key: string | undefined): Promise<void> {
+  clear(key: string | undefined, guard: Guard): Promise<void> {
     return this.#turns.run(async () => {
+      guard();
       await this.#closeThose((other) => this.jars.of(other) === this.jars.of(key));
       this.jars.clear(key);
       await removeProfilesBut(this.jars.ids());

@@ -12,7 +12,8 @@ export function browserHandlers(browsers: Browsers, desktops: Desktops, gate: Ga
     'browser.state': ({ displayId, claim, command, brief }, { signal }) =>
       gate.pass(claim, signal, async ({ guard, signal: voided }) => {
         const desktop = desktops.get(displayId);
-        const { tabs, downloads } = await abortable(browsers.ensure(desktop), voided);
+        const { tabs, downloads, pid } = await abortable(browsers.ensure(desktop), voided);
+        desktop.hold.keeper?.expect(pid);
         if (command) await tabs.perform(command, guard);
         if (command?.type !== 'selectTab') await tabs.settle(guard);
         if (brief) return { tabs: tabs.list(), downloads: [] };
@@ -36,8 +37,8 @@ export function browserHandlers(browsers: Browsers, desktops: Desktops, gate: Ga
       if (shared !== undefined) await gate.pass(claim, signal, () => browsers.setShared(claim.key, shared));
       return { shared: browsers.jars.isShared(claim.key) };
     },
-    async 'logins.clear'({ key }) {
-      await browsers.clear(key);
+    async 'logins.clear'({ key, claims }, { signal }) {
+      await gate.passAll(claims, signal, ({ guard }) => browsers.clear(key, guard));
       return {};
     },
   };

@@ -23,7 +23,7 @@ for argument; do
     exec ${CHROMIUM} "$@" ;;
   esac
 done
-answer=$(printf '%s\\0' "$DISPLAY" "$@" | socat -t 120 STDIO UNIX-CONNECT:${SOCKET})
+answer=$(printf '%s\\0' "$DISPLAY" $$ "$@" | socat -t 86400 STDIO UNIX-CONNECT:${SOCKET})
 [[ $answer == --* ]] || { echo "\${0##*/}: $answer" >&2; exit 1; }
 mapfile -t flags <<<"$answer"
 exec ${CHROMIUM} "\${flags[@]}" "$@"
@@ -36,11 +36,12 @@ export function installOpener(desktops: Desktops, browsers: Browsers): void {
   process.env.BROWSER = join(BIN, 'xdg-open');
 
   const flagsFor = async (request: string) => {
-    const [display = '', ...args] = request.split('\0');
+    const [display = '', asker, ...args] = request.split('\0');
     const desktop = desktops.list().find((one) => one.display === display.replace(/\.0$/, ''));
     if (!desktop) throw new Error(`DISPLAY names no Bot's desktop: "${display}".`);
     const flags = args.filter((arg) => LASTING_FLAG.test(arg));
-    const { profile, isSandboxed } = await browsers.ensure(desktop, flags);
+    const { pid, profile, isSandboxed } = await browsers.ensure(desktop, flags);
+    await desktop.hold.beforeOpening(Number(asker), pid);
     return [`--user-data-dir=${profile}`, ...(isSandboxed ? [] : ['--no-sandbox'])].join('\n');
   };
   rmSync(SOCKET, { force: true });

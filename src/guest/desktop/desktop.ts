@@ -6,11 +6,15 @@ import type { Size } from '../../protocol/fields.js';
 import { invalidated } from '../../protocol/revision.js';
 import type { CallParams } from '../../wire/calls.js';
 import { HOME } from '../../wire/guest.js';
+import { Hold, type Surroundings } from '../hold/hold.js';
+import { Recorder } from '../hold/recorder.js';
 import { Hands } from '../input/hands.js';
 import { XConnection } from '../x/connection.js';
+import { Dialogs } from '../x/dialogs.js';
 import { Targets } from '../x/targets.js';
-import { Clipboard } from './clipboard.js';
+import { DisplaySocket } from './display-socket.js';
 import { Framebuffer } from './framebuffer.js';
+import { Selection } from './selection.js';
 import { WindowManager } from './window-manager.js';
 import { startXvfb } from './xvfb.js';
 
@@ -31,7 +35,9 @@ export interface Desktop {
   framebuffer: Framebuffer;
   targets: Targets;
   hands: Hands;
-  clipboard: Clipboard;
+  dialogs: Dialogs;
+  clipboard: Selection;
+  hold: Hold;
   x: XConnection;
   windowManager: WindowManager;
   /** The X server and the window manager. */
@@ -39,7 +45,10 @@ export interface Desktop {
 }
 
 /** Starts one Bot's X server and window manager, and resolves when the desktop is painted. */
-export async function startDesktop({ key, number, size, directory }: CallParams<'desktop.open'>): Promise<Desktop> {
+export async function startDesktop(
+  { key, number, size, directory }: CallParams<'desktop.open'>,
+  surroundings: Surroundings,
+): Promise<Desktop> {
   const cwd = join(HOME, directory);
   await mkdir(cwd, { recursive: true });
   const xvfb = await startXvfb(number, size);
@@ -48,13 +57,19 @@ export async function startDesktop({ key, number, size, directory }: CallParams<
   const exited = new Promise((resolve) => xvfb.process.once('exit', resolve)).then(close);
   onAbort(lifetime.signal, () => xvfb.process.kill('SIGKILL'));
   try {
-    const x = await XConnection.open(number, lifetime);
+    const socket = new DisplaySocket(number, lifetime.signal);
+    const [x, feed] = await Promise.all([XConnection.open(number, lifetime), XConnection.open(number, lifetime)]);
+    x.watchRoot();
+    const recorder = await Recorder.start(x, feed);
     x.client.ChangeWindowAttributes(x.root, { backgroundPixel: BACKGROUND_RGB });
     x.client.ClearArea(x.root, 0, 0, 0, 0, 0);
     const display = `:${number}`;
     const env = { ...process.env, DISPLAY: display, COMPUTERD_BOT_KEY: key };
     const windowManager = await WindowManager.start(x, { cwd, env });
     const targets = new Targets(x);
+    const dialogs = new Dialogs(x);
+    const hands = new Hands(x, windowManager, targets);
+    const clipboard = new Selection(x, 'CLIPBOARD');
     return {
       key,
       display,
@@ -64,10 +79,12 @@ export async function startDesktop({ key, number, size, directory }: CallParams<
       closed: lifetime.signal,
       exited,
       close,
-      framebuffer: new Framebuffer(x, targets, xvfb.framebufferPath, size),
+      framebuffer: new Framebuffer(x, targets, dialogs, xvfb.framebufferPath, size),
       targets,
-      hands: new Hands(x, windowManager, targets),
-      clipboard: new Clipboard(x),
+      dialogs,
+      hands,
+      clipboard,
+      hold: new Hold({ key, x, socket, recorder, windowManager, hands, clipboard, ...surroundings }),
       x,
       windowManager,
       pids: () => [xvfb.process.pid, windowManager.pid],

@@ -1,6 +1,7 @@
 import { onAbort } from '../../protocol/async.js';
 import { invalidated } from '../../protocol/revision.js';
 import type { CallParams, GuestEvent } from '../../wire/calls.js';
+import type { Surroundings } from '../hold/hold.js';
 import { type Desktop, startDesktop } from './desktop.js';
 
 /** The running desktops, at most one for each Bot. */
@@ -8,9 +9,11 @@ export class Desktops {
   readonly #byKey = new Map<string, Promise<Desktop>>();
   readonly #byId = new Map<string, Desktop>();
   readonly #report: (event: GuestEvent) => void;
+  readonly #surroundings: Surroundings;
 
-  constructor(report: (event: GuestEvent) => void) {
+  constructor(report: (event: GuestEvent) => void, surroundings: Surroundings) {
     this.#report = report;
+    this.#surroundings = surroundings;
   }
 
   open(params: CallParams<'desktop.open'>): Promise<Desktop> {
@@ -18,7 +21,7 @@ export class Desktops {
     const opened = Promise.resolve(previous).then(async (desktop) => {
       if (desktop && !desktop.closed.aborted) return desktop;
       await desktop?.exited;
-      return this.#register(await startDesktop(params));
+      return this.#register(await startDesktop(params, this.#surroundings));
     });
     this.#byKey.set(params.key, opened);
     return opened;

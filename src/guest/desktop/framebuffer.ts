@@ -6,9 +6,11 @@ import { Condition, delay, onAbort, Serial } from '../../protocol/async.js';
 import type { Rectangle, Size } from '../../protocol/fields.js';
 import type { Target } from '../../protocol/revision.js';
 import { type CallItem, type CallResult, CURSOR_SIDE_PIXELS_MAX, type Cursor } from '../../wire/calls.js';
+import type { DialogNews } from '../../wire/dialogs.js';
 import { encodeRuns } from '../../wire/pixels.js';
 import { coalesce } from '../../wire/rectangles.js';
 import type { XConnection } from '../x/connection.js';
+import type { Dialogs } from '../x/dialogs.js';
 import type { Targets } from '../x/targets.js';
 
 /** Offsets in the header of the XWD file that Xvfb maps as its screen. A colour table follows it, then the pixels. */
@@ -22,6 +24,7 @@ const CURSOR_POLL_MS = 50;
 interface Reading {
   areas: Rectangle[];
   target?: Target;
+  dialogs: DialogNews;
 }
 
 /** Reads what DAMAGE reports as changed from Xvfb's screen file. Unless it is pulled, it costs one event in all. */
@@ -29,6 +32,7 @@ export class Framebuffer {
   readonly #x: XConnection;
   readonly #size: Size;
   readonly #targets: Targets;
+  readonly #dialogs: Dialogs;
   readonly #file: number;
   readonly #pixelsAt: number;
   readonly #pixels: Int32Array;
@@ -39,10 +43,11 @@ export class Framebuffer {
   #serial = 0;
   #damaged = true;
 
-  constructor(x: XConnection, targets: Targets, path: string, size: Size) {
+  constructor(x: XConnection, targets: Targets, dialogs: Dialogs, path: string, size: Size) {
     this.#x = x;
     this.#size = size;
     this.#targets = targets;
+    this.#dialogs = dialogs;
     this.#pixels = new Int32Array(size.width * size.height);
     this.#file = openSync(path, 'r');
     // With a name it could be read as a file, which a lease does not forbid.
@@ -74,14 +79,14 @@ export class Framebuffer {
 
   pull(after: number, emit: (patch: CallItem<'screen.pull'>) => Promise<void>): Promise<CallResult<'screen.pull'>> {
     return this.#pulls.run(async () => {
-      const { areas, target } = (await this.#findUndamaged(after)) ?? (await this.#readDamage(after));
+      const { areas, ...shown } = (await this.#findUndamaged(after)) ?? (await this.#readDamage(after));
       if (areas.length > 0) this.#serial++;
       this.#changed.notify();
       for (const [index, band] of areas.flatMap(bandsOf).entries()) {
         if (index > 0) await yieldTurn();
         await emit({ ...band, runs: encodeRuns(this.#pixels, this.#size.width, band) });
       }
-      return { serial: this.#serial, target };
+      return { serial: this.#serial, ...shown };
     });
   }
 
@@ -107,33 +112,32 @@ export class Framebuffer {
   async #findUndamaged(after: number): Promise<Reading | undefined> {
     if (this.#damaged || after !== this.#serial) return undefined;
     const target = await this.#targets.current();
-    return this.#damaged ? undefined : { areas: [], target };
+    const dialogs = await this.#dialogs.current();
+    return this.#damaged ? undefined : { areas: [], target, dialogs };
   }
 
   /**
    * The grab keeps other clients from drawing between the report and the read, so a frame is never torn, and the
    * focus is that of the same moment.
    */
-  async #readDamage(after: number): Promise<Reading> {
-    const { client, extensions } = this.#x;
-    client.GrabServer();
-    try {
+  #readDamage(after: number): Promise<Reading> {
+    const { extensions } = this.#x;
+    return this.#x.exclusively(async () => {
       // Not later: the server reports only the first drawing after this request.
       this.#damaged = false;
       extensions.damage.Subtract(this.#damage, 0, this.#region);
-      const [damaged, target] = await Promise.all([
+      const [damaged, target, dialogs] = await Promise.all([
         this.#x.ask<{ rectangles: Rectangle[] }>((done) => extensions.fixes.FetchRegion(this.#region, done)),
         this.#targets.current(),
+        this.#dialogs.current(),
       ]);
       this.#x.closed.throwIfAborted();
       const areas = after === this.#serial ? coalesce(damaged.rectangles) : [{ x: 0, y: 0, ...this.#size }];
       const rowBytes = this.#size.width * 4;
       for (const { y, height } of areas)
         readSync(this.#file, this.#pixels, y * rowBytes, height * rowBytes, this.#pixelsAt + y * rowBytes);
-      return { areas, target };
-    } finally {
-      client.UngrabServer();
-    }
+      return { areas, target, dialogs };
+    });
   }
 }
 

@@ -1,6 +1,8 @@
 import { Condition, within } from '../../protocol/async.js';
 import { isCaret } from '../../wire/rectangles.js';
 import type { XConnection } from '../x/connection.js';
+import { NewWindows } from './new-windows.js';
+import type { Work } from './work.js';
 
 /** A screen on which nothing is drawn for this long after the input is taken not to react at all. */
 const REACTION_MS_MAX = 250;
@@ -12,10 +14,11 @@ interface Settling {
   inputAt: number;
   /** Resolves when the application has read the input. */
   inputRead(): Promise<unknown>;
+  work: Work;
 }
 
 export interface Drawing {
-  /** Resolves to whether the screen came to rest in time. */
+  /** Resolves to whether the screen and the application came to rest in time. */
   settled(settling: Settling, signal: AbortSignal): Promise<boolean>;
   stop(): void;
 }
@@ -25,36 +28,53 @@ export function watchDrawing(x: XConnection): Drawing {
   const { damage } = x.extensions;
   const id = x.client.AllocID();
   const drawn = new Condition();
+  const windows = new NewWindows(x);
   let drawnAt = 0;
   let stopListening = () => {};
   damage.Create(id, x.root, damage.ReportLevel.RawRectangles);
   // A new damage object first reports the whole screen, which is no drawing.
   x.client.GetInputFocus(() => {
     stopListening = x.onEvent((event) => {
+      if (event.name === 'MapNotify') windows.noteMapped(event.wid);
       if (event.name !== 'DamageNotify' || event.damage !== id) return;
-      if (isCaret({ width: event.area.w, height: event.area.h })) return;
+      const area = { x: event.area.x, y: event.area.y, width: event.area.w, height: event.area.h };
+      windows.noteDrawn(area);
+      if (isCaret(area)) return;
       drawnAt = performance.now();
       drawn.notify();
     });
   });
 
   return {
-    async settled({ quietMs, timeoutMs, inputAt, inputRead }, signal) {
+    async settled({ quietMs, timeoutMs, inputAt, inputRead, work }, signal) {
       const deadline = performance.now() + timeoutMs;
-      await within(timeoutMs, inputRead(), () => {});
-      const readAt = performance.now();
+      const inTime = <T>(question: Promise<T>) => within(deadline - performance.now(), question, () => undefined);
+      await inTime(inputRead());
+      let activeAt = performance.now();
+      await work.survey();
       for (;;) {
         const seen = drawnAt;
-        const restAt = seen > inputAt ? Math.max(seen, readAt) + quietMs : readAt + Math.max(quietMs, REACTION_MS_MAX);
-        const wait = Math.max(0, Math.min(restAt, deadline) - performance.now());
-        await within(
-          wait,
-          drawn.until(() => drawnAt !== seen, signal),
-          () => {},
-        );
+        const restAt =
+          seen > inputAt ? Math.max(seen, activeAt) + quietMs : activeAt + Math.max(quietMs, REACTION_MS_MAX);
+        const isQuietUntil = (time: number) =>
+          within(
+            Math.min(time, deadline) - performance.now(),
+            drawn.until(() => drawnAt !== seen, signal),
+            () => true,
+          );
+        // Only the second half of the quiet is watched, when what drew the last frame has ended.
+        if (await isQuietUntil(restAt - quietMs / 2)) {
+          work.restart();
+          await isQuietUntil(restAt);
+        }
         // Reports may be waiting unread if this process was kept from running.
         await x.sync();
-        if (drawnAt === seen) return restAt <= deadline;
+        if (drawnAt === seen) {
+          if (restAt > deadline) return false;
+          if ((await inTime(work.hasRested(signal))) && (await windows.arePainted()) && drawnAt === seen) return true;
+          activeAt = performance.now();
+          await work.survey();
+        }
         if (performance.now() >= deadline) return false;
       }
     },

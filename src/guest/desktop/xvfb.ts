@@ -33,7 +33,9 @@ export async function startXvfb(number: number, { width, height }: Size): Promis
   const args = [
     [`:${number}`, '-screen', '0', `${width}x${height}x24`, '-dpi', '96'],
     ['-fbdir', directory, '-nocursor'],
-    ['-nolisten', 'tcp', '-noreset', '-s', '0', '-displayfd', '1'],
+    // The abstract socket would lead past the filter of a takeover.
+    ['-nolisten', 'tcp', '-nolisten', 'local'],
+    ['-noreset', '-s', '0', '-displayfd', '1'],
   ].flat();
   const server = spawn('Xvfb', args, { stdio: ['ignore', 'pipe', 'pipe'], detached: true });
   let complaint = '';

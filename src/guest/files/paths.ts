@@ -6,10 +6,13 @@ import { HOME, WORKSPACE } from '../../wire/guest.js';
 import type { Workplace } from '../../wire/processes.js';
 import { peek } from './inspect.js';
 
-/** A Bot that has removed its own directory gets it again, and one that has removed the checkout starts above it. */
+/**
+ * `~` is the home directory, as in a shell. A Bot that has removed its own directory gets it again, and one that has
+ * removed the checkout starts above it.
+ */
 export function resolveFrom({ directory, boundary }: Workplace, path = '.'): string {
   if (directory.startsWith(`${HOME}/`)) mkdirSync(directory, { recursive: true });
-  return resolve(boundary || peek(directory) ? directory : WORKSPACE, path);
+  return resolve(boundary || peek(directory) ? directory : WORKSPACE, path.replace(/^~(?=\/|$)/, HOME));
 }
 
 /** Where a write to `path` lands, also through a link to something that does not exist yet. */

@@ -1,17 +1,23 @@
 import type { Point } from '../../wire/input.js';
 import type { Guard } from '../gate.js';
-import type { XConnection } from '../x/connection.js';
+import type { EventType, Source } from './sources.js';
 
-/** The XTEST keyboard and pointer. Nothing is pressed or moved without asking the guard; a release is always allowed. */
+/** A keyboard and a pointer. Nothing is pressed or moved without asking the guard; a release is always allowed. */
 export class Devices {
   /** When the last event was sent, by `performance.now()`. */
   lastEventAt = 0;
-  readonly #x: XConnection;
+  #source: Source;
   readonly #keysDown = new Set<number>();
   readonly #buttonsDown = new Set<number>();
 
-  constructor(x: XConnection) {
-    this.#x = x;
+  constructor(source: Source) {
+    this.#source = source;
+  }
+
+  /** What is held comes up first, on the devices that it went down on. */
+  use(source: Source): void {
+    this.releaseAll();
+    this.#source = source;
   }
 
   move(to: Point, guard: Guard): void {
@@ -44,9 +50,8 @@ export class Devices {
     for (const keycode of [...this.#keysDown].reverse()) this.releaseKey(keycode);
   }
 
-  #send(type: `${'Key' | 'Button'}${'Press' | 'Release'}` | 'MotionNotify', detail: number, at = { x: 0, y: 0 }): void {
-    const { xtest } = this.#x.extensions;
+  #send(type: EventType, detail: number, at?: Point): void {
     this.lastEventAt = performance.now();
-    xtest.FakeInput(xtest[type], detail, 0, this.#x.root, at.x, at.y);
+    this.#source(type, detail, at);
   }
 }

@@ -2,16 +2,20 @@ import { delay, Serial, within } from '../../protocol/async.js';
 import { ComputerError } from '../../protocol/errors.js';
 import { SECOND_MS } from '../../protocol/limits.js';
 import type { Target } from '../../protocol/revision.js';
-import type { CallParams, CallResult } from '../../wire/calls.js';
+import type { CallParams } from '../../wire/calls.js';
 import type { Point, Step } from '../../wire/input.js';
 import { watchDrawing } from '../desktop/settle.js';
 import type { WindowManager } from '../desktop/window-manager.js';
+import { Work } from '../desktop/work.js';
 import type { Guard, Turn } from '../gate.js';
 import type { XConnection } from '../x/connection.js';
 import type { Targets } from '../x/targets.js';
 import { Devices } from './devices.js';
+import { type Escort, isPress, RETURN_KEYSYM, WHEEL_BUTTONS } from './escort.js';
 import { Keyboard } from './keyboard.js';
+import { Keymap } from './keymap.js';
 import { caughtUp } from './reader.js';
+import { reserveInput, xtestSource } from './sources.js';
 
 /** Toolkits start a drag, and find its target, only from a series of moves that they have time to answer. */
 const DRAG_MOVES_MIN = 12;
@@ -21,15 +25,13 @@ const DRAG_REST_MS = 80;
 /** A takeover waits this long for an application that does not read its keys. */
 const DRAIN_MS_MAX = 3 * SECOND_MS;
 
-const RETURN_KEYSYM = 0xff0d;
-const WHEEL_BUTTONS = [4, 5, 6, 7];
-
 /** Runs batches of input on one display, one batch at a time. */
 export class Hands {
   readonly #x: XConnection;
   readonly #windowManager: WindowManager;
   readonly #targets: Targets;
   readonly #devices: Devices;
+  readonly #keymap: Keymap;
   readonly #keyboard: Keyboard;
   readonly #batches = new Serial();
   /** The window manager holds the pointer's events back until it has dealt with a press. Keys would overtake them. */
@@ -41,15 +43,25 @@ export class Hands {
     this.#targets = targets;
     this.#x = x;
     this.#windowManager = windowManager;
-    this.#devices = new Devices(x);
-    this.#keyboard = new Keyboard(x, this.#devices, windowManager);
+    this.#devices = new Devices(xtestSource(x));
+    this.#keymap = new Keymap(x);
+    this.#keyboard = new Keyboard(x, this.#devices, this.#keymap, windowManager);
+  }
+
+  /** By `performance.now()`. */
+  get lastEventAt(): number {
+    return this.#devices.lastEventAt;
   }
 
   /**
    * Resolves once the X server has taken every event, to the target that the batch has chosen.
    * A failure releases all keys and says how far the batch got.
    */
-  act({ steps, settle }: CallParams<'input.act'>, turn: Turn): Promise<CallResult<'input.act'>> {
+  act(
+    { steps, settle }: Pick<CallParams<'input.act'>, 'steps' | 'settle'>,
+    turn: Turn,
+    escort: Escort,
+  ): Promise<{ target?: Target; settled?: boolean }> {
     return this.#batches.run(async () => {
       const progress = { actions: 0, characters: 0 };
       const drawing = settle && watchDrawing(this.#x);
@@ -57,11 +69,13 @@ export class Hands {
       const lastChoice = steps.findLastIndex(mayMoveFocus);
       let beforeText: { target?: Target } | undefined;
       try {
+        const work = settle && (await Work.ofFocus(this.#x));
         for (const [index, step] of steps.entries()) {
           await this.#pressHandled;
           if (step.type === 'type' && index > lastChoice) beforeText ??= { target: await this.#targets.current() };
+          await escort.before(step);
           turn.guard();
-          await this.#run(step, turn, () => progress.characters++);
+          await this.#run(step, { ...turn, aim: escort.aim }, () => progress.characters++);
           progress.actions++;
           progress.characters = 0;
         }
@@ -71,11 +85,12 @@ export class Hands {
         if (steps.some(({ type }) => type === 'chord' || type === 'key'))
           await this.#pressHandled.then(() => this.#windowManager.sync());
         const inputRead = () => this.#keyboard.drain(turn.signal);
+        const inputAt = this.#devices.lastEventAt;
         const settled =
-          settle && (await drawing?.settled({ ...settle, inputAt: this.#devices.lastEventAt, inputRead }, turn.signal));
+          settle && work && (await drawing?.settled({ ...settle, inputAt, inputRead, work }, turn.signal));
         return { settled, ...(beforeText ?? { target: await this.#targetAfter(steps.at(-1)) }) };
       } catch (error) {
-        this.#devices.releaseAll();
+        this.#releaseAll();
         throw ComputerError.from(error).with({ progress });
       } finally {
         drawing?.stop();
@@ -85,13 +100,30 @@ export class Hands {
 
   /** Releases what is held, and waits until that has been read. A running batch is stopped by its guard, not by this. */
   async letGo(): Promise<void> {
-    this.#devices.releaseAll();
+    this.#releaseAll();
     const drained = Promise.all([this.#pressHandled, this.#x.sync()]).then(() => this.#keyboard.drain());
     // A display that has died holds no keys.
     await within(DRAIN_MS_MAX, drained, () => false).catch(() => {});
   }
 
-  async #run(step: Step, turn: Turn, onTyped: () => void): Promise<void> {
+  /** Makes these hands the only ones whose input lands. Resolves to a function that ends that. */
+  async reserve(): Promise<() => void> {
+    const { source, end } = await reserveInput(this.#x);
+    const { version } = this.#keymap;
+    this.#devices.use(source);
+    return () => {
+      this.#devices.use(xtestSource(this.#x));
+      end();
+      if (this.#keymap.version !== version) this.#keymap.repeatChanges();
+    };
+  }
+
+  #releaseAll(): void {
+    this.#devices.releaseAll();
+    this.#keyboard.restoreCapsLock();
+  }
+
+  async #run(step: Step, turn: Turn & Pick<Escort, 'aim'>, onTyped: () => void): Promise<void> {
     switch (step.type) {
       case 'click':
         return this.#keyboard.hold(step.hold, turn, () => this.#click(step, turn));
@@ -169,7 +201,7 @@ export class Hands {
 
 function mayMoveFocus(step: Step): boolean {
   if (step.type === 'type') return step.keysyms.includes(RETURN_KEYSYM);
-  if (step.type === 'click') return step.buttons.some((button) => !WHEEL_BUTTONS.includes(button));
+  if (step.type === 'click') return isPress(step);
   return step.type !== 'wait';
 }
 

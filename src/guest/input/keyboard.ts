@@ -3,7 +3,8 @@ import type { WindowManager } from '../desktop/window-manager.js';
 import type { Turn } from '../gate.js';
 import type { XConnection } from '../x/connection.js';
 import type { Devices } from './devices.js';
-import { type Key, Keymap } from './keymap.js';
+import { type Escort, RETURN_KEYSYM } from './escort.js';
+import type { Key, Keymap } from './keymap.js';
 import { caughtUp, type Reading, tellOfKeymap } from './reader.js';
 
 /** Typing waits for the application after this many keys, so that stopping it takes effect at once. */
@@ -12,6 +13,8 @@ const KEYS_IN_FLIGHT_MAX = 32;
 const SHIFT_KEYSYM = 0xffe1;
 const CAPS_LOCK_KEYSYM = 0xffe5;
 const CAPS_LOCK_MASK = 2;
+
+type Typing = Turn & Pick<Escort, 'aim'>;
 
 /** Presses keys by keysym, no faster than the application reads them. */
 export class Keyboard {
@@ -23,46 +26,59 @@ export class Keyboard {
   readonly #recipients = new Set<number>();
   /** The keys that `down` has pressed, by keysym. */
   readonly #down = new Map<number, Key[]>();
+  /** The key that `type` still has to press again. */
+  #capsLock?: Key[];
   #lastTold = '';
   #sent = 0;
   #read = 0;
 
-  constructor(x: XConnection, devices: Devices, windowManager: WindowManager) {
+  constructor(x: XConnection, devices: Devices, keymap: Keymap, windowManager: WindowManager) {
     this.#windowManager = windowManager;
     this.#x = x;
     this.#devices = devices;
-    this.#keymap = new Keymap(x);
+    this.#keymap = keymap;
   }
 
-  async type(keysyms: number[], turn: Turn, onTyped: () => void): Promise<void> {
+  async type(keysyms: number[], turn: Typing, onTyped: () => void): Promise<void> {
     const [{ keyMask }] = await Promise.all([this.#x.pointer(), this.#prepare()]);
     const shift = await this.#arrange([SHIFT_KEYSYM], turn);
-    const capsLock = keyMask & CAPS_LOCK_MASK ? await this.#arrange([CAPS_LOCK_KEYSYM], turn) : undefined;
-    if (capsLock) this.#tap(capsLock, turn);
+    if (keyMask & CAPS_LOCK_MASK) {
+      const capsLock = await this.#arrange([CAPS_LOCK_KEYSYM], turn);
+      this.#tap(capsLock, turn);
+      this.#capsLock = capsLock;
+    }
     for (let done = 0; done < keysyms.length; ) {
       await this.#pace(turn);
-      for (const key of await this.#arrange(
-        keysyms.slice(done, done + KEYS_IN_FLIGHT_MAX - this.#inFlight),
-        turn,
-        true,
-      )) {
-        this.#tap(key.shifted ? [...shift, key] : [key], turn);
-        onTyped();
-        done++;
-      }
+      const next = keysyms.slice(done, done + KEYS_IN_FLIGHT_MAX - this.#inFlight);
+      // What follows a Return may be meant for the window that it opens.
+      const line = next.slice(0, next.indexOf(RETURN_KEYSYM) + 1 || undefined);
+      const keys = await this.#arrange(line, turn, true);
+      await turn.aim({ keysyms: line.slice(0, keys.length), isText: true }, () => {
+        for (const key of keys) {
+          this.#tap(key.shifted ? [...shift, key] : [key], turn);
+          onTyped();
+          done++;
+        }
+      });
     }
-    if (capsLock) this.#tap(capsLock, turn);
+    this.restoreCapsLock();
+  }
+
+  /** Switches it on again if `type` has switched it off. Like a release, that is always allowed. */
+  restoreCapsLock(): void {
+    if (this.#capsLock) this.#tap(this.#capsLock, { guard() {} });
+    this.#capsLock = undefined;
   }
 
   /** Holds exactly these keys, with no added Shift, while `during` runs. */
-  async hold(keysyms: number[], turn: Turn, during: () => Promise<void>): Promise<void> {
+  async hold(keysyms: number[], turn: Typing, during: () => Promise<void>): Promise<void> {
     if (keysyms.length === 0) return during();
     const keys = await this.#pressExactly(keysyms, turn);
     await during();
     this.#release(keys);
   }
 
-  async down(keysym: number, turn: Turn): Promise<void> {
+  async down(keysym: number, turn: Typing): Promise<void> {
     this.#down.set(keysym, await this.#pressExactly([keysym], turn));
   }
 
@@ -71,11 +87,11 @@ export class Keyboard {
     this.#down.delete(keysym);
   }
 
-  async #pressExactly(keysyms: number[], turn: Turn): Promise<Key[]> {
+  async #pressExactly(keysyms: number[], turn: Typing): Promise<Key[]> {
     await this.#prepare();
     await this.#pace(turn);
     const keys = await this.#arrange(keysyms, turn, false, keysyms.length);
-    this.#press(keys, turn);
+    await turn.aim({ keysyms, isText: false }, () => this.#press(keys, turn));
     return keys;
   }
 
@@ -141,12 +157,12 @@ export class Keyboard {
     return keys;
   }
 
-  #tap(keys: Key[], turn: Turn): void {
+  #tap(keys: Key[], turn: Pick<Turn, 'guard'>): void {
     this.#press(keys, turn);
     this.#release(keys);
   }
 
-  #press(keys: Key[], { guard }: Turn): void {
+  #press(keys: Key[], { guard }: Pick<Turn, 'guard'>): void {
     this.#sent++;
     for (const key of keys) {
       this.#devices.pressKey(key.keycode, guard);

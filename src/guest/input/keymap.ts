@@ -66,6 +66,13 @@ export class Keymap {
     this.#unread.clear();
   }
 
+  /** For a keyboard that was detached while they changed. */
+  repeatChanges(): void {
+    for (const [keycode, keysym] of this.#spares)
+      if (keysym !== 0) this.#x.client.ChangeKeyboardMapping(keycode, 2, [keysym, keysym]);
+    this.version++;
+  }
+
   #borrow(keysym: number, taken: Set<number>): Key | undefined {
     const spares = [...this.#spares];
     const spare = spares.find(([, held]) => held === keysym) ?? spares.find(([keycode]) => !taken.has(keycode));

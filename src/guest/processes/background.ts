@@ -8,8 +8,9 @@ import { EXIT_TAIL_BYTES, PROCESSES_KEPT_MAX, type ProcessFacts } from '../../wi
 import type { Turn } from '../gate.js';
 import { Log, tailOf } from './log.js';
 import { openOutputPipe } from './pipes.js';
+import { drainAll } from './relays.js';
 import { startJob } from './spawn.js';
-import { type Job, membersOf, terminate } from './tree.js';
+import { factsOf, type Job, membersOf, terminate } from './tree.js';
 
 /** Another launch is `limit-exceeded` while this many run. */
 const RUNNING_MAX = 256;
@@ -25,6 +26,10 @@ function logPathOf({ key, processId }: { key: string; processId: string }): stri
   return `${HOME}/${OWN_DIRECTORY}/logs/${key}/${createHash('sha256').update(processId).digest('hex').slice(0, 16)}.log`;
 }
 
+function current(facts: ProcessFacts): ProcessFacts {
+  return { ...facts, isStopped: !facts.exit && factsOf(facts.pid)?.isStopped };
+}
+
 /** Processes that outlive the call that launched them, and the daemon. */
 export class BackgroundProcesses {
   readonly #entries = new Map<string, Entry>();
@@ -36,7 +41,7 @@ export class BackgroundProcesses {
   }
 
   list(): ProcessFacts[] {
-    return [...this.#entries.values()].map(({ facts }) => facts);
+    return [...this.#entries.values()].map(({ facts }) => current(facts));
   }
 
   /** The sessions of one Bot's running processes, or of everyone's. */
@@ -46,7 +51,8 @@ export class BackgroundProcesses {
 
   inspect(params: CallParams<'process.inspect'>): CallResult<'process.inspect'> {
     const logPath = logPathOf(params);
-    return { process: this.#entries.get(logPath)?.facts, logTail: tailOf(logPath, params.tailBytes) };
+    const facts = this.#entries.get(logPath)?.facts;
+    return { process: facts && current(facts), logTail: tailOf(logPath, params.tailBytes) };
   }
 
   async stop(params: CallParams<'process.stop'>, { signal }: Turn): Promise<void> {
@@ -81,8 +87,8 @@ export class BackgroundProcesses {
           logPath,
           startedAt: new Date().toISOString(),
         };
-        const ended = exit.then((how) => {
-          pipe.drain();
+        const ended = exit.then(async (how) => {
+          await drainAll([pipe], { pid: job.pid, members: membersOf(job) });
           facts.exit = { ...how, logTail: tailOf(logPath, EXIT_TAIL_BYTES) ?? '' };
           this.#onExit(facts);
         });

@@ -8,8 +8,9 @@ import type { CallParams, CallResult } from '../../wire/calls.js';
 import { RUN_DIRECTORY } from '../../wire/guest.js';
 import type { Turn } from '../gate.js';
 import { openOutputPipe } from './pipes.js';
+import { drainAll } from './relays.js';
 import { startJob } from './spawn.js';
-import { membersOf, terminate } from './tree.js';
+import { factsOf, membersOf, terminate } from './tree.js';
 
 /** How long a command that has timed out gets to clean up after SIGTERM. A cancelled one gets no time. */
 const TIMEOUT_GRACE_MS = 500;
@@ -42,13 +43,16 @@ export async function exec(
     await stdin?.close();
   }
 
+  const members = membersOf(job);
   let timedOut: boolean;
   try {
     const exited = abortable(job.exit, signal).then(() => false);
-    timedOut = await within(params.timeoutMs, exited, () => true);
-    if (timedOut) await terminate(membersOf(job), TIMEOUT_GRACE_MS);
+    // The command may have ended while the guest was stopped.
+    timedOut = await within(params.timeoutMs, exited, () => factsOf(job.pid) !== undefined);
+    if (timedOut) await terminate(members, TIMEOUT_GRACE_MS);
+    else await drainAll(pipes, { pid: job.pid, members }, signal);
   } catch (error) {
-    await terminate(membersOf(job), 0);
+    await terminate(members, 0);
     throw hadStarted(error);
   } finally {
     for (const pipe of pipes) pipe.drain();

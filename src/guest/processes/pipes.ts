@@ -9,6 +9,7 @@ import { Socket } from 'node:net';
 import { promisify } from 'node:util';
 import { KiB, MiB } from '../../protocol/limits.js';
 import { RUN_DIRECTORY } from '../../wire/guest.js';
+import { noteDeaths } from './exit-status.js';
 
 /** Node cannot make a pipe, so FIFOs are made this many at a time to spread the cost of running `mkfifo`. */
 const FIFO_BATCH = 128;
@@ -40,8 +41,8 @@ export interface OutputPipe {
   /** For the child. Call `handedOver` once it has been spawned, or could not be. */
   writeEnd: number;
   handedOver(): void;
-  /** Delivers, before it returns, all that has been written so far. */
-  drain(): void;
+  /** Delivers, before it returns, all that has been written so far. It is `ended` once no writer is left. */
+  drain(): 'open' | 'ended';
 }
 
 /** The pipe is read until its last writer has gone, so a process that was left in the background can still print. */
@@ -53,6 +54,7 @@ export async function openOutputPipe(onData: (data: Buffer) => void, onClose = (
   const reader = new Socket({ fd: readEnd, readable: true, writable: false });
   reader
     .on('data', onData)
+    .on('end', noteDeaths)
     .on('close', onClose)
     .on('error', () => {});
   return {
@@ -61,19 +63,21 @@ export async function openOutputPipe(onData: (data: Buffer) => void, onClose = (
     drain() {
       for (let drained = 0; !reader.destroyed && drained < PIPE_BYTES_MAX; ) {
         const data = readAvailable(readEnd);
-        if (data.length === 0) break;
+        if (!data?.length) return data ? 'ended' : 'open';
         drained += data.length;
         onData(data);
       }
+      return reader.destroyed ? 'ended' : 'open';
     },
   };
 }
 
-function readAvailable(file: number): Buffer {
+/** Empty at the end, and undefined if nothing has been written yet. */
+function readAvailable(file: number): Buffer | undefined {
   const buffer = Buffer.allocUnsafe(64 * KiB);
   try {
     return buffer.subarray(0, readSync(file, buffer));
   } catch {
-    return buffer.subarray(0, 0);
+    return undefined;
   }
 }

@@ -1,12 +1,12 @@
 import { spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { statSync } from 'node:fs';
-import { constants } from 'node:os';
 import { ComputerError, codeOf, invalidField, messageOf } from '../../protocol/errors.js';
 import type { Command, Exit } from '../../wire/processes.js';
 import { destinationOf, requireInside, resolveFrom } from '../files/paths.js';
+import { exitOf } from './exit-status.js';
 import { offerToOomKiller, withShortages } from './shortages.js';
-import { JOB_VARIABLE, type Job } from './tree.js';
+import { JOB_VARIABLE, type Job, jobPrefixOf } from './tree.js';
 
 /** Starts a command in a session of its own. The descriptors are the child's by the time that this returns. */
 export async function startJob(
@@ -17,18 +17,13 @@ export async function startJob(
   if (!isDirectory(cwd)) throw invalidField('cwd', `${cwd} is not a directory`);
   if (command.boundary) requireInside(command, 'cwd', destinationOf(cwd));
   const [executable = '', ...args] = command.argv;
-  const id = `${command.claim.key}/${randomUUID()}`;
+  const id = jobPrefixOf(command.claim) + randomUUID();
   const env = { ...process.env, PWD: cwd, ...command.env, [JOB_VARIABLE]: id };
   try {
     const child = spawn(executable, args, { cwd, env, stdio, detached: true });
-    const exit = new Promise<Exit>((exited) =>
-      child.once('exit', (code, signal) =>
-        exited(signal ? { exitCode: 128 + constants.signals[signal], signal } : { exitCode: code ?? 0 }),
-      ),
-    );
     const pid = child.pid ?? (await new Promise<never>((_, reject) => child.once('error', reject)));
     offerToOomKiller(pid);
-    return { id, pid, cwd, exit: withShortages(exit) };
+    return { id, pid, cwd, exit: withShortages(exitOf(child, pid)) };
   } catch (error) {
     throw spawnFailure(executable, error);
   }

@@ -1,4 +1,4 @@
-import { signalAll } from './tree.js';
+import { signalAll, userProcesses } from './tree.js';
 
 /** A process may fork between being listed and being stopped, so the listing is repeated, up to this often. */
 const STOP_ROUNDS_MAX = 20;
@@ -21,6 +21,15 @@ export class Suspensions {
       signalAll(fresh, 'SIGSTOP');
       for (const pid of fresh) pids.add(pid);
     }
+  }
+
+  /** Undoes a signal that was sent to every process: those that are held stand still, and all others run. */
+  reassert(): void {
+    const all = userProcesses();
+    const pidsOf = (isStopped: boolean) =>
+      all.filter((one) => one.isStopped === isStopped && this.has(one.pid) !== isStopped).map(({ pid }) => pid);
+    signalAll(pidsOf(false), 'SIGSTOP');
+    signalAll(pidsOf(true).reverse(), 'SIGCONT');
   }
 
   release(holder: unknown): void {

@@ -1,14 +1,20 @@
 /** Finding and ending processes through `/proc`. A container without capabilities has no cgroup to do it with. */
 import { readdirSync, readFileSync } from 'node:fs';
 import { delay } from '../../protocol/async.js';
+import type { Claim } from '../../wire/control.js';
 
 /**
- * Holds the Bot's key, a slash and a random id. All that a command starts inherits it, so a child is found even after it
- * has left its session and its parent.
+ * Holds the Bot's key, its control epoch and a random id. All that a command starts inherits it, so a child is found even
+ * after it has left its session and its parent.
  */
 export const JOB_VARIABLE = 'COMPUTERD_JOB';
 
 const POLL_MS = 10;
+
+/** The unit of the times in `/proc`, on every architecture. */
+export const TICK_MS = 10;
+
+const FORKED_NO_EXEC_FLAG = 0x40;
 
 /** A process that outlasts this many rounds of SIGKILL is stuck in the kernel, and is left there. */
 const KILL_ROUNDS_MAX = 200;
@@ -16,8 +22,18 @@ const KILL_ROUNDS_MAX = 200;
 export interface ProcessFacts {
   pid: number;
   parent: number;
+  group: number;
   session: number;
+  /** The group that has its terminal, or -1 if it has none. */
+  foreground: number;
+  state: string;
   isStopped: boolean;
+  /** False for a copy of its parent that has not yet become another program. */
+  hasExecuted: boolean;
+  /** Of all its threads. */
+  cpuMs: number;
+  /** Since the machine's boot. */
+  startedAtMs: number;
 }
 
 export interface Job {
@@ -34,19 +50,58 @@ export function readProc(pid: number, name: string): string {
   }
 }
 
+function statOf(pid: number): { state?: string; field(numberInManual: number): number } {
+  const stat = readProc(pid, 'stat');
+  // The name comes before these fields, in parentheses, and may hold anything.
+  const [state, ...fields] = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
+  return { state, field: (number) => Number(fields[number - 4]) };
+}
+
+/** As `waitpid` would give it, for a process that is ending or has not been collected yet. */
+export function statusOfEnded(pid: number): number {
+  return statOf(pid).field(52);
+}
+
+/** Undefined for a process that has ended. */
+export function factsOf(pid: number): ProcessFacts | undefined {
+  const { state, field } = statOf(pid);
+  if (!state || state === 'Z') return undefined;
+  return {
+    pid,
+    parent: field(4),
+    group: field(5),
+    session: field(6),
+    foreground: field(8),
+    state,
+    isStopped: state === 'T' || state === 't',
+    hasExecuted: !(field(9) & FORKED_NO_EXEC_FLAG),
+    cpuMs: (field(14) + field(15)) * TICK_MS,
+    startedAtMs: field(22) * TICK_MS,
+  };
+}
+
+/** The process and its ancestors, nearest first. */
+export function lineageOf(pid: number): ProcessFacts[] {
+  const facts = factsOf(pid);
+  return facts ? [facts, ...lineageOf(facts.parent)] : [];
+}
+
 /** Every live process but init, the guest, and those that the engine started, such as the relay to the host. */
 export function userProcesses(): ProcessFacts[] {
   return readdirSync('/proc')
     .map(Number)
     .filter((pid) => pid > 1 && pid !== process.pid)
-    .flatMap((pid) => {
-      const stat = readProc(pid, 'stat');
-      // The name comes before these fields, in parentheses, and may hold anything.
-      const [state, parent, , session] = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
-      return !parent || parent === '0' || state === 'Z'
-        ? []
-        : [{ pid, parent: Number(parent), session: Number(session), isStopped: state === 'T' || state === 't' }];
-    });
+    .flatMap((pid) => factsOf(pid) ?? [])
+    .filter(({ parent }) => parent !== 0);
+}
+
+/** What the ids of the jobs begin with that were started under this claim. */
+export function jobPrefixOf({ key, epoch }: Claim): string {
+  return `${key}/${epoch}/`;
+}
+
+export function isInJob(pid: number, jobPrefix: string): boolean {
+  return readProc(pid, 'environ').includes(`${JOB_VARIABLE}=${jobPrefix}`);
 }
 
 export function membersOf(job: Job): () => number[] {
@@ -65,8 +120,7 @@ function tracker(jobPrefix: string, sessions: () => number[]): () => number[] {
     const all = userProcesses();
     const leaders = sessions();
     for (const { pid, session } of all) {
-      if (leaders.includes(session) || readProc(pid, 'environ').includes(`${JOB_VARIABLE}=${jobPrefix}`))
-        known.add(pid);
+      if (leaders.includes(session) || isInJob(pid, jobPrefix)) known.add(pid);
     }
     for (let before = 0; before !== known.size; ) {
       before = known.size;

@@ -6,31 +6,46 @@ import { invalidated } from '../../protocol/revision.js';
 const ATOM_NAMES = [
   'ATOM',
   'CLIPBOARD',
+  'CUT_BUFFER0',
   'INCR',
+  'PRIMARY',
   'STRING',
   'TARGETS',
   'TEXT',
   'UTF8_STRING',
   'WM_CLASS',
-
   'WM_PROTOCOLS',
   'WM_TRANSIENT_FOR',
   '_NET_ACTIVE_WINDOW',
   '_NET_CLIENT_LIST_STACKING',
   '_NET_WM_NAME',
   '_NET_WM_VISIBLE_NAME',
+  'image/png',
+  'text/html',
   'text/plain;charset=utf-8',
+  'text/uri-list',
   'WM_STATE',
   '_NET_FRAME_EXTENTS',
   '_NET_REQUEST_FRAME_EXTENTS',
+  '_NET_WM_PID',
   '_NET_WM_PING',
+  '_NET_WM_STATE',
+  '_NET_WM_STATE_MODAL',
+  '_NET_WM_WINDOW_TYPE',
+  '_NET_WM_WINDOW_TYPE_DIALOG',
 ] as const;
 type Atoms = Record<(typeof ATOM_NAMES)[number], number>;
+
+const EXTENSION_NAMES = ['fixes', 'damage', 'xtest', 'res', 'record', 'xinput'] as const;
 
 const PROPERTY_WORDS_MAX = 16_384;
 
 export function displaySocket(number: number): string {
   return `/tmp/.X11-unix/X${number}`;
+}
+
+export function wordsOf(data: Buffer = Buffer.alloc(0)): number[] {
+  return Array.from({ length: data.length >> 2 }, (_, index) => data.readUInt32LE(index * 4));
 }
 
 function request<T>(send: (callback: Callback<T>) => void, closed: AbortSignal): Promise<T> {
@@ -49,6 +64,7 @@ export class XConnection {
   readonly client: Client;
   readonly root: number;
   readonly #listeners = new Set<(event: XEvent) => void>();
+  #serverGrabs = 0;
 
   private constructor(
     readonly display: Display,
@@ -61,8 +77,6 @@ export class XConnection {
     this.client.on('event', (event: XEvent) => {
       for (const listener of this.#listeners) listener(event);
     });
-    // Replies to pings are sent to the root window.
-    this.client.ChangeWindowAttributes(this.root, { eventMask: x11.eventMask.SubstructureNotify });
   }
 
   static async open(number: number, lifetime: AbortController): Promise<XConnection> {
@@ -80,17 +94,47 @@ export class XConnection {
     const { client } = display;
     // The package shares one atom cache among all clients, but each server numbers its atoms itself.
     client.atoms = { ...client.atoms };
-    const load = <Name extends keyof Extensions>(name: Name) =>
-      ask<Extensions[Name]>((done) => client.require(name, done));
-    const [fixes, damage, xtest, res] = await Promise.all([load('fixes'), load('damage'), load('xtest'), load('res')]);
+    const extensions = await Promise.all(
+      EXTENSION_NAMES.map(async (name) => [name, await ask((done) => client.require(name, done))]),
+    );
     const atoms = await Promise.all(
       ATOM_NAMES.map(async (name) => [name, await ask<number>((done) => client.InternAtom(false, name, done))]),
     );
-    return new XConnection(display, { fixes, damage, xtest, res }, Object.fromEntries(atoms), lifetime.signal);
+    return new XConnection(display, Object.fromEntries(extensions), Object.fromEntries(atoms), lifetime.signal);
+  }
+
+  /** Asks for news of top-level windows and of the window manager's lists. Replies to pings come the same way. */
+  watchRoot(): void {
+    const { SubstructureNotify, PropertyChange } = x11.eventMask;
+    this.client.ChangeWindowAttributes(this.root, { eventMask: SubstructureNotify | PropertyChange });
   }
 
   ask<T>(send: (callback: Callback<T>) => void): Promise<T> {
     return request(send, this.closed);
+  }
+
+  /** For a request that the package does not know. `done` gets the reply from its ninth byte on. */
+  send(bytes: Buffer, done?: Callback<Buffer>): void {
+    const { client } = this;
+    client.seq_num++;
+    client.pack_stream.put(bytes);
+    if (done) client.replies[client.seq_num] = [(reply: Buffer) => reply, done];
+    client.pack_stream.submit(done !== undefined);
+  }
+
+  /** The server serves no other client until `work` has ended. */
+  async exclusively<T>(work: () => Promise<T>): Promise<T> {
+    if (this.#serverGrabs++ === 0) this.client.GrabServer();
+    try {
+      return await work();
+    } finally {
+      if (--this.#serverGrabs === 0) this.client.UngrabServer();
+    }
+  }
+
+  /** The client that made a window or any other resource, named by the first of its ids. */
+  ownerOf(resource: number): number {
+    return resource & ~this.display.resource_mask;
   }
 
   /** For a question about a window, which may go at any moment. Undefined if it has. */
@@ -121,8 +165,7 @@ export class XConnection {
 
   /** A property that holds 32-bit values. */
   async words(window: number, atom: number): Promise<number[]> {
-    const data = (await this.property(window, atom)) ?? Buffer.alloc(0);
-    return Array.from({ length: data.length >> 2 }, (_, index) => data.readUInt32LE(index * 4));
+    return wordsOf(await this.property(window, atom));
   }
 
   /** A window that is never shown, to own selections and receive property changes. */

@@ -9,7 +9,9 @@ import type { Turn } from '../gate.js';
 import type { XConnection } from './connection.js';
 
 const CLIENT_PID_MASK = 2;
+const ALL_CLIENTS = 0;
 const REQUESTED_BY_PAGER = 2;
+const VIEWABLE = 2;
 
 /** Dialogs of dialogs are followed this far, which also ends a loop. */
 const OWNERS_MAX = 8;
@@ -39,15 +41,47 @@ export async function frameOf(x: XConnection, window: number): Promise<number | 
   return tree.parent === x.root ? window : frameOf(x, tree.parent);
 }
 
-export async function pidOf(x: XConnection, window: number): Promise<number | undefined> {
-  const ids = await x.askAbout<{ value: number[] }[]>((done) =>
+/** The process that opened the connection of the window's client, or of each client. */
+export async function connectedPids(x: XConnection, window = ALL_CLIENTS): Promise<Map<number, number | undefined>> {
+  const ids = await x.askAbout<{ client: number; value: number[] }[]>((done) =>
     x.extensions.res.QueryClientIds([{ client: window, mask: CLIENT_PID_MASK }], done),
   );
-  return ids?.[0]?.value[0];
+  return new Map(ids?.map(({ client, value }) => [x.ownerOf(client), value[0]]));
+}
+
+export async function pidOf(x: XConnection, window: number): Promise<number | undefined> {
+  const [pid] = (await connectedPids(x, window)).values();
+  // To the server, a client that came through the guest's filter is the guest.
+  return pid === process.pid ? (await x.words(window, x.atoms._NET_WM_PID))[0] : pid;
+}
+
+/** The windows that the window manager has taken on, from the bottom up. */
+export function managedWindows(x: XConnection): Promise<number[]> {
+  return x.words(x.root, x.atoms._NET_CLIENT_LIST_STACKING);
+}
+
+export function attributesOf(x: XConnection, window: number) {
+  return x.askAbout<{ mapState: number; allEventMasks: number }>((done) => x.client.GetWindowAttributes(window, done));
+}
+
+export async function isViewable(x: XConnection, window: number): Promise<boolean> {
+  return (await attributesOf(x, window))?.mapState === VIEWABLE;
+}
+
+/** The application's window in a child of the root window. Undefined for a menu, which has no frame. */
+export async function windowIn(x: XConnection, frame: number): Promise<number | undefined> {
+  const windows = await managedWindows(x);
+  const frames = await Promise.all(windows.map((window) => frameOf(x, window)));
+  return windows[frames.indexOf(frame)];
+}
+
+/** Asks the window manager to raise and focus the window. */
+export function askToActivate(x: XConnection, window: number): void {
+  x.client.SendClientMessage(x.root, window, x.atoms._NET_ACTIVE_WINDOW, 32, [REQUESTED_BY_PAGER]);
 }
 
 /** Undefined if the window has gone. `instance` is the first half of its class. */
-async function describe(
+export async function describe(
   x: XConnection,
   windowId: number,
   focus?: number,
@@ -85,10 +119,7 @@ async function describe(
 }
 
 export async function listWindows(x: XConnection): Promise<WindowInfo[]> {
-  const [stack, focus] = await Promise.all([
-    x.words(x.root, x.atoms._NET_CLIENT_LIST_STACKING),
-    x.focus().then((window) => topLevelOf(x, window)),
-  ]);
+  const [stack, focus] = await Promise.all([managedWindows(x), x.focus().then((window) => topLevelOf(x, window))]);
   const windows = await Promise.all(
     stack
       .reverse()
@@ -113,13 +144,13 @@ export async function focusOf(x: XConnection): Promise<Focus | undefined> {
 }
 
 export async function activate(x: XConnection, manager: WindowManager, windowId: number, turn: Turn): Promise<Focus> {
-  if (!(await x.words(x.root, x.atoms._NET_CLIENT_LIST_STACKING)).includes(windowId)) {
+  if (!(await managedWindows(x)).includes(windowId)) {
     throw new ComputerError('not-found', `There is no window ${windowId} on this desktop.`, {
       hint: '`window.list` shows those that there are.',
     });
   }
   turn.guard();
-  x.client.SendClientMessage(x.root, windowId, x.atoms._NET_ACTIVE_WINDOW, 32, [REQUESTED_BY_PAGER]);
+  askToActivate(x, windowId);
   await manager.sync();
   for (const deadline = performance.now() + ACTIVATION_MS_MAX; performance.now() < deadline; ) {
     const focus = await focusOf(x);

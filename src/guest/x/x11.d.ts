@@ -18,7 +18,8 @@ declare module 'x11' {
     | { name: 'PropertyNotify'; wid: number; atom: number; state: number; time: number }
     | { name: 'ClientMessage'; wid: number; message_type: number; data: number[] }
     | { name: 'SelectionNotify'; requestor: number; target: number; property: number }
-    | { name: 'CreateNotify' | 'DestroyNotify' | 'MapNotify' | 'UnmapNotify' }
+    | { name: 'CreateNotify' | 'DestroyNotify' | 'UnmapNotify' }
+    | { name: 'MapNotify'; wid: number; overrideRedirect: boolean }
     | SelectionRequest;
 
   export interface SelectionRequest {
@@ -40,6 +41,24 @@ declare module 'x11' {
     cursorImage: Buffer;
   }
 
+  export interface Recorded {
+    category: number;
+    clientSwapped: boolean;
+    xidBase: number;
+    data: Buffer;
+  }
+
+  interface Span {
+    first: number;
+    last: number;
+  }
+
+  interface RecordRange {
+    coreRequests?: Span;
+    extRequests?: { major: Span; minor: Span };
+    clientDied?: boolean;
+  }
+
   export interface Extensions {
     damage: {
       ReportLevel: { RawRectangles: number; NonEmpty: number };
@@ -52,17 +71,62 @@ declare module 'x11' {
       FetchRegion(region: number, callback: Callback<{ rectangles: Area[] }>): void;
       GetCursorImage(callback: Callback<CursorImage>): void;
     };
-    xtest: Record<'KeyPress' | 'KeyRelease' | 'ButtonPress' | 'ButtonRelease' | 'MotionNotify', number> & {
+    xtest: Record<
+      'KeyPress' | 'KeyRelease' | 'ButtonPress' | 'ButtonRelease' | 'MotionNotify' | 'majorOpcode',
+      number
+    > & {
       FakeInput(type: number, detail: number, delay: number, root: number, x: number, y: number): void;
     };
     res: {
-      QueryClientIds(specs: { client: number; mask: number }[], callback: Callback<{ value: number[] }[]>): void;
+      QueryClientIds(
+        specs: { client: number; mask: number }[],
+        callback: Callback<{ client: number; value: number[] }[]>,
+      ): void;
+      QueryResourceBytes(
+        client: number,
+        specs: { resource: number; type: number }[],
+        callback: Callback<{ resource: number }[]>,
+      ): void;
+    };
+    record: {
+      CS: { FutureClients: number };
+      Category: { StartOfData: number; ClientDied: number };
+      CreateContext(context: number, header: 0, clients: number[], ranges: RecordRange[]): void;
+      RegisterClients(context: number, header: 0, clients: number[], ranges: RecordRange[]): void;
+      EnableContext(context: number, onData: (recorded: Recorded) => void, callback: Callback<void>): void;
+    };
+    xinput: {
+      majorOpcode: number;
+      firstEvent: number;
+      XIQueryDevice(device: number, callback: Callback<{ deviceId: number; name: string }[]>): void;
     };
   }
 
   export interface Client extends EventEmitter {
     atoms: Record<string, number>;
     require<Name extends keyof Extensions>(name: Name, callback: Callback<Extensions[Name]>): void;
+    seq_num: number;
+    /** By sequence number: a parser, a callback, whether there are many replies, and those that have come. */
+    replies: Record<number, unknown[]>;
+    pack_stream: { put(bytes: Buffer): void; submit(awaitsReply: boolean): void };
+    QueryExtension(name: string, callback: Callback<{ majorOpcode: number; firstEvent: number }>): void;
+    KillClient(resource: number): void;
+    MapWindow(window: number): void;
+    UnmapWindow(window: number): void;
+    SetInputFocus(window: number, revertTo: number): void;
+    GetWindowAttributes(window: number, callback: Callback<{ mapState: number; allEventMasks: number }>): void;
+    GetSelectionOwner(selection: number, callback: Callback<number>): void;
+    DeleteProperty(window: number, property: number): void;
+    GetImage(
+      format: number,
+      drawable: number,
+      x: number,
+      y: number,
+      width: number,
+      height: number,
+      planes: number,
+      callback: Callback<{ data: Buffer }>,
+    ): void;
     AllocID(): number;
     ReleaseID(id: number): void;
     InternAtom(onlyIfExists: boolean, name: string, callback: Callback<number>): void;
@@ -102,7 +166,7 @@ declare module 'x11' {
       to: number,
       x: number,
       y: number,
-      callback: Callback<{ destX: number; destY: number }>,
+      callback: Callback<{ destX: number; destY: number; child: number }>,
     ): void;
     SetSelectionOwner(owner: number, selection: number): void;
     ConvertSelection(requestor: number, selection: number, target: number, property: number): void;
@@ -113,6 +177,8 @@ declare module 'x11' {
   export interface Display {
     client: Client;
     screen: [{ root: number }];
+    resource_base: number;
+    resource_mask: number;
     min_keycode: number;
     max_keycode: number;
   }
@@ -122,7 +188,7 @@ declare module 'x11' {
       options: { stream: Duplex; display: string; bufferRequests: { flushOnReply: boolean } },
       callback: Callback<Display>,
     ): Client;
-    eventMask: Record<'PropertyChange' | 'SubstructureNotify', number>;
+    eventMask: Record<'Exposure' | 'PropertyChange' | 'SubstructureNotify', number>;
   };
   export default x11;
 }

@@ -5,7 +5,7 @@ import * as z from 'zod';
 import type { TenantHandle } from '../../client/index.js';
 import { invalidField } from '../../protocol/errors.js';
 import { parseRequest } from '../../protocol/validation.js';
-import { seatAt } from '../seat.js';
+import { sightOf } from '../seat.js';
 import { FETCHED_BYTES_MAX, outputOf } from '../text.js';
 import { runnable } from './runnable.js';
 
@@ -45,7 +45,7 @@ const request = z.object({ command: z.string().nullish(), restart: z.boolean().n
 
 /** `bash_20250124`. The directory, variables, functions and aliases last from one command to the next. */
 export function bashTool(bot: TenantHandle, { timeoutMs, runId }: BashOptions = {}): BetaRunnableTool<unknown> {
-  const { sight } = seatAt(bot);
+  const sight = sightOf(bot);
   let shellId = randomUUID();
   return {
     type: 'bash_20250124',
@@ -56,14 +56,14 @@ export function bashTool(bot: TenantHandle, { timeoutMs, runId }: BashOptions = 
       if (restart && !command) return 'The shell was restarted.';
       if (!command) throw invalidField('command', 'is required');
       const shell = { executable: 'bash', args: ['-c', SHELL, 'bash', `/tmp/.shell-${shellId}`], stdin: command };
-      const { stdout, stdoutBytes, exitCode, timedOut, killedFor } = await bot.exec.run(
-        { ...shell, timeoutMs, runId, maxOutputBytes: FETCHED_BYTES_MAX, expect: sight.any },
+      const { stdout, stdoutBytes, exitCode, timedOut, killedFor, hint } = await bot.exec.run(
+        { ...shell, timeoutMs, runId, maxOutputBytes: FETCHED_BYTES_MAX, expect: sight.pinForOthers() },
         { signal },
       );
       const output = outputOf(stdout, stdoutBytes);
       if (timedOut) throw new ToolError(`${output}\nThe command timed out, and was killed. Run it in the background.`);
       if (exitCode === 0) return output.trim() ? output : '(no output)';
-      return `${output}\n[exit code ${exitCode}${killedFor ? `, killed for want of ${killedFor}` : ''}]`;
+      return `${output}\n[exit code ${exitCode}${killedFor ? `, killed for want of ${killedFor}` : ''}]${hint ? `\n${hint}` : ''}`;
     }),
   };
 }

@@ -1,8 +1,8 @@
 import { type BetaToolRunContext, ToolError } from '@anthropic-ai/sdk/helpers/beta/toolsets';
 import type { BetaRunnableTool } from '@anthropic-ai/sdk/lib/tools/BetaRunnableTool';
 import type { TenantHandle } from '../../client/index.js';
-import { Serial } from '../../protocol/async.js';
 import { refusalText } from '../refusals.js';
+import { turnsOf } from './turns.js';
 
 type Content = Awaited<ReturnType<BetaRunnableTool['run']>>;
 
@@ -11,13 +11,8 @@ function refuse(error: unknown): never {
   throw error instanceof ToolError ? error : new ToolError(refusalText(error));
 }
 
-const queues = new WeakMap<TenantHandle, Serial>();
-
-/** The runner starts the calls of a turn together, whatever their tools, and the model meant them in order. */
 export function inTurn<T>(bot: TenantHandle, call: () => Promise<T>): Promise<T> {
-  const queue = queues.get(bot) ?? new Serial();
-  queues.set(bot, queue);
-  return queue.run(call).catch(refuse);
+  return turnsOf(bot).run(call).catch(refuse);
 }
 
 /** What makes a definition a tool for the runner. With `haltsOnFailure`, a failure drops the calls queued behind it. */

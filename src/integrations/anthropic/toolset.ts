@@ -4,12 +4,17 @@ import {
   type BetaComputerToolsetOptions,
   type BetaToolsetCallContext,
 } from '@anthropic-ai/sdk/helpers/beta/toolsets';
-import type { BetaComputerMemberInput, BetaComputerMemberName } from '@anthropic-ai/sdk/resources/beta';
+import type {
+  BetaComputerMemberInput,
+  BetaComputerMemberName,
+  BetaComputerToolset20260801,
+} from '@anthropic-ai/sdk/resources/beta';
 import type { TenantHandle } from '../../client/index.js';
 import { type Seat, type SeatOptions, seatAt } from '../seat.js';
 import { base64Of } from '../text.js';
 import { members } from './members.js';
 import { inTurn } from './runnable.js';
+import { turnsOf } from './turns.js';
 
 export type ComputerToolsetOptions = BetaComputerToolsetOptions & SeatOptions;
 
@@ -22,6 +27,11 @@ export class ComputerToolset extends BetaAbstractComputerToolset20260801 {
     super(options);
     this.#bot = bot;
     this.#seat = seatAt(bot, { maxSize });
+  }
+
+  override toJSON(): BetaComputerToolset20260801 {
+    turnsOf(this.#bot).noteRequest();
+    return super.toJSON();
   }
 
   protected override async execute(

@@ -13,7 +13,7 @@ import { AjvJsonSchemaValidator } from '@modelcontextprotocol/sdk/validation/ajv
 import { codeOf } from '../../protocol/errors.js';
 import { jsonSchemaOf } from '../../protocol/json-schema.js';
 import { SECOND_MS } from '../../protocol/limits.js';
-import { refusalText } from '../refusals.js';
+import { isUnread, refusalText } from '../refusals.js';
 import type { Seat } from '../seat.js';
 import { base64Of } from '../text.js';
 import { desktopTools } from './desktop-tools.js';
@@ -24,7 +24,7 @@ import type { Tool } from './tool.js';
 const PROGRESS_MS = 5 * SECOND_MS;
 
 const INSTRUCTIONS =
-  'You have a Linux computer with a desktop, a browser and a shell. A human may take over the desktop at any time, and the computer may be restarted. Your next action is then refused, until you have taken a new screenshot.';
+  'You have a Linux computer with a desktop, a browser and a shell. A human may take over the desktop at any time, and the computer may be restarted. Your next action is then refused, until you have taken a new screenshot and pass its `screenId`.';
 
 const tools = new Map<string, Tool>(Object.entries({ ...desktopTools, ...systemTools }));
 
@@ -40,6 +40,12 @@ const listings = [...tools].map(([name, { title, description, annotations, input
 /** Each server would make its own, and use it for nothing. */
 const jsonSchemaValidator = new AjvJsonSchemaValidator();
 
+function howAfter(error: unknown): string {
+  if (isUnread(error)) return " Then pass the `screenId` in that look's answer.";
+  if (codeOf(error) === 'revision-invalidated') return " Then pass the screenshot's `screenId`.";
+  return codeOf(error) === 'human-control-active' ? ' `screenshot` with `waitMs` does the waiting.' : '';
+}
+
 async function answer(tool: Tool, input: unknown, seat: Seat, signal: AbortSignal): Promise<CallToolResult> {
   try {
     const { image, ...result } = await tool.run(input, seat, signal);
@@ -47,8 +53,7 @@ async function answer(tool: Tool, input: unknown, seat: Seat, signal: AbortSigna
     const images = image ? [{ type: 'image' as const, mimeType: image.mediaType, data: base64Of(image.bytes) }] : [];
     return { content: [...images, { type: 'text', text: JSON.stringify(structuredContent) }], structuredContent };
   } catch (error) {
-    const how = codeOf(error) === 'human-control-active' ? ' `screenshot` with `waitMs` does the waiting.' : '';
-    return { content: [{ type: 'text', text: refusalText(error) + how }], isError: true };
+    return { content: [{ type: 'text', text: refusalText(error) + howAfter(error) }], isError: true };
   }
 }
 

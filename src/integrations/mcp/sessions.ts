@@ -6,7 +6,8 @@ import { onAbort } from '../../protocol/async.js';
 import { ComputerError } from '../../protocol/errors.js';
 import { DAY_MS } from '../../protocol/limits.js';
 import type { Caller, Ids } from '../caller.js';
-import { Seat, type SeatOptions, type Sight } from '../seat.js';
+import { Seat, type SeatOptions } from '../seat.js';
+import type { Sight } from '../sight.js';
 import { createServer } from './server.js';
 
 /** Clients often leave without a word. Past this the User's session that has been idle longest is closed. */
@@ -64,7 +65,7 @@ export class McpSessions {
 
   /** A client that starts a new session, as some do for every call, has not thereby looked again. */
   async #create({ ids: { userId }, ended, call, maxSize }: Visitor, owner: string): Promise<Session> {
-    const seat = new Seat(call, { maxSize, sight: { ...this.#sights.get(owner) } });
+    const seat = new Seat(call, { maxSize, sight: this.#sights.get(owner)?.copy() });
     let stopListening = () => {};
     const transport = new StreamableHTTPServerTransport({
       sessionIdGenerator: randomUUID,

@@ -1,15 +1,19 @@
 /** The tools for commands, files and runs. */
 import * as z from 'zod';
 import { invalidField } from '../../protocol/errors.js';
+import { HOUR_MS } from '../../protocol/limits.js';
 import { methods } from '../../protocol/methods.js';
 import { FETCHED_BYTES_MAX, outputOf, SHOWN_CHARACTERS_MAX, textOf } from '../text.js';
-import { ACTS, ADDS, callWithOwn, fields, optionally, READS, tool } from './tool.js';
+import { ACTS, ADDS, callWithOwn, fields, optionally, QUOTING, READS, tool } from './tool.js';
 
 const exec = methods['exec.run'];
 const [read, write, list] = [methods['file.read'], methods['file.write'], methods['file.list']] as const;
 
 /** Further entries of a directory take another call. */
 const ENTRIES_MAX = 200;
+
+/** A model that starts a build does not think of the idle times. */
+const KEEP_AWAKE_MS = HOUR_MS;
 
 export const systemTools = {
   exec: tool({
@@ -22,17 +26,18 @@ export const systemTools = {
       ...fields(exec.params, 'cwd', 'env', 'timeoutMs', 'runId'),
       strict: exec.params.shape.strict.unwrap().default(false).describe('Stop at the first command that fails.'),
       stdin: write.params.shape.text,
+      ...QUOTING,
     },
     output: {
-      ...fields(exec.result, 'exitCode', 'signal', 'killedFor', 'timedOut', 'cwd'),
+      ...fields(exec.result, 'exitCode', 'signal', 'killedFor', 'hint', 'timedOut', 'cwd'),
       stdout: z.string(),
       stderr: z.string(),
     },
-    async run(input, { call, sight }, signal) {
+    async run({ screenId: _, ...input }, { call, sight }, signal) {
       const stdin = input.stdin === undefined ? undefined : Buffer.from(input.stdin);
       const ran = await call(
         'exec.run',
-        { ...input, stdin, maxOutputBytes: FETCHED_BYTES_MAX, expect: sight.any },
+        { ...input, stdin, maxOutputBytes: FETCHED_BYTES_MAX, expect: sight.pinForOthers() },
         signal,
       );
       return { ...ran, stdout: outputOf(ran.stdout, ran.stdoutBytes), stderr: outputOf(ran.stderr, ran.stderrBytes) };
@@ -42,12 +47,16 @@ export const systemTools = {
   process: tool({
     title: 'Manage background processes',
     description:
-      '`launch` a Bash `command` in the background, under a `processId` that you choose. `inspect` gives its status and the end of its log, `stop` ends it and all that it started, and `list` shows them all.',
+      '`launch` a Bash `command` in the background, under a `processId` that you choose. `inspect` gives its status and the end of its log, `stop` ends it and all that it started, and `list` shows them all. A running process keeps the computer awake for an hour, and for as long as you keep inspecting it. After that an idle computer is paused, and later stopped.',
     annotations: ACTS,
     input: {
       action: z.enum(['launch', 'inspect', 'stop', 'list']),
       ...optionally({
-        ...fields(methods['process.launch'].params, 'processId', 'command', 'cwd', 'env', 'runId', 'keepAwakeMs'),
+        ...fields(methods['process.launch'].params, 'processId', 'command', 'cwd', 'env', 'runId'),
+        keepAwakeMs: methods['process.launch'].params.shape.keepAwakeMs.describe(
+          `While it runs, the computer stays awake for at most this long: ${KEEP_AWAKE_MS} by default.`,
+        ),
+        ...QUOTING,
         ...fields(methods['process.stop'].params, 'tailBytes'),
       }),
     },
@@ -55,7 +64,9 @@ export const systemTools = {
     run: ({ action, ...given }, seat, signal) =>
       callWithOwn(
         `process.${action}`,
-        { ...given, expect: action === 'launch' ? seat.sight.any : undefined },
+        action === 'launch'
+          ? { ...given, keepAwakeMs: given.keepAwakeMs ?? KEEP_AWAKE_MS, expect: seat.sight.pinForOthers() }
+          : given,
         seat,
         signal,
       ),

@@ -28,9 +28,24 @@ export function tool<Input extends z.ZodRawShape>(
     ...definition,
     input,
     output: z.object(definition.output),
-    run: async (given, seat, signal) => definition.run(parseRequest(input, given), seat, signal),
+    async run(given, seat, signal) {
+      const parsed = parseRequest(input, given);
+      if ('screenId' in parsed && typeof parsed.screenId === 'string') seat.sight.readUpTo(parsed.screenId);
+      return definition.run(parsed, seat, signal);
+    },
   };
 }
+
+/** MCP does not say where a model's turn ends, so an action shows that a look was read by quoting from its answer. */
+export const QUOTING = {
+  screenId: z
+    .string()
+    .max(64)
+    .optional()
+    .describe('From your last screenshot or snapshot. Needed whenever that has a new one.'),
+};
+
+export const QUOTED = { screenId: z.string().describe('Pass it with your next action.') };
 
 export const READS = { readOnlyHint: true, destructiveHint: false, idempotentHint: true, openWorldHint: false };
 

@@ -59,8 +59,10 @@ export function computerDriver(bot: TenantHandle, options: DriverOptions = {}): 
   const { waitMs = 30 * MINUTE_MS, onRefusal } = options;
   const seat = seatAt(bot, options);
   let mustLook = false;
+  let steps = 0;
 
   const perform = async (action: Parameters<typeof inputOf>[0], { signal }: { signal?: AbortSignal } = {}) => {
+    steps++;
     if (mustLook) return;
     try {
       await seat.act([inputOf(action)], { signal });
@@ -82,10 +84,17 @@ export function computerDriver(bot: TenantHandle, options: DriverOptions = {}): 
     move: perform,
     scroll: perform,
     type: perform,
-    wait: (_, call) => delay(WAIT_MS, call?.signal),
+    wait(_, call) {
+      steps++;
+      return delay(WAIT_MS, call?.signal);
+    },
     async screenshot(call) {
+      steps++;
       const { mediaType, bytes } = await seat.look(call?.signal, waitMs);
       mustLook = false;
+      // The SDK goes from one call of a response to the next at once, but cannot ask the model without waiting.
+      const before = steps;
+      setImmediate(() => steps === before && seat.sight.readAll());
       return { type: 'computer_screenshot', image_url: `data:${mediaType};base64,${base64Of(bytes)}` };
     },
   };

@@ -11,6 +11,7 @@ export const lease = z.object({
   id: z.string(),
   scope: leaseScope,
   botId: z.string().optional().describe('For the scope `bot`.'),
+  viaBotId: z.string().optional().describe('For the scope `desktop-gui`: the Bot at whose desktop it was taken.'),
   ownerId: z.string(),
   holder,
   suspendProcesses: z.boolean(),
@@ -77,7 +78,7 @@ export const controlMethods = {
     result: z.object({ released: z.int().describe('How many leases ended.') }),
   }),
   'control.request': method({
-    summary: 'Ask for a human, and wait until one has taken the desktop and handed it back.',
+    summary: "Ask for a human, and wait until one has taken this Bot's desktop and handed it back.",
     scope: 'control',
     needs: 'user',
     params: tenantCall.extend({

@@ -12,11 +12,13 @@ export const killedFor = z
   .optional()
   .describe('It failed just after the Computer had a process killed for want of this.');
 
+export const exitHint = z.string().optional().describe('What the exit code means, where that is easy to miss.');
+
 export const runId = id.optional().describe("Work in this run's directory, and refuse a `cwd` or a write outside it.");
 
 export const commandOptions = {
   strict: z.boolean().default(true).describe('Run `command` with `-e` and `pipefail`.'),
-  cwd: argument.min(1).optional().describe('Absolute, or relative to the default cwd.'),
+  cwd: argument.min(1).optional().describe('Absolute, from `~`, or relative to the default cwd.'),
   env: environment.default({}),
   runId,
 };
@@ -64,6 +66,7 @@ export const execMethods = {
       exitCode: z.int().describe('128 plus the number of the signal, if one ended the command.'),
       signal: z.string().optional(),
       killedFor,
+      hint: exitHint,
       stdout: bytes,
       stderr: bytes,
       stdoutBytes: z.int().describe('How much was written, kept or not.'),

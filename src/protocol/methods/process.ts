@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { argument, id, tenantCall, time } from '../fields.js';
 import { CALL_MS_DEFAULT, HOUR_MS, KiB, LOG_TAIL_BYTES_MAX, MINUTE_MS, SECOND_MS } from '../limits.js';
 import { method } from '../method.js';
-import { commandOptions, killedFor } from './exec.js';
+import { commandOptions, exitHint, killedFor } from './exec.js';
 
 const launched = z.object({
   processId: z.string(),
@@ -16,9 +16,13 @@ const launched = z.object({
 const processInfo = launched.extend({
   status: z.enum(['running', 'exited', 'unknown']).describe('`unknown`: its backend went without an exit on record.'),
   alive: z.boolean(),
+  paused: z
+    .boolean()
+    .describe('It is alive but frozen: its Computer is paused, or a takeover or a signal has stopped it.'),
   exitCode: z.int().optional(),
   signal: z.string().optional(),
   killedFor,
+  hint: exitHint,
 });
 export type ProcessInfo = z.infer<typeof processInfo>;
 
@@ -53,7 +57,8 @@ export const processMethods = {
     result: launched,
   }),
   'process.inspect': method({
-    summary: 'Report a background process, with the end of its log. Never wakes the Computer.',
+    summary:
+      'Report a background process, with the end of its log. For a running one that is use, and resumes a paused Computer.',
     scope: 'exec',
     needs: 'user',
     params: inspection,

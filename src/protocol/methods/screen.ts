@@ -37,6 +37,10 @@ export const capture = z.object({
   display: z.string(),
   capturedAt: time,
   revision,
+  newDialog: z
+    .string()
+    .optional()
+    .describe("The title of a dialog that has come up by itself since the Bot's last look."),
 });
 export type Capture = z.infer<typeof capture>;
 

@@ -32,10 +32,20 @@ const presence = z.object({
   forkId: z.string().optional(),
   state: computerState,
   backendGeneration: z.int(),
-  link: z.object({ control: z.boolean(), scope: leaseScope }).optional().describe('For a caller who came by a link.'),
+  link: z
+    .object({
+      control: z.boolean(),
+      scope: leaseScope,
+      endsSoonAt: time.optional().describe('When it expires, from 5 minutes before that.'),
+    })
+    .optional()
+    .describe('For a caller who came by a link.'),
   lease: lease
     .pick({ id: true, ownerId: true, holder: true })
-    .extend({ isOwn: z.boolean() })
+    .extend({
+      isOwn: z.boolean(),
+      canResume: z.literal(true).optional().describe("Its link has expired, and the caller's may take it over."),
+    })
     .optional()
     .describe('The one that covers this desktop.'),
   helpRequests: z.array(helpRequest),

@@ -55,6 +55,10 @@ export const windowMethods = {
         (value) => new TextEncoder().encode(value).length <= CLIPBOARD_BYTES_MAX,
         `must be at most ${CLIPBOARD_BYTES_MAX} bytes`,
       ),
+      leave: z
+        .boolean()
+        .default(false)
+        .describe("Under a human's lease: the text stays for the Bot after the hand-back."),
     }),
     result: empty,
   }),

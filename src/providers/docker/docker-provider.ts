@@ -5,7 +5,7 @@ import { onAbort, within } from '../../protocol/async.js';
 import { ComputerError } from '../../protocol/errors.js';
 import { SECOND_MS } from '../../protocol/limits.js';
 import type { Warning } from '../../protocol/methods/daemon.js';
-import { relayCommand } from '../../wire/guest.js';
+import { CONTINUE_COMMAND, relayCommand } from '../../wire/guest.js';
 import { LABELS, labelFilterOf, labelsOf, nameOf, type Owner, VOLUMES } from '../common.js';
 import type { ContainerFacts, ContainerSpec, Provider, StartedContainer } from '../provider.js';
 import { containerConfig, guestArchive } from './container.js';
@@ -91,6 +91,13 @@ export class DockerProvider implements Provider {
         if (!statusOf(error) || (found && found.State.Status === 'running' && statusOf(error) !== 409)) throw error;
         return undefined;
       }
+    });
+  }
+
+  continueGuest(containerId: string): Promise<void> {
+    return this.#engine.request('continuing a guest', async (docker) => {
+      const exec = await docker.getContainer(containerId).exec({ Cmd: CONTINUE_COMMAND });
+      (await exec.start({ Detach: true })).resume();
     });
   }
 

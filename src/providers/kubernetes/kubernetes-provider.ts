@@ -5,7 +5,7 @@ import { ComputerError } from '../../protocol/errors.js';
 import { MINUTE_MS, SECOND_MS } from '../../protocol/limits.js';
 import type { Warning } from '../../protocol/methods/daemon.js';
 import { hashOf } from '../../wire/files.js';
-import { relayCommand } from '../../wire/guest.js';
+import { CONTINUE_COMMAND, relayCommand } from '../../wire/guest.js';
 import { LABELS, labelFilterOf, labelsOf, nameOf, type Owner } from '../common.js';
 import type { NetworkRules } from '../network-rules.js';
 import type { ContainerFacts, ContainerSpec, Provider, StartedContainer } from '../provider.js';
@@ -100,6 +100,11 @@ export class KubernetesProvider implements Provider {
       );
       return undefined;
     }
+  }
+
+  async continueGuest(containerId: string): Promise<void> {
+    const stream = await this.#exec(podNameOf(containerId), CONTINUE_COMMAND);
+    await within(DELIVERY_MS_MAX, text(stream), () => '').finally(() => stream.destroy());
   }
 
   async inspect(containerId: string): Promise<ContainerFacts> {

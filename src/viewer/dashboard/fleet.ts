@@ -55,7 +55,8 @@ export class Fleet extends Store<FleetState> {
     const [ids, key] = [{ ...idsOf(computer), botId }, `computerd.link.${computer.computerId}.${botId}`];
     const id = sessionStorage.getItem(key);
     const renewed = id ? await this.line.call('viewer.renew', { ...ids, id }).catch(ignoring('not-found')) : undefined;
-    const link = renewed ?? (await this.line.call('viewer.open', { ...ids, control: true, name: 'Operator' }));
+    const link =
+      renewed ?? (await this.line.call('viewer.open', { ...ids, control: true, scope: 'bot', name: 'Operator' }));
     sessionStorage.setItem(key, link.id);
     return link;
   }

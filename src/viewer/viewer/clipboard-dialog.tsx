@@ -22,8 +22,11 @@ export function ClipboardDialog({ remote, onClose }: { remote: Remote; onClose()
         The desktop's clipboard. Copy from it, or put in your own text.
         <textarea ref={field} rows={5} maxLength={100_000} autofocus spellcheck={false} autocapitalize="off" />
       </label>
-      <p class="muted">The Bot can read what is left on the clipboard. Typing leaves nothing there.</p>
+      <p class="muted">When you hand back, the clipboard is as you found it, unless you leave text for the Bot.</p>
       <footer>
+        <button type="button" onClick={send((text) => remote.leave(text))}>
+          Leave it for the Bot
+        </button>
         <button type="button" onClick={send(paste)}>
           Paste it
         </button>

@@ -3,7 +3,7 @@ import type { Remote } from './remote.js';
 
 /**
  * The person's clipboard and the desktop's. Each replaces the other only when it is the newer, since the person's may hold
- * a secret that the Bot is not to read.
+ * a secret that the desktop's programs are not to read.
  */
 export class Clipboards {
   readonly #remote: Remote;

@@ -61,6 +61,16 @@ export class Remote {
     });
   }
 
+  /** Puts the text on the desktop's clipboard, where it outlasts the takeover. */
+  leave(text: string): void {
+    const { line } = this.#session;
+    if (!this.isInControl) return;
+    void this.#inTurn(async (terms) => {
+      await line.call('clipboard.write', { ...terms, text: text.toWellFormed(), leave: true });
+      this.#session.say('The Bot will find that text on the clipboard.');
+    });
+  }
+
   /** Undefined if it cannot be read. */
   readClipboard({ afterKey = false } = {}): Promise<string | undefined> {
     return this.#inTurn((terms) => delay(afterKey ? COPY_MS : 0).then(() => this.#read(terms)));

@@ -16,19 +16,26 @@ const covered = (tone: Status['tone'], label: string, icon: IconName, text: stri
 });
 
 export function statusOf({ line, presence, picture, problem, mayWake }: ViewerState): Status {
-  if (line === 'refused')
-    return covered(
-      'bad',
-      'Link ended',
-      'lock',
-      'This link has expired, was revoked, or is not whole. Ask for a new one.',
-    );
+  if (line === 'refused') {
+    const text =
+      presence?.lease?.isOwn && presence.link?.endsSoonAt
+        ? 'This link has ended. Ask for a new one: within 10 minutes of an expiry, it resumes where you were.'
+        : 'This link has expired, was revoked, or is not whole. Ask for a new one.';
+    return covered('bad', 'Link ended', 'lock', text);
+  }
   if (line === 'disconnected') {
     const lease = presence?.lease?.isOwn ? ' The Bot stays out for 10 minutes.' : '';
     return covered('bad', 'Disconnected', 'spin', `Reconnecting.${lease}`);
   }
   if (!presence) return covered('busy', 'Connecting', 'spin', 'Reaching the daemon.');
   const { state, lease } = presence;
+  if (lease?.canResume)
+    return covered(
+      'busy',
+      'Takeover interrupted',
+      'lock',
+      `The screen is private, and waits for: ${lease.ownerId}. That link has expired. Resume to go on.`,
+    );
   if (lease && !lease.isOwn) {
     const who = lease.holder === 'human' ? 'Someone else' : 'An agent';
     return covered(

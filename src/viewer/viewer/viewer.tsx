@@ -27,7 +27,9 @@ export function Viewer({ session, remote }: { session: Session; remote: Remote }
   const [field, controlButton] = [useRef<HTMLTextAreaElement>(null), useRef<HTMLButtonElement>(null)];
   const isHolder = leaseIdOf(state) !== undefined;
   const isInControl = isHolder && !cover;
-  const canSwitch = line === 'connected' && (isHolder || presence?.lease?.holder !== 'human');
+  const canResume = presence?.lease?.canResume;
+  const endsSoonAt = line === 'refused' ? undefined : presence?.link?.endsSoonAt;
+  const canSwitch = line === 'connected' && (isHolder || canResume || presence?.lease?.holder !== 'human');
   const focusField = () => field.current?.focus({ preventScroll: true });
 
   useLayoutEffect(() => {
@@ -100,7 +102,7 @@ export function Viewer({ session, remote }: { session: Session; remote: Remote }
             onClick={switchControl}
           >
             <Icon name={isHolder ? 'back' : 'hand'} />
-            {isHolder ? 'Hand back' : 'Take over'}
+            {isHolder ? 'Hand back' : canResume ? 'Resume' : 'Take over'}
           </button>
         ) : (
           presence && <span class="muted">View only</span>
@@ -117,6 +119,15 @@ export function Viewer({ session, remote }: { session: Session; remote: Remote }
               </span>
             </p>
           ))}
+        {isHolder && endsSoonAt && (
+          <p class="banner">
+            <Icon name="alert" />
+            <span>
+              <strong>This link expires at {new Date(endsSoonAt).toLocaleTimeString()}.</strong> Hand back before then,
+              or ask for a new link to resume with.
+            </span>
+          </p>
+        )}
         {notice && <p class="toast">{notice}</p>}
       </div>
 

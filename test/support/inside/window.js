@@ -1,4 +1,5 @@
 // A window that logs each key that it reads: `window.cjs <title> <log> [owner]`. F1 turns it red, and F2 green.
+// `<log>.pointer` has a press of a button as the negative of its number, and a move as 0.
 // It answers pings, and reads slowly, as a busy application does.
 import { appendFileSync } from 'node:fs';
 import x11 from 'x11';
@@ -13,7 +14,10 @@ x11.createClient({ shm: false }, async (error, { client: X, screen: [{ root }] }
   const atom = (name) => new Promise((resolve) => X.InternAtom(false, name, (_, id) => resolve(id)));
   const [protocols, ping] = await Promise.all(['WM_PROTOCOLS', '_NET_WM_PING'].map(atom));
   const window = X.AllocID();
-  const eventMask = x11.eventMask.KeyPress | x11.eventMask.FocusChange;
+  const eventMask = ['KeyPress', 'ButtonPress', 'PointerMotion', 'FocusChange'].reduce(
+    (mask, name) => mask | x11.eventMask[name],
+    0,
+  );
   X.CreateWindow(window, root, 0, 0, 400, 300, 0, 0, 0, 0, { backgroundPixel: GREEN, eventMask });
   X.ChangeProperty(0, window, X.atoms.WM_NAME, X.atoms.STRING, 8, title);
   X.ChangeProperty(0, window, X.atoms.WM_CLASS, X.atoms.STRING, 8, 'logger\0Logger\0');
@@ -24,6 +28,9 @@ x11.createClient({ shm: false }, async (error, { client: X, screen: [{ root }] }
   X.on('event', (event) => {
     if (event.name === 'FocusIn') console.log('ready', window);
     if (event.name === 'ClientMessage') X.SendClientMessage(root, root, protocols, 32, event.data);
+    const pointing = { ButtonPress: -event.keycode, MotionNotify: 0 }[event.name];
+    if (pointing !== undefined)
+      appendFileSync(`${log}.pointer`, `${process.hrtime.bigint()} ${pointing} ${event.buttons}\n`);
     if (event.name !== 'KeyPress') return;
     Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, KEY_READING_MS);
     appendFileSync(log, `${process.hrtime.bigint()} ${event.keycode} ${event.buttons}\n`);

@@ -1,0 +1,67 @@
+import { abortable } from '../../protocol/async.js';
+import type { Claim } from '../../wire/control.js';
+import type { Gate, Turn } from '../gate.js';
+import { botEscort } from '../input/bot-escort.js';
+import type { Handlers } from '../server.js';
+import { activate, focusOf, listWindows } from '../x/windows.js';
+import type { Desktop } from './desktop.js';
+import type { Desktops } from './desktops.js';
+
+type Names = Extract<keyof Handlers, `${'screen' | 'input' | 'window' | 'clipboard'}.${string}`>;
+
+export function desktopHandlers(desktops: Desktops, gate: Gate): Pick<Handlers, Names> {
+  /** Runs work under its claim, once the desktop has changed hands. */
+  const fenced = <T>(
+    { displayId, claim }: { displayId: string; claim: Claim },
+    signal: AbortSignal,
+    work: (desktop: Desktop, turn: Turn) => Promise<T>,
+  ) =>
+    gate.pass(claim, signal, async (turn) => {
+      const desktop = desktops.get(displayId);
+      await abortable(desktop.hold.steady, turn.signal);
+      turn.guard();
+      return work(desktop, turn);
+    });
+
+  return {
+    'screen.pull': ({ displayId, after }, { emit }) => desktops.get(displayId).framebuffer.pull(after, emit),
+    async 'screen.wait'({ displayId, after }, { signal }) {
+      await desktops.get(displayId).framebuffer.waitForDamage(after, signal);
+      return {};
+    },
+    'screen.cursor': async ({ displayId }) => ({ cursor: await desktops.get(displayId).framebuffer.cursor() }),
+    'screen.pointer': ({ displayId }, { emit, signal }) =>
+      desktops.get(displayId).framebuffer.followCursor(emit, signal),
+
+    'input.act': (params, { signal }) =>
+      fenced(params, signal, async ({ hands, hold, dialogs, x }, turn) => {
+        const dialogsBefore = dialogs.count;
+        const escort = hold.escort ?? botEscort(x, dialogs, params);
+        return { ...(await hands.act(params, turn, escort)), dialogsBefore };
+      }),
+    async 'input.pointer'({ displayId }) {
+      const { rootX, rootY } = await desktops.get(displayId).x.pointer();
+      return { x: rootX, y: rootY };
+    },
+
+    'window.list': async ({ displayId }) => ({ windows: await listWindows(desktops.get(displayId).x) }),
+    'window.focused': async ({ displayId }) => ({ focus: await focusOf(desktops.get(displayId).x) }),
+    'window.focus': (params, { signal }) =>
+      fenced(params, signal, async ({ x, windowManager, hold, dialogs }, turn) => {
+        hold.keeper?.choose(params.windowId);
+        const focus = await activate(x, windowManager, params.windowId, turn);
+        if (!hold.keeper) await dialogs.choose(params.windowId);
+        return { focus };
+      }),
+
+    'clipboard.read': (params, { signal }) =>
+      fenced(params, signal, async ({ clipboard }) => ({ text: (await clipboard.text()) ?? '' })),
+    'clipboard.write': (params, { signal }) =>
+      fenced(params, signal, async ({ clipboard, hold }) => {
+        const content = clipboard.formsOf(params.text);
+        if (params.leave) hold.leaveOnClipboard(content);
+        await clipboard.offer(content);
+        return {};
+      }),
+  };
+}

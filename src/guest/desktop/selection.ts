@@ -1,0 +1,133 @@
+import type { SelectionRequest, XEvent } from 'x11';
+import { Serial } from '../../protocol/async.js';
+import { ComputerError } from '../../protocol/errors.js';
+import { CLIPBOARD_BYTES_MAX, KiB, SECOND_MS } from '../../protocol/limits.js';
+import { wordsOf, type XConnection } from '../x/connection.js';
+
+/** The application that owns the clipboard gets this long for each of its answers. */
+const OWNER_MS_MAX = 3 * SECOND_MS;
+
+/** Less than the largest request that every X server takes. */
+const REQUEST_BYTES = 128 * KiB;
+
+const REPLACE = 0;
+const APPEND = 2;
+const NEW_VALUE = 0;
+
+/** The forms that a selection is offered in, by their atoms. */
+export type Content = Map<number, Buffer>;
+
+/** What is kept of a selection besides its text. */
+const RICH_FORMS = ['text/html', 'text/uri-list', 'image/png'] as const;
+
+/** The clipboard, or what is selected. In X its content stays with an owner, who is asked for it at each paste. */
+export class Selection {
+  readonly #x: XConnection;
+  readonly #atom: number;
+  readonly #window: number;
+  readonly #reads = new Serial();
+  #content: Content = new Map();
+
+  constructor(x: XConnection, name: 'CLIPBOARD' | 'PRIMARY') {
+    this.#x = x;
+    this.#atom = x.atoms[name];
+    this.#window = x.hiddenWindow();
+    x.onEvent((event) => event.name === 'SelectionRequest' && event.selection === this.#atom && this.#serve(event));
+  }
+
+  /** The owner's window, or 0. */
+  owner(): Promise<number> {
+    return this.#x.ask((done) => this.#x.client.GetSelectionOwner(this.#atom, done));
+  }
+
+  formsOf(text: string): Content {
+    const { atoms } = this.#x;
+    const utf8 = Buffer.from(text);
+    return new Map([
+      [atoms.UTF8_STRING, utf8],
+      [atoms['text/plain;charset=utf-8'], utf8],
+      [atoms.TEXT, utf8],
+      [atoms.STRING, Buffer.from(text.replace(/[^\0-\xff]/gu, '?'), 'latin1')],
+    ]);
+  }
+
+  /** Takes the selection from its owner. With no content, it is left without one. */
+  offer(content: Content): Promise<void> {
+    this.#content = content;
+    this.#x.client.SetSelectionOwner(content.size > 0 ? this.#window : 0, this.#atom);
+    return this.#x.sync();
+  }
+
+  /** Undefined if it holds no text. */
+  text(): Promise<string | undefined> {
+    const { UTF8_STRING, STRING } = this.#x.atoms;
+    return this.#reads.run(
+      async () => (await this.#fetch(UTF8_STRING))?.toString() ?? (await this.#fetch(STRING))?.toString('latin1'),
+    );
+  }
+
+  /** Yields the text first, and then the richer forms that the owner has. */
+  async *forms(): AsyncGenerator<[number, Buffer]> {
+    const text = await this.text();
+    if (text !== undefined) yield* this.formsOf(text);
+    const offered = await this.#reads.run(() => this.#fetch(this.#x.atoms.TARGETS));
+    for (const form of RICH_FORMS.map((name) => this.#x.atoms[name])) {
+      const data = wordsOf(offered).includes(form) && (await this.#reads.run(() => this.#fetch(form)));
+      if (data) yield [form, data];
+    }
+  }
+
+  #serve({ time, requestor, selection, target, property: asked }: SelectionRequest): void {
+    const { client, atoms } = this.#x;
+    const data = this.#content.get(target);
+    let property = asked || target;
+    if (target === atoms.TARGETS)
+      client.ChangeProperty(REPLACE, requestor, property, atoms.ATOM, 32, [target, ...this.#content.keys()]);
+    else if (data) {
+      const type = target === atoms.TEXT ? atoms.UTF8_STRING : target;
+      for (let at = 0; at === 0 || at < data.length; at += REQUEST_BYTES) {
+        const piece = data.subarray(at, at + REQUEST_BYTES);
+        client.ChangeProperty(at === 0 ? REPLACE : APPEND, requestor, property, type, 8, piece);
+      }
+    } else property = 0;
+    client.SendEvent(requestor, 0, 0, { name: 'SelectionNotify', time, requestor, selection, target, property });
+  }
+
+  /** Undefined if there is no owner, or it does not have this form. */
+  async #fetch(target: number): Promise<Buffer | undefined> {
+    const { client, atoms } = this.#x;
+    client.ConvertSelection(this.#window, this.#atom, target, this.#atom);
+    const answer = await this.#fromOwner(
+      (event) => event.name === 'SelectionNotify' && event.requestor === this.#window && event.target === target,
+    );
+    if (answer.name !== 'SelectionNotify' || answer.property === 0) return undefined;
+
+    // A large selection comes in pieces, each sent when the one before has been taken, and ends with an empty one.
+    const pieces: Buffer[] = [];
+    for (let size = 0, inPieces = false; ; ) {
+      const next = this.#fromOwner(
+        (event) => event.name === 'PropertyNotify' && event.wid === this.#window && event.state === NEW_VALUE,
+      );
+      next.catch(() => {});
+      const { type, data, bytesAfter } = await this.#x.ask<{ type: number; data: Buffer; bytesAfter: number }>((done) =>
+        client.GetProperty(1, this.#window, this.#atom, 0, 0, CLIPBOARD_BYTES_MAX / 4, done),
+      );
+      if (type === atoms.INCR) inPieces = true;
+      else {
+        size += data.length + bytesAfter;
+        if (size > CLIPBOARD_BYTES_MAX) {
+          throw new ComputerError('limit-exceeded', `The clipboard holds more than ${CLIPBOARD_BYTES_MAX} bytes.`);
+        }
+        pieces.push(data);
+        if (!inPieces || data.length === 0) return Buffer.concat(pieces);
+      }
+      await next;
+    }
+  }
+
+  async #fromOwner(matches: (event: XEvent) => boolean): Promise<XEvent> {
+    const event = await this.#x.nextEvent(matches, OWNER_MS_MAX);
+    if (event) return event;
+    throw new ComputerError('timeout', 'The application that owns the clipboard does not answer.');
+  }
+}

@@ -1,0 +1,105 @@
+/** Telling whether an application is still working on its input, which its screen need not show. */
+import { delay, within } from '../../protocol/async.js';
+import { caughtUp } from '../input/reader.js';
+import { factsOf, readProc, userProcesses } from '../processes/tree.js';
+import type { XConnection } from '../x/connection.js';
+import { pidOf } from '../x/windows.js';
+
+/** A process that has run, or waited for a processor, for this share of the time is working. */
+const WORKING_SHARE = 0.5;
+
+/** Over less than this, the kernel's counts are too coarse to tell. */
+const SPAN_MS_MIN = 20;
+
+/** Long enough for an application to pass a key from one of its processes to another. */
+const REST_MS = 50;
+
+interface Sample {
+  isRunnable: boolean;
+  /** Of its first thread, with the time that it waited for a processor. */
+  mainMs: number;
+  cpuMs: number;
+}
+
+function sampleOf(pid: number): Sample {
+  const { state = 'Z', cpuMs = 0 } = factsOf(pid) ?? {};
+  const [ranNs = 0, waitedNs = 0] = readProc(pid, 'schedstat').split(' ').map(Number);
+  return { isRunnable: state === 'R' || state === 'D', mainMs: (ranNs + waitedNs) / 1e6, cpuMs };
+}
+
+/** The process with its helpers, such as a browser's renderers. What a terminal runs is in a session of its own. */
+function withHelpers(pid: number): number[] {
+  const all = userProcesses();
+  const session = factsOf(pid)?.session;
+  const found = new Set([pid]);
+  for (const parent of found)
+    for (const child of all) if (child.parent === parent && child.session === session) found.add(child.pid);
+  return [...found];
+}
+
+/** The processes of the applications that have had the focus during some input. */
+export class Work {
+  readonly #x: XConnection;
+  /** The windows' own processes. */
+  readonly #owners = new Set<number>();
+  #pids: number[] = [];
+  #since = { at: 0, samples: new Map<number, Sample>() };
+
+  private constructor(x: XConnection) {
+    this.#x = x;
+  }
+
+  static async ofFocus(x: XConnection): Promise<Work> {
+    const work = new Work(x);
+    await work.#addFocus();
+    return work;
+  }
+
+  /** Adds the application that has the focus now, and finds the helpers. */
+  async survey(): Promise<void> {
+    await this.#addFocus();
+    this.#pids = [...this.#owners].flatMap(withHelpers);
+    this.restart();
+  }
+
+  /** What was done until now no longer counts. */
+  restart(): void {
+    this.#since = { at: performance.now(), samples: new Map(this.#pids.map((pid) => [pid, sampleOf(pid)])) };
+  }
+
+  /** Whether they have rested since the last start. It waits for one that is not reading its events. */
+  async hasRested(signal?: AbortSignal): Promise<boolean> {
+    const { at, samples } = this.#since;
+    const spanMs = Math.max(SPAN_MS_MIN, performance.now() - at);
+    const isWorking = [...samples].some(([pid, before]) => {
+      const { isRunnable, mainMs, cpuMs } = sampleOf(pid);
+      // The time that a thread waits for a processor or a disk is not counted until it runs.
+      if (isRunnable && (before.isRunnable || this.#owners.has(pid))) return true;
+      return Math.max(mainMs - before.mainMs, cpuMs - before.cpuMs) > WORKING_SHARE * spanMs;
+    });
+    if (isWorking) return false;
+    const askedAt = performance.now();
+    await caughtUp(this.#x, await this.#x.focus(), signal);
+    return performance.now() - askedAt < spanMs;
+  }
+
+  async #addFocus(): Promise<void> {
+    const focus = await this.#x.focus();
+    const pid = focus > 1 ? await pidOf(this.#x, focus) : undefined;
+    if (pid !== undefined) this.#owners.add(pid);
+  }
+}
+
+/** Waits, for at most this long, until the application with the focus has nothing left to do. */
+export async function untilAtRest(x: XConnection, milliseconds: number): Promise<void> {
+  if (milliseconds <= 0) return;
+  const late = new AbortController();
+  const rest = async () => {
+    const work = await Work.ofFocus(x);
+    do {
+      await work.survey();
+      await delay(REST_MS, late.signal);
+    } while (!(await work.hasRested(late.signal)));
+  };
+  await within(milliseconds, rest(), () => late.abort());
+}

@@ -1,0 +1,129 @@
+import { once } from 'node:events';
+import { rmSync } from 'node:fs';
+import { connect, createServer, type Socket } from 'node:net';
+import { onAbort } from '../../protocol/async.js';
+import { ByteReader } from '../../wire/byte-reader.js';
+import { RUN_DIRECTORY } from '../../wire/guest.js';
+import type { DisplaySocket } from '../desktop/display-socket.js';
+import type { XConnection } from '../x/connection.js';
+import { fieldsOf, NO_OPERATION, readRequest } from '../x/requests.js';
+import { Conduct } from './conduct.js';
+import { type Deed, deedOf, type Numbering } from './deeds.js';
+import { isRefused } from './rulings.js';
+
+const LITTLE_ENDIAN = 0x6c;
+const GREETING_BYTES = 12;
+/** In the server's answer to the greeting. */
+const CLIENT_ID_OFFSET = 12;
+/** In ConvertSelection. */
+const TARGET_OFFSET = 12;
+
+/** No request has this opcode. The server answers with an error, and so the client's count of requests stays right. */
+const UNKNOWN_OPCODE = 126;
+
+/**
+ * Stands on the display's socket while a person holds the desktop, and refuses new clients what would get in the
+ * person's way. A client that has come through it stays with it for life.
+ */
+export class Filter {
+  readonly #x: XConnection;
+  readonly #socket: DisplaySocket;
+  readonly #numbering: Numbering;
+  /** By client. */
+  readonly #connections = new Map<number, Socket>();
+  #listening?: Promise<string>;
+  #isStanding = false;
+
+  constructor(x: XConnection, socket: DisplaySocket, numbering: Numbering) {
+    this.#x = x;
+    this.#socket = socket;
+    this.#numbering = numbering;
+  }
+
+  async stand(): Promise<void> {
+    this.#isStanding = true;
+    this.#listening ??= this.#listen();
+    this.#socket.divert(await this.#listening);
+  }
+
+  leave(): void {
+    if (!this.#isStanding) return;
+    this.#isStanding = false;
+    this.#socket.divert(undefined);
+  }
+
+  carries(client: number): boolean {
+    return this.#connections.has(client);
+  }
+
+  disconnect(client: number): void {
+    this.#connections.get(client)?.destroy();
+  }
+
+  async #listen(): Promise<string> {
+    const path = `${RUN_DIRECTORY}/display-${this.#socket.number}.sock`;
+    rmSync(path, { force: true });
+    const server = createServer((client) => this.#serve(client)).listen(path);
+    onAbort(this.#x.closed, () => server.close());
+    await once(server, 'listening');
+    return path;
+  }
+
+  #serve(client: Socket): void {
+    const server = connect(this.#socket.serverPath);
+    client.on('error', () => {});
+    server.on('error', () => {}).on('close', () => client.destroy());
+    // What a client has sent before it went must still reach the server.
+    this.#relay(client, server).catch(() => server.unpipe().end().resume());
+  }
+
+  async #relay(client: Socket, server: Socket): Promise<never> {
+    const reader = new ByteReader(client);
+    const greeting = await reader.read(GREETING_BYTES);
+    if (greeting[0] !== LITTLE_ENDIAN) throw new Error('Only little-endian clients can be followed.');
+    const padded = (offset: number) => (greeting.readUInt16LE(offset) + 3) & ~3;
+    server.write(Buffer.concat([greeting, await reader.read(padded(6) + padded(8))]));
+    server.pipe(client);
+
+    const id = await clientIdFrom(server);
+    this.#connections.set(id, client);
+    server.on('close', () => this.#connections.get(id) === client && this.#connections.delete(id));
+    const newcomer = { hasWindow: false, conduct: new Conduct(id, (window) => this.#x.ownerOf(window)) };
+    const { CLIPBOARD, PRIMARY } = this.#x.atoms;
+    for (;;) {
+      const request = await readRequest(reader);
+      const deed = deedOf(request, this.#numbering);
+      if (deed?.kind === 'poll' || deed?.kind === 'manage') newcomer.conduct.note(deed, performance.now());
+      if (deed?.kind === 'show') newcomer.hasWindow ||= newcomer.conduct.owns(deed.window);
+      // Node cannot pass a descriptor on. Toolkits do without one when they get an error.
+      if (deed?.kind === 'descriptor' || (deed && this.#isStanding && isRefused(deed, newcomer, [CLIPBOARD, PRIMARY])))
+        this.#spoil(request, deed);
+      if (!server.writableCorked) {
+        server.cork();
+        process.nextTick(() => server.uncork());
+      }
+      if (!server.write(request)) await once(server, 'drain');
+    }
+  }
+
+  /** An application may grab the server or look at the clipboard as it starts, and would die of an error. */
+  #spoil(request: Buffer, deed: Deed): void {
+    const { TARGETS, WM_CLASS: noOwnersForm } = this.#x.atoms;
+    const fields = fieldsOf(request);
+    if (deed.kind !== 'paste')
+      request[0] = deed.kind === 'grab' && deed.name === 'server' ? NO_OPERATION : UNKNOWN_OPCODE;
+    else if (fields.readUInt32LE(TARGET_OFFSET) !== TARGETS) fields.writeUInt32LE(noOwnersForm, TARGET_OFFSET);
+  }
+}
+
+function clientIdFrom(server: Socket): Promise<number> {
+  return new Promise((resolve, reject) => {
+    let answer = Buffer.alloc(0);
+    server.on('close', reject).on('data', function gather(bytes: Buffer) {
+      answer = Buffer.concat([answer, bytes]);
+      if (answer.length < CLIENT_ID_OFFSET + 4) return;
+      server.off('data', gather);
+      resolve(answer.readUInt32LE(CLIENT_ID_OFFSET));
+    });
+  });
+}

@@ -1,0 +1,152 @@
+import { SECOND_MS } from '../../protocol/limits.js';
+import type { Point } from '../../wire/input.js';
+import { isInJob, lineageOf } from '../processes/tree.js';
+import type { XConnection } from '../x/connection.js';
+import { askToActivate, isViewable, managedWindows, pidOf, topLevelOf, windowIn } from '../x/windows.js';
+import { hasStarted, type Launch, launchInto } from './gestures.js';
+
+/** A program may take this long to open the window that a click or a shortcut has asked it for. */
+const OPENING_MS_MAX = 30 * SECOND_MS;
+
+/** The window manager has acted on a shortcut by then. */
+const SWITCH_MS_MAX = SECOND_MS;
+
+const LAUNCHES_KEPT_MAX = 32;
+const REVERT_TO_POINTER_ROOT = 1;
+const [ALT_MASK, SHORTCUT_MASK] = [0x8, 0x4c];
+const RETURN_KEYSYMS = [0xff0d, 0xff8d];
+const ALT_KEYSYMS = [0xffe9, 0xffea];
+/** Backspace, Shift and Caps Lock. */
+const TYPING_KEYSYMS = [0xff08, 0xffe1, 0xffe2, 0xffe5];
+
+const isCommand = (keysym: number) => keysym >> 8 === 0xff && !TYPING_KEYSYMS.includes(keysym);
+
+interface Starters {
+  /** What the ids of the holder's own commands begin with. */
+  jobPrefix(): string;
+  managerPid(): number | undefined;
+}
+
+/** For the length of one takeover, keeps the focus among the windows that the person has chosen or opened. */
+export class FocusKeeper {
+  readonly #x: XConnection;
+  readonly #starters: Starters;
+  /** The windows that have rightly had the focus, the latest last. */
+  #history: number[] = [];
+  /** The very window that had it last, which may be inside a top-level one. */
+  #focus?: number;
+  readonly #refused = new Set<number>();
+  #launches: Launch[] = [];
+  #chosen?: number;
+  #asked?: { pid?: number; until: number };
+  #switchingUntil = 0;
+
+  constructor(x: XConnection, starters: Starters) {
+    this.#x = x;
+    this.#starters = starters;
+  }
+
+  async start(): Promise<void> {
+    const [stack, focus] = await Promise.all([managedWindows(this.#x), this.#x.focus()]);
+    const window = await topLevelOf(this.#x, focus);
+    this.#history = window === undefined ? [] : stack;
+    if (window !== undefined) this.#keep(window, focus);
+  }
+
+  /** The process of the window that the person's keys go to. */
+  async focusedPid(): Promise<number | undefined> {
+    const window = this.#history.at(-1);
+    return window === undefined ? undefined : pidOf(this.#x, window);
+  }
+
+  choose(window: number): void {
+    this.#chosen = window;
+  }
+
+  /** The person has asked this program for something, so its next window is theirs. */
+  expect(pid: number | undefined): void {
+    this.#asked = { pid, until: performance.now() + OPENING_MS_MAX };
+  }
+
+  hasStarted(pid: number): boolean {
+    const lineage = lineageOf(pid);
+    return isInJob(pid, this.#starters.jobPrefix()) || this.#launches.some((launch) => hasStarted(launch, lineage));
+  }
+
+  /** Before a button goes down or up, by default where the pointer is. */
+  async noteClick(at?: Point): Promise<void> {
+    const x = this.#x;
+    const { child } = await (at
+      ? x.ask<{ child: number }>((done) => x.client.TranslateCoordinates(x.root, x.root, at.x, at.y, done))
+      : x.pointer());
+    if (!child) return;
+    this.#chosen = await windowIn(x, child);
+    this.#noteLaunch(await pidOf(x, this.#chosen ?? child));
+  }
+
+  /** Before these keys go down. */
+  async noteKeys(keysyms: number[]): Promise<void> {
+    const [{ keyMask }, pid] = await Promise.all([this.#x.pointer(), this.focusedPid()]);
+    if (keyMask & ALT_MASK || keysyms.some((keysym) => ALT_KEYSYMS.includes(keysym)))
+      this.#switchingUntil = performance.now() + SWITCH_MS_MAX;
+    if (keysyms.some((keysym) => RETURN_KEYSYMS.includes(keysym))) {
+      // The window manager's menu takes keys without taking the focus.
+      this.#noteLaunch(this.#starters.managerPid());
+      this.#noteLaunch(pid);
+    } else if (pid && (keyMask & SHORTCUT_MASK || keysyms.some(isCommand))) this.expect(pid);
+    // Someone who types text is not waiting for a window.
+    else this.#asked = undefined;
+  }
+
+  /** Takes the focus back from a window that has no right to it. */
+  async restore(): Promise<void> {
+    const x = this.#x;
+    const focus = await x.focus();
+    if (focus === this.#focus) return;
+    const window = await topLevelOf(x, focus);
+    const last = this.#history.at(-1);
+    if (window !== undefined && (window === last || (await this.welcomes(window)))) return this.#keep(window, focus);
+    const shown = await Promise.all(this.#history.map((known) => isViewable(x, known)));
+    const rightful = this.#history.findLast((_, index) => shown[index]);
+    if (!rightful) return window === undefined ? undefined : this.#keep(window, focus);
+    if (window === undefined) {
+      // It may be on its way to another window, or in a menu of the program's.
+      const isOnItsWay = rightful !== last || (this.#chosen ?? last) !== last;
+      if (isOnItsWay || (focus > 1 && (await pidOf(x, focus)) === (await this.focusedPid()))) return;
+    } else {
+      // When the person's window has gone, any other will do that has not pushed in.
+      if (rightful !== last && !this.#refused.has(window)) return this.#keep(window, focus);
+      this.#refused.add(window);
+    }
+    x.client.SetInputFocus((rightful === last && this.#focus) || rightful, REVERT_TO_POINTER_ROOT);
+    askToActivate(x, rightful);
+  }
+
+  async welcomes(window: number): Promise<boolean> {
+    if (window === this.#chosen || performance.now() < this.#switchingUntil) return true;
+    const { _NET_WM_STATE, _NET_WM_STATE_MODAL } = this.#x.atoms;
+    const [pid, focusedPid, states] = await Promise.all([
+      pidOf(this.#x, window),
+      this.focusedPid(),
+      this.#x.words(window, _NET_WM_STATE),
+    ]);
+    if (pid === undefined) return false;
+    // The program would take no keys past its modal dialog.
+    if (pid === focusedPid && states.includes(_NET_WM_STATE_MODAL)) return true;
+    if (pid === this.#asked?.pid && performance.now() < this.#asked.until) return true;
+    return !this.#history.includes(window) && this.hasStarted(pid);
+  }
+
+  #keep(window: number, focus: number): void {
+    this.#history = [...this.#history.filter((known) => known !== window), window];
+    this.#focus = focus;
+    this.#refused.delete(window);
+    if (this.#chosen === window) this.#chosen = undefined;
+  }
+
+  #noteLaunch(pid: number | undefined): void {
+    if (pid === undefined) return;
+    this.expect(pid);
+    this.#launches = [...this.#launches, launchInto(pid)].slice(-LAUNCHES_KEPT_MAX);
+  }
+}

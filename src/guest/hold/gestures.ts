@@ -1,0 +1,35 @@
+/** Telling what a person has started from what merely started while they were there. */
+import { uptime } from 'node:os';
+import { SECOND_MS } from '../../protocol/limits.js';
+import { type ProcessFacts, TICK_MS, userProcesses } from '../processes/tree.js';
+
+/** A shell or a menu starts its command within this long. */
+const LAUNCH_MS_MAX = SECOND_MS;
+
+/** A click or a Return. */
+export interface Launch {
+  /** The process that it went to. */
+  pid: number;
+  /** Since the machine's boot. */
+  atMs: number;
+  /** The sessions whose shells were waiting for a command to end, and so not reading. */
+  busySessions: number[];
+}
+
+export function launchInto(pid: number): Launch {
+  const busy = userProcesses().filter(
+    (shell) => shell.pid === shell.session && shell.foreground > 0 && shell.foreground !== shell.group,
+  );
+  return { pid, atMs: uptime() * SECOND_MS, busySessions: busy.map(({ session }) => session) };
+}
+
+/** Whether the launch has started the first process of this lineage, or the command that it is part of. */
+export function hasStarted({ pid, atMs, busySessions }: Launch, lineage: ProcessFacts[]): boolean {
+  const [started] = lineage;
+  const depth = lineage.findIndex((ancestor) => ancestor.pid === pid);
+  // The window manager lets go of what it starts, which stays in its session.
+  if (!started || (depth < 0 && started.session !== pid) || busySessions.includes(started.session)) return false;
+  const command = lineage.slice(0, depth < 0 ? undefined : depth).findLast(({ group }) => group === started.group);
+  const afterMs = (command?.startedAtMs ?? -Infinity) - atMs;
+  return afterMs >= -TICK_MS && afterMs <= LAUNCH_MS_MAX;
+}

@@ -1,0 +1,172 @@
+import { Condition, onAbort, Serial } from '../../protocol/async.js';
+import { SECOND_MS } from '../../protocol/limits.js';
+import type { DisplaySocket } from '../desktop/display-socket.js';
+import { type Content, Selection } from '../desktop/selection.js';
+import type { WindowManager } from '../desktop/window-manager.js';
+import { untilAtRest } from '../desktop/work.js';
+import type { Gate } from '../gate.js';
+import { type Escort, isPress } from '../input/escort.js';
+import type { Hands } from '../input/hands.js';
+import type { Suspensions } from '../processes/suspensions.js';
+import { jobPrefixOf } from '../processes/tree.js';
+import type { XConnection } from '../x/connection.js';
+import { Filter } from './filter.js';
+import { FocusKeeper } from './focus-keeper.js';
+import type { Recorder } from './recorder.js';
+import { SavedSelections } from './saved-selections.js';
+import { Tools } from './tools.js';
+
+/** After the person's last input, an application gets this long to finish a copy or a paste. */
+const LAST_INPUT_MS_MAX = SECOND_MS;
+
+/** What a hold needs from outside of its desktop. */
+export interface Surroundings {
+  gate: Gate;
+  suspensions: Suspensions;
+  /** Whether the guest has started the process as a Bot's browser. */
+  isBrowser(pid: number): boolean;
+}
+
+interface Parts extends Surroundings {
+  key: string;
+  x: XConnection;
+  socket: DisplaySocket;
+  recorder: Recorder;
+  windowManager: WindowManager;
+  hands: Hands;
+  clipboard: Selection;
+}
+
+interface Takeover {
+  keeper: FocusKeeper;
+  selections: SavedSelections;
+  endReservation(): void;
+}
+
+/** Keeps one desktop for the person who has taken it over: its input, its screen, its focus and its clipboard. */
+export class Hold {
+  /** Resolves when the last change of hands is complete, and rejects if that has failed. */
+  steady: Promise<void> = Promise.resolve();
+  readonly #parts: Parts;
+  readonly #filter: Filter;
+  readonly #tools: Tools;
+  readonly #primary: Selection;
+  readonly #steps = new Serial();
+  readonly #ended = new Condition();
+  #takeover?: Takeover;
+  #isSuspicious = false;
+  #isReviewDue = false;
+
+  constructor(parts: Parts) {
+    const { x, socket, recorder } = parts;
+    this.#parts = parts;
+    this.#filter = new Filter(x, socket, recorder.numbering);
+    this.#tools = new Tools({ ...parts, filter: this.#filter });
+    this.#primary = new Selection(x, 'PRIMARY');
+    recorder.onSuspicion = (client) => {
+      this.#isSuspicious = true;
+      this.#tools.endIfBlocking(client);
+      this.#reviewSoon();
+    };
+    x.onEvent(
+      (event) => event.name === 'PropertyNotify' && event.atom === x.atoms._NET_ACTIVE_WINDOW && this.#reviewSoon(),
+    );
+    onAbort(x.closed, () => this.#tools.release());
+  }
+
+  /** Present during a takeover. */
+  get keeper(): FocusKeeper | undefined {
+    return this.#takeover?.keeper;
+  }
+
+  /** For the holder's input. Present during a takeover. */
+  get escort(): Escort | undefined {
+    const { keeper } = this;
+    return (
+      keeper && {
+        async before(step) {
+          if (isPress(step)) await keeper.noteClick('at' in step ? step.at : 'path' in step ? step.path[0] : undefined);
+        },
+        aim: ({ keysyms }, press) => this.#review(() => keeper.noteKeys(keysyms).then(press)),
+      }
+    );
+  }
+
+  set(isHeld: boolean): Promise<void> {
+    this.steady = this.#steps.run(() => (isHeld ? this.#begin() : this.#end()));
+    return this.steady;
+  }
+
+  leaveOnClipboard(content: Content): void {
+    this.#takeover?.selections.replace(this.#parts.clipboard, content);
+  }
+
+  /** A new tab would take the keys of a person who is using the browser. Unless they asked for it, it waits for the hand-back. */
+  async beforeOpening(askerPid: number, browserPid: number | undefined): Promise<void> {
+    await this.steady;
+    const { keeper } = this;
+    if (keeper?.hasStarted(askerPid)) keeper.expect(browserPid);
+    else if (keeper && (await keeper.focusedPid()) === browserPid)
+      await this.#ended.until(() => this.keeper !== keeper, this.#parts.x.closed);
+  }
+
+  async #begin(): Promise<void> {
+    if (this.#takeover) return;
+    const { key, x, gate, hands, clipboard, windowManager } = this.#parts;
+    await this.#filter.stand();
+    const selections = await SavedSelections.save(x, [clipboard, this.#primary]);
+    const keeper = new FocusKeeper(x, {
+      jobPrefix: () => jobPrefixOf({ key, epoch: gate.epochOf(key) }),
+      managerPid: () => windowManager.pid,
+    });
+    await x.exclusively(async () => {
+      await keeper.start();
+      this.#takeover = { keeper, selections, endReservation: await hands.reserve() };
+      this.#isSuspicious = true;
+      await this.#enforce(this.#takeover);
+    });
+  }
+
+  async #end(): Promise<void> {
+    const { x, hands } = this.#parts;
+    const takeover = this.#takeover;
+    if (takeover) {
+      await untilAtRest(x, hands.lastEventAt + LAST_INPUT_MS_MAX - performance.now());
+      await takeover.selections.restore();
+      takeover.endReservation();
+      this.#takeover = undefined;
+      this.#tools.release();
+      this.#ended.notify();
+    }
+    this.#filter.leave();
+  }
+
+  #reviewSoon(): void {
+    if (!this.#takeover || this.#isReviewDue) return;
+    this.#isReviewDue = true;
+    this.#review(async () => {
+      this.#isReviewDue = false;
+    }).catch(() => {
+      this.#isReviewDue = false;
+    });
+  }
+
+  /** Puts right what has changed, and runs `then` before any other client can change more. */
+  #review(then: () => Promise<void>): Promise<void> {
+    return this.#steps.run(() =>
+      this.#parts.x.exclusively(async () => {
+        if (this.#takeover) await this.#enforce(this.#takeover);
+        await then();
+      }),
+    );
+  }
+
+  async #enforce({ keeper, selections }: Takeover): Promise<void> {
+    await this.#parts.recorder.caughtUp();
+    await keeper.restore();
+    if (!this.#isSuspicious) return;
+    this.#isSuspicious = false;
+    await this.#tools.silence(keeper);
+    await selections.standInFor((owner) => this.#tools.isSilenced(owner));
+  }
+}

@@ -1,0 +1,82 @@
+import type { Recorded } from 'x11';
+import { Condition } from '../../protocol/async.js';
+import type { XConnection } from '../x/connection.js';
+import { blankRequest, NO_OPERATION, requestsIn } from '../x/requests.js';
+import { Conduct } from './conduct.js';
+import { DESKTOP, deedOf, EXTENSIONS, type Numbering, tellingRequests } from './deeds.js';
+
+const only = (opcode: number) => ({ first: opcode, last: opcode });
+
+/**
+ * Follows what each X client does to other clients' windows, from the server's start. The server cannot be asked
+ * afterwards who listens for keys, and a tool may well have a window.
+ */
+export class Recorder {
+  /** By client. */
+  readonly conduct = new Map<number, Conduct>();
+  /** Called when a client may have come to be in a person's way. */
+  onSuspicion: (client: number) => void = () => {};
+  readonly #x: XConnection;
+  readonly #marked = new Condition();
+  #marksSent = 0;
+  #marksSeen = 0;
+
+  private constructor(
+    x: XConnection,
+    readonly numbering: Numbering,
+  ) {
+    this.#x = x;
+  }
+
+  /** `feed` is a second connection, which serves nothing else from then on. */
+  static async start(x: XConnection, feed: XConnection): Promise<Recorder> {
+    const numbers = await Promise.all(
+      EXTENSIONS.map(async (name) => [name, await x.ask((done) => x.client.QueryExtension(name, done))]),
+    );
+    const recorder = new Recorder(x, Object.fromEntries(numbers));
+    const { record } = feed.extensions;
+    const ranges = tellingRequests(recorder.numbering).map(({ major, minor }) =>
+      minor === undefined ? { coreRequests: only(major) } : { extRequests: { major: only(major), minor: only(minor) } },
+    );
+    const context = feed.client.AllocID();
+    record.CreateContext(context, 0, [record.CS.FutureClients], [...ranges, { clientDied: true }]);
+    record.RegisterClients(context, 0, [x.display.resource_base], [{ coreRequests: only(NO_OPERATION) }]);
+    await feed.ask<void>((done) => {
+      const onData = (recorded: Recorded) => {
+        // The package would keep every reply until the recording ends.
+        pending?.splice(3);
+        if (recorded.category === record.Category.StartOfData) done(null);
+        else if (recorded.category === record.Category.ClientDied) recorder.conduct.delete(recorded.xidBase);
+        else recorder.#read(recorded);
+      };
+      record.EnableContext(context, onData, done);
+      const pending = feed.client.replies[feed.client.seq_num];
+    });
+    return recorder;
+  }
+
+  /** Resolves when all that the server has done so far is noted. */
+  async caughtUp(): Promise<void> {
+    const mark = ++this.#marksSent;
+    this.#x.send(blankRequest(NO_OPERATION, 0, 1));
+    // The server passes on what it has recorded only when it has something else to write.
+    await this.#x.sync();
+    await this.#marked.until(() => this.#marksSeen >= mark, this.#x.closed);
+  }
+
+  #read({ xidBase: client, clientSwapped, data }: Recorded): void {
+    if (client === this.#x.display.resource_base) {
+      this.#marksSeen += data.length / 4;
+      this.#marked.notify();
+      return;
+    }
+    const conduct = this.conduct.get(client) ?? new Conduct(client, (window) => this.#x.ownerOf(window));
+    this.conduct.set(client, conduct);
+    // No toolkit speaks big-endian to a server on its own machine.
+    const deeds = clientSwapped
+      ? [{ kind: 'listen', name: 'swapped', window: DESKTOP, isOn: true } as const]
+      : [...requestsIn(data)].flatMap((request) => deedOf(request, this.numbering) ?? []);
+    const now = performance.now();
+    if (deeds.filter((deed) => conduct.note(deed, now)).length > 0) this.onSuspicion(client);
+  }
+}

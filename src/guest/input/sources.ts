@@ -1,0 +1,94 @@
+/**
+ * The two pairs of input devices that Xvfb has. Every automation tool drives the XTEST pair, and so does the guest for a
+ * Bot. For a person it drives the server's own pair, while a grab swallows all that comes from the other.
+ */
+import { ComputerError } from '../../protocol/errors.js';
+import type { Point } from '../../wire/input.js';
+import type { XConnection } from '../x/connection.js';
+import { blankRequest } from '../x/requests.js';
+
+export type EventType = `${'Key' | 'Button'}${'Press' | 'Release'}` | 'MotionNotify';
+
+/** Sends one event. `detail` is a keycode or a button. */
+export type Source = (type: EventType, detail: number, at?: Point) => void;
+
+const ALL_DEVICES = 0;
+const FAKE_INPUT = 2;
+const [XI_GRAB_DEVICE, XI_UNGRAB_DEVICE] = [51, 52];
+const ASYNCHRONOUS = 1;
+const BUTTONS = 10;
+
+/** Counted from the extension's first event. */
+const DEVICE_EVENTS = { Valuator: 0, KeyPress: 1, KeyRelease: 2, ButtonPress: 3, ButtonRelease: 4, MotionNotify: 5 };
+const EVENT_WORDS = 8;
+
+export function xtestSource(x: XConnection): Source {
+  const { xtest } = x.extensions;
+  return (type, detail, at = { x: 0, y: 0 }) => xtest.FakeInput(xtest[type], detail, 0, x.root, at.x, at.y);
+}
+
+export interface Reservation {
+  source: Source;
+  /** Makes the XTEST pair work again. */
+  end(): void;
+}
+
+/** From its answer on, nothing that any client sends through XTEST lands. */
+export async function reserveInput(x: XConnection): Promise<Reservation> {
+  const { xinput } = x.extensions;
+  const devices = await x.ask<{ deviceId: number; name: string }[]>((done) => xinput.XIQueryDevice(ALL_DEVICES, done));
+  const idOf = (wanted: string) => {
+    const device = devices.find(({ name }) => name === wanted);
+    if (device) return device.deviceId;
+    throw new ComputerError('capability-unavailable', `The X server has no device named "${wanted}".`);
+  };
+  const source = deviceSource(x, idOf('Xvfb keyboard'), idOf('Xvfb mouse'));
+  const grabbed = devices.filter(({ name }) => name.includes('XTEST')).map(({ deviceId }) => deviceId);
+  const end = () => {
+    releaseXtest(x);
+    for (const device of grabbed) ungrab(x, device);
+  };
+  releaseXtest(x);
+  if ((await Promise.all(grabbed.map((device) => grab(x, device)))).every(Boolean)) return { source, end };
+  end();
+  throw new ComputerError('conflict', "Another program has grabbed the desktop's input devices.");
+}
+
+/** A key that a tool has left down would repeat, or change what others mean. The server drops the other releases. */
+function releaseXtest(x: XConnection): void {
+  const send = xtestSource(x);
+  for (let keycode = x.display.min_keycode; keycode <= x.display.max_keycode; keycode++) send('KeyRelease', keycode);
+  for (let button = 1; button <= BUTTONS; button++) send('ButtonRelease', button);
+}
+
+async function grab(x: XConnection, device: number): Promise<boolean> {
+  const request = blankRequest(x.extensions.xinput.majorOpcode, XI_GRAB_DEVICE, 6);
+  request.writeUInt32LE(x.root, 4);
+  request.set([device, 0, ASYNCHRONOUS, ASYNCHRONOUS], 16);
+  const [status] = await x.ask<Buffer>((done) => x.send(request, done));
+  return status === 0;
+}
+
+function ungrab(x: XConnection, device: number): void {
+  const request = blankRequest(x.extensions.xinput.majorOpcode, XI_UNGRAB_DEVICE, 3);
+  request.writeUInt16LE(device, 8);
+  x.send(request);
+}
+
+function deviceSource(x: XConnection, keyboard: number, mouse: number): Source {
+  const { xtest, xinput } = x.extensions;
+  return (type, detail, at) => {
+    const device = type.startsWith('Key') ? keyboard : mouse;
+    const request = blankRequest(xtest.majorOpcode, FAKE_INPUT, 1 + EVENT_WORDS * (at ? 2 : 1));
+    request.set([xinput.firstEvent + DEVICE_EVENTS[type], detail], 4);
+    request[35] = device;
+    if (at) {
+      // A second event holds the place, as the values of two axes.
+      request.set([xinput.firstEvent + DEVICE_EVENTS.Valuator, device], 36);
+      request[42] = 2;
+      request.writeInt32LE(at.x, 44);
+      request.writeInt32LE(at.y, 48);
+    }
+    x.send(request);
+  };
+}

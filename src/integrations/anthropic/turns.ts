@@ -1,0 +1,46 @@
+import type { TenantHandle } from '../../client/index.js';
+import { Serial } from '../../protocol/async.js';
+import { sightOf } from '../seat.js';
+import type { Sight } from '../sight.js';
+
+/**
+ * Puts the calls of one conversation in order, and tells where the model's turns end. The SDK does not say, but it
+ * serialises the tools' definitions into each request.
+ */
+export class Turns {
+  readonly #sight: Sight;
+  readonly #calls = new Serial();
+  #hasRun = false;
+  /** `once`: the definitions have been read, but not since a call, so a loop may be sending a copy of them. */
+  #requests: 'none' | 'once' | 'each' = 'none';
+
+  constructor(sight: Sight) {
+    this.#sight = sight;
+  }
+
+  /** A request to the model is being made, with the answers to all its calls so far. */
+  noteRequest(): void {
+    if (this.#calls.isBusy) return;
+    this.#requests = this.#hasRun ? 'each' : 'once';
+    this.#sight.readAll();
+  }
+
+  /** The runner starts the calls of a turn together, whatever their tools, and the model meant them in order. */
+  run<T>(call: () => Promise<T>): Promise<T> {
+    // Without a model, whoever makes a call has had the answers to those that are over.
+    if (this.#requests === 'none' && !this.#calls.isBusy) this.#sight.readAll();
+    this.#hasRun = true;
+    return this.#calls.run(call).finally(() => {
+      // A loop goes from one call of a turn to the next at once, but cannot ask the model without waiting.
+      if (this.#requests === 'once') setImmediate(() => this.#calls.isBusy || this.#sight.readAll());
+    });
+  }
+}
+
+const conversations = new WeakMap<TenantHandle, Turns>();
+
+export function turnsOf(bot: TenantHandle): Turns {
+  const turns = conversations.get(bot) ?? new Turns(sightOf(bot));
+  conversations.set(bot, turns);
+  return turns;
+}

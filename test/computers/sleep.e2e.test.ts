@@ -25,7 +25,7 @@ test('an idle Computer is synced and paused, and any use wakes it as it was', as
   expect(await stored(bot, 'file')).toBe('unsynced\n');
 
   await filesOf(host.client).put('meanwhile', 'written');
-  expect(await bot.process.inspect({ processId: 'idle' })).toMatchObject({ status: 'running' });
+  expect((await bot.process.list()).processes).toMatchObject([{ status: 'running', paused: true }]);
   expect(await bot.sync.reconcile()).toMatchObject({ status: 'skipped' });
   expect((await bot.computer.doctor()).summary).toContain('passed');
   const events = host.client.events.watch({ userId: 'user' });
@@ -97,6 +97,27 @@ test('a call, a stream, a lease, a request for help and a launch that asks for i
   await bots.lease.control.release({ force: true });
   await bots.launch.process.stop({ processId: 'job' });
   for (const bot of Object.values(bots)) await until(bot, 'paused');
+});
+
+test('inspecting a running process is use and resumes a paused Computer, but wakes no hibernated one', async ({
+  startHost,
+}) => {
+  const host = await startHost({ idle: { pauseAfterMs: 1000, hibernateAfterMs: 5000 } });
+  const bot = await host.open();
+  await bot.process.launch({ processId: 'build', command: 'while sleep 0.05; do echo step; done' });
+  const inspect = () => bot.process.inspect({ processId: 'build', tailBytes: 65_536 });
+  await until(bot, 'paused');
+  expect(await inspect()).toMatchObject({ status: 'running', paused: false });
+  expect(await stateOf(bot)).toBe('running');
+
+  const witness = await host.open('bot', 'witness');
+  await expect.poll(() => inspect().then(() => stateOf(witness)), { interval: 200 }).toBe('hibernated');
+  const { logTail } = await inspect();
+  await expect.poll(async () => (await inspect()).logTail.length).toBeGreaterThan(logTail.length);
+
+  await until(bot, 'hibernated');
+  expect(await inspect()).toMatchObject({ alive: false, paused: false });
+  expect(await stateOf(bot)).toBe('hibernated');
 });
 
 test("an idle Bot's browser and then its desktop are reclaimed, and its logins stay", async ({ startHost }) => {

@@ -174,6 +174,36 @@ test('a Bot asks for a human and learns how that ended', async ({ host, bot }) =
   expect(await pending()).toEqual([]);
 });
 
+test('only the Bot at whose desktop the person was is told that it was helped', async ({ host, bot }) => {
+  const other = await host.open('other');
+  const ask = (asker, timeoutMs = 60_000) => asker.control.request({ reason: 'A code, please.', timeoutMs });
+  const askers = async () => (await bot.computer.get()).helpRequests.map(({ botId }) => botId);
+  const visit = async ({ control }, ids) => {
+    const { id: leaseId } = await control.acquire({ ...ADA, ...ids, scope: 'desktop-gui' });
+    await control.release({ ...ids, leaseId });
+  };
+  const [first, second] = [ask(bot), ask(other)];
+  await expect.poll(askers).toHaveLength(2);
+  await visit(host.client, { userId: 'user' });
+  expect(await askers()).toHaveLength(2);
+  await visit(bot);
+  expect([await first, await askers()]).toEqual([{ outcome: 'handed-back' }, ['other']]);
+  // Someone who names no desktop has come for the only Bot that asks.
+  await visit(host.client, { userId: 'user' });
+  expect(await second).toEqual({ outcome: 'handed-back' });
+
+  await bot.control.acquire({ ...ADA, scope: 'desktop-gui' });
+  expect(await ask(other, 50)).toEqual({ outcome: 'unanswered' });
+});
+
+test('a takeover that comes while the Computer wakes stops the clearing of logins', async ({ bot }) => {
+  await bot.computer.hibernate();
+  const clearing = failure(bot.browser.clearLogins());
+  await expect.poll(async () => (await bot.computer.get()).state, { interval: 1 }).toBe('starting');
+  await bot.control.acquire(ADA);
+  expect(await clearing).toMatchObject({ code: 'human-control-active' });
+});
+
 test('the screen cannot be read as a file', async ({ bot }) => {
   const xvfb = await sh(bot, 'pgrep Xvfb');
   const handle = await sh(bot, 'find /proc/$PPID/fd -lname "*Xvfb_screen0*"');

@@ -1,7 +1,9 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import Anthropic from '@anthropic-ai/sdk';
 import { bashTool, ComputerToolset, computerTool, textEditorTool } from 'computerd/anthropic';
 import { expect, onTestFinished } from 'vitest';
-import { sh } from '../support/computer.js';
+import { keyLog, sh, startInside } from '../support/computer.js';
+import { takeOver } from '../support/desktop-tools.js';
 import { failure, test } from '../support/fixtures.js';
 import { startModel } from '../support/model-server.js';
 import { find, LARGE_SCREEN, NAME, openForm, recordEvents, sizeOf } from './form.js';
@@ -207,4 +209,51 @@ test('the calls of a turn run in order across tools, and none follows a failed a
   const turn = await Promise.all([click, { action: 'screenshot' }, click].map((call) => failure(computer.run(call))));
   expect(turn.map(({ message }) => message.slice(0, 7))).toEqual(['revisio', 'Not run', 'Not run']);
   expect(await computer.run({ action: 'screenshot' })).toMatchObject([{ type: 'image' }]);
+});
+
+test.for([
+  ['the toolset', member, (bot) => new ComputerToolset(bot, { confirm: () => sleep(20, true) })],
+  ['the single tool', single, (bot) => computerTool(bot)],
+])(
+  'with %s, an action in the turn of the screenshot that shows a change is refused',
+  async ([, call, make], { bot }) => {
+    const owner = await startInside(bot, 'window', ['editor', '/workspace/keys']);
+    const press = call('key', { text: 'a' });
+    await converse([make(bot), bashTool(bot)], async function* () {
+      yield [call('screenshot'), press];
+      yield [call('screenshot')];
+      for (const [change, reason] of [
+        [() => startInside(bot, 'window', ['Changed on disk', '/workspace/keys', owner]), /"Changed on disk"/],
+        [async () => (await takeOver(bot)).handBack(), /control_epoch_changed/],
+        [() => bot.computer.rebind(), /backend_replaced/],
+      ]) {
+        await change();
+        const [looked, pressed] = resultsIn(yield [call('screenshot'), press]);
+        expect([looked.is_error, pressed.is_error, wordsOf(pressed)]).toEqual([
+          undefined,
+          true,
+          expect.stringMatching(reason),
+        ]);
+        expect(resultsIn(yield [press, call('screenshot')])[0].is_error).toBeUndefined();
+      }
+    });
+    expect(await keyLog(bot, '/workspace/keys')).toHaveLength(3);
+  },
+);
+
+test("a loop of one's own that sends a copy of the definition has its turns told apart too", async ({ bot }) => {
+  const toolset = new ComputerToolset(bot, { confirm });
+  toolset.toJSON();
+  const turn = async (...calls) => {
+    const failed = [];
+    for (const call of calls)
+      failed.push((await toolset.toolResult({ type: 'tool_use', id: 'a', ...call })).is_error ?? false);
+    await sleep(1);
+    return failed;
+  };
+  const [look, press] = [member('screenshot'), member('key', { text: 'a' })];
+  await turn(look);
+  await bot.computer.rebind();
+  expect(await turn(look, press, press)).toEqual([false, true, true]);
+  expect(await turn(press)).toEqual([false]);
 });

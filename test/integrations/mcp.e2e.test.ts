@@ -3,7 +3,7 @@ import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js'
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
 import { describe, expect, onTestFinished } from 'vitest';
 import { SITE, serveSite } from '../support/browser.js';
-import { click, sh, type } from '../support/computer.js';
+import { click, sh, stateOf, type } from '../support/computer.js';
 import { failure, test } from '../support/fixtures.js';
 import { MAIN } from '../support/host.js';
 import { openWith } from '../support/repositories.js';
@@ -68,7 +68,21 @@ describe.for([
     ])
       expect(await refusal(name, input)).toMatch(/control_epoch_changed.*Take a new screenshot/s);
 
-    await use('input', { actions: [click(...(await find('submit', (await use('screenshot')).image)))] });
+    // What a model sends in the turn of its screenshot cannot quote that.
+    const { image, screenId } = await use('screenshot');
+    for (const [name, input] of [
+      ['input', stale],
+      ['input', { ...stale, screenId: filled.screenId }],
+      ['exec', { command: 'true' }],
+    ]) {
+      const refused = await refusal(name, input);
+      expect([refused, refused.includes(screenId)]).toEqual([
+        expect.stringMatching(/control_epoch_changed.*pass the `screenId`/s),
+        false,
+      ]);
+    }
+    await use('input', { actions: [click(...(await find('submit', image)))], screenId });
+    await use('exec', { command: 'true' });
     await form.expectSubmitted();
   });
 
@@ -107,8 +121,9 @@ test('the tools are few and annotated, and each works', async ({ host }) => {
   await bot.control.release({ leaseId });
   const signIn = { type: 'click', role: 'button', name: 'Sign in' };
   expect(await refusal('browser', { action: signIn })).toContain('control_epoch_changed');
-  await browse({ type: 'snapshot' });
-  expect((await browse(signIn)).accessibilitySnapshot).toContain('Signed in as ada');
+  const { screenId } = await browse({ type: 'snapshot' });
+  expect(await refusal('browser', { action: signIn })).toContain('screenId');
+  expect((await use('browser', { action: signIn, screenId })).accessibilitySnapshot).toContain('Signed in as ada');
   // A snapshot shows no pixels.
   expect(await refusal('input', { actions: [click(1, 1)] })).toContain('control_epoch_changed');
 
@@ -193,4 +208,14 @@ test('`computerd mcp` outlives a daemon restart, says why it cannot start, and e
     stdout: '',
     stderr: expect.stringContaining('maxSize.width'),
   });
+});
+
+test('a launched process keeps the Computer awake', async ({ startHost }) => {
+  const host = await startHost({ idle: { pauseAfterMs: 1000 } });
+  const { use } = await connect(overHttp(host));
+  await use('process', { action: 'launch', processId: 'build', command: 'sleep 600' });
+  // Another User's Computer, used later, shows that the idle time has passed.
+  const later = await host.open('bot', 'later');
+  await expect.poll(() => stateOf(later)).toBe('paused');
+  expect(await host.client.computer.get({ userId: 'user' })).toMatchObject({ state: 'running' });
 });

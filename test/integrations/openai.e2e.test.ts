@@ -1,6 +1,8 @@
 import { computerDriver } from 'computerd/openai';
 import OpenAI, { ComputerToolset } from 'openai';
 import { expect, onTestFinished } from 'vitest';
+import { keyLog, startInside } from '../support/computer.js';
+import { takeOver } from '../support/desktop-tools.js';
 import { failure, test } from '../support/fixtures.js';
 import { startModel } from '../support/model-server.js';
 import { find, LARGE_SCREEN, NAME, openForm, recordEvents, sizeOf } from './form.js';
@@ -94,4 +96,23 @@ test('each of the nine actions does what it says, in the pixels of the screensho
   expect((await failure(run(clickOn([5, 720])))).message).toContain('not inside the 1280x720 screenshot');
   await bot.control.acquire({ ownerId: 'ada', holder: 'human' });
   expect((await failure(run({ type: 'screenshot' }))).code).toBe('human-control-active');
+});
+
+test('an action in the response of the screenshot that shows a takeover is dropped', async ({ bot }) => {
+  await startInside(bot, 'window', ['editor', '/workspace/keys']);
+  const [look, press] = [[{ type: 'screenshot' }], [{ type: 'type', text: 'a' }]];
+  const refusals = [];
+  const model = await startModel(async function* () {
+    yield look;
+    await (await takeOver(bot)).handBack();
+    yield { calls: [look, press, press] };
+    expect(await keyLog(bot, '/workspace/keys')).toEqual([]);
+    yield press;
+  });
+  onTestFinished(model.close);
+  const openai = new OpenAI({ baseURL: `${model.url}/v1`, apiKey: 'scripted', maxRetries: 0 });
+  const driver = computerDriver(bot, { onRefusal: ({ reason }) => refusals.push(reason) });
+  await new ComputerToolset(driver).run(openai, { model: 'scripted', input: 'Type.' });
+  expect(refusals).toEqual(['control_epoch_changed', 'control_epoch_changed']);
+  expect(await keyLog(bot, '/workspace/keys')).toHaveLength(1);
 });

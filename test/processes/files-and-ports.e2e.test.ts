@@ -129,3 +129,12 @@ test('computerd forward reaches a web server inside the Computer', async ({ host
   }
   expect(await once(forward, 'close')).toEqual([0, null]);
 });
+
+test('a path that begins with ~ is in the home directory', async ({ bot }) => {
+  expect(await bot.file.write({ path: '~/shared/a.md', text: 'a' })).toMatchObject({ path: '/home/box/shared/a.md' });
+  expect((await bot.file.read({ path: '~/shared/a.md' })).size).toBe(1);
+  expect((await bot.file.list({ path: '~' })).path).toBe('/home/box');
+  expect(await sh(bot, 'pwd', { cwd: '~/shared' })).toBe('/home/box/shared');
+  for (const path of ['./~/b', '~$report.docx']) await bot.file.write({ path, text: 'b' });
+  expect(await sh(bot, 'cat ./~/b ./~?report.docx')).toBe('bb');
+});

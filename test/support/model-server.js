@@ -19,21 +19,21 @@ const REPLIES = {
   }),
   '/v1/responses': (actions) => {
     const content = [{ type: 'output_text', text: 'Done.', annotations: [] }];
-    const item = actions
-      ? { type: 'computer_call', call_id: newId('call'), actions }
-      : { type: 'message', role: 'assistant', content };
+    const items = actions
+      ? (actions.calls ?? [actions]).map((actions) => ({ type: 'computer_call', call_id: newId('call'), actions }))
+      : [{ type: 'message', role: 'assistant', content }];
     return {
       id: newId('resp'),
       object: 'response',
       status: 'completed',
-      output: [{ id: newId('item'), status: 'completed', ...item }],
+      output: items.map((item) => ({ id: newId('item'), status: 'completed', ...item })),
     };
   },
 };
 
 /**
- * `script` is a generator. It yields each turn's tool calls or actions, and is given the request that answers them. When
- * it returns, the model says "Done."; what it throws fails the request.
+ * `script` is a generator. It yields each turn's tool calls or actions, or `{calls}` with several lists of actions. It is
+ * given the request that answers them. When it returns, the model says "Done."; what it throws fails the request.
  */
 export async function startModel(script) {
   const turns = script();

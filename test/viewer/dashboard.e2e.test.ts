@@ -68,7 +68,7 @@ test('it shows each Computer live, wakes none, and views, rebinds and hibernates
   const viewer = await view();
   await takeOver(viewer);
   await card.getByText('Taken over').waitFor();
-  expect(await card.textContent()).toMatch(/Operator .* \(human\) holds every desktop/);
+  expect(await card.textContent()).toMatch(/Operator .* \(human\) holds <b>bot<\/b>/);
   expect(await card.getByRole('img').count()).toBe(0);
   await viewer.close();
   const resumed = await view();

@@ -228,3 +228,29 @@ test('a thumbnail wakes nothing, keeps nothing awake, moves no revision, and is 
     'paused',
   ]);
 });
+
+test('a link that expires during a takeover is resumed by a new one for that desktop, and by no other', async ({
+  host,
+  bot,
+}) => {
+  const other = await host.open('other');
+  const expiring = await bot.viewer.open({ control: true });
+  const acquire = (link) => clientFor(host, link).control.acquire({});
+  const [next, elsewhere] = [await bot.viewer.open({ control: true }), await other.viewer.open({ control: true })];
+  const help = bot.control.request({ reason: 'A code, please.', timeoutMs: 60_000 });
+  await acquire(expiring);
+  expect(await failure(acquire(next))).toMatchObject({ code: 'human-control-active' });
+
+  await bot.viewer.renew({ id: expiring.id, ttlMs: 1000 });
+  await expect.poll(async () => (await bot.viewer.open({ control: true })).message).toBeUndefined();
+  for (const call of [
+    bot.screen.capture(),
+    acquire(elsewhere),
+    bot.control.acquire({ ownerId: 'eve', holder: 'human' }),
+  ].map(failure))
+    expect(await call).toMatchObject({ code: 'human-control-active' });
+  const { id: leaseId } = await acquire(next);
+  expect((await bot.computer.get()).leases).toMatchObject([{ id: leaseId }]);
+  await clientFor(host, next).control.release({ leaseId });
+  expect(await help).toEqual({ outcome: 'handed-back' });
+});

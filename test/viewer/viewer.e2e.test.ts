@@ -280,3 +280,35 @@ test('only the viewer can be embedded, and only by the origins that the operator
   await expect.poll(() => person.problems.filter((problem) => problem.includes('frame-ancestors'))).toHaveLength(2);
   person.problems.length = 0;
 });
+
+test('a person is warned before their link expires, resumes with a new one, and leaves text for the Bot', async ({
+  bot,
+  person,
+}) => {
+  const link = await bot.viewer.open({ control: true });
+  const page = await person.open(link.url);
+  await takeOver(page);
+  const next = await person.open((await bot.viewer.open({ control: true })).url);
+  await until(next, 'Someone else is in control');
+  const warning = page.getByText('This link expires at');
+  expect(await warning.count()).toBe(0);
+  await bot.viewer.renew({ id: link.id, ttlMs: 240_000 });
+  await warning.waitFor();
+  await page.screenshot({ path: '/tmp/v1.png' });
+
+  await bot.viewer.renew({ id: link.id, ttlMs: 1000 });
+  await page.getByText('it resumes where you were').waitFor();
+  await until(next, 'Takeover interrupted');
+  await next.screenshot({ path: '/tmp/v2.png' });
+  await button(next, 'Resume').click();
+  await until(next, 'You are in control');
+  await button(next, 'Clipboard').click();
+  await next.getByRole('dialog').getByRole('textbox').fill('order 17');
+  await next.setViewportSize({ width: 390, height: 760 });
+  await next.screenshot({ path: '/tmp/v3.png' });
+  await button(next, 'Leave it for the Bot').click();
+  await next.getByText('The Bot will find that text').waitFor();
+  await button(next, 'Hand back').click();
+  await until(next, 'The Bot is in control');
+  expect(await bot.clipboard.read()).toEqual({ text: 'order 17' });
+});

@@ -33,9 +33,9 @@ export class FocusKeeper {
   readonly #starters: Starters;
   /** The windows that have rightly had the focus, the latest last. */
   #history: number[] = [];
-  /** The very window that had it last, which may be inside a top-level one. */
-  #focus?: number;
-  readonly #refused = new Set<number>();
+  /** The last of them while it exists, and the very window in it that had the focus. */
+  #kept?: { window: number; focus: number };
+  #refused: number[] = [];
   #launches: Launch[] = [];
   #chosen?: number;
   #asked?: { pid?: number; until: number };
@@ -55,8 +55,7 @@ export class FocusKeeper {
 
   /** The process of the window that the person's keys go to. */
   async focusedPid(): Promise<number | undefined> {
-    const window = this.#history.at(-1);
-    return window === undefined ? undefined : pidOf(this.#x, window);
+    return this.#kept && pidOf(this.#x, this.#kept.window);
   }
 
   choose(window: number): void {
@@ -101,10 +100,11 @@ export class FocusKeeper {
   /** Takes the focus back from a window that has no right to it. */
   async restore(): Promise<void> {
     const x = this.#x;
-    const focus = await x.focus();
-    if (focus === this.#focus) return;
+    const [focus, managed] = await Promise.all([x.focus(), managedWindows(x)]);
+    this.#forgetAllBut(managed);
+    if (focus === this.#kept?.focus) return;
     const window = await topLevelOf(x, focus);
-    const last = this.#history.at(-1);
+    const last = this.#kept?.window;
     if (window !== undefined && (window === last || (await this.welcomes(window)))) return this.#keep(window, focus);
     const shown = await Promise.all(this.#history.map((known) => isViewable(x, known)));
     const rightful = this.#history.findLast((_, index) => shown[index]);
@@ -115,10 +115,10 @@ export class FocusKeeper {
       if (isOnItsWay || (focus > 1 && (await pidOf(x, focus)) === (await this.focusedPid()))) return;
     } else {
       // When the person's window has gone, any other will do that has not pushed in.
-      if (rightful !== last && !this.#refused.has(window)) return this.#keep(window, focus);
-      this.#refused.add(window);
+      if (rightful !== last && !this.#refused.includes(window)) return this.#keep(window, focus);
+      if (!this.#refused.includes(window)) this.#refused.push(window);
     }
-    x.client.SetInputFocus((rightful === last && this.#focus) || rightful, REVERT_TO_POINTER_ROOT);
+    x.client.SetInputFocus((rightful === last && this.#kept?.focus) || rightful, REVERT_TO_POINTER_ROOT);
     askToActivate(x, rightful);
   }
 
@@ -137,10 +137,19 @@ export class FocusKeeper {
     return !this.#history.includes(window) && this.hasStarted(pid);
   }
 
+  /** The ids of windows are used again, by other programs. */
+  #forgetAllBut(windows: number[]): void {
+    const exists = (window: number | undefined) => window !== undefined && windows.includes(window);
+    this.#history = this.#history.filter(exists);
+    this.#refused = this.#refused.filter(exists);
+    if (!exists(this.#chosen)) this.#chosen = undefined;
+    if (!exists(this.#kept?.window)) this.#kept = undefined;
+  }
+
   #keep(window: number, focus: number): void {
     this.#history = [...this.#history.filter((known) => known !== window), window];
-    this.#focus = focus;
-    this.#refused.delete(window);
+    this.#kept = { window, focus };
+    this.#refused = this.#refused.filter((known) => known !== window);
     if (this.#chosen === window) this.#chosen = undefined;
   }
 

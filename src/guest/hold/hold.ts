@@ -40,7 +40,7 @@ interface Parts extends Surroundings {
 interface Takeover {
   keeper: FocusKeeper;
   selections: SavedSelections;
-  endReservation(): void;
+  endReservation(): Promise<void>;
 }
 
 /** Keeps one desktop for the person who has taken it over: its input, its screen, its focus and its clipboard. */
@@ -68,9 +68,8 @@ export class Hold {
       this.#tools.endIfBlocking(client);
       this.#reviewSoon();
     };
-    x.onEvent(
-      (event) => event.name === 'PropertyNotify' && event.atom === x.atoms._NET_ACTIVE_WINDOW && this.#reviewSoon(),
-    );
+    const windowNews = [x.atoms._NET_ACTIVE_WINDOW, x.atoms._NET_CLIENT_LIST_STACKING];
+    x.onEvent((event) => event.name === 'PropertyNotify' && windowNews.includes(event.atom) && this.#reviewSoon());
     onAbort(x.closed, () => this.#tools.release());
   }
 
@@ -133,7 +132,7 @@ export class Hold {
     if (takeover) {
       await untilAtRest(x, hands.lastEventAt + LAST_INPUT_MS_MAX - performance.now());
       await takeover.selections.restore();
-      takeover.endReservation();
+      await takeover.endReservation();
       this.#takeover = undefined;
       this.#tools.release();
       this.#ended.notify();
@@ -144,21 +143,18 @@ export class Hold {
   #reviewSoon(): void {
     if (!this.#takeover || this.#isReviewDue) return;
     this.#isReviewDue = true;
-    this.#review(async () => {
-      this.#isReviewDue = false;
-    }).catch(() => {
-      this.#isReviewDue = false;
-    });
+    this.#review(async () => {}).catch(() => {});
   }
 
   /** Puts right what has changed, and runs `then` before any other client can change more. */
   #review(then: () => Promise<void>): Promise<void> {
-    return this.#steps.run(() =>
-      this.#parts.x.exclusively(async () => {
+    return this.#steps.run(() => {
+      this.#isReviewDue = false;
+      return this.#parts.x.exclusively(async () => {
         if (this.#takeover) await this.#enforce(this.#takeover);
         await then();
-      }),
-    );
+      });
+    });
   }
 
   async #enforce({ keeper, selections }: Takeover): Promise<void> {

@@ -41,7 +41,7 @@ export class SavedSelections {
   /** Serves the selections whose owners can no longer answer. */
   async standInFor(isSilenced: (owner: number) => boolean): Promise<void> {
     for (const [selection, { owner, content }] of this.#saved)
-      if (isSilenced(owner) && (await selection.owner()) === owner) await selection.offer(content);
+      if (isSilenced(owner) && [0, owner].includes(await selection.owner())) await selection.offer(content);
   }
 
   /** A selection that has not changed stays with its owner, who may offer it in forms of its own. */

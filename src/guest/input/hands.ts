@@ -107,13 +107,13 @@ export class Hands {
   }
 
   /** Makes these hands the only ones whose input lands. Resolves to a function that ends that. */
-  async reserve(): Promise<() => void> {
+  async reserve(): Promise<() => Promise<void>> {
     const { source, end } = await reserveInput(this.#x);
     const { version } = this.#keymap;
     this.#devices.use(source);
-    return () => {
+    return async () => {
       this.#devices.use(xtestSource(this.#x));
-      end();
+      await end();
       if (this.#keymap.version !== version) this.#keymap.repeatChanges();
     };
   }

@@ -14,9 +14,12 @@ export type Source = (type: EventType, detail: number, at?: Point) => void;
 
 const ALL_DEVICES = 0;
 const FAKE_INPUT = 2;
-const [XI_GRAB_DEVICE, XI_UNGRAB_DEVICE] = [51, 52];
+const [QUERY_DEVICE_STATE, XI_GRAB_DEVICE, XI_UNGRAB_DEVICE] = [30, 51, 52];
 const ASYNCHRONOUS = 1;
-const BUTTONS = 10;
+
+/** By the class of a device's state. Each holds one bit for each key or button, from its fifth byte on. */
+const RELEASES: EventType[] = ['KeyRelease', 'ButtonRelease'];
+const FIRST_STATE_OFFSET = 24;
 
 /** Counted from the extension's first event. */
 const DEVICE_EVENTS = { Valuator: 0, KeyPress: 1, KeyRelease: 2, ButtonPress: 3, ButtonRelease: 4, MotionNotify: 5 };
@@ -30,7 +33,7 @@ export function xtestSource(x: XConnection): Source {
 export interface Reservation {
   source: Source;
   /** Makes the XTEST pair work again. */
-  end(): void;
+  end(): Promise<void>;
 }
 
 /** From its answer on, nothing that any client sends through XTEST lands. */
@@ -44,21 +47,27 @@ export async function reserveInput(x: XConnection): Promise<Reservation> {
   };
   const source = deviceSource(x, idOf('Xvfb keyboard'), idOf('Xvfb mouse'));
   const grabbed = devices.filter(({ name }) => name.includes('XTEST')).map(({ deviceId }) => deviceId);
-  const end = () => {
-    releaseXtest(x);
-    for (const device of grabbed) ungrab(x, device);
-  };
-  releaseXtest(x);
+  const releaseAll = () => Promise.all(grabbed.map((device) => release(x, device)));
+  const end = () =>
+    x.exclusively(async () => {
+      await releaseAll();
+      for (const device of grabbed) ungrab(x, device);
+      await x.sync();
+    });
+  await releaseAll();
   if ((await Promise.all(grabbed.map((device) => grab(x, device)))).every(Boolean)) return { source, end };
-  end();
+  await end();
   throw new ComputerError('conflict', "Another program has grabbed the desktop's input devices.");
 }
 
-/** A key that a tool has left down would repeat, or change what others mean. The server drops the other releases. */
-function releaseXtest(x: XConnection): void {
-  const send = xtestSource(x);
-  for (let keycode = x.display.min_keycode; keycode <= x.display.max_keycode; keycode++) send('KeyRelease', keycode);
-  for (let button = 1; button <= BUTTONS; button++) send('ButtonRelease', button);
+/** A key that a tool has left down would repeat, or change what others mean. */
+async function release(x: XConnection, device: number): Promise<void> {
+  const request = blankRequest(x.extensions.xinput.majorOpcode, QUERY_DEVICE_STATE, 2);
+  request[4] = device;
+  const state = (await x.ask<Buffer>((done) => x.send(request, done))).subarray(FIRST_STATE_OFFSET);
+  const type = RELEASES[state.readUInt8(0)];
+  for (let detail = 1; type && detail < 256; detail++)
+    if (state.readUInt8(4 + (detail >> 3)) & (1 << (detail & 7))) xtestSource(x)(type, detail);
 }
 
 async function grab(x: XConnection, device: number): Promise<boolean> {

@@ -103,10 +103,10 @@ export class XConnection {
     return new XConnection(display, Object.fromEntries(extensions), Object.fromEntries(atoms), lifetime.signal);
   }
 
-  /** Asks for news of top-level windows and of the window manager's lists. Replies to pings come the same way. */
+  /** Asks for news of top-level windows and of the window manager's lists. Replies to pings come the same way, Qt's as news of the root itself. */
   watchRoot(): void {
-    const { SubstructureNotify, PropertyChange } = x11.eventMask;
-    this.client.ChangeWindowAttributes(this.root, { eventMask: SubstructureNotify | PropertyChange });
+    const { SubstructureNotify, StructureNotify, PropertyChange } = x11.eventMask;
+    this.client.ChangeWindowAttributes(this.root, { eventMask: SubstructureNotify | StructureNotify | PropertyChange });
   }
 
   ask<T>(send: (callback: Callback<T>) => void): Promise<T> {

@@ -188,7 +188,7 @@ declare module 'x11' {
       options: { stream: Duplex; display: string; bufferRequests: { flushOnReply: boolean } },
       callback: Callback<Display>,
     ): Client;
-    eventMask: Record<'Exposure' | 'PropertyChange' | 'SubstructureNotify', number>;
+    eventMask: Record<'Exposure' | 'PropertyChange' | 'StructureNotify' | 'SubstructureNotify', number>;
   };
   export default x11;
 }

@@ -1,0 +1,96 @@
+import { expect } from 'vitest';
+import { act, click, focusedWindow, key, keyLog, sh, startInside, type } from '../support/computer.js';
+import { contentOf, test } from '../support/desktop-tools.js';
+import { failure } from '../support/fixtures.js';
+
+const TITLE = 'The file has "changed" on disk';
+const REFUSED = {
+  code: 'revision-invalidated',
+  reason: 'target_changed',
+  message: expect.stringContaining(JSON.stringify(TITLE)),
+};
+
+/** Resolves to a function that raises a dialog over the editor. */
+async function openEditor(bot) {
+  const owner = await startInside(bot, 'window', ['editor', '/workspace/editor']);
+  return async () => Number(await startInside(bot, 'window', [TITLE, '/workspace/dialog', owner]));
+}
+
+test('keys and pinned clicks are refused for a dialog that came up by itself, until the Bot has looked', async ({
+  bot,
+}) => {
+  const raise = await openEditor(bot);
+  const { revision } = await bot.screen.capture();
+  await act(bot, type('some work\n'));
+  await raise();
+  for (const wish of [
+    { actions: [type('more work\n')] },
+    { actions: [key('Enter')] },
+    { actions: [click(640, 400), type('more work\n')] },
+    { actions: [click(640, 400)], expect: revision },
+    { actions: [click(640, 400)], expect: { controlEpoch: revision.controlEpoch } },
+  ])
+    expect(await failure(bot.input.act(wish))).toMatchObject({ ...REFUSED, progress: { actions: 0, characters: 0 } });
+  await bot.screen.capture({ region: { x: 0, y: 0, width: 9, height: 9 } });
+  expect(await failure(act(bot, key('Enter')))).toMatchObject(REFUSED);
+  expect(await contentOf(bot, '/workspace/dialog')).toBe('');
+  expect(await contentOf(bot, '/workspace/dialog.pointer')).toBe('');
+
+  expect((await bot.screen.capture()).newDialog).toBe(TITLE);
+  expect(await bot.screen.capture()).not.toHaveProperty('newDialog');
+  await act(bot, key('Enter'));
+  await expect.poll(() => keyLog(bot, '/workspace/dialog')).toHaveLength(1);
+});
+
+test("a dialog that follows the Bot's shortcut takes keys, unless the Bot looked before it came", async ({ bot }) => {
+  const raise = await openEditor(bot);
+  await bot.input.act({ actions: [key('ctrl+s')], capture: true });
+  const windowId = await raise();
+  expect(await failure(act(bot, type('name')))).toMatchObject(REFUSED);
+  await bot.window.focus({ windowId });
+  await act(bot, key('ctrl+s'));
+  await raise();
+  await act(bot, type('name'));
+  await expect.poll(() => keyLog(bot, '/workspace/dialog')).toHaveLength(6);
+});
+
+test('a dialog that comes up in the middle of a text stops it, and a retry does not type it again', async ({ bot }) => {
+  const raise = await openEditor(bot);
+  await bot.screen.capture();
+  const wish = { actions: [type(`${'a'.repeat(30_000)}\n`)], effectId: 'once' };
+  const typing = failure(bot.input.act(wish));
+  await expect.poll(() => contentOf(bot, '/workspace/editor')).not.toBe('');
+  await raise();
+  const { progress } = await typing;
+  expect(await typing).toMatchObject(REFUSED);
+  expect(progress.characters).toBeGreaterThan(0);
+  await bot.screen.capture();
+  expect(await failure(bot.input.act(wish))).toMatchObject({ ...REFUSED, progress });
+});
+
+test("a real editor's warning is not answered by text, and ctrl+s and a name still save a file", async ({ bot }) => {
+  await sh(bot, 'mousepad &');
+  const focus = async () => (await bot.window.list()).windows.find(({ focused }) => focused);
+  await expect.poll(focus).toBeDefined();
+  await bot.screen.capture();
+  await act(bot, type('work\n'), key('ctrl+s'));
+  await focusedWindow(bot, 'Save As');
+  await bot.input.act({ actions: [{ type: 'wait', milliseconds: 1 }], settle: true });
+  await act(bot, key('ctrl+a'), type('/workspace/note.txt\n'));
+  await expect.poll(() => contentOf(bot, '/workspace/note.txt')).toBe('work\n');
+
+  await bot.input.act({ actions: [type('some')], capture: true });
+  await expect
+    .poll(
+      async () => {
+        await sh(bot, 'echo other >>/workspace/note.txt');
+        return (await focus()).transientFor;
+      },
+      { interval: 500 },
+    )
+    .toBeDefined();
+  expect(await failure(act(bot, type('more work\n')))).toMatchObject({
+    reason: 'target_changed',
+    message: expect.stringMatching(/dialog.*has come up/),
+  });
+});

@@ -1,0 +1,45 @@
+import { expect } from 'vitest';
+import { click, key, openPage, sh, startInside, type } from '../support/computer.js';
+import { quietenOffice, test } from '../support/desktop-tools.js';
+import { decode } from '../support/pixels.js';
+
+const MIDDLE = { x: 640, y: 400, width: 1, height: 1 };
+
+async function colourAfter(bot, action) {
+  const { settled, capture } = await bot.input.act({
+    actions: [action],
+    capture: { region: MIDDLE, timeoutMs: 30_000 },
+  });
+  return [settled, (await decode(capture.bytes)).pixels.toString('hex')];
+}
+
+test.for(['busy', 'blocked', 'unpainted'])('an application that is %s has not settled', async (how, { bot }) => {
+  await startInside(bot, 'slow', [how]);
+  expect(await colourAfter(bot, key('F1'))).toEqual([true, 'ff0000']);
+});
+
+test('a wait that ends before the application does says so', async ({ bot }) => {
+  await startInside(bot, 'slow', ['unpainted']);
+  expect((await bot.input.act({ actions: [key('F1')], settle: { timeoutMs: 400 } })).settled).toBe(false);
+});
+
+test('a page that computes before it draws has not settled', async ({ bot }) => {
+  const compute = 'for (const end = Date.now() + 900; Date.now() < end; ); document.body.style.background = `red`';
+  await openPage(bot, `<body style="height: 100vh" onclick="${compute}">`);
+  expect(await colourAfter(bot, click(100, 100))).toEqual([true, 'ff0000']);
+});
+
+test("LibreOffice's Save dialog is up when a busy Computer has settled", async ({ bot }) => {
+  await quietenOffice(bot);
+  await sh(bot, 'soffice --norestore --nologo --writer &');
+  const title = async () => (await bot.window.list()).windows.find(({ focused }) => focused)?.title;
+  await expect.poll(title, { timeout: 60_000 }).toContain('Writer');
+  const settle = { timeoutMs: 30_000 };
+  await bot.input.act({ actions: [type('a')], settle });
+  await bot.process.launch({ processId: 'load', command: 'for _ in 1 2 3; do yes >/dev/null & done; wait' });
+  for (let round = 0; round < 4; round++) {
+    const { settled, changed } = await bot.input.act({ actions: [key('ctrl+s')], capture: settle });
+    expect([settled, changed, await title()]).toEqual([true, true, expect.stringMatching(/^Save/)]);
+    await bot.input.act({ actions: [key('Escape')], settle });
+  }
+});

@@ -1,0 +1,197 @@
+import { expect } from 'vitest';
+import { act, click, key, keyLog, openTerminal, sh, startInside, text, type } from '../support/computer.js';
+import { contentOf, middleOf, quietenOffice, takeOver, test } from '../support/desktop-tools.js';
+
+const [F1, F2] = [67, 68];
+
+/** The logging window turns red. */
+async function showSecret(bot, person) {
+  await person.act(key('F1'));
+  await expect.poll(async () => contentOf(bot, '/workspace/keys')).toContain(` ${F1} `);
+}
+
+const XLIB_SCRIPT = `
+import time
+from Xlib import X, display
+from Xlib.ext import record
+d = display.Display()
+context = d.record_create_context(0, [record.AllClients], [dict(core_requests=(0, 0), core_replies=(0, 0),
+  ext_requests=(0, 0, 0, 0), ext_replies=(0, 0, 0, 0), delivered_events=(0, 0), device_events=(X.KeyPress, X.KeyPress),
+  errors=(0, 0), client_started=False, client_died=False)])
+d.record_enable_context(context, lambda reply: reply.data and print('key press', reply.data[1], flush=True))`;
+
+const LISTENERS = {
+  'xinput test': 'stdbuf -oL xinput test "Virtual core XTEST keyboard" & stdbuf -oL xinput test "Xvfb keyboard"',
+  'xinput test-xi2': 'stdbuf -oL xinput test-xi2',
+  'xinput test-xi2 --root': 'stdbuf -oL xinput test-xi2 --root',
+  xev: 'stdbuf -oL xev -id $WINDOW -event keyboard',
+  'a script on Xlib': 'python3 -c "$XLIB_SCRIPT"',
+};
+
+const heard = (log, keycode) => new RegExp(`(key press +|detail: |keycode )${keycode}\\b`).test(log);
+
+test.for(Object.entries(LISTENERS))(
+  '%s hears nothing of a person, whether it began before the takeover or during it',
+  async ([, command], { host, bot }) => {
+    const other = await host.open('other');
+    const windowId = Number(await startInside(bot, 'window', ['log', '/workspace/keys']));
+    const env = { DISPLAY: await sh(bot, 'echo $DISPLAY'), WINDOW: String(windowId), XLIB_SCRIPT };
+    const start = (processId) => other.process.launch({ processId, command, env, strict: false });
+    const inspect = (processId) => other.process.inspect({ processId, tailBytes: 65_536 });
+
+    await start('before');
+    await expect
+      .poll(async () => {
+        await bot.window.focus({ windowId });
+        await act(bot, key('F2'));
+        return heard((await inspect('before')).logTail, F2);
+      })
+      .toBe(true);
+
+    const person = await takeOver(bot);
+    await start('during');
+    await expect.poll(() => inspect('during')).toMatchObject({ alive: false });
+    await bot.window.focus({ windowId, leaseId: person.leaseId });
+    await showSecret(bot, person);
+    await person.handBack();
+    await expect.poll(() => inspect('before')).toMatchObject({ alive: false });
+    for (const processId of ['before', 'during']) expect(heard((await inspect(processId)).logTail, F1)).toBe(false);
+  },
+);
+
+test('screen grabbers get no frame of a takeover, and work again after it', async ({ host, bot }) => {
+  const other = await host.open('other');
+  await startInside(bot, 'window', ['log', '/workspace/keys']);
+  const env = { DISPLAY: await sh(bot, 'echo $DISPLAY') };
+  const film = (file) =>
+    `ffmpeg -v error -f x11grab -video_size 2x2 -framerate 50 -draw_mouse 0 -i $DISPLAY+640,400 -flush_packets 1 -pix_fmt rgb24 -f rawvideo ${file}`;
+  const colours = async () => (await sh(other, 'od -An -v -tx1 -w3 /workspace/film | sort -u')).split(/\n */);
+  const frames = async () => Number(await sh(other, 'stat -c %s /workspace/film 2>/dev/null || echo 0'));
+  await other.process.launch({ processId: 'film', command: film('/workspace/film'), env });
+  await expect.poll(frames).toBeGreaterThan(0);
+
+  const person = await takeOver(bot);
+  await showSecret(bot, person);
+  expect(await other.process.inspect({ processId: 'film' })).toMatchObject({ alive: true, paused: true });
+  for (const command of [
+    'scrot shot',
+    'xwd -root -silent -out shot',
+    'xwd -name log -silent -out shot',
+    film('shot'),
+  ]) {
+    const { timedOut, stderr } = await other.exec.run({ command, env, timeoutMs: 20_000 });
+    expect([timedOut, text(stderr)], command).toEqual([false, expect.stringMatching(/error|fail/i)]);
+    expect(await sh(other, 'cat shot* 2>/dev/null | wc -c; rm -f shot*', { strict: false })).toBe('0');
+  }
+  await person.act(key('F2'));
+  await person.handBack();
+
+  const before = await frames();
+  await expect.poll(frames).toBeGreaterThan(before + 120);
+  expect(await colours()).toEqual(['00 ff 00']);
+  expect(await sh(other, 'scrot shot.png; head -c 4 shot.png | tail -c 3', { env })).toBe('PNG');
+});
+
+test("xdotool's keys, clicks and moves do not land, while a password prompt and a server go on", async ({ bot }) => {
+  const terminal = await openTerminal(
+    bot,
+    'read -rs password; echo "$password" >/workspace/password; cat >/workspace/rest',
+  );
+  await bot.process.launch({ processId: 'server', command: 'python3 -m http.server 8000 --bind 127.0.0.1' });
+  const meddle = `xdotool key z; xdotool key --window ${terminal.windowId} z; xdotool mousemove 900 700 click 3; xdotool windowminimize ${terminal.windowId}`;
+  const command = `until [ -e /workspace/go ]; do sleep 0.02; done; until [ -e /workspace/stop ]; do ${meddle}; echo >>/workspace/rounds; done`;
+  await bot.process.launch({ processId: 'loop', command, strict: false });
+  // This one is connected before the takeover, and leaves Shift down.
+  await bot.process.launch({
+    processId: 'early',
+    command: 'xdotool keydown shift exec --args 2 touch /workspace/held sleep 2 key z keyup shift',
+  });
+  await sh(bot, 'until [ -e /workspace/held ]; do sleep 0.02; done');
+
+  const person = await takeOver(bot);
+  await person.act({ type: 'move', x: 50, y: 60 });
+  await person.sh('touch /workspace/go');
+  for (const letter of 'hunteré') {
+    const rounds = await contentOf(bot, '/workspace/rounds');
+    await expect.poll(() => contentOf(bot, '/workspace/rounds')).not.toBe(rounds);
+    await person.act(type(letter));
+  }
+  await person.act(key('Enter'));
+  await expect.poll(() => contentOf(bot, '/workspace/password')).toBe('hunteré\n');
+  expect(await bot.input.pointer({ leaseId: person.leaseId })).toEqual({ x: 50, y: 60 });
+  expect(await person.sh('curl -s -o /dev/null -w %{http_code} localhost:8000')).toBe('200');
+  await person.sh('touch /workspace/stop');
+  await expect.poll(async () => (await bot.process.inspect({ processId: 'loop' })).alive).toBe(false);
+  await person.handBack();
+
+  await expect.poll(async () => (await bot.process.inspect({ processId: 'early' })).exitCode).toBe(0);
+  await sh(bot, 'xdotool type y');
+  await act(bot, type('éß\n'));
+  await expect.poll(() => contentOf(bot, '/workspace/rest')).toBe('zyéß\n');
+});
+
+test('a script with a window that first pries during a takeover lands no key, and is stopped', async ({ bot }) => {
+  const script = `
+import os, time
+from Xlib import X, display
+from Xlib.ext import xtest
+d = display.Display()
+d.screen().root.create_window(0, 0, 40, 40, 0, 0, override_redirect=True).map()
+d.sync()
+print('up', flush=True)
+while not os.path.exists('/workspace/go'): time.sleep(0.01)
+while True:
+  xtest.fake_input(d, X.KeyPress, 52); xtest.fake_input(d, X.KeyRelease, 52); d.sync(); time.sleep(0.01)`;
+  await startInside(bot, 'window', ['log', '/workspace/keys']);
+  await bot.process.launch({ processId: 'script', command: 'python3 -c "$SCRIPT"', env: { SCRIPT: script } });
+  const inspect = () => bot.process.inspect({ processId: 'script' });
+  await expect.poll(inspect).toMatchObject({ logTail: 'up\n' });
+
+  const person = await takeOver(bot);
+  expect((await inspect()).paused).toBe(false);
+  await person.sh('touch /workspace/go');
+  await expect.poll(inspect).toMatchObject({ paused: true });
+  await showSecret(bot, person);
+  expect((await contentOf(bot, '/workspace/keys')).match(/\n/g)).toHaveLength(1);
+  await person.handBack();
+  await expect.poll(async () => (await keyLog(bot, '/workspace/keys')).at(-1).keycode).toBe(52);
+});
+
+test.for([
+  ['GTK', 'mousepad'],
+  ['Qt', 'featherpad -s'],
+  ['LibreOffice', 'soffice --norestore --nologo --writer'],
+])('a %s editor works for a person, whether it was open or they open it', async ([, command], { bot }) => {
+  const title = /note\.txt/;
+  await quietenOffice(bot);
+  const edit = async (person, path, word) => {
+    await expect.poll(person.focus, { timeout: 60_000 }).toMatchObject({ title: expect.stringMatching(title) });
+    const [x, y] = middleOf(await person.focus());
+    const { leaseId } = person;
+    await bot.input.act({ actions: [click(x, y)], leaseId, settle: { timeoutMs: 30_000, quietMs: 200 } });
+    await person.act(type(word), key('ctrl+a'), key('ctrl+c'), key('End'), key('ctrl+v'));
+    await bot.input.act({ actions: [key('End')], leaseId, settle: { timeoutMs: 30_000 } });
+    await person.act(key('ctrl+s'));
+    await expect.poll(() => contentOf(bot, path)).toContain(word + word);
+    await person.act(key('ctrl+q'));
+    await expect.poll(person.windows).toHaveLength(1);
+  };
+  await openTerminal(bot, 'bash --norc', 'terminal');
+  await sh(bot, `mkdir a b; touch a/note.txt b/note.txt; ${command} a/note.txt &`);
+  await expect.poll(async () => (await bot.window.list()).windows[0].title, { timeout: 60_000 }).toMatch(title);
+
+  const person = await takeOver(bot);
+  await edit(person, 'a/note.txt', '1ü2');
+  await expect.poll(() => person.sh('pgrep -c "soffice.bin|mousepad|featherpad" || true')).toBe('0');
+  await person.act(type(`${command} b/note.txt\n`));
+  await edit(person, 'b/note.txt', '3ö4');
+});
+
+test('a desktop still takes new programs after /tmp was emptied, also under a takeover', async ({ bot }) => {
+  const reachable = 'until xdotool getmouselocation; do sleep 0.02; done';
+  await sh(bot, `find /tmp -mindepth 1 -delete; ${reachable}`, { strict: false, timeoutMs: 20_000 });
+  const person = await takeOver(bot);
+  await person.sh(`rm -rf /tmp/.X11-unix || true; ${reachable}; ! scrot shot.png`);
+  await person.handBack();
+  await sh(bot, 'scrot shot.png');
+});

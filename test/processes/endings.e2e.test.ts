@@ -1,0 +1,68 @@
+import { expect } from 'vitest';
+import { sh, text } from '../support/computer.js';
+import { test } from '../support/fixtures.js';
+
+test('a death by a real-time signal is no success', async ({ bot }) => {
+  for (const [wish, exitCode, signal] of [
+    [{ command: 'kill -RTMIN $$' }, 162, 'SIGRTMIN'],
+    [{ command: 'sleep 300 & kill -RTMIN+3 $$' }, 165, 'SIGRTMIN+3'],
+    [{ executable: 'sh', args: ['-c', 'kill -64 $$'] }, 192, 'SIGRTMAX'],
+    [{ command: 'exit 162' }, 162, undefined],
+  ]) {
+    const results = await Promise.all(Array.from({ length: 5 }, () => bot.exec.run(wish)));
+    for (const result of results) expect([result.exitCode, result.signal]).toEqual([exitCode, signal]);
+  }
+  await bot.process.launch({ processId: 'p', command: 'kill -RTMIN $$' });
+  await expect
+    .poll(() => bot.process.inspect({ processId: 'p' }))
+    .toMatchObject({ status: 'exited', exitCode: 162, signal: 'SIGRTMIN' });
+});
+
+test('output that passes through a process substitution is whole, and the background is not waited for', async ({
+  bot,
+}) => {
+  for (let round = 0; round < 30; round++)
+    expect(await sh(bot, 'exec > >(tee log) 2>&1; seq 3; echo done')).toBe('1\n2\n3\ndone');
+  expect(await sh(bot, 'exec > >(sleep 0.3; tee log | sort -r); seq 3')).toBe('3\n2\n1');
+  for (const start of ['sleep 300 &', 'exec > >(tee log); sleep 300 &', 'echo | sleep 300 &', 'yes >/dev/null &'])
+    expect(await bot.exec.run({ command: `${start} echo up`, timeoutMs: 20_000 })).toMatchObject({
+      stdout: new TextEncoder().encode('up\n'),
+      timedOut: false,
+    });
+  expect(await sh(bot, 'pkill -x yes; pgrep -cx sleep')).toBe('3');
+
+  await bot.process.launch({ processId: 'p', command: 'exec > >(sleep 0.3; cat); echo last' });
+  const inspect = () => bot.process.inspect({ processId: 'p' });
+  await expect.poll(inspect, { interval: 1 }).toMatchObject({ status: 'exited' });
+  expect((await inspect()).logTail).toBe('last\n');
+});
+
+test("a pipe's reader that closes early fails a strict command, and the answer says what to do", async ({
+  host,
+  bot,
+}) => {
+  const command = 'seq 100000 | head -1; echo after';
+  const hint = expect.stringMatching(/reader.*closed early.*set \+o pipefail.*strict: false/);
+  const strict = await bot.exec.run({ command });
+  expect([strict.exitCode, text(strict.stdout), strict.hint]).toEqual([141, '1\n', hint]);
+  expect(await sh(bot, command, { strict: false })).toBe('1\nafter');
+  expect(await sh(bot, `set +o pipefail; ${command}`)).toBe('1\nafter');
+  expect(await bot.exec.run({ command: 'false' })).not.toHaveProperty('hint');
+  await bot.process.launch({ processId: 'p', command });
+  await expect.poll(() => bot.process.inspect({ processId: 'p' })).toMatchObject({ exitCode: 141, hint });
+  expect(await host.cli(['exec', 'user', '--bot', 'bot', command])).toMatchObject({ code: 141, stderr: hint });
+});
+
+test('a command that stops every process gets its answer, and the Computer goes on', async ({ bot }) => {
+  await bot.process.launch({ processId: 'p', command: 'sleep 300' });
+  const { revision } = await bot.screen.capture();
+  expect(await bot.exec.run({ command: 'kill -STOP -1', timeoutMs: 1000 })).toMatchObject({
+    exitCode: 0,
+    timedOut: false,
+  });
+  expect(await bot.exec.run({ command: 'kill -STOP -1; sleep 300', timeoutMs: 1000 })).toMatchObject({
+    timedOut: true,
+  });
+  expect((await bot.screen.capture()).revision).toMatchObject({ backendGeneration: 1, displayId: revision.displayId });
+  expect(await bot.process.inspect({ processId: 'p' })).toMatchObject({ alive: true, paused: false });
+});

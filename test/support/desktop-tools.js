@@ -1,0 +1,46 @@
+// A Computer with ordinary X tools and applications, and a person at it.
+import { sh } from './computer.js';
+import { desktopToolsImage } from './engine.js';
+import { test as base } from './fixtures.js';
+
+export const test = base.extend({
+  host: async ({ startHost }, use) => use(await startHost({ computer: { image: await desktopToolsImage() } })),
+});
+
+/** Takes the Bot's desktop over. All that the result does is done under that lease. */
+export async function takeOver(bot, wish) {
+  const { id: leaseId } = await bot.control.acquire({ ownerId: 'ada', holder: 'human', ...wish });
+  return {
+    leaseId,
+    act: (...actions) => bot.input.act({ actions, leaseId }),
+    sh: (command) => sh(bot, command, { leaseId }),
+    windows: async () => (await bot.window.list({ leaseId })).windows,
+    focus: async () => (await bot.window.list({ leaseId })).windows.find(({ focused }) => focused),
+    handBack: () => bot.control.release({ leaseId }),
+  };
+}
+
+/** A file's text, or nothing. Unlike a command, this needs no lease. */
+export async function contentOf(bot, path) {
+  const file = await bot.file.read({ path }).catch(() => undefined);
+  return Buffer.from(file?.bytes ?? []).toString();
+}
+
+export const middleOf = ({ x, y, width, height }) => [x + (width >> 1), y + (height >> 1)];
+
+const OFFICE_SETTINGS = [
+  ['Office.Common/Misc', 'ShowTipOfTheDay', false],
+  ['Office.Common/Misc', 'FirstRun', false],
+  ['Office.Common/Save/Document', 'WarnAlienFormat', false],
+  ['Setup/Product', 'ooSetupLastVersion', '99.9'],
+];
+
+/** Keeps LibreOffice from opening dialogs of its own. */
+export function quietenOffice(bot) {
+  const items = OFFICE_SETTINGS.map(
+    ([path, name, value]) =>
+      `<item oor:path="/org.openoffice.${path}"><prop oor:name="${name}"><value>${value}</value></prop></item>`,
+  );
+  const text = `<oor:items xmlns:oor="http://openoffice.org/2001/registry">${items.join('')}</oor:items>`;
+  return bot.file.write({ path: '~/.config/libreoffice/4/user/registrymodifications.xcu', text });
+}

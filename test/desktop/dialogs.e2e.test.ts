@@ -76,7 +76,8 @@ test("a real editor's warning is not answered by text, and ctrl+s and a name sti
   await act(bot, type('work\n'), key('ctrl+s'));
   await focusedWindow(bot, 'Save As');
   await bot.input.act({ actions: [{ type: 'wait', milliseconds: 1 }], settle: true });
-  await act(bot, key('ctrl+a'), type('/workspace/note.txt\n'));
+  await bot.input.act({ actions: [key('ctrl+a'), type('/workspace/note.txt')], settle: { quietMs: 300 } });
+  await act(bot, key('Enter'));
   await expect.poll(() => contentOf(bot, '/workspace/note.txt')).toBe('work\n');
 
   await bot.input.act({ actions: [type('some')], capture: true });

@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { click, key, openPage, sh, startInside, type } from '../support/computer.js';
+import { act, click, key, openPage, sh, startInside, type } from '../support/computer.js';
 import { quietenOffice, test } from '../support/desktop-tools.js';
 import { decode } from '../support/pixels.js';
 
@@ -25,8 +25,18 @@ test('a wait that ends before the application does says so', async ({ bot }) => 
 
 test('a page that computes before it draws has not settled', async ({ bot }) => {
   const compute = 'for (const end = Date.now() + 900; Date.now() < end; ); document.body.style.background = `red`';
-  await openPage(bot, `<body style="height: 100vh" onclick="${compute}">`);
-  expect(await colourAfter(bot, click(100, 100))).toEqual([true, 'ff0000']);
+  const evaluate = await openPage(
+    bot,
+    `<body style="height: 100vh" onmouseup="isAwake = true" onkeydown="${compute}">`,
+  );
+  // A page drops its input for a moment after it has loaded.
+  await expect.poll(() => act(bot, click(100, 100)).then(() => evaluate('Boolean(window.isAwake)'))).toBe(true);
+  expect(await colourAfter(bot, key('a'))).toEqual([true, 'ff0000']);
+});
+
+test('a page that is always busy does not keep the screen from settling for good', async ({ bot }) => {
+  await openPage(bot, `<script>new Worker(URL.createObjectURL(new Blob(['for (;;);'])))</script>`);
+  await expect.poll(async () => (await bot.input.act({ actions: [key('a')], settle: true })).settled).toBe(true);
 });
 
 test("LibreOffice's Save dialog is up when a busy Computer has settled", async ({ bot }) => {

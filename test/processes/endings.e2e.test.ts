@@ -25,10 +25,7 @@ test('output that passes through a process substitution is whole, and the backgr
     expect(await sh(bot, 'exec > >(tee log) 2>&1; seq 3; echo done')).toBe('1\n2\n3\ndone');
   expect(await sh(bot, 'exec > >(sleep 0.3; tee log | sort -r); seq 3')).toBe('3\n2\n1');
   for (const start of ['sleep 300 &', 'exec > >(tee log); sleep 300 &', 'echo | sleep 300 &', 'yes >/dev/null &'])
-    expect(await bot.exec.run({ command: `${start} echo up`, timeoutMs: 20_000 })).toMatchObject({
-      stdout: new TextEncoder().encode('up\n'),
-      timedOut: false,
-    });
+    expect(await sh(bot, `${start} echo up`)).toBe('up');
   expect(await sh(bot, 'pkill -x yes; pgrep -cx sleep')).toBe('3');
 
   await bot.process.launch({ processId: 'p', command: 'exec > >(sleep 0.3; cat); echo last' });

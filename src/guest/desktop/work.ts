@@ -1,5 +1,6 @@
 /** Telling whether an application is still working on its input, which its screen need not show. */
 import { delay, within } from '../../protocol/async.js';
+import { SECOND_MS } from '../../protocol/limits.js';
 import { caughtUp } from '../input/reader.js';
 import { factsOf, readProc, userProcesses } from '../processes/tree.js';
 import type { XConnection } from '../x/connection.js';
@@ -14,7 +15,11 @@ const SPAN_MS_MIN = 20;
 /** Long enough for an application to pass a key from one of its processes to another. */
 const REST_MS = 50;
 
+/** What has been busy for this long before some input, such as a tab in the background, is not working on that. */
+const ALWAYS_BUSY_MS = 4 * SECOND_MS;
+
 interface Sample {
+  at: number;
   isRunnable: boolean;
   /** Of its first thread, with the time that it waited for a processor. */
   mainMs: number;
@@ -24,7 +29,24 @@ interface Sample {
 function sampleOf(pid: number): Sample {
   const { state = 'Z', cpuMs = 0 } = factsOf(pid) ?? {};
   const [ranNs = 0, waitedNs = 0] = readProc(pid, 'schedstat').split(' ').map(Number);
-  return { isRunnable: state === 'R' || state === 'D', mainMs: (ranNs + waitedNs) / 1e6, cpuMs };
+  return { at: performance.now(), isRunnable: state === 'R' || state === 'D', mainMs: (ranNs + waitedNs) / 1e6, cpuMs };
+}
+
+function hasWorked(before: Sample, after: Sample): boolean {
+  const workedMs = Math.max(after.mainMs - before.mainMs, after.cpuMs - before.cpuMs);
+  return workedMs > WORKING_SHARE * Math.max(SPAN_MS_MIN, after.at - before.at);
+}
+
+/** For each process that was working at the last look, when it was first found so. */
+const busySince = new Map<number, Sample>();
+
+/** Also notes this look. */
+function isAlwaysBusy(pid: number, now: Sample, isWorking: boolean, inputAt: number): boolean {
+  const first = busySince.get(pid);
+  if (isWorking && first && hasWorked(first, now)) return inputAt - first.at > ALWAYS_BUSY_MS;
+  for (const known of busySince.keys()) if (known === pid || !factsOf(known)) busySince.delete(known);
+  if (isWorking) busySince.set(pid, now);
+  return false;
 }
 
 /** The process with its helpers, such as a browser's renderers. What a terminal runs is in a session of its own. */
@@ -42,6 +64,7 @@ export class Work {
   readonly #x: XConnection;
   /** The windows' own processes. */
   readonly #owners = new Set<number>();
+  readonly #inputAt = performance.now();
   #pids: number[] = [];
   #since = { at: 0, samples: new Map<number, Sample>() };
 
@@ -71,13 +94,13 @@ export class Work {
   async hasRested(signal?: AbortSignal): Promise<boolean> {
     const { at, samples } = this.#since;
     const spanMs = Math.max(SPAN_MS_MIN, performance.now() - at);
-    const isWorking = [...samples].some(([pid, before]) => {
-      const { isRunnable, mainMs, cpuMs } = sampleOf(pid);
+    const working = [...samples].filter(([pid, before]) => {
+      const now = sampleOf(pid);
       // The time that a thread waits for a processor or a disk is not counted until it runs.
-      if (isRunnable && (before.isRunnable || this.#owners.has(pid))) return true;
-      return Math.max(mainMs - before.mainMs, cpuMs - before.cpuMs) > WORKING_SHARE * spanMs;
+      const isWorking = (now.isRunnable && (before.isRunnable || this.#owners.has(pid))) || hasWorked(before, now);
+      return !isAlwaysBusy(pid, now, isWorking, this.#inputAt) && isWorking;
     });
-    if (isWorking) return false;
+    if (working.length > 0) return false;
     const askedAt = performance.now();
     await caughtUp(this.#x, await this.#x.focus(), signal);
     return performance.now() - askedAt < spanMs;

@@ -1,5 +1,7 @@
+import type { Backend } from '../computers/backend.js';
 import { unintelligible } from '../computers/guest-link.js';
 import { deliver, type ItemSink } from '../fence/operation.js';
+import { within } from '../protocol/async.js';
 import { SECOND_MS } from '../protocol/limits.js';
 import type { OutputChunk } from '../protocol/methods/exec.js';
 import type { Parsed, Result } from '../protocol/methods.js';
@@ -9,6 +11,13 @@ import { hintFor } from './hints.js';
 
 /** A guest that runs has ended a command by this long after its timeout. */
 const OVERDUE_MS = SECOND_MS;
+
+const ANSWER_MS_MAX = 500;
+
+/** A command may also be late because of a checkpoint, or a slow reader. */
+function continueIfStopped(backend: Backend): Promise<unknown> {
+  return within(ANSWER_MS_MAX, backend.link.call('hello', {}), () => backend.continueGuest());
+}
 
 export async function runCommand(
   call: PlacedCall,
@@ -27,7 +36,7 @@ export async function runCommand(
   operation.step = 'running the command';
   const request = { ...commandFor(call, params), stdin, timeoutMs, maxOutputBytes };
   // If this fails, the link's heartbeat gives the guest up.
-  const overdue = setTimeout(() => backend.continueGuest().catch(() => {}), timeoutMs + OVERDUE_MS);
+  const overdue = setTimeout(() => continueIfStopped(backend).catch(() => {}), timeoutMs + OVERDUE_MS);
   const ended = await backend.link
     .call('exec', request, { signal: operation.signal, onItem })
     .finally(() => clearTimeout(overdue));

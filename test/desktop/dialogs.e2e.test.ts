@@ -21,7 +21,7 @@ test('keys and pinned clicks are refused for a dialog that came up by itself, un
 }) => {
   const raise = await openEditor(bot);
   const { revision } = await bot.screen.capture();
-  await act(bot, type('some work\n'));
+  await act(bot, click(640, 400), type('some work\n'), key('ctrl+a'), key('End'));
   await raise();
   for (const wish of [
     { actions: [type('more work\n')] },
@@ -52,6 +52,14 @@ test("a dialog that follows the Bot's shortcut takes keys, unless the Bot looked
   await raise();
   await act(bot, type('name'));
   await expect.poll(() => keyLog(bot, '/workspace/dialog')).toHaveLength(6);
+});
+
+test('a name that is typed before its dialog is up can still be confirmed', async ({ bot }) => {
+  await startInside(bot, 'slow', ['unpainted']);
+  await bot.screen.capture();
+  await act(bot, key('ctrl+s'), type('name'));
+  await expect.poll(async () => (await bot.window.list()).windows).toHaveLength(2);
+  expect((await act(bot, key('Enter'))).actionsRun).toBe(1);
 });
 
 test('a dialog that comes up in the middle of a text stops it, and a retry does not type it again', async ({ bot }) => {

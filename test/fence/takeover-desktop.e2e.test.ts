@@ -1,5 +1,5 @@
 import { expect, vi } from 'vitest';
-import { act, click, focusedWindow, key, openTerminal, sh, startInside, type } from '../support/computer.js';
+import { act, click, focusedWindow, key, keyLog, openTerminal, sh, startInside, type } from '../support/computer.js';
 import { contentOf, middleOf, takeOver, test } from '../support/desktop-tools.js';
 
 const page = (title) => `'data:text/html,<title>${title}</title><input autofocus oninput="document.title=value">'`;
@@ -128,6 +128,7 @@ test('the clipboard and the selection are put back, and no script reads them mea
   expect((await bot.clipboard.read({ leaseId })).text).toBe('copied');
   await person.act(click(terminal.x + 12, terminal.y + 8, { count: 2 }));
   await expect.poll(async () => (await bot.clipboard.read({ leaseId })).text).toBe('hunter');
+  expect(await sh(other, 'xprop -root CUT_BUFFER0; true', { env, strict: false })).not.toContain('hunter');
   await bot.clipboard.write({ text: 'pass\n', leaseId });
   await person.act(click(...middleOf(terminal), { button: 'middle' }));
   await expect.poll(() => contentOf(bot, '/workspace/pasted')).toBe('pass\n');
@@ -174,4 +175,34 @@ test('a takeover that interrupts typing leaves Caps Lock on, for the person and 
   await person.handBack();
   await act(bot, key('F2'));
   await expect.poll(() => contentOf(bot, '/workspace/keys')).toMatch(/ 67 2\n\d+ 68 2\n$/);
+});
+
+test('a clipboard that is too large to save stays with its owner if the person leaves it alone', async ({ bot }) => {
+  const script = `
+import tkinter
+root = tkinter.Tk(); root.clipboard_append('x' * 5_000_000); root.update(); print('up', flush=True); root.mainloop()`;
+  await bot.process.launch({ processId: 'owner', command: 'python3 -c "$SCRIPT"', env: { SCRIPT: script } });
+  await expect.poll(() => bot.process.inspect({ processId: 'owner' })).toMatchObject({ logTail: 'up\n' });
+  await (await takeOver(bot)).handBack();
+  expect(await sh(bot, 'xclip -o -selection clipboard | wc -c')).toBe('5000000');
+});
+
+test('a person has every button and both wheels, also during a drag, and so has the Bot afterwards', async ({
+  bot,
+}) => {
+  await startInside(bot, 'window', ['log', '/workspace/keys']);
+  const scroll = (notches) => ({ type: 'scroll', x: 640, y: 400, ...notches });
+  const actions = [
+    ...['left', 'middle', 'right', 'back', 'forward'].map((button) => click(640, 400, { button })),
+    ...[{ dy: -1 }, { dy: 1 }, { dx: -1 }, { dx: 1 }].map(scroll),
+    ...[{ type: 'mouseDown', button: 'middle' }, scroll({ dy: 1 }), { type: 'mouseUp', button: 'middle' }],
+  ];
+  for (let round = 0; round < 2; round++) {
+    const person = await takeOver(bot);
+    await person.act(...actions);
+    await person.handBack();
+  }
+  await act(bot, ...actions);
+  const pressed = async () => (await keyLog(bot, '/workspace/keys.pointer')).flatMap(({ keycode }) => -keycode || []);
+  await expect.poll(pressed).toEqual(Array(3).fill([1, 2, 3, 8, 9, 4, 5, 6, 7, 2, 5]).flat());
 });

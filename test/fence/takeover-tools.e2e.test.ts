@@ -1,5 +1,16 @@
 import { expect } from 'vitest';
-import { act, click, key, keyLog, openTerminal, sh, startInside, text, type } from '../support/computer.js';
+import {
+  act,
+  click,
+  focusedWindow,
+  key,
+  keyLog,
+  openTerminal,
+  sh,
+  startInside,
+  text,
+  type,
+} from '../support/computer.js';
 import { contentOf, middleOf, quietenOffice, takeOver, test } from '../support/desktop-tools.js';
 
 const [F1, F2] = [67, 68];
@@ -194,4 +205,105 @@ test('a desktop still takes new programs after /tmp was emptied, also under a ta
   await person.sh(`rm -rf /tmp/.X11-unix || true; ${reachable}; ! scrot shot.png`);
   await person.handBack();
   await sh(bot, 'scrot shot.png');
+});
+
+const python = (bot, processId, SCRIPT) =>
+  bot.process.launch({ processId, command: 'python3 -c "$SCRIPT"', env: { SCRIPT } });
+
+test('a shell does not get the password that was meant for a suspended script', async ({ bot }) => {
+  const text = `
+import getpass
+from Xlib import display
+d = display.Display()
+open('/workspace/asking', 'w').write('yes')
+open('/workspace/password', 'w').write(getpass.getpass())`;
+  await bot.file.write({ path: 'login.py', text });
+  await openTerminal(bot, 'bash --norc');
+  await act(bot, type('python3 login.py\n'));
+  await expect.poll(() => contentOf(bot, '/workspace/asking')).toBe('yes');
+  await bot.input.act({ actions: [key('shift')], settle: true });
+  const person = await takeOver(bot);
+  await person.act(type('hunter\n'));
+  await person.handBack();
+  await expect.poll(() => contentOf(bot, '/workspace/password')).toBe('hunter');
+});
+
+test('an application that has read the screen runs only while the person uses it', async ({ bot }) => {
+  const terminal = await openTerminal(bot, 'cat');
+  await python(
+    bot,
+    'picker',
+    `
+from Xlib import X, display
+d = display.Display(); root = d.screen().root
+root.get_image(0, 0, 1, 1, X.ZPixmap, 0xffffff)
+w = root.create_window(0, 0, 200, 200, 0, 0, background_pixel=0, event_mask=X.KeyPressMask)
+w.set_wm_name('picker'); w.map()
+while True:
+  if d.next_event().type != X.KeyPress: continue
+  w.grab_pointer(False, X.ButtonPressMask, X.GrabModeAsync, X.GrabModeAsync, 0, 0, X.CurrentTime)
+  print('picking', flush=True)
+  while d.next_event().type != X.ButtonPress: pass
+  root.get_image(0, 0, 1, 1, X.ZPixmap, 0xffffff); d.ungrab_pointer(X.CurrentTime); d.sync()
+  print('picked', flush=True)`,
+  );
+  const picker = await focusedWindow(bot, 'picker');
+  const state = () => expect.poll(() => bot.process.inspect({ processId: 'picker' }));
+  const person = await takeOver(bot);
+  await state().toMatchObject({ paused: true });
+  await person.act(click(...middleOf(picker)), key('p'));
+  await state().toMatchObject({ paused: false, logTail: 'picking\n' });
+  await person.act(click(...middleOf(terminal)));
+  await state().toMatchObject({ logTail: 'picking\npicked\n' });
+  await person.act(click(...middleOf(terminal)));
+  await state().toMatchObject({ alive: true, paused: true });
+});
+
+test('an application that is starting comes up, and a program that only waits with a hidden window is suspended', async ({
+  bot,
+}) => {
+  const script = (wait) => `
+import os, time
+from Xlib import display
+d = display.Display()
+w = d.screen().root.create_window(0, 0, 200, 200, 0, 0, background_pixel=0)
+w.set_wm_class('slow', 'Slow'); w.set_wm_name('started'); d.sync(); print('up', flush=True)
+while not os.path.exists('/workspace/go'): ${wait}
+w.map(); d.sync(); time.sleep(600)`;
+  await python(bot, 'working', script('pass'));
+  await python(bot, 'waiting', script('time.sleep(0.1)'));
+  const state = (processId) => expect.poll(() => bot.process.inspect({ processId }));
+  for (const processId of ['working', 'waiting']) await state(processId).toMatchObject({ logTail: 'up\n' });
+  const person = await takeOver(bot);
+  await state('waiting').toMatchObject({ paused: true });
+  await person.sh('touch /workspace/go');
+  await expect.poll(person.windows).toMatchObject([{ title: 'started' }]);
+});
+
+test('a newcomer is told that no key is down, and gains nothing by posing as the window manager', async ({ bot }) => {
+  await openTerminal(bot, 'cat');
+  const person = await takeOver(bot);
+  await person.act({ type: 'keyDown', key: 'shift' });
+  await bot.file.write({
+    path: 'ask.py',
+    text: `
+from Xlib import X, display, error
+d = display.Display(); root = d.screen().root
+root.change_attributes(event_mask=X.SubstructureRedirectMask, onerror=error.CatchError())
+print(len(d.query_keymap()), sum(d.query_keymap()))
+try: root.get_image(0, 0, 1, 1, X.ZPixmap, 0xffffff)
+except error.BadRequest: print('refused')`,
+  });
+  expect(await person.sh('python3 ask.py')).toBe('32 0\nrefused');
+});
+
+test('a window manager that dies during a takeover is started again', async ({ bot }) => {
+  const terminal = await openTerminal(bot, 'cat >/workspace/typed');
+  const person = await takeOver(bot);
+  await person.sh(
+    'old=$(pgrep -x openbox); kill -9 $old; until pgrep -x openbox | grep -vx $old; do sleep 0.05; done; xterm -T next -e cat &',
+  );
+  await expect.poll(person.focus).toMatchObject({ title: 'next' });
+  await person.act(click(terminal.x + 20, terminal.y + 20), type('hunter\n'));
+  await expect.poll(() => contentOf(bot, '/workspace/typed')).toBe('hunter\n');
 });

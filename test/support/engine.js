@@ -49,7 +49,7 @@ export async function minimalImage() {
 
 /** The default image with ordinary X tools, and with applications of several toolkits. */
 export function desktopToolsImage() {
-  const tools = 'ffmpeg python3-xlib scrot x11-apps x11-utils xclip xdotool xinput';
+  const tools = 'ffmpeg python3-tk python3-xlib scrot x11-apps x11-utils xclip xdotool xinput';
   const applications = 'featherpad libreoffice-gtk3 libreoffice-writer mousepad';
   return imageWith('computerd-test-desktop', defaultImage('computer'), `${tools} ${applications}`, 'USER box\n');
 }

@@ -294,18 +294,14 @@ test('a person is warned before their link expires, resumes with a new one, and 
   expect(await warning.count()).toBe(0);
   await bot.viewer.renew({ id: link.id, ttlMs: 240_000 });
   await warning.waitFor();
-  await page.screenshot({ path: '/tmp/v1.png' });
 
   await bot.viewer.renew({ id: link.id, ttlMs: 1000 });
   await page.getByText('it resumes where you were').waitFor();
   await until(next, 'Takeover interrupted');
-  await next.screenshot({ path: '/tmp/v2.png' });
   await button(next, 'Resume').click();
   await until(next, 'You are in control');
   await button(next, 'Clipboard').click();
   await next.getByRole('dialog').getByRole('textbox').fill('order 17');
-  await next.setViewportSize({ width: 390, height: 760 });
-  await next.screenshot({ path: '/tmp/v3.png' });
   await button(next, 'Leave it for the Bot').click();
   await next.getByText('The Bot will find that text').waitFor();
   await button(next, 'Hand back').click();

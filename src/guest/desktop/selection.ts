@@ -22,6 +22,8 @@ const RICH_FORMS = ['text/html', 'text/uri-list', 'image/png'] as const;
 
 /** The clipboard, or what is selected. In X its content stays with an owner, who is asked for it at each paste. */
 export class Selection {
+  /** How often anyone has taken it. */
+  takings = 0;
   readonly #x: XConnection;
   readonly #atom: number;
   readonly #window: number;
@@ -32,7 +34,12 @@ export class Selection {
     this.#x = x;
     this.#atom = x.atoms[name];
     this.#window = x.hiddenWindow();
-    x.onEvent((event) => event.name === 'SelectionRequest' && event.selection === this.#atom && this.#serve(event));
+    const { fixes } = x.extensions;
+    fixes.SelectSelectionInput(this.#window, this.#atom, fixes.SelectionEventMask.SetSelectionOwner);
+    x.onEvent((event) => {
+      if (event.name === 'SelectionRequest' && event.selection === this.#atom) this.#serve(event);
+      else if (event.name === 'SelectionNotify' && 'window' in event && event.window === this.#window) this.takings++;
+    });
   }
 
   /** The owner's window, or 0. */
@@ -100,7 +107,7 @@ export class Selection {
     const answer = await this.#fromOwner(
       (event) => event.name === 'SelectionNotify' && event.requestor === this.#window && event.target === target,
     );
-    if (answer.name !== 'SelectionNotify' || answer.property === 0) return undefined;
+    if (!('property' in answer) || answer.property === 0) return undefined;
 
     // A large selection comes in pieces, each sent when the one before has been taken, and ends with an empty one.
     const pieces: Buffer[] = [];

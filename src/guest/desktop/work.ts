@@ -2,7 +2,7 @@
 import { delay, within } from '../../protocol/async.js';
 import { SECOND_MS } from '../../protocol/limits.js';
 import { caughtUp } from '../input/reader.js';
-import { factsOf, readProc, userProcesses } from '../processes/tree.js';
+import { factsOf, mainThreadMs, userProcesses } from '../processes/tree.js';
 import type { XConnection } from '../x/connection.js';
 import { pidOf } from '../x/windows.js';
 
@@ -21,15 +21,13 @@ const ALWAYS_BUSY_MS = 4 * SECOND_MS;
 interface Sample {
   at: number;
   isRunnable: boolean;
-  /** Of its first thread, with the time that it waited for a processor. */
   mainMs: number;
   cpuMs: number;
 }
 
 function sampleOf(pid: number): Sample {
   const { state = 'Z', cpuMs = 0 } = factsOf(pid) ?? {};
-  const [ranNs = 0, waitedNs = 0] = readProc(pid, 'schedstat').split(' ').map(Number);
-  return { at: performance.now(), isRunnable: state === 'R' || state === 'D', mainMs: (ranNs + waitedNs) / 1e6, cpuMs };
+  return { at: performance.now(), isRunnable: state === 'R' || state === 'D', mainMs: mainThreadMs(pid), cpuMs };
 }
 
 function hasWorked(before: Sample, after: Sample): boolean {

@@ -27,9 +27,9 @@ export type Deed =
   | { kind: 'grab'; window: number; name: 'server' | 'pointer' | 'keyboard'; isOn: boolean }
   /** Asks which keys are down. */
   | { kind: 'poll' }
-  /** Becomes the window manager. */
-  | { kind: 'manage' }
-  /** Moves, closes or focuses a window, or changes what keys mean. */
+  /** Asks to manage a window's children, as the window manager does the root's. */
+  | { kind: 'manage'; window: number }
+  /** Moves, closes or focuses a window, changes what keys mean, or reads a terminal's copy of the selection. */
   | { kind: 'meddle'; window: number }
   | { kind: 'show'; window: number }
   | { kind: 'copy' | 'paste'; selection: number }
@@ -47,7 +47,12 @@ const XI2_GRAB_OF_KEY = 1;
 const MASTER_KEYBOARD = 3;
 /** Control, Alt and Super. */
 const COMMAND_MODIFIERS_MASK = 0x4c;
-const FIRST_MEDIA_KEYCODE = 121;
+/** The main block, with 0 for any key, and the keypad. */
+const TEXT_KEYCODES = [
+  [0, 65],
+  [79, 91],
+] as const;
+const CUT_BUFFER0_ATOM = 9;
 const [KEY_PRESS, MOTION_NOTIFY, CLIENT_MESSAGE] = [2, 6, 33];
 
 const windowAt = (request: Buffer, offset?: number) => (offset === undefined ? DESKTOP : request.readUInt32LE(offset));
@@ -73,9 +78,10 @@ function listening(kind: string, window: number, isOn: boolean): Deed {
   return { kind: 'listen', window, name: `${kind} ${window}`, isOn };
 }
 
-/** A shortcut or a media key gives away no text. */
+/** A shortcut gives away no text. */
 function keyGrab(window: number, keycode: number, modifiers: number): Deed | undefined {
-  const isText = keycode < FIRST_MEDIA_KEYCODE && !(modifiers & COMMAND_MODIFIERS_MASK);
+  const isText =
+    TEXT_KEYCODES.some(([first, last]) => keycode >= first && keycode <= last) && !(modifiers & COMMAND_MODIFIERS_MASK);
   return isText ? listening('grab', window, true) : undefined;
 }
 
@@ -84,7 +90,7 @@ function changeAttributes(request: Buffer): Deed | undefined {
   if (!(given & EVENT_MASK_VALUE)) return undefined;
   const valuesBefore = (given & (EVENT_MASK_VALUE - 1)).toString(2).replaceAll('0', '').length;
   const events = request.readUInt32LE(12 + 4 * valuesBefore);
-  if (events & SUBSTRUCTURE_REDIRECT_MASK) return { kind: 'manage' };
+  if (events & SUBSTRUCTURE_REDIRECT_MASK) return { kind: 'manage', window: windowAt(request, 4) };
   return listening('core', windowAt(request, 4), (events & KEY_EVENTS_MASK) !== 0);
 }
 
@@ -119,6 +125,7 @@ const READERS: Record<Extension | 'core', Record<number, Reader>> = {
     8: on('show', 4), // MapWindow
     10: on('meddle', 4), // UnmapWindow
     12: on('meddle', 4), // ConfigureWindow
+    20: (request) => (request.readUInt32LE(8) === CUT_BUFFER0_ATOM ? { kind: 'meddle', window: DESKTOP } : undefined), // GetProperty
     22: (request) => ({ kind: 'copy', selection: request.readUInt32LE(8) }), // SetSelectionOwner
     24: (request) => ({ kind: 'paste', selection: request.readUInt32LE(8) }), // ConvertSelection
     25: sendEvent,
@@ -194,7 +201,7 @@ export function deedOf(request: Buffer, numbering: Numbering): Deed | undefined 
 }
 
 /** These only ever meddle or show, and applications send them all the time. */
-const UNRECORDED = [4, 7, 8, 10, 12, 22, 24, 42];
+const UNRECORDED = [4, 7, 8, 10, 12, 20, 22, 24, 42];
 
 /** The requests that tell a tool from an application. */
 export function tellingRequests(numbering: Numbering): { major: number; minor?: number }[] {

@@ -6,9 +6,10 @@ import { ByteReader } from '../../wire/byte-reader.js';
 import { RUN_DIRECTORY } from '../../wire/guest.js';
 import type { DisplaySocket } from '../desktop/display-socket.js';
 import type { XConnection } from '../x/connection.js';
-import { fieldsOf, NO_OPERATION, readRequest } from '../x/requests.js';
+import { blankRequest, fieldsOf, NO_OPERATION, readRequest } from '../x/requests.js';
 import { Conduct } from './conduct.js';
-import { type Deed, deedOf, type Numbering } from './deeds.js';
+import { type Deed, deedOf } from './deeds.js';
+import type { Recorder } from './recorder.js';
 import { isRefused } from './rulings.js';
 
 const LITTLE_ENDIAN = 0x6c;
@@ -21,6 +22,8 @@ const TARGET_OFFSET = 12;
 /** No request has this opcode. The server answers with an error, and so the client's count of requests stays right. */
 const UNKNOWN_OPCODE = 126;
 
+const [QUERY_KEYMAP, GET_IMAGE, Z_PIXMAP] = [44, 73, 2];
+
 /**
  * Stands on the display's socket while a person holds the desktop, and refuses new clients what would get in the
  * person's way. A client that has come through it stays with it for life.
@@ -28,16 +31,20 @@ const UNKNOWN_OPCODE = 126;
 export class Filter {
   readonly #x: XConnection;
   readonly #socket: DisplaySocket;
-  readonly #numbering: Numbering;
+  readonly #recorder: Recorder;
+  /** A pixmap of 8 bytes. */
+  readonly #blank: number;
   /** By client. */
   readonly #connections = new Map<number, Socket>();
   #listening?: Promise<string>;
   #isStanding = false;
 
-  constructor(x: XConnection, socket: DisplaySocket, numbering: Numbering) {
+  constructor(x: XConnection, socket: DisplaySocket, recorder: Recorder) {
     this.#x = x;
     this.#socket = socket;
-    this.#numbering = numbering;
+    this.#recorder = recorder;
+    this.#blank = x.client.AllocID();
+    x.client.CreatePixmap(this.#blank, x.root, 24, 2, 1);
   }
 
   async stand(): Promise<void> {
@@ -91,13 +98,14 @@ export class Filter {
     const newcomer = { hasWindow: false, conduct: new Conduct(id, (window) => this.#x.ownerOf(window)) };
     const { CLIPBOARD, PRIMARY } = this.#x.atoms;
     for (;;) {
-      const request = await readRequest(reader);
-      const deed = deedOf(request, this.#numbering);
-      if (deed?.kind === 'poll' || deed?.kind === 'manage') newcomer.conduct.note(deed, performance.now());
+      let request = await readRequest(reader);
+      const deed = deedOf(request, this.#recorder.numbering);
+      if (deed?.kind === 'poll' || (deed?.kind === 'manage' && this.#recorder.isPossible(deed)))
+        newcomer.conduct.note(deed, performance.now());
       if (deed?.kind === 'show') newcomer.hasWindow ||= newcomer.conduct.owns(deed.window);
       // Node cannot pass a descriptor on. Toolkits do without one when they get an error.
       if (deed?.kind === 'descriptor' || (deed && this.#isStanding && isRefused(deed, newcomer, [CLIPBOARD, PRIMARY])))
-        this.#spoil(request, deed);
+        request = this.#spoil(request, deed);
       if (!server.writableCorked) {
         server.cork();
         process.nextTick(() => server.uncork());
@@ -106,13 +114,24 @@ export class Filter {
     }
   }
 
-  /** An application may grab the server or look at the clipboard as it starts, and would die of an error. */
-  #spoil(request: Buffer, deed: Deed): void {
+  /** An application may grab the server, or ask for the keys or the clipboard, as it starts. It would die of an error. */
+  #spoil(request: Buffer, deed: Deed): Buffer {
     const { TARGETS, WM_CLASS: noOwnersForm } = this.#x.atoms;
     const fields = fieldsOf(request);
-    if (deed.kind !== 'paste')
-      request[0] = deed.kind === 'grab' && deed.name === 'server' ? NO_OPERATION : UNKNOWN_OPCODE;
-    else if (fields.readUInt32LE(TARGET_OFFSET) !== TARGETS) fields.writeUInt32LE(noOwnersForm, TARGET_OFFSET);
+    if (request[0] === QUERY_KEYMAP) return this.#noKeysDown();
+    if (deed.kind === 'grab' && deed.name === 'server') request[0] = NO_OPERATION;
+    else if (deed.kind !== 'paste') request[0] = UNKNOWN_OPCODE;
+    else if (fields.length >= TARGET_OFFSET + 4 && fields.readUInt32LE(TARGET_OFFSET) !== TARGETS)
+      fields.writeUInt32LE(noOwnersForm, TARGET_OFFSET);
+    return request;
+  }
+
+  /** The image of no planes of that pixmap is an answer of the same length as QueryKeymap's, with every bit 0. */
+  #noKeysDown(): Buffer {
+    const request = blankRequest(GET_IMAGE, Z_PIXMAP, 5);
+    request.writeUInt32LE(this.#blank, 4);
+    request.set([2, 0, 1, 0], 12);
+    return request;
   }
 }
 

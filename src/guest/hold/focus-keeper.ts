@@ -29,6 +29,8 @@ interface Starters {
 
 /** For the length of one takeover, keeps the focus among the windows that the person has chosen or opened. */
 export class FocusKeeper {
+  /** The process that the person's last click or key went to. */
+  inUse?: number;
   readonly #x: XConnection;
   readonly #starters: Starters;
   /** The windows that have rightly had the focus, the latest last. */
@@ -72,20 +74,23 @@ export class FocusKeeper {
     return isInJob(pid, this.#starters.jobPrefix()) || this.#launches.some((launch) => hasStarted(launch, lineage));
   }
 
-  /** Before a button goes down or up, by default where the pointer is. */
-  async noteClick(at?: Point): Promise<void> {
+  /** Before a button goes down or up, by default where the pointer is. If the program in use has grabbed that, it gets the click. */
+  async noteClick(at: Point | undefined, isGrabbed: boolean): Promise<void> {
     const x = this.#x;
     const { child } = await (at
       ? x.ask<{ child: number }>((done) => x.client.TranslateCoordinates(x.root, x.root, at.x, at.y, done))
       : x.pointer());
     if (!child) return;
     this.#chosen = await windowIn(x, child);
-    this.#noteLaunch(await pidOf(x, this.#chosen ?? child));
+    const pid = await pidOf(x, this.#chosen ?? child);
+    this.#noteLaunch(pid);
+    if (!isGrabbed) this.inUse = pid;
   }
 
   /** Before these keys go down. */
   async noteKeys(keysyms: number[]): Promise<void> {
     const [{ keyMask }, pid] = await Promise.all([this.#x.pointer(), this.focusedPid()]);
+    this.inUse = pid;
     if (keyMask & ALT_MASK || keysyms.some((keysym) => ALT_KEYSYMS.includes(keysym)))
       this.#switchingUntil = performance.now() + SWITCH_MS_MAX;
     if (keysyms.some((keysym) => RETURN_KEYSYMS.includes(keysym))) {

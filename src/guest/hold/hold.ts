@@ -19,6 +19,9 @@ import { Tools } from './tools.js';
 /** After the person's last input, an application gets this long to finish a copy or a paste. */
 const LAST_INPUT_MS_MAX = SECOND_MS;
 
+/** How soon a program that is starting is looked at again. */
+const RECOUNT_MS = 100;
+
 /** What a hold needs from outside of its desktop. */
 export interface Surroundings {
   gate: Gate;
@@ -56,18 +59,19 @@ export class Hold {
   #takeover?: Takeover;
   #isSuspicious = false;
   #isReviewDue = false;
+  #recount?: NodeJS.Timeout;
 
   constructor(parts: Parts) {
     const { x, socket, recorder } = parts;
     this.#parts = parts;
-    this.#filter = new Filter(x, socket, recorder.numbering);
+    this.#filter = new Filter(x, socket, recorder);
     this.#tools = new Tools({ ...parts, filter: this.#filter });
     this.#primary = new Selection(x, 'PRIMARY');
     recorder.onSuspicion = (client) => {
-      this.#isSuspicious = true;
       this.#tools.endIfBlocking(client);
-      this.#reviewSoon();
+      this.#suspect();
     };
+    recorder.onGone = (client) => this.#tools.forget(client);
     const windowNews = [x.atoms._NET_ACTIVE_WINDOW, x.atoms._NET_CLIENT_LIST_STACKING];
     x.onEvent((event) => event.name === 'PropertyNotify' && windowNews.includes(event.atom) && this.#reviewSoon());
     onAbort(x.closed, () => this.#tools.release());
@@ -83,10 +87,11 @@ export class Hold {
     const { keeper } = this;
     return (
       keeper && {
-        async before(step) {
-          if (isPress(step)) await keeper.noteClick('at' in step ? step.at : 'path' in step ? step.path[0] : undefined);
+        before: async (step) => {
+          const at = 'at' in step ? step.at : 'path' in step ? step.path[0] : undefined;
+          if (isPress(step)) await this.#review(() => keeper.noteClick(at, this.#tools.isPointerGrabbed));
         },
-        aim: ({ keysyms }, press) => this.#review(() => keeper.noteKeys(keysyms).then(press)),
+        aim: ({ keysyms }, press) => this.#review(() => keeper.noteKeys(keysyms), press),
       }
     );
   }
@@ -120,9 +125,9 @@ export class Hold {
     });
     await x.exclusively(async () => {
       await keeper.start();
+      await this.#parts.recorder.caughtUp();
+      await this.#silence({ keeper, selections });
       this.#takeover = { keeper, selections, endReservation: await hands.reserve() };
-      this.#isSuspicious = true;
-      await this.#enforce(this.#takeover);
     });
   }
 
@@ -134,35 +139,47 @@ export class Hold {
       await takeover.selections.restore();
       await takeover.endReservation();
       this.#takeover = undefined;
-      this.#tools.release();
       this.#ended.notify();
     }
+    this.#tools.release();
     this.#filter.leave();
+  }
+
+  #suspect(): void {
+    this.#isSuspicious = true;
+    this.#reviewSoon();
   }
 
   #reviewSoon(): void {
     if (!this.#takeover || this.#isReviewDue) return;
     this.#isReviewDue = true;
-    this.#review(async () => {}).catch(() => {});
+    this.#review().catch(() => {});
   }
 
-  /** Puts right what has changed, and runs `then` before any other client can change more. */
-  #review(then: () => Promise<void>): Promise<void> {
+  /** Puts right what has changed, with what the person is about to do noted, and runs `then` before any client can change more. */
+  #review(note = async () => {}, then = () => {}): Promise<void> {
     return this.#steps.run(() => {
       this.#isReviewDue = false;
+      const takeover = this.#takeover;
+      if (!takeover) return Promise.resolve(then());
       return this.#parts.x.exclusively(async () => {
-        if (this.#takeover) await this.#enforce(this.#takeover);
-        await then();
+        const { keeper } = takeover;
+        const { inUse } = keeper;
+        await this.#parts.recorder.caughtUp();
+        await keeper.restore();
+        await note();
+        if (this.#isSuspicious || keeper.inUse !== inUse) await this.#silence(takeover);
+        then();
       });
     });
   }
 
-  async #enforce({ keeper, selections }: Takeover): Promise<void> {
-    await this.#parts.recorder.caughtUp();
-    await keeper.restore();
-    if (!this.#isSuspicious) return;
+  async #silence({ keeper, selections }: Pick<Takeover, 'keeper' | 'selections'>): Promise<void> {
     this.#isSuspicious = false;
-    await this.#tools.silence(keeper);
-    await selections.standInFor((owner) => this.#tools.isSilenced(owner));
+    const { silenced, isProvisional } = await this.#tools.silence(keeper);
+    await selections.standInFor((owner) => silenced.includes(this.#parts.x.ownerOf(owner)));
+    if (!isProvisional) return;
+    clearTimeout(this.#recount);
+    this.#recount = setTimeout(() => this.#suspect(), RECOUNT_MS);
   }
 }

@@ -3,7 +3,7 @@ import { Condition } from '../../protocol/async.js';
 import type { XConnection } from '../x/connection.js';
 import { blankRequest, NO_OPERATION, requestsIn } from '../x/requests.js';
 import { Conduct } from './conduct.js';
-import { DESKTOP, deedOf, EXTENSIONS, type Numbering, tellingRequests } from './deeds.js';
+import { DESKTOP, type Deed, deedOf, EXTENSIONS, type Numbering, tellingRequests } from './deeds.js';
 
 const only = (opcode: number) => ({ first: opcode, last: opcode });
 
@@ -16,6 +16,7 @@ export class Recorder {
   readonly conduct = new Map<number, Conduct>();
   /** Called when a client may have come to be in a person's way. */
   onSuspicion: (client: number) => void = () => {};
+  onGone: (client: number) => void = () => {};
   readonly #x: XConnection;
   readonly #marked = new Condition();
   #marksSent = 0;
@@ -46,7 +47,7 @@ export class Recorder {
         // The package would keep every reply until the recording ends.
         pending?.splice(3);
         if (recorded.category === record.Category.StartOfData) done(null);
-        else if (recorded.category === record.Category.ClientDied) recorder.conduct.delete(recorded.xidBase);
+        else if (recorded.category === record.Category.ClientDied) recorder.#forget(recorded.xidBase);
         else recorder.#read(recorded);
       };
       record.EnableContext(context, onData, done);
@@ -64,6 +65,17 @@ export class Recorder {
     await this.#marked.until(() => this.#marksSeen >= mark, this.#x.closed);
   }
 
+  /** Whether the deed can succeed. Only one client at a time is the window manager. */
+  isPossible(deed: Deed): boolean {
+    if (deed.kind !== 'manage') return true;
+    return deed.window === this.#x.root && ![...this.conduct.values()].some(({ isManager }) => isManager);
+  }
+
+  #forget(client: number): void {
+    this.conduct.delete(client);
+    this.onGone(client);
+  }
+
   #read({ xidBase: client, clientSwapped, data }: Recorded): void {
     if (client === this.#x.display.resource_base) {
       this.#marksSeen += data.length / 4;
@@ -77,6 +89,6 @@ export class Recorder {
       ? [{ kind: 'listen', name: 'swapped', window: DESKTOP, isOn: true } as const]
       : [...requestsIn(data)].flatMap((request) => deedOf(request, this.numbering) ?? []);
     const now = performance.now();
-    if (deeds.filter((deed) => conduct.note(deed, now)).length > 0) this.onSuspicion(client);
+    if (deeds.filter((deed) => this.isPossible(deed) && conduct.note(deed, now)).length > 0) this.onSuspicion(client);
   }
 }

@@ -8,6 +8,10 @@ export interface XClient {
   pid?: number;
   /** Names the program with a window that it is, or is a helper of. */
   application?: number;
+  /** It has no window yet, but is on its way to one. */
+  isStarting: boolean;
+  /** The person's last click or key went to its application, which may have a colour picker, say. */
+  isInUse: boolean;
   /** The guest's own, the window manager or the Bot's browser. */
   isTrusted: boolean;
   isFiltered: boolean;
@@ -27,7 +31,8 @@ export function rule(client: XClient, all: XClient[], ownerOf: (window: number) 
     owner === DESKTOP || all.some((other) => other.id === owner && (!application || other.application !== application));
   if ([...(conduct?.listening.values() ?? [])].map(ownerOf).some(isAnothers)) return 'disconnect';
   if (client.isFiltered) return !application && conduct?.grabs.size ? 'disconnect' : 'run';
-  if (application && ![...(conduct?.reached ?? [])].some(isAnothers)) return 'run';
+  const hasPried = [...(conduct?.reached ?? [])].some(isAnothers);
+  if (client.isInUse || ((application || client.isStarting) && !hasPried)) return 'run';
   return conduct?.grabs.size || client.pid === undefined ? 'disconnect' : 'suspend';
 }
 

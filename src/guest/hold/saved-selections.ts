@@ -11,6 +11,7 @@ const REPLACE = 0;
 
 interface Saved {
   owner: number;
+  takings: number;
   content: Content;
   /** False if the owner was too slow, or holds too much. */
   isWhole: boolean;
@@ -35,7 +36,7 @@ export class SavedSelections {
   }
 
   replace(selection: Selection, content: Content): void {
-    this.#saved.set(selection, { owner: 0, content, isWhole: false });
+    this.#saved.set(selection, { owner: 0, takings: -1, content, isWhole: false });
   }
 
   /** Serves the selections whose owners can no longer answer. */
@@ -51,10 +52,9 @@ export class SavedSelections {
     else client.DeleteProperty(root, atoms.CUT_BUFFER0);
     await Promise.all(
       [...this.#saved].map(async ([selection, before]) => {
-        const isUnchanged =
-          before.isWhole &&
-          (await selection.owner()) === before.owner &&
-          isDeepStrictEqual(await read(selection), before);
+        const isUntaken = (await selection.owner()) === before.owner && selection.takings === before.takings;
+        // An owner need not take it again when something else is selected.
+        const isUnchanged = isUntaken && (!before.isWhole || isDeepStrictEqual(await read(selection), before));
         if (!isUnchanged) await selection.offer(before.content);
       }),
     );
@@ -63,6 +63,7 @@ export class SavedSelections {
 
 async function read(selection: Selection): Promise<Saved> {
   const owner = await selection.owner();
+  const { takings } = selection;
   const content: Content = new Map();
   const gather = async () => {
     if (owner !== 0) for await (const [form, data] of selection.forms()) content.set(form, data);
@@ -70,5 +71,5 @@ async function read(selection: Selection): Promise<Saved> {
   };
   const isWhole = await within(SAVE_MS_MAX, gather(), () => false).catch(() => false);
   // A copy, since what comes late may be the person's.
-  return { owner, content: new Map(content), isWhole };
+  return { owner, takings, content: new Map(content), isWhole };
 }

@@ -1,76 +1,91 @@
 import type { Suspensions } from '../processes/suspensions.js';
-import { factsOf, lineageOf, signalAll } from '../processes/tree.js';
-import type { XConnection } from '../x/connection.js';
-import { connectedPids, isViewable, managedWindows, pidOf } from '../x/windows.js';
-import { DESKTOP } from './deeds.js';
-import type { Filter } from './filter.js';
+import { lineageOf, signalAll } from '../processes/tree.js';
+import { connectedPids, isViewable } from '../x/windows.js';
+import { type CensusOptions, census } from './census.js';
 import type { FocusKeeper } from './focus-keeper.js';
-import type { Recorder } from './recorder.js';
 import { rule, type XClient } from './rulings.js';
 
 /** Marks the resources that the server keeps on a client's behalf, by which it cannot be disconnected. */
 const SERVER_BIT = 0x40000000;
 
-export interface ToolsOptions {
-  x: XConnection;
-  recorder: Recorder;
-  filter: Filter;
-  suspensions: Suspensions;
-  /** Whether the guest has started the process as a Bot's browser. */
-  isBrowser(pid: number): boolean;
-}
+type Options = CensusOptions & { suspensions: Suspensions };
 
 /** Keeps the X clients that are no applications out of a person's way. */
 export class Tools {
-  readonly #options: ToolsOptions;
-  /** Those that were stopped or disconnected. */
-  readonly #silenced = new Set<number>();
+  readonly #options: Options;
+  /** By client. Each entry is also the holder of its suspension. */
+  readonly #suspended = new Map<number, { pid: number }>();
   readonly #hidden: number[] = [];
-  /** Each client's process, at the last count. */
-  #pids = new Map<number, number | undefined>();
+  #inUse: XClient[] = [];
 
-  constructor(options: ToolsOptions) {
+  constructor(options: Options) {
     this.#options = options;
   }
 
-  isSilenced(window: number): boolean {
-    return this.#silenced.has(this.#options.x.ownerOf(window));
+  /** By the program that the person is using. */
+  get isPointerGrabbed(): boolean {
+    return this.#inUse.some(({ id }) => this.#options.recorder.conduct.get(id)?.grabs.has('pointer'));
   }
 
-  /** The caller has the server to itself, so that no client is stopped in the middle of a grab. */
-  async silence(keeper: FocusKeeper): Promise<void> {
-    const { x, suspensions } = this.#options;
-    const clients = await this.#census();
+  /**
+   * Resolves to the clients that no longer answer, and whether one was spared only because it is starting. The caller has
+   * the server to itself, so that no client is stopped in the middle of a grab.
+   */
+  async silence(keeper: FocusKeeper): Promise<{ silenced: number[]; isProvisional: boolean }> {
+    const clients = await census(this.#options, keeper.inUse);
+    this.#inUse = clients.filter(({ isInUse }) => isInUse);
+    const silenced: number[] = [];
     for (const client of clients) {
-      const ruling = rule(client, clients, (window) => x.ownerOf(window));
-      const { id, pid } = client;
-      if (ruling !== 'run') this.#silenced.add(id);
-      if (ruling === 'disconnect') await this.#disconnect(id);
-      else if (ruling === 'run') await this.#breakKeyboardGrab(client, keeper);
-      // What the User has stopped is not ours to continue.
-      else if (ruling === 'suspend' && pid && (!factsOf(pid)?.isStopped || suspensions.has(pid)))
-        suspensions.hold(this, () => [pid]);
+      const ruling = rule(client, clients, (window) => this.#options.x.ownerOf(window));
+      if (ruling !== 'run') silenced.push(client.id);
+      if (ruling === 'suspend') this.#suspend(client);
+      else if (ruling === 'disconnect') await this.#disconnect(client.id);
+      else await this.#breakKeyboardGrab(client, keeper);
+      if (ruling !== 'suspend') this.#resume(client.id);
     }
+    return { silenced, isProvisional: clients.some(({ id, isStarting }) => isStarting && !silenced.includes(id)) };
   }
 
   /** A stopped client's last requests may still have been on their way. While one has the server, no request could end it. */
   endIfBlocking(client: number): void {
-    const pid = this.#pids.get(client);
-    if (pid && this.#silenced.has(client) && this.#options.recorder.conduct.get(client)?.grabs.has('server'))
-      signalAll([pid], 'SIGKILL');
+    const suspended = this.#suspended.get(client);
+    if (suspended && this.#options.recorder.conduct.get(client)?.grabs.has('server'))
+      signalAll([suspended.pid], 'SIGKILL');
+  }
+
+  /** The client has gone, and the next will get its id. */
+  forget(client: number): void {
+    this.#resume(client);
   }
 
   release(): void {
     for (const window of this.#hidden.splice(0)) this.#options.x.client.MapWindow(window);
-    this.#silenced.clear();
-    this.#options.suspensions.release(this);
+    for (const client of this.#suspended.keys()) this.#resume(client);
+  }
+
+  #suspend({ id, pid = 0 }: XClient): void {
+    const { suspensions } = this.#options;
+    const lineage = lineageOf(pid);
+    const [own] = lineage;
+    // What the User has stopped is not ours to continue.
+    if (!own || (own.isStopped && !suspensions.has(pid))) return;
+    // A shell takes its terminal back from a job that stops, and would then run what the person types.
+    const stopped = own.group === own.foreground ? lineage.filter(({ session }) => session === own.session) : [own];
+    const holder = this.#suspended.get(id) ?? { pid };
+    this.#suspended.set(id, holder);
+    suspensions.hold(holder, () => stopped.map((one) => one.pid).reverse());
+  }
+
+  #resume(client: number): void {
+    this.#options.suspensions.release(this.#suspended.get(client));
+    this.#suspended.delete(client);
   }
 
   /** A prompt that grabs the keyboard needs no focus to take the person's keys. The grab ends when its window is hidden. */
-  async #breakKeyboardGrab({ id, pid, conduct, isTrusted }: XClient, keeper: FocusKeeper): Promise<void> {
+  async #breakKeyboardGrab({ id, pid, conduct, isTrusted, isInUse }: XClient, keeper: FocusKeeper): Promise<void> {
     const { x } = this.#options;
     const window = conduct?.grabs.get('keyboard');
-    if (!window || isTrusted || pid === (await keeper.focusedPid())) return;
+    if (!window || isTrusted || isInUse || pid === (await keeper.focusedPid())) return;
     if (x.ownerOf(window) !== id) return this.#disconnect(id);
     if ((await keeper.welcomes(window)) || !(await isViewable(x, window))) return;
     x.client.UnmapWindow(window);
@@ -84,47 +99,9 @@ export class Tools {
       x.extensions.res.QueryResourceBytes(client, [{ resource: 0, type: 0 }], done),
     );
     const own = resources?.find(({ resource }) => !(resource & SERVER_BIT) && x.ownerOf(resource) === client);
-    const pid = this.#pids.get(client);
-    if (own) x.client.KillClient(own.resource);
-    else if (filter.carries(client)) filter.disconnect(client);
-    else if (pid && pid !== process.pid) signalAll([pid], 'SIGKILL');
-  }
-
-  async #census(): Promise<XClient[]> {
-    const { x, recorder, filter, isBrowser } = this.#options;
-    const [pids, windows] = await Promise.all([connectedPids(x), this.#windows()]);
-    this.#pids = pids;
-    const withWindows = new Map(
-      await Promise.all(windows.map(async (window) => [x.ownerOf(window), await pidOf(x, window)] as const)),
-    );
-    const programs = new Set(withWindows.values());
-    return [...pids].flatMap(([id, connected]) => {
-      if (id === DESKTOP) return [];
-      const isFiltered = filter.carries(id);
-      const lineage = lineageOf((isFiltered ? withWindows.get(id) : connected) ?? 0);
-      // A shell in a terminal leads a session of its own, so what it runs is no helper of the terminal's.
-      const kin = lineage.filter(({ session }) => session === lineage[0]?.session).map(({ pid }) => pid);
-      const conduct = recorder.conduct.get(id);
-      return {
-        id,
-        pid: lineage[0]?.pid,
-        application: kin.find((pid) => programs.has(pid)) ?? (withWindows.has(id) ? id : undefined),
-        isTrusted: conduct?.isManager || (!isFiltered && connected === process.pid) || kin.some(isBrowser),
-        isFiltered,
-        conduct,
-      };
-    });
-  }
-
-  /** Those on the screen or minimised, without the window manager's own. */
-  async #windows(): Promise<number[]> {
-    const { x } = this.#options;
-    const [managed, { children }] = await Promise.all([
-      managedWindows(x),
-      x.ask<{ children: number[] }>((done) => x.client.QueryTree(x.root, done)),
-    ]);
-    const others = children.filter((window) => !this.#options.recorder.conduct.get(x.ownerOf(window))?.isManager);
-    const shown = await Promise.all(others.map((window) => isViewable(x, window)));
-    return [...managed, ...others.filter((_, index) => shown[index])];
+    if (own) return x.client.KillClient(own.resource);
+    if (filter.carries(client)) return filter.disconnect(client);
+    const pid = (await connectedPids(x, client)).get(client);
+    if (pid && pid !== process.pid) signalAll([pid], 'SIGKILL');
   }
 }

@@ -6,6 +6,7 @@ import { ComputerError } from '../../protocol/errors.js';
 import type { Point } from '../../wire/input.js';
 import type { XConnection } from '../x/connection.js';
 import { blankRequest } from '../x/requests.js';
+import { MouseButtons } from './mouse-buttons.js';
 
 export type EventType = `${'Key' | 'Button'}${'Press' | 'Release'}` | 'MotionNotify';
 
@@ -86,7 +87,9 @@ function ungrab(x: XConnection, device: number): void {
 
 function deviceSource(x: XConnection, keyboard: number, mouse: number): Source {
   const { xtest, xinput } = x.extensions;
-  return (type, detail, at) => {
+  const buttons = new MouseButtons(x, mouse);
+  return (type, asked, at) => {
+    const detail = type.startsWith('Button') ? buttons.physical(asked, type === 'ButtonPress') : asked;
     const device = type.startsWith('Key') ? keyboard : mouse;
     const request = blankRequest(xtest.majorOpcode, FAKE_INPUT, 1 + EVENT_WORDS * (at ? 2 : 1));
     request.set([xinput.firstEvent + DEVICE_EVENTS[type], detail], 4);

@@ -80,6 +80,12 @@ export function factsOf(pid: number): ProcessFacts | undefined {
   };
 }
 
+/** The time that the process's first thread has run, or has waited for a processor. */
+export function mainThreadMs(pid: number): number {
+  const [ranNs = 0, waitedNs = 0] = readProc(pid, 'schedstat').split(' ').map(Number);
+  return (ranNs + waitedNs) / 1e6;
+}
+
 /** The process and its ancestors, nearest first. */
 export function lineageOf(pid: number): ProcessFacts[] {
   const facts = factsOf(pid);

@@ -16,7 +16,7 @@ export class Dialogs {
   #scanned: Promise<void> = Promise.resolve();
   #isScanDue = false;
   #count = 0;
-  #expected?: { cause: number; until: number };
+  #expected?: { cause: number; until: number; atLeastUntil: number };
 
   constructor(x: XConnection) {
     this.#x = x;
@@ -39,12 +39,14 @@ export class Dialogs {
     return { count: this.#count, open: open.slice(-DIALOGS_MAX) };
   }
 
-  expect(): void {
-    this.#expected = { cause: ++this.#count, until: performance.now() + REACTION_MS_MAX };
+  /** Text that is typed next ends the expectation, but not before `patienceMs`. */
+  expect(patienceMs: number): void {
+    const now = performance.now();
+    this.#expected = { cause: ++this.#count, until: now + REACTION_MS_MAX, atLeastUntil: now + patienceMs };
   }
 
-  expectNone(): void {
-    this.#expected = undefined;
+  noteText(): void {
+    if (this.#expected) this.#expected.until = this.#expected.atLeastUntil;
   }
 
   /** The Bot has named this window, and so knows of it. */

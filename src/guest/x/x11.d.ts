@@ -17,6 +17,7 @@ declare module 'x11' {
     | { name: 'DamageNotify'; damage: number; area: { x: number; y: number; w: number; h: number } }
     | { name: 'PropertyNotify'; wid: number; atom: number; state: number; time: number }
     | { name: 'ClientMessage'; wid: number; message_type: number; data: number[] }
+    | { name: 'SelectionNotify'; requestor?: undefined; window: number }
     | { name: 'SelectionNotify'; requestor: number; target: number; property: number }
     | { name: 'CreateNotify' | 'DestroyNotify' | 'UnmapNotify' }
     | { name: 'MapNotify'; wid: number; overrideRedirect: boolean }
@@ -69,6 +70,8 @@ declare module 'x11' {
     fixes: {
       CreateRegion(region: number, rectangles: Area[]): void;
       FetchRegion(region: number, callback: Callback<{ rectangles: Area[] }>): void;
+      SelectionEventMask: { SetSelectionOwner: number };
+      SelectSelectionInput(window: number, selection: number, mask: number): void;
       GetCursorImage(callback: Callback<CursorImage>): void;
     };
     xtest: Record<
@@ -110,6 +113,7 @@ declare module 'x11' {
     replies: Record<number, unknown[]>;
     pack_stream: { put(bytes: Buffer): void; submit(awaitsReply: boolean): void };
     QueryExtension(name: string, callback: Callback<{ majorOpcode: number; firstEvent: number }>): void;
+    CreatePixmap(id: number, drawable: number, depth: number, width: number, height: number): void;
     KillClient(resource: number): void;
     MapWindow(window: number): void;
     UnmapWindow(window: number): void;

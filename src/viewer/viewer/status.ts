@@ -34,7 +34,7 @@ export function statusOf({ line, presence, picture, problem, mayWake }: ViewerSt
       'busy',
       'Takeover interrupted',
       'lock',
-      `The screen is private, and waits for: ${lease.ownerId}. That link has expired. Resume to go on.`,
+      'The link that held this desktop has expired. The screen stays private until you resume.',
     );
   if (lease && !lease.isOwn) {
     const who = lease.holder === 'human' ? 'Someone else' : 'An agent';

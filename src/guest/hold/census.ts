@@ -1,0 +1,72 @@
+import { uptime } from 'node:os';
+import { SECOND_MS } from '../../protocol/limits.js';
+import { lineageOf, mainThreadMs, type ProcessFacts } from '../processes/tree.js';
+import type { XConnection } from '../x/connection.js';
+import { connectedPids, isViewable, managedWindows, pidOf } from '../x/windows.js';
+import { DESKTOP } from './deeds.js';
+import type { Filter } from './filter.js';
+import type { Recorder } from './recorder.js';
+import type { XClient } from './rulings.js';
+
+/** A program with a hidden window is still starting while it is this young, and has worked for this share of its life. */
+const STARTING = { ageMsMax: 60 * SECOND_MS, workingShare: 0.3 };
+
+export interface CensusOptions {
+  x: XConnection;
+  recorder: Recorder;
+  filter: Filter;
+  /** Whether the guest has started the process as a Bot's browser. */
+  isBrowser(pid: number): boolean;
+}
+
+/** Finds out what each client of the X server is. `inUse` is the process that the person's last input went to. */
+export async function census({ x, recorder, filter, isBrowser }: CensusOptions, inUse?: number): Promise<XClient[]> {
+  const [pids, managed, { children }] = await Promise.all([
+    connectedPids(x),
+    managedWindows(x),
+    x.ask<{ children: number[] }>((done) => x.client.QueryTree(x.root, done)),
+  ]);
+  const others = children.filter((window) => !recorder.conduct.get(x.ownerOf(window))?.isManager);
+  const those = async (holds: (window: number) => Promise<unknown>) =>
+    (await Promise.all(others.map(async (window) => ((await holds(window)) ? window : [])))).flat();
+  const [shown, named] = await Promise.all([
+    those((window) => isViewable(x, window)),
+    those((window) => x.property(window, x.atoms.WM_CLASS)),
+  ]);
+  const withWindows = new Map(
+    await Promise.all(
+      [...managed, ...shown].map(async (window) => [x.ownerOf(window), await pidOf(x, window)] as const),
+    ),
+  );
+  const starting = named.flatMap((window) =>
+    lineageOf(pids.get(x.ownerOf(window)) ?? 0)
+      .slice(0, 1)
+      .filter(isStarting),
+  );
+  const programs = new Set(withWindows.values());
+
+  return [...pids].flatMap(([id, connected]) => {
+    if (id === DESKTOP) return [];
+    const isFiltered = filter.carries(id);
+    const lineage = lineageOf((isFiltered ? withWindows.get(id) : connected) ?? 0);
+    // A shell in a terminal leads a session of its own, so what it runs is no helper of the terminal's.
+    const kin = lineage.filter(({ session }) => session === lineage[0]?.session).map(({ pid }) => pid);
+    const conduct = recorder.conduct.get(id);
+    const application = kin.find((pid) => programs.has(pid)) ?? (withWindows.has(id) ? id : undefined);
+    return {
+      id,
+      pid: lineage[0]?.pid,
+      application,
+      isStarting: !application && !isFiltered && starting.some(({ pid }) => kin.includes(pid)),
+      isInUse: application !== undefined && application === inUse,
+      isTrusted: conduct?.isManager || (!isFiltered && connected === process.pid) || kin.some(isBrowser),
+      isFiltered,
+      conduct,
+    };
+  });
+}
+
+function isStarting({ pid, startedAtMs }: ProcessFacts): boolean {
+  const ageMs = uptime() * SECOND_MS - startedAtMs;
+  return ageMs < STARTING.ageMsMax && mainThreadMs(pid) > STARTING.workingShare * ageMs;
+}

@@ -1,7 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { desktopOf } from '../fence/lease-rules.js';
 import { ComputerError } from '../protocol/errors.js';
-import type { Lease } from '../protocol/methods/control.js';
+import { desktopOf, type Lease } from '../protocol/methods/control.js';
 import type { ViewerLink } from '../protocol/methods/viewer.js';
 import type { Parsed } from '../protocol/methods.js';
 import { requireScope } from './authorise.js';

@@ -1,8 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Announce } from '../events/event-log.js';
 import { abortable, within } from '../protocol/async.js';
-import type { HelpOutcome, HelpRequest, Lease } from '../protocol/methods/control.js';
-import { desktopOf } from './lease-rules.js';
+import { desktopOf, type HelpOutcome, type HelpRequest, type Lease } from '../protocol/methods/control.js';
 import type { Leases } from './leases.js';
 
 /** The Bots of one Computer that are waiting for a human. A request lasts as long as its call. */

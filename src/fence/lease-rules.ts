@@ -10,11 +10,6 @@ export function covers(lease: Pick<Lease, 'botId'>, botId: string | undefined): 
   return lease.botId === undefined || botId === undefined || lease.botId === botId;
 }
 
-/** The Bot whose desktop the holder is at, if that is known. */
-export function desktopOf({ botId, viaBotId }: Pick<Lease, 'botId' | 'viaBotId'>): string | undefined {
-  return botId ?? viaBotId;
-}
-
 export type Ruling = { refusedBy: Lease } | { held: Lease } | { displaces: Lease[] };
 
 /** A human displaces an agent, and a human whose lease the wish `resumes`. An owner is never in its own way. */

@@ -74,7 +74,8 @@ test('a dialog counts as its owner, and a window that the batch opened takes the
   const { revision } = await bot.screen.capture();
   await startInside(bot, 'window', ['dialog', 'dialog-keys', owner.windowId]);
   expect(await focusedWindow(bot, 'dialog')).toMatchObject({ transientFor: owner.windowId });
-  await bot.input.act({ actions: [type('a')], expect: revision, app: 'xterm' });
+  await bot.screen.capture();
+  await bot.input.act({ actions: [type('a')], expect: { target: revision.target }, app: 'xterm' });
   await expect.poll(() => keyLog(bot, 'dialog-keys')).toHaveLength(1);
 
   await sh(bot, 'pkill -f "[w]indow.cjs"');

@@ -91,14 +91,18 @@ test('nothing of the Bot or its scripts arrives during a takeover, and they get 
   await sh(human, 'pkill -f [s]py.cjs');
   const [keys, pointing] = [await keyLog(human, LOG), await keyLog(human, `${LOG}.pointer`)];
   const keysOf = (wanted) => keys.filter(({ keycode }) => keycode === wanted);
-  const during = (events) => events.filter(({ at }) => takeovers.some(({ from, to }) => at >= from && at <= to)).length;
+  /** Says in which rounds, and how far into them. */
+  const during = (events) =>
+    takeovers.flatMap(({ from, to }, round) =>
+      events.filter(({ at }) => at >= from && at <= to).map(({ at }) => `${round}: ${(at - from) / 1_000_000n} ms`),
+    );
   const learnt = new Set((await sh(human, `cat ${SPY_LOG}`)).split('\n'));
   expect({
     botKeys: during(keysOf(BOT_KEYCODE)),
     scriptKeys: during(keysOf(SPY_KEYCODE)),
     scriptPointing: during(pointing),
     scriptLearnt: [`colour ${RED}`, `key ${F1_KEYCODE}`, `key ${F2_KEYCODE}`].filter((fact) => learnt.has(fact)),
-  }).toEqual({ botKeys: 0, scriptKeys: 0, scriptPointing: 0, scriptLearnt: [] });
+  }).toEqual({ botKeys: [], scriptKeys: [], scriptPointing: [], scriptLearnt: [] });
   expect([...seen.capture, ...seen.stream].filter((colour) => colour === RED)).toEqual([]);
   expect(unexpected).toEqual([]);
 

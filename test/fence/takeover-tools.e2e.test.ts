@@ -292,7 +292,7 @@ d = display.Display(); root = d.screen().root
 root.change_attributes(event_mask=X.SubstructureRedirectMask, onerror=error.CatchError())
 print(len(d.query_keymap()), sum(d.query_keymap()))
 try: root.get_image(0, 0, 1, 1, X.ZPixmap, 0xffffff)
-except error.BadRequest: print('refused')`,
+except error.XError: print('refused')`,
   });
   expect(await person.sh('python3 ask.py')).toBe('32 0\nrefused');
 });
@@ -306,4 +306,19 @@ test('a window manager that dies during a takeover is started again', async ({ b
   await expect.poll(person.focus).toMatchObject({ title: 'next' });
   await person.act(click(terminal.x + 20, terminal.y + 20), type('hunter\n'));
   await expect.poll(() => contentOf(bot, '/workspace/typed')).toBe('hunter\n');
+});
+
+test('a suspended script does not get to read the screen as it is told to end', async ({ host, bot }) => {
+  const other = await host.open('other');
+  const SCRIPT = `
+import signal, time
+from Xlib import X, display
+root = display.Display().screen().root
+signal.signal(signal.SIGTERM, lambda *_: print('read', root.get_image(0, 0, 1, 1, X.ZPixmap, 0xffffff), flush=True))
+print('up', flush=True); time.sleep(600)`;
+  const env = { SCRIPT, DISPLAY: await sh(bot, 'echo $DISPLAY') };
+  await other.process.launch({ processId: 'script', command: 'python3 -c "$SCRIPT"', env });
+  await expect.poll(() => other.process.inspect({ processId: 'script' })).toMatchObject({ logTail: 'up\n' });
+  await takeOver(bot);
+  expect(await other.process.stop({ processId: 'script' })).toMatchObject({ signal: 'SIGKILL', logTail: 'up\n' });
 });

@@ -18,7 +18,7 @@ export function providerContract(open, image) {
 
   async function shell(provider, containerId, script) {
     const link = new GuestLink(await provider.connect(containerId, 30_000));
-    await link.call('bind', { control: { sharedEpoch: 0, epochs: {}, suspended: [] } });
+    await link.call('bind', { control: { sharedEpoch: 0, epochs: {}, held: [], suspended: [] } });
     const command = { claim: { key: 'bot', epoch: 0 }, argv: ['bash', '-c', script], directory: '/workspace', env: {} };
     let output = '';
     const onItem = ({ bytes }) => {

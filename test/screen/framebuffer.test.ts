@@ -24,7 +24,8 @@ function displayDrawing(area) {
   };
   const x = {
     closed: closing.signal,
-    client: { AllocID: () => 1, GrabServer() {}, UngrabServer() {} },
+    client: { AllocID: () => 1 },
+    exclusively: (work) => work(),
     extensions: {
       damage: { ReportLevel: {}, Create() {}, Subtract },
       fixes: { CreateRegion() {}, FetchRegion: (_, done) => setImmediate(done, { rectangles: region }) },
@@ -34,7 +35,8 @@ function displayDrawing(area) {
       report = listener;
     },
   };
-  return new Framebuffer(x, { current: async () => undefined }, path, SIZE);
+  const nothing = { current: async () => undefined };
+  return new Framebuffer(x, nothing, nothing, path, SIZE);
 }
 
 test('drawing that is reported during one pull is sent by the next', async () => {

@@ -10,7 +10,7 @@ function screenShowing(greys) {
     if (name === 'screen.wait' && greys.length === 0) await new Promise(() => {});
     for (const grey of name === 'screen.pull' ? greys.splice(0, 1) : [])
       onItem({ x: 0, y: 0, ...size, runs: Buffer.from([0x80, 64, grey, grey, grey]) });
-    return { serial: 1 };
+    return { serial: 1, dialogs: { count: 0, open: [] } };
   };
   return screenOf({ size, tenant: {}, link: { call } });
 }

@@ -1,4 +1,4 @@
-import { Condition, onAbort, Serial } from '../../protocol/async.js';
+import { Condition, onAbort, Serial, within } from '../../protocol/async.js';
 import { SECOND_MS } from '../../protocol/limits.js';
 import type { DisplaySocket } from '../desktop/display-socket.js';
 import { type Content, Selection } from '../desktop/selection.js';
@@ -7,6 +7,7 @@ import { untilAtRest } from '../desktop/work.js';
 import type { Gate } from '../gate.js';
 import { type Escort, isPress } from '../input/escort.js';
 import type { Hands } from '../input/hands.js';
+import { caughtUp, untilIdle } from '../input/reader.js';
 import type { Suspensions } from '../processes/suspensions.js';
 import { jobPrefixOf } from '../processes/tree.js';
 import type { XConnection } from '../x/connection.js';
@@ -15,6 +16,9 @@ import { FocusKeeper } from './focus-keeper.js';
 import type { Recorder } from './recorder.js';
 import { SavedSelections } from './saved-selections.js';
 import { Tools } from './tools.js';
+
+/** A takeover waits this long for the last input of tools to be read. */
+const DRAIN_MS_MAX = 2 * SECOND_MS;
 
 /** After the person's last input, an application gets this long to finish a copy or a paste. */
 const LAST_INPUT_MS_MAX = SECOND_MS;
@@ -67,9 +71,9 @@ export class Hold {
     this.#filter = new Filter(x, socket, recorder);
     this.#tools = new Tools({ ...parts, filter: this.#filter });
     this.#primary = new Selection(x, 'PRIMARY');
-    recorder.onSuspicion = (client) => {
-      this.#tools.endIfBlocking(client);
-      this.#suspect();
+    recorder.onDeed = (client, isSuspicious) => {
+      this.#tools.keepStill(client);
+      if (isSuspicious) this.#suspect();
     };
     recorder.onGone = (client) => this.#tools.forget(client);
     const windowNews = [x.atoms._NET_ACTIVE_WINDOW, x.atoms._NET_CLIENT_LIST_STACKING];
@@ -129,6 +133,19 @@ export class Hold {
       await this.#silence({ keeper, selections });
       this.#takeover = { keeper, selections, endReservation: await hands.reserve() };
     });
+    await this.#drain();
+  }
+
+  /** What a tool had sent before it was stopped may still be on its way. */
+  async #drain(): Promise<void> {
+    const { x, windowManager } = this.#parts;
+    const late = new AbortController();
+    const drain = async () => {
+      // The server holds each click back until the window manager has dealt with the one before.
+      await untilIdle(x, windowManager.pid, late.signal);
+      await caughtUp(x, await x.focus(), late.signal);
+    };
+    await within(DRAIN_MS_MAX, drain(), () => late.abort());
   }
 
   async #end(): Promise<void> {

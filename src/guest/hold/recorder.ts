@@ -14,8 +14,8 @@ const only = (opcode: number) => ({ first: opcode, last: opcode });
 export class Recorder {
   /** By client. */
   readonly conduct = new Map<number, Conduct>();
-  /** Called when a client may have come to be in a person's way. */
-  onSuspicion: (client: number) => void = () => {};
+  /** `isSuspicious`: the client may have come to be in a person's way. */
+  onDeed: (client: number, isSuspicious: boolean) => void = () => {};
   onGone: (client: number) => void = () => {};
   readonly #x: XConnection;
   readonly #marked = new Condition();
@@ -89,6 +89,7 @@ export class Recorder {
       ? [{ kind: 'listen', name: 'swapped', window: DESKTOP, isOn: true } as const]
       : [...requestsIn(data)].flatMap((request) => deedOf(request, this.numbering) ?? []);
     const now = performance.now();
-    if (deeds.filter((deed) => this.isPossible(deed) && conduct.note(deed, now)).length > 0) this.onSuspicion(client);
+    const suspicious = deeds.filter((deed) => this.isPossible(deed) && conduct.note(deed, now));
+    this.onDeed(client, suspicious.length > 0);
   }
 }

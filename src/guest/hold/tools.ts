@@ -1,5 +1,5 @@
 import type { Suspensions } from '../processes/suspensions.js';
-import { lineageOf, signalAll } from '../processes/tree.js';
+import { lineageOf, neverContinued, signalAll } from '../processes/tree.js';
 import { connectedPids, isViewable } from '../x/windows.js';
 import { type CensusOptions, census } from './census.js';
 import type { FocusKeeper } from './focus-keeper.js';
@@ -46,11 +46,14 @@ export class Tools {
     return { silenced, isProvisional: clients.some(({ id, isStarting }) => isStarting && !silenced.includes(id)) };
   }
 
-  /** A stopped client's last requests may still have been on their way. While one has the server, no request could end it. */
-  endIfBlocking(client: number): void {
+  /**
+   * For a client that has been heard from. If it is suspended, something has continued it, or its last requests were still
+   * on their way. While it has the server, no request could end it.
+   */
+  keepStill(client: number): void {
     const suspended = this.#suspended.get(client);
-    if (suspended && this.#options.recorder.conduct.get(client)?.grabs.has('server'))
-      signalAll([suspended.pid], 'SIGKILL');
+    const hasServer = this.#options.recorder.conduct.get(client)?.grabs.has('server');
+    if (suspended) signalAll([suspended.pid], hasServer ? 'SIGKILL' : 'SIGSTOP');
   }
 
   /** The client has gone, and the next will get its id. */
@@ -73,11 +76,14 @@ export class Tools {
     const stopped = own.group === own.foreground ? lineage.filter(({ session }) => session === own.session) : [own];
     const holder = this.#suspended.get(id) ?? { pid };
     this.#suspended.set(id, holder);
+    neverContinued.set(holder, pid);
     suspensions.hold(holder, () => stopped.map((one) => one.pid).reverse());
   }
 
   #resume(client: number): void {
-    this.#options.suspensions.release(this.#suspended.get(client));
+    const holder = this.#suspended.get(client);
+    neverContinued.delete(holder);
+    this.#options.suspensions.release(holder);
     this.#suspended.delete(client);
   }
 
@@ -90,6 +96,7 @@ export class Tools {
     if ((await keeper.welcomes(window)) || !(await isViewable(x, window))) return;
     x.client.UnmapWindow(window);
     this.#hidden.push(window);
+    conduct?.grabs.delete('keyboard');
   }
 
   /** X ends a connection only by a resource of its client's. One that has none goes with its process. */

@@ -25,7 +25,7 @@ let lastPing = 0;
 export async function caughtUp(x: XConnection, focus: number, signal?: AbortSignal): Promise<Reading> {
   const window = await topLevelOf(x, focus);
   if (window === undefined) return 'read';
-  return (await ping(x, window, signal)) ?? untilIdle(x, window, signal);
+  return (await ping(x, window, signal)) ?? untilIdle(x, await pidOf(x, window), signal);
 }
 
 /**
@@ -44,7 +44,7 @@ export async function tellOfKeymap(x: XConnection, focus: number, signal: AbortS
     firstKeyCode,
     count: last - firstKeyCode + 1,
   });
-  return (await ping(x, window, signal)) === 'stuck' ? 'stuck' : untilIdle(x, window, signal);
+  return (await ping(x, window, signal)) === 'stuck' ? 'stuck' : untilIdle(x, await pidOf(x, window), signal);
 }
 
 /** Undefined for a window that takes no pings. */
@@ -73,8 +73,7 @@ async function ping(x: XConnection, window: number, signal?: AbortSignal): Promi
  * Events wake their reader. So a process that sleeps through a whole round trip to the server has no events left to
  * read and awaits no reply.
  */
-async function untilIdle(x: XConnection, window: number, signal?: AbortSignal): Promise<Reading> {
-  const pid = await pidOf(x, window);
+export async function untilIdle(x: XConnection, pid: number | undefined, signal?: AbortSignal): Promise<Reading> {
   if (!pid) return 'read';
   const start = performance.now();
   for (let runningSince = start; performance.now() - start < HANG_MS; await delay(1, signal)) {

@@ -146,10 +146,17 @@ export function signalAll(pids: number[], signal: NodeJS.Signals): void {
   }
 }
 
+/** By whoever has stopped them, the processes that may not run again even to clean up. They are killed without grace. */
+export const neverContinued = new Map<unknown, number>();
+
 /** Asks the listed processes to end, and after `graceMs` kills them until none is listed. `signal` calls that off. */
 export async function terminate(list: () => number[], graceMs: number, signal?: AbortSignal): Promise<void> {
   if (graceMs > 0) {
     const pids = list();
+    signalAll(
+      [...neverContinued.values()].filter((pid) => pids.includes(pid)),
+      'SIGKILL',
+    );
     signalAll(pids, 'SIGTERM');
     signalAll(pids, 'SIGCONT');
     for (const deadline = performance.now() + graceMs; performance.now() < deadline && list().length > 0; ) {

@@ -20,6 +20,11 @@ export const lease = z.object({
 });
 export type Lease = z.infer<typeof lease>;
 
+/** The Bot whose desktop the holder is at, if that is known. */
+export function desktopOf({ botId, viaBotId }: Lease): string | undefined {
+  return botId ?? viaBotId;
+}
+
 export const helpRequest = z.object({ id: z.string(), botId: z.string(), reason: z.string(), expiresAt: time });
 export type HelpRequest = z.infer<typeof helpRequest>;
 

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { MINUTE_MS, SECOND_MS } from '../../src/protocol/limits.js';
 import { imageName, kubernetesName, placement } from '../../src/protocol/recipe.js';
 import { ENGINE_HOST } from '../../src/providers/docker/endpoint.js';
+import { CONTROLLERS } from '../../src/providers/docker/limits.js';
 import { path } from './fields.js';
 
 const id = z
@@ -20,6 +21,7 @@ const docker = z.strictObject({
     .string()
     .regex(/^\w[\w.-]*$/, "write the name of one of the engine's runtimes, such as runsc")
     .optional(),
+  unlimited: z.array(z.enum(CONTROLLERS)).optional(),
 });
 
 const waitMs = z

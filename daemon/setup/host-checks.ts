@@ -34,6 +34,8 @@ export async function checkHost(config: Config, warnings?: Warning[]): Promise<C
     engine.status === 'pass'
       ? unless('image', 'image-missing', 'None is known to be missing.')
       : checked('image', false, 'The engine cannot be asked.'),
+    unless('limits', 'limits-unavailable', 'None is known to be missing.'),
+    unless('network rules', 'network-unrestricted', 'None is known to have failed.'),
     unless('store', 'store-unavailable', 'It can be read.'),
     checkStateDirectory(config.stateDir),
     checkInotify(),

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect } from 'vitest';
 import { sh, stored } from '../support/computer.js';
-import { baseImage, engineHost, leftovers, minimalImage } from '../support/engine.js';
+import { baseImage, engineHost, firewallImage, leftovers, minimalImage } from '../support/engine.js';
 import { failure, test } from '../support/fixtures.js';
 import { posingEngine } from '../support/proxies.js';
 import { scratchDirectory } from '../support/scratch.js';
@@ -14,7 +14,7 @@ let config;
 beforeAll(async () => {
   const image = await minimalImage();
   await engine.start();
-  await engine.load(image);
+  for (const one of [image, await firewallImage()]) await engine.load(one);
   second = engine.docker;
   config = {
     computer: { image },
@@ -103,12 +103,6 @@ test('Computers share a bridge on which they cannot reach each other', async ({ 
   await sh(ada, 'socat TCP-LISTEN:9000,fork,reuseaddr SYSTEM:"echo reached" &');
   await expect.poll(() => sh(ada, knock)).toBe('reached');
   expect(await sh(bob, knock)).toBe('unreachable');
-  expect((await host.health()).warnings).toContainEqual(
-    expect.objectContaining({
-      name: 'network-unrestricted',
-      message: expect.stringMatching(/second.*computerd-firewall/),
-    }),
-  );
 });
 
 test('while its engine is away calls fail retryably, and afterwards the state is right', async ({ startHost }) => {

@@ -7,7 +7,9 @@ import { lastLinesOf } from '../../dist/src/providers/docker/exec-stream.js';
 import { sh } from '../support/computer.js';
 import { firewallImage, minimalImage } from '../support/engine.js';
 import { test } from '../support/fixtures.js';
-import { SecondEngine } from '../support/second-engine.js';
+import { editedEngine } from '../support/proxies.js';
+import { scratchDirectory } from '../support/scratch.js';
+import { NAME_SERVER, SecondEngine } from '../support/second-engine.js';
 
 /** The first is from a range for documentation, and stands for the internet. */
 const HOSTS = ['203.0.113.2', '10.77.0.2', '10.77.0.3', '172.30.0.2', '192.168.77.2', '100.64.0.2'];
@@ -72,7 +74,7 @@ test('a Computer reaches the internet, but its host and private addresses only a
   const bot = await host.open();
   const [{ Gateway }] = (await engine.docker.getNetwork('computerd').inspect()).IPAM.Config;
   expect(await reachedBy(bot, [Gateway, ENGINE_HOST, ...HOSTS])).toEqual([HOSTS[0]]);
-  expect(await reachedBy(bot, [HOSTS[1]], 53)).toEqual([HOSTS[1]]);
+  expect(await reachedBy(bot, [Gateway, ENGINE_HOST, ...HOSTS], 53)).toEqual([HOSTS[0], NAME_SERVER]);
   expect((await host.health()).warnings).toEqual([]);
 
   await host.stop();
@@ -82,7 +84,7 @@ test('a Computer reaches the internet, but its host and private addresses only a
   await bot.computer.destroy();
 });
 
-test('the rule set rejects link-local addresses', async ({ startHost }) => {
+test('the rule set rejects link-local addresses and the endpoint of Azure hosts', async ({ startHost }) => {
   await (await startHost(config)).health();
   const reader = await engine.docker.createContainer({
     Image: await firewallImage(),
@@ -94,7 +96,61 @@ test('the rule set rejects link-local addresses', async ({ startHost }) => {
   const rules = await lastLinesOf(reader);
   await reader.remove();
   expect(rules).toMatch(/^\s*ip daddr \{[^}]* 169\.254\.0\.0\/16,[^}]*\} reject/m);
+  expect(rules).toMatch(/^\s*ip daddr \{[^}]* 168\.63\.129\.16,[^}]*\} reject/m);
+  expect(rules.match(/.*dport 53.*/g)).toEqual([expect.stringContaining(`ip daddr ${NAME_SERVER} `)]);
   expect(rules).toMatch(/^\s*ip6 daddr \{[^}]* fe80::\/10,[^}]*\} reject/m);
+});
+
+const through = async (edits) => ({
+  ...config,
+  providers: [{ id: 'edited', host: await editedEngine(engine.host, `${scratchDirectory()}/engine.sock`, edits) }],
+});
+
+test('the rules are applied on an engine that remaps users', async ({ startHost }) => {
+  const onCreate = ({ HostConfig: { NetworkMode, UsernsMode } }) => {
+    if (NetworkMode === 'host' && UsernsMode !== 'host')
+      throw new Error("cannot share the host's network namespace when user namespaces are enabled");
+  };
+  const bot = await (await startHost(await through({ onCreate }))).open();
+  expect(await reachedBy(bot)).toEqual([HOSTS[0]]);
+  await bot.computer.destroy();
+});
+
+test.for([
+  [
+    'keeps its bridges elsewhere',
+    /DETACH_NETNS/,
+    ({ HostConfig }) => HostConfig.NetworkMode === 'host' && Object.assign(HostConfig, { NetworkMode: 'none' }),
+  ],
+  ['cannot run nft', /nft failed: .*not permitted/s, ({ HostConfig }) => delete HostConfig.CapAdd],
+])(
+  'a Computer has only loopback on an engine that %s, and health and the doctor say why',
+  async ([, cause, onCreate], { startHost }) => {
+    const host = await startHost(await through({ onCreate }));
+    const bot = await host.open();
+    expect(await sh(bot, 'ls /sys/class/net')).toBe('lo');
+    expect((await host.health()).warnings).toMatchObject([
+      { name: 'network-unrestricted', message: expect.stringMatching(cause) },
+    ]);
+    expect((await host.cli(['doctor'])).stdout).toMatch(cause);
+    await bot.computer.destroy();
+  },
+);
+
+test('a Computer has only loopback once the image that applies the rules is gone', async ({ startHost }) => {
+  await engine.docker.getImage(await firewallImage()).remove();
+  const host = await startHost(config);
+  const bot = await host.open();
+  expect(await sh(bot, 'ls /sys/class/net')).toBe('lo');
+  expect((await host.health()).warnings).toMatchObject([
+    { message: expect.stringMatching(/computerd-firewall.* is not on/) },
+  ]);
+
+  await engine.load(await firewallImage());
+  await expect.poll(async () => (await host.health()).warnings, { interval: 500 }).toEqual([]);
+  await bot.computer.rebind();
+  expect(await reachedBy(bot)).toEqual([HOSTS[0]]);
+  await bot.computer.destroy();
 });
 
 test('a recipe turns the network off', async ({ startHost }) => {

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { createServer as createHttpServer, request } from 'node:http';
 import { connect, createServer } from 'node:net';
 import { createInterface } from 'node:readline';
-import { json } from 'node:stream/consumers';
+import { buffer, json } from 'node:stream/consumers';
 import { createServer as createTlsServer } from 'node:tls';
 import { onTestFinished } from 'vitest';
 
@@ -73,13 +73,7 @@ export async function posingEngine(realHost, path, { oldest, newest }) {
     response.on('close', () => forwarded.destroy());
     incoming.pipe(forwarded.on('error', () => response.destroy()));
   });
-  server.on('upgrade', (incoming, socket, head) => {
-    const upstream = connect(socketPath);
-    const headers = Object.entries(incoming.headers).map(([name, value]) => `${name}: ${value}\r\n`);
-    upstream.write(`POST ${accept(incoming)} HTTP/1.1\r\n${headers.join('')}\r\n`);
-    upstream.write(head);
-    join(socket, upstream);
-  });
+  server.on('upgrade', (incoming, socket, head) => passUpgrade(socketPath, accept(incoming), incoming, socket, head));
   return { host: `unix://${path}`, versions, cut: await listen(server, path) };
 }
 
@@ -90,4 +84,46 @@ export async function engineBehindTls(realHost, { cert, key }) {
   );
   await listen(server, 0, '127.0.0.1');
   return `tcp://127.0.0.1:${server.address().port}`;
+}
+
+/**
+ * The real engine, with changes. `onCreate` edits a container's configuration, or throws the engine's refusal. `onJson`
+ * edits the answer of `/info`, and each line of a build's.
+ */
+export async function editedEngine(realHost, path, { onCreate, onJson }) {
+  const socketPath = realHost.slice('unix://'.length);
+  const server = createHttpServer(async (incoming, response) => {
+    let body = await buffer(incoming);
+    if (onCreate && incoming.url.includes('/containers/create')) {
+      const config = JSON.parse(body);
+      try {
+        onCreate(config);
+      } catch ({ message }) {
+        return response.writeHead(400).end(JSON.stringify({ message }));
+      }
+      body = JSON.stringify(config);
+    }
+    const headers = { host: 'engine', 'content-type': incoming.headers['content-type'] ?? 'application/json' };
+    const forwarded = request({ socketPath, path: incoming.url, method: incoming.method, headers }, async (answer) => {
+      response
+        .writeHead(answer.statusCode, { 'content-type': answer.headers['content-type'] ?? 'text/plain' })
+        .flushHeaders();
+      if (!onJson || !/\/(info|build)\b/.test(incoming.url)) return answer.on('error', () => {}).pipe(response);
+      for await (const line of createInterface(answer)) response.write(`${JSON.stringify(onJson(JSON.parse(line)))}\n`);
+      response.end();
+    });
+    response.on('close', () => forwarded.destroy());
+    forwarded.on('error', () => response.destroy()).end(body);
+  });
+  server.on('upgrade', (incoming, socket, head) => passUpgrade(socketPath, incoming.url, incoming, socket, head));
+  await listen(server, path);
+  return `unix://${path}`;
+}
+
+function passUpgrade(socketPath, path, incoming, socket, head) {
+  const upstream = connect(socketPath);
+  const headers = Object.entries(incoming.headers).map(([name, value]) => `${name}: ${value}\r\n`);
+  upstream.write(`POST ${path} HTTP/1.1\r\n${headers.join('')}\r\n`);
+  upstream.write(head);
+  join(socket, upstream);
 }

@@ -8,6 +8,9 @@ import { hostOf, startEngine, stopEngine } from '../../dist/daemon/setup/private
 import { Engine } from '../../dist/src/providers/docker/engine.js';
 import { docker } from './engine.js';
 
+/** A private address, which only a test's own namespace can answer at. */
+export const NAME_SERVER = '10.77.0.2';
+
 export class SecondEngine {
   #directory = mkdtempSync(join(tmpdir(), 'engine-'));
   #home = { run: join(this.#directory, 'run'), data: this.#directory };
@@ -19,7 +22,7 @@ export class SecondEngine {
 
   /** Each start is in a new namespace, as after a reboot. */
   async start() {
-    await startEngine(this.#home, ['unshare', '--net', 'dockerd']);
+    await startEngine(this.#home, ['unshare', '--net', 'dockerd', `--dns=${NAME_SERVER}`]);
     this.docker = (await new Engine({ host: this.host }).connect()).docker;
   }
 

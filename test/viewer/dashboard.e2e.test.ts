@@ -67,6 +67,7 @@ test('it shows each Computer live, wakes none, and views, rebinds and hibernates
     (await Promise.all([page.waitForEvent('popup'), button(card, 'View <b>bot</b>').click()]))[0];
   const viewer = await view();
   await takeOver(viewer);
+  expect(await viewer.evaluate(() => sessionStorage.length)).toBe(0);
   await card.getByText('Taken over').waitFor();
   expect(await card.textContent()).toMatch(/Operator .* \(human\) holds <b>bot<\/b>/);
   expect(await card.getByRole('img').count()).toBe(0);
@@ -95,4 +96,22 @@ test('it shows each Computer live, wakes none, and views, rebinds and hibernates
     'hibernated',
     0,
   ]);
+});
+
+test('whoever signs in next does not get the links of the person before', async ({ host, person }) => {
+  await host.open();
+  const page = await person.open((await linkOf(host)).url);
+  const view = async () => {
+    const [tab] = await Promise.all([page.waitForEvent('popup'), button(page, 'View bot').click()]);
+    await tab.waitForURL(/view#/);
+    return tab.url();
+  };
+  const links = [await view()];
+  await page.goto((await linkOf(host)).url);
+  await page.waitForURL(`${host.url}/`);
+  links.push(await view());
+  await button(page, 'Sign out').click();
+  await page.getByLabel('token').waitFor();
+  expect(await page.evaluate(() => sessionStorage.length)).toBe(0);
+  expect(links[1]).not.toBe(links[0]);
 });

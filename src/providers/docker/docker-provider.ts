@@ -15,8 +15,15 @@ import { Engine, ignoringStatus, statusOf } from './engine.js';
 import { execStream, lastLinesOf } from './exec-stream.js';
 import { Firewall, type FirewallOptions, type Guarded } from './firewall.js';
 import { Images } from './images.js';
+import { type Controller, missingControllers } from './limits.js';
 
 const CHECK_MS_MAX = 5 * SECOND_MS;
+
+/** By the reason of a failed check. */
+const WARNINGS: Record<string, Warning['name']> = {
+  image_missing: 'image-missing',
+  limits_unavailable: 'limits-unavailable',
+};
 
 /** 128 plus SIGKILL. */
 const KILLED = 137;
@@ -24,6 +31,8 @@ const KILLED = 137;
 export interface DockerProviderOptions extends EngineAddress, Owner {
   guestBundle: Buffer;
   runtime?: string;
+  /** The limits that Computers may go without, if the engine cannot apply them. */
+  unlimited?: Controller[];
   /** Without it Computers get no network, and nothing on the engine's host is changed. */
   firewall?: FirewallOptions;
 }
@@ -60,10 +69,11 @@ export class DockerProvider implements Provider {
         policy === 'none' ? undefined : this.#firewall?.ensure(docker),
         docker.info(),
       ]);
+      const missing = missingControllers(info, this.#options.unlimited);
       for (const suffix of Object.keys(VOLUMES))
         await docker.createVolume({ Name: `${name}-${suffix}`, Labels: labels });
-      // The engine refuses a limit above the CPUs that it has.
-      const cpus = Math.min(resources.cpus, Number(info.NCPU));
+      // The engine refuses a limit that it cannot apply, or one above the CPUs that it has. 0 is none.
+      const cpus = missing.includes('cpu') ? 0 : Math.min(resources.cpus, Number(info.NCPU));
       const config = containerConfig({
         name,
         labels,
@@ -193,7 +203,10 @@ export class DockerProvider implements Provider {
   async check(image: string): Promise<Warning[]> {
     const inspect = async () => {
       await this.#requireImage(image);
-      return this.#engine.request('setting up the network', async (docker) => this.#firewall?.ensure(docker));
+      return this.#engine.request('setting up the network', async (docker) => {
+        missingControllers(await docker.info(), this.#options.unlimited);
+        return this.#firewall?.ensure(docker);
+      });
     };
     try {
       const guarded = await within(CHECK_MS_MAX, inspect(), () => {
@@ -207,7 +220,7 @@ export class DockerProvider implements Provider {
         : [];
     } catch (error) {
       const { message, hint, reason } = ComputerError.from(error);
-      const name = reason === 'image_missing' ? 'image-missing' : 'engine-unreachable';
+      const name = WARNINGS[reason ?? ''] ?? 'engine-unreachable';
       return [{ name, message: `Provider ${this.id}: ${message}`, hint, blocking: true }];
     }
   }
@@ -228,17 +241,16 @@ export class DockerProvider implements Provider {
 }
 
 function networkWarnings({ network, failure }: Guarded): Warning[] {
-  if (!network)
+  if (network) return [];
+  if (!failure)
     return [
       { name: 'network-missing', message: 'The engine has no bridge, so Computers have no network.', blocking: false },
     ];
-  if (!failure) return [];
-  const message = `Computers can reach the host and private addresses, since ${failure}.`;
   return [
     {
       name: 'network-unrestricted',
-      message,
-      hint: "Run `computerd setup`. The engine's kernel needs nftables.",
+      message: `The network rules cannot be applied, so Computers start with only loopback: ${failure}.`,
+      hint: "`computerd setup` builds a missing image, and the engine's kernel needs nftables. Then rebind those Computers.",
       blocking: false,
     },
   ];

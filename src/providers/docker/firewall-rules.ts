@@ -1,17 +1,27 @@
+import { isIP } from 'node:net';
 import { DENIED, type NetworkRules } from '../network-rules.js';
+
+const goingTo = (range: string) => `${range.includes(':') ? 'ip6' : 'ip'} daddr ${range}`;
+
+/** The name servers in a `resolv.conf`, without the zone that a link-local one has. */
+export function resolversIn(text: string): string[] {
+  return [...text.matchAll(/^\s*nameserver\s+([\da-f.:]+)/gim)].flatMap(([, address = '']) =>
+    isIP(address) ? address : [],
+  );
+}
 
 /**
  * An nftables script that replaces this network's table in one step. A table of its own needs no place among the engine's
  * rules, and what it rejects stays rejected whatever those say.
  */
-export function rulesFor({ name, allow }: NetworkRules, bridge: string): string {
+export function rulesFor({ name, allow }: NetworkRules, bridge: string, resolvers: string[]): string {
   const table = `inet computerd_${name.replaceAll('-', '_')}`;
   const exceptions = [
     `iifname != "${bridge}" accept`,
     'ct direction reply accept',
     // The engine asks the host's name servers from the Computer's address, and those are often private.
-    'meta l4proto { tcp, udp } th dport 53 accept',
-    ...allow.map((range) => `${range.includes(':') ? 'ip6' : 'ip'} daddr ${range} accept`),
+    ...resolvers.map((address) => `${goingTo(address)} meta l4proto { tcp, udp } th dport 53 accept`),
+    ...allow.map((range) => `${goingTo(range)} accept`),
   ];
   const chain = (hook: string, rules: string[]) => [
     `chain ${hook} {`,

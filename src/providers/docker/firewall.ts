@@ -5,12 +5,18 @@ import { MINUTE_MS, SECOND_MS } from '../../protocol/limits.js';
 import type { NetworkRules } from '../network-rules.js';
 import { ignoringStatus } from './engine.js';
 import { lastLinesOf } from './exec-stream.js';
-import { rulesFor } from './firewall-rules.js';
+import { resolversIn, rulesFor } from './firewall-rules.js';
 import { ensureBridge } from './network.js';
 
 /** Something else may flush the host's rules, so they are put in place again this often. */
 const RENEW_MS = 5 * MINUTE_MS;
 const RETRY_MS = 10 * SECOND_MS;
+
+/** Rules for an interface that is not there would be taken, and guard nothing. */
+const NO_BRIDGE = 64;
+const APPLY = `grep -q "^ *$BRIDGE:" /proc/net/dev || exit ${NO_BRIDGE}; printf %s "$RULES" | nft -f -`;
+const DETACHED =
+  'the engine keeps its bridges in a network namespace that no container can enter, as rootless Docker does from 29.5 on unless DOCKERD_ROOTLESS_ROOTLESSKIT_DETACH_NETNS is false';
 
 export interface FirewallOptions extends NetworkRules {
   /** It has `nft`. */
@@ -18,7 +24,7 @@ export interface FirewallOptions extends NetworkRules {
 }
 
 export interface Guarded {
-  /** Absent on an engine that has no bridge. */
+  /** Absent on an engine that has no bridge, and while the rules are not in force. */
   network?: string;
   /** Why the rules are not in force. */
   failure?: string;
@@ -43,36 +49,44 @@ export class Firewall {
       const bridge = await ensureBridge(docker, this.#options.name);
       if (!bridge) return {};
       if (this.#last?.docker !== docker || this.#last.bridge !== bridge || this.#last.until < performance.now()) {
-        const failure = await this.#apply(docker, bridge).catch(messageOf);
+        const failure = await this.#apply(docker, bridge).then(() => undefined, messageOf);
         this.#last = { docker, bridge, failure, until: performance.now() + (failure ? RETRY_MS : RENEW_MS) };
       }
-      return { network: this.#options.name, failure: this.#last.failure };
+      const { failure } = this.#last;
+      return failure === undefined ? { network: this.#options.name } : { failure };
     });
   }
 
-  async #apply(docker: Docker, bridge: string): Promise<string | undefined> {
+  /** Rejects with the reason why the rules are not in force. */
+  async #apply(docker: Docker, bridge: string): Promise<void> {
     const { image } = this.#options;
-    const remove = () => docker.getContainer(this.#helperName).remove({ force: true }).catch(ignoringStatus(404));
     if (!(await docker.getImage(image).inspect().catch(ignoringStatus(404))))
-      return `the image ${image} is not on the engine`;
+      throw new Error(`the image ${image} is not on the engine`);
+    // The engine gives a container on its default bridge the very name servers that it asks for a Computer.
+    const resolvers = resolversIn(
+      await this.#run(docker, 'grep nameserver /etc/resolv.conf || true', { NetworkMode: 'bridge' }),
+    );
+    const onHost = { NetworkMode: 'host', UsernsMode: 'host', CapAdd: ['NET_ADMIN'] };
+    await this.#run(docker, APPLY, onHost, [`BRIDGE=${bridge}`, `RULES=${rulesFor(this.#options, bridge, resolvers)}`]);
+  }
+
+  /** Resolves to what the script has printed. */
+  async #run(docker: Docker, script: string, config: Docker.HostConfig, Env: string[] = []): Promise<string> {
+    const remove = () => docker.getContainer(this.#helperName).remove({ force: true }).catch(ignoringStatus(404));
     await remove();
     try {
       const helper = await docker.createContainer({
         name: this.#helperName,
-        Image: image,
-        Entrypoint: ['sh', '-c', 'printf %s "$RULES" | nft -f -'],
-        Env: [`RULES=${rulesFor(this.#options, bridge)}`],
-        HostConfig: {
-          NetworkMode: 'host',
-          CapDrop: ['ALL'],
-          CapAdd: ['NET_ADMIN'],
-          ReadonlyRootfs: true,
-          LogConfig: { Type: 'json-file', Config: {} },
-        },
+        Image: this.#options.image,
+        Entrypoint: ['sh', '-c', script],
+        Env,
+        HostConfig: { CapDrop: ['ALL'], ReadonlyRootfs: true, LogConfig: { Type: 'json-file', Config: {} }, ...config },
       });
       await helper.start();
       const { StatusCode } = await helper.wait();
-      return StatusCode === 0 ? undefined : `nft failed: ${await lastLinesOf(helper)}`;
+      const output = await lastLinesOf(helper);
+      if (StatusCode === 0) return output;
+      throw new Error(StatusCode === NO_BRIDGE ? DETACHED : `nft failed: ${output}`);
     } finally {
       await remove();
     }

@@ -12,7 +12,12 @@ const TRANSFER_MS_MAX = 60 * MINUTE_MS;
 const LAST_LINES = 12;
 
 const progress = z
-  .object({ stream: z.string(), status: z.string(), progress: z.string(), error: z.string() })
+  .object({
+    stream: z.string(),
+    status: z.string(),
+    progressDetail: z.object({ current: z.number().optional() }).nullable(),
+    errorDetail: z.object({ message: z.string().default('It gave no reason.') }),
+  })
   .partial();
 
 /** Makes and finds images on one engine. Progress goes to `onLine`. */
@@ -71,9 +76,10 @@ export class Images {
       const lines: string[] = [];
       let failure: string | undefined;
       const onEvent = (event: unknown) => {
-        const { stream, status, progress: bar, error } = progress.safeParse(event).data ?? {};
-        failure ??= error;
-        for (const line of (stream ?? (bar ? '' : status) ?? '').split(/[\r\n]+/).filter((text) => text.trim())) {
+        const { stream, status, progressDetail, errorDetail } = progress.safeParse(event).data ?? {};
+        failure ??= errorDetail?.message;
+        const isBar = progressDetail?.current !== undefined;
+        for (const line of (stream ?? (isBar ? '' : status) ?? '').split(/[\r\n]+/).filter((text) => text.trim())) {
           lines.push(line);
           this.#onLine(line);
         }

@@ -29,6 +29,8 @@ export function Card({ fleet, computer }: { fleet: Fleet; computer: ComputerOver
   const view = async (botId: string) => {
     // It is opened during the click, since a browser would block it later.
     const tab = window.open();
+    // A new tab starts with a copy of this one's storage, and so with the token.
+    tab?.sessionStorage.clear();
     const link = await fleet.attempt(fleet.linkTo(computer, botId));
     if (!link) return tab?.close();
     const address = new URL(`view${new URL(link.url).hash}`, location.href);

@@ -2,7 +2,7 @@ import { ComputerError, type ErrorCode } from '../protocol/errors.js';
 import { UNREAD } from './sight.js';
 
 const LOOK = 'Take a new screenshot, and decide again from what it shows.';
-const READ = 'Decide again from what that look shows.';
+const READ = 'Decide again from what it shows.';
 const WAIT = 'Wait a few seconds, and try again.';
 const GIVE_UP = 'Trying again will not help. Tell the user.';
 

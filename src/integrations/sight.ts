@@ -15,7 +15,7 @@ interface Look {
 }
 
 /** The message of a refusal that only the model's next turn can lift. */
-export const UNREAD = 'This was chosen before the last look was read.';
+export const UNREAD = 'The latest screenshot or snapshot shows that, and this action did not wait for it.';
 
 function pinOf({ backendGeneration, controlEpoch, displayId }: Revision): Pin {
   return { backendGeneration, controlEpoch, displayId };

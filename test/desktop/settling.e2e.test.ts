@@ -39,7 +39,7 @@ test('a page that is always busy does not keep the screen from settling for good
   await expect.poll(async () => (await bot.input.act({ actions: [key('a')], settle: true })).settled).toBe(true);
 });
 
-test("LibreOffice's Save dialog is up when a busy Computer has settled", async ({ bot }) => {
+test("LibreOffice's Save dialog is up when a busy Computer has settled, and gone after Enter", async ({ bot }) => {
   await quietenOffice(bot);
   await sh(bot, 'soffice --norestore --nologo --writer &');
   const title = async () => (await bot.window.list()).windows.find(({ focused }) => focused)?.title;
@@ -50,6 +50,9 @@ test("LibreOffice's Save dialog is up when a busy Computer has settled", async (
   for (let round = 0; round < 4; round++) {
     const { settled, changed } = await bot.input.act({ actions: [key('ctrl+s')], capture: settle });
     expect([settled, changed, await title()]).toEqual([true, true, expect.stringMatching(/^Save/)]);
-    await bot.input.act({ actions: [key('Escape')], settle });
+    if (round < 3) await bot.input.act({ actions: [key('Escape')], settle });
   }
+  await bot.input.act({ actions: [key('ctrl+a'), type('note')], settle: { ...settle, quietMs: 300 } });
+  await bot.input.act({ actions: [key('Enter')], settle });
+  expect(await title()).toMatch(/^note\.odt/);
 });

@@ -1,11 +1,15 @@
 import { Condition, within } from '../../protocol/async.js';
 import { isCaret } from '../../wire/rectangles.js';
 import type { XConnection } from '../x/connection.js';
+import { focusOf } from '../x/windows.js';
 import { NewWindows } from './new-windows.js';
 import type { Work } from './work.js';
 
 /** A screen on which nothing is drawn for this long after the input is taken not to react at all. */
 const REACTION_MS_MAX = 250;
+
+/** GTK shows a button that a key has activated as pressed for 250 ms before it acts, and a file chooser does so twice. */
+const BUTTON_MS = 700;
 
 interface Settling {
   quietMs: number;
@@ -15,6 +19,8 @@ interface Settling {
   /** Resolves when the application has read the input. */
   inputRead(): Promise<unknown>;
   work: Work;
+  /** Whether the input ends in a key that may activate a button. */
+  mayActivate: boolean;
 }
 
 export interface Drawing {
@@ -46,11 +52,13 @@ export function watchDrawing(x: XConnection): Drawing {
   });
 
   return {
-    async settled({ quietMs, timeoutMs, inputAt, inputRead, work }, signal) {
+    async settled({ quietMs, timeoutMs, inputAt, inputRead, work, mayActivate }, signal) {
       const deadline = performance.now() + timeoutMs;
       const inTime = <T>(question: Promise<T>) => within(deadline - performance.now(), question, () => undefined);
       await inTime(inputRead());
       let activeAt = performance.now();
+      const buttonAt = mayActivate ? activeAt + BUTTON_MS : 0;
+      const awaitsButton = async () => performance.now() < buttonAt && (await focusOf(x))?.window.transientFor;
       await work.survey();
       for (;;) {
         const seen = drawnAt;
@@ -71,7 +79,9 @@ export function watchDrawing(x: XConnection): Drawing {
         await x.sync();
         if (drawnAt === seen) {
           if (restAt > deadline) return false;
-          if ((await inTime(work.hasRested(signal))) && (await windows.arePainted()) && drawnAt === seen) return true;
+          const isDone =
+            !(await awaitsButton()) && (await inTime(work.hasRested(signal))) && (await windows.arePainted());
+          if (isDone && drawnAt === seen) return true;
           activeAt = performance.now();
           await work.survey();
         }

@@ -40,7 +40,7 @@ export function botEscort(
     const unseen = dialogsSeen === undefined ? undefined : unseenDialog(news, dialogsSeen);
     if (!unseen) return news;
     const dialog = unseen.title ? `The dialog ${JSON.stringify(unseen.title)}` : 'A dialog';
-    throw invalidated('target').with({ message: `${dialog} has come up since the Bot's last look.` });
+    throw invalidated('target').with({ message: `${dialog} has come up since the last capture of the screen.` });
   };
   // A click that only leads up to keys is refused with them.
   const guardsClicks = isPinned || steps.some(({ type }) => type === 'type' || type === 'chord' || type === 'key');

@@ -25,6 +25,8 @@ const DRAG_REST_MS = 80;
 /** A takeover waits this long for an application that does not read its keys. */
 const DRAIN_MS_MAX = 3 * SECOND_MS;
 
+const ACTIVATING_KEYSYMS = [RETURN_KEYSYM, 0xff8d, 0x20, 0xffe9];
+
 /** Runs batches of input on one display, one batch at a time. */
 export class Hands {
   readonly #x: XConnection;
@@ -87,7 +89,12 @@ export class Hands {
         const inputRead = () => this.#keyboard.drain(turn.signal);
         const inputAt = this.#devices.lastEventAt;
         const settled =
-          settle && work && (await drawing?.settled({ ...settle, inputAt, inputRead, work }, turn.signal));
+          settle &&
+          work &&
+          (await drawing?.settled(
+            { ...settle, inputAt, inputRead, work, mayActivate: mayActivate(steps.at(-1)) },
+            turn.signal,
+          ));
         return { settled, ...(beforeText ?? { target: await this.#targetAfter(steps.at(-1)) }) };
       } catch (error) {
         this.#releaseAll();
@@ -197,6 +204,12 @@ export class Hands {
     // Until the drop is over, the application swallows clicks.
     await moveTo(end, DRAG_REST_MS);
   }
+}
+
+/** Enter, the space bar, or a letter with Alt. */
+function mayActivate(step: Step | undefined): boolean {
+  if (step?.type === 'type') return step.keysyms.at(-1) === RETURN_KEYSYM;
+  return step?.type === 'chord' && step.keysyms.some((keysym) => ACTIVATING_KEYSYMS.includes(keysym));
 }
 
 function mayMoveFocus(step: Step): boolean {

@@ -77,7 +77,7 @@ export const desktopTools = {
   ask_human: tool({
     title: 'Ask a human to take over',
     description:
-      'Ask a person to take over your desktop, for a login, a code or a CAPTCHA, and wait until they hand it back. Afterwards take a screenshot. If nobody comes, tell the user what you need.',
+      'Ask a person to take over your desktop, for a login, a code or a CAPTCHA, and wait until they hand it back. They can leave text for you on the clipboard, which you can paste. Afterwards take a screenshot. If nobody comes, tell the user what you need.',
     annotations: { ...ADDS, openWorldHint: true },
     input: {
       reason: request.params.shape.reason.describe('What they should do. They read it above your screen.'),

@@ -24,7 +24,7 @@ import type { Tool } from './tool.js';
 const PROGRESS_MS = 5 * SECOND_MS;
 
 const INSTRUCTIONS =
-  'You have a Linux computer with a desktop, a browser and a shell. A human may take over the desktop at any time, and the computer may be restarted. Your next action is then refused, until you have taken a new screenshot and pass its `screenId`.';
+  'You have a Linux computer with a desktop, a browser and a shell. A human may take over the desktop at any time, the computer may be restarted, or a dialog may come up by itself. Your next action is then refused, until you have taken a new screenshot and pass its `screenId`.';
 
 const tools = new Map<string, Tool>(Object.entries({ ...desktopTools, ...systemTools }));
 
@@ -41,7 +41,7 @@ const listings = [...tools].map(([name, { title, description, annotations, input
 const jsonSchemaValidator = new AjvJsonSchemaValidator();
 
 function howAfter(error: unknown): string {
-  if (isUnread(error)) return " Then pass the `screenId` in that look's answer.";
+  if (isUnread(error)) return ' Then pass the `screenId` from its answer, which this call lacked.';
   if (codeOf(error) === 'revision-invalidated') return " Then pass the screenshot's `screenId`.";
   return codeOf(error) === 'human-control-active' ? ' `screenshot` with `waitMs` does the waiting.' : '';
 }

@@ -24,7 +24,10 @@ export const systemTools = {
     input: {
       command: methods['process.launch'].params.shape.command,
       ...fields(exec.params, 'cwd', 'env', 'timeoutMs', 'runId'),
-      strict: exec.params.shape.strict.unwrap().default(false).describe('Stop at the first command that fails.'),
+      strict: exec.params.shape.strict
+        .unwrap()
+        .default(false)
+        .describe('Stop at the first command that fails, also inside a pipeline.'),
       stdin: write.params.shape.text,
       ...QUOTING,
     },

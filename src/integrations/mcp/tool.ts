@@ -42,7 +42,7 @@ export const QUOTING = {
     .string()
     .max(64)
     .optional()
-    .describe('From your last screenshot or snapshot. Needed whenever that has a new one.'),
+    .describe('That of your latest screenshot or snapshot. Always pass it, to show that you have read that.'),
 };
 
 export const QUOTED = { screenId: z.string().describe('Pass it with your next action.') };

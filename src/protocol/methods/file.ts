@@ -5,7 +5,7 @@ import { method } from '../method.js';
 import { runId } from './exec.js';
 
 const atPath = tenantCall.extend({
-  path: argument.min(1).max(4096).describe('Absolute, or relative to the default cwd.'),
+  path: argument.min(1).max(4096).describe('Absolute, from `~`, or relative to the default cwd.'),
   runId,
 });
 const resolved = { path: z.string().max(8192).describe('Absolute.') };

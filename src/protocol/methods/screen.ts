@@ -40,7 +40,7 @@ export const capture = z.object({
   newDialog: z
     .string()
     .optional()
-    .describe("The title of a dialog that has come up by itself since the Bot's last look."),
+    .describe('The title of a dialog that has come up by itself since the capture before.'),
 });
 export type Capture = z.infer<typeof capture>;
 

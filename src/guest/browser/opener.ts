@@ -40,8 +40,9 @@ export function installOpener(desktops: Desktops, browsers: Browsers): void {
     const desktop = desktops.list().find((one) => one.display === display.replace(/\.0$/, ''));
     if (!desktop) throw new Error(`DISPLAY names no Bot's desktop: "${display}".`);
     const flags = args.filter((arg) => LASTING_FLAG.test(arg));
-    const { pid, profile, isSandboxed } = await browsers.ensure(desktop, flags);
-    await desktop.hold.beforeOpening(Number(asker), pid);
+    await desktop.hold.beforeOpening(Number(asker), (await browsers.ensure(desktop, flags)).pid);
+    // It may have been closed during that wait.
+    const { profile, isSandboxed } = await browsers.ensure(desktop, flags);
     return [`--user-data-dir=${profile}`, ...(isSandboxed ? [] : ['--no-sandbox'])].join('\n');
   };
   rmSync(SOCKET, { force: true });

@@ -71,6 +71,8 @@ export class Filter {
     const path = `${RUN_DIRECTORY}/display-${this.#socket.number}.sock`;
     rmSync(path, { force: true });
     const server = createServer((client) => this.#serve(client)).listen(path);
+    // A connection that cannot be accepted is its client's failure.
+    server.on('error', () => {});
     onAbort(this.#x.closed, () => server.close());
     await once(server, 'listening');
     return path;

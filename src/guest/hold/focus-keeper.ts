@@ -74,7 +74,7 @@ export class FocusKeeper {
     return isInJob(pid, this.#starters.jobPrefix()) || this.#launches.some((launch) => hasStarted(launch, lineage));
   }
 
-  /** Before a button goes down or up, by default where the pointer is. If the program in use has grabbed that, it gets the click. */
+  /** Before a button goes down or up, by default at the pointer. `isGrabbed`: the program in use gets every click. */
   async noteClick(at: Point | undefined, isGrabbed: boolean): Promise<void> {
     const x = this.#x;
     const { child } = await (at

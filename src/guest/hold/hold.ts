@@ -173,7 +173,7 @@ export class Hold {
     this.#review().catch(() => {});
   }
 
-  /** Puts right what has changed, with what the person is about to do noted, and runs `then` before any client can change more. */
+  /** Puts right what has changed, notes what the person is about to do, and runs `then` before any client can act. */
   #review(note = async () => {}, then = () => {}): Promise<void> {
     return this.#steps.run(() => {
       this.#isReviewDue = false;

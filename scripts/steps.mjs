@@ -32,15 +32,25 @@ export function computerd(args, options) {
   return run(process.execPath, ['dist/daemon/main.js', ...args], options);
 }
 
+/** The last two flags undo what an npm that runs this script passes on. */
+export function install() {
+  console.error('Installing dependencies.');
+  const flags = ['--include=dev', '--ignore-scripts', '--no-audit', '--no-fund', '--no-dry-run', '--no-global'];
+  return run('npm', ['ci', ...flags]);
+}
+
+export function build() {
+  console.error('Building.');
+  return run(process.execPath, ['scripts/build.mjs']);
+}
+
 export async function installAndBuild() {
   const lock = createHash('sha256').update(readFileSync('package-lock.json')).digest('hex');
   if (!existsSync(INSTALLED_LOCK) || readFileSync(INSTALLED_LOCK, 'utf8') !== lock) {
-    console.error('Installing dependencies.');
-    await run('npm', ['ci', '--include=dev', '--ignore-scripts', '--no-audit', '--no-fund']);
+    await install();
     writeFileSync(INSTALLED_LOCK, lock);
   }
-  console.error('Building.');
-  await run(process.execPath, ['scripts/build.mjs']);
+  await build();
 }
 
 /** Runs `work` with an engine that has the image. An engine that had to be started for it is stopped afterwards. */

@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { chmodSync, cpSync, existsSync, mkdirSync, mkdtempSync, rmSync, symlinkSync } from 'node:fs';
+import { chmodSync, cpSync, existsSync, mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { promisify } from 'node:util';
@@ -43,13 +43,12 @@ beforeAll(async () => {
     '-c',
     'git init -q && git add -A && git -c user.name=Test -c user.email=test@example.com commit -qm Copy',
   );
-  symlinkSync(resolve('node_modules'), join(source, 'node_modules'));
   packed = await install('packed', join(source, (await run(source, 'npm', 'pack', '--silent')).split('\n').at(-1)));
 });
 
 afterAll(() => rmSync(top, { recursive: true, force: true }));
 
-test('the package from `npm pack` runs the demo', SLOW, () => expectDemo(packed));
+test('the package from `npm pack` in a fresh clone runs the demo', SLOW, () => expectDemo(packed));
 
 test('the package from a git URL runs the demo', SLOW, async () =>
   expectDemo(await install('cloned', `git+file://${source}`)),

@@ -98,7 +98,12 @@ test('what the person opens gets the focus: from the menu, a shell, a shortcut o
   await hasFocus({ title: 'own - Chromium' });
   const { pid } = await person.focus();
   expect(await person.sh(`cat /proc/${pid}/comm`)).toBe('chromium');
-  await person.act(key('ctrl+n'));
+  // Chromium asks for the focus again as it finishes a window, which would overtake the next program's.
+  await bot.input.act({
+    actions: [key('ctrl+n')],
+    leaseId: person.leaseId,
+    settle: { quietMs: 1500, timeoutMs: 20_000 },
+  });
   await hasFocus({ title: 'New Tab - Chromium' });
   await person.sh('xterm -T third -e bash --norc &');
   await hasFocus({ title: 'third' });

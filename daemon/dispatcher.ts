@@ -152,7 +152,7 @@ export class Dispatcher {
     const lease = computer?.leases.find(leaseId);
     if (principal.viewer) authoriseViewerLease(principal, scope, leaseId, lease);
     else authoriseLease(principal, scope, params, lease);
-    const terms = { botId, dependsOn, expect, leaseId, firstSentAt, git };
+    const terms = { botId, callerId: principal.id, dependsOn, expect, leaseId, firstSentAt, git };
     return { name, params, principal, computer, terms, sink, connection, upload: params.upload ? upload : undefined };
   }
 }

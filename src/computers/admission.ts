@@ -23,6 +23,8 @@ const ATTEMPTS_MAX = 5;
 /** What a call depends on, and the terms that its caller set. */
 export interface Terms {
   botId?: string;
+  /** The id of the caller's token. */
+  callerId?: string;
   dependsOn: readonly WatchedField[];
   expect?: Expectation;
   leaseId?: string;
@@ -43,6 +45,7 @@ export interface DesktopCall {
   claim: Claim;
   /** What a human does is not the Bot's doing: it neither meets nor moves the Bot's target. */
   byHuman: boolean;
+  callerId?: string;
 }
 
 /** Checks the terms against what is known of the Computer without asking it. */
@@ -114,6 +117,7 @@ export async function admit(
       desktop,
       revision: { backendGeneration: backend.generation, controlEpoch, displayId: desktop.displayId },
       expect,
+      callerId: terms.callerId,
       claim: { key: desktop.tenant.key, epoch: controlEpoch },
       byHuman: leases.find(leaseId)?.holder === 'human',
     };

@@ -5,6 +5,7 @@ import type { Revision, Target } from '../protocol/revision.js';
 import type { CallName, CallParams, CallResult } from '../wire/calls.js';
 import type { DesktopCall } from './admission.js';
 import type { GuestLink } from './guest-link.js';
+import { Looks } from './looks.js';
 import type { Tenant, Tenants } from './tenants.js';
 
 /** One run of one Bot's X server, as reached over one link. */
@@ -16,8 +17,7 @@ export interface Desktop {
   readonly link: GuestLink;
   /** What the Bot last saw or chose here. After a daemon restart it is unknown. */
   seen: Pick<Revision, 'target' | 'snapshotId'>;
-  /** The guest's count of dialogs at the Bot's last capture, or before its first input. */
-  dialogsSeen?: number;
+  readonly looks: Looks;
 }
 
 /** One call to the guest about this desktop's display, which ends with the operation. */
@@ -117,7 +117,7 @@ export class Desktops {
 
   #add(tenant: Tenant, displayId: string, size: Size): Desktop {
     const { link, backendGeneration } = this.#options;
-    const desktop = { tenant, displayId, size, backendGeneration, link, seen: {} };
+    const desktop = { tenant, displayId, size, backendGeneration, link, seen: {}, looks: new Looks() };
     this.#running.set(tenant.botId, desktop);
     return desktop;
   }

@@ -77,9 +77,9 @@ export function act(
     signal.throwIfAborted();
     operation.step = 'sending input';
     operation.progress = undefined;
-    const { dialogsSeen } = desktop;
+    const dialogsSeen = desktop.looks.lastOf(call.callerId);
     const acted = await askDesktop(call, 'input.act', { claim, steps, settle, dialogsSeen, isPinned: isPinned(call) });
-    if (!call.byHuman) desktop.dialogsSeen ??= acted.dialogsBefore;
+    if (!call.byHuman) desktop.looks.note(call.callerId, dialogsSeen ?? acted.dialogsBefore);
     operation.progress = { actions: steps.length, characters: 0 };
     const revision = first ? pinTarget(call, acted.target) : { ...call.revision, ...desktop.seen };
     return { actionsRun: steps.length, revision, settled: acted.settled };

@@ -22,7 +22,7 @@ import { Freezer } from './processes/freezer.js';
 import { openPort } from './processes/ports.js';
 import { noteDiskKill } from './processes/shortages.js';
 import { Suspensions } from './processes/suspensions.js';
-import { terminate, userProcesses } from './processes/tree.js';
+import { killAll, userProcesses } from './processes/tree.js';
 import type { Handlers } from './server.js';
 import { treeHandlers } from './trees/handlers.js';
 
@@ -36,10 +36,13 @@ export function createHandlers(): Handlers {
   const report = (event: GuestEvent) => listener?.(event);
   const roots = new Roots(report);
   const gate = new Gate();
-  const processes = new BackgroundProcesses((process) => gate.isClosed || report({ type: 'process-exited', process }));
+  const suspensions = new Suspensions();
+  const processes = new BackgroundProcesses(
+    suspensions,
+    (process) => gate.isClosed || report({ type: 'process-exited', process }),
+  );
   const browsers = new Browsers();
   browsers.jars.on('changed', () => report({ type: 'logins-changed' }));
-  const suspensions = new Suspensions();
   // Nothing but such a signal stops the guest itself.
   process.on('SIGCONT', () => suspensions.reassert());
   const desktops = new Desktops(report, { gate, suspensions, isBrowser: (pid) => browsers.hasSession(pid) });
@@ -51,7 +54,7 @@ export function createHandlers(): Handlers {
   const programs = () => userProcesses().flatMap(({ pid }) => (isDisplay(pid) ? [] : [pid]));
   const disk = new DiskGuard(() => {
     noteDiskKill();
-    return terminate(programs, 0);
+    return killAll(programs);
   });
 
   return {
@@ -73,7 +76,7 @@ export function createHandlers(): Handlers {
       await gate.close();
       await browsers.closeAll();
       // The displays stay up, since a program that loses its display exits without saving.
-      await terminate(programs, QUIESCE_GRACE_MS);
+      await suspensions.terminate(programs, QUIESCE_GRACE_MS);
       return {};
     },
 
@@ -92,7 +95,7 @@ export function createHandlers(): Handlers {
 
     async exec(params, { signal, emit }) {
       if (params.claim.key !== OWN_CLAIM.key) await freezer.thawed(signal).catch(notStarted);
-      return gate.pass(params.claim, signal, (turn) => gate.awaited(turn, exec(params, turn, emit)));
+      return gate.pass(params.claim, signal, (turn) => gate.awaited(turn, exec(params, turn, emit, suspensions)));
     },
     async 'process.launch'(params, { signal }) {
       await freezer.thawed(signal).catch(notStarted);

@@ -6,6 +6,7 @@ import { parseArgs } from 'node:util';
 import { measureBrowser, printBrowser } from './browser.mjs';
 import { measureCapacity, printCapacity } from './capacity.mjs';
 import { measureCheckpoints, printCheckpoints } from './checkpoints.mjs';
+import { measureEndings, printEndings } from './endings.mjs';
 import { measureLoad, printLoad } from './load.mjs';
 import { measureLoop, printLoop } from './loop.mjs';
 import { measureMemory, printMemory } from './memory.mjs';
@@ -16,6 +17,7 @@ import { measureViewer, printViewer } from './viewer.mjs';
 
 const PARTS = {
   loop: [measureLoop, printLoop],
+  endings: [measureEndings, printEndings],
   starts: [measureStarts, printStarts],
   load: [measureLoad, printLoad],
   capacity: [measureCapacity, printCapacity],

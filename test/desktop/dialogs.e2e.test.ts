@@ -54,6 +54,34 @@ test("a dialog that follows the Bot's shortcut takes keys, unless the Bot looked
   await expect.poll(() => keyLog(bot, '/workspace/dialog')).toHaveLength(6);
 });
 
+test("a dialog is not a click's effect once the application has rested, however slow a busy one is", async ({
+  bot,
+}) => {
+  const raise = await openEditor(bot);
+  await bot.screen.capture();
+  await act(bot, click(640, 400), { type: 'wait', milliseconds: 1500 });
+  await raise();
+  expect(await failure(act(bot, type('more work\n')))).toMatchObject(REFUSED);
+
+  await startInside(bot, 'slow', ['busy', 4000]);
+  await bot.screen.capture();
+  await act(bot, key('F1'));
+  await expect.poll(async () => (await bot.window.list()).windows).toHaveLength(4);
+  expect((await act(bot, type('name'))).actionsRun).toBe(1);
+});
+
+test("an operator's capture is no look of the Bot's", async ({ host, bot: operator }) => {
+  const { token } = await host.client.token.create({ userId: 'user', botId: 'bot' });
+  const bot = await host.connect({ token }).open({ userId: 'user', botId: 'bot' });
+  const raise = await openEditor(bot);
+  await bot.screen.capture();
+  await raise();
+  await operator.screen.capture();
+  expect(await failure(act(bot, type('more work\n')))).toMatchObject(REFUSED);
+  expect((await bot.screen.capture()).newDialog).toBe(TITLE);
+  expect((await act(bot, key('Enter'))).actionsRun).toBe(1);
+});
+
 test('a name that is typed before its dialog is up can still be confirmed', async ({ bot }) => {
   await startInside(bot, 'slow', ['unpainted']);
   await bot.screen.capture();

@@ -61,8 +61,9 @@ test('a page that a script opens waits for the hand-back while the person is in 
 });
 
 test('a prompt that grabs the keyboard is hidden until the hand-back', async ({ bot }) => {
+  // With a toolkit loaded it counts as an application, and so is not suspended.
   const script = `
-import os, time
+import os, time, tkinter
 from Xlib import X, display
 d = display.Display()
 w = d.screen().root.create_window(900, 600, 40, 40, 0, 0, override_redirect=True)
@@ -182,14 +183,23 @@ test('a takeover that interrupts typing leaves Caps Lock on, for the person and 
   await expect.poll(() => contentOf(bot, '/workspace/keys')).toMatch(/ 67 2\n\d+ 68 2\n$/);
 });
 
-test('a clipboard that is too large to save stays with its owner if the person leaves it alone', async ({ bot }) => {
+test('a large clipboard comes back whole from a slow owner, also in a form of its own', async ({ bot }) => {
   const script = `
-import tkinter
-root = tkinter.Tk(); root.clipboard_append('x' * 5_000_000); root.update(); print('up', flush=True); root.mainloop()`;
+import time, tkinter
+root = tkinter.Tk()
+forms = {'UTF8_STRING': 'x' * 6_000_000, 'application/x-cells': '=SUM(A1:A9)'}
+def serve(form, offset, length):
+  if form != 'UTF8_STRING' and offset == '0': time.sleep(1.2)
+  return forms[form][int(offset):int(offset) + int(length)]
+for form in forms: root.selection_handle(lambda *at, form=form: serve(form, *at), selection='CLIPBOARD', type=form)
+root.selection_own(selection='CLIPBOARD'); root.update(); print('up', flush=True); root.mainloop()`;
   await bot.process.launch({ processId: 'owner', command: 'python3 -c "$SCRIPT"', env: { SCRIPT: script } });
   await expect.poll(() => bot.process.inspect({ processId: 'owner' })).toMatchObject({ logTail: 'up\n' });
-  await (await takeOver(bot)).handBack();
-  expect(await sh(bot, 'xclip -o -selection clipboard | wc -c')).toBe('5000000');
+  const person = await takeOver(bot);
+  await bot.clipboard.write({ leaseId: person.leaseId, text: 'hunter' });
+  await person.handBack();
+  expect(await sh(bot, 'xclip -o -selection clipboard | wc -c')).toBe('6000000');
+  expect(await sh(bot, 'xclip -o -selection clipboard -t application/x-cells')).toBe('=SUM(A1:A9)');
 });
 
 test('a person has every button and both wheels, also during a drag, and so has the Bot afterwards', async ({

@@ -141,22 +141,56 @@ test("xdotool's keys, clicks and moves do not land, while a password prompt and 
   await expect.poll(() => contentOf(bot, '/workspace/rest')).toBe('zyéß\n');
 });
 
-test('a script with a window that first pries during a takeover lands no key, and is stopped', async ({ bot }) => {
+const python = (bot, processId, SCRIPT) =>
+  bot.process.launch({ processId, command: 'python3 -c "$SCRIPT"', env: { SCRIPT } });
+
+test.for([
+  ['of its own', 'root.create_window(0, 0, 40, 40, 0, 0).map(); d.sync()'],
+  ["of a toolkit's", "import tkinter; window = tkinter.Tk(); window.geometry('40x40+0+0'); window.wait_visibility()"],
+])('a script on Xlib with a window %s gets no first frame either', async ([, show], { bot }) => {
   const script = `
 import os, time
 from Xlib import X, display
-from Xlib.ext import xtest
-d = display.Display()
-d.screen().root.create_window(0, 0, 40, 40, 0, 0, override_redirect=True).map()
-d.sync()
+d = display.Display(); root = d.screen().root
+${show}
+print('up', flush=True)
+while not os.path.exists('/workspace/go'): time.sleep(0.01)
+root.warp_pointer(1, 1)
+print(root.get_image(640, 400, 1, 1, X.ZPixmap, 0xffffff).data[:3].hex())`;
+  const windowId = Number(await startInside(bot, 'window', ['log', '/workspace/keys']));
+  await python(bot, 'script', script);
+  const inspect = () => bot.process.inspect({ processId: 'script' });
+  await expect.poll(inspect).toMatchObject({ logTail: 'up\n' });
+  await expect.poll(async () => (await bot.window.list()).windows).toHaveLength(2);
+
+  const person = await takeOver(bot);
+  await bot.window.focus({ windowId, leaseId: person.leaseId });
+  await person.act({ type: 'move', x: 50, y: 60 });
+  await showSecret(bot, person);
+  await person.sh('touch /workspace/go');
+  expect((await inspect()).paused).toBe(true);
+  await person.act(key('F2'));
+  expect(await bot.input.pointer({ leaseId: person.leaseId })).toEqual({ x: 50, y: 60 });
+  await person.handBack();
+  await expect.poll(inspect).toMatchObject({ exitCode: 0, logTail: 'up\n00ff00\n' });
+});
+
+test('an application that first pries during a takeover lands no key, and is stopped', async ({ bot }) => {
+  const script = `
+import ctypes, os, time, tkinter
+x, xtest = ctypes.CDLL('libX11.so.6'), ctypes.CDLL('libXtst.so.6')
+x.XOpenDisplay.restype = ctypes.c_void_p
+d = ctypes.c_void_p(x.XOpenDisplay(None))
+x.XMapWindow(d, x.XCreateSimpleWindow(d, x.XDefaultRootWindow(d), 0, 0, 40, 40, 0, 0, 0)); x.XSync(d, 0)
 print('up', flush=True)
 while not os.path.exists('/workspace/go'): time.sleep(0.01)
 while True:
-  xtest.fake_input(d, X.KeyPress, 52); xtest.fake_input(d, X.KeyRelease, 52); d.sync(); time.sleep(0.01)`;
-  await startInside(bot, 'window', ['log', '/workspace/keys']);
-  await bot.process.launch({ processId: 'script', command: 'python3 -c "$SCRIPT"', env: { SCRIPT: script } });
+  for down in (1, 0): xtest.XTestFakeKeyEvent(d, 52, down, 0)
+  x.XSync(d, 0); time.sleep(0.01)`;
+  await python(bot, 'script', script);
   const inspect = () => bot.process.inspect({ processId: 'script' });
   await expect.poll(inspect).toMatchObject({ logTail: 'up\n' });
+  await startInside(bot, 'window', ['log', '/workspace/keys']);
 
   const person = await takeOver(bot);
   expect((await inspect()).paused).toBe(false);
@@ -206,9 +240,6 @@ test('a desktop still takes new programs after /tmp was emptied, also under a ta
   await person.handBack();
   await sh(bot, 'scrot shot.png');
 });
-
-const python = (bot, processId, SCRIPT) =>
-  bot.process.launch({ processId, command: 'python3 -c "$SCRIPT"', env: { SCRIPT } });
 
 test('a shell does not get the password that was meant for a suspended script', async ({ bot }) => {
   const text = `
@@ -263,13 +294,10 @@ test('an application that is starting comes up, and a program that only waits wi
   bot,
 }) => {
   const script = (wait) => `
-import os, time
-from Xlib import display
-d = display.Display()
-w = d.screen().root.create_window(0, 0, 200, 200, 0, 0, background_pixel=0)
-w.set_wm_class('slow', 'Slow'); w.set_wm_name('started'); d.sync(); print('up', flush=True)
+import os, time, tkinter
+w = tkinter.Tk(); w.title('started'); w.withdraw(); w.update(); print('up', flush=True)
 while not os.path.exists('/workspace/go'): ${wait}
-w.map(); d.sync(); time.sleep(600)`;
+w.deiconify(); w.mainloop()`;
   await python(bot, 'working', script('pass'));
   await python(bot, 'waiting', script('time.sleep(0.1)'));
   const state = (processId) => expect.poll(() => bot.process.inspect({ processId }));

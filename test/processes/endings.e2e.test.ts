@@ -34,6 +34,25 @@ test('output that passes through a process substitution is whole, and the backgr
   expect((await inspect()).logTail).toBe('last\n');
 });
 
+test('a slow process substitution is waited for until the timeout, and a server that looks like one is not', async ({
+  bot,
+}) => {
+  const lateCat = 'setTimeout(() => process.stdin.pipe(process.stdout), 1500)';
+  await bot.file.write({ path: 'script.sh', text: 'exec > >(sleep 1.5; cat); echo late' });
+  const slow = ['exec > >(sleep 1.5; cat); echo late', `exec > >(node -e '${lateCat}'); echo late`, 'bash script.sh'];
+  expect(await Promise.all(slow.map((command) => sh(bot, command)))).toEqual(['late', 'late', 'late']);
+  expect(await bot.exec.run({ command: 'exec > >(sleep 300; cat)', timeoutMs: 1000 })).toMatchObject({
+    timedOut: true,
+  });
+
+  const server = `require('child_process').spawn('sleep', ['300'], { stdio: 'inherit' }).unref()`;
+  const servers = [`echo | node -e 'setInterval(() => {}, 1000)' &`, `echo | node -e "${server}";`];
+  const started = servers.flatMap((start) => [start, `exec 2> >(tee log); ${start}`]);
+  for (const result of await Promise.all(started.map((start) => bot.exec.run({ command: `${start} echo up` }))))
+    expect([text(result.stdout), result.timedOut]).toEqual(['up\n', false]);
+  expect(await sh(bot, 'pgrep -cx sleep')).toBe('2');
+});
+
 test("a pipe's reader that closes early fails a strict command, and the answer says what to do", async ({
   host,
   bot,

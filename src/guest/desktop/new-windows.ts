@@ -1,9 +1,9 @@
 import x11 from 'x11';
 import type { Rectangle } from '../../protocol/fields.js';
 import type { XConnection } from '../x/connection.js';
+import { Z_PIXMAP } from '../x/constants.js';
 import { attributesOf, describe, isViewable, windowIn } from '../x/windows.js';
 
-const Z_PIXMAP = 2;
 const ALL_PLANES = 0xffffffff;
 
 /** Smaller ones are helpers that nobody paints. */

@@ -10,15 +10,14 @@ const OWNER_MS_MAX = 3 * SECOND_MS;
 /** Less than the largest request that every X server takes. */
 const REQUEST_BYTES = 128 * KiB;
 
+const TARGETS_BYTES_MAX = 4 * KiB;
+
 const REPLACE = 0;
 const APPEND = 2;
 const NEW_VALUE = 0;
 
 /** The forms that a selection is offered in, by their atoms. */
 export type Content = Map<number, Buffer>;
-
-/** What is kept of a selection besides its text. */
-const RICH_FORMS = ['text/html', 'text/uri-list', 'image/png'] as const;
 
 /** The clipboard, or what is selected. In X its content stays with an owner, who is asked for it at each paste. */
 export class Selection {
@@ -66,22 +65,26 @@ export class Selection {
   }
 
   /** Undefined if it holds no text. */
-  text(): Promise<string | undefined> {
+  async text(bytesMax = CLIPBOARD_BYTES_MAX): Promise<string | undefined> {
     const { UTF8_STRING, STRING } = this.#x.atoms;
-    return this.#reads.run(
-      async () => (await this.#fetch(UTF8_STRING))?.toString() ?? (await this.#fetch(STRING))?.toString('latin1'),
+    return (
+      (await this.read(UTF8_STRING, bytesMax))?.toString() ?? (await this.read(STRING, bytesMax))?.toString('latin1')
     );
   }
 
-  /** Yields the text first, and then the richer forms that the owner has. */
-  async *forms(): AsyncGenerator<[number, Buffer]> {
-    const text = await this.text();
-    if (text !== undefined) yield* this.formsOf(text);
-    const offered = await this.#reads.run(() => this.#fetch(this.#x.atoms.TARGETS));
-    for (const form of RICH_FORMS.map((name) => this.#x.atoms[name])) {
-      const data = wordsOf(offered).includes(form) && (await this.#reads.run(() => this.#fetch(form)));
-      if (data) yield [form, data];
-    }
+  /** By name, the forms that the owner offers that are media types. Asking for some of the others would change it. */
+  async mediaTypes(): Promise<Map<string, number>> {
+    const x = this.#x;
+    const offered = wordsOf(await this.read(x.atoms.TARGETS, TARGETS_BYTES_MAX));
+    const names = await Promise.all(
+      offered.map((atom) => x.askAbout<string>((done) => x.client.GetAtomName(atom, done))),
+    );
+    return new Map(offered.flatMap((atom, index) => (names[index]?.includes('/') ? [[names[index], atom]] : [])));
+  }
+
+  /** Undefined if there is no owner, or it does not have this form. */
+  read(form: number, bytesMax: number): Promise<Buffer | undefined> {
+    return this.#reads.run(() => this.#fetch(form, bytesMax));
   }
 
   #serve({ time, requestor, selection, target, property: asked }: SelectionRequest): void {
@@ -100,8 +103,7 @@ export class Selection {
     client.SendEvent(requestor, 0, 0, { name: 'SelectionNotify', time, requestor, selection, target, property });
   }
 
-  /** Undefined if there is no owner, or it does not have this form. */
-  async #fetch(target: number): Promise<Buffer | undefined> {
+  async #fetch(target: number, bytesMax: number): Promise<Buffer | undefined> {
     const { client, atoms } = this.#x;
     client.ConvertSelection(this.#window, this.#atom, target, this.#atom);
     const answer = await this.#fromOwner(
@@ -117,13 +119,13 @@ export class Selection {
       );
       next.catch(() => {});
       const { type, data, bytesAfter } = await this.#x.ask<{ type: number; data: Buffer; bytesAfter: number }>((done) =>
-        client.GetProperty(1, this.#window, this.#atom, 0, 0, CLIPBOARD_BYTES_MAX / 4, done),
+        client.GetProperty(1, this.#window, this.#atom, 0, 0, Math.ceil(bytesMax / 4), done),
       );
       if (type === atoms.INCR) inPieces = true;
       else {
         size += data.length + bytesAfter;
-        if (size > CLIPBOARD_BYTES_MAX) {
-          throw new ComputerError('limit-exceeded', `The clipboard holds more than ${CLIPBOARD_BYTES_MAX} bytes.`);
+        if (size > bytesMax) {
+          throw new ComputerError('limit-exceeded', `The clipboard holds more than ${bytesMax} bytes.`);
         }
         pieces.push(data);
         if (!inPieces || data.length === 0) return Buffer.concat(pieces);

@@ -1,12 +1,12 @@
-import { uptime } from 'node:os';
 import { SECOND_MS } from '../../protocol/limits.js';
-import { lineageOf, mainThreadMs, type ProcessFacts } from '../processes/tree.js';
+import { lineageOf, mainThreadMs, type ProcessFacts, uptimeMs } from '../processes/tree.js';
 import type { XConnection } from '../x/connection.js';
 import { connectedPids, isViewable, managedWindows, pidOf } from '../x/windows.js';
 import { DESKTOP } from './deeds.js';
 import type { Filter } from './filter.js';
 import type { Recorder } from './recorder.js';
 import type { XClient } from './rulings.js';
+import { isBareScript } from './scripts.js';
 
 /** A program with a hidden window is still starting while it is this young, and has worked for this share of its life. */
 const STARTING = { ageMsMax: 60 * SECOND_MS, workingShare: 0.3 };
@@ -19,8 +19,17 @@ export interface CensusOptions {
   isBrowser(pid: number): boolean;
 }
 
-/** Finds out what each client of the X server is. `inUse` is the process that the person's last input went to. */
-export async function census({ x, recorder, filter, isBrowser }: CensusOptions, inUse?: number): Promise<XClient[]> {
+/** Processes: the one that the person's last input went to, and all that they have used or have the focus on. */
+interface Attention {
+  inUse?: number;
+  chosen: Set<number | undefined>;
+}
+
+/** Finds out what each client of the X server is. */
+export async function census(
+  { x, recorder, filter, isBrowser }: CensusOptions,
+  { inUse, chosen }: Attention,
+): Promise<XClient[]> {
   const [pids, managed, { children }] = await Promise.all([
     connectedPids(x),
     managedWindows(x),
@@ -44,6 +53,8 @@ export async function census({ x, recorder, filter, isBrowser }: CensusOptions, 
       .filter(isStarting),
   );
   const programs = new Set(withWindows.values());
+  const owners = new Set([...children, ...managed].map((window) => x.ownerOf(window)));
+  const withBareConnection = new Set([...pids].flatMap(([id, pid]) => (owners.has(id) ? [] : pid)));
 
   return [...pids].flatMap(([id, connected]) => {
     if (id === DESKTOP) return [];
@@ -59,6 +70,11 @@ export async function census({ x, recorder, filter, isBrowser }: CensusOptions, 
       application,
       isStarting: !application && !isFiltered && starting.some(({ pid }) => kin.includes(pid)),
       isInUse: application !== undefined && application === inUse,
+      isUnchosenScript:
+        !isFiltered &&
+        connected !== undefined &&
+        !(application && chosen.has(application)) &&
+        isBareScript(connected, withBareConnection.has(connected)),
       isTrusted: conduct?.isManager || (!isFiltered && connected === process.pid) || kin.some(isBrowser),
       isFiltered,
       conduct,
@@ -67,6 +83,6 @@ export async function census({ x, recorder, filter, isBrowser }: CensusOptions, 
 }
 
 function isStarting({ pid, startedAtMs }: ProcessFacts): boolean {
-  const ageMs = uptime() * SECOND_MS - startedAtMs;
+  const ageMs = uptimeMs() - startedAtMs;
   return ageMs < STARTING.ageMsMax && mainThreadMs(pid) > STARTING.workingShare * ageMs;
 }

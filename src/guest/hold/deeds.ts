@@ -1,4 +1,5 @@
 /** What an X request means for a person who holds the desktop, as pure functions of its bytes. */
+import { SHORTCUT_MASK } from '../x/constants.js';
 import { fieldsOf } from '../x/requests.js';
 
 export const EXTENSIONS = [
@@ -45,8 +46,6 @@ const SUBSTRUCTURE_REDIRECT_MASK = 0x100000;
 const XI2_KEY_EVENTS_MASK = (1 << 2) | (1 << 3) | (1 << 13) | (1 << 14);
 const XI2_GRAB_OF_KEY = 1;
 const MASTER_KEYBOARD = 3;
-/** Control, Alt and Super. */
-const COMMAND_MODIFIERS_MASK = 0x4c;
 /** The main block, with 0 for any key, and the keypad. */
 const TEXT_KEYCODES = [
   [0, 65],
@@ -81,7 +80,7 @@ function listening(kind: string, window: number, isOn: boolean): Deed {
 /** A shortcut gives away no text. */
 function keyGrab(window: number, keycode: number, modifiers: number): Deed | undefined {
   const isText =
-    TEXT_KEYCODES.some(([first, last]) => keycode >= first && keycode <= last) && !(modifiers & COMMAND_MODIFIERS_MASK);
+    TEXT_KEYCODES.some(([first, last]) => keycode >= first && keycode <= last) && !(modifiers & SHORTCUT_MASK);
   return isText ? listening('grab', window, true) : undefined;
 }
 

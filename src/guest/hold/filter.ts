@@ -6,6 +6,7 @@ import { ByteReader } from '../../wire/byte-reader.js';
 import { RUN_DIRECTORY } from '../../wire/guest.js';
 import type { DisplaySocket } from '../desktop/display-socket.js';
 import type { XConnection } from '../x/connection.js';
+import { Z_PIXMAP } from '../x/constants.js';
 import { blankRequest, fieldsOf, NO_OPERATION, readRequest } from '../x/requests.js';
 import { Conduct } from './conduct.js';
 import { type Deed, deedOf } from './deeds.js';
@@ -22,7 +23,7 @@ const TARGET_OFFSET = 12;
 /** No request has this opcode. The server answers with an error, and so the client's count of requests stays right. */
 const UNKNOWN_OPCODE = 126;
 
-const [QUERY_KEYMAP, GET_IMAGE, Z_PIXMAP] = [44, 73, 2];
+const [QUERY_KEYMAP, GET_IMAGE] = [44, 73];
 
 /**
  * Stands on the display's socket while a person holds the desktop, and refuses new clients what would get in the

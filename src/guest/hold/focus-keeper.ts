@@ -2,6 +2,7 @@ import { SECOND_MS } from '../../protocol/limits.js';
 import type { Point } from '../../wire/input.js';
 import { isInJob, lineageOf } from '../processes/tree.js';
 import type { XConnection } from '../x/connection.js';
+import { ALT_MASK, isFunctionKey, KEYSYM, SHORTCUT_MASK } from '../x/constants.js';
 import { askToActivate, isViewable, managedWindows, pidOf, topLevelOf, windowIn } from '../x/windows.js';
 import { hasStarted, type Launch, launchInto } from './gestures.js';
 
@@ -13,13 +14,11 @@ const SWITCH_MS_MAX = SECOND_MS;
 
 const LAUNCHES_KEPT_MAX = 32;
 const REVERT_TO_POINTER_ROOT = 1;
-const [ALT_MASK, SHORTCUT_MASK] = [0x8, 0x4c];
-const RETURN_KEYSYMS = [0xff0d, 0xff8d];
-const ALT_KEYSYMS = [0xffe9, 0xffea];
-/** Backspace, Shift and Caps Lock. */
-const TYPING_KEYSYMS = [0xff08, 0xffe1, 0xffe2, 0xffe5];
+const RETURN_KEYSYMS = [KEYSYM.return, KEYSYM.keypadEnter];
+const ALT_KEYSYMS = [KEYSYM.alt, KEYSYM.rightAlt];
+const TYPING_KEYSYMS = [KEYSYM.backspace, KEYSYM.shift, KEYSYM.rightShift, KEYSYM.capsLock];
 
-const isCommand = (keysym: number) => keysym >> 8 === 0xff && !TYPING_KEYSYMS.includes(keysym);
+const isCommand = (keysym: number) => isFunctionKey(keysym) && !TYPING_KEYSYMS.includes(keysym);
 
 interface Starters {
   /** What the ids of the holder's own commands begin with. */
@@ -39,6 +38,8 @@ export class FocusKeeper {
   #kept?: { window: number; focus: number };
   #refused: number[] = [];
   #launches: Launch[] = [];
+  /** Every process that has been in use. */
+  readonly #used = new Set<number | undefined>();
   #chosen?: number;
   #asked?: { pid?: number; until: number };
   #switchingUntil = 0;
@@ -58,6 +59,16 @@ export class FocusKeeper {
   /** The process of the window that the person's keys go to. */
   async focusedPid(): Promise<number | undefined> {
     return this.#kept && pidOf(this.#x, this.#kept.window);
+  }
+
+  /** The process with the focus, and those that the person has clicked or typed in. */
+  async chosenPids(): Promise<Set<number | undefined>> {
+    return new Set([...this.#used, await this.focusedPid()]);
+  }
+
+  /** Changes when the person turns to another program or window. */
+  get attention(): string {
+    return `${this.inUse} ${this.#kept?.window}`;
   }
 
   choose(window: number): void {
@@ -84,13 +95,13 @@ export class FocusKeeper {
     this.#chosen = await windowIn(x, child);
     const pid = await pidOf(x, this.#chosen ?? child);
     this.#noteLaunch(pid);
-    if (!isGrabbed) this.inUse = pid;
+    if (!isGrabbed) this.#use(pid);
   }
 
   /** Before these keys go down. */
   async noteKeys(keysyms: number[]): Promise<void> {
     const [{ keyMask }, pid] = await Promise.all([this.#x.pointer(), this.focusedPid()]);
-    this.inUse = pid;
+    this.#use(pid);
     if (keyMask & ALT_MASK || keysyms.some((keysym) => ALT_KEYSYMS.includes(keysym)))
       this.#switchingUntil = performance.now() + SWITCH_MS_MAX;
     if (keysyms.some((keysym) => RETURN_KEYSYMS.includes(keysym))) {
@@ -149,6 +160,11 @@ export class FocusKeeper {
     this.#refused = this.#refused.filter(exists);
     if (!exists(this.#chosen)) this.#chosen = undefined;
     if (!exists(this.#kept?.window)) this.#kept = undefined;
+  }
+
+  #use(pid: number | undefined): void {
+    this.inUse = pid;
+    this.#used.add(pid);
   }
 
   #keep(window: number, focus: number): void {

@@ -20,6 +20,9 @@ import { Tools } from './tools.js';
 /** A takeover waits this long for the last input of tools to be read. */
 const DRAIN_MS_MAX = 2 * SECOND_MS;
 
+/** But no longer than this from its start, since the daemon gives up on a guest that does not confirm. */
+const BEGIN_MS_MAX = 4 * SECOND_MS;
+
 /** After the person's last input, an application gets this long to finish a copy or a paste. */
 const LAST_INPUT_MS_MAX = SECOND_MS;
 
@@ -121,6 +124,7 @@ export class Hold {
   async #begin(): Promise<void> {
     if (this.#takeover) return;
     const { key, x, gate, hands, clipboard, windowManager } = this.#parts;
+    const deadline = performance.now() + BEGIN_MS_MAX;
     await this.#filter.stand();
     const selections = await SavedSelections.save(x, [clipboard, this.#primary]);
     const keeper = new FocusKeeper(x, {
@@ -133,11 +137,11 @@ export class Hold {
       await this.#silence({ keeper, selections });
       this.#takeover = { keeper, selections, endReservation: await hands.reserve() };
     });
-    await this.#drain();
+    await this.#drain(Math.min(DRAIN_MS_MAX, deadline - performance.now()));
   }
 
   /** What a tool had sent before it was stopped may still be on its way. */
-  async #drain(): Promise<void> {
+  async #drain(milliseconds: number): Promise<void> {
     const { x, windowManager } = this.#parts;
     const late = new AbortController();
     const drain = async () => {
@@ -145,7 +149,7 @@ export class Hold {
       await untilIdle(x, windowManager.pid, late.signal);
       await caughtUp(x, await x.focus(), late.signal);
     };
-    await within(DRAIN_MS_MAX, drain(), () => late.abort());
+    await within(milliseconds, drain(), () => late.abort());
   }
 
   async #end(): Promise<void> {
@@ -181,11 +185,11 @@ export class Hold {
       if (!takeover) return Promise.resolve(then());
       return this.#parts.x.exclusively(async () => {
         const { keeper } = takeover;
-        const { inUse } = keeper;
+        const { attention } = keeper;
         await this.#parts.recorder.caughtUp();
         await keeper.restore();
         await note();
-        if (this.#isSuspicious || keeper.inUse !== inUse) await this.#silence(takeover);
+        if (this.#isSuspicious || keeper.attention !== attention) await this.#silence(takeover);
         then();
       });
     });

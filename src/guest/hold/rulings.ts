@@ -12,6 +12,8 @@ export interface XClient {
   isStarting: boolean;
   /** The person's last click or key went to its application, which may have a colour picker, say. */
   isInUse: boolean;
+  /** A script that speaks to X itself, and whose window the person has neither used nor got the focus on. */
+  isUnchosenScript: boolean;
   /** The guest's own, the window manager or the Bot's browser. */
   isTrusted: boolean;
   isFiltered: boolean;
@@ -32,7 +34,8 @@ export function rule(client: XClient, all: XClient[], ownerOf: (window: number) 
   if ([...(conduct?.listening.values() ?? [])].map(ownerOf).some(isAnothers)) return 'disconnect';
   if (client.isFiltered) return !application && conduct?.grabs.size ? 'disconnect' : 'run';
   const hasPried = [...(conduct?.reached ?? [])].some(isAnothers);
-  if (client.isInUse || ((application || client.isStarting) && !hasPried)) return 'run';
+  const isApplication = (application || client.isStarting) && !client.isUnchosenScript;
+  if (client.isInUse || (isApplication && !hasPried)) return 'run';
   return conduct?.grabs.size || client.pid === undefined ? 'disconnect' : 'suspend';
 }
 

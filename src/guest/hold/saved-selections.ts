@@ -1,11 +1,16 @@
 import { isDeepStrictEqual } from 'node:util';
 import { within } from '../../protocol/async.js';
-import { SECOND_MS } from '../../protocol/limits.js';
+import { MiB, SECOND_MS } from '../../protocol/limits.js';
 import type { Content, Selection } from '../desktop/selection.js';
 import type { XConnection } from '../x/connection.js';
 
 /** A takeover waits this long for the owners. What they have not handed over by then is not put back. */
-const SAVE_MS_MAX = SECOND_MS;
+const SAVE_MS_MAX = 3 * SECOND_MS;
+
+/** For all forms of one selection. Those that do not fit are not put back. */
+const SAVED_BYTES_MAX = 128 * MiB;
+
+const COMMON_FORMS = ['text/html', 'text/uri-list', 'image/png'];
 
 const REPLACE = 0;
 
@@ -13,8 +18,8 @@ interface Saved {
   owner: number;
   takings: number;
   content: Content;
-  /** False if the owner was too slow, or holds too much. */
-  isWhole: boolean;
+  /** Its text and common forms, by which a change is told. Absent if the owner was too slow, or holds too much. */
+  gist?: Buffer[];
 }
 
 /** What was copied and selected before a takeover. */
@@ -31,12 +36,14 @@ export class SavedSelections {
   static async save(x: XConnection, selections: Selection[]): Promise<SavedSelections> {
     const saved = new SavedSelections(x);
     saved.#cutBuffer = await x.property(x.root, x.atoms.CUT_BUFFER0);
-    await Promise.all(selections.map(async (selection) => saved.#saved.set(selection, await read(selection))));
+    await Promise.all(
+      selections.map(async (selection) => saved.#saved.set(selection, await read(selection, { hasOwnForms: true }))),
+    );
     return saved;
   }
 
   replace(selection: Selection, content: Content): void {
-    this.#saved.set(selection, { owner: 0, takings: -1, content, isWhole: false });
+    this.#saved.set(selection, { owner: 0, takings: -1, content });
   }
 
   /** Serves the selections whose owners can no longer answer. */
@@ -54,22 +61,43 @@ export class SavedSelections {
       [...this.#saved].map(async ([selection, before]) => {
         const isUntaken = (await selection.owner()) === before.owner && selection.takings === before.takings;
         // An owner need not take it again when something else is selected.
-        const isUnchanged = isUntaken && (!before.isWhole || isDeepStrictEqual(await read(selection), before));
+        const gistNow = async () => (await read(selection, { hasOwnForms: false })).gist;
+        const isUnchanged = isUntaken && (!before.gist || isDeepStrictEqual(await gistNow(), before.gist));
         if (!isUnchanged) await selection.offer(before.content);
       }),
     );
   }
 }
 
-async function read(selection: Selection): Promise<Saved> {
+/** Reads the text first, then the forms that most programs take, and then the owner's own. */
+async function read(selection: Selection, { hasOwnForms }: { hasOwnForms: boolean }): Promise<Saved> {
   const owner = await selection.owner();
   const { takings } = selection;
   const content: Content = new Map();
-  const gather = async () => {
-    if (owner !== 0) for await (const [form, data] of selection.forms()) content.set(form, data);
-    return true;
+  let gist: Buffer[] | undefined;
+  let room = SAVED_BYTES_MAX;
+  const late = new AbortController();
+  const keep = async (forms: number[]) => {
+    for (const form of forms) {
+      late.signal.throwIfAborted();
+      const data = content.has(form) ? undefined : await selection.read(form, room);
+      if (data) content.set(form, data);
+      room -= data?.length ?? 0;
+    }
   };
-  const isWhole = await within(SAVE_MS_MAX, gather(), () => false).catch(() => false);
+  const gather = async () => {
+    const text = await selection.text(room);
+    for (const [form, data] of text === undefined ? [] : selection.formsOf(text)) content.set(form, data);
+    room -= text?.length ?? 0;
+    const types = await selection.mediaTypes();
+    await keep(COMMON_FORMS.flatMap((name) => types.get(name) ?? []));
+    gist = [...content.values()];
+    // A program that has a PNG would convert it to every other kind of image.
+    const own = [...types].filter(([name]) => !(name.startsWith('image/') && types.has('image/png')));
+    if (hasOwnForms) await keep(own.map(([, form]) => form));
+  };
+  if (owner === 0) gist = [];
+  else await within(SAVE_MS_MAX, gather(), () => late.abort()).catch(() => {});
   // A copy, since what comes late may be the person's.
-  return { owner, takings, content: new Map(content), isWhole };
+  return { owner, takings, content: new Map(content), gist };
 }

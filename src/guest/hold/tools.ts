@@ -1,5 +1,5 @@
 import type { Suspensions } from '../processes/suspensions.js';
-import { lineageOf, neverContinued, signalAll } from '../processes/tree.js';
+import { lineageOf, signalAll } from '../processes/tree.js';
 import { connectedPids, isViewable } from '../x/windows.js';
 import { type CensusOptions, census } from './census.js';
 import type { FocusKeeper } from './focus-keeper.js';
@@ -32,7 +32,7 @@ export class Tools {
    * the server to itself, so that no client is stopped in the middle of a grab.
    */
   async silence(keeper: FocusKeeper): Promise<{ silenced: number[]; isProvisional: boolean }> {
-    const clients = await census(this.#options, keeper.inUse);
+    const clients = await census(this.#options, { inUse: keeper.inUse, chosen: await keeper.chosenPids() });
     this.#inUse = clients.filter(({ isInUse }) => isInUse);
     const silenced: number[] = [];
     for (const client of clients) {
@@ -76,14 +76,12 @@ export class Tools {
     const stopped = own.group === own.foreground ? lineage.filter(({ session }) => session === own.session) : [own];
     const holder = this.#suspended.get(id) ?? { pid };
     this.#suspended.set(id, holder);
-    neverContinued.set(holder, pid);
+    suspensions.bar(holder, pid);
     suspensions.hold(holder, () => stopped.map((one) => one.pid).reverse());
   }
 
   #resume(client: number): void {
-    const holder = this.#suspended.get(client);
-    neverContinued.delete(holder);
-    this.#options.suspensions.release(holder);
+    this.#options.suspensions.release(this.#suspended.get(client));
     this.#suspended.delete(client);
   }
 

@@ -1,6 +1,5 @@
 import type { Step } from '../../wire/input.js';
 
-export const RETURN_KEYSYM = 0xff0d;
 export const WHEEL_BUTTONS = [4, 5, 6, 7];
 
 /** Sees to it that a batch's input goes where its sender means it to. Either function refuses by rejecting. */

@@ -9,9 +9,10 @@ import type { WindowManager } from '../desktop/window-manager.js';
 import { Work } from '../desktop/work.js';
 import type { Guard, Turn } from '../gate.js';
 import type { XConnection } from '../x/connection.js';
+import { KEYSYM } from '../x/constants.js';
 import type { Targets } from '../x/targets.js';
 import { Devices } from './devices.js';
-import { type Escort, isPress, RETURN_KEYSYM, WHEEL_BUTTONS } from './escort.js';
+import { type Escort, isPress, WHEEL_BUTTONS } from './escort.js';
 import { Keyboard } from './keyboard.js';
 import { Keymap } from './keymap.js';
 import { caughtUp } from './reader.js';
@@ -25,7 +26,7 @@ const DRAG_REST_MS = 80;
 /** A takeover waits this long for an application that does not read its keys. */
 const DRAIN_MS_MAX = 3 * SECOND_MS;
 
-const ACTIVATING_KEYSYMS = [RETURN_KEYSYM, 0xff8d, 0x20, 0xffe9];
+const ACTIVATING_KEYSYMS = [KEYSYM.return, KEYSYM.keypadEnter, KEYSYM.space, KEYSYM.alt];
 
 /** Runs batches of input on one display, one batch at a time. */
 export class Hands {
@@ -208,12 +209,12 @@ export class Hands {
 
 /** Enter, the space bar, or a letter with Alt. */
 function mayActivate(step: Step | undefined): boolean {
-  if (step?.type === 'type') return step.keysyms.at(-1) === RETURN_KEYSYM;
+  if (step?.type === 'type') return step.keysyms.at(-1) === KEYSYM.return;
   return step?.type === 'chord' && step.keysyms.some((keysym) => ACTIVATING_KEYSYMS.includes(keysym));
 }
 
 function mayMoveFocus(step: Step): boolean {
-  if (step.type === 'type') return step.keysyms.includes(RETURN_KEYSYM);
+  if (step.type === 'type') return step.keysyms.includes(KEYSYM.return);
   if (step.type === 'click') return isPress(step);
   return step.type !== 'wait';
 }

@@ -2,16 +2,15 @@ import { ComputerError } from '../../protocol/errors.js';
 import type { WindowManager } from '../desktop/window-manager.js';
 import type { Turn } from '../gate.js';
 import type { XConnection } from '../x/connection.js';
+import { KEYSYM } from '../x/constants.js';
 import type { Devices } from './devices.js';
-import { type Escort, RETURN_KEYSYM } from './escort.js';
+import type { Escort } from './escort.js';
 import type { Key, Keymap } from './keymap.js';
 import { caughtUp, type Reading, tellOfKeymap } from './reader.js';
 
 /** Typing waits for the application after this many keys, so that stopping it takes effect at once. */
 const KEYS_IN_FLIGHT_MAX = 32;
 
-const SHIFT_KEYSYM = 0xffe1;
-const CAPS_LOCK_KEYSYM = 0xffe5;
 const CAPS_LOCK_MASK = 2;
 
 type Typing = Turn & Pick<Escort, 'aim'>;
@@ -41,9 +40,9 @@ export class Keyboard {
 
   async type(keysyms: number[], turn: Typing, onTyped: () => void): Promise<void> {
     const [{ keyMask }] = await Promise.all([this.#x.pointer(), this.#prepare()]);
-    const shift = await this.#arrange([SHIFT_KEYSYM], turn);
+    const shift = await this.#arrange([KEYSYM.shift], turn);
     if (keyMask & CAPS_LOCK_MASK) {
-      const capsLock = await this.#arrange([CAPS_LOCK_KEYSYM], turn);
+      const capsLock = await this.#arrange([KEYSYM.capsLock], turn);
       this.#tap(capsLock, turn);
       this.#capsLock = capsLock;
     }
@@ -51,7 +50,7 @@ export class Keyboard {
       await this.#pace(turn);
       const next = keysyms.slice(done, done + KEYS_IN_FLIGHT_MAX - this.#inFlight);
       // What follows a Return may be meant for the window that it opens.
-      const line = next.slice(0, next.indexOf(RETURN_KEYSYM) + 1 || undefined);
+      const line = next.slice(0, next.indexOf(KEYSYM.return) + 1 || undefined);
       const keys = await this.#arrange(line, turn, true);
       await turn.aim({ keysyms: line.slice(0, keys.length), isText: true }, () => {
         for (const key of keys) {

@@ -10,7 +10,8 @@ import { Log, tailOf } from './log.js';
 import { openOutputPipe } from './pipes.js';
 import { drainAll } from './relays.js';
 import { startJob } from './spawn.js';
-import { factsOf, type Job, membersOf, terminate } from './tree.js';
+import type { Suspensions } from './suspensions.js';
+import { factsOf, type Job, membersOf } from './tree.js';
 
 /** Another launch is `limit-exceeded` while this many run. */
 const RUNNING_MAX = 256;
@@ -34,9 +35,11 @@ function current(facts: ProcessFacts): ProcessFacts {
 export class BackgroundProcesses {
   readonly #entries = new Map<string, Entry>();
   readonly #launches = new Serial();
+  readonly #suspensions: Suspensions;
   readonly #onExit: (facts: ProcessFacts) => void;
 
-  constructor(onExit: (facts: ProcessFacts) => void) {
+  constructor(suspensions: Suspensions, onExit: (facts: ProcessFacts) => void) {
+    this.#suspensions = suspensions;
     this.#onExit = onExit;
   }
 
@@ -59,7 +62,8 @@ export class BackgroundProcesses {
     const entry = this.#entries.get(logPathOf({ key: params.claim.key, processId: params.processId }));
     if (!entry) return;
     // Once the leader has gone, its number may come to lead a session of someone else's.
-    await terminate(membersOf(entry.facts.exit ? { ...entry.job, pid: -1 } : entry.job), params.graceMs, signal);
+    const members = membersOf(entry.facts.exit ? { ...entry.job, pid: -1 } : entry.job);
+    await this.#suspensions.terminate(members, params.graceMs, signal);
     await entry.ended;
   }
 
@@ -88,7 +92,7 @@ export class BackgroundProcesses {
           startedAt: new Date().toISOString(),
         };
         const ended = exit.then(async (how) => {
-          await drainAll([pipe], { pid: job.pid, members: membersOf(job) });
+          await drainAll([pipe], { pid: job.pid, argv: params.argv, members: membersOf(job) });
           facts.exit = { ...how, logTail: tailOf(logPath, EXIT_TAIL_BYTES) ?? '' };
           this.#onExit(facts);
         });

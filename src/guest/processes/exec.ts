@@ -10,7 +10,8 @@ import type { Turn } from '../gate.js';
 import { openOutputPipe } from './pipes.js';
 import { drainAll } from './relays.js';
 import { startJob } from './spawn.js';
-import { factsOf, membersOf, terminate } from './tree.js';
+import type { Suspensions } from './suspensions.js';
+import { factsOf, killAll, membersOf } from './tree.js';
 
 /** How long a command that has timed out gets to clean up after SIGTERM. A cancelled one gets no time. */
 const TIMEOUT_GRACE_MS = 500;
@@ -20,6 +21,7 @@ export async function exec(
   params: CallParams<'exec'>,
   { signal }: Turn,
   emit: (chunk: OutputChunk) => Promise<void>,
+  suspensions: Suspensions,
 ): Promise<CallResult<'exec'>> {
   const written = { stdout: 0, stderr: 0 };
   const outbox = new Outbox(emit);
@@ -46,13 +48,14 @@ export async function exec(
   const members = membersOf(job);
   let timedOut: boolean;
   try {
+    const deadline = performance.now() + params.timeoutMs;
     const exited = abortable(job.exit, signal).then(() => false);
     // The command may have ended while the guest was stopped.
     timedOut = await within(params.timeoutMs, exited, () => factsOf(job.pid) !== undefined);
-    if (timedOut) await terminate(members, TIMEOUT_GRACE_MS);
-    else await drainAll(pipes, { pid: job.pid, members }, signal);
+    timedOut ||= !(await drainAll(pipes, { pid: job.pid, argv: params.argv, members }, { deadline, signal }));
+    if (timedOut) await suspensions.terminate(members, TIMEOUT_GRACE_MS);
   } catch (error) {
-    await terminate(members, 0);
+    await killAll(members);
     throw hadStarted(error);
   } finally {
     for (const pipe of pipes) pipe.drain();

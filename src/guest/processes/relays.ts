@@ -3,23 +3,46 @@ import { lstatSync, readdirSync, readlinkSync } from 'node:fs';
 import { delay } from '../../protocol/async.js';
 import { SECOND_MS } from '../../protocol/limits.js';
 import type { OutputPipe } from './pipes.js';
-import { factsOf, readProc } from './tree.js';
+import { factsOf, type ProcessFacts, programOf, readProc } from './tree.js';
 
 const POLL_MS = 2;
 
 /** A relay that something in the background still writes to may never rest, and is waited for only this long. */
 const RESTLESS_MS_MAX = 250;
 
-/** A server that was started at the end of a pipeline can look like a relay, so none is waited for beyond this. */
-const ENDING_MS_MAX = { asleep: SECOND_MS, inAll: 5 * SECOND_MS };
+/** What only may be a relay is waited for no longer than this. */
+const DOUBTFUL_MS_MAX = { asleep: SECOND_MS, inAll: 5 * SECOND_MS };
 
-const SIGINT_BIT = 2n;
+/** A relay that takes its time is looked at less often. */
+const SLOW_POLL_MS = 50;
+
+const [SIGINT_BIT, SIGQUIT_BIT] = [2n, 4n];
 const OWNER_WRITES = 0o200;
 
-/** Bash has a command that it starts with `&` ignore SIGINT, and a process substitution not. */
+interface EndedJob {
+  pid: number;
+  argv: string[];
+  members(): number[];
+}
+
+/**
+ * Bash has a command that it starts with `&` ignore SIGINT and SIGQUIT, and a process substitution not. A server may then
+ * catch SIGINT, and a shell ignores SIGQUIT in any case.
+ */
 function isInBackground(pid: number): boolean {
   const [, ignored = '0'] = /^SigIgn:\s+(\w+)/m.exec(readProc(pid, 'status')) ?? [];
-  return (BigInt(`0x${ignored}`) & SIGINT_BIT) !== 0n;
+  return (BigInt(`0x${ignored}`) & (programOf(pid) === 'bash' ? SIGINT_BIT : SIGINT_BIT | SIGQUIT_BIT)) !== 0n;
+}
+
+/**
+ * A server can look like a relay: one that a script has started with the script's own input, or Node, which resets every
+ * signal. But a shell that runs on is a substitution, and so is a program that the command names in one.
+ */
+function isCertain({ pid, hasExecuted }: ProcessFacts, { argv }: EndedJob): boolean {
+  if (!hasExecuted) return programOf(pid) === 'bash';
+  const name = readProc(pid, 'comm').trim();
+  const [, ...substitutions] = argv.join(' ').split('>(');
+  return substitutions.some((text) => text.split(')')[0]?.includes(name));
 }
 
 /** The pipe that the process has as its input, and those that it can write to. */
@@ -40,34 +63,48 @@ function pipesOf(pid: number): { input?: string; outputs: string[] } {
   }
 }
 
-/** `isEnding`: a relay has been written all that it will get. `isBusy`: one may be passing something on, or starting. */
-function relaysAmong(members: number[], session: number): { isEnding: boolean; isBusy: boolean } {
-  const all = members.flatMap((pid) => factsOf(pid) ?? []).map((facts) => ({ ...facts, ...pipesOf(facts.pid) }));
+/** `isEnding`: it has been written all that it will get. `isBusy`: it may be passing something on, or starting. */
+function relaysOf(job: EndedJob): { isEnding: boolean; isBusy: boolean; isCertain: boolean }[] {
+  const all = job
+    .members()
+    .flatMap((pid) => factsOf(pid) ?? [])
+    .map((facts) => ({ ...facts, ...pipesOf(facts.pid) }));
   const written = new Set(all.flatMap(({ outputs }) => outputs));
-  const relays = all.filter((member) => member.session === session && !member.isStopped && !isInBackground(member.pid));
-  return {
-    isEnding: relays.some(({ input }) => input !== undefined && !written.has(input)),
-    isBusy: relays.some(({ input, state, hasExecuted }) => state !== 'S' && (input !== undefined || !hasExecuted)),
-  };
+  return all
+    .filter(({ pid, session, isStopped }) => session === job.pid && !isStopped && !isInBackground(pid))
+    .map(({ input, ...facts }) => ({
+      isEnding: input !== undefined && !written.has(input),
+      isBusy: facts.state !== 'S' && (input !== undefined || !facts.hasExecuted),
+      isCertain: isCertain(facts, job),
+    }));
 }
 
-/** Delivers all of an ended command's output. What runs in the background is not waited for. */
+/**
+ * Delivers all of an ended command's output, and resolves to false if `deadline` comes first. What runs in the background
+ * is not waited for.
+ */
 export async function drainAll(
   pipes: OutputPipe[],
-  job: { pid: number; members(): number[] },
-  signal?: AbortSignal,
-): Promise<void> {
+  job: EndedJob,
+  { deadline = Infinity, signal }: { deadline?: number; signal?: AbortSignal } = {},
+): Promise<boolean> {
   const drain = () => pipes.map((pipe) => pipe.drain()).every((state) => state === 'ended');
   const start = performance.now();
-  for (let rests = 0, endingAt = start, busyAt = start; !drain(); await delay(POLL_MS, signal)) {
-    const { isEnding, isBusy } = relaysAmong(job.members(), job.pid);
+  for (let rests = 0, owedAt = start, busyAt = start; !drain(); ) {
+    const relays = relaysOf(job);
     const now = performance.now();
-    if (isEnding) endingAt = now;
+    const isBusy = relays.some((relay) => relay.isBusy);
     if (isBusy) busyAt = now;
+    const mayDoubt = now - busyAt < DOUBTFUL_MS_MAX.asleep && now - start < DOUBTFUL_MS_MAX.inAll;
+    const ending = relays.filter(({ isEnding }) => isEnding);
+    if (now > deadline && ending.length > 0) return !ending.some((relay) => relay.isCertain);
+    const isOwed = ending.some((relay) => relay.isCertain || mayDoubt);
+    if (isOwed) owedAt = now;
     // The processes are not looked at in one instant, so output may have passed from a later one to an earlier one.
-    rests = isEnding || isBusy ? 0 : rests + 1;
-    const isOverdue =
-      now - endingAt > RESTLESS_MS_MAX || now - busyAt > ENDING_MS_MAX.asleep || now - start > ENDING_MS_MAX.inAll;
-    if (rests === 2 || isOverdue) return void drain();
+    rests = isOwed || isBusy ? 0 : rests + 1;
+    if (rests === 2 || now - owedAt > RESTLESS_MS_MAX) break;
+    await delay(now - start < SECOND_MS ? POLL_MS : SLOW_POLL_MS, signal);
   }
+  drain();
+  return true;
 }

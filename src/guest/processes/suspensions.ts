@@ -1,4 +1,7 @@
-import { signalAll, userProcesses } from './tree.js';
+import { delay } from '../../protocol/async.js';
+import { killAll, signalAll, userProcesses } from './tree.js';
+
+const POLL_MS = 10;
 
 /** A process may fork between being listed and being stopped, so the listing is repeated, up to this often. */
 const STOP_ROUNDS_MAX = 20;
@@ -6,6 +9,8 @@ const STOP_ROUNDS_MAX = 20;
 /** The processes that the guest has stopped. Each goes on once nobody holds it. */
 export class Suspensions {
   readonly #held = new Map<unknown, Set<number>>();
+  /** By holder, the process that may not run again even to clean up. */
+  readonly #barred = new Map<unknown, number>();
 
   has(pid: number): boolean {
     return [...this.#held.values()].some((pids) => pids.has(pid));
@@ -23,6 +28,25 @@ export class Suspensions {
     }
   }
 
+  /** Until `holder` releases it, this process is killed without grace. */
+  bar(holder: unknown, pid: number): void {
+    this.#barred.set(holder, pid);
+  }
+
+  /** Asks the listed processes to end, stopped ones too, and after `graceMs` kills them. `signal` calls that off. */
+  async terminate(list: () => number[], graceMs: number, signal?: AbortSignal): Promise<void> {
+    if (graceMs > 0) {
+      const pids = list();
+      const barred = [...this.#barred.values()].filter((pid) => pids.includes(pid));
+      signalAll(barred, 'SIGKILL');
+      signalAll(pids, 'SIGTERM');
+      signalAll(pids, 'SIGCONT');
+    }
+    for (const deadline = performance.now() + graceMs; performance.now() < deadline && list().length > 0; )
+      await delay(POLL_MS, signal);
+    await killAll(list, signal);
+  }
+
   /** Undoes a signal that was sent to every process: those that are held stand still, and all others run. */
   reassert(): void {
     const all = userProcesses();
@@ -35,6 +59,7 @@ export class Suspensions {
   release(holder: unknown): void {
     const pids = [...(this.#held.get(holder) ?? [])];
     this.#held.delete(holder);
+    this.#barred.delete(holder);
     signalAll(pids.filter((pid) => !this.has(pid)).reverse(), 'SIGCONT');
   }
 }

@@ -1,6 +1,9 @@
 /** Finding and ending processes through `/proc`. A container without capabilities has no cgroup to do it with. */
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
+import { uptime } from 'node:os';
+import { basename } from 'node:path';
 import { delay } from '../../protocol/async.js';
+import { SECOND_MS } from '../../protocol/limits.js';
 import type { Claim } from '../../wire/control.js';
 
 /**
@@ -50,6 +53,15 @@ export function readProc(pid: number, name: string): string {
   }
 }
 
+/** The name of the file that the process runs, which unlike its own name it cannot change. */
+export function programOf(pid: number): string {
+  try {
+    return basename(readlinkSync(`/proc/${pid}/exe`));
+  } catch {
+    return '';
+  }
+}
+
 function statOf(pid: number): { state?: string; field(numberInManual: number): number } {
   const stat = readProc(pid, 'stat');
   // The name comes before these fields, in parentheses, and may hold anything.
@@ -84,6 +96,11 @@ export function factsOf(pid: number): ProcessFacts | undefined {
 export function mainThreadMs(pid: number): number {
   const [ranNs = 0, waitedNs = 0] = readProc(pid, 'schedstat').split(' ').map(Number);
   return (ranNs + waitedNs) / 1e6;
+}
+
+/** The clock of `startedAtMs`. */
+export function uptimeMs(): number {
+  return uptime() * SECOND_MS;
 }
 
 /** The process and its ancestors, nearest first. */
@@ -146,23 +163,8 @@ export function signalAll(pids: number[], signal: NodeJS.Signals): void {
   }
 }
 
-/** By whoever has stopped them, the processes that may not run again even to clean up. They are killed without grace. */
-export const neverContinued = new Map<unknown, number>();
-
-/** Asks the listed processes to end, and after `graceMs` kills them until none is listed. `signal` calls that off. */
-export async function terminate(list: () => number[], graceMs: number, signal?: AbortSignal): Promise<void> {
-  if (graceMs > 0) {
-    const pids = list();
-    signalAll(
-      [...neverContinued.values()].filter((pid) => pids.includes(pid)),
-      'SIGKILL',
-    );
-    signalAll(pids, 'SIGTERM');
-    signalAll(pids, 'SIGCONT');
-    for (const deadline = performance.now() + graceMs; performance.now() < deadline && list().length > 0; ) {
-      await delay(POLL_MS, signal);
-    }
-  }
+/** Kills the listed processes until none is listed. `signal` calls that off. */
+export async function killAll(list: () => number[], signal?: AbortSignal): Promise<void> {
   for (let round = 0; round < KILL_ROUNDS_MAX; round++) {
     const pids = list();
     if (pids.length === 0) return;

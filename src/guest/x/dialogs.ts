@@ -1,11 +1,28 @@
 import { Serial } from '../../protocol/async.js';
 import { SECOND_MS } from '../../protocol/limits.js';
 import { DIALOGS_MAX, type Dialog, type DialogNews } from '../../wire/dialogs.js';
+import { factsOf, mainThreadMs, uptimeMs } from '../processes/tree.js';
 import type { XConnection } from './connection.js';
-import { describe, managedWindows } from './windows.js';
+import { describe, managedWindows, pidOf } from './windows.js';
 
-/** A dialog that comes up within this long of a click or a shortcut is taken for its effect. */
+/** However hard its application works, a dialog that comes up later than this after some input is not its effect. */
 const REACTION_MS_MAX = 10 * SECOND_MS;
+
+/**
+ * `restMs`: how long an application may sleep before it opens the dialog that the input asks for. `textMs`: how long text
+ * may be typed ahead of that dialog, as a file name is right after its shortcut.
+ */
+const PATIENCE = { click: { restMs: SECOND_MS, textMs: 0 }, key: { restMs: 3 * SECOND_MS, textMs: 3 * SECOND_MS } };
+
+/** Input that may open a dialog. */
+interface Expectation {
+  cause: number;
+  kind: keyof typeof PATIENCE;
+  at: number;
+  until: number;
+  /** The application that had the focus, and how much it had worked by then. */
+  receiver: Promise<{ pid?: number; workedMs: number } | undefined>;
+}
 
 /** Notes each dialog as it comes up, and whether the Bot has just asked for one. */
 export class Dialogs {
@@ -16,7 +33,7 @@ export class Dialogs {
   #scanned: Promise<void> = Promise.resolve();
   #isScanDue = false;
   #count = 0;
-  #expected?: { cause: number; until: number; atLeastUntil: number };
+  #expected?: Expectation;
 
   constructor(x: XConnection) {
     this.#x = x;
@@ -39,14 +56,14 @@ export class Dialogs {
     return { count: this.#count, open: open.slice(-DIALOGS_MAX) };
   }
 
-  /** Text that is typed next ends the expectation, but not before `patienceMs`. */
-  expect(patienceMs: number): void {
-    const now = performance.now();
-    this.#expected = { cause: ++this.#count, until: now + REACTION_MS_MAX, atLeastUntil: now + patienceMs };
+  expect(kind: Expectation['kind']): void {
+    const at = performance.now();
+    const receiver = this.#receiver().catch(() => undefined);
+    this.#expected = { cause: ++this.#count, kind, at, until: at + REACTION_MS_MAX, receiver };
   }
 
   noteText(): void {
-    if (this.#expected) this.#expected.until = this.#expected.atLeastUntil;
+    if (this.#expected) this.#expected.until = this.#expected.at + PATIENCE[this.#expected.kind].textMs;
   }
 
   /** The Bot has named this window, and so knows of it. */
@@ -58,14 +75,31 @@ export class Dialogs {
 
   async #scan(): Promise<void> {
     this.#isScanDue = false;
-    const cause = this.#expected && performance.now() < this.#expected.until ? this.#expected.cause : undefined;
+    const now = performance.now();
+    const expected = this.#expected && now < this.#expected.until ? this.#expected : undefined;
     const windows = await managedWindows(this.#x);
     const entryOf = async (window: number) => {
       if (this.#windows.has(window)) return this.#windows.get(window);
       const title = await this.#titleIfDialog(window);
-      return title === undefined ? undefined : { title, since: ++this.#count, cause };
+      if (title === undefined) return undefined;
+      const isEffect = expected && (await this.#follows(expected, window, now - expected.at));
+      return { title, since: ++this.#count, cause: isEffect ? expected.cause : undefined };
     };
     this.#windows = new Map(await Promise.all(windows.map(async (window) => [window, await entryOf(window)] as const)));
+  }
+
+  async #receiver(): Expectation['receiver'] {
+    const focus = await this.#x.focus();
+    const pid = focus > 1 ? await pidOf(this.#x, focus) : undefined;
+    return { pid, workedMs: pid ? mainThreadMs(pid) : 0 };
+  }
+
+  /** Whether the dialog's application has been at work for most of the time since the input. */
+  async #follows({ kind, receiver }: Expectation, dialog: number, elapsedMs: number): Promise<boolean> {
+    const [before, pid = 0] = await Promise.all([receiver, pidOf(this.#x, dialog)]);
+    const isNew = uptimeMs() - (factsOf(pid)?.startedAtMs ?? 0) < elapsedMs;
+    const workedMs = pid === before?.pid ? mainThreadMs(pid) - before.workedMs : isNew ? mainThreadMs(pid) : 0;
+    return elapsedMs - workedMs < PATIENCE[kind].restMs;
   }
 
   async #titleIfDialog(window: number): Promise<string | undefined> {

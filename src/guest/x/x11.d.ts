@@ -147,6 +147,7 @@ declare module 'x11' {
     ): void;
     GetKeyboardMapping(first: number, count: number, callback: Callback<number[][]>): void;
     ChangeKeyboardMapping(first: number, keysymsPerKeycode: number, keysyms: number[]): void;
+    GetAtomName(atom: number, callback: Callback<string>): void;
     GetProperty(
       remove: number,
       window: number,

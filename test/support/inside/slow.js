@@ -1,9 +1,9 @@
-// An application that answers F1 with a dialog, slowly: `slow.cjs <how>`. The dialog is red once it is painted.
+// An application that answers F1 with a dialog, slowly: `slow.cjs <how> [ms]`. The dialog is red once it is painted.
 //   busy: it computes first.  blocked: it reads no events meanwhile.  unpainted: it shows the dialog, and paints it later.
 import x11 from 'x11';
 
-const [how] = process.argv.slice(2);
-const DELAY_MS = 900;
+const [how, delay = 900] = process.argv.slice(2);
+const DELAY_MS = Number(delay);
 
 x11.createClient({ shm: false }, async (error, { client: X, screen: [{ root }] }) => {
   if (error) throw error;

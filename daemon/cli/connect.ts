@@ -38,7 +38,7 @@ function isLoopback(url: string): boolean {
 }
 
 export async function withClient<T>(flags: ClientFlags, use: (client: Client) => Promise<T>): Promise<T> {
-  const { stateDir } = loadConfig(flags);
+  const stateDir = stateDirOf(flags);
   const local = localDaemon(stateDir) ?? (flags.stateDir ? undefined : localDaemon(SERVICE_STATE_DIRECTORY));
   const url = flags.url ?? (process.env.COMPUTERD_URL || local?.url);
   // The local admin token never leaves the machine.
@@ -57,8 +57,13 @@ export async function withClient<T>(flags: ClientFlags, use: (client: Client) =>
 /** The service's configuration, for a command that names none and finds no daemon of the caller's own. */
 export function withServiceDefault<Given extends Flags>(flags: Given): Given {
   if (flags.config || process.env.COMPUTERD_CONFIG || !existsSync(SERVICE_CONFIG)) return flags;
-  const { stateDir } = loadConfig(flags);
+  const stateDir = stateDirOf(flags);
   const isAnothers = flags.stateDir || process.env.COMPUTERD_STATE_DIR || localDaemon(stateDir);
   if (isAnothers && stateDir !== SERVICE_STATE_DIRECTORY) return flags;
   return { ...flags, config: SERVICE_CONFIG, stateDir: SERVICE_STATE_DIRECTORY };
+}
+
+/** A client needs no engine, so a fault in Docker's own settings must not stop it. */
+function stateDirOf(flags: Flags): string {
+  return loadConfig(flags, { ...process.env, DOCKER_CONTEXT: 'default' }).stateDir;
 }

@@ -3,6 +3,7 @@ import { dirname, join, resolve } from 'node:path';
 import type { z } from 'zod';
 import { ComputerError } from '../../src/protocol/errors.js';
 import { check } from '../../src/protocol/validation.js';
+import { contextEngine } from '../../src/providers/docker/client-config.js';
 import { ENGINE_HOST, type EngineAddress } from '../../src/providers/docker/endpoint.js';
 import { readConfigFile } from './file.js';
 import { configSchema } from './schema.js';
@@ -71,8 +72,19 @@ function expandHome(path: string): string {
   return path.replace(/^~(?=\/|$)/, () => homedir());
 }
 
-function engineFromEnvironment({ DOCKER_HOST, DOCKER_CERT_PATH, DOCKER_TLS_VERIFY }: NodeJS.ProcessEnv): EngineAddress {
-  if (!DOCKER_HOST) return {};
+function engineFromEnvironment(env: NodeJS.ProcessEnv): EngineAddress {
+  const { DOCKER_HOST, DOCKER_CERT_PATH, DOCKER_TLS_VERIFY } = env;
+  if (!DOCKER_HOST) {
+    const engine = contextEngine(env);
+    if (!engine || ENGINE_HOST.test(engine.host)) return engine ?? {};
+    throw new ComputerError(
+      'invalid-request',
+      `Docker's current context has the address ${engine.host}, which computerd cannot use.`,
+      {
+        hint: "Set the provider's `host`.",
+      },
+    );
+  }
   const host = DOCKER_HOST.includes('://') ? DOCKER_HOST : `tcp://${DOCKER_HOST}`;
   if (!ENGINE_HOST.test(host)) {
     throw new ComputerError('invalid-request', 'DOCKER_HOST: write unix:///PATH, tcp://HOST:PORT or ssh://USER@HOST');

@@ -49,7 +49,10 @@ export async function install(progress: Progress): Promise<{ url: string; warnin
   await run(progress, 'chgrp', NAME, SERVICE_CONFIG);
   await run(progress, 'chmod', '640', SERVICE_CONFIG);
   // The service sees none of this shell's variables.
-  const config = loadConfig({ config: SERVICE_CONFIG, stateDir: SERVICE_STATE_DIRECTORY }, {});
+  const config = loadConfig(
+    { config: SERVICE_CONFIG, stateDir: SERVICE_STATE_DIRECTORY },
+    { DOCKER_CONTEXT: 'default' },
+  );
   const { engines } = await setup(config, progress);
   const groupIds = engines.flatMap(({ host }) => grantAccess(host, progress));
   await ownDirectories(config, progress);

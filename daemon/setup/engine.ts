@@ -40,7 +40,9 @@ export async function ensureEngine(
   } catch (error) {
     if (!(error instanceof ComputerError) || error.reason !== 'engine_unreachable') throw error;
     if (address.host && address.host !== PRIVATE_ENGINE_HOST) {
-      throw error.with({ hint: "Start that engine, or correct DOCKER_HOST or the provider's `host`." });
+      throw error.with({
+        hint: "Start that engine, or correct DOCKER_HOST, Docker's current context or the provider's `host`.",
+      });
     }
   }
 

@@ -39,6 +39,8 @@ export function confinement(): string[] {
   return [
     process.allowedNodeEnvironmentFlags.has('--permission') ? '--permission' : '--experimental-permission',
     ...[...readable].map((path) => `--allow-fs-read=${path}`),
+    // From Node 25 on, even the socket that it inherits counts as the network.
+    ...(process.allowedNodeEnvironmentFlags.has('--allow-net') ? ['--allow-net'] : []),
     `--max-old-space-size=${HEAP_MIB_MAX}`,
     '--no-warnings',
   ];

@@ -1,11 +1,15 @@
 // The real engine, behind a proxy that makes it answer as another would.
+import { execFileSync } from 'node:child_process';
+import { writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
 import { expect } from 'vitest';
 import { Engine } from '../../dist/src/providers/docker/engine.js';
 import { Images } from '../../dist/src/providers/docker/images.js';
 import { sh } from '../support/computer.js';
 import { engineHost, minimalImage } from '../support/engine.js';
 import { failure, test } from '../support/fixtures.js';
-import { editedEngine } from '../support/proxies.js';
+import { runCli } from '../support/host.js';
+import { editedEngine, listen } from '../support/proxies.js';
 import { scratchDirectory } from '../support/scratch.js';
 
 const edited = (edits) => editedEngine(engineHost, `${scratchDirectory()}/engine.sock`, edits);
@@ -56,4 +60,38 @@ test('a build fails on an engine that no longer sends the deprecated fields', as
     {},
   );
   expect((await failure(building)).message).toContain('non-zero code: 7');
+});
+
+test.for([
+  ['Podman', { Components: [{ Name: 'Podman Engine', Version: '5.4.2' }] }, 'Install Docker Engine'],
+  [
+    'the Docker snap',
+    { DockerRootDir: '/var/snap/docker/common/var-lib-docker', SecurityOptions: ['name=apparmor', 'name=seccomp'] },
+    'snap remove docker',
+  ],
+])('%s is refused by name, with the mend', async ([name, fields, mend], { startHost }) => {
+  const DOCKER_HOST = await edited({ onJson: (answer) => ({ ...answer, ...fields }) });
+  const words = expect.stringMatching(new RegExp(`is ${name}.*${mend}`, 's'));
+  expect(await runCli(['setup'], { env: { DOCKER_HOST } })).toMatchObject({ code: 1, stderr: words });
+  const host = await startHost({ providers: [{ id: 'edited', host: DOCKER_HOST }] });
+  expect(await failure(host.open())).toMatchObject({ reason: 'engine_unsupported', retryable: false });
+  expect(await host.cli(['doctor'])).toMatchObject({ code: 1, stdout: words });
+});
+
+test("`setup` finds the engine of Docker's context, and pulls with Docker's login", async () => {
+  const logins = [];
+  const registry = createServer(({ headers: { authorization } }, response) => {
+    if (authorization) logins.push(authorization);
+    response.writeHead(authorization ? 404 : 401, { 'www-authenticate': 'Basic realm="test"' }).end('{}');
+  });
+  await listen(registry, 0, '127.0.0.1');
+  const [address, DOCKER_CONFIG, host] = [`127.0.0.1:${registry.address().port}`, scratchDirectory(), await edited({})];
+  const env = { DOCKER_CONFIG, DOCKER_HOST: '' };
+  writeFileSync(`${DOCKER_CONFIG}/config.json`, JSON.stringify({ auths: { [address]: { auth: btoa('name:word') } } }));
+  for (const words of [`create edited --docker host=${host}`, 'use edited'])
+    execFileSync('docker', ['context', ...words.split(' ')], { env: { ...process.env, ...env }, stdio: 'ignore' });
+  writeFileSync(`${DOCKER_CONFIG}/own.json`, JSON.stringify({ computer: { image: `${address}/private:1` } }));
+  const { stdout, stderr } = await runCli(['setup', '--config', `${DOCKER_CONFIG}/own.json`], { env });
+  expect(stdout + stderr).toContain(` at ${host}.`);
+  expect(logins).toContain(`Basic ${btoa('name:word')}`);
 });

@@ -9,7 +9,7 @@ import { firewallImage, minimalImage } from '../support/engine.js';
 import { test } from '../support/fixtures.js';
 import { editedEngine } from '../support/proxies.js';
 import { scratchDirectory } from '../support/scratch.js';
-import { NAME_SERVER, SecondEngine } from '../support/second-engine.js';
+import { MTU, NAME_SERVER, SecondEngine } from '../support/second-engine.js';
 
 /** The first is from a range for documentation, and stands for the internet. */
 const HOSTS = ['203.0.113.2', '10.77.0.2', '10.77.0.3', '172.30.0.2', '192.168.77.2', '100.64.0.2'];
@@ -169,4 +169,10 @@ test('after a restart of the engine the rules are back before any Computer', asy
   await wire();
   expect(await reachedBy(bot)).toEqual([HOSTS[0]]);
   await bot.computer.destroy();
+});
+
+test("Computers get the engine's MTU, also where their network was made without it", async ({ startHost }) => {
+  await engine.docker.createNetwork({ Name: 'older', Options: { 'com.docker.network.bridge.enable_icc': 'false' } });
+  const bot = await (await startHost({ ...config, network: { name: 'older' } })).open();
+  expect(await sh(bot, 'cat /sys/class/net/eth0/mtu')).toBe(`${MTU}`);
 });

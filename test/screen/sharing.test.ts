@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { Looks } from '../../src/computers/looks.js';
 import { Operation } from '../../src/fence/operation.js';
 import { captureOptions } from '../../src/protocol/methods/screen.js';
 import { screenOf } from '../../src/screen/screen.js';
@@ -18,7 +19,12 @@ function screenShowing(greys) {
 test('an unchanged frame is not encoded again, even if it was drawn again', async () => {
   const screen = screenShowing([1, 1, 2]);
   const capture = async () =>
-    (await screen.capture({ operation: new Operation(), desktop: { seen: {} } }, captureOptions.parse({}))).bytes;
+    (
+      await screen.capture(
+        { operation: new Operation(), desktop: { seen: {}, looks: new Looks() } },
+        captureOptions.parse({}),
+      )
+    ).bytes;
   const first = await capture();
   expect(await capture()).toBe(first);
   expect(await capture()).not.toEqual(first);

@@ -88,7 +88,7 @@ export async function engineBehindTls(realHost, { cert, key }) {
 
 /**
  * The real engine, with changes. `onCreate` edits a container's configuration, or throws the engine's refusal. `onJson`
- * edits the answer of `/info`, and each line of a build's.
+ * edits the answers of `/version` and `/info`, and each line of a build's.
  */
 export async function editedEngine(realHost, path, { onCreate, onJson }) {
   const socketPath = realHost.slice('unix://'.length);
@@ -103,12 +103,16 @@ export async function editedEngine(realHost, path, { onCreate, onJson }) {
       }
       body = JSON.stringify(config);
     }
-    const headers = { host: 'engine', 'content-type': incoming.headers['content-type'] ?? 'application/json' };
+    const headers = {
+      host: 'engine',
+      'content-type': incoming.headers['content-type'] ?? 'application/json',
+      'x-registry-auth': incoming.headers['x-registry-auth'] ?? '',
+    };
     const forwarded = request({ socketPath, path: incoming.url, method: incoming.method, headers }, async (answer) => {
       response
         .writeHead(answer.statusCode, { 'content-type': answer.headers['content-type'] ?? 'text/plain' })
         .flushHeaders();
-      if (!onJson || !/\/(info|build)\b/.test(incoming.url)) return answer.on('error', () => {}).pipe(response);
+      if (!onJson || !/\/(version|info|build)\b/.test(incoming.url)) return answer.on('error', () => {}).pipe(response);
       for await (const line of createInterface(answer)) response.write(`${JSON.stringify(onJson(JSON.parse(line)))}\n`);
       response.end();
     });

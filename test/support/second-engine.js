@@ -11,6 +11,9 @@ import { docker } from './engine.js';
 /** A private address, which only a test's own namespace can answer at. */
 export const NAME_SERVER = '10.77.0.2';
 
+/** As on a cloud's network, below Ethernet's. */
+export const MTU = 1400;
+
 export class SecondEngine {
   #directory = mkdtempSync(join(tmpdir(), 'engine-'));
   #home = { run: join(this.#directory, 'run'), data: this.#directory };
@@ -22,7 +25,7 @@ export class SecondEngine {
 
   /** Each start is in a new namespace, as after a reboot. */
   async start() {
-    await startEngine(this.#home, ['unshare', '--net', 'dockerd', `--dns=${NAME_SERVER}`]);
+    await startEngine(this.#home, ['unshare', '--net', 'dockerd', `--dns=${NAME_SERVER}`, `--mtu=${MTU}`]);
     this.docker = (await new Engine({ host: this.host }).connect()).docker;
   }
 

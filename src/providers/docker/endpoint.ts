@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import type Docker from 'dockerode';
+import { SshAgent } from './ssh-agent.js';
 
 /** Where `computerd setup` runs an engine of its own, on a machine where nothing else starts one. */
 export const PRIVATE_ENGINE_HOST = 'unix:///run/computerd-engine/docker.sock';
@@ -28,7 +29,10 @@ export function hostsToTry({ host }: EngineAddress): string[] {
 }
 
 /** Every key is set, since dockerode fills those that are absent from `DOCKER_HOST`, which may be another engine. */
-export function connectionOptions(host: string, certPath: string | undefined): Docker.DockerOptions {
+export function connectionOptions(
+  host: string,
+  certPath: string | undefined,
+): Docker.DockerOptions & { agent?: SshAgent } {
   const none = {
     host: undefined,
     port: undefined,
@@ -39,10 +43,7 @@ export function connectionOptions(host: string, certPath: string | undefined): D
   };
   if (host.startsWith('unix://')) return { ...none, protocol: 'http', socketPath: host.slice('unix://'.length) };
   const url = new URL(host);
-  if (url.protocol === 'ssh:') {
-    const sshOptions = { agent: process.env.SSH_AUTH_SOCK };
-    return { ...none, protocol: 'ssh', host: url.hostname, port: url.port || 22, username: url.username, sshOptions };
-  }
+  if (url.protocol === 'ssh:') return { ...none, protocol: 'http', host: 'engine', port: 80, agent: new SshAgent(url) };
   if (!certPath) return { ...none, protocol: 'http', host: url.hostname, port: url.port || 2375 };
   const [ca, cert, key] = ['ca', 'cert', 'key'].map((name) => readFileSync(join(certPath, `${name}.pem`)));
   return { ...none, protocol: 'https', host: url.hostname, port: url.port || 2376, ca, cert, key };

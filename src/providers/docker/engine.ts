@@ -9,6 +9,7 @@ const API_OLDEST = 41;
 const API_PREFERRED = 44;
 
 const GREETING_MS_MAX = 3 * SECOND_MS;
+const SSH_GREETING_MS_MAX = 15 * SECOND_MS;
 const REQUEST_MS_MAX = 2 * MINUTE_MS;
 
 export interface Connection {
@@ -86,7 +87,17 @@ export class Engine {
 
 async function greet(host: string, certPath: string | undefined): Promise<Connection> {
   const options = connectionOptions(host, certPath);
-  const { ApiVersion, MinAPIVersion, Version } = await new Docker({ ...options, timeout: GREETING_MS_MAX }).version();
+  const { agent } = options;
+  const greeter = new Docker({ ...options, timeout: agent ? SSH_GREETING_MS_MAX : GREETING_MS_MAX });
+  const { ApiVersion, MinAPIVersion, Version, Components } = await greeter.version().catch(async (cause: unknown) => {
+    const complaint = agent && (await within(GREETING_MS_MAX, agent.complaint, () => ''));
+    throw complaint ? sshFailure(host, complaint) : cause;
+  });
+  if (Components?.some(({ Name }) => Name.startsWith('Podman')))
+    throw unsupported(
+      `The engine at ${host} is Podman, which computerd does not run on.`,
+      'Install Docker Engine beside it',
+    );
   const minor = (version = '1.0') => Number(version.split('.')[1]);
   if (!(minor(ApiVersion) >= API_OLDEST)) {
     throw new ComputerError('provider-unavailable', `The engine at ${host} is too old: its API is ${ApiVersion}.`, {
@@ -94,7 +105,28 @@ async function greet(host: string, certPath: string | undefined): Promise<Connec
     });
   }
   const agreed = Math.max(minor(MinAPIVersion), Math.min(minor(ApiVersion), API_PREFERRED));
-  return { docker: new Docker({ ...options, version: `v1.${agreed}` }), host, version: Version };
+  const docker = new Docker({ ...options, version: `v1.${agreed}` });
+  const { DockerRootDir, SecurityOptions } = await within(REQUEST_MS_MAX, docker.info(), () =>
+    Promise.reject(new Error('no answer')),
+  );
+  if (String(DockerRootDir).startsWith('/var/snap/') && String(SecurityOptions).includes('apparmor'))
+    throw unsupported(
+      `The engine at ${host} is the Docker snap, under which AppArmor lets no container start with no-new-privileges.`,
+      'Run `sudo snap remove docker`, which deletes its containers and images, and `sudo apt-get install docker.io`. Or install another engine',
+    );
+  return { docker, host, version: Version };
+}
+
+function unsupported(message: string, mend: string): ComputerError {
+  const hint = `${mend}, and name its socket in DOCKER_HOST or the provider's \`host\`.`;
+  return new ComputerError('provider-unavailable', message, { reason: 'engine_unsupported', retryable: false, hint });
+}
+
+function sshFailure(host: string, complaint: string): ComputerError {
+  return new ComputerError('provider-unavailable', `No Docker engine answers at ${host}: ${complaint}`, {
+    reason: 'ssh_failed',
+    hint: "As the daemon's user, make `ssh HOST docker version` work without a question. That needs the host's key in `known_hosts`, and a key file or an agent.",
+  });
 }
 
 function unreachable(host: string | undefined, cause: unknown): ComputerError {

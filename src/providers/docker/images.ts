@@ -5,6 +5,7 @@ import * as z from 'zod';
 import { ComputerError } from '../../protocol/errors.js';
 import { MINUTE_MS } from '../../protocol/limits.js';
 import { type ArchiveEntry, archive } from './archive.js';
+import { loginFor } from './client-config.js';
 import { type Engine, ignoringStatus } from './engine.js';
 import { hasBridge } from './network.js';
 
@@ -42,7 +43,9 @@ export class Images {
   }
 
   pull(image: string): Promise<void> {
-    return this.#follow(`pulling ${image}`, (docker) => docker.pull(image));
+    return this.#follow(`pulling ${image}`, async (docker) =>
+      docker.pull(image, { authconfig: await loginFor(image) }),
+    );
   }
 
   importRootFilesystem(image: string, tarPath: string): Promise<void> {

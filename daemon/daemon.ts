@@ -2,11 +2,9 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Sleeper } from '../src/computers/idle.js';
 import { reconcile } from '../src/computers/reconciler.js';
-import { EffectJournal } from '../src/fence/effect-journal.js';
-import { Effects } from '../src/fence/effects.js';
 import { within } from '../src/protocol/async.js';
 import { ComputerError } from '../src/protocol/errors.js';
-import { MINUTE_MS } from '../src/protocol/limits.js';
+import { MINUTE_MS, SECOND_MS } from '../src/protocol/limits.js';
 import { State } from '../src/state/state.js';
 import { claimStore } from '../src/stores/format.js';
 import { SecretKey } from '../src/stores/secret-key.js';
@@ -24,6 +22,9 @@ import { openStore } from './store.js';
 
 /** The last sync gets this long. What it has not stored by then stays on the volumes for the next daemon. */
 const LAST_SYNC_MS_MAX = MINUTE_MS;
+
+/** If the store is not told of the stop in this time, other daemons wait for the silence instead. */
+const FAREWELL_MS_MAX = 5 * SECOND_MS;
 
 export interface Daemon {
   url: string;
@@ -57,11 +58,13 @@ export async function startDaemon(config: Config): Promise<Daemon> {
     providers,
     log,
   });
-  const { computers, tokens, health, collector } = services;
-  const effects = new Effects(new EffectJournal(state, key));
+  const { computers, tokens, health, collector, effects, ownership } = services;
 
-  const server = await startServer({ ...services, config, dispatcher: new Dispatcher(services, effects, log) });
+  const server = await startServer({ ...services, config, dispatcher: new Dispatcher(services, log) });
   services.links.baseUrl = (config.publicUrl ?? server.url).replace(/\/+$/, '');
+  ownership.heartbeat.address = services.links.baseUrl;
+  if (ownership.hasOwnedAny)
+    await ownership.heartbeat.ensure().catch((err: unknown) => log.warn({ err }, 'no heartbeat'));
   // A certificate seldom names the address that is listened on.
   writeFileSync(join(config.stateDir, STATE_FILES.url), `${(config.tls && config.publicUrl) || server.url}\n`);
   const running = new AbortController();
@@ -70,6 +73,7 @@ export async function startDaemon(config: Config): Promise<Daemon> {
   services.forks.recover().catch((err: unknown) => log.warn({ err }, 'half-started forks not discarded'));
   log.info({ url: server.url, stateDir: config.stateDir, version: VERSION }, 'serving');
   void new Sleeper(config.idle, services.hooks, log).run(computers, running.signal);
+  const watchingDisks = services.diskWatch.run(computers, running.signal);
   void logWarnings(health, log, running.signal);
 
   return {
@@ -88,6 +92,7 @@ export async function startDaemon(config: Config): Promise<Daemon> {
       await server.close();
       await effects.close(new ComputerError('aborted', 'The daemon was stopped.'));
       await within(LAST_SYNC_MS_MAX, computers.detach(), () => log.warn('the last sync ran out of time'));
+      await within(FAREWELL_MS_MAX, Promise.allSettled([ownership.heartbeat.stop(), watchingDisks]), () => {});
       state.close();
       unlock();
       log.info('stopped');

@@ -4,7 +4,7 @@ import { authorise, authoriseLease, type Named, requireScope } from '../src/acce
 import type { Principal } from '../src/access/tokens.js';
 import { asViewer, authoriseViewerLease } from '../src/access/viewer-rules.js';
 import { knownRevision } from '../src/computers/computer.js';
-import type { Attempt, Effects } from '../src/fence/effects.js';
+import type { Attempt } from '../src/fence/effects.js';
 import type { ItemSink, Operation } from '../src/fence/operation.js';
 import { onAbort } from '../src/protocol/async.js';
 import { ComputerError, invalidField } from '../src/protocol/errors.js';
@@ -46,12 +46,10 @@ interface Common extends Named {
 /** The one path of every call: it is limited, parsed, authorised, checked against the effect journal, and run. */
 export class Dispatcher {
   readonly #services: Services;
-  readonly #effects: Effects;
   readonly #log: Logger;
 
-  constructor(services: Services, effects: Effects, log: Logger) {
+  constructor(services: Services, log: Logger) {
     this.#services = services;
-    this.#effects = effects;
     this.#log = log;
   }
 
@@ -83,14 +81,19 @@ export class Dispatcher {
 
   /** The limits come before parsing, so that a refusal is cheap. Calls that are forbidden are audited too. */
   async #admitted(name: MethodName, request: Request): Promise<unknown> {
-    const { limits, audit } = this.#services;
-    const { endless = false, audited, params: schema }: Method = methods[name];
-    const release = limits.admitCall(request.principal, userIdIn(request.params), { isStream: endless });
+    const { limits, traffic, audit, purges } = this.#services;
+    const { endless = false, audited, mutates, params: schema }: Method = methods[name];
+    const userId = userIdIn(request.params);
+    traffic.requireAnswersRead(request.principal, userId);
+    const release = limits.admitCall(request.principal, userId, { isStream: endless });
     let record: ReturnType<AuditLog['begin']> | undefined;
     try {
       const params = parseRequest(schema, asViewer(request.principal, name, request.params ?? {})) as Common;
+      const purge = purges.waitFor(params.userId, request.operation.signal);
+      if (purge) await purge.then(() => request.principal.ended.throwIfAborted());
       record = audited ? audit.begin(name, request.principal, params) : undefined;
       const result = await this.#serve(name, params, request);
+      if (!mutates) traffic.requireAnswersRead(request.principal, userId);
       record?.('ok', result);
       return result;
     } catch (error) {
@@ -107,13 +110,19 @@ export class Dispatcher {
     const job = await this.#authorised(name, params, request);
     const perform = (attempt: Attempt, sink = job.sink) => {
       const stop = onAbort(principal.ended, () => attempt.operation.abort(principal.ended.reason));
-      return run(this.#services, { ...job, sink }, attempt).finally(stop);
+      const untrack = job.computer && this.#services.purges.track(job.computer.record.userId, attempt.operation);
+      return run(this.#services, { ...job, sink }, attempt).finally(() => {
+        stop();
+        untrack?.();
+      });
     };
     const { effectId, effectAgeMs: ageMs, streamWindow: _, ...parameters } = params;
     if (!method.mutates || effectId === undefined) return perform({ operation, begin() {} });
 
     const { snapshotId: __, ...found } = job.computer?.record.backend ? knownRevision(job.computer, params.botId) : {};
     const effect = {
+      userId: params.userId,
+      isBot: principal.botId !== undefined && !principal.viewer,
       identity: [params.userId, params.botId, effectId],
       parameters: [name, parameters],
       ageMs,
@@ -121,7 +130,7 @@ export class Dispatcher {
       found: method.dependsOn ? found : {},
       keep: (result: unknown) => (method.secretResult ? undefined : replayOf(name).keep(result)),
     };
-    const { result, replayed } = await this.#effects.run(effect, operation.signal, (attempt) =>
+    const { result, replayed } = await this.#services.effects.run(effect, operation.signal, (attempt) =>
       perform(attempt, outlasting(job.sink, operation.signal)),
     );
     const { userId, botId, forkId, leaseId } = params;
@@ -131,7 +140,7 @@ export class Dispatcher {
   }
 
   async #authorised(name: MethodName, params: Common, { principal, sink, upload, connection }: Request): Promise<Job> {
-    const { scope, alsoNeeds, needs, primaryOnly, dependsOn = [] }: Method = methods[name];
+    const { scope, alsoNeeds, needs, primaryOnly, anyDaemon, dependsOn = [] }: Method = methods[name];
     authorise(principal, scope, params);
     const further = alsoNeeds?.(params);
     if (further) requireScope(principal, further);
@@ -147,8 +156,9 @@ export class Dispatcher {
 
     const { userId, botId, forkId, expect, leaseId, effectAgeMs, git } = params;
     const firstSentAt = effectAgeMs ? performance.now() - effectAgeMs : undefined;
-    const computer =
-      needs === 'daemon' || userId === undefined ? undefined : await this.#services.computers.of(userId, forkId);
+    const isForUser = needs !== 'daemon' && userId !== undefined;
+    if (isForUser && !anyDaemon) await this.#services.ownership.of(userId).requireFree();
+    const computer = isForUser ? await this.#services.computers.of(userId, forkId) : undefined;
     const lease = computer?.leases.find(leaseId);
     if (principal.viewer) authoriseViewerLease(principal, scope, leaseId, lease);
     else authoriseLease(principal, scope, params, lease);
@@ -157,7 +167,7 @@ export class Dispatcher {
   }
 }
 
-function userIdIn(params: unknown): string | undefined {
+export function userIdIn(params: unknown): string | undefined {
   const { userId } = (params ?? {}) as { userId?: unknown };
   return typeof userId === 'string' ? userId.trim().slice(0, ID_CHARACTERS_MAX) : undefined;
 }

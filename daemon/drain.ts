@@ -49,7 +49,7 @@ export class Drain {
   }
 
   async begin(wish: Parsed<'daemon.drain'>, cancelled: AbortSignal): Promise<Result<'daemon.drain'>> {
-    const { computers, collector, health, runningMax } = this.#parts;
+    const { computers, records, collector, health, runningMax } = this.#parts;
     if (!this.#running) {
       this.#running = new AbortController();
       this.#collectorStopped = collector.suspend(this.#running.signal);
@@ -60,11 +60,11 @@ export class Drain {
 
     const result: Result<'daemon.drain'> = { hibernated: 0, failures: [] };
     // Those that run go first, since they hold the places that the others need for a checkpoint.
-    const all = computers
-      .assigned()
-      .sort((a, b) => Number(b.lifecycle.hasContainer) - Number(a.lifecycle.hasContainer));
-    await inParallel(all, Math.min(WIDTH, runningMax), async (computer) => {
+    const awake = computers.loaded().flatMap(({ record, lifecycle }) => (lifecycle.hasContainer ? record.id : []));
+    await inParallel(new Set([...awake, ...records.assignedIds()]), Math.min(WIDTH, runningMax), async (computerId) => {
       signal.throwIfAborted();
+      const computer = computers.byId(computerId);
+      if (!computer) return;
       const [{ userId, forkId }, wasAwake] = [computer.record, computer.lifecycle.hasContainer];
       try {
         await this.#empty(computer, wish, signal);

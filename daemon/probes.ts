@@ -16,7 +16,7 @@ const PROBE_MS = MINUTE_MS;
 
 const DISPLACED: Warning = {
   name: 'displaced',
-  message: 'Another daemon on this store has taken over a User of this one.',
+  message: 'Another daemon on this store now has a User of this one.',
   hint: 'The log names the Computer. Send each User to one daemon; `computer.assign` takes a User back.',
   blocking: false,
 };

@@ -39,12 +39,13 @@ export async function run(services: Services, job: Job, { operation, pins, begin
       job.sink.send(item);
     },
   };
+  const room = services.traffic.roomOf(principal, computer?.record.userId, operation.signal);
   const work = async (prepared: object) => {
     operation.step = 'working';
     if (computer?.record.forkId) services.forks.noteWork(computer, method, principal, terms.botId);
     operation.allow(method.endless ? Infinity : (method.deadlineMs?.(params) ?? CALL_MS_DEFAULT));
     return (handlers[name] as Handler)(
-      { ...services, ...prepared, principal, computer, operation, sink, upload, connection },
+      { ...services, ...prepared, principal, computer, operation, sink, makeRoom: room.make, upload, connection },
       params,
     );
   };
@@ -82,6 +83,7 @@ export async function run(services: Services, job: Job, { operation, pins, begin
     }
   } finally {
     release?.();
+    room.release();
     endUse?.();
     operation.allow(Infinity);
   }

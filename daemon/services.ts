@@ -1,14 +1,19 @@
+import { join } from 'node:path';
 import type { Logger } from 'pino';
 import { AuditLog } from '../src/access/audit-log.js';
 import { Limits } from '../src/access/limits.js';
 import { Tokens } from '../src/access/tokens.js';
+import { Traffic } from '../src/access/traffic.js';
 import { ViewerLinks } from '../src/access/viewer-links.js';
 import { Browsers } from '../src/browser/browsers.js';
 import { Computers } from '../src/computers/computers.js';
+import { DiskWatch } from '../src/computers/disk-watch.js';
 import { computerIdOf } from '../src/computers/ids.js';
 import { outdatedOf } from '../src/computers/outdated.js';
 import { type ComputerRecord, Records } from '../src/computers/records.js';
 import { EventLog } from '../src/events/event-log.js';
+import { EffectJournal } from '../src/fence/effect-journal.js';
+import { Effects } from '../src/fence/effects.js';
 import { Health } from '../src/health/health.js';
 import { Metrics } from '../src/health/metrics.js';
 import { BackgroundProcesses } from '../src/processes/background.js';
@@ -24,6 +29,7 @@ import { Rebuilds } from '../src/runs/rebuilds.js';
 import { Signer } from '../src/runs/receipts/signatures.js';
 import { Runs } from '../src/runs/runs.js';
 import type { State } from '../src/state/state.js';
+import { Heartbeat } from '../src/stores/heartbeat.js';
 import type { ObjectStore } from '../src/stores/object-store.js';
 import { Ownership } from '../src/stores/ownership.js';
 import type { SecretKey } from '../src/stores/secret-key.js';
@@ -38,6 +44,8 @@ import type { Services } from './handlers/types.js';
 import { createHooks } from './hooks.js';
 import { addProbes } from './probes.js';
 import { imageOn } from './providers.js';
+import { Purges } from './purges.js';
+import { STATE_FILES } from './state-directory.js';
 
 /** A series that is missing is harder to alert on than one that is zero. */
 const NO_COMPUTERS = Object.fromEntries(computerState.options.map((state) => [state, 0]));
@@ -77,7 +85,7 @@ export function createServices({
     guestDigest,
   };
   const [health, metrics] = [new Health(), new Metrics()];
-  const ownership = new Ownership(store, state, ownerId);
+  const ownership = new Ownership(store, state, ownerId, new Heartbeat(store, ownerId, config.ownerSilenceMs));
 
   const events = new EventLog(state);
   const { quotaBytes, historyDays, versionsMax, collectIntervalMs } = config.workspace;
@@ -123,8 +131,8 @@ export function createServices({
   });
 
   ownership.onDisplaced = (userId) => {
-    log.warn({ computerId: computerIdOf(userId) }, 'another daemon has taken this User over');
-    for (const { lifecycle, record } of computers.assigned(userId))
+    log.warn({ computerId: computerIdOf(userId) }, 'another daemon now has this User');
+    for (const { lifecycle, record } of computers.ofUser(userId))
       lifecycle.evict().catch((err: unknown) => log.warn({ err, computerId: record.id }, 'stop failed'));
   };
 
@@ -161,8 +169,14 @@ export function createServices({
     tokens,
     links,
     limits: new Limits(config.limits),
+    traffic: new Traffic(config.limits),
     audit: new AuditLog(state, log),
     drain: new Drain({ computers, records, checkpoints, collector, health, runningMax: settings.runningMax }),
+    diskWatch: new DiskWatch(context),
+    purges: new Purges(),
+    effects: new Effects(new EffectJournal(state, key, join(config.stateDir, STATE_FILES.results))),
+    ownership,
+    state,
     status,
   };
 }

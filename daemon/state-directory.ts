@@ -11,6 +11,7 @@ export const STATE_FILES = {
   ownerId: 'owner-id',
   url: 'url',
   database: 'state.db',
+  results: 'results',
 };
 
 /** Where the service keeps its configuration and its state. */

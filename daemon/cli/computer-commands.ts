@@ -8,6 +8,7 @@ import type { Item } from '../../src/client/index.js';
 import { invalidField } from '../../src/protocol/errors.js';
 import type { GitAccess } from '../../src/protocol/git.js';
 import { MiB, PAYLOAD_BYTES_MAX, SECOND_MS } from '../../src/protocol/limits.js';
+import { allComputers } from '../../src/protocol/pages.js';
 import {
   between,
   type ComputerFlags,
@@ -29,7 +30,7 @@ export function addComputerCommands(program: Command): void {
   clientCommand(program, 'ls')
     .description('list the Computers, waking none')
     .action(async (flags: ClientFlags) => {
-      const result = await withClient(flags, (client) => client.computer.list());
+      const result = { computers: await withClient(flags, (client) => allComputers(client.computer.list)) };
       const rows = result.computers.map(({ userId, forkId, state, assignment, backendGeneration, tenants }) => [
         nameOf({ userId, forkId }),
         state,
@@ -92,7 +93,7 @@ export function addComputerCommands(program: Command): void {
   userCommand(program, 'destroy')
     .description("store a User's durable files, then remove the container and its volumes")
     .option('--force', 'go on even if some files could not be stored')
-    .option('--purge', 'delete the stored files, checkpoints and forks too')
+    .option('--purge', 'delete the User: stored files, checkpoints, forks, recipe, tokens and events')
     .action(async (userId: string, flags: ClientFlags & { force?: boolean; purge?: boolean }) => {
       const { force, purge } = flags;
       const result = await withClient(flags, (client) => client.computer.destroy({ userId, force, purge }));

@@ -3,6 +3,7 @@ import { resolve } from 'node:path';
 import { type Client, ComputerError, type TenantHandle } from '../../src/client/index.js';
 import { within } from '../../src/protocol/async.js';
 import { SECOND_MS } from '../../src/protocol/limits.js';
+import { allComputers } from '../../src/protocol/pages.js';
 import { DEMO_PAGE, DEMO_SERVER } from './demo-page.js';
 
 export const DEMO_USER = 'computerd-demo';
@@ -21,7 +22,7 @@ interface DemoOptions {
 
 /** A tour that checks each thing that it shows. It purges only its own User. */
 export async function playDemo(client: Client, { out, keepServing, say }: DemoOptions): Promise<object> {
-  const { computers } = await client.computer.list();
+  const computers = await allComputers(client.computer.list);
   if (computers.some(({ userId }) => userId === DEMO_USER))
     await client.computer.destroy({ userId: DEMO_USER, purge: true });
 

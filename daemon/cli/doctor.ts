@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import { summarise } from '../../src/health/doctor.js';
 import { codeOf, messageOf } from '../../src/protocol/errors.js';
 import { type Check, checked } from '../../src/protocol/methods/doctor.js';
+import { allComputers } from '../../src/protocol/pages.js';
 import { loadConfig } from '../config/config.js';
 import { type ClientFlags, clientCommand, withClient, withServiceDefault } from './connect.js';
 import { nameOf, printable, report, table } from './output.js';
@@ -20,7 +21,7 @@ export function addDoctorCommand(program: Command): void {
       const examine = () =>
         withClient(flags, async (client) => {
           const { warnings } = await client.daemon.status();
-          const { computers } = await client.computer.list();
+          const computers = await allComputers(client.computer.list);
           const named = only
             ? [{ userId: only, forkId: undefined }]
             : computers.filter(({ state }) => ['running', 'lost'].includes(state));

@@ -32,6 +32,8 @@ export const hostingKeys = {
       callsPerSecond: limit(2000),
       connectionsPerUser: limit(128),
       connections: limit(4096),
+      inFlightMiBPerUser: limit(64),
+      inFlightMiB: limit(256),
       diskReserveMiB: z.int().min(0).max(1_073_741_824).default(2048),
     })
     .prefault({}),

@@ -48,7 +48,7 @@ export const configSchema = z
             cpus: resources.shape.cpus.default(2),
             pids: resources.shape.pids.default(4096),
             shmMiB: resources.shape.shmMiB.default(1024),
-            diskMiB: resources.shape.diskMiB.default(131_072),
+            diskMiB: resources.shape.diskMiB.optional(),
           })
           .prefault({}),
       })

@@ -25,7 +25,13 @@ const diskStore = z.strictObject({ type: z.literal('disk').default('disk'), path
 
 const s3Store = z.strictObject({
   type: z.literal('s3'),
-  bucket: z.string().regex(/^[\w.-]{1,255}$/, "write the bucket's name alone, with any folder as `prefix`"),
+  bucket: z
+    .string()
+    .regex(/^[\w.-]{1,255}$/, "write the bucket's name alone, with any folder as `prefix`")
+    .refine(
+      (name) => !/--xa?-s3$/.test(name),
+      'a directory bucket cannot list keys in order; use a general purpose bucket',
+    ),
   prefix: z
     .string()
     .regex(
@@ -34,7 +40,12 @@ const s3Store = z.strictObject({
     )
     .transform((prefix) => prefix.replace(/(?<=[^/])$/, '/'))
     .default(''),
-  endpoint: webUrl.optional(),
+  endpoint: webUrl
+    .refine(
+      (url) => !/^\w+:\/\/([\w.-]+\.)?storage\.([\w.-]+\.)?googleapis\.com([:/]|$)/i.test(url),
+      'Google Cloud Storage ignores `If-None-Match` on a write, so it could lose files; use another store',
+    )
+    .optional(),
   region: z
     .string()
     .regex(/^[\w-]+$/, 'write a name such as eu-west-1')
@@ -44,6 +55,11 @@ const s3Store = z.strictObject({
 
 export const workspaceKeys = {
   store: z.discriminatedUnion('type', [diskStore, s3Store], { error: 'use disk or s3' }).prefault({}),
+  ownerSilenceMs: z
+    .int()
+    .min(SECOND_MS)
+    .max(DAY_MS)
+    .default(2 * MINUTE_MS),
   workspace: z
     .strictObject({
       layout: layoutEntries.default([]),

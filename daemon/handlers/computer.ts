@@ -72,19 +72,18 @@ export const computerHandlers = {
       () => undefined,
     ),
   }),
-  'computer.list': (call) => ({ computers: call.computers.assigned().map((computer) => overviewOf(computer, call)) }),
+  'computer.list'(call, wish) {
+    const { computers, cursor } = call.computers.page(wish);
+    return { computers: computers.map((computer) => overviewOf(computer, call)), cursor };
+  },
   async 'computer.hibernate'({ computer, precondition }, options) {
     requireAssignment(computer);
     return { state: await computer.lifecycle.hibernate(options, precondition) };
   },
-  async 'computer.destroy'({ computer, users, forks, links, precondition }, options) {
-    // A User can have stored files without ever having had a Computer.
-    const { registry } = users.of(computer.record.userId);
-    if (options.purge && !computer.record.assignment) await registry.refresh();
-    if (!options.purge || registry.roots.size === 0) requireAssignment(computer);
-    if (options.purge) links.revokeAll(computer.record.userId);
-    if (options.purge) await forks.discardAll(computer);
-    return { state: await computer.lifecycle.destroy(options, precondition) };
+  async 'computer.destroy'(call, { force, purge }) {
+    if (purge) return call.purges.purge(call, force).then(() => ({ state: 'destroyed' }));
+    requireAssignment(call.computer);
+    return { state: await call.computer.lifecycle.destroy({ force, purge }, call.precondition) };
   },
   async 'desktop.close'({ computer, precondition }, { botId }) {
     const backend = computer.record.backend && (await computer.lifecycle.adopt());

@@ -1,15 +1,18 @@
 import type { AuditLog } from '../../src/access/audit-log.js';
 import type { Limits } from '../../src/access/limits.js';
 import type { Principal, Tokens } from '../../src/access/tokens.js';
+import type { Traffic } from '../../src/access/traffic.js';
 import type { ViewerLinks } from '../../src/access/viewer-links.js';
 import type { Browsers } from '../../src/browser/browsers.js';
 import type { DesktopCall } from '../../src/computers/admission.js';
 import type { Computer } from '../../src/computers/computer.js';
 import type { Computers } from '../../src/computers/computers.js';
 import type { Hooks } from '../../src/computers/context.js';
+import type { DiskWatch } from '../../src/computers/disk-watch.js';
 import type { Precondition } from '../../src/computers/transitions.js';
 import type { EventLog } from '../../src/events/event-log.js';
-import type { ItemSink, Operation } from '../../src/fence/operation.js';
+import type { Effects } from '../../src/fence/effects.js';
+import type { ItemSink, MakeRoom, Operation } from '../../src/fence/operation.js';
 import type { Health } from '../../src/health/health.js';
 import type { Metrics } from '../../src/health/metrics.js';
 import type { BackgroundProcesses } from '../../src/processes/background.js';
@@ -18,11 +21,14 @@ import type { Checkpoints } from '../../src/runs/checkpoints/checkpoints.js';
 import type { Forks } from '../../src/runs/forks/forks.js';
 import type { Rebuilds } from '../../src/runs/rebuilds.js';
 import type { Runs } from '../../src/runs/runs.js';
+import type { State } from '../../src/state/state.js';
 import type { ObjectStore } from '../../src/stores/object-store.js';
+import type { Ownership } from '../../src/stores/ownership.js';
 import type { Collector } from '../../src/workspace/stored/collector.js';
 import type { UserStores } from '../../src/workspace/stored/user-stores.js';
 import type { Workspace } from '../../src/workspace/workspace.js';
 import type { Drain } from '../drain.js';
+import type { Purges } from '../purges.js';
 
 export interface Services {
   computers: Computers;
@@ -43,8 +49,14 @@ export interface Services {
   tokens: Tokens;
   links: ViewerLinks;
   limits: Limits;
+  traffic: Traffic;
   audit: AuditLog;
   drain: Drain;
+  diskWatch: DiskWatch;
+  purges: Purges;
+  effects: Effects;
+  ownership: Ownership;
+  state: State;
   /** The name that the doctor looks up. */
   dnsName: string;
   status(): Promise<Result<'daemon.status'>>;
@@ -62,6 +74,7 @@ type CallContext<Name extends MethodName> = Services &
     principal: Principal;
     operation: Operation;
     sink: ItemSink<Item<Name>>;
+    makeRoom: MakeRoom;
     connection?: AbortSignal;
     upload?: AsyncIterable<Uint8Array>;
   };

@@ -3,7 +3,7 @@ import { verify } from '../../src/workspace/stored/verify.js';
 import type { HandlersFor } from './types.js';
 
 export const workspaceHandlers = {
-  'workspace.read': ({ workspace, sink }, params) => workspace.reads.read(params, sink),
+  'workspace.read': (call, params) => call.workspace.reads.read(params, call),
   'workspace.stat': ({ workspace }, params) => workspace.reads.stat(params),
   'workspace.list': ({ workspace }, params) => workspace.reads.list(params),
   'workspace.history': ({ workspace }, params) => workspace.reads.history(params),

@@ -1,4 +1,5 @@
 import type { WebSocket } from 'ws';
+import type { Release } from '../../src/access/byte-budget.js';
 import type { Principal } from '../../src/access/tokens.js';
 import { type ItemSink, Operation } from '../../src/fence/operation.js';
 import { Condition } from '../../src/protocol/async.js';
@@ -6,6 +7,7 @@ import { ComputerError } from '../../src/protocol/errors.js';
 import { SOCKET_BACKLOG_BYTES_MAX, UPLOAD_CHUNK_BYTES_MAX } from '../../src/protocol/limits.js';
 import { MESSAGE_END, messageSplitter } from '../../src/wire/browser.js';
 import type { Dispatcher } from '../dispatcher.js';
+import type { Intake } from './intake.js';
 
 export const DEVTOOLS_PATH = '/v1/devtools';
 
@@ -18,7 +20,7 @@ interface Upgrade {
   /** Resolves when the client has gone. */
   left: Promise<unknown>;
   /** Completes the handshake. */
-  accept(onOpen: (socket: WebSocket) => void): void;
+  accept(onOpen: (socket: WebSocket, intake: Intake) => void): void;
 }
 
 /**
@@ -32,16 +34,24 @@ export async function serveDevtools(
   const operation = new Operation();
   const changed = new Condition();
   const inbox: Buffer[] = [];
+  const releases: Release[] = [];
   let socket: WebSocket | undefined;
+  let intake: Intake | undefined;
+  const readOn = (count: number) => {
+    for (const release of releases.splice(0, count)) release();
+    intake?.hold(false);
+  };
   void left.then(() => operation.abort(new ComputerError('aborted', 'The connection was closed.')));
 
   const toClient = messageSplitter((message) => socket?.send(message, { binary: false }, () => changed.notify()));
-  const onOpen = (opened: WebSocket) => {
+  const onOpen = (opened: WebSocket, reading: Intake) => {
+    intake = reading;
     socket = opened
       .on('error', () => {})
       .on('message', (message: Buffer) => {
         inbox.push(message);
-        opened.pause();
+        releases.push(reading.noteMessage(message.length));
+        reading.hold(true);
         changed.notify();
       });
   };
@@ -52,10 +62,11 @@ export async function serveDevtools(
   async function* upload() {
     for (;;) {
       await changed.until(() => inbox.length > 0, operation.signal);
+      const count = inbox.length;
       const bytes = Buffer.concat(inbox.splice(0).flatMap((message) => [message, MESSAGE_END]));
       for (let at = 0; at < bytes.length; at += UPLOAD_CHUNK_BYTES_MAX)
         yield bytes.subarray(at, at + UPLOAD_CHUNK_BYTES_MAX);
-      socket?.resume();
+      readOn(count);
     }
   }
 
@@ -66,7 +77,9 @@ export async function serveDevtools(
   } catch (thrown) {
     if (!socket) throw thrown;
     const { code, reason } = ComputerError.from(thrown);
-    socket.resume();
     socket.close(CLOSE_ENDED, reason?.replace(/\W/g, '_') ?? code);
+  } finally {
+    socket?.removeAllListeners('message');
+    readOn(Infinity);
   }
 }

@@ -1,11 +1,14 @@
 import { once } from 'node:events';
 import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { Principal } from '../../src/access/tokens.js';
+import { SMALL_BYTES_MAX, type Traffic } from '../../src/access/traffic.js';
 import { CONNECTION_LOST, type ItemSink, Operation } from '../../src/fence/operation.js';
-import { abortable } from '../../src/protocol/async.js';
+import { abortable, onAbort } from '../../src/protocol/async.js';
 import { ComputerError, errorCodes } from '../../src/protocol/errors.js';
 import { decodeMessage, stringifyWith } from '../../src/protocol/framing.js';
 import { MESSAGE_BYTES_MAX, MESSAGE_VALUES_MAX, MiB } from '../../src/protocol/limits.js';
-import type { Dispatcher, Request } from '../dispatcher.js';
+import { ByteSink } from '../../src/wire/byte-sink.js';
+import { type Dispatcher, type Request, userIdIn } from '../dispatcher.js';
 
 const HEADERS = { 'cache-control': 'no-store', 'x-content-type-options': 'nosniff' };
 
@@ -25,7 +28,7 @@ export function sendError(response: ServerResponse, error: ComputerError): void 
 
 /** `POST /v1/<method>`. A call that streams answers in JSON lines: each `{item}`, then `{result}` or `{error}`. */
 export async function serveCall(
-  dispatcher: Dispatcher,
+  { dispatcher, traffic }: { dispatcher: Dispatcher; traffic: Traffic },
   call: Pick<Request, 'principal' | 'method'>,
   request: IncomingMessage,
   response: ServerResponse,
@@ -45,30 +48,47 @@ export async function serveCall(
   };
 
   try {
-    const result = await dispatcher.dispatch({ ...call, params: await readBody(request), operation, sink });
+    const params = await readBody(traffic, call.principal, request, response);
+    const result = await dispatcher.dispatch({ ...call, params, operation, sink });
     if (response.headersSent) response.end(line({ result }));
     else sendJson(response, 200, result);
+    const cut = () => response.destroy();
+    if (!response.destroyed)
+      response.once('close', traffic.chargeAnswer(call.principal, userIdIn(params), response.writableLength, cut));
   } catch (error) {
     if (!response.headersSent) throw error;
     response.end(line({ error: ComputerError.from(error).toJSON() }));
   }
 }
 
-export async function readBody(request: IncomingMessage): Promise<unknown> {
-  const chunks: Buffer[] = [];
+/** A large body waits for room, and keeps that until its call has been answered. */
+export async function readBody(
+  traffic: Traffic,
+  principal: Principal,
+  request: IncomingMessage,
+  response: ServerResponse,
+): Promise<unknown> {
+  const declared = Number(request.headers['content-length'] ?? MESSAGE_BYTES_MAX);
+  const closed = new AbortController();
+  response.once('close', () => closed.abort(CONNECTION_LOST));
+  const body = new ByteSink();
   let size = 0;
   // The request is left open, so that the refusal can still be sent.
   for await (const chunk of request.iterator({ destroyOnReturn: false })) {
     size += chunk.length;
-    if (size > MESSAGE_BYTES_MAX) break;
-    chunks.push(chunk);
+    if (Math.max(size, declared) > MESSAGE_BYTES_MAX) break;
+    if (size > SMALL_BYTES_MAX && body.length <= SMALL_BYTES_MAX) {
+      onAbort(closed.signal, await traffic.roomForRequest(principal, declared, closed.signal));
+      body.expect(declared);
+    }
+    body.append(chunk);
   }
-  if (size > MESSAGE_BYTES_MAX) {
+  if (Math.max(size, declared) > MESSAGE_BYTES_MAX) {
     request.resume();
     throw new ComputerError('limit-exceeded', `A request may have at most ${MESSAGE_BYTES_MAX / MiB} MiB.`);
   }
   try {
-    const text = new TextDecoder('utf-8', { fatal: true }).decode(Buffer.concat(chunks));
+    const text = new TextDecoder('utf-8', { fatal: true }).decode(body.take());
     return text.trim() === '' ? {} : decodeMessage(text, MESSAGE_VALUES_MAX);
   } catch (error) {
     throw error instanceof ComputerError ? error : new ComputerError('invalid-request', 'The body is not UTF-8.');

@@ -3,17 +3,12 @@ import { createServer, type RequestListener, type Server } from 'node:http';
 import { createServer as createTlsServer, Server as TlsServer } from 'node:https';
 import { createSecureContext } from 'node:tls';
 import { ComputerError, messageOf } from '../../src/protocol/errors.js';
-import { SECOND_MS } from '../../src/protocol/limits.js';
+import { SECOND_MS, TRANSFER_MS_MAX } from '../../src/protocol/limits.js';
 import type { Config } from '../config/config.js';
+import { GREETING_MS_MAX, STRANGERS_MAX } from './strangers.js';
 
 /** TCP finds a peer that has vanished. A WebSocket ping would also cut off one that merely reads slowly. */
 const KEEP_ALIVE_MS = 30 * SECOND_MS;
-
-/** A connection that has not said who it is by then is closed. */
-const GREETING_MS_MAX = 10 * SECOND_MS;
-
-/** Sockets that have shown no token yet, or are being refused, beyond `limits.connections`. Further ones are dropped. */
-const STRANGERS_MAX = 4096;
 
 function credentialsOf(tls: NonNullable<Config['tls']>): { cert: Buffer; key: Buffer } {
   try {
@@ -32,11 +27,16 @@ function credentialsOf(tls: NonNullable<Config['tls']>): { cert: Buffer; key: Bu
 }
 
 export function createListener({ tls, limits }: Config, onRequest: RequestListener): Server {
-  const options = { keepAlive: true, keepAliveInitialDelay: KEEP_ALIVE_MS, headersTimeout: GREETING_MS_MAX };
+  const options = {
+    keepAlive: true,
+    keepAliveInitialDelay: KEEP_ALIVE_MS,
+    headersTimeout: GREETING_MS_MAX,
+    requestTimeout: TRANSFER_MS_MAX,
+  };
   const server = tls
     ? createTlsServer({ ...options, ...credentialsOf(tls), handshakeTimeout: GREETING_MS_MAX }, onRequest)
     : createServer(options, onRequest);
-  server.maxConnections = limits.connections + STRANGERS_MAX;
+  server.maxConnections = limits.connections + 2 * STRANGERS_MAX;
   return server;
 }
 

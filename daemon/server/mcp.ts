@@ -2,6 +2,7 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import * as z from 'zod';
 import { authoriseNames } from '../../src/access/authorise.js';
 import type { Principal } from '../../src/access/tokens.js';
+import type { Traffic } from '../../src/access/traffic.js';
 import { type ItemSink, Operation } from '../../src/fence/operation.js';
 import type { Caller, Ids } from '../../src/integrations/caller.js';
 import type { McpSessions } from '../../src/integrations/mcp/sessions.js';
@@ -25,10 +26,12 @@ const NO_SINK: ItemSink<unknown> = { ready: async () => {}, send() {} };
 /** `/v1/mcp`. Each tool's calls go through the dispatcher, under the token of the request. */
 export class McpRoute {
   readonly #dispatcher: Dispatcher;
+  readonly #traffic: Traffic;
   /** Loaded on first use, since the SDK is large. */
   #sessions?: Promise<McpSessions>;
 
-  constructor(dispatcher: Dispatcher) {
+  constructor(dispatcher: Dispatcher, traffic: Traffic) {
+    this.#traffic = traffic;
     this.#dispatcher = dispatcher;
   }
 
@@ -41,7 +44,7 @@ export class McpRoute {
     if (request.method !== 'POST' && request.method !== 'DELETE')
       return void response.writeHead(405, { allow: 'POST, DELETE' }).end();
 
-    const body = await readBody(request);
+    const body = await readBody(this.#traffic, principal, request, response);
     this.#sessions ??= import('../../src/integrations/mcp/sessions.js').then((mcp) => new mcp.McpSessions(VERSION));
     const visitor = {
       tokenId: principal.id,

@@ -6,15 +6,17 @@ import { MiB } from '../../src/protocol/limits.js';
 const SPARE_BYTES = 2 * MiB;
 let spare: Uint8Array | undefined = new Uint8Array(SPARE_BYTES);
 
-/** Sends a message, from the spare buffer if that is free. `onSent` is also called if it could not be sent. */
-export function send(socket: WebSocket, message: object, onSent: () => void): void {
+/** Sends a message, from the spare buffer if that is free. `onSent` is also called if it could not be sent. Returns its size. */
+export function send(socket: WebSocket, message: object, onSent: () => void): number {
   let borrowed: Uint8Array | undefined;
   const allocate = (size: number) => {
     if (size <= SPARE_BYTES) [borrowed, spare] = [spare, undefined];
     return borrowed?.subarray(0, size) ?? new Uint8Array(size);
   };
-  socket.send(encodeMessage(message, allocate), (error) => {
+  const encoded = encodeMessage(message, allocate);
+  socket.send(encoded, (error) => {
     if (borrowed) spare = error ? new Uint8Array(SPARE_BYTES) : borrowed;
     onSent();
   });
+  return encoded.length;
 }

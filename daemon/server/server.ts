@@ -4,6 +4,7 @@ import type { AddressInfo } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { type WebSocket, WebSocketServer } from 'ws';
 import { authorise } from '../../src/access/authorise.js';
+import type { Principal } from '../../src/access/tokens.js';
 import { delay } from '../../src/protocol/async.js';
 import { ComputerError, codeOf, errorCodes } from '../../src/protocol/errors.js';
 import { MESSAGE_BYTES_MAX } from '../../src/protocol/limits.js';
@@ -16,18 +17,26 @@ import type { Services } from '../handlers/types.js';
 import { DEVTOOLS_PATH, serveDevtools } from './devtools.js';
 import { checkHostAndOrigin, httpUrl, queryOf, tokenOf } from './guard.js';
 import { sendError, sendJson, serveCall } from './http-call.js';
+import { Intake } from './intake.js';
 import { createListener, reloadCertificate } from './listener.js';
 import { MCP_PATH, McpRoute } from './mcp.js';
 import { Pages } from './pages.js';
 import { Session } from './session.js';
+import { Strangers } from './strangers.js';
 
 const CALL_PREFIX = '/v1/';
 const METRICS_PATH = '/metrics';
 const OPENAPI_PATH = '/v1/openapi.json';
 
-interface Parts extends Pick<Services, 'tokens' | 'health' | 'limits' | 'metrics' | 'links'> {
+interface Parts extends Pick<Services, 'tokens' | 'health' | 'limits' | 'traffic' | 'metrics' | 'links'> {
   config: Config;
   dispatcher: Dispatcher;
+}
+
+interface Routes {
+  pages: Pages;
+  mcp: McpRoute;
+  signIn(request: IncomingMessage): Principal;
 }
 
 export interface Server {
@@ -38,29 +47,39 @@ export interface Server {
 }
 
 export async function startServer(parts: Parts): Promise<Server> {
-  const { config, dispatcher, tokens, limits } = parts;
+  const { config, dispatcher, tokens, limits, traffic } = parts;
+  const strangers = new Strangers();
+  const signIn = (request: IncomingMessage) => {
+    const token = tokenOf(request);
+    return strangers.signIn(request, token, () => tokens.authenticate(token));
+  };
   const sockets = new WebSocketServer({
     noServer: true,
     maxPayload: MESSAGE_BYTES_MAX,
     handleProtocols: (offered) => offered.has(SUBPROTOCOL) && SUBPROTOCOL,
   });
-  const routes = { pages: new Pages(config), mcp: new McpRoute(dispatcher) };
+  const routes = { pages: new Pages(config), mcp: new McpRoute(dispatcher, traffic), signIn };
   const upgrading = new Set<Duplex>();
   const server = createListener(config, (request, response) => {
+    const { socket } = request;
+    response.once('finish', () => strangers.add(socket));
     route({ ...parts, ...routes }, request, response).catch((error: unknown) =>
       response.headersSent ? response.destroy() : sendError(response, ComputerError.from(error)),
     );
   });
+  server.on('connection', (socket) => strangers.greet(socket));
   server.on('upgrade', async (request, socket, head) => {
-    const accept = (onOpen: (webSocket: WebSocket) => void) => sockets.handleUpgrade(request, socket, head, onOpen);
     socket.on('error', () => {});
     try {
       checkHostAndOrigin(request, config);
-      const principal = tokens.authenticate(tokenOf(request));
+      const principal = signIn(request);
       const path = pathOf(request, config);
       socket.once('close', limits.admitConnection(principal));
-      const pace = (bytes: number) => limits.pace(principal, bytes);
-      if (path === SOCKET_PATH) return accept((webSocket) => new Session(webSocket, dispatcher, principal, pace));
+      const accept = (onOpen: (webSocket: WebSocket, intake: Intake) => void) =>
+        sockets.handleUpgrade(request, socket, head, (opened) =>
+          onOpen(opened, new Intake(opened, socket, principal, parts)),
+        );
+      if (path === SOCKET_PATH) return accept((webSocket, intake) => new Session(webSocket, intake, principal, parts));
       if (path !== DEVTOOLS_PATH) throw new ComputerError('not-found', `The WebSocket is at ${SOCKET_PATH}.`);
       const left = new Promise((resolve) => upgrading.add(socket) && socket.on('close', resolve)).then(() =>
         upgrading.delete(socket),
@@ -106,11 +125,8 @@ function pathOf(request: IncomingMessage, config: Config): string {
   return path.startsWith(`${prefix}/`) ? path.slice(prefix.length) : path;
 }
 
-async function route(
-  { config, dispatcher, tokens, health, limits, metrics, links, pages, mcp }: Parts & { pages: Pages; mcp: McpRoute },
-  request: IncomingMessage,
-  response: ServerResponse,
-) {
+async function route(parts: Parts & Routes, request: IncomingMessage, response: ServerResponse) {
+  const { config, signIn, health, limits, metrics, links, pages, mcp } = parts;
   checkHostAndOrigin(request, config);
   const path = pathOf(request, config);
   // The pages' addresses are relative, and so need the slash after a proxy's path.
@@ -123,7 +139,7 @@ async function route(
   }
   if (path !== METRICS_PATH && !path.startsWith(CALL_PREFIX))
     throw new ComputerError('not-found', 'There is nothing at this path.');
-  const principal = tokens.authenticate(tokenOf(request));
+  const principal = signIn(request);
   if (path === METRICS_PATH) {
     authorise(principal, 'metrics', {});
     const text = await metrics.text();
@@ -136,7 +152,7 @@ async function route(
   if (path === OPENAPI_PATH) return sendJson(response, 200, openApiDocument({ version: VERSION, url: links.baseUrl }));
   if (path === SOCKET_PATH) throw new ComputerError('invalid-request', 'This path takes only a WebSocket upgrade.');
   if (request.method !== 'POST') throw new ComputerError('invalid-request', 'Call a method with POST.');
-  return serveCall(dispatcher, { principal, method: path.slice(CALL_PREFIX.length) }, request, response);
+  return serveCall(parts, { principal, method: path.slice(CALL_PREFIX.length) }, request, response);
 }
 
 function refuseUpgrade(socket: Duplex, error: ComputerError): void {

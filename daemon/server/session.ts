@@ -1,16 +1,19 @@
 import type { WebSocket } from 'ws';
 import * as z from 'zod';
+import type { Release } from '../../src/access/byte-budget.js';
 import type { Principal } from '../../src/access/tokens.js';
+import type { Traffic } from '../../src/access/traffic.js';
 import { CONNECTION_LOST, type ItemSink, Operation } from '../../src/fence/operation.js';
 import { Condition, onAbort } from '../../src/protocol/async.js';
 import { ComputerError } from '../../src/protocol/errors.js';
 import { bytesIn } from '../../src/protocol/fields.js';
 import { decodeMessage } from '../../src/protocol/framing.js';
-import { MESSAGE_BYTES_MAX, MESSAGE_VALUES_MAX, SOCKET_BACKLOG_BYTES_MAX } from '../../src/protocol/limits.js';
+import { MESSAGE_VALUES_MAX, SOCKET_BACKLOG_BYTES_MAX } from '../../src/protocol/limits.js';
 import { isMethodName } from '../../src/protocol/methods.js';
 import { ACK, CANCEL, CLOSE_UNAUTHORIZED, INPUT, ITEM, PING, rpcCodes } from '../../src/protocol/rpc.js';
 import { parseRequest } from '../../src/protocol/validation.js';
-import type { Dispatcher } from '../dispatcher.js';
+import { type Dispatcher, userIdIn } from '../dispatcher.js';
+import type { Intake } from './intake.js';
 import { send } from './send.js';
 import { Upload } from './upload.js';
 
@@ -31,9 +34,6 @@ interface Call {
   unacknowledged: number;
 }
 
-const UNREAD_BYTES_MAX = 2 * MESSAGE_BYTES_MAX;
-const THROTTLE_MS = 20;
-
 /** The close code of a connection that broke, as opposed to one that was closed. */
 const CLOSE_ABNORMAL = 1006;
 
@@ -46,16 +46,23 @@ export class Session {
   readonly #calls = new Map<CallId | symbol, Call>();
   readonly #drained = new Condition();
   readonly #closed = new AbortController();
-  #resumeAt = 0;
+  readonly #traffic: Traffic;
 
-  /** `pace` says for how many milliseconds to stop reading after a message of this size. */
-  constructor(socket: WebSocket, dispatcher: Dispatcher, principal: Principal, pace: (bytes: number) => number) {
+  constructor(
+    socket: WebSocket,
+    intake: Intake,
+    principal: Principal,
+    { dispatcher, traffic }: { dispatcher: Dispatcher; traffic: Traffic },
+  ) {
     this.#principal = principal;
     this.#socket = socket;
     this.#dispatcher = dispatcher;
+    this.#traffic = traffic;
     socket.on('message', (data: Buffer, isBinary) => {
-      this.#receive(isBinary ? data : data.toString());
-      this.#throttle(pace(data.length));
+      const release = intake.noteMessage(data.length);
+      const held = this.#receive(isBinary ? data : data.toString());
+      if (held) void held.then(release);
+      else release();
     });
     // After a malformed frame `ws` closes the socket itself.
     socket.on('error', () => {});
@@ -70,47 +77,36 @@ export class Session {
     });
   }
 
-  /** Nothing is read from a client that sends too fast, or that leaves its answers unread. */
-  #throttle(debtMs: number): void {
-    const hasRoom = () => this.#socket.bufferedAmount <= UNREAD_BYTES_MAX;
-    this.#resumeAt = performance.now() + debtMs;
-    if (this.#socket.isPaused || (debtMs === 0 && hasRoom())) return;
-    this.#socket.pause();
-    const look = () => {
-      const isOpen = this.#socket.readyState === this.#socket.OPEN;
-      if (isOpen && (performance.now() < this.#resumeAt || !hasRoom())) setTimeout(look, THROTTLE_MS).unref();
-      else this.#socket.resume();
-    };
-    setTimeout(look, THROTTLE_MS).unref();
-  }
-
-  #receive(data: string | Buffer): void {
+  /** Returns a promise if the message's bytes are needed until that resolves. */
+  #receive(data: string | Buffer): Promise<void> | undefined {
     let message: unknown;
     try {
       message = decodeMessage(data, MESSAGE_VALUES_MAX);
       const { id, method, params } = parseRequest(envelope, message);
-      if (method === CANCEL || method === ACK || method === INPUT) this.#steer(method, params);
-      else if (method === PING) this.#send({ id, result: {} });
-      else if (id === undefined || !this.#calls.has(id)) void this.#call(id, method, params);
+      if (method === CANCEL || method === ACK || method === INPUT) return this.#steer(method, params);
+      if (method === PING) this.#send({ id, result: {} });
+      else if (id === undefined || !this.#calls.has(id)) return this.#call(id, method, params);
       else this.#fail(null, rpcCodes.invalidRequest, new ComputerError('invalid-request', 'id: is already in flight'));
     } catch (error) {
       const code = message === undefined ? rpcCodes.parseError : rpcCodes.invalidRequest;
       this.#fail(withId.safeParse(message).data?.id ?? leadingIdOf(data), code, ComputerError.from(error));
     }
+    return undefined;
   }
 
-  #steer(method: typeof CANCEL | typeof ACK | typeof INPUT, params: unknown): void {
+  #steer(method: typeof CANCEL | typeof ACK | typeof INPUT, params: unknown): Promise<void> | undefined {
     // The call may just have ended.
     const call = this.#calls.get(parseRequest(withId, params).id);
-    if (!call) return;
+    if (!call) return undefined;
     try {
       if (method === CANCEL) throw new ComputerError('aborted', 'The call was cancelled.');
-      if (method === INPUT) call.upload.push(parseRequest(steering, params).bytes);
-      else call.unacknowledged = Math.max(0, call.unacknowledged - 1);
+      if (method === INPUT) return call.upload.push(parseRequest(steering, params).bytes);
+      call.unacknowledged = Math.max(0, call.unacknowledged - 1);
       this.#drained.notify();
     } catch (error) {
       call.operation.abort(ComputerError.from(error));
     }
+    return undefined;
   }
 
   async #call(id: CallId | undefined, method: string, params: unknown): Promise<void> {
@@ -142,13 +138,16 @@ export class Session {
         upload,
         connection: this.#closed.signal,
       });
-      if (id !== undefined) this.#send({ id, result });
+      const cut = () => this.#socket.terminate();
+      const charge = (bytes: number) => this.#traffic.chargeAnswer(this.#principal, userIdIn(params), bytes, cut);
+      if (id !== undefined) this.#send({ id, result }, charge);
     } catch (thrown) {
       const error = ComputerError.from(thrown);
       const code = error.code === 'invalid-request' ? rpcCodes.invalidParams : rpcCodes.failed;
       if (id !== undefined) this.#fail(id, isMethodName(method) ? code : rpcCodes.methodNotFound, error);
     } finally {
       this.#calls.delete(key);
+      upload.discard();
     }
   }
 
@@ -157,8 +156,12 @@ export class Session {
     this.#send({ id, error: { code, message: data.message, data } });
   }
 
-  #send(message: object): void {
-    send(this.#socket, { jsonrpc: '2.0', ...message }, () => this.#drained.notify());
+  #send(message: object, charge?: (bytes: number) => Release): void {
+    const size = send(this.#socket, { jsonrpc: '2.0', ...message }, () => {
+      release?.();
+      this.#drained.notify();
+    });
+    const release = charge?.(size);
   }
 }
 

@@ -20,6 +20,7 @@ import { ComputerError, messageOf } from '../../src/protocol/errors.js';
 import { lockStateDirectory } from '../../src/state/lock.js';
 import { copyState, State } from '../../src/state/state.js';
 import { FORMAT_KEY } from '../../src/stores/format.js';
+import { HEARTBEATS_FOLDER } from '../../src/stores/heartbeat.js';
 import { Ownership } from '../../src/stores/ownership.js';
 import { VERSION } from '../assets.js';
 import type { Config } from '../config/config.js';
@@ -76,6 +77,9 @@ export async function backUp(
       '--create',
       '--gzip',
       '--dereference',
+      // The original is no daemon of the copy's store.
+      `--exclude=${STORE}/${HEARTBEATS_FOLDER}`,
+      `--exclude=${STORE}/.staging`,
       '--file',
       archive,
       '--directory',

@@ -30,7 +30,7 @@ function detailsOf(fields: unknown): AuditEntry['details'] {
   );
 }
 
-/** Who took over, rebound or destroyed what. It outlasts a purge of the User. */
+/** Who took over, rebound or destroyed what. */
 export class AuditLog {
   readonly #state: State;
   readonly #log: Logger;
@@ -93,6 +93,12 @@ export class AuditLog {
     return this.#state
       .all<{ sequence: number; entry: string }>(query, ...own, before, limit)
       .map(({ sequence, entry }) => ({ sequence, ...JSON.parse(entry) }));
+  }
+
+  /** Deletes a User's entries, but for those of purges. */
+  forget(userId: string): void {
+    const isPurge = "entry ->> 'method' = 'computer.destroy' AND entry ->> '$.details.purge' IS NOT NULL";
+    this.#state.run(`DELETE FROM audit WHERE user_id = ? AND NOT (${isPurge})`, JSON.stringify(userId));
   }
 
   #trim(tokenId: string, newest: number): void {

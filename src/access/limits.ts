@@ -28,7 +28,12 @@ interface Account {
   messages: Allowance;
 }
 
-/** What each User may have at once. A User's Bots share one account, and so cannot lock out whoever is to take over. */
+/** A User's Bots share one account, and so cannot lock out whoever is to take over. */
+export function accountNameOf({ userId: own, botId, viewer }: Principal, named?: string): string {
+  return `${botId === undefined || viewer?.control ? 'user' : 'bots'} ${own ?? named ?? ''}`;
+}
+
+/** What each User may have at once. */
 export class Limits {
   readonly #settings: LimitSettings;
   readonly #accounts = new Map<string, Account>();
@@ -71,9 +76,9 @@ export class Limits {
     return () => void held[limit]--;
   }
 
-  #accountOf({ userId: own, botId, viewer }: Principal, named?: string): Account {
+  #accountOf(principal: Principal, named?: string): Account {
     if (performance.now() - this.#sweptAt > MINUTE_MS) this.#sweep();
-    const key = `${botId === undefined || viewer?.control ? 'user' : 'bots'} ${own ?? named ?? ''}`;
+    const key = accountNameOf(principal, named);
     const allowance = (perSecond: number) => new Allowance(perSecond, BURST_SECONDS * perSecond);
     const account = this.#accounts.get(key) ?? {
       held: { callsPerUser: 0, streamsPerUser: 0, connectionsPerUser: 0 },

@@ -135,6 +135,18 @@ export class Tokens {
     this.#remove(entry, 'was revoked');
   }
 
+  /** Ends a User's tokens and links. */
+  revokeAll(userId: string, { but }: { but: string }): void {
+    for (const entry of this.#byHash.values())
+      if (entry.info.userId === userId && entry.info.id !== but) this.#remove(entry, 'was revoked');
+  }
+
+  /** It opens nothing from now on, but a call of its that ends in this turn still gets its answer. */
+  revokeSoon(id: string): void {
+    const entry = [...this.#byHash.values()].find(({ info }) => info.id === id);
+    if (entry) this.#remove(entry, 'was revoked', setImmediate);
+  }
+
   /** Leaves expiry to the next daemon. */
   close(): void {
     for (const { timer } of this.#byHash.values()) clearTimeout(timer);
@@ -153,11 +165,11 @@ export class Tokens {
     if (info.expiresAt) check();
   }
 
-  #remove({ info, hash, lifetime, timer }: Entry, why: string): void {
+  #remove({ info, hash, lifetime, timer }: Entry, why: string, when = (end: () => void): unknown => end()): void {
     this.#state.run('DELETE FROM tokens WHERE hash = ?', hash);
     this.#byHash.delete(hash);
     clearTimeout(timer);
-    lifetime.abort(new ComputerError('unauthorized', `The ${info.viewer ? 'link' : 'token'} ${why}.`));
+    when(() => lifetime.abort(new ComputerError('unauthorized', `The ${info.viewer ? 'link' : 'token'} ${why}.`)));
     if (!info.viewer)
       for (const entry of this.#byHash.values()) if (entry.info.viewer?.issuerId === info.id) this.#remove(entry, why);
   }

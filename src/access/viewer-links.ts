@@ -78,10 +78,6 @@ export class ViewerLinks {
     return this.#tokens.grants().filter((grant): grant is Link => grant.viewer?.issuerId === tokenId);
   }
 
-  revokeAll(userId: string): void {
-    for (const { id } of this.#of(userId)) this.#tokens.revoke(id);
-  }
-
   #grant(link: Link, ttlMs: number): ViewerLink {
     const [ticket, expiresAt] = [`cpv_${this.#secretOf(link.id)}`, new Date(Date.now() + ttlMs).toISOString()];
     this.#tokens.grant(ticket, { ...link, expiresAt });

@@ -16,6 +16,7 @@ import type { Backend } from './backend.js';
 import { type Computer, knownRevision } from './computer.js';
 import type { Hooks } from './context.js';
 import type { Desktop } from './desktops.js';
+import { generationOf } from './records.js';
 
 /** A call gives up if its backend or display is replaced this many times before it has even been admitted. */
 const ATTEMPTS_MAX = 5;
@@ -51,7 +52,7 @@ export interface DesktopCall {
 /** Checks the terms against what is known of the Computer without asking it. */
 export function checkTerms(computer: Computer, terms: Terms, observed?: Partial<Revision>): void {
   const { botId, dependsOn, expect, leaseId, firstSentAt } = terms;
-  checkAssignment(expect, computer.primary.assignment?.generation);
+  checkAssignment(expect, generationOf(computer.primary));
   if (botId !== undefined && dependsOn.includes('controlEpoch')) computer.leases.permit(botId, leaseId);
   checkRevision(expect, { ...knownRevision(computer, botId), ...observed });
   // The clock of `firstSentAt` starts with this process.

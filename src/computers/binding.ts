@@ -79,7 +79,7 @@ export class Binding {
     this.isIncompatible = link === 'incompatible';
     if (link === 'incompatible') return undefined;
     if (link) return this.#serve(provider, assignment, identity, link);
-    this.#lose(await explainLoss(provider, identity.containerId));
+    this.lose(await explainLoss(provider, identity.containerId));
     return undefined;
   }
 
@@ -181,7 +181,7 @@ export class Binding {
     this.#context.records.update(this.#parts.record, { lastLoss: loss });
   }
 
-  #lose(loss: Loss): void {
+  lose(loss: Loss): void {
     const { record } = this.#parts;
     this.#context.log.warn({ computerId: record.id, ...loss }, 'backend lost; it is replaced on next use');
     this.#context.metrics.losses.inc({ cause: loss.cause });
@@ -247,7 +247,7 @@ export class Binding {
       const probe = await findGuest(provider, identity);
       if (typeof probe === 'object') probe.close();
       const loss = probe ? undefined : await explainLoss(provider, identity.containerId);
-      if (loss && isBound()) this.#lose(loss);
+      if (loss && isBound()) this.lose(loss);
       this.#readopt();
       return loss ? replacedAfter(loss) : broken;
     } catch (error) {

@@ -1,3 +1,4 @@
+import type { Announce } from '../events/event-log.js';
 import { Fence } from '../fence/fence.js';
 import { HelpDesk } from '../fence/help-desk.js';
 import { Leases } from '../fence/leases.js';
@@ -34,10 +35,19 @@ export interface Computer extends Parts {
 
 const LINEAGE_KEPT_MAX = 1000;
 
-export function assembleComputer(context: Context, record: ComputerRecord, primary: ComputerRecord): Computer {
+export function assembleComputer(
+  context: Context,
+  record: ComputerRecord,
+  primary: ComputerRecord,
+  onEvent: () => void,
+): Computer {
   const { state, events } = context;
   const fence = new Fence();
-  const announce = events.announcerFor(record.userId, record.forkId);
+  const publish = events.announcerFor(record.userId, record.forkId);
+  const announce: Announce = (...event) => {
+    onEvent();
+    publish(...event);
+  };
   const leases = new Leases({ state, computerId: record.id, fence, announce });
   const slots = new Slots(context, record);
   const lineage = new History<LineageEntry>(state, record.id, 'lineage', LINEAGE_KEPT_MAX);

@@ -34,7 +34,7 @@ export interface ComputerSettings {
   /** For a recipe that names none. */
   imageOn(providerId: string): string;
   display: Size;
-  resources: Resources;
+  resources: Omit<Resources, 'diskMiB'> & { diskMiB?: number };
   desktopsMax: number;
   runningMax: number;
   diskReserveBytes: number;

@@ -4,13 +4,16 @@ import { within } from '../protocol/async.js';
 import { canonicalJson } from '../protocol/canonical.js';
 import { ComputerError } from '../protocol/errors.js';
 import { MiB, SECOND_MS } from '../protocol/limits.js';
-import type { Provider } from '../providers/provider.js';
+import type { DiskUsage, Provider } from '../providers/provider.js';
+import type { ProviderRegistry } from '../providers/registry.js';
 import type { DiskLimits } from '../wire/calls.js';
 import { PROTOCOL_LEVEL, PROTOCOL_LEVEL_MIN } from '../wire/guest.js';
 import type { ComputerSettings } from './context.js';
 import { GuestLink } from './guest-link.js';
 import { digest } from './ids.js';
 import type { Assignment } from './records.js';
+
+const DISK_MIB_DEFAULT = 131_072;
 
 const START_MS_MAX = 60 * SECOND_MS;
 
@@ -55,7 +58,13 @@ export async function findGuest(
 /** What a container is made of: the recipe, with the daemon's defaults for the rest. */
 function buildOf(settings: ComputerSettings, { providerId, recipe }: Assignment) {
   const { image = settings.imageOn(providerId), packages = [], network = 'default', kubernetes } = recipe;
-  return { image, packages, network, kubernetes, resources: { ...settings.resources, ...recipe.resources } };
+  return {
+    image,
+    packages,
+    network,
+    kubernetes,
+    resources: { diskMiB: DISK_MIB_DEFAULT, ...settings.resources, ...recipe.resources },
+  };
 }
 
 export function buildDigestOf(settings: ComputerSettings, assignment: Assignment): string {
@@ -66,6 +75,16 @@ export function diskLimitsOf(settings: ComputerSettings, assignment: Assignment)
   return { bytesMax: buildOf(settings, assignment).resources.diskMiB * MiB, reserveBytes: settings.diskReserveBytes };
 }
 
+/** Undefined on a provider that bounds the disk itself. */
+export async function measureDisk(
+  providers: ProviderRegistry,
+  settings: ComputerSettings,
+  assignment: Assignment,
+  slotId: string,
+): Promise<DiskUsage | undefined> {
+  return providers.get(assignment.providerId).measureDisk?.(slotId, buildOf(settings, assignment).image);
+}
+
 export async function startGuest(
   provider: Provider,
   settings: ComputerSettings,
@@ -73,7 +92,8 @@ export async function startGuest(
   slotId: string,
 ): Promise<StartedGuest> {
   const build = buildOf(settings, assignment);
-  const container = await provider.start({ slotId, ...build });
+  const askedDiskMiB = assignment.recipe.resources?.diskMiB ?? settings.resources.diskMiB;
+  const container = await provider.start({ slotId, askedDiskMiB, ...build });
   const found = await greet(provider, container.containerId, START_MS_MAX);
   const built = { buildDigest: buildDigestOf(settings, assignment), guestDigest: settings.guestDigest };
   if (found?.isCompatible) return { link: found.link, identity: { ...container, guestId: found.guestId, ...built } };

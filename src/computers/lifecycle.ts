@@ -7,6 +7,7 @@ import type { Backend } from './backend.js';
 import { Binding, type Parts } from './binding.js';
 import type { Context } from './context.js';
 import { unstored } from './drain.js';
+import { lossOf } from './loss.js';
 import { type Assignment, type ComputerRecord, noSuchFork } from './records.js';
 import type { Renewal } from './renewal.js';
 import { Steps } from './steps.js';
@@ -141,10 +142,17 @@ export class Lifecycle {
           if (!force || slot.providerId === this.#record.assignment?.providerId) throw error;
         });
       }
-      records.update(this.#record, { state: 'destroyed', synced: true, stoppedFor: undefined, carriedId: undefined });
+      records.update(this.#record, {
+        state: 'destroyed',
+        synced: true,
+        stoppedFor: undefined,
+        carriedId: undefined,
+        overrun: undefined,
+      });
       if (purge) this.#parts.tenants.clear();
       await hooks.destroyed(this.#record, { purge });
       if (this.#record.forkId) this.#transitions.refusal = noSuchFork();
+      else if (purge) this.#transitions.refusal = new ComputerError('aborted', 'The User was purged.');
       return this.state;
     }, precondition);
   }
@@ -190,8 +198,22 @@ export class Lifecycle {
       }
       this.#steps.noteStop('reassigned');
       this.#parts.crashes.reset();
-      return this.#steps.commitAssignment(id, wish.recipe ?? current?.recipe ?? {});
+      const { generation = 0 } = current ?? this.#record.purged ?? {};
+      return this.#steps.commitAssignment(id, wish.recipe ?? current?.recipe ?? {}, generation + 1);
     }, precondition);
+  }
+
+  /** Voids the backend's work at once, and removes its container. Its files stay on the volumes. */
+  async stopForDisk(): Promise<void> {
+    const { assignment, backend: identity } = this.#record;
+    const { linked } = this;
+    if (!assignment || !identity) return;
+    this.#binding.lose(lossOf('disk-full', 'It kept writing to a full disk. Delete some files.'));
+    linked?.link.close(invalidated('backendGeneration'));
+    await this.#transitions.run(async () => {
+      if (this.#record.backend) return;
+      await this.#context.providers.get(assignment.providerId).remove(this.#parts.slots.currentId);
+    });
   }
 
   /** Stops a Computer whose User another daemon has taken. What was not stored stays on its volumes. */

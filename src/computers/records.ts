@@ -8,6 +8,7 @@ import { numbered, userPrefix } from '../stores/format.js';
 import { type ObjectStore, readJson, toJson } from '../stores/object-store.js';
 import type { Ownership } from '../stores/ownership.js';
 import type { SecretKey } from '../stores/secret-key.js';
+import type { Overrun } from './disk-rules.js';
 import type { GuestIdentity } from './guests.js';
 import { computerIdOf } from './ids.js';
 
@@ -33,6 +34,10 @@ export interface Slot {
   checkpointId?: string;
 }
 
+/** `wasDefault`: it had no recipe and the default provider, so an automatic assignment is the same one again. */
+const purged = z.object({ generation: z.int(), wasDefault: z.boolean() });
+type Purged = z.infer<typeof purged>;
+
 /** What outlives the daemon of one Computer. */
 export interface ComputerRecord {
   id: string;
@@ -40,12 +45,16 @@ export interface ComputerRecord {
   forkId?: string;
   state: 'unprovisioned' | 'running' | 'paused' | 'hibernated' | 'lost' | 'destroyed';
   assignment?: Assignment;
+  /** In place of an assignment that a purge has deleted. */
+  purged?: Purged;
   backendGeneration: number;
   /** The one guest that may be adopted without a rebind. */
   backend?: GuestIdentity;
   /** Why the last one was stopped, where its state does not say. */
   stoppedFor?: RebindReason;
   lastLoss?: Loss;
+  /** While its disk is full, as measured from outside. */
+  overrun?: Overrun;
   /** While it is paused: its last use, in milliseconds since the epoch. */
   usedAt?: number;
   /** A checkpoint of all that its volumes hold, for a host that lacks them. */
@@ -55,16 +64,20 @@ export interface ComputerRecord {
   synced: boolean;
 }
 
+const sealedAssignment = z.object({
+  providerId: z.string(),
+  generation: z.int(),
+  recipe: z.string(),
+  recipeRevision: z.int().default(1),
+});
+type SealedAssignment = z.infer<typeof sealedAssignment>;
+
 const marks = z.object({
   backendGeneration: z.int(),
-  assignment: z.object({
-    providerId: z.string(),
-    generation: z.int(),
-    recipe: z.string(),
-    recipeRevision: z.int().default(1),
-  }),
+  assignment: sealedAssignment.optional(),
+  purged: purged.optional(),
 });
-type SealedAssignment = z.infer<typeof marks>['assignment'];
+type Marks = Pick<ComputerRecord, 'backendGeneration' | 'assignment' | 'purged'>;
 
 /**
  * Keeps records in SQLite. The assignment and both generations also go to the store, and go there first, so that
@@ -95,10 +108,16 @@ export class Records {
     return row && this.#parse(row.record);
   }
 
-  /** Of all Computers, or of one User's. */
-  ids(userId?: string): string[] {
-    const query = "SELECT id FROM computers WHERE ?1 IS NULL OR record ->> 'userId' = ?1";
-    return this.#state.all<{ id: string }>(query, userId ?? null).map(({ id }) => id);
+  /** Of one User's Computers. */
+  idsOf(userId: string): string[] {
+    const query = "SELECT id FROM computers WHERE record ->> 'userId' = ?";
+    return this.#state.all<{ id: string }>(query, userId).map(({ id }) => id);
+  }
+
+  /** Of the Computers that have an assignment, in order. */
+  assignedIds({ after = '', limit = -1 } = {}): string[] {
+    const query = "SELECT id FROM computers WHERE id > ? AND record ->> 'assignment' IS NOT NULL ORDER BY id LIMIT ?";
+    return this.#state.all<{ id: string }>(query, after, limit).map(({ id }) => id);
   }
 
   /** Of those that need looking after while nobody calls: they have a backend, a spare or a lease. */
@@ -127,9 +146,24 @@ export class Records {
     return record;
   }
 
-  /** For a fork, whose id is never used again. */
-  async forget(record: ComputerRecord): Promise<void> {
-    for (const { key } of await this.#store.list(marksPrefix(record))) await this.#store.delete(key);
+  /** Leaves only the generations in the store, and not even those of a fork, whose id is never used again. */
+  async erase(record: ComputerRecord, defaultProviderId: string): Promise<void> {
+    const tenure = this.#ownership.of(record.userId);
+    const isFork = record.forkId !== undefined;
+    let keptKey: string | undefined;
+    if (!isFork) {
+      await this.claim(record);
+      const { assignment, backendGeneration } = record;
+      const wasDefault = assignment?.providerId === defaultProviderId && Object.keys(assignment.recipe).length === 0;
+      const purged = assignment ? { generation: assignment.generation, wasDefault } : record.purged;
+      keptKey = await this.#writeMarks(record, { backendGeneration, purged: purged ?? { generation: 0, wasDefault } });
+    }
+    const prefix = isFork ? marksPrefix(record) : `${userPrefix(record.userId)}computers/`;
+    for (const { key } of await this.#store.list(prefix)) if (key !== keptKey) await this.#store.delete(key);
+    if (!isFork) await tenure.erase();
+  }
+
+  forget(record: ComputerRecord): void {
     this.#state.run('DELETE FROM control WHERE computer_id = ?', record.id);
     this.#state.run('DELETE FROM computers WHERE id = ?', record.id);
   }
@@ -153,40 +187,41 @@ export class Records {
     const stored = await this.#readMarks(record);
     if (!stored) return;
     const { generation = 0, recipeRevision = 0 } = record.assignment ?? {};
-    const isNewer = stored.assignment.generation > generation || stored.assignment.recipeRevision > recipeRevision;
+    const isNewer = stored.assignment
+      ? stored.assignment.generation > generation || stored.assignment.recipeRevision > recipeRevision
+      : (stored.purged?.generation ?? 0) >= generation;
     this.update(record, {
-      assignment: isNewer ? stored.assignment : record.assignment,
+      ...(isNewer && { assignment: stored.assignment, purged: stored.purged }),
       backendGeneration: Math.max(record.backendGeneration, stored.backendGeneration),
     });
   }
 
   /** The record has been claimed. */
-  async assign(record: ComputerRecord, providerId: string, newRecipe: Recipe): Promise<Assignment> {
-    const assignment = {
-      providerId,
-      generation: (record.assignment?.generation ?? 0) + 1,
-      ...revised(record.assignment, newRecipe),
-    };
-    await this.#writeMarks(record, assignment, record.backendGeneration);
-    this.update(record, { assignment });
+  async assign(
+    record: ComputerRecord,
+    wish: Pick<Assignment, 'providerId' | 'generation' | 'recipe'>,
+  ): Promise<Assignment> {
+    const assignment = { ...wish, ...revised(record.assignment, wish.recipe) };
+    await this.restate(record, assignment);
+    this.update(record, { assignment, purged: undefined });
     return assignment;
   }
 
   /** Takes the next backend generation in the store, and resolves to it. The record has been claimed. */
   async reserve(record: ComputerRecord, assignment: Assignment): Promise<number> {
-    await this.#writeMarks(record, assignment, record.backendGeneration + 1);
+    await this.#writeMarks(record, { assignment, backendGeneration: record.backendGeneration + 1 });
     return record.backendGeneration + 1;
   }
 
   /** Stores an assignment that is already on record. */
-  restate(record: ComputerRecord, assignment: Assignment): Promise<void> {
-    return this.#writeMarks(record, assignment, record.backendGeneration);
+  async restate(record: ComputerRecord, assignment: Assignment): Promise<void> {
+    await this.#writeMarks(record, { assignment, backendGeneration: record.backendGeneration });
   }
 
-  async #readMarks(record: ComputerRecord): Promise<{ assignment: Assignment; backendGeneration: number } | undefined> {
+  async #readMarks(record: ComputerRecord): Promise<Marks | undefined> {
     const newest = (await this.#store.list(marksPrefix(record))).at(-1);
     const stored = newest && (await readJson(this.#store, newest.key, marks));
-    return stored && { ...stored, assignment: this.#opened(record, stored.assignment) };
+    return stored && { ...stored, assignment: stored.assignment && this.#opened(record, stored.assignment) };
   }
 
   #parse(row: string): ComputerRecord {
@@ -207,16 +242,20 @@ export class Records {
 
   /**
    * Each owner writes under its own epoch, so a displaced one cannot lower its successor's marks. They count only if it
-   * is still the owner afterwards, since the successor is then sure to read them.
+   * is still the owner afterwards, since the successor is then sure to read them. Resolves to their key.
    */
-  async #writeMarks(record: ComputerRecord, assignment: Assignment, backendGeneration: number): Promise<void> {
+  async #writeMarks(record: ComputerRecord, { assignment, ...rest }: Marks): Promise<string> {
     const tenure = this.#ownership.of(record.userId);
-    await this.#store.put(
-      `${marksPrefix(record)}${numbered(await tenure.claim())}.json`,
-      toJson({ backendGeneration, assignment: this.#sealed(record, assignment) }),
-    );
+    const key = `${marksPrefix(record)}${numbered(await tenure.claim())}.json`;
+    await this.#store.put(key, toJson({ ...rest, assignment: assignment && this.#sealed(record, assignment) }));
     await tenure.confirm();
+    return key;
   }
+}
+
+/** That of its assignment, or else of the one that it would get on its first use. */
+export function generationOf({ assignment, purged }: ComputerRecord): number | undefined {
+  return assignment?.generation ?? (purged && purged.generation + (purged.wasDefault ? 0 : 1));
 }
 
 function marksPrefix({ id, userId }: ComputerRecord): string {

@@ -5,8 +5,10 @@ import type { Recipe } from '../protocol/recipe.js';
 import type { Backend } from './backend.js';
 import type { Binding, Parts } from './binding.js';
 import type { Context } from './context.js';
+import { atStart, isLocked, locked } from './disk-rules.js';
 import { drain, type LastSync, unstored } from './drain.js';
-import { type Assignment, type ComputerRecord, revised } from './records.js';
+import { diskLimitsOf, measureDisk } from './guests.js';
+import { type Assignment, type ComputerRecord, generationOf, revised } from './records.js';
 import { type Renewal, renew } from './renewal.js';
 import type { Spare } from './slots.js';
 import type { Phase, Transitions } from './transitions.js';
@@ -42,6 +44,7 @@ export class Steps {
     const assignment = await this.assignment();
     return this.withPlace(async () => {
       if (!isUpdate) await slots.verify();
+      if (this.#record.overrun?.stops) await this.#requireDisk(assignment);
       const { carriedId } = this.#record;
       if (carriedId && !slots.current) {
         const fill = (spare: Spare) => this.#context.hooks.restore(this.#record, spare, carriedId);
@@ -54,6 +57,18 @@ export class Steps {
         return this.#binding.start(assignment);
       });
     });
+  }
+
+  /** For a Computer that was stopped for its disk. What it wrote until then is not held against its next backend. */
+  async #requireDisk(assignment: Assignment): Promise<void> {
+    const { providers, settings, records } = this.#context;
+    const { current } = this.#parts.slots;
+    const { overrun: before, lastLoss } = this.#record;
+    const usage = current && (await measureDisk(providers, settings, assignment, current.id));
+    const isJustStopped = lastLoss?.cause === 'disk-full' && this.#record.state === 'lost';
+    const overrun = usage && atStart(before, usage, diskLimitsOf(settings, assignment), { isJustStopped });
+    records.update(this.#record, { overrun });
+    if (isLocked(overrun)) throw locked();
   }
 
   renew(
@@ -93,7 +108,7 @@ export class Steps {
       });
     }
     await records.claim(this.#record);
-    return this.#record.assignment ?? this.commitAssignment(settings.defaultProviderId, {});
+    return this.#record.assignment ?? this.commitAssignment(settings.defaultProviderId, {}, generationOf(this.#record));
   }
 
   /** Ends processes, syncs, and removes the container. */
@@ -116,11 +131,12 @@ export class Steps {
       if (failure && lastSync !== 'none')
         log.warn({ computerId: this.#record.id, failure }, 'stopped with files that are only on its volumes');
       records.update(this.#record, { state: 'hibernated', synced: !failure });
+      if (!failure) this.#parts.tenants.trim();
     });
   }
 
-  async commitAssignment(providerId: string, recipe: Recipe): Promise<Assignment> {
-    const assignment = await this.#context.records.assign(this.#record, providerId, recipe);
+  async commitAssignment(providerId: string, recipe: Recipe, generation = 1): Promise<Assignment> {
+    const assignment = await this.#context.records.assign(this.#record, { providerId, generation, recipe });
     this.#parts.announce({ type: 'computer.assigned', providerId, assignmentGeneration: assignment.generation });
     return assignment;
   }

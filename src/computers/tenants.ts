@@ -1,3 +1,4 @@
+import { ComputerError } from '../protocol/errors.js';
 import type { State } from '../state/state.js';
 import { botKeyOf } from './ids.js';
 
@@ -12,6 +13,9 @@ export interface Tenant {
 }
 
 export const TENANT_DIRECTORY = 'bots/{bot}';
+
+/** A Computer forgets all but the latest when it stops with its files stored. Until then it refuses more than `max`. */
+const TENANTS = { keptLatest: 256, max: 1024 };
 
 /** The Bots that have used one Computer. Each keeps its display number through rebinds. */
 export class Tenants {
@@ -35,10 +39,27 @@ export class Tenants {
   ensure(botId: string): Tenant {
     const known = this.list();
     const found = known.find((tenant) => tenant.botId === botId);
-    if (found) return found;
-    const displayNumber = (known.at(-1)?.displayNumber ?? 0) + 1;
-    this.#state.run('INSERT INTO tenants VALUES (?, ?, ?)', this.#computerId, JSON.stringify(botId), displayNumber);
+    if (!found && known.length >= TENANTS.max)
+      throw new ComputerError('limit-exceeded', `${TENANTS.max} Bots have used this Computer, which is its limit.`, {
+        reason: 'tenants',
+        hint: `Hibernate it. It then forgets all but the latest ${TENANTS.keptLatest}, whose files stay.`,
+      });
+    const gap = known.findIndex((tenant, index) => tenant.displayNumber !== index + 1);
+    const displayNumber = found?.displayNumber ?? (gap < 0 ? known.length : gap) + 1;
+    // Replacing its row makes it the latest.
+    this.#state.run(
+      'INSERT OR REPLACE INTO tenants VALUES (?, ?, ?)',
+      this.#computerId,
+      JSON.stringify(botId),
+      displayNumber,
+    );
     return tenantOf(botId, displayNumber);
+  }
+
+  /** Only while no desktop runs, and the store has every file: a root that it lacks is found through its tenant alone. */
+  trim(): void {
+    const surplus = 'SELECT rowid FROM tenants WHERE computer_id = ? ORDER BY rowid DESC LIMIT -1 OFFSET ?';
+    this.#state.run(`DELETE FROM tenants WHERE rowid IN (${surplus})`, this.#computerId, TENANTS.keptLatest);
   }
 
   clear(): void {

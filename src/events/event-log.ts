@@ -3,9 +3,12 @@ import { ComputerError, invalidField } from '../protocol/errors.js';
 import type { Event, EventBody } from '../protocol/methods/events.js';
 import type { State } from '../state/state.js';
 
-/** Older events are dropped, and a cursor from before them can no longer be resumed. */
-const EVENTS_KEPT_MAX = 100_000;
+/** An event is dropped once it is neither among the newest of all nor among the newest of its User's. */
+const EVENTS_KEPT = { ofAll: 100_000, ofUser: 1000 };
 const PAGE_EVENTS = 200;
+
+/** Names in `event_marks` beside the Users': the last event dropped before Users had marks, and the newest at a purge. */
+const [FLOOR, NEWEST] = ['floor', 'newest'];
 
 /** Reports an event of one User's. Without `botId` it concerns all of the User's Bots. */
 export type Announce = (event: EventBody, botId?: string, forkId?: string) => void;
@@ -13,26 +16,38 @@ export type Announce = (event: EventBody, botId?: string, forkId?: string) => vo
 /** What has happened, in order. Watchers read it from the database at their own pace, so none has a queue. */
 export class EventLog {
   readonly #state: State;
-  readonly #kept: number;
+  readonly #kept: typeof EVENTS_KEPT;
   readonly #grown = new Condition();
   #newest: number;
 
-  constructor(state: State, kept = EVENTS_KEPT_MAX) {
+  constructor(state: State, kept = EVENTS_KEPT) {
     this.#state = state;
     this.#kept = kept;
-    this.#newest = state.one<{ newest: number }>('SELECT coalesce(max(cursor), 0) AS newest FROM events').newest;
+    const { newest } = state.one<{ newest: number }>('SELECT coalesce(max(cursor), 0) AS newest FROM events');
+    this.#newest = Math.max(newest, this.#markOf(NEWEST));
   }
 
   announcerFor(userId: string, ownForkId?: string): Announce {
+    const user = JSON.stringify(userId);
     return (body, botId, forkId = ownForkId) => {
       const event: Event = { cursor: this.#newest + 1, at: new Date().toISOString(), userId, botId, forkId, ...body };
       this.#state.transaction(() => {
-        this.#state.run('INSERT INTO events VALUES (?, ?)', event.cursor, JSON.stringify(event));
-        this.#state.run('DELETE FROM events WHERE cursor <= ?', event.cursor - this.#kept);
+        this.#state.run('INSERT INTO events VALUES (?, ?, ?)', event.cursor, JSON.stringify(event), user);
+        const aged = event.cursor - this.#kept.ofAll;
+        const [other] = this.#state.all<{ user_id: string }>('SELECT user_id FROM events WHERE cursor = ?', aged);
+        if (aged > 0) for (const one of new Set([user, other?.user_id ?? user])) this.#trim(one, aged);
       });
       this.#newest = event.cursor;
       this.#grown.notify();
     };
+  }
+
+  forget(userId: string): void {
+    this.#state.transaction(() => {
+      this.#mark(NEWEST, this.#newest);
+      this.#state.run('DELETE FROM events WHERE user_id = ?', JSON.stringify(userId));
+      this.#state.run('DELETE FROM event_marks WHERE name = ?', JSON.stringify(userId));
+    });
   }
 
   async *watch(
@@ -41,28 +56,48 @@ export class EventLog {
   ): AsyncGenerator<Event, never> {
     if (cursor !== undefined && cursor > this.#newest)
       throw invalidField('cursor', `is past the newest event, ${this.#newest}`);
-    let seen = cursor === 0 ? Math.max(0, this.#newest - this.#kept) : (cursor ?? this.#newest);
+    const user = userId === undefined ? [] : [JSON.stringify(userId)];
+    const query = `SELECT event FROM events WHERE ${user.length > 0 ? 'user_id = ? AND' : ''} cursor > ? ORDER BY cursor LIMIT ?`;
+    let seen = cursor === 0 ? this.#lastDropped(userId) : (cursor ?? this.#newest);
     yield { type: 'watching', cursor: seen, at: new Date().toISOString() };
     for (;;) {
       await this.#grown.until(() => this.#newest > seen, signal);
-      const rows = this.#state.all<{ event: string }>(
-        'SELECT event FROM events WHERE cursor > ? ORDER BY cursor LIMIT ?',
-        seen,
-        PAGE_EVENTS,
-      );
-      for (const row of rows) {
-        const event: Event = JSON.parse(row.event);
-        if (event.cursor !== seen + 1) {
-          throw new ComputerError('not-found', `The events after ${seen} are no longer kept.`, {
-            reason: 'cursor_expired',
-            hint: 'Read the current state with `computer.get`, and watch without a cursor.',
-          });
-        }
-        seen = event.cursor;
+      if (seen < this.#lastDropped(userId)) {
+        throw new ComputerError('not-found', `The events after ${seen} are no longer kept.`, {
+          reason: 'cursor_expired',
+          hint: 'Read the current state with `computer.get`, and watch without a cursor.',
+        });
+      }
+      const rows = this.#state.all<{ event: string }>(query, ...user, seen, PAGE_EVENTS);
+      const events = rows.map((row): Event => JSON.parse(row.event));
+      seen = events[PAGE_EVENTS - 1]?.cursor ?? this.#newest;
+      for (const event of events) {
         const concernsBot = botId === undefined || (event.botId ?? botId) === botId;
-        const concernsComputer = (userId ?? event.userId) === event.userId && (forkId ?? event.forkId) === event.forkId;
-        if (concernsComputer && concernsBot) yield event;
+        if (concernsBot && (forkId ?? event.forkId) === event.forkId) yield event;
       }
     }
+  }
+
+  /** No later event of this User's, or of anyone's, has been dropped. */
+  #lastDropped(userId: string | undefined): number {
+    if (userId === undefined) return Math.max(0, this.#newest - this.#kept.ofAll);
+    return Math.max(this.#markOf(FLOOR), this.#markOf(JSON.stringify(userId)));
+  }
+
+  #trim(user: string, aged: number): void {
+    const surplus = 'SELECT cursor FROM events WHERE user_id = ?1 ORDER BY cursor DESC LIMIT 1 OFFSET ?3';
+    const dropped = this.#state.all<{ cursor: number }>(
+      `DELETE FROM events WHERE user_id = ?1 AND cursor <= min(?2, (${surplus})) RETURNING cursor`,
+      ...[user, aged, this.#kept.ofUser],
+    );
+    if (dropped.length > 0) this.#mark(user, Math.max(...dropped.map(({ cursor }) => cursor)));
+  }
+
+  #mark(name: string, cursor: number): void {
+    this.#state.run('INSERT OR REPLACE INTO event_marks VALUES (?, ?)', name, cursor);
+  }
+
+  #markOf(name: string): number {
+    return this.#state.all<{ cursor: number }>('SELECT cursor FROM event_marks WHERE name = ?', name)[0]?.cursor ?? 0;
   }
 }

@@ -1,10 +1,12 @@
 import { createHash } from 'node:crypto';
 import { canonicalJson } from '../protocol/canonical.js';
 import type { ErrorBody } from '../protocol/error-body.js';
+import { ComputerError } from '../protocol/errors.js';
 import { decodeMessage, encodeBinary, stringifyWith } from '../protocol/framing.js';
-import { HOUR_MS, MINUTE_MS, MiB } from '../protocol/limits.js';
+import { HOUR_MS, KiB, MINUTE_MS, MiB, SECOND_MS } from '../protocol/limits.js';
 import type { Expectation } from '../protocol/revision.js';
 import type { State } from '../state/state.js';
+import { ResultFiles } from './result-files.js';
 
 /** How long an effect is remembered: one that a caller named, and one that a client made up for its own retries. */
 export const EFFECT_RETENTION_MS = { lasting: 24 * HOUR_MS, brief: 10 * MINUTE_MS };
@@ -12,12 +14,26 @@ export const EFFECT_RETENTION_MS = { lasting: 24 * HOUR_MS, brief: 10 * MINUTE_M
 /** A larger result is not kept, and a repeat of its call gets `outcome-unknown`. */
 const RESULT_BYTES_MAX = 4 * MiB;
 
+/** Past `bytes` a User's oldest outcomes are dropped. Past `count` a new effect is refused, since none may be forgotten. */
+const USER_MAX = { bytes: 64 * MiB, count: 1_000_000 };
+
+/** A larger outcome goes into a file. */
+const ROW_BYTES_MAX = 32 * KiB;
+
+const PRUNE_MS = 5 * SECOND_MS;
+
+/** The `record` of a row whose outcome is in a file, or was dropped. */
+const NO_RECORD = new Uint8Array(1);
+
+/** The `owner` of the rows from before they had one. */
+const UNKNOWN_OWNER = '';
+
 export type EffectRecord =
   /** It did not run, and may be tried again under the revision that it first met. */
   | { status: 'refused'; pins: Expectation }
   | { status: 'started' }
   | { status: 'failed'; error: ErrorBody }
-  /** `result` is absent if it was not kept. */
+  /** `result` is absent if the outcome was not kept. */
   | { status: 'done'; result?: unknown };
 
 /** The daemon's secret key, as far as the journal needs it. */
@@ -27,15 +43,37 @@ export interface Cipher {
   open(sealed: Uint8Array, context: string): Buffer;
 }
 
+/** All three are keyed digests: of the User, of the effect's identity, and of its parameters. */
+export interface Entry {
+  owner: string;
+  key: string;
+  digest: string;
+}
+
+interface Row {
+  key: string;
+  owner: string;
+  outcome_bytes: number;
+}
+
 /** What became of each effect. Parameters are kept only as keyed digests, and outcomes are encrypted. */
 export class EffectJournal {
   readonly #state: State;
   readonly #cipher: Cipher;
+  readonly #files: ResultFiles;
+  readonly #max: typeof USER_MAX;
+  /** By owner. */
+  readonly #totals = new Map<string, typeof USER_MAX>();
   #prunedAt = 0;
 
-  constructor(state: State, cipher: Cipher) {
+  constructor(state: State, cipher: Cipher, directory: string, max = USER_MAX) {
     this.#state = state;
     this.#cipher = cipher;
+    this.#max = max;
+    const inFiles = state.all<Row>('SELECT key FROM effects WHERE outcome_bytes > ?', ROW_BYTES_MAX);
+    this.#files = new ResultFiles(directory, new Set(inFiles.map(({ key }) => key)));
+    const totals = 'SELECT owner, count(*) AS count, sum(outcome_bytes) AS bytes FROM effects GROUP BY owner';
+    for (const { owner, ...total } of state.all<Row & typeof USER_MAX>(totals)) this.#totals.set(owner, total);
   }
 
   /** The same for equal values, in whatever order their keys come. */
@@ -46,33 +84,102 @@ export class EffectJournal {
     return this.#cipher.digest(canonicalJson(plain));
   }
 
+  /** A record in a file says only `done` until it is given to `completed`. */
   read(key: string): { digest: string; record: EffectRecord } | undefined {
     const [row] = this.#state.all<{ digest: string; record: Uint8Array }>(
       'SELECT digest, record FROM effects WHERE key = ? AND expires_at > ?',
       key,
       Date.now(),
     );
-    return row && { digest: row.digest, record: decodeMessage(this.#cipher.open(row.record, key)) as EffectRecord };
+    if (!row) return undefined;
+    const isInRow = row.record.length > NO_RECORD.length;
+    return { digest: row.digest, record: isInRow ? this.#open(row.record, key) : { status: 'done' } };
+  }
+
+  async completed<Known extends EffectRecord>(key: string, record: Known): Promise<Known> {
+    if (record.status !== 'done' || record.result !== undefined) return record;
+    const opened = this.#files.read(key).then((sealed) => this.#open(sealed, key) as Known);
+    return opened.catch(() => record);
+  }
+
+  /** Bots may fill only half, so that none can lock out a takeover. */
+  requireRoom(owner: string, { isBot }: { isBot: boolean }): void {
+    this.#prune();
+    const countMax = isBot ? this.#max.count / 2 : this.#max.count;
+    if ((this.#totals.get(owner)?.count ?? 0) < countMax) return;
+    throw new ComputerError('limit-exceeded', `This daemon remembers at most ${countMax} effects for one User.`, {
+      reason: 'effects_per_user',
+      retryable: true,
+      hint: "Wait for some to expire. The SDK's own last for 10 minutes, and those with an `effectId` of yours for a day.",
+    });
   }
 
   /** A brief record survives a crash of the daemon but not of the machine, which spares every click two flushes. */
-  write(key: string, digest: string, record: EffectRecord, retention: keyof typeof EFFECT_RETENTION_MS): void {
+  write({ owner, key, digest }: Entry, record: EffectRecord, retention: keyof typeof EFFECT_RETENTION_MS): void {
     const whole = encodeBinary(record);
-    const sealed = this.#cipher.seal(whole.length > RESULT_BYTES_MAX ? encodeBinary({ status: 'done' }) : whole, key);
-    const now = Date.now();
+    const sealed = whole.length > RESULT_BYTES_MAX ? undefined : this.#cipher.seal(whole, key);
+    const outcomeBytes = sealed && (record.status === 'done' || record.status === 'failed') ? sealed.length : 0;
+    const inRow = sealed && outcomeBytes <= ROW_BYTES_MAX ? sealed : NO_RECORD;
     const insert = () => {
-      this.#state.run(
-        'INSERT OR REPLACE INTO effects VALUES (?, ?, ?, ?)',
-        key,
-        digest,
-        sealed,
-        now + EFFECT_RETENTION_MS[retention],
-      );
-      if (now - this.#prunedAt < MINUTE_MS) return;
-      this.#prunedAt = now;
-      this.#state.run('DELETE FROM effects WHERE expires_at <= ?', now);
+      const [replaced] = this.#state.all<Row>('SELECT key, owner, outcome_bytes FROM effects WHERE key = ?', key);
+      const values = [key, digest, inRow, Date.now() + EFFECT_RETENTION_MS[retention], owner, outcomeBytes];
+      this.#state.run('INSERT OR REPLACE INTO effects VALUES (?, ?, ?, ?, ?, ?)', ...values);
+      if (replaced) this.#uncount(replaced, 1);
+      this.#count(owner, 1, outcomeBytes);
     };
     if (retention === 'brief') this.#state.unflushed(insert);
     else insert();
+    if (sealed && inRow === NO_RECORD) this.#files.write(key, sealed);
+    if ((this.#totals.get(owner)?.bytes ?? 0) > this.#max.bytes) this.#state.unflushed(() => this.#shed(owner));
+  }
+
+  /** Rows from before owners were recorded may be this User's too, and so lose their outcomes. */
+  async forget(owner: string, keptKey = ''): Promise<void> {
+    this.#delete('owner = ? AND key != ?', owner, keptKey);
+    this.#state.run('UPDATE effects SET record = ? WHERE owner = ?', NO_RECORD, UNKNOWN_OWNER);
+    await this.settled();
+  }
+
+  settled(): Promise<void> {
+    return this.#files.settled();
+  }
+
+  #open(sealed: Uint8Array, key: string): EffectRecord {
+    return decodeMessage(this.#cipher.open(sealed, key)) as EffectRecord;
+  }
+
+  #shed(owner: string): void {
+    const oldest =
+      'SELECT key, owner, outcome_bytes FROM effects WHERE owner = ? AND outcome_bytes > 0 ORDER BY rowid LIMIT 1';
+    this.#state.transaction(() => {
+      while ((this.#totals.get(owner)?.bytes ?? 0) > this.#max.bytes) {
+        const row = this.#state.one<Row>(oldest, owner);
+        this.#state.run('UPDATE effects SET record = ?, outcome_bytes = 0 WHERE key = ?', NO_RECORD, row.key);
+        this.#uncount(row, 0);
+      }
+    });
+  }
+
+  #prune(): void {
+    if (Date.now() - this.#prunedAt < PRUNE_MS) return;
+    this.#prunedAt = Date.now();
+    this.#state.unflushed(() => this.#delete('expires_at <= ?', this.#prunedAt));
+  }
+
+  #delete(condition: string, ...values: (string | number)[]): void {
+    const query = `DELETE FROM effects WHERE ${condition} RETURNING key, owner, outcome_bytes`;
+    for (const row of this.#state.all<Row>(query, ...values)) this.#uncount(row, 1);
+  }
+
+  /** The row's outcome is gone, and with it `rows` rows. */
+  #uncount({ key, owner, outcome_bytes }: Row, rows: number): void {
+    if (outcome_bytes > ROW_BYTES_MAX) this.#files.delete(key);
+    this.#count(owner, -rows, -outcome_bytes);
+  }
+
+  #count(owner: string, rows: number, bytes: number): void {
+    const total = this.#totals.get(owner) ?? { count: 0, bytes: 0 };
+    this.#totals.set(owner, { count: total.count + rows, bytes: total.bytes + bytes });
+    if (total.count + rows === 0) this.#totals.delete(owner);
   }
 }

@@ -10,6 +10,9 @@ import { CONNECTION_LOST, Operation } from './operation.js';
 const REJOIN_MS_MAX = 10 * SECOND_MS;
 
 export interface Effect {
+  userId?: string;
+  /** Whether it comes with a Bot's token. */
+  isBot: boolean;
   /** Whose effect it is, and its id. */
   identity: unknown;
   /** What a repeat must agree on. */
@@ -31,6 +34,9 @@ export interface Attempt {
 }
 
 interface Running {
+  owner: string;
+  /** Its User has been purged. */
+  isForgotten?: boolean;
   digest: string;
   operation: Operation;
   outcome: Promise<unknown>;
@@ -54,6 +60,7 @@ export class Effects {
   ): Promise<{ result: unknown; replayed: boolean }> {
     const key = this.#journal.digest(effect.identity);
     const digest = this.#journal.digest(effect.parameters);
+    const owner = this.#journal.digest([effect.userId]);
     const running = this.#running.get(key);
     const recorded = running ? undefined : this.#journal.read(key);
     if (((running ?? recorded)?.digest ?? digest) !== digest) {
@@ -64,18 +71,22 @@ export class Effects {
     if (running) return { result: await this.#join(running, caller), replayed: false };
 
     const record = recorded?.record;
-    if (record && record.status !== 'refused') return { result: replay(record), replayed: true };
+    if (record && record.status !== 'refused')
+      return { result: replay(await this.#journal.completed(key, record)), replayed: true };
     if (!record && effect.ageMs && effect.ageMs > Math.min(EFFECT_RETENTION_MS.brief, uptime() * SECOND_MS)) {
       throw new ComputerError('outcome-unknown', 'The first try is too old to be on record, and may have run.');
     }
+    if (!record) this.#journal.requireRoom(owner, effect);
     const operation = new Operation();
-    const write = (next: EffectRecord) =>
-      this.#journal.write(key, digest, next, effect.ageMs === undefined ? 'lasting' : 'brief');
+    const write = (next: EffectRecord) => {
+      if (this.#running.get(key)?.isForgotten) return;
+      this.#journal.write({ owner, key, digest }, next, effect.ageMs === undefined ? 'lasting' : 'brief');
+    };
     const outcome = attempt(effect, { operation, pins: record?.pins }, write, perform).finally(() => {
       clearTimeout(started.abandon);
       this.#running.delete(key);
     });
-    const started: Running = { digest, operation, outcome, callers: 0 };
+    const started: Running = { owner, digest, operation, outcome, callers: 0 };
     this.#running.set(key, started);
     return { result: await this.#join(started, caller), replayed: false };
   }
@@ -85,6 +96,15 @@ export class Effects {
     const all = [...this.#running.values()];
     for (const { operation } of all) operation.abort(reason);
     await Promise.allSettled(all.map(({ outcome }) => outcome));
+    await this.#journal.settled();
+  }
+
+  /** Deletes a User's effects, but for that of the purge itself, whose repeat must not purge again. */
+  forget(userId: string, purge: Operation): Promise<void> {
+    const owner = this.#journal.digest([userId]);
+    const own = [...this.#running].filter(([, running]) => running.owner === owner);
+    for (const [, running] of own) running.isForgotten = running.operation !== purge;
+    return this.#journal.forget(owner, own.find(([, { operation }]) => operation === purge)?.[0]);
   }
 
   #join(running: Running, caller: AbortSignal): Promise<unknown> {
@@ -144,7 +164,11 @@ function replay(record: Exclude<EffectRecord, { status: 'refused' }>): unknown {
     );
   }
   if (record.result !== undefined) return record.result;
-  throw new ComputerError('outcome-unknown', 'This effect succeeded, but its result was secret or too large to keep.', {
-    reason: 'result_not_kept',
-  });
+  throw new ComputerError(
+    'outcome-unknown',
+    'This effect has run, but its result was secret, or there was no room to keep it.',
+    {
+      reason: 'result_not_kept',
+    },
+  );
 }

@@ -20,6 +20,8 @@ interface Admission {
  * same turn. So an admitted operation is valid for exactly as long as its signal has not aborted.
  */
 export class Fence {
+  /** By `performance.now()`. */
+  lastChangedAt = -Infinity;
   readonly #admitted = new Set<Admission>();
   /** When each field last changed, by `performance.now()`: for one Bot, or under `undefined` for all. */
   readonly #changedAt = new Map<string | undefined, Partial<Record<WatchedField, number>>>();
@@ -32,7 +34,8 @@ export class Fence {
 
   /** Voids the work that depends on `field`: one Bot's, or everyone's. */
   invalidate(field: WatchedField, botId?: string, why?: ComputerError): void {
-    this.#changedAt.set(botId, { ...this.#changedAt.get(botId), [field]: performance.now() });
+    this.lastChangedAt = performance.now();
+    this.#changedAt.set(botId, { ...this.#changedAt.get(botId), [field]: this.lastChangedAt });
     for (const admission of this.#admitted) {
       if (admission.dependsOn.includes(field) && (botId === undefined || botId === admission.botId)) {
         admission.operation.abort(why ?? invalidated(field));

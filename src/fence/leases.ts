@@ -53,6 +53,11 @@ export class Leases {
     return this.#ledger;
   }
 
+  /** Unlike the other questions, it ends no lease that has run out. */
+  get isHeld(): boolean {
+    return this.#ledger.leases.length > 0;
+  }
+
   /** With no `botId`, all of them. */
   covering(botId?: string): Lease[] {
     return this.ledger.leases.filter((lease) => covers(lease, botId));

@@ -13,6 +13,9 @@ export async function deliver<Item>(sink: ItemSink<Item>, item: Item): Promise<v
   sink.send(item);
 }
 
+/** Awaited before an answer grows to `bytes`. Once that is large, it waits for room for `bytesMax`, and is truthy. */
+export type MakeRoom = (bytes: number, bytesMax: number) => Promise<unknown> | undefined;
+
 /** Why a call is aborted when its connection breaks. Unlike after a cancellation, its caller may come back. */
 export const CONNECTION_LOST = new ComputerError('aborted', 'The connection to the caller was lost.');
 

@@ -20,7 +20,7 @@ import { BackgroundProcesses } from './processes/background.js';
 import { exec, notStarted } from './processes/exec.js';
 import { Freezer } from './processes/freezer.js';
 import { openPort } from './processes/ports.js';
-import { noteDiskKill } from './processes/shortages.js';
+import { blamingDisk, noteDiskKill, withoutWriting } from './processes/shortages.js';
 import { Suspensions } from './processes/suspensions.js';
 import { killAll, userProcesses } from './processes/tree.js';
 import type { Handlers } from './server.js';
@@ -68,6 +68,10 @@ export function createHandlers(): Handlers {
       await handover.apply(control);
       return {};
     },
+    async 'disk.measured'({ usedBytes }) {
+      await disk.noteMeasured(usedBytes);
+      return {};
+    },
     events(_, { emit, signal }) {
       listener = (event) => void emit(event).catch(() => {});
       return untilAborted(signal);
@@ -94,8 +98,14 @@ export function createHandlers(): Handlers {
     },
 
     async exec(params, { signal, emit }) {
-      if (params.claim.key !== OWN_CLAIM.key) await freezer.thawed(signal).catch(notStarted);
-      return gate.pass(params.claim, signal, (turn) => gate.awaited(turn, exec(params, turn, emit, suspensions)));
+      const isOwn = params.claim.key === OWN_CLAIM.key;
+      const mayWrite = isOwn || (await disk.allowsWriting());
+      if (!isOwn) await freezer.thawed(signal).catch(notStarted);
+      const command = mayWrite ? params : withoutWriting(params);
+      const ended = await gate.pass(params.claim, signal, (turn) =>
+        gate.awaited(turn, exec(command, turn, emit, suspensions)),
+      );
+      return mayWrite ? ended : blamingDisk(ended);
     },
     async 'process.launch'(params, { signal }) {
       await freezer.thawed(signal).catch(notStarted);

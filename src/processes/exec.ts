@@ -1,6 +1,6 @@
 import type { Backend } from '../computers/backend.js';
 import { unintelligible } from '../computers/guest-link.js';
-import { deliver, type ItemSink } from '../fence/operation.js';
+import { deliver, type ItemSink, type MakeRoom } from '../fence/operation.js';
 import { within } from '../protocol/async.js';
 import { SECOND_MS } from '../protocol/limits.js';
 import type { OutputChunk } from '../protocol/methods/exec.js';
@@ -22,7 +22,7 @@ function continueIfStopped(backend: Backend): Promise<unknown> {
 export async function runCommand(
   call: PlacedCall,
   params: Parsed<'exec.run'>,
-  sink: ItemSink<OutputChunk>,
+  { sink, makeRoom }: { sink: ItemSink<OutputChunk>; makeRoom: MakeRoom },
 ): Promise<Result<'exec.run'>> {
   const { operation, backend } = call;
   const { stdin, timeoutMs, maxOutputBytes } = params;
@@ -30,6 +30,7 @@ export async function runCommand(
   const onItem = async (chunk: OutputChunk) => {
     if (output[chunk.stream].length + chunk.bytes.length > maxOutputBytes) throw unintelligible('exec');
     output[chunk.stream].append(chunk.bytes);
+    await makeRoom(output.stdout.length + output.stderr.length, 2 * maxOutputBytes);
     if (params.stream) await deliver(sink, chunk);
   };
 

@@ -1,7 +1,7 @@
 /** Files and ports of the live Computer. Their bytes pass through, and their paths mean nothing on the host. */
 
 import type { DesktopCall } from '../computers/admission.js';
-import { deliver, type ItemSink } from '../fence/operation.js';
+import { deliver, type ItemSink, type MakeRoom } from '../fence/operation.js';
 import { ComputerError } from '../protocol/errors.js';
 import { MiB, PAYLOAD_BYTES_MAX, UPLOAD_CHUNK_BYTES_MAX } from '../protocol/limits.js';
 import type { Parsed, Result } from '../protocol/methods.js';
@@ -14,14 +14,16 @@ type Upload = AsyncIterable<Uint8Array> | undefined;
 export async function readFile(
   call: PlacedCall,
   { path, offset, length, stream }: Parsed<'file.read'>,
-  sink: Chunks,
+  { sink, makeRoom }: { sink: Chunks; makeRoom: MakeRoom },
 ): Promise<Result<'file.read'>> {
   const { backend, operation } = call;
   const gathered = new ByteSink();
   const onItem = async (bytes: Uint8Array) => {
     if (stream) return deliver(sink, { bytes });
-    gathered.append(bytes);
-    if (gathered.length <= PAYLOAD_BYTES_MAX) return;
+    const size = gathered.length + bytes.length;
+    const sizeMax = Math.min(length ?? Infinity, PAYLOAD_BYTES_MAX);
+    if (await makeRoom(size, sizeMax)) gathered.expect(sizeMax);
+    if (size <= PAYLOAD_BYTES_MAX) return gathered.append(bytes);
     throw new ComputerError('limit-exceeded', `One call returns at most ${PAYLOAD_BYTES_MAX / MiB} MiB.`, {
       hint: 'Read the file with `stream`, or in ranges with `offset` and `length`.',
     });

@@ -9,6 +9,7 @@ export const errorBody = z.object({
   retryable: z.boolean(),
   reason: z.string().max(64).optional(),
   hint: z.string().max(1024).optional(),
+  address: z.string().max(2048).optional(),
   progress: z.object({ started: z.boolean(), actions: z.int(), characters: z.int() }).partial().optional(),
 });
 export type ErrorBody = z.infer<typeof errorBody>;

@@ -43,6 +43,8 @@ export class ComputerError extends Error {
   readonly retryable: boolean;
   readonly reason?: string;
   readonly hint?: string;
+  /** Of the daemon to call instead. */
+  readonly address?: string;
   readonly progress?: Progress;
 
   constructor(code: ErrorCode, message: string, details: ErrorDetails = {}) {
@@ -51,6 +53,7 @@ export class ComputerError extends Error {
     this.retryable = details.retryable ?? errorCodes[code].retryable;
     this.reason = details.reason;
     this.hint = details.hint;
+    this.address = details.address;
     this.progress = details.progress;
   }
 
@@ -72,8 +75,8 @@ export class ComputerError extends Error {
   }
 
   toJSON(): ErrorBody {
-    const { code, retryable, reason, hint, progress } = this;
-    return { code, message: this.message.slice(0, 4096), retryable, reason, hint, progress };
+    const { code, retryable, reason, hint, address, progress } = this;
+    return { code, message: this.message.slice(0, 4096), retryable, reason, hint, address, progress };
   }
 }
 

@@ -21,6 +21,12 @@ export const MESSAGE_VALUES_MAX = 250_000;
 /** The most bytes that one call carries in one field. Larger files are read and written in ranges. */
 export const PAYLOAD_BYTES_MAX = 16 * MiB;
 
+/** A large request or answer that takes longer to pass closes its connection, since it holds memory that others wait for. */
+export const TRANSFER_MS_MAX = 5 * MINUTE_MS;
+
+/** An answer that grows past this waits until the daemon has room for the most that it can grow to. */
+export const UNASKED_ANSWER_BYTES_MAX = 256 * KiB;
+
 /** Past this a socket's streams wait: a viewer skips frames, and gets one fresh frame when it has drained. */
 export const SOCKET_BACKLOG_BYTES_MAX = 1 * MiB;
 

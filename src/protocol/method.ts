@@ -25,6 +25,8 @@ export interface Method<Params extends z.ZodType = z.ZodType> {
   mutates?: boolean;
   /** Each call of it goes into the audit log. */
   audited?: boolean;
+  /** A daemon serves it even while another one owns the User. */
+  anyDaemon?: boolean;
   /** It is refused with a `forkId`. */
   primaryOnly?: boolean;
   /** Its result is never kept, not even for a repeated `effectId`. */

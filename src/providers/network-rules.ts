@@ -1,3 +1,5 @@
+import { isIP } from 'node:net';
+
 export interface NetworkRules {
   /** Of the engine's network, or the cluster's policies. */
   name: string;
@@ -23,3 +25,10 @@ export const DENIED = {
   ],
   ip6: ['::/8', 'fc00::/7', 'fe80::/10', 'ff00::/8'],
 };
+
+/** The name servers in a `resolv.conf`, without the zone that a link-local one has. */
+export function resolversIn(text: string): string[] {
+  return [...text.matchAll(/^\s*nameserver\s+([\da-f.:]+)/gim)].flatMap(([, address = '']) =>
+    isIP(address) ? address : [],
+  );
+}

@@ -11,6 +11,8 @@ export interface ContainerSpec {
   /** Debian's, to be added to the image. */
   packages: string[];
   resources: Resources;
+  /** The size of the disk, if the recipe or the configuration names one. */
+  askedDiskMiB?: number;
   network: NetworkPolicy;
   /** Only a cluster heeds it. */
   kubernetes?: Placement;
@@ -31,6 +33,12 @@ export interface ContainerFacts {
   outOfMemory?: boolean;
   /** For one that is gone: why, as a sentence, if that is known. */
   detail?: string;
+}
+
+export interface DiskUsage {
+  usedBytes: number;
+  /** On the disk that holds the volumes. */
+  freeBytes: number;
 }
 
 /**
@@ -59,6 +67,8 @@ export interface Provider {
   lastWords(containerId: string): Promise<string>;
   /** Kills and removes the slot's container, if it has one. Its volumes stay. */
   remove(slotId: string): Promise<void>;
+  /** Counts the slot's files without any help from its container. Absent where the provider bounds them itself. */
+  measureDisk?(slotId: string, image: string): Promise<DiskUsage>;
   hasVolumes(slotId: string): Promise<boolean>;
   removeVolumes(slotId: string): Promise<void>;
   /** The slots of this daemon that have a container here, running or not. */

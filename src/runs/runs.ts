@@ -14,6 +14,9 @@ import { branchOf, directoryOf, removeRun, startRun } from './worktrees.js';
 /** Another is `limit-exceeded` while this many are active on one Computer. */
 const ACTIVE_MAX = 256;
 
+/** Older runs that have ended are forgotten as new ones start. Their files stay. */
+const ENDED_KEPT_MAX = 1000;
+
 type RunRecord = Omit<RunReceipt, 'outcome' | 'durationMs' | 'events'>;
 
 const describe = (record: RunRecord): Run => runSchema.parse(record);
@@ -61,6 +64,7 @@ export class Runs {
         backendGeneration: backend.generation,
         attachmentId: computer.attachments.latestOf(actor).attachmentId,
       });
+      history.trimAllBut('active', ENDED_KEPT_MAX);
       const run = describe(record);
       computer.announce({ type: 'run.started', run }, botId);
       return {

@@ -36,6 +36,12 @@ export class History<Row extends object> {
     return row;
   }
 
+  /** Drops all but the newest `keptMax` of the records that have not this `status`. */
+  trimAllBut(status: string, keptMax: number): void {
+    const surplus = `SELECT rowid FROM history WHERE ${OWN} AND record ->> 'status' != ? ORDER BY rowid DESC LIMIT -1 OFFSET ?`;
+    this.#state.run(`DELETE FROM history WHERE rowid IN (${surplus})`, ...this.#scope, status, keptMax);
+  }
+
   find(key: string): Row | undefined {
     return this.#select('AND key = ?', JSON.stringify(key))[0];
   }

@@ -92,4 +92,17 @@ export const migrations: readonly string[] = [
   CREATE INDEX audit_by_token ON audit (token_id);
   CREATE INDEX audit_by_user ON audit (user_id);
   `,
+  `
+  ALTER TABLE events ADD COLUMN user_id TEXT;
+  UPDATE events SET user_id = event -> '$.userId';
+  CREATE INDEX events_by_user ON events (user_id);
+  CREATE TABLE event_marks (name TEXT PRIMARY KEY, cursor INTEGER NOT NULL) STRICT;
+  INSERT INTO event_marks SELECT 'floor', coalesce(min(cursor), 1) - 1 FROM events;
+
+  ALTER TABLE effects ADD COLUMN owner TEXT NOT NULL DEFAULT '';
+  ALTER TABLE effects ADD COLUMN outcome_bytes INTEGER NOT NULL DEFAULT 0;
+  CREATE INDEX effects_with_outcomes ON effects (owner) WHERE outcome_bytes > 0;
+
+  CREATE INDEX computers_by_user ON computers (record ->> 'userId');
+  `,
 ];

@@ -40,6 +40,8 @@ export class State {
     this.#database = new DatabaseSync(path, { timeout: BUSY_MS_MAX });
     try {
       this.#database.exec('PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON');
+      // Otherwise what a purge deletes would stay in the file's free pages.
+      this.#database.exec('PRAGMA secure_delete = ON');
       this.#migrate(path, migrations);
     } catch (error) {
       this.close();
@@ -84,6 +86,11 @@ export class State {
     } finally {
       this.#wanted = 'FULL';
     }
+  }
+
+  /** Leaves nothing that was deleted in the write-ahead log. */
+  emptyLog(): void {
+    this.#database.exec('PRAGMA wal_checkpoint(TRUNCATE)');
   }
 
   close(): void {

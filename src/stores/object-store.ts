@@ -32,6 +32,8 @@ export interface ObjectStore {
   folders(prefix: string): Promise<string[]>;
   /** Succeeds if there is no such object. */
   delete(key: string): Promise<void>;
+  /** Removes all that is left under `prefix` of deleted and overwritten objects. Nothing may be writing there. */
+  scrub(prefix: string): Promise<void>;
   /** Frees what was left by writes that a crash cut short. */
   sweep(): Promise<void>;
 }

@@ -1,22 +1,41 @@
+import { randomUUID } from 'node:crypto';
 import * as z from 'zod';
 import { Serial } from '../protocol/async.js';
 import { ComputerError } from '../protocol/errors.js';
+import { Instances } from '../protocol/instances.js';
 import type { State } from '../state/state.js';
 import { numbered, numberOf, userPrefix } from './format.js';
+import type { Heartbeat } from './heartbeat.js';
 import { type ObjectStore, readJson, toJson } from './object-store.js';
 
 const ATTEMPTS_MAX = 10;
 
-export const ownerRecord = z.object({ userId: z.string(), instanceId: z.string(), claimedAt: z.string() });
+const IDLE_TENURES_MAX = 1024;
+
+/** A purge leaves it empty, and the User to any daemon. */
+export const ownerRecord = z
+  .object({ userId: z.string(), instanceId: z.string(), claimedAt: z.string(), runId: z.string() })
+  .partial();
+const ERASED = toJson({});
+
+type Claim = z.infer<typeof ownerRecord> & { epoch: number };
 
 export function isDisplaced(error: unknown): boolean {
   return error instanceof ComputerError && error.reason === 'displaced';
 }
 
 export function displaced(): ComputerError {
-  return new ComputerError('conflict', 'Another daemon on this store has taken this User over.', {
+  return new ComputerError('conflict', 'Another daemon on this store now has this User.', {
     reason: 'displaced',
     hint: 'Call that daemon, or take the User back with `computer.assign`.',
+  });
+}
+
+function ownedElsewhere(address: string): ComputerError {
+  return new ComputerError('conflict', `This User belongs to the daemon at ${address}.`, {
+    reason: 'owned_elsewhere',
+    address,
+    hint: 'Call that daemon, or move the User here with `computer.assign`.',
   });
 }
 
@@ -40,10 +59,16 @@ export class Tenure {
     this.#prefix = `${userPrefix(userId)}owners/`;
   }
 
-  /** Resolves to the epoch. It takes the User from another daemon, unless that one took it from this. */
+  /** Resolves to the epoch. It takes the User from a daemon that has gone, unless that one took it from this. */
   async claim(): Promise<number> {
     if (this.isLost) throw displaced();
     return this.#epoch ?? this.#claims.run(async () => this.#epoch ?? this.#claim({ always: false }));
+  }
+
+  /** Throws if a User whom this daemon has never had belongs to another that lives. It claims nothing. */
+  async requireFree(): Promise<void> {
+    if (this.#epoch === undefined && !this.#owners.hasOwned(this.#userId))
+      await this.#requireClaimable(await this.#newest());
   }
 
   /** As `claim`, but asks the store whether the claim still holds. */
@@ -56,24 +81,46 @@ export class Tenure {
 
   async takeBack(): Promise<number> {
     return this.confirm().catch((error: unknown) => {
-      if (!isDisplaced(error)) throw error;
+      if (ComputerError.from(error).code !== 'conflict') throw error;
       return this.#claims.run(() => this.#claim({ always: true }));
     });
   }
 
+  /** The claims' numbers stay, since a daemon learns that it was displaced from the one after its own. */
+  async erase(): Promise<void> {
+    await this.confirm();
+    for (const { key, size } of await this.#store.list(this.#prefix))
+      if (size > ERASED.length) await this.#store.put(key, ERASED);
+    this.#epoch = undefined;
+  }
+
+  async #newest(): Promise<Claim> {
+    const newest = (await this.#store.list(this.#prefix)).at(-1);
+    return newest
+      ? { epoch: numberOf(newest.key), ...(await readJson(this.#store, newest.key, ownerRecord)) }
+      : { epoch: 0 };
+  }
+
+  async #requireClaimable({ instanceId }: Claim): Promise<void> {
+    if (instanceId === undefined || instanceId === this.#owners.instanceId) return;
+    if (this.#owners.hasOwned(this.#userId)) {
+      this.#lose();
+      throw displaced();
+    }
+    const address = await this.#owners.heartbeat.addressOf(instanceId);
+    if (address !== undefined) throw ownedElsewhere(address);
+  }
+
   async #claim({ always }: { always: boolean }): Promise<number> {
-    const { instanceId } = this.#owners;
+    const { instanceId, runId, heartbeat } = this.#owners;
     for (let attempt = 0; attempt < ATTEMPTS_MAX; attempt++) {
-      const newest = (await this.#store.list(this.#prefix)).at(-1);
-      if (newest && !always && this.#owners.hasOwned(this.#userId)) {
-        if ((await readJson(this.#store, newest.key, ownerRecord))?.instanceId !== instanceId) {
-          this.#lose();
-          throw displaced();
-        }
-      }
-      const epoch = (newest ? numberOf(newest.key) : 0) + 1;
-      const record = { userId: this.#userId, instanceId, claimedAt: new Date().toISOString() };
-      if (!(await this.#store.create(this.#keyOf(epoch), toJson(record)))) continue;
+      const newest = await this.#newest();
+      if (!always) await this.#requireClaimable(newest);
+      await heartbeat.ensure();
+      const isOfThisRun = newest.runId === runId;
+      const epoch = isOfThisRun ? newest.epoch : newest.epoch + 1;
+      const record = { userId: this.#userId, instanceId, claimedAt: new Date().toISOString(), runId };
+      if (!isOfThisRun && !(await this.#store.create(this.#keyOf(epoch), toJson(record)))) continue;
       this.#owners.remember(this.#userId);
       this.#epoch = epoch;
       this.isLost = false;
@@ -96,34 +143,44 @@ export class Tenure {
 /** The Users that this daemon writes for, or once did. */
 export class Ownership {
   readonly instanceId: string;
+  readonly runId = randomUUID();
+  readonly heartbeat: Heartbeat;
   onDisplaced = (_userId: string): void => {};
   readonly #store: ObjectStore;
   readonly #state: State;
-  readonly #tenures = new Map<string, Tenure>();
+  readonly #tenures = new Instances<Tenure>(IDLE_TENURES_MAX, ({ isLost }) => isLost);
 
-  constructor(store: ObjectStore, state: State, instanceId: string) {
+  constructor(store: ObjectStore, state: State, instanceId: string, heartbeat: Heartbeat) {
+    this.heartbeat = heartbeat;
     this.#store = store;
     this.#state = state;
     this.instanceId = instanceId;
   }
 
-  /** For a state that has been restored: its Users are claimed anew, from whoever has them, as they are used. */
+  /** For a state that has been restored: its Users are claimed anew as they are used, once their daemon has gone. */
   static forgetAll(state: State): void {
     state.run('DELETE FROM owned_users');
   }
 
   get hasLostAny(): boolean {
-    return [...this.#tenures.values()].some(({ isLost }) => isLost);
+    return this.#tenures.kept().some(({ isLost }) => isLost);
   }
 
   of(userId: string): Tenure {
-    const tenure = this.#tenures.get(userId) ?? new Tenure(this.#store, this, userId);
-    this.#tenures.set(userId, tenure);
-    return tenure;
+    return this.#tenures.find(userId) ?? this.#tenures.add(userId, new Tenure(this.#store, this, userId));
   }
 
   hasOwned(userId: string): boolean {
     return this.#state.all('SELECT 1 FROM owned_users WHERE user_id = ?', JSON.stringify(userId)).length > 0;
+  }
+
+  get hasOwnedAny(): boolean {
+    return this.#state.all('SELECT 1 FROM owned_users LIMIT 1').length > 0;
+  }
+
+  forget(userId: string): void {
+    this.#state.run('DELETE FROM owned_users WHERE user_id = ?', JSON.stringify(userId));
+    this.#tenures.delete(userId);
   }
 
   remember(userId: string): void {

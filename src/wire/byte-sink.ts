@@ -7,11 +7,17 @@ export class ByteSink {
     this.#buffer = Buffer.alloc(expectedBytes);
   }
 
+  /** Spares the copies of growing step by step. The memory is taken only as it is filled. */
+  expect(bytesInAll: number): void {
+    if (bytesInAll <= this.#buffer.length) return;
+    const filled = this.#buffer.subarray(0, this.length);
+    this.#buffer = Buffer.alloc(bytesInAll);
+    this.#buffer.set(filled);
+  }
+
   append(chunk: Uint8Array): void {
     const length = this.length + chunk.length;
-    if (length > this.#buffer.length) {
-      this.#buffer = Buffer.concat([this.#buffer.subarray(0, this.length)], Math.max(length, this.length * 2));
-    }
+    if (length > this.#buffer.length) this.expect(Math.max(length, this.length * 2));
     this.#buffer.set(chunk, this.length);
     this.length = length;
   }

@@ -83,6 +83,8 @@ export const guestCalls = {
     params: z.object({ control, disk: diskLimits.optional() }),
     result: z.object({ desktops: z.array(z.object({ key: name, displayId, size: displaySize })).max(1024) }),
   },
+  /** What the Computer's files take, as the daemon has measured it. */
+  'disk.measured': { params: z.object({ usedBytes: z.int() }), result: empty },
   events: { params: empty, item: event, result: empty },
   /** Answers once work under an older epoch has stopped, its keys are up, and the applications have read them. */
   'control.set': { params: control, result: empty },

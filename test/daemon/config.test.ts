@@ -50,6 +50,8 @@ test.for([
   [{ store: { type: 'gcs' } }, 'store.type: use disk or s3'],
   [{ store: { type: 's3' } }, 'store.bucket: is required'],
   [{ store: { type: 's3', bucket: 's3://files' } }, "store.bucket: write the bucket's name alone"],
+  [{ store: { type: 's3', bucket: 'files--usw2-az1--x-s3' } }, 'store.bucket: a directory bucket'],
+  [{ store: { type: 's3', bucket: 'a', endpoint: 'https://storage.googleapis.com' } }, 'Google Cloud Storage ignores'],
   [{ store: { bucket: 'files' } }, 'store.bucket: is not known here'],
   [
     { workspace: { layout: [{ kind: 'a', scope: 'user', mount: 'a/../b' }] } },

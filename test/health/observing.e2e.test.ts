@@ -61,7 +61,7 @@ test('the audit log has who took over, rebound and destroyed what, and nothing t
   await human.computer.rebind();
   await failure(host.connect({ token: own.token }).computer.destroy({ userId: 'user' }));
   await bot.computer.assign({ configuration: { setup: 'typed-secret' } });
-  await host.client.computer.destroy({ userId: 'user', purge: true });
+  await host.client.computer.destroy({ userId: 'user', force: true });
   await host.crashAndRestart();
 
   const { entries } = await host.client.audit.list({ userId: 'user' });
@@ -78,7 +78,7 @@ test('the audit log has who took over, rebound and destroyed what, and nothing t
     { method: 'computer.rebind', tokenId: operator.id, outcome: 'ok' },
     { method: 'computer.destroy', tokenId: own.id, outcome: 'forbidden' },
     { method: 'computer.assign' },
-    { method: 'computer.destroy', tokenId: 'admin', outcome: 'ok', details: { purge: true } },
+    { method: 'computer.destroy', tokenId: 'admin', outcome: 'ok', details: { force: true } },
   ]);
   expect((await host.client.audit.list({ before: entries[1].sequence, limit: 1 })).entries).toEqual([entries[2]]);
   expect(await host.client.audit.list({ userId: 'other' })).toEqual({ entries: [] });

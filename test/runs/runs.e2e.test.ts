@@ -1,3 +1,5 @@
+import { join } from 'node:path';
+import { DatabaseSync } from '@photostructure/sqlite';
 import { expect } from 'vitest';
 import { sh, text } from '../support/computer.js';
 import { failure, test } from '../support/fixtures.js';
@@ -174,4 +176,19 @@ test('a second worktree and a nested repository are no obstacle', async ({ host 
   await bot.run.finish({ runId });
   await bot.run.prune({ runId });
   expect(await sh(bot, 'git worktree list | wc -l; git for-each-ref | grep computerd || true')).toBe('2');
+});
+
+test('the newest 1,000 runs that have ended are kept, and every active one', async ({ host, bot }) => {
+  const start = async () => (await bot.run.start({ mode: 'read' })).run.runId;
+  const [active, oldest, next] = [await start(), await start(), await start()];
+  for (const runId of [oldest, next]) await bot.run.finish({ runId, outcome: 'finished' });
+  const database = new DatabaseSync(join(host.stateDir, 'state.db'));
+  const copy = 'INSERT INTO history SELECT computer_id, kind, ?, record FROM history WHERE key = ?';
+  database.exec('BEGIN');
+  for (let index = 0; index < 999; index++) database.prepare(copy).run(`"${index}"`, JSON.stringify(next));
+  database.exec('COMMIT');
+  database.close();
+  await start();
+  expect(await failure(bot.run.receipt({ runId: oldest }))).toMatchObject({ code: 'not-found' });
+  for (const runId of [active, next]) expect(await bot.run.receipt({ runId })).toMatchObject({ runId });
 });

@@ -3,8 +3,13 @@ import { chmodSync, cpSync, existsSync, mkdirSync, mkdtempSync, rmSync } from 'n
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { promisify } from 'node:util';
-import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
+import { SITE, serveSite } from '../support/browser.js';
+import { sh } from '../support/computer.js';
 import { baseImage, docker, engineHost, imageWith, removeAll } from '../support/engine.js';
+import { test } from '../support/fixtures.js';
+import { s3Config } from '../support/s3.js';
+import { ensureProgram } from '../support/tools.js';
 
 const top = mkdtempSync(join(tmpdir(), 'computerd-test-'));
 const source = join(top, 'source');
@@ -49,6 +54,31 @@ beforeAll(async () => {
 afterAll(() => rmSync(top, { recursive: true, force: true }));
 
 test('the package from `npm pack` in a fresh clone runs the demo', SLOW, () => expectDemo(packed));
+
+test('the package brings its own copy of the S3 library, whose later versions drop Node 20', async () => {
+  const listed = await run(source, 'sh', '-c', 'tar -tzf computerd-*.tgz');
+  for (const name of ['@aws-sdk/client-s3', '@aws-sdk/core', '@smithy/core'])
+    expect(listed).toContain(`package/node_modules/${name}/package.json`);
+});
+
+test.for([20, 22, 24, 26])(
+  'the package serves files, a screen and a browser on Node %i',
+  SLOW,
+  async (major, { startHost }) => {
+    const isOwn = process.version.startsWith(`v${major}.`);
+    const node = isOwn ? process.execPath : ensureProgram('node', `nodejs=${major}`, major);
+    expect(node, `Put Node ${major} on PATH as node${major}, or install micromamba.`).toBeDefined();
+    expect(await run('.', node, '--version')).toMatch(`v${major}.`);
+    const main = join(packed, 'node_modules/computerd/dist/daemon/main.js');
+    const bot = await (await startHost({ store: s3Config() }, (host) => Object.assign(host, { node, main }))).open();
+    await sh(bot, 'head -c 12M /dev/urandom >large');
+    expect(await bot.sync.reconcile()).toMatchObject({ status: 'ok', failures: 0 });
+    await bot.screen.capture();
+    await serveSite(bot);
+    const { accessibilitySnapshot } = await bot.browser.perform({ action: { type: 'navigate', url: SITE } });
+    expect(accessibilitySnapshot).toContain('Signed out');
+  },
+);
 
 test('the package from a git URL runs the demo', SLOW, async () =>
   expectDemo(await install('cloned', `git+file://${source}`)),

@@ -1,4 +1,4 @@
-import { randomBytes } from 'node:crypto';
+import { createHash, randomBytes } from 'node:crypto';
 import { buffer, text } from 'node:stream/consumers';
 import { ListMultipartUploadsCommand } from '@aws-sdk/client-s3';
 import { beforeAll, expect, inject, test } from 'vitest';
@@ -15,6 +15,7 @@ beforeAll(() => {
 
 storeContract(async () => new S3Store(s3Config()));
 
+const MiB = 2 ** 20;
 const isPut = ({ method }) => method === 'PUT';
 
 async function behindProxy() {
@@ -52,6 +53,34 @@ test("a store that rejects the SDK's default checksums works, in parts too", asy
   expect((await buffer(await store.read('large'))).equals(large)).toBe(true);
   expect(await store.create('small', Buffer.from('x'))).toBe(true);
   await store.delete('small');
+});
+
+test('every write has the checksum that Object Lock asks for, and the parts are equal, as R2 needs', async () => {
+  const proxy = await s3Proxy();
+  const store = new S3Store({ ...proxy.config, objectBytesMax: 10_000 * 9 * MiB });
+  const sizes = [];
+  proxy.intercept = ({ method, headers, body }, forward) => {
+    if (method !== 'PUT') return forward();
+    sizes.push(body.length);
+    const isChecked = headers['content-md5'] === createHash('md5').update(body).digest('base64');
+    return isChecked ? forward() : s3Error(400, 'InvalidRequest');
+  };
+  await store.put('large', [randomBytes(10 * MiB), randomBytes(10 * MiB)]);
+  await store.put('short', [Buffer.from('ab')]);
+  await store.put('empty', []);
+  await store.create('small', Buffer.from('x'));
+  expect(sizes.sort((a, b) => b - a)).toEqual([9 * MiB, 9 * MiB, 2 * MiB, 2, 1, 0]);
+});
+
+test('a store without versions, which cannot list any, has nothing to scrub', async () => {
+  const { proxy, store } = await behindProxy();
+  await store.delete('a/key');
+  const injected = proxy.inject(
+    ({ url }) => url.includes('versions'),
+    () => s3Error(501, 'NotImplemented'),
+  );
+  await store.scrub('a/');
+  await injected;
 });
 
 test('a part that keeps failing fails the write, and leaves no upload behind', async () => {

@@ -9,6 +9,7 @@ import { createInterface } from 'node:readline';
 import { buffer, text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 import { createClient } from '../../dist/src/client/index.js';
+import { allComputers } from '../../dist/src/protocol/pages.js';
 import { cluster, kubectl, leftInCluster } from '../kubernetes/cluster.js';
 import { docker, leftovers, removeAll } from './engine.js';
 import { withoutAws } from './environment.js';
@@ -16,8 +17,9 @@ import { withoutAws } from './environment.js';
 export const MAIN = fileURLToPath(new URL('../../dist/daemon/main.js', import.meta.url));
 const ENVIRONMENT = Object.fromEntries(Object.entries(withoutAws()).filter(([name]) => !name.startsWith('COMPUTERD_')));
 
-export function spawnCli(args, { env = {}, cwd, main = MAIN } = {}) {
-  return spawn(process.execPath, [main, ...args], { env: { ...ENVIRONMENT, ...env }, cwd });
+export function spawnCli(args, { env = {}, cwd, main = MAIN, node = process.execPath, launcher = [] } = {}) {
+  const [program, ...words] = [...launcher, node, main, ...args];
+  return spawn(program, words, { env: { ...ENVIRONMENT, ...env }, cwd });
 }
 
 export async function runCli(args, { input = '', ...options } = {}) {
@@ -35,8 +37,12 @@ export class Host {
   directory = mkdtempSync(join(tmpdir(), 'computerd-test-'));
   stateDir = join(this.directory, 'state');
   log = '';
-  /** Another build's script, to be run in place of this one's. */
+  /** Another build's script and another Node, to be run in place of these. */
   main;
+  node;
+  /** A command that the daemon is started through, and what undoes its preparations. */
+  launcher;
+  afterDisposal;
   #clients = [];
 
   /** `env` adds to the daemon's variables. */
@@ -52,7 +58,7 @@ export class Host {
     writeFileSync(file, JSON.stringify({ ...usual, ...config }));
     const listen = this.url ? new URL(this.url).host : '127.0.0.1:0';
     const args = ['serve', '--json', '--config', file, '--state-dir', this.stateDir, '--listen', listen];
-    this.process = spawnCli(args, { env: this.env, main: this.main });
+    this.process = spawnCli(args, { env: this.env, main: this.main, node: this.node, launcher: this.launcher });
     this.exited = once(this.process, 'close').then(([code, signal]) => code ?? signal);
     this.process.stderr.on('data', (data) => {
       this.log += data;
@@ -146,7 +152,7 @@ export class Host {
     try {
       if (this.process.exitCode !== null || this.process.signalCode !== null) await this.start();
       await this.client.daemon.resume();
-      const computers = (await this.client.computer.list()).computers.filter(({ forkId }) => !forkId);
+      const computers = (await allComputers(this.client.computer.list)).filter(({ forkId }) => !forkId);
       // A displaced daemon removes its volumes, and is then refused the purge.
       const destroy = ({ userId }) =>
         this.client.computer.destroy({ userId, purge: true, force: true }).catch((error) => {
@@ -159,6 +165,7 @@ export class Host {
       await this.stop('SIGKILL');
       await removeAll(this.instanceId);
       rmSync(this.directory, { recursive: true, force: true });
+      this.afterDisposal?.();
     }
   }
 }

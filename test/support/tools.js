@@ -13,9 +13,9 @@ function onPath(program) {
 }
 
 /** The program's path. One that is missing is installed from conda-forge; without micromamba it stays undefined. */
-export function ensureProgram(program, condaPackage) {
-  const prefix = join(TOOLS, program);
-  const installed = onPath(program) ?? join(prefix, 'bin', program);
+export function ensureProgram(program, condaPackage, version = '') {
+  const prefix = join(TOOLS, program + version);
+  const installed = onPath(program + version) ?? join(prefix, 'bin', program);
   if (existsSync(installed)) return installed;
   if (!onPath('micromamba')) return undefined;
   console.error(`Installing ${condaPackage} with micromamba.`);

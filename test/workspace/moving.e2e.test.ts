@@ -1,6 +1,6 @@
 // Crashes, a store that fails, and a second daemon, all on a real S3 server.
 import { rmSync } from 'node:fs';
-import { expect, inject } from 'vitest';
+import { expect, inject, vi } from 'vitest';
 import { sh } from '../support/computer.js';
 import { failure, test } from '../support/fixtures.js';
 import { Host } from '../support/host.js';
@@ -48,6 +48,35 @@ test('a second daemon with only the bucket and the key brings every root back, a
   expect((await second.client.computer.assign({ userId: 'user' })).generation).toBe(2);
 });
 
+test('a second daemon refuses a User while their owner lives, and gets them once it has been silent', async ({
+  startHost,
+}) => {
+  const first = await startHost({ store: s3Config(), ownerSilenceMs: 4000 });
+  const bot = await first.open();
+  await sh(bot, 'echo kept >file');
+  await bot.sync.reconcile();
+  const { id: leaseId } = await bot.control.acquire({ ownerId: 'helper', holder: 'human' });
+  const second = await startHost(first.config, withKeyOf(first));
+  const ids = { userId: 'user', botId: 'bot' };
+  const refusals = () =>
+    [
+      second.client.screen.capture(ids),
+      second.client.control.acquire({ ...ids, ownerId: 'other', holder: 'human' }),
+      second.client.computer.destroy({ ...ids, purge: true }),
+      filesOf(second.client).write({ path: 'file', text: 'late' }),
+    ].map(failure);
+  const elsewhere = { code: 'conflict', reason: 'owned_elsewhere', address: first.url };
+  expect(await Promise.all(refusals())).toMatchObject(Array(4).fill(elsewhere));
+  // The owner's heartbeat outlasts the silence, and a restart.
+  await first.crashAndRestart();
+  await sh(bot, 'sleep 5', { leaseId });
+  expect(await Promise.all(refusals())).toMatchObject(Array(4).fill(elsewhere));
+  expect([await second.containers(), await filesOf(second.client).text('file')]).toEqual([[], 'kept\n']);
+
+  await first.stop('SIGKILL');
+  expect(await sh(await vi.waitFor(() => second.open(), { timeout: 30_000, interval: 200 }), 'cat file')).toBe('kept');
+});
+
 test('a displaced daemon stops its Computer and writes nothing, until it takes the User back', async ({
   startHost,
 }) => {
@@ -58,9 +87,8 @@ test('a displaced daemon stops its Computer and writes nothing, until it takes t
   await sh(bot, 'echo unsynced >left');
   const second = await startHost(config, withKeyOf(first));
   expect(await filesOf(second.client).text('file')).toBe('first');
-  expect((await filesOf(second.client).delete({ path: 'absent' })).status).toBe('not-found');
-  expect(await failure(second.client.store.collect({ userId: 'user' }))).toMatchObject({ code: 'not-found' });
   await files.put('file', 'what stores nothing displaces nobody');
+  await second.client.computer.assign({ userId: 'user' });
   await filesOf(second.client).put('file', 'second');
 
   expect(await files.write({ path: 'file', text: 'late' })).toMatchObject({

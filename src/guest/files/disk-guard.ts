@@ -35,6 +35,10 @@ export class DiskGuard {
   #writtenSince = 0;
   /** What it used when it was found full, or has used at least since. */
   #fullAt?: number;
+  /** It has grown while it was full, or is further past its limit than it may grow. */
+  #isOverrun = false;
+  /** What the daemon has found beyond what can be counted from inside. */
+  #hiddenBytes = 0;
 
   constructor(stopWriters: () => Promise<void>) {
     this.#stopWriters = stopWriters;
@@ -45,11 +49,24 @@ export class DiskGuard {
     this.#firstCount ??= this.#watch();
   }
 
+  /** The daemon also finds files that are unreadable, or deleted but still open. */
+  async noteMeasured(bytes: number): Promise<void> {
+    const isFull = this.#fullAt !== undefined || bytes > (this.#limits?.bytesMax ?? Infinity);
+    if (!isFull && this.#hiddenBytes === 0 && bytes <= this.#usedBytes + this.#writtenSince + SLACK_BYTES) return;
+    await this.#turns.run(async () => {
+      this.#hiddenBytes = Math.max(0, bytes - (await usedBytes()));
+      await this.#look({ always: true });
+    });
+  }
+
+  /** Whether a command may add to files. If each could until it was stopped, each would overshoot anew. */
+  async allowsWriting(): Promise<boolean> {
+    await this.#refresh().catch(() => {});
+    return !this.#isOverrun;
+  }
+
   async requireRoom(): Promise<void> {
-    await this.#firstCount;
-    // Space can be allocated much faster than it can be written.
-    if (this.#fullAt !== undefined || this.#freeBytes - freeBytes() > this.#roomBytes())
-      await this.#turns.run(() => this.#look({ always: true }));
+    await this.#refresh();
     if (this.#fullAt === undefined || !this.#limits) return;
     const { bytesMax } = this.#limits;
     const why =
@@ -60,6 +77,13 @@ export class DiskGuard {
       reason: 'disk_full',
       hint: 'Commands still run. Delete some files.',
     });
+  }
+
+  async #refresh(): Promise<void> {
+    await this.#firstCount;
+    // Space can be allocated much faster than it can be written.
+    if (this.#fullAt !== undefined || this.#freeBytes - freeBytes() > this.#roomBytes())
+      await this.#turns.run(() => this.#look({ always: true }));
   }
 
   /** Resolves after the first count, or a short wait for it. */
@@ -96,13 +120,14 @@ export class DiskGuard {
     const headroom = this.#fullAt === undefined ? (isLow ? -1 : bytesMax - this.#usedBytes) : MiB;
     if (!always && this.#writtenSince <= headroom) return;
 
-    const used = await usedBytes();
+    const used = this.#hiddenBytes + (await usedBytes());
     [this.#usedBytes, this.#writtenSince] = [used, 0];
     const hasGrown = used > (this.#fullAt ?? Infinity) + SLACK_BYTES;
     this.#fullAt = isLow || used > bytesMax ? Math.min(this.#fullAt ?? used, used) : undefined;
+    this.#isOverrun = this.#fullAt !== undefined && (this.#isOverrun || hasGrown || used > bytesMax + SLACK_BYTES);
     if (this.#fullAt === undefined || !hasGrown) return;
     await this.#stopWriters();
-    this.#fullAt = await usedBytes();
+    this.#fullAt = this.#hiddenBytes + (await usedBytes());
   }
 }
 

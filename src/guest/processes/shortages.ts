@@ -1,8 +1,9 @@
 /** Telling a command that failed of itself from one that the Computer had no room for. */
 
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { constants } from 'node:os';
 import { SECOND_MS } from '../../protocol/limits.js';
-import type { Exit } from '../../wire/processes.js';
+import type { Command, Exit } from '../../wire/processes.js';
 
 /** Of cgroup v2 and v1. */
 const MEMORY_EVENTS = ['/sys/fs/cgroup/memory.events', '/sys/fs/cgroup/memory/memory.oom_control'].find(existsSync);
@@ -13,6 +14,16 @@ let diskKills = 0;
 
 export function noteDiskKill(): void {
   diskKills++;
+}
+
+/** The command and its children can delete and rename files, but die at the first byte that they would write to one. */
+export function withoutWriting<Wish extends Command>(command: Wish): Wish {
+  return { ...command, argv: ['/usr/bin/prlimit', '--fsize=0', '--', ...command.argv] };
+}
+
+/** For a command that ran so. */
+export function blamingDisk<Ended extends Exit>(ended: Ended): Ended {
+  return ended.exitCode === 128 + constants.signals.SIGXFSZ ? { ...ended, killedFor: 'disk' } : ended;
 }
 
 function memoryKills(): number {

@@ -111,11 +111,14 @@ export function lineageOf(pid: number): ProcessFacts[] {
 
 /** Every live process but init, the guest, and those that the engine started, such as the relay to the host. */
 export function userProcesses(): ProcessFacts[] {
-  return readdirSync('/proc')
+  const all = readdirSync('/proc')
     .map(Number)
     .filter((pid) => pid > 1 && pid !== process.pid)
-    .flatMap((pid) => factsOf(pid) ?? [])
-    .filter(({ parent }) => parent !== 0);
+    .flatMap((pid) => factsOf(pid) ?? []);
+  const engines = all.filter(({ parent }) => parent === 0).map(({ pid }) => pid);
+  // What measures the disk is root's, and has children.
+  const meters = engines.filter((pid) => /^Uid:\s+0\s/m.test(readProc(pid, 'status')));
+  return all.filter(({ pid, session }) => !engines.includes(pid) && !meters.includes(session));
 }
 
 /** What the ids of the jobs begin with that were started under this claim. */

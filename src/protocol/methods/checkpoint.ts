@@ -47,6 +47,7 @@ export const checkpointMethods = {
     summary: "List the Computer's checkpoints, newest first. Never wakes it.",
     scope: 'checkpoints',
     needs: 'user',
+    anyDaemon: true,
     params: userCall.extend({ limit: rowLimit }),
     result: z.object({ checkpoints: z.array(checkpoint) }),
   }),

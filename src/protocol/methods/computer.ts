@@ -48,7 +48,7 @@ export type LineageEntry = z.infer<typeof lineageEntry>;
 
 export const loss = z.object({
   at: time,
-  cause: z.enum(['out-of-memory', 'exited', 'unresponsive', 'vanished', 'start-failed']),
+  cause: z.enum(['out-of-memory', 'disk-full', 'exited', 'unresponsive', 'vanished', 'start-failed']),
   detail: z.string(),
 });
 export type Loss = z.infer<typeof loss>;
@@ -117,6 +117,7 @@ export const computerMethods = {
       'Give the User a provider and a recipe. The Computer is synced and stopped, or moved with its files to another provider; older handles go stale.',
     scope: 'admin',
     needs: 'user',
+    anyDaemon: true,
     primaryOnly: true,
     mutates: true,
     audited: true,
@@ -155,11 +156,17 @@ export const computerMethods = {
     }),
   }),
   'computer.list': method({
-    summary: 'Describe every Computer. Wakes none.',
+    summary: 'Describe the Computers, a page at a time. Wakes none.',
     scope: 'admin',
     needs: 'daemon',
-    params: anyCall,
-    result: z.object({ computers: z.array(computer) }),
+    params: anyCall.extend({
+      limit: z.int().min(1).max(1000).default(1000),
+      cursor: id.optional().describe('The `cursor` of the page before.'),
+    }),
+    result: z.object({
+      computers: z.array(computer),
+      cursor: z.string().optional().describe('Absent on the last page.'),
+    }),
   }),
   'computer.hibernate': method({
     summary: 'End processes, sync, and remove the container. Volumes stay, and any use wakes the Computer.',
@@ -181,7 +188,10 @@ export const computerMethods = {
     deadlineMs,
     params: userCall.extend({
       force,
-      purge: z.boolean().default(false).describe("Also delete the User's files, checkpoints and forks."),
+      purge: z
+        .boolean()
+        .default(false)
+        .describe('Delete the User: files, checkpoints, forks, recipe, tokens, links and events.'),
     }),
     result: z.object({ state: computerState }),
   }),

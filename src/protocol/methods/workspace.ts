@@ -38,10 +38,11 @@ const page = answer({
 });
 
 const stored = { scope: 'workspace', needs: 'user' } as const;
+const reading = { ...stored, anyDaemon: true } as const;
 
 export const workspaceMethods = {
   'workspace.read': method({
-    ...stored,
+    ...reading,
     summary: 'Read a durable file, or an old version of it. No `workspace` method wakes the Computer.',
     params: inRoot
       .extend({
@@ -64,13 +65,13 @@ export const workspaceMethods = {
     result: answer({ bytes, generation }),
   }),
   'workspace.stat': method({
-    ...stored,
+    ...reading,
     summary: 'Describe the current version at a path.',
     params: atPath,
     result: answer({ generation }),
   }),
   'workspace.list': method({
-    ...stored,
+    ...reading,
     summary: "List a root's files and links, at every depth, by path.",
     params: inRoot.extend({
       prefix: text.max(4096).default('').describe('Only paths that begin with this, such as `notes/`.'),
@@ -80,7 +81,7 @@ export const workspaceMethods = {
     result: page,
   }),
   'workspace.history': method({
-    ...stored,
+    ...reading,
     summary: 'List the versions of a path that are still kept, newest first, with deletions and conflicts.',
     params: atPath.extend(paged),
     result: page,
@@ -119,7 +120,7 @@ export const workspaceMethods = {
     result: answer({ generation }),
   }),
   'workspace.conflicts': method({
-    ...stored,
+    ...reading,
     summary: "List a root's open conflicts, oldest first. Each entry is the Computer's version, which lost its path.",
     params: inRoot.extend(paged),
     result: page,
@@ -136,7 +137,7 @@ export const workspaceMethods = {
     result: answer({ generation: generation.optional().describe('What is at the path now.') }),
   }),
   'workspace.roots': method({
-    ...stored,
+    ...reading,
     summary: "List the roots that have been written to, with the User's quota. A Bot sees its own and the User's.",
     params: userCall,
     result: answer({

@@ -7,13 +7,15 @@ import { SECOND_MS } from '../../protocol/limits.js';
 import type { Warning } from '../../protocol/methods/daemon.js';
 import { CONTINUE_COMMAND, relayCommand } from '../../wire/guest.js';
 import { LABELS, labelFilterOf, labelsOf, nameOf, type Owner, VOLUMES } from '../common.js';
-import type { ContainerFacts, ContainerSpec, Provider, StartedContainer } from '../provider.js';
+import type { ContainerFacts, ContainerSpec, DiskUsage, Provider, StartedContainer } from '../provider.js';
 import { containerConfig, guestArchive } from './container.js';
 import { DerivedImages } from './derived-images.js';
+import { measureDisk, meterNameOf } from './disk-usage.js';
 import type { EngineAddress } from './endpoint.js';
 import { Engine, ignoringStatus, statusOf } from './engine.js';
 import { execStream, lastLinesOf } from './exec-stream.js';
 import { Firewall, type FirewallOptions, type Guarded } from './firewall.js';
+import { removeContainer } from './helper.js';
 import { Images } from './images.js';
 import { type Controller, missingControllers } from './limits.js';
 
@@ -45,6 +47,8 @@ export class DockerProvider implements Provider {
   readonly #engine: Engine;
   readonly #derived: DerivedImages;
   readonly #firewall?: Firewall;
+  /** By slot. */
+  readonly #measuring = new Map<string, Promise<DiskUsage>>();
 
   constructor(options: DockerProviderOptions) {
     this.id = options.id;
@@ -140,16 +144,15 @@ export class DockerProvider implements Provider {
   }
 
   remove(slotId: string): Promise<void> {
-    return this.#engine.request('removing a container', async (docker) => {
-      const container = docker.getContainer(this.#nameOf(slotId));
-      try {
-        await container.remove({ force: true, v: true }).catch(ignoringStatus(404));
-      } catch (error) {
-        if (statusOf(error) !== 409) throw error;
-        // Someone else is removing it.
-        await container.wait({ condition: 'removed' }).catch(ignoringStatus(404));
-      }
-    });
+    return this.#engine.request('removing a container', (docker) => removeContainer(docker, this.#nameOf(slotId)));
+  }
+
+  measureDisk(slotId: string, image: string): Promise<DiskUsage> {
+    const measuring = this.#engine.request("measuring a Computer's disk", (docker) =>
+      measureDisk(docker, this.#nameOf(slotId), image, this.#options.runtime),
+    );
+    this.#measuring.set(slotId, measuring);
+    return measuring.finally(() => this.#measuring.get(slotId) === measuring && this.#measuring.delete(slotId));
   }
 
   hasVolumes(slotId: string): Promise<boolean> {
@@ -165,6 +168,9 @@ export class DockerProvider implements Provider {
 
   removeVolumes(slotId: string): Promise<void> {
     return this.#engine.request('removing volumes', async (docker) => {
+      // It would keep them in use.
+      await this.#measuring.get(slotId)?.catch(() => {});
+      await removeContainer(docker, meterNameOf(this.#nameOf(slotId)));
       for (const suffix of Object.keys(VOLUMES)) {
         await docker
           .getVolume(`${this.#nameOf(slotId)}-${suffix}`)

@@ -1,14 +1,6 @@
-import { isIP } from 'node:net';
 import { DENIED, type NetworkRules } from '../network-rules.js';
 
 const goingTo = (range: string) => `${range.includes(':') ? 'ip6' : 'ip'} daddr ${range}`;
-
-/** The name servers in a `resolv.conf`, without the zone that a link-local one has. */
-export function resolversIn(text: string): string[] {
-  return [...text.matchAll(/^\s*nameserver\s+([\da-f.:]+)/gim)].flatMap(([, address = '']) =>
-    isIP(address) ? address : [],
-  );
-}
 
 /**
  * An nftables script that replaces this network's table in one step. A table of its own needs no place among the engine's

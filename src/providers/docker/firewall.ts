@@ -2,10 +2,10 @@ import type Docker from 'dockerode';
 import { Serial } from '../../protocol/async.js';
 import { messageOf } from '../../protocol/errors.js';
 import { MINUTE_MS, SECOND_MS } from '../../protocol/limits.js';
-import type { NetworkRules } from '../network-rules.js';
+import { type NetworkRules, resolversIn } from '../network-rules.js';
 import { ignoringStatus } from './engine.js';
-import { lastLinesOf } from './exec-stream.js';
-import { resolversIn, rulesFor } from './firewall-rules.js';
+import { rulesFor } from './firewall-rules.js';
+import { runHelper } from './helper.js';
 import { ensureBridge } from './network.js';
 
 /** Something else may flush the host's rules, so they are put in place again this often. */
@@ -67,28 +67,24 @@ export class Firewall {
       await this.#run(docker, 'grep nameserver /etc/resolv.conf || true', { NetworkMode: 'bridge' }),
     );
     const onHost = { NetworkMode: 'host', UsernsMode: 'host', CapAdd: ['NET_ADMIN'] };
-    await this.#run(docker, APPLY, onHost, [`BRIDGE=${bridge}`, `RULES=${rulesFor(this.#options, bridge, resolvers)}`]);
+    await this.#run(docker, APPLY, onHost, { BRIDGE: bridge, RULES: rulesFor(this.#options, bridge, resolvers) });
   }
 
   /** Resolves to what the script has printed. */
-  async #run(docker: Docker, script: string, config: Docker.HostConfig, Env: string[] = []): Promise<string> {
-    const remove = () => docker.getContainer(this.#helperName).remove({ force: true }).catch(ignoringStatus(404));
-    await remove();
-    try {
-      const helper = await docker.createContainer({
-        name: this.#helperName,
-        Image: this.#options.image,
-        Entrypoint: ['sh', '-c', script],
-        Env,
-        HostConfig: { CapDrop: ['ALL'], ReadonlyRootfs: true, LogConfig: { Type: 'json-file', Config: {} }, ...config },
-      });
-      await helper.start();
-      const { StatusCode } = await helper.wait();
-      const output = await lastLinesOf(helper);
-      if (StatusCode === 0) return output;
-      throw new Error(StatusCode === NO_BRIDGE ? DETACHED : `nft failed: ${output}`);
-    } finally {
-      await remove();
-    }
+  async #run(
+    docker: Docker,
+    script: string,
+    host: Docker.HostConfig,
+    variables?: Record<string, string>,
+  ): Promise<string> {
+    const { exitCode, output } = await runHelper(docker, {
+      name: this.#helperName,
+      image: this.#options.image,
+      script,
+      variables,
+      host,
+    });
+    if (exitCode === 0) return output;
+    throw new Error(exitCode === NO_BRIDGE ? DETACHED : `nft failed: ${output}`);
   }
 }

@@ -7,6 +7,9 @@ import { History } from '../../state/history.js';
 import type { State } from '../../state/state.js';
 import type { GitState } from './git.js';
 
+/** Older experiments are forgotten, with their receipts, once all of their forks are discarded. */
+const EXPERIMENTS_KEPT_MAX = 1000;
+
 export interface Experiment {
   experimentId: string;
   experiment: string;
@@ -84,6 +87,18 @@ export class Experiments {
     return this.candidates.put(forkId, { ...this.candidate(forkId), ...changes });
   }
 
+  trim(keptMax = EXPERIMENTS_KEPT_MAX): void {
+    for (const experiment of this.experiments.recent().slice(keptMax)) {
+      const candidates = this.candidatesOf(experiment);
+      if (candidates.some(({ status }) => status !== 'discarded')) continue;
+      for (const { forkId } of candidates) {
+        for (const author of this.authorsOf(forkId)) this.#authors.delete(authorKey(forkId, author));
+        this.candidates.delete(forkId);
+      }
+      this.experiments.delete(experiment.experimentId);
+    }
+  }
+
   needs(checkpointId: string): boolean {
     return this.live().some(({ experimentId, checked }) => {
       const experiment = this.experiment(experimentId);
@@ -92,7 +107,7 @@ export class Experiments {
   }
 
   noteAuthor(forkId: string, author: Identity): void {
-    const key = JSON.stringify([forkId, author.tokenId, author.botId]);
+    const key = authorKey(forkId, author);
     if (!this.#authors.find(key)) this.#authors.put(key, { forkId, ...author });
   }
 
@@ -111,6 +126,10 @@ export class Experiments {
     }));
     return { experimentId, experiment: name, createdAt, checkpointId, repository, forks };
   }
+}
+
+function authorKey(forkId: string, { tokenId, botId }: Identity): string {
+  return JSON.stringify([forkId, tokenId, botId]);
 }
 
 export function declaring(

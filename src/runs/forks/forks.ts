@@ -158,7 +158,7 @@ export class Forks {
   }
 
   async discardAll({ record: { userId } }: Computer): Promise<void> {
-    const forks = this.#services.computers.assigned(userId).filter(({ record }) => record.forkId);
+    const forks = this.#services.computers.ofUser(userId).filter(({ record }) => record.forkId);
     await inParallel(forks, forks.length, (fork) => this.discard(fork));
   }
 

@@ -28,6 +28,7 @@ export function planExperiment({ kept, tokenId }: ForkCall, wish: Wish): Experim
     throw new ComputerError('limit-exceeded', `A User has at most ${FORKS_PER_USER_MAX} forks.`, {
       hint: 'Discard some.',
     });
+  kept.trim();
   const { experiment, suite, checkpointId = newCheckpointId(), repository = '' } = wish;
   const [experimentId, createdAt] = [newId('exp'), new Date().toISOString()];
   const planned = kept.experiments.put(experimentId, {

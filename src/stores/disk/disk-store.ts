@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { link, mkdir, open, readdir, rename, rm, stat, writeFile } from 'node:fs/promises';
+import { link, mkdir, open, readdir, rename, rm, rmdir, stat, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { ComputerError, codeOf, ignoring } from '../../protocol/errors.js';
 import { KiB, MINUTE_MS } from '../../protocol/limits.js';
@@ -82,6 +82,12 @@ export class DiskStore implements ObjectStore {
 
   delete(key: string): Promise<void> {
     return this.#at(key, (path) => rm(path, { force: true }));
+  }
+
+  /** An empty directory still has the name of a Bot or a fork. */
+  async scrub(prefix: string): Promise<void> {
+    for (const folder of await this.folders(prefix)) await this.scrub(folder);
+    await this.#at(prefix, (path) => rmdir(path).catch(ignoring('ENOTEMPTY', 'ENOENT')));
   }
 
   /** Sorted. A folder ends in a slash. What is not ours, such as a hidden file, is left out. */

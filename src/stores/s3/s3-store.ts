@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { Readable } from 'node:stream';
 import {
   DeleteObjectCommand,
@@ -10,11 +11,13 @@ import {
   PutObjectCommand,
   S3Client,
 } from '@aws-sdk/client-s3';
+import { Upload } from '@aws-sdk/lib-storage';
 import { delay } from '../../protocol/async.js';
-import { SECOND_MS } from '../../protocol/limits.js';
+import { ComputerError } from '../../protocol/errors.js';
+import { DAY_MS, MiB, SECOND_MS } from '../../protocol/limits.js';
 import { type ByteRange, type ObjectStore, readWhole, type StoredObject } from '../object-store.js';
 import { rethrow, statusOf, storeFailure } from './failure.js';
-import { abortAbandoned, type Location, Multipart } from './multipart.js';
+import { abortUploads, deleteOldVersions } from './leftovers.js';
 
 /** For each request, and for a download that breaks without getting any further. */
 const ATTEMPTS_MAX = 4;
@@ -23,6 +26,12 @@ const CONNECT_MS_MAX = 5 * SECOND_MS;
 const SILENCE_MS_MAX = 30 * SECOND_MS;
 const SOCKETS_MAX = 256;
 
+/** R2 needs the parts of an object to be equal, so their size is set by the largest object that there may be. */
+const PARTS = { countMax: 10_000, bytesMin: 8 * MiB, bytesMax: 50 * MiB, inFlightMax: 2 };
+
+/** An upload this old was left by a crash. */
+const ABANDONED_MS = DAY_MS;
+
 export interface S3Options {
   bucket: string;
   /** Empty, or ending in a slash. */
@@ -30,6 +39,7 @@ export interface S3Options {
   endpoint?: string;
   region?: string;
   forcePathStyle?: boolean;
+  objectBytesMax?: number;
 }
 
 /** An object store in a bucket. Credentials come from the SDK's usual chain. */
@@ -37,8 +47,19 @@ export class S3Store implements ObjectStore {
   readonly #client: S3Client;
   readonly #bucket: string;
   readonly #prefix: string;
+  readonly #partBytes: number;
+  /** Known from the answer to a deletion, and every start makes one. */
+  #isVersioned = false;
 
-  constructor({ bucket, prefix, endpoint, region, forcePathStyle = endpoint !== undefined }: S3Options) {
+  constructor({
+    bucket,
+    prefix,
+    endpoint,
+    region,
+    forcePathStyle = endpoint !== undefined,
+    objectBytesMax = 0,
+  }: S3Options) {
+    this.#partBytes = Math.min(Math.max(PARTS.bytesMin, Math.ceil(objectBytesMax / PARTS.countMax)), PARTS.bytesMax);
     this.#bucket = bucket;
     this.#prefix = prefix;
     // The SDK would print its notice about later versions into a log of JSON lines.
@@ -48,7 +69,7 @@ export class S3Store implements ObjectStore {
       region: region ?? (endpoint ? process.env.AWS_REGION || 'us-east-1' : undefined),
       forcePathStyle,
       maxAttempts: ATTEMPTS_MAX,
-      // Many stores reject the CRC32 headers that the SDK adds by default. Every version has its SHA-256 anyway.
+      // Many stores reject the CRC32 headers that the SDK adds by default.
       requestChecksumCalculation: 'WHEN_REQUIRED',
       responseChecksumValidation: 'WHEN_REQUIRED',
       expectContinueHeader: false,
@@ -59,6 +80,15 @@ export class S3Store implements ObjectStore {
         httpsAgent: { maxSockets: SOCKETS_MAX },
       },
     });
+    // A bucket with Object Lock takes no write without a checksum, and every store knows this one.
+    this.#client.middlewareStack.add(
+      (next) => (call) => {
+        const { input } = call;
+        if (!('Body' in input && input.Body instanceof Uint8Array)) return next(call);
+        return next({ input: { ...input, ContentMD5: createHash('md5').update(input.Body).digest('base64') } });
+      },
+      { step: 'initialize' },
+    );
   }
 
   async read(
@@ -82,13 +112,17 @@ export class S3Store implements ObjectStore {
       await this.#client.send(new PutObjectCommand({ ...this.#at(key), Body: body })).catch(rethrow);
       return;
     }
-    const upload = new Multipart(this.#client, this.#at(key));
+    let ownFailure: unknown;
+    const Body = Readable.from(body, { objectMode: false }).on('error', (error) => {
+      ownFailure = error;
+    });
+    const options = { partSize: this.#partBytes, queueSize: PARTS.inFlightMax };
     try {
-      for await (const chunk of body) await upload.append(chunk);
-      await (upload.whole ? this.put(key, upload.whole) : upload.complete());
+      await new Upload({ client: this.#client, params: { ...this.#at(key), Body }, ...options }).done();
     } catch (error) {
-      await upload.abort().catch(() => {});
-      throw error;
+      throw error === ownFailure ? error : storeFailure(error);
+    } finally {
+      Body.destroy();
     }
   }
 
@@ -125,11 +159,33 @@ export class S3Store implements ObjectStore {
   }
 
   async delete(key: string): Promise<void> {
-    await this.#client.send(new DeleteObjectCommand(this.#at(key))).catch(rethrow);
+    const { DeleteMarker, VersionId } = await this.#client.send(new DeleteObjectCommand(this.#at(key))).catch(rethrow);
+    this.#isVersioned ||= DeleteMarker === true || VersionId !== undefined;
+  }
+
+  async scrub(prefix: string): Promise<void> {
+    const folder = { Bucket: this.#bucket, Prefix: this.#prefix + prefix };
+    await abortUploads(this.#client, folder, Infinity).catch(rethrow);
+    await deleteOldVersions(this.#client, folder).catch((error: unknown) => {
+      // R2 has no versions, and a role for a bucket without them need not be allowed to list any.
+      const isRefusal = [403, 501].includes(statusOf(error) ?? 0);
+      if (!isRefusal) throw storeFailure(error);
+      if (!this.#isVersioned) return;
+      throw new ComputerError(
+        'provider-failure',
+        'The bucket keeps old versions, and refuses to list or delete them.',
+        {
+          reason: 'versions_remain',
+          hint: 'Allow s3:ListBucketVersions and s3:DeleteObjectVersion, or wait for Object Lock to run out. Then purge again.',
+          cause: error,
+        },
+      );
+    });
   }
 
   sweep(): Promise<void> {
-    return abortAbandoned(this.#client, this.#bucket, `${this.#prefix}users/`).catch(rethrow);
+    const folder = { Bucket: this.#bucket, Prefix: `${this.#prefix}users/` };
+    return abortUploads(this.#client, folder, Date.now() - ABANDONED_MS).catch(rethrow);
   }
 
   /** A page may be empty and still not be the last. */
@@ -183,7 +239,7 @@ export class S3Store implements ObjectStore {
     throw storeFailure(new Error('an object was deleted while it was being read'));
   }
 
-  #at(key: string): Location {
+  #at(key: string): { Bucket: string; Key: string } {
     return { Bucket: this.#bucket, Key: this.#prefix + key };
   }
 }

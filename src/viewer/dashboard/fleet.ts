@@ -4,6 +4,7 @@ import { SECOND_MS } from '../../protocol/limits.js';
 import type { ComputerOverview } from '../../protocol/methods/computer.js';
 import type { Event } from '../../protocol/methods/events.js';
 import type { Result } from '../../protocol/methods.js';
+import { allComputers } from '../../protocol/pages.js';
 import { Line, type LineStatus } from '../shared/line.js';
 import { Store } from '../shared/store.js';
 
@@ -75,7 +76,7 @@ export class Fleet extends Store<FleetState> {
   async #follow(signal: AbortSignal): Promise<never> {
     for (;;) {
       const [{ changes }, startedAt] = [this.state, performance.now()];
-      this.set(await this.line.call('computer.list'));
+      this.set({ computers: await allComputers((page) => this.line.call('computer.list', page)) });
       await delay(Math.min(POLL_MS, Math.max(LIST_REST_MS, LISTING_SHARE * (performance.now() - startedAt))), signal);
       await this.until((state) => state.changes !== changes, AbortSignal.timeout(POLL_MS)).catch(() => {});
       await whileHidden(signal);

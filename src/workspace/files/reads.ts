@@ -1,4 +1,4 @@
-import { deliver, type ItemSink } from '../../fence/operation.js';
+import { deliver, type ItemSink, type MakeRoom } from '../../fence/operation.js';
 import { ComputerError, invalidField } from '../../protocol/errors.js';
 import { MiB, PAYLOAD_BYTES_MAX } from '../../protocol/limits.js';
 import type { Parsed, Result } from '../../protocol/methods.js';
@@ -27,7 +27,10 @@ export class Reads {
     this.#users = users;
   }
 
-  read(params: Parsed<'workspace.read'>, sink: ItemSink<{ bytes: Uint8Array }>): Promise<Result<'workspace.read'>> {
+  read(
+    params: Parsed<'workspace.read'>,
+    { sink, makeRoom }: { sink: ItemSink<{ bytes: Uint8Array }>; makeRoom: MakeRoom },
+  ): Promise<Result<'workspace.read'>> {
     const { offset, length = Infinity, stream } = params;
     const { blobs } = this.#users.of(params.userId);
     return this.#inRoot(params, (catalogue) =>
@@ -40,10 +43,11 @@ export class Reads {
             hint: 'Read the file with `stream`, or in ranges with `offset` and `length`.',
           });
         }
+        const place = wanted > 0 ? catalogue.placeOf(generation.contentHash) : undefined;
+        if (place) held.add(place.blob);
+        if (!stream) await makeRoom(wanted, wanted);
         const gathered = new ByteSink(stream ? 0 : wanted);
-        if (wanted > 0) {
-          const place = catalogue.placeOf(generation.contentHash);
-          held.add(place.blob);
+        if (place) {
           const chunks = wanted === place.size ? blobs.readChecked(place) : blobs.read(place, { offset, length });
           for await (const bytes of chunks) await (stream ? deliver(sink, { bytes }) : gathered.append(bytes));
         }

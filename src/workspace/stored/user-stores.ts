@@ -1,4 +1,5 @@
 import type { EventLog } from '../../events/event-log.js';
+import { Instances } from '../../protocol/instances.js';
 import type { Ownership } from '../../stores/ownership.js';
 import { UserStore, type UserStoreOptions } from './user-store.js';
 
@@ -10,22 +11,14 @@ type Shared = Pick<UserStoreOptions, 'store' | 'layout' | 'quotaBytes'> & { owne
 /** Hands out the one UserStore of each User. */
 export class UserStores {
   readonly #shared: Shared;
-  readonly #inUse = new Map<string, WeakRef<UserStore>>();
-  readonly #recent = new Set<UserStore>();
-  readonly #forgetter = new FinalizationRegistry<string>((userId) => {
-    if (!this.#inUse.get(userId)?.deref()) this.#inUse.delete(userId);
-  });
+  readonly #users = new Instances<UserStore>(IDLE_USERS_MAX);
 
   constructor(shared: Shared) {
     this.#shared = shared;
   }
 
   of(userId: string, forkId?: string): UserStore {
-    const user = this.#inUse.get(userId)?.deref() ?? this.#open(userId);
-    this.#recent.delete(user);
-    this.#recent.add(user);
-    const [oldest] = this.#recent;
-    if (oldest && this.#recent.size > IDLE_USERS_MAX) this.#recent.delete(oldest);
+    const user = this.#users.find(userId) ?? this.#users.add(userId, this.#open(userId));
     return forkId === undefined ? user : user.fork(forkId);
   }
 
@@ -34,22 +27,16 @@ export class UserStores {
     const user = this.of(userId, forkId);
     await user.tenure.confirm();
     if (forkId !== undefined) return user.purge();
-    await user.purge().finally(() => {
-      this.#inUse.delete(userId);
-      this.#recent.delete(user);
-    });
+    await user.purge().finally(() => this.#users.delete(userId));
   }
 
   #open(userId: string): UserStore {
     const { ownership, events, ...shared } = this.#shared;
-    const user = new UserStore({
+    return new UserStore({
       ...shared,
       userId,
       tenure: ownership.of(userId),
       announce: events.announcerFor(userId),
     });
-    this.#inUse.set(userId, new WeakRef(user));
-    this.#forgetter.register(user, userId);
-    return user;
   }
 }

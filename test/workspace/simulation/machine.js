@@ -14,6 +14,9 @@ export const USER = 'user';
 /** The first is on the Computer. The second is only written through the API, and shares bytes with the first. */
 export const ROOTS = [{ kind: 'user-files' }, { kind: 'user-instructions' }].map((root) => layout.addressOf(root));
 
+/** Each daemon takes the other for gone, which is the worst case. */
+const SILENT = { ensure() {}, addressOf() {} };
+
 export class Machine {
   state = new State(':memory:');
   directory = new Directory();
@@ -31,7 +34,7 @@ export class Machine {
     const process = {};
     const request = (effect) => scheduler.request(process, effect);
     const store = storeOver(objects, request);
-    const tenure = new Ownership(store, this.state, this.name).of(USER);
+    const tenure = new Ownership(store, this.state, this.name, SILENT).of(USER);
     const announce = ({ root, entries }) => acknowledged.push(...entries.map((entry) => ({ root, ...entry })));
     const user = new UserStore({
       store,

@@ -1,0 +1,49 @@
+import { Condition } from '../protocol/async.js';
+
+/** Gives bytes back to their budget. Calling it again does nothing. */
+export type Release = () => void;
+
+/** The bytes that are in the daemon's memory on their way in one direction, for each account and in all. */
+export class ByteBudget {
+  readonly #max: { ofAccount: number; ofAll: number };
+  readonly #held = new Map<string, number>();
+  readonly #freed = new Condition();
+  #total = 0;
+
+  constructor(max: { ofAccount: number; ofAll: number }) {
+    this.#max = max;
+  }
+
+  /** Waits until there is room. Without an account, the bytes count only toward the total. */
+  async reserve(account: string | undefined, bytes: number, signal: AbortSignal): Promise<Release> {
+    const hasRoom = () =>
+      this.heldBy(account) + bytes <= Math.max(bytes, account === undefined ? Infinity : this.#max.ofAccount) &&
+      this.#total + bytes <= Math.max(bytes, this.#max.ofAll);
+    // All waiters wake at once, and the first may take the room.
+    while (!hasRoom()) await this.#freed.until(hasRoom, signal);
+    return this.charge(account, bytes);
+  }
+
+  /** For bytes that are in memory already. It may overdraw the budget. */
+  charge(account: string | undefined, bytes: number): Release {
+    let held = bytes;
+    this.#add(account, bytes);
+    return () => {
+      this.#add(account, -held);
+      held = 0;
+      this.#freed.notify();
+    };
+  }
+
+  heldBy(account: string | undefined): number {
+    return (account === undefined ? undefined : this.#held.get(account)) ?? 0;
+  }
+
+  #add(account: string | undefined, bytes: number): void {
+    const held = this.heldBy(account) + bytes;
+    this.#total += bytes;
+    if (account === undefined) return;
+    if (held > 0) this.#held.set(account, held);
+    else this.#held.delete(account);
+  }
+}

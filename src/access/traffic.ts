@@ -1,0 +1,82 @@
+import { ComputerError } from '../protocol/errors.js';
+import { KiB, MiB, TRANSFER_MS_MAX, UNASKED_ANSWER_BYTES_MAX } from '../protocol/limits.js';
+import { ByteBudget, type Release } from './byte-budget.js';
+import { accountNameOf } from './limits.js';
+import type { Principal } from './tokens.js';
+
+/** A message up to this size is not counted, so that a click never waits for a file. The limit on calls bounds those. */
+export const SMALL_BYTES_MAX = 64 * KiB;
+
+/** Answers whose size was not known beforehand may overdraw an account to this multiple of its limit. */
+const OVERDRAFT = 2;
+
+const NOTHING: Release = () => {};
+
+/** Bounds the large requests and answers that are in the daemon's memory. `userId` is the one that a call names. */
+export class Traffic {
+  readonly #requests: ByteBudget;
+  readonly #answers: ByteBudget;
+  readonly #accountBytesMax: number;
+
+  constructor({ inFlightMiBPerUser, inFlightMiB }: { inFlightMiBPerUser: number; inFlightMiB: number }) {
+    this.#accountBytesMax = inFlightMiBPerUser * MiB;
+    const max = { ofAccount: this.#accountBytesMax, ofAll: inFlightMiB * MiB };
+    this.#requests = new ByteBudget(max);
+    this.#answers = new ByteBudget(max);
+  }
+
+  roomForRequest(principal: Principal, bytes: number, signal: AbortSignal): Promise<Release> {
+    return this.#requests.reserve(senderOf(principal), bytes, signal);
+  }
+
+  chargeRequest(principal: Principal, bytes: number): Release {
+    return bytes > SMALL_BYTES_MAX ? this.#requests.charge(senderOf(principal), bytes) : NOTHING;
+  }
+
+  hasSentTooMuch(principal: Principal): boolean {
+    return this.#requests.heldBy(senderOf(principal)) > this.#accountBytesMax;
+  }
+
+  /** For one call's answer, while that is being gathered. */
+  roomOf(principal: Principal, userId: string | undefined, signal: AbortSignal) {
+    let room: Promise<Release> | undefined;
+    let isOver = false;
+    return {
+      make: (bytes: number, bytesMax: number) => {
+        if (bytes > UNASKED_ANSWER_BYTES_MAX && !isOver)
+          room ??= this.#answers.reserve(accountNameOf(principal, userId), bytesMax, signal);
+        return room;
+      },
+      release() {
+        isOver = true;
+        room?.then((release) => release(), NOTHING);
+      },
+    };
+  }
+
+  /** Until it has been sent. `cut` closes its connection if that takes too long. */
+  chargeAnswer(principal: Principal, userId: string | undefined, bytes: number, cut: () => void): Release {
+    if (bytes <= SMALL_BYTES_MAX) return NOTHING;
+    const timer = setTimeout(cut, TRANSFER_MS_MAX).unref();
+    const release = this.#answers.charge(accountNameOf(principal, userId), bytes);
+    return () => {
+      clearTimeout(timer);
+      release();
+    };
+  }
+
+  requireAnswersRead(principal: Principal, userId: string | undefined): void {
+    const bytesMax = OVERDRAFT * this.#accountBytesMax;
+    if (this.#answers.heldBy(accountNameOf(principal, userId)) <= bytesMax) return;
+    throw new ComputerError('limit-exceeded', `More than ${bytesMax / MiB} MiB of answers for this User are unread.`, {
+      reason: 'answers_unread',
+      retryable: true,
+      hint: 'Read them, or make fewer calls at once.',
+    });
+  }
+}
+
+/** A request is read before it is known whom it names, so those of the operator's tokens count only in the total. */
+function senderOf(principal: Principal): string | undefined {
+  return principal.userId === undefined ? undefined : accountNameOf(principal);
+}

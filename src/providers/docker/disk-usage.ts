@@ -1,0 +1,47 @@
+/** Measuring a Computer from a container beside it, which nothing in the Computer can stop or deceive. */
+import type Docker from 'dockerode';
+import { ComputerError } from '../../protocol/errors.js';
+import { KiB, MiB } from '../../protocol/limits.js';
+import { VOLUMES } from '../common.js';
+import type { DiskUsage } from '../provider.js';
+import { ignoringStatus } from './engine.js';
+import { runHelper } from './helper.js';
+
+/** Prints kB: on the volumes, in files that are deleted but still open, and free. A file in memory is no concern of the disk's. */
+const MEASURE = `
+  du -skxc ${Object.values(VOLUMES).join(' ')} 2>/dev/null | tail -n 1 | cut -f 1
+  find -L /proc/[0-9]*/fd -maxdepth 1 -type f -links 0 -printf '%D:%i %k %p\\n' 2>/dev/null | sort -u -k 1,1 | {
+    while read -r _ size path; do [[ $(stat -f -c %T "$path" 2>/dev/null) =~ ^(tmpfs|)$ ]] || ((sum += size)); done
+    echo "\${sum:-0}"
+  }
+  df -k --output=avail ${VOLUMES.home} | tail -n 1`;
+
+const MEMORY_BYTES_MAX = 512 * MiB;
+
+export const meterNameOf = (name: string) => `${name}-meter`;
+
+/** `name` is the slot's. The processes of a container under another runtime cannot be seen. */
+export async function measureDisk(docker: Docker, name: string, image: string, runtime?: string): Promise<DiskUsage> {
+  const container = docker.getContainer(name) as Docker.Container & {
+    inspect(options: { size: boolean }): Promise<Docker.ContainerInspectInfo & { SizeRw?: number }>;
+  };
+  const found = await container.inspect({ size: true }).catch(ignoringStatus(404));
+  const { output } = await runHelper(docker, {
+    name: meterNameOf(name),
+    image: found?.Image ?? image,
+    script: MEASURE,
+    host: {
+      NetworkMode: 'none',
+      PidMode: found?.State.Running && !runtime ? `container:${found.Id}` : undefined,
+      CapAdd: ['DAC_READ_SEARCH', 'SYS_PTRACE'],
+      Memory: MEMORY_BYTES_MAX,
+      // Unlike a mount by name, this makes no volume anew that has just been removed.
+      VolumesFrom: found ? [`${found.Id}:ro`] : undefined,
+      Binds: found ? undefined : Object.entries(VOLUMES).map(([suffix, path]) => `${name}-${suffix}:${path}:ro`),
+    },
+  });
+  const [, onVolumes, deleted, free] = (/^(\d+)\n(\d+)\n *(\d+)$/.exec(output) ?? []).map((kB) => Number(kB) * KiB);
+  if (onVolumes === undefined || deleted === undefined || free === undefined)
+    throw new ComputerError('provider-failure', `The Computer's files could not be measured: ${output}`);
+  return { usedBytes: onVolumes + deleted + (found && 'SizeRw' in found ? Number(found.SizeRw) : 0), freeBytes: free };
+}

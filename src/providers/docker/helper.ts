@@ -1,0 +1,47 @@
+import type Docker from 'dockerode';
+import { ignoringStatus, statusOf } from './engine.js';
+import { lastLinesOf } from './exec-stream.js';
+
+export interface Helper {
+  name: string;
+  image: string;
+  script: string;
+  variables?: Record<string, string>;
+  host: Docker.HostConfig;
+}
+
+export async function removeContainer(docker: Docker, name: string): Promise<void> {
+  const container = docker.getContainer(name);
+  try {
+    await container.remove({ force: true, v: true }).catch(ignoringStatus(404));
+  } catch (error) {
+    if (statusOf(error) !== 409) throw error;
+    // Someone else is removing it.
+    await container.wait({ condition: 'removed' }).catch(ignoringStatus(404));
+  }
+}
+
+/** Runs a script as root in a container that lasts no longer, and has only the capabilities that `host` adds. */
+export async function runHelper(
+  docker: Docker,
+  { name, image, script, variables = {}, host }: Helper,
+): Promise<{ exitCode: number; output: string }> {
+  await removeContainer(docker, name);
+  try {
+    const helper = await docker.createContainer({
+      name,
+      Image: image,
+      User: '0:0',
+      Entrypoint: ['bash', '-c', script],
+      Cmd: [],
+      Healthcheck: { Test: ['NONE'] },
+      Env: Object.entries(variables).map((pair) => pair.join('=')),
+      HostConfig: { CapDrop: ['ALL'], ReadonlyRootfs: true, LogConfig: { Type: 'json-file', Config: {} }, ...host },
+    });
+    await helper.start();
+    const { StatusCode: exitCode } = await helper.wait();
+    return { exitCode, output: await lastLinesOf(helper) };
+  } finally {
+    await removeContainer(docker, name);
+  }
+}

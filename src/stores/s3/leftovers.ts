@@ -1,0 +1,47 @@
+/** What a bucket holds that no listing of its objects shows. */
+import {
+  AbortMultipartUploadCommand,
+  DeleteObjectCommand,
+  ListMultipartUploadsCommand,
+  ListObjectVersionsCommand,
+  type ListObjectVersionsCommandInput,
+  type ListObjectVersionsCommandOutput,
+  type S3Client,
+} from '@aws-sdk/client-s3';
+import { inParallel } from '../../protocol/async.js';
+
+const REQUEST_WIDTH = 8;
+
+interface Version {
+  Key?: string;
+  VersionId?: string;
+}
+
+interface Folder {
+  Bucket: string;
+  Prefix: string;
+}
+
+/** Frees the parts of the uploads that began before this time, and never ended. */
+export async function abortUploads(client: S3Client, folder: Folder, before: number): Promise<void> {
+  const { Uploads = [] } = await client.send(new ListMultipartUploadsCommand(folder));
+  for (const { Key, UploadId, Initiated } of Uploads) {
+    if ((Initiated?.getTime() ?? Number.MAX_VALUE) < before)
+      await client.send(new AbortMultipartUploadCommand({ Bucket: folder.Bucket, Key, UploadId }));
+  }
+}
+
+/** Markers go last, or an interruption would bring a deleted object back. */
+export async function deleteOldVersions(client: S3Client, folder: Folder): Promise<void> {
+  const [versions, markers]: [Version[], Version[]] = [[], []];
+  for (let input: ListObjectVersionsCommandInput | undefined = folder; input; ) {
+    const page: ListObjectVersionsCommandOutput = await client.send(new ListObjectVersionsCommand(input));
+    versions.push(...(page.Versions ?? []).filter(({ IsLatest }) => IsLatest === false));
+    markers.push(...(page.DeleteMarkers ?? []));
+    const next = { KeyMarker: page.NextKeyMarker, VersionIdMarker: page.NextVersionIdMarker };
+    input = page.IsTruncated ? { ...folder, ...next } : undefined;
+  }
+  const remove = async ({ Key, VersionId }: Version) =>
+    void (await client.send(new DeleteObjectCommand({ Bucket: folder.Bucket, Key, VersionId })));
+  for (const some of [versions, markers]) await inParallel(some, REQUEST_WIDTH, remove);
+}

@@ -1,0 +1,69 @@
+import { readdirSync, truncateSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test, vi } from 'vitest';
+import { EffectJournal } from '../../src/fence/effect-journal.js';
+import { Effects } from '../../src/fence/effects.js';
+import { State } from '../../src/state/state.js';
+import { SecretKey } from '../../src/stores/secret-key.js';
+import { scratchDirectory } from '../support/scratch.js';
+
+function journalWith(max) {
+  const [state, directory] = [new State(':memory:'), scratchDirectory()];
+  const open = () => new Effects(new EffectJournal(state, new SecretKey('secret'), directory, max));
+  let effects = open();
+  const runs = [];
+  return {
+    directory,
+    runs,
+    async reopen() {
+      await effects.close();
+      effects = open();
+    },
+    /** Resolves to the result's length, or the reason of its refusal. */
+    run(userId, id, bytes = 1, more = {}) {
+      const effect = { userId, identity: [userId, id], parameters: [], found: {}, keep: (all) => all, ...more };
+      const perform = async ({ begin }) => {
+        begin();
+        runs.push(`${userId} ${id}`);
+        return new Uint8Array(bytes);
+      };
+      return effects.run(effect, new AbortController().signal, perform).then(
+        ({ result }) => result.length,
+        ({ reason }) => reason,
+      );
+    },
+  };
+}
+
+test("a User's oldest results give way to their own alone, also across a restart", async () => {
+  const { run, reopen, runs, directory } = journalWith({ bytes: 250_000, count: 100 });
+  await run('quiet', 0, 100_000);
+  for (const [id, bytes] of [10, 100_000, 100_000].entries()) await run('loud', id, bytes);
+  writeFileSync(join(directory, 'left by a crash'), '');
+  await reopen();
+  await run('loud', 3, 100_000);
+  const repeats = await Promise.all([0, 1, 2, 3].map((id) => run('loud', id)));
+  expect([...repeats, await run('quiet', 0)]).toEqual([
+    'result_not_kept',
+    'result_not_kept',
+    100_000,
+    100_000,
+    100_000,
+  ]);
+  expect(readdirSync(directory)).toHaveLength(3);
+  for (const name of readdirSync(directory)) truncateSync(join(directory, name), 50_000);
+  expect([await run('quiet', 0), runs.length]).toEqual(['result_not_kept', 5]);
+});
+
+test("past their count new effects are refused, a Bot's first, until some expire", async ({ onTestFinished }) => {
+  vi.useFakeTimers({ toFake: ['Date'] });
+  onTestFinished(() => vi.useRealTimers());
+  const { run } = journalWith({ bytes: 1e6, count: 4 });
+  const outcomes = [];
+  for (const [id, isBot] of [true, true, true, false, false, false].entries())
+    outcomes.push(await run('user', id, 1, { isBot }));
+  expect(outcomes).toEqual([1, 1, 'effects_per_user', 1, 1, 'effects_per_user']);
+  expect([await run('user', 0), await run('other', 0)]).toEqual([1, 1]);
+  vi.advanceTimersByTime(25 * 3_600_000);
+  expect(await run('user', 9, 1, { isBot: true })).toBe(1);
+});

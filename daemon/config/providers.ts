@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { MINUTE_MS, SECOND_MS } from '../../src/protocol/limits.js';
-import { imageName, kubernetesName, placement } from '../../src/protocol/recipe.js';
+import { imageName, kubernetesKey, kubernetesLabels, kubernetesName, placement } from '../../src/protocol/recipe.js';
 import { ENGINE_HOST } from '../../src/providers/docker/endpoint.js';
 import { CONTROLLERS } from '../../src/providers/docker/limits.js';
 import { path } from './fields.js';
@@ -29,6 +29,16 @@ const waitMs = z
   .min(SECOND_MS)
   .max(30 * MINUTE_MS);
 
+const toleration = z
+  .strictObject({
+    key: kubernetesKey,
+    operator: z.enum(['Equal', 'Exists']),
+    value: z.string(),
+    effect: z.enum(['NoSchedule', 'PreferNoSchedule', 'NoExecute']),
+    tolerationSeconds: z.int(),
+  })
+  .partial();
+
 const kubernetes = placement.extend({
   id,
   type: z.literal('kubernetes'),
@@ -47,6 +57,15 @@ const kubernetes = placement.extend({
       memoryMiB: z.int().min(1).max(4_194_304).default(512),
     })
     .prefault({}),
+  labels: kubernetesLabels
+    .refine(
+      (labels) => !Object.keys(labels).some((name) => name.startsWith('computerd.')),
+      'names that begin with computerd. are taken',
+    )
+    .default({}),
+  annotations: z.record(kubernetesKey, z.string()).default({}),
+  tolerations: z.array(toleration).default([]),
+  unenforcedNetwork: z.boolean().default(false),
   scheduleTimeoutMs: waitMs.default(30 * SECOND_MS),
   startTimeoutMs: waitMs.default(5 * MINUTE_MS),
 });

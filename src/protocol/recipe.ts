@@ -22,14 +22,17 @@ export const kubernetesName = z
   .max(253)
   .regex(/^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$/, 'use lower-case letters and digits, with hyphens and dots between them');
 
+export const kubernetesKey = z
+  .string()
+  .regex(/^([a-z0-9.-]{1,253}\/)?[A-Za-z0-9][\w.-]{0,62}$/, 'is not the name of a label');
+export const kubernetesLabels = z.record(
+  kubernetesKey,
+  z.string().regex(/^[\w.-]{0,63}$/, 'is not the value of a label'),
+);
+
 export const placement = z.strictObject({
   storageClass: kubernetesName.optional(),
-  nodeSelector: z
-    .record(
-      z.string().regex(/^([a-z0-9.-]{1,253}\/)?[A-Za-z0-9][\w.-]{0,62}$/, 'is not the name of a label'),
-      z.string().regex(/^[\w.-]{0,63}$/, 'is not the value of a label'),
-    )
-    .optional(),
+  nodeSelector: kubernetesLabels.optional(),
   runtimeClass: kubernetesName.optional(),
 });
 export type Placement = z.infer<typeof placement>;

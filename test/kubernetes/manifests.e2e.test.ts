@@ -40,7 +40,7 @@ test('from the shipped manifests a Bot gets a desktop, a stream and a browser, w
   // The changes that the manual asks for.
   const file = join(cluster.directory, 'shipped/config.json');
   const config = JSON.parse(readFileSync(file, 'utf8'));
-  config.providers[0].image = cluster.images.computer;
+  Object.assign(config.providers[0], { image: cluster.images.computer, unenforcedNetwork: true });
   config.store = await s3ForPods();
   const overlay = join(cluster.directory, 'overlay/kustomization.yaml');
   writeFileSync(overlay, JSON.stringify({ ...JSON.parse(readFileSync(overlay, 'utf8')), replicas: undefined }));

@@ -63,6 +63,7 @@ imageGCHighThresholdPercent: 100
 makeIPTablesUtilChains: false
 nodeLeaseDurationSeconds: 10
 resolvConf: ""
+clusterDNS: [10.96.0.10]
 volumePluginDir: /var/lib/kubelet/volume-plugins
 EOF
 

@@ -9,7 +9,7 @@ import { NO_IMAGE, providerContract, SPEC } from '../providers/contract.js';
 import { browserOf, serveSite } from '../support/browser.js';
 import { sh } from '../support/computer.js';
 import { failure, test } from '../support/fixtures.js';
-import { cluster, kubectl, podOf, read } from './cluster.js';
+import { cluster, kubectl, onNode, podOf, read } from './cluster.js';
 
 const withProvider = (more) => ({ providers: [{ ...cluster.provider, ...more }] });
 const assign = (host, configuration) => host.client.computer.assign({ userId: 'user', configuration });
@@ -120,7 +120,80 @@ test('policies isolate every Pod, and let out only those with a network', async 
   ]);
 
   await kubectl(['delete', '--namespace=computers', 'networkpolicy', 'policed-isolated']);
-  await expect.poll(() => host.health().then(() => read('networkpolicy', 'policed-isolated'))).toBeDefined();
+  for (let count = 0; count < 3; count++) await host.health();
+  await expect(read('networkpolicy', 'policed-isolated'), 'A readiness probe has written it.').rejects.toThrow(
+    'not found',
+  );
+  await host.client.computer.rebind({ userId: 'user' });
+  await read('networkpolicy', 'policed-isolated');
+});
+
+const probing = (name) => ({ ...withProvider({ unenforcedNetwork: false }), network: { name } });
+const probePodsOf = async (host) =>
+  (await read('pods')).items.filter(({ metadata }) => metadata.name.includes(`${host.instanceId}-kubernetes-probe-`));
+
+test('no Computer starts on a cluster that ignores policies', async ({ startHost }) => {
+  const host = await startHost(probing('ignored'));
+  const cause = {
+    message: expect.stringContaining('ignores network policies'),
+    hint: expect.stringContaining('unenforcedNetwork'),
+  };
+  expect(await failure(host.open())).toMatchObject({ reason: 'policies_ignored', ...cause });
+  expect(await host.health()).toMatchObject({ status: 503, warnings: [{ name: 'network-unrestricted', ...cause }] });
+  expect([await host.leftovers(), await probePodsOf(host)]).toEqual([{ containers: [], volumes: [] }, []]);
+});
+
+test("where the isolated Pod is cut off Computers start, with port 53 only to the cluster's name servers", async ({
+  startHost,
+}) => {
+  const host = await startHost(probing('enforced'));
+  const opening = host.open();
+  // What a CNI would do, a little late, for the Pods that the isolating policy selects.
+  const isolated = ({ metadata, status }) =>
+    metadata.labels['computerd.isolated'] === 'enforced-isolated' && status.podIP;
+  const { status } = await vi.waitUntil(async () => (await probePodsOf(host)).find(isolated), 60_000);
+  const cutOff = `ip address | grep -q " ${status.podIP}/" && ip rule add to 10.88.0.0/24 prohibit`;
+  await onNode('sh', ['-c', 'for space in /run/netns/*; do nsenter --net=$space sh -c "$0"; done; true', cutOff]);
+  expect(await sh(await opening, 'echo up')).toBe('up');
+  expect([await host.warnings(), await probePodsOf(host)]).toEqual([[], []]);
+  const [, names, ...further] = (await read('networkpolicy', 'enforced-egress')).spec.egress;
+  expect([names.ports.map(({ port }) => port), further]).toEqual([[53, 53], []]);
+  expect(names.to).toMatchObject([
+    { namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': 'kube-system' } }, podSelector: {} },
+    { ipBlock: { cidr: '10.96.0.10/32' } },
+  ]);
+  expect((await read('networkpolicy', 'enforced-probe')).spec.ingress[0].from).toEqual([{ podSelector: {} }]);
+});
+
+test("a Pod has the operator's labels, annotations and tolerations, a small claim, and keeps autoscalers off", async ({
+  startHost,
+}) => {
+  const tolerations = [{ key: 'pool', operator: 'Equal', value: 'computers', effect: 'NoSchedule' }];
+  const annotations = { note: 'any text', 'karpenter.sh/do-not-disrupt': 'false' };
+  const host = await startHost(withProvider({ labels: { team: 'agents' }, annotations, tolerations }));
+  const { metadata, spec } = await podOf(await host.open());
+  expect(metadata).toMatchObject({
+    labels: { team: 'agents' },
+    annotations: { ...annotations, 'cluster-autoscaler.kubernetes.io/safe-to-evict': 'false' },
+  });
+  expect(spec.tolerations).toContainEqual(tolerations[0]);
+  expect((await read('pvc', metadata.name)).spec.resources.requests.storage).toBe('18Gi');
+});
+
+test('a start outlasts a slow provisioner and a first failed pull', async ({ startHost }) => {
+  const image = `${NO_IMAGE.split('/')[0]}/late:1`;
+  const host = await startHost(withProvider({ image, storageClass: 'slow', scheduleTimeoutMs: 1000 }));
+  const opening = host.open();
+  const pod = async () => (await read('pods', `--selector=computerd.instance=${host.instanceId}`)).items[0];
+  const ageMs = async () => Date.now() - Date.parse((await pod())?.metadata.creationTimestamp);
+  await expect.poll(ageMs).toBeGreaterThan(4000);
+  expect((await pod()).status.conditions).toMatchObject([{ reason: 'Unschedulable' }]);
+  const { items } = await read('persistentvolumes');
+  const free = items.find(({ status }) => status.phase === 'Available').metadata.name;
+  await kubectl(['patch', 'persistentvolume', free, '--patch={"spec":{"storageClassName":"slow"}}']);
+  await expect.poll(async () => (await pod()).status.initContainerStatuses?.[0].state.waiting?.reason).toMatch(/Pull/);
+  await onNode('ctr', ['--namespace=k8s.io', 'images', 'tag', `docker.io/library/${cluster.images.computer}`, image]);
+  expect(await sh(await opening, 'echo up')).toBe('up');
 });
 
 test("the recipe's placement replaces the provider's, and a Pod that fits nowhere is unschedulable", async ({
@@ -139,6 +212,7 @@ test("the recipe's placement replaces the provider's, and a Pod that fits nowher
       storageClass: 'none',
       runtimeClass: 'plain',
       scheduleTimeoutMs: 3000,
+      startTimeoutMs: 20_000,
     }),
   );
   const unschedulable = (words) => ({

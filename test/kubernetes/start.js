@@ -135,7 +135,8 @@ export async function startCluster(images) {
     const kubeconfig = join(directory, 'daemon.yaml');
     writeFileSync(kubeconfig, readFileSync(env.KUBECONFIG, 'utf8').replace(/token: "\w+"/, `token: "${token}"`));
     const { image: _, ...shipped } = JSON.parse(readFileSync('kubernetes/config.json', 'utf8')).providers[0];
-    const provider = { ...shipped, kubeconfig, requests: { cpus: 0.01, memoryMiB: 16 } };
+    // Its CNI is a bare bridge.
+    const provider = { ...shipped, kubeconfig, unenforcedNetwork: true, requests: { cpus: 0.01, memoryMiB: 16 } };
     const facts = { directory, kubectl: programs.at(-1), enter, images, provider };
     writeFileSync(join(directory, 'cluster.json'), JSON.stringify(facts));
     return { directory, network, stop };

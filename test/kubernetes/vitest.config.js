@@ -8,6 +8,7 @@ const MAIN = [
   'desktop/windows',
   'fence/generations',
   'fence/leases',
+  'processes/endings',
   'processes/exec',
   'processes/files-and-ports',
   'runs/checkpoints',

@@ -1,8 +1,7 @@
 import type { Duplex } from 'node:stream';
-import { text } from 'node:stream/consumers';
 import { within } from '../../protocol/async.js';
 import { ComputerError } from '../../protocol/errors.js';
-import { MINUTE_MS, SECOND_MS } from '../../protocol/limits.js';
+import { SECOND_MS } from '../../protocol/limits.js';
 import type { Warning } from '../../protocol/methods/daemon.js';
 import { hashOf } from '../../wire/files.js';
 import { CONTINUE_COMMAND, relayCommand } from '../../wire/guest.js';
@@ -11,20 +10,22 @@ import type { NetworkRules } from '../network-rules.js';
 import type { ContainerFacts, ContainerSpec, Provider, StartedContainer } from '../provider.js';
 import { Claims } from './claims.js';
 import { Cluster, type ClusterAddress, poll } from './cluster.js';
-import { execStream } from './exec-stream.js';
-import { applyPolicies, networkLabels } from './network-policies.js';
+import { NetworkGuard } from './network-guard.js';
+import { networkLabels } from './network-policies.js';
+import { probeNetwork } from './network-probe.js';
 import { claimFor, deliveryCommand, type PodOptions, podFor } from './pod.js';
 import { containerIdOf, factsOf, mainStatusOf, podNameOf } from './pod-status.js';
 import { type Patience, Pods } from './pods.js';
 import { watchPods } from './watch.js';
 
 const CHECK_MS_MAX = 5 * SECOND_MS;
-const DELIVERY_MS_MAX = MINUTE_MS;
 
 export interface KubernetesProviderOptions extends Owner, ClusterAddress, PodOptions, Patience {
   guestBundle: Buffer;
   /** Without it no policy is written, and no Pod can start. */
   network?: NetworkRules;
+  /** The operator accepts that the cluster may ignore the policies. */
+  unenforcedNetwork: boolean;
 }
 
 export class KubernetesProvider implements Provider {
@@ -35,6 +36,7 @@ export class KubernetesProvider implements Provider {
   readonly #cluster: Cluster;
   readonly #pods: Pods;
   readonly #claims: Claims;
+  readonly #guard?: NetworkGuard;
   /** The open ones, each with its container's id. */
   readonly #streams = new Map<Duplex, string>();
   /** The images whose last pull failed. Nothing else tells whether the nodes can get one. */
@@ -46,13 +48,17 @@ export class KubernetesProvider implements Provider {
     this.#cluster = new Cluster(options);
     this.#pods = new Pods(this.#cluster);
     this.#claims = new Claims(this.#cluster);
+    const { network, unenforcedNetwork } = options;
+    if (!network) return;
+    const probe = (image: string) => probeNetwork(this.#pods, options, network, image);
+    this.#guard = new NetworkGuard(this.#cluster, network, unenforcedNetwork ? undefined : probe);
   }
 
   async digestOf(): Promise<undefined> {}
 
   async start(spec: ContainerSpec): Promise<StartedContainer> {
     const { network } = this.#options;
-    if (!network) throw new Error('A Pod must not start without its network policies.');
+    if (!network || !this.#guard) throw new Error('A Pod must not start without its network policies.');
     if (spec.packages.length > 0)
       throw new ComputerError(
         'capability-unavailable',
@@ -61,7 +67,7 @@ export class KubernetesProvider implements Provider {
           hint: 'Build and push an image that has them, and name it as `image`.',
         },
       );
-    await this.#cluster.request('writing the network policies', (api) => applyPolicies(api, network));
+    await this.#guard.ensure(spec.image);
     const name = nameOf(this.#options, spec.slotId);
     const labels = labelsOf(this.#options, spec.slotId);
     const isNew = await this.#claims.ensure(name, claimFor({ name, labels }, spec, this.#options));
@@ -90,7 +96,7 @@ export class KubernetesProvider implements Provider {
     const hasEnded = async () => (await this.inspect(containerId)).state !== 'running';
     if (await hasEnded()) return undefined;
     try {
-      const stream = await this.#exec(podNameOf(containerId), relayCommand(waitMs));
+      const stream = await this.#pods.exec(podNameOf(containerId), relayCommand(waitMs));
       this.#streams.set(stream, containerId);
       return stream.on('close', () => this.#streams.delete(stream));
     } catch (error) {
@@ -103,8 +109,7 @@ export class KubernetesProvider implements Provider {
   }
 
   async continueGuest(containerId: string): Promise<void> {
-    const stream = await this.#exec(podNameOf(containerId), CONTINUE_COMMAND);
-    await within(DELIVERY_MS_MAX, text(stream), () => '').finally(() => stream.destroy());
+    await this.#pods.run(podNameOf(containerId), CONTINUE_COMMAND);
   }
 
   async inspect(containerId: string): Promise<ContainerFacts> {
@@ -150,10 +155,9 @@ export class KubernetesProvider implements Provider {
   }
 
   async check(image: string): Promise<Warning[]> {
-    const { network } = this.#options;
     const inspect = this.#cluster.request('a check', async (api) => {
       await api.core.listNamespacedPod({ namespace: api.namespace, labelSelector: this.#selector(), limit: 1 });
-      if (network) await applyPolicies(api, network);
+      await this.#guard?.maintain(image);
     });
     const warning = (name: string, { message, hint }: ComputerError, blocking: boolean) => [
       { name, message: `Provider ${this.id}: ${message}`, hint, blocking },
@@ -165,6 +169,9 @@ export class KubernetesProvider implements Provider {
     } catch (error) {
       return warning('engine-unreachable', ComputerError.from(error), true);
     }
+    const unguarded = this.#guard?.failure;
+    if (unguarded?.reason === 'image_pull_failed') return warning('image-missing', unguarded, false);
+    if (unguarded) return warning('network-unrestricted', unguarded, unguarded.reason === 'policies_ignored');
     // It does not block, since only another start can clear it.
     const failure = this.#notPulled.get(image);
     return failure ? warning('image-missing', failure, false) : [];
@@ -172,15 +179,8 @@ export class KubernetesProvider implements Provider {
 
   async #deliverGuest(pod: string): Promise<void> {
     const { guestBundle } = this.#options;
-    const stream = await this.#exec(pod, deliveryCommand(guestBundle.length));
-    stream.write(guestBundle);
-    const answer = await within(DELIVERY_MS_MAX, text(stream), () => '').catch(() => '');
-    stream.destroy();
+    const answer = await this.#pods.run(pod, deliveryCommand(guestBundle.length), guestBundle);
     if (!answer) throw new ComputerError('provider-failure', 'The guest could not be copied into the Pod.');
-  }
-
-  #exec(pod: string, command: string[]): Promise<Duplex> {
-    return this.#cluster.request('connecting to a Pod', (api) => execStream(api, pod, command));
   }
 
   #selector(): string {

@@ -1,10 +1,22 @@
-/** The network rules, as policies. They add up: the first denies everything, and the second lets some Pods out. */
+/** The network rules, as policies. They add up: one denies everything, and another lets some Pods out. */
 import type { V1NetworkPolicy, V1NetworkPolicySpec } from '@kubernetes/client-node';
 import type { NetworkPolicy } from '../../protocol/recipe.js';
 import { DENIED, type NetworkRules } from '../network-rules.js';
 import { type Api, ignoringStatus, statusOf } from './cluster.js';
 
-const [ISOLATED, EGRESS] = ['computerd.isolated', 'computerd.egress'];
+const [ISOLATED, EGRESS, PROBE] = ['computerd.isolated', 'computerd.egress', 'computerd.probe'];
+
+export const PROBE_PORT = 9000;
+
+/** A policy sees the Pod behind a Service, and not the Service's address. */
+const NAME_SERVER_PODS = {
+  namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': 'kube-system' } },
+  podSelector: {
+    matchExpressions: [{ key: 'k8s-app', operator: 'In', values: ['kube-dns', 'coredns', 'node-local-dns'] }],
+  },
+};
+
+type Policy = V1NetworkPolicy & { metadata: { name: string } };
 
 /** A label's value and an object's name cannot end in a hyphen, as the rules' name can. */
 const nameOf = ({ name }: NetworkRules, part: string) => `${name}-${part}`;
@@ -13,32 +25,50 @@ export function networkLabels(rules: NetworkRules, policy: NetworkPolicy): Recor
   return { [ISOLATED]: nameOf(rules, 'isolated'), ...(policy === 'default' && { [EGRESS]: nameOf(rules, 'egress') }) };
 }
 
-export function policiesFor(rules: NetworkRules): (V1NetworkPolicy & { metadata: { name: string } })[] {
-  const policy = (label: string, name: string, spec: Omit<V1NetworkPolicySpec, 'podSelector'>) => ({
-    metadata: { name },
-    spec: { podSelector: { matchLabels: { [label]: name } }, ...spec },
-  });
-  const asRange = (range: string) => (range.includes('/') ? range : `${range}/${range.includes(':') ? 128 : 32}`);
-  const blocks = [
-    { cidr: '0.0.0.0/0', except: DENIED.ip },
-    { cidr: '::/0', except: DENIED.ip6 },
-    ...rules.allow.map((range) => ({ cidr: asRange(range) })),
-  ];
-  return [
-    policy(ISOLATED, nameOf(rules, 'isolated'), { policyTypes: ['Ingress', 'Egress'] }),
-    policy(EGRESS, nameOf(rules, 'egress'), {
-      policyTypes: ['Egress'],
-      egress: [
-        { to: blocks.map((ipBlock) => ({ ipBlock })) },
-        // The cluster's name server has a private address.
-        { ports: ['UDP', 'TCP'].map((protocol) => ({ protocol, port: 53 })) },
-      ],
-    }),
-  ];
+export function probeLabels(rules: NetworkRules): Record<string, string> {
+  return { [PROBE]: nameOf(rules, 'probe') };
 }
 
-export async function applyPolicies({ networking, namespace }: Api, rules: NetworkRules): Promise<void> {
-  const apply = (body: ReturnType<typeof policiesFor>[number]) =>
+function policy(label: string, name: string, spec: Omit<V1NetworkPolicySpec, 'podSelector'>): Policy {
+  return { metadata: { name }, spec: { podSelector: { matchLabels: { [label]: name } }, ...spec } };
+}
+
+export function isolatingPolicy(rules: NetworkRules): Policy {
+  return policy(ISOLATED, nameOf(rules, 'isolated'), { policyTypes: ['Ingress', 'Egress'] });
+}
+
+export function egressPolicy(rules: NetworkRules, resolvers: string[]): Policy {
+  const peerAt = (range: string) => ({
+    ipBlock: { cidr: range.includes('/') ? range : `${range}/${range.includes(':') ? 128 : 32}` },
+  });
+  const internet = [
+    { ipBlock: { cidr: '0.0.0.0/0', except: DENIED.ip } },
+    { ipBlock: { cidr: '::/0', except: DENIED.ip6 } },
+  ];
+  return policy(EGRESS, nameOf(rules, 'egress'), {
+    policyTypes: ['Egress'],
+    egress: [
+      { to: [...internet, ...rules.allow.map(peerAt)] },
+      {
+        to: [NAME_SERVER_PODS, ...resolvers.map(peerAt)],
+        ports: ['UDP', 'TCP'].map((protocol) => ({ protocol, port: 53 })),
+      },
+    ],
+  });
+}
+
+/** The probe's listener takes any Pod of the namespace, so that only its own isolation can stop the isolated one. */
+export function probePolicy(rules: NetworkRules): Policy {
+  const ports = [{ protocol: 'TCP', port: PROBE_PORT }];
+  return policy(PROBE, nameOf(rules, 'probe'), {
+    policyTypes: ['Ingress', 'Egress'],
+    ingress: [{ _from: [{ podSelector: {} }], ports }],
+    egress: [{ to: [{ podSelector: { matchLabels: probeLabels(rules) } }], ports }],
+  });
+}
+
+export async function applyPolicies({ networking, namespace }: Api, policies: Policy[]): Promise<void> {
+  const apply = (body: Policy) =>
     networking
       .replaceNamespacedNetworkPolicy({ namespace, name: body.metadata.name, body })
       .catch((error: unknown) =>
@@ -46,5 +76,5 @@ export async function applyPolicies({ networking, namespace }: Api, rules: Netwo
       )
       // Another start has just written the same.
       .catch(ignoringStatus(409));
-  await Promise.all(policiesFor(rules).map(apply));
+  await Promise.all(policies.map(apply));
 }

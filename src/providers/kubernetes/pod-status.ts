@@ -3,7 +3,13 @@ import type { V1ContainerStatus, V1Pod, V1PodCondition } from '@kubernetes/clien
 import type { ContainerFacts } from '../provider.js';
 import { CONTAINER } from './pod.js';
 
-const PULL_FAILURES = ['ErrImagePull', 'ImagePullBackOff', 'ErrImageNeverPull', 'InvalidImageName'];
+/** By the kubelet's reason, whether it tries again. */
+const PULL_FAILURES: Record<string, boolean> = {
+  ErrImagePull: true,
+  ImagePullBackOff: true,
+  ErrImageNeverPull: false,
+  InvalidImageName: false,
+};
 
 /** A Pod of the same name with another UID is another container. */
 export function containerIdOf({ metadata }: V1Pod): string {
@@ -55,10 +61,18 @@ export function whyUnschedulable(pod: V1Pod): string | undefined {
   return scheduled?.reason === 'Unschedulable' ? (scheduled.message ?? '') : undefined;
 }
 
-export function whyNotPulled(pod: V1Pod): string | undefined {
-  const waiting = statusesOf(pod).find(({ state }) => PULL_FAILURES.includes(state?.waiting?.reason ?? ''))?.state
-    ?.waiting;
-  return waiting && (waiting.message ?? waiting.reason);
+/** The scheduler calls a Pod unschedulable also while its volume is being made. */
+export function awaitsVolume(pod: V1Pod): boolean {
+  return /unbound immediate PersistentVolumeClaims/.test(whyUnschedulable(pod) ?? '');
+}
+
+export function whyNotPulled(pod: V1Pod): { message: string; isRetried: boolean } | undefined {
+  for (const { state } of statusesOf(pod)) {
+    const { reason = '', message = reason } = state?.waiting ?? {};
+    const isRetried = PULL_FAILURES[reason];
+    if (isRetried !== undefined) return { message, isRetried };
+  }
+  return undefined;
 }
 
 function statusesOf({ status }: V1Pod): V1ContainerStatus[] {

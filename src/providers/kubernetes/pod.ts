@@ -1,7 +1,15 @@
 /** What a Computer's Pod and its claim look like. */
 
 import { posix } from 'node:path';
-import type { V1Container, V1ObjectMeta, V1PersistentVolumeClaim, V1Pod } from '@kubernetes/client-node';
+import type {
+  V1Container,
+  V1ObjectMeta,
+  V1PersistentVolumeClaim,
+  V1Pod,
+  V1PodSpec,
+  V1Toleration,
+} from '@kubernetes/client-node';
+import { SECOND_MS } from '../../protocol/limits.js';
 import type { Placement } from '../../protocol/recipe.js';
 import { BOX_UID, GUEST_BUNDLE, GUEST_COMMAND, HOME, RUN_DIRECTORY } from '../../wire/guest.js';
 import { ENVIRONMENT, HOSTNAME, VOLUMES } from '../common.js';
@@ -16,7 +24,21 @@ export interface PodOptions extends Placement {
   /** What the scheduler sets aside. The recipe's resources are the limits. */
   requests: { cpus: number; memoryMiB: number };
   diskReserveMiB: number;
+  annotations: Record<string, string>;
+  labels: Record<string, string>;
+  tolerations: V1Toleration[];
 }
+
+/** A claim is paid for whether it is filled or not, so a Computer that nobody gave a size gets this. */
+const DISK_MIB_DEFAULT = 16_384;
+
+/** An autoscaler would end a Computer at work to empty its node. An idle one hibernates, and frees the node then. */
+const KEEP_ANNOTATIONS = {
+  'cluster-autoscaler.kubernetes.io/safe-to-evict': 'false',
+  'karpenter.sh/do-not-disrupt': 'true',
+};
+
+const CONTAINER_SECURITY = { allowPrivilegeEscalation: false, capabilities: { drop: ['ALL'] } };
 
 /** Emptied with the Pod. They are volumes so that an image has to provide neither. */
 const SCRATCH = { guest: posix.dirname(GUEST_BUNDLE), run: RUN_DIRECTORY, sockets: '/tmp/.X11-unix' };
@@ -49,18 +71,19 @@ export function claimFor(metadata: V1ObjectMeta, spec: ContainerSpec, options: P
       accessModes: ['ReadWriteOnce'],
       storageClassName: spec.kubernetes?.storageClass ?? options.storageClass,
       // The guest keeps the reserve free.
-      resources: { requests: { storage: `${spec.resources.diskMiB + options.diskReserveMiB}Mi` } },
+      resources: { requests: { storage: `${(spec.askedDiskMiB ?? DISK_MIB_DEFAULT) + options.diskReserveMiB}Mi` } },
     },
   };
 }
 
 export function podFor(metadata: V1ObjectMeta & { name: string }, spec: ContainerSpec, options: PodOptions): V1Pod {
-  const { memoryMiB, cpus, shmMiB, diskMiB } = spec.resources;
-  const { requests, seccompProfile } = options;
+  const { memoryMiB, cpus, shmMiB } = spec.resources;
+  const diskMiB = spec.askedDiskMiB ?? DISK_MIB_DEFAULT;
+  const { requests } = options;
   const millicores = (count: number) => `${Math.round(count * 1000)}m`;
   const common: Omit<V1Container, 'name'> = {
     image: spec.image,
-    securityContext: { allowPrivilegeEscalation: false, capabilities: { drop: ['ALL'] } },
+    securityContext: CONTAINER_SECURITY,
     terminationMessagePolicy: 'FallbackToLogsOnError',
     resources: {
       limits: { cpu: millicores(cpus), memory: `${memoryMiB}Mi`, 'ephemeral-storage': `${diskMiB}Mi` },
@@ -73,29 +96,9 @@ export function podFor(metadata: V1ObjectMeta & { name: string }, spec: Containe
     },
   };
   return {
-    metadata,
+    metadata: marked(metadata, options),
     spec: {
-      // A new guest is a rebind, which only the daemon may make.
-      restartPolicy: 'Never',
-      // With 0 the API would forget the Pod before its node has ended it.
-      terminationGracePeriodSeconds: 1,
-      hostname: HOSTNAME,
-      automountServiceAccountToken: false,
-      enableServiceLinks: false,
-      nodeSelector: spec.kubernetes?.nodeSelector ?? options.nodeSelector,
-      runtimeClassName: spec.kubernetes?.runtimeClass ?? options.runtimeClass,
-      imagePullSecrets: options.imagePullSecrets.map((name) => ({ name })),
-      securityContext: {
-        runAsNonRoot: true,
-        runAsUser: BOX_UID,
-        runAsGroup: BOX_UID,
-        fsGroup: BOX_UID,
-        // Otherwise each start would change the modes of the User's files.
-        fsGroupChangePolicy: 'OnRootMismatch',
-        seccompProfile: seccompProfile
-          ? { type: 'Localhost', localhostProfile: seccompProfile }
-          : { type: 'RuntimeDefault' },
-      },
+      ...confined(spec.kubernetes, options),
       volumes: [
         { name: 'claim', persistentVolumeClaim: { claimName: metadata.name } },
         { name: 'shm', emptyDir: { medium: 'Memory', sizeLimit: `${shmMiB}Mi` } },
@@ -122,6 +125,59 @@ export function podFor(metadata: V1ObjectMeta & { name: string }, spec: Containe
           ],
         },
       ],
+    },
+  };
+}
+
+/** A Pod that is placed and confined as a Computer's is, and only runs one command. */
+export function probePodFor(
+  metadata: V1ObjectMeta,
+  { image, command, lifetimeMs }: { image: string; command: string[]; lifetimeMs: number },
+  options: PodOptions,
+): V1Pod {
+  const resources = { requests: { cpu: '10m', memory: '16Mi' }, limits: { cpu: '500m', memory: '64Mi' } };
+  return {
+    metadata: marked(metadata, options),
+    spec: {
+      ...confined(undefined, options),
+      activeDeadlineSeconds: lifetimeMs / SECOND_MS,
+      containers: [{ name: CONTAINER, image, command, resources, securityContext: CONTAINER_SECURITY }],
+    },
+  };
+}
+
+function marked(metadata: V1ObjectMeta, { annotations, labels }: PodOptions): V1ObjectMeta {
+  return {
+    ...metadata,
+    labels: { ...labels, ...metadata.labels },
+    annotations: { ...KEEP_ANNOTATIONS, ...annotations },
+  };
+}
+
+function confined(placement: Placement | undefined, options: PodOptions): Omit<V1PodSpec, 'containers'> {
+  const { seccompProfile, tolerations } = options;
+  return {
+    // A new guest is a rebind, which only the daemon may make.
+    restartPolicy: 'Never',
+    // With 0 the API would forget the Pod before its node has ended it.
+    terminationGracePeriodSeconds: 1,
+    hostname: HOSTNAME,
+    automountServiceAccountToken: false,
+    enableServiceLinks: false,
+    nodeSelector: placement?.nodeSelector ?? options.nodeSelector,
+    runtimeClassName: placement?.runtimeClass ?? options.runtimeClass,
+    tolerations,
+    imagePullSecrets: options.imagePullSecrets.map((name) => ({ name })),
+    securityContext: {
+      runAsNonRoot: true,
+      runAsUser: BOX_UID,
+      runAsGroup: BOX_UID,
+      fsGroup: BOX_UID,
+      // Otherwise each start would change the modes of the User's files.
+      fsGroupChangePolicy: 'OnRootMismatch',
+      seccompProfile: seccompProfile
+        ? { type: 'Localhost', localhostProfile: seccompProfile }
+        : { type: 'RuntimeDefault' },
     },
   };
 }

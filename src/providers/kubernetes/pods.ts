@@ -1,10 +1,15 @@
+import type { Duplex } from 'node:stream';
+import { text } from 'node:stream/consumers';
 import type { V1Pod } from '@kubernetes/client-node';
+import { within } from '../../protocol/async.js';
 import { ComputerError } from '../../protocol/errors.js';
 import { MINUTE_MS, SECOND_MS } from '../../protocol/limits.js';
 import { LAST_WORDS } from '../common.js';
 import { type Cluster, ignoringStatus, poll } from './cluster.js';
+import { execStream } from './exec-stream.js';
 import { CONTAINER } from './pod.js';
 import {
+  awaitsVolume,
   containerIdOf,
   factsOf,
   failureOf,
@@ -17,6 +22,17 @@ import {
 
 /** Past this the call fails, and the cluster goes on deleting. */
 const REMOVAL_MS_MAX = MINUTE_MS;
+
+/** The kubelet tries a pull again after 10 s, and after 20 more. */
+const PULL_RETRIES_MS = 45 * SECOND_MS;
+
+const COMMAND_MS_MAX = MINUTE_MS;
+
+/** How long a start had been waited for when each of these was first seen, or last. */
+interface Troubles {
+  firstFailedPullMs?: number;
+  lastAwaitedVolumeMs: number;
+}
 
 export interface Patience {
   /** For a node with room, which an autoscaler may be adding. */
@@ -43,13 +59,14 @@ export class Pods {
     const created = await this.#cluster.request('creating a Pod', ({ core, namespace }) =>
       core.createNamespacedPod({ namespace, body }),
     );
+    const troubles = { lastAwaitedVolumeMs: 0 };
     return poll(async (waitedMs) => {
       const pod = await this.find(containerIdOf(created));
       const { state, detail } = factsOf(pod);
       if (!pod || state !== 'running')
         throw new ComputerError('provider-failure', `The Computer did not start. ${detail ?? (pod && failureOf(pod))}`);
       if (mainStatusOf(pod)?.state?.running) return pod;
-      await this.#requireHope(pod, waitedMs, patience);
+      await this.#requireHope(pod, waitedMs, troubles, patience);
     });
   }
 
@@ -77,6 +94,19 @@ export class Pods {
     });
   }
 
+  exec(pod: string, command: string[]): Promise<Duplex> {
+    return this.#cluster.request('connecting to a Pod', (api) => execStream(api, pod, command));
+  }
+
+  /** Resolves to the command's output, or to nothing if it takes too long. */
+  async run(pod: string, command: string[], input?: Buffer): Promise<string> {
+    const stream = await this.exec(pod, command);
+    if (input) stream.write(input);
+    return within(COMMAND_MS_MAX, text(stream), () => '')
+      .catch(() => '')
+      .finally(() => stream.destroy());
+  }
+
   async lastWords(containerId: string): Promise<string> {
     const [name, container, tailLines] = [podNameOf(containerId), CONTAINER, LAST_WORDS.lines];
     const log = await this.#cluster.request("reading a Pod's log", ({ core, namespace }) =>
@@ -87,23 +117,34 @@ export class Pods {
       .slice(-LAST_WORDS.characters);
   }
 
-  async #requireHope(pod: V1Pod, waitedMs: number, { scheduleTimeoutMs, startTimeoutMs }: Patience): Promise<void> {
+  async #requireHope(
+    pod: V1Pod,
+    waitedMs: number,
+    troubles: Troubles,
+    { scheduleTimeoutMs, startTimeoutMs }: Patience,
+  ): Promise<void> {
     const [notPulled, unschedulable] = [whyNotPulled(pod), whyUnschedulable(pod)];
-    if (notPulled !== undefined)
+    const isLate = waitedMs >= startTimeoutMs;
+    if (notPulled) troubles.firstFailedPullMs ??= waitedMs;
+    if (awaitsVolume(pod)) troubles.lastAwaitedVolumeMs = waitedMs;
+    if (
+      notPulled &&
+      (isLate || !notPulled.isRetried || waitedMs - (troubles.firstFailedPullMs ?? 0) >= PULL_RETRIES_MS)
+    )
       throw new ComputerError(
         'provider-unavailable',
-        `The image pull failed for ${pod.spec?.containers[0]?.image}: ${notPulled}`,
+        `The image pull failed for ${pod.spec?.containers[0]?.image}: ${notPulled.message}`,
         {
           reason: 'image_pull_failed',
           hint: "Push the image where the nodes can pull it, and check the provider's `image` and `imagePullSecrets`.",
         },
       );
-    if (unschedulable !== undefined && waitedMs >= Math.min(scheduleTimeoutMs, startTimeoutMs))
+    if (unschedulable !== undefined && (isLate || waitedMs - troubles.lastAwaitedVolumeMs >= scheduleTimeoutMs))
       throw new ComputerError('provider-unavailable', `The Pod is unschedulable: ${unschedulable}`, {
         reason: 'unschedulable',
         hint: 'Make room on a node, or check `nodeSelector`, `storageClass` and `requests`.',
       });
-    if (waitedMs < startTimeoutMs) return;
+    if (!isLate) return;
     const why = await this.#lastWarning(pod).catch(() => '');
     throw new ComputerError(
       'provider-unavailable',

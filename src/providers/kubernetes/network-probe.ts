@@ -1,0 +1,85 @@
+/** Finds out whether the cluster enforces network policies. It takes any policy, whether its CNI heeds them or not. */
+import { isIP } from 'node:net';
+import type { V1Pod } from '@kubernetes/client-node';
+import { delay } from '../../protocol/async.js';
+import { ComputerError } from '../../protocol/errors.js';
+import { MINUTE_MS, SECOND_MS } from '../../protocol/limits.js';
+import { nameOf, type Owner } from '../common.js';
+import { type NetworkRules, resolversIn } from '../network-rules.js';
+import { networkLabels, PROBE_PORT, probeLabels } from './network-policies.js';
+import { type PodOptions, probePodFor } from './pod.js';
+import type { Patience, Pods } from './pods.js';
+
+/** Some CNIs apply a policy to a new Pod only after a while. */
+const ENFORCEMENT_MS_MAX = 15 * SECOND_MS;
+const RETRY_MS = 500;
+
+/** The cluster ends a probe's Pods by then, should the daemon die first. */
+const LIFETIME_MS = 35 * MINUTE_MS;
+
+const SERVE = [
+  'bash',
+  '-c',
+  `for family in 4 6; do socat TCP$family-LISTEN:${PROBE_PORT},fork,reuseaddr$only 'EXEC:echo reached' & only=,ipv6only; done; wait`,
+];
+const WAIT = ['sleep', 'infinity'];
+
+/** It prints in any case, so that an exec that has failed does not pass for a closed network. */
+const KNOCK = `socat -u "TCP:$1:${PROBE_PORT},connect-timeout=2" - 2>/dev/null || echo blocked`;
+
+export interface Findings {
+  isEnforced: boolean;
+  /** The addresses that Pods are told to ask for names. */
+  resolvers: string[];
+}
+
+/** Of three Pods, one listens. The network works if the second reaches it, and is policed if the isolated third cannot. */
+export async function probeNetwork(
+  pods: Pods,
+  options: Owner & PodOptions & Patience,
+  rules: NetworkRules,
+  image: string,
+): Promise<Findings> {
+  const roles = [
+    { name: nameOf(options, 'probe-server'), labels: probeLabels(rules), command: SERVE },
+    { name: nameOf(options, 'probe-free'), labels: probeLabels(rules), command: WAIT },
+    { name: nameOf(options, 'probe-isolated'), labels: networkLabels(rules, 'none'), command: WAIT },
+  ] as const;
+  const removeAll = () => Promise.all(roles.map(({ name }) => pods.remove(name)));
+  await removeAll();
+  try {
+    const starts = roles.map(({ command, ...metadata }) =>
+      pods.start(probePodFor(metadata, { image, command, lifetimeMs: LIFETIME_MS }, options), options),
+    );
+    await Promise.allSettled(starts);
+    const [server]: V1Pod[] = await Promise.all(starts);
+    const address = server?.status?.podIP ?? '';
+    const knock = async (pod: string) =>
+      (await pods.run(pod, ['bash', '-c', KNOCK, '-', isIP(address) === 6 ? `[${address}]` : address])).trim();
+    const [, free, isolated] = roles;
+    const isReached = async () => (await knock(free.name)) === 'reached';
+    if (!(await eventually(isReached))) throw unconnected();
+    const isEnforced = await eventually(async () => (await knock(isolated.name)) === 'blocked' && isReached());
+    if (!isEnforced && (await knock(isolated.name)) !== 'reached') throw unconnected();
+    return { isEnforced, resolvers: resolversIn(await pods.run(free.name, ['cat', '/etc/resolv.conf'])) };
+  } finally {
+    await removeAll();
+  }
+}
+
+async function eventually(holds: () => Promise<boolean>): Promise<boolean> {
+  for (const deadline = performance.now() + ENFORCEMENT_MS_MAX; performance.now() < deadline; await delay(RETRY_MS))
+    if (await holds()) return true;
+  return false;
+}
+
+function unconnected(): ComputerError {
+  return new ComputerError(
+    'provider-unavailable',
+    "The network policies cannot be tested, since one of the probe's Pods does not reach another.",
+    {
+      reason: 'policies_untested',
+      hint: `Let the namespace's Pods with the label computerd.probe reach each other on port ${PROBE_PORT}.`,
+    },
+  );
+}

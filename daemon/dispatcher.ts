@@ -82,7 +82,7 @@ export class Dispatcher {
   /** The limits come before parsing, so that a refusal is cheap. Calls that are forbidden are audited too. */
   async #admitted(name: MethodName, request: Request): Promise<unknown> {
     const { limits, traffic, audit, purges } = this.#services;
-    const { endless = false, audited, mutates, params: schema }: Method = methods[name];
+    const { endless = false, audited, params: schema }: Method = methods[name];
     const userId = userIdIn(request.params);
     traffic.requireAnswersRead(request.principal, userId);
     const release = limits.admitCall(request.principal, userId, { isStream: endless });
@@ -93,7 +93,6 @@ export class Dispatcher {
       if (purge) await purge.then(() => request.principal.ended.throwIfAborted());
       record = audited ? audit.begin(name, request.principal, params) : undefined;
       const result = await this.#serve(name, params, request);
-      if (!mutates) traffic.requireAnswersRead(request.principal, userId);
       record?.('ok', result);
       return result;
     } catch (error) {

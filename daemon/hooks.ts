@@ -54,9 +54,10 @@ export function createHooks({
         History.forget(state, record.id);
       }
       // Checkpoints go first, since the purge of the roots ends the UserStore that their shelf belongs to.
-      const purged = options.purge && checkpoints.purge(record);
-      await Promise.resolve(purged).finally(() => workspace.hooks.destroyed(record, options));
-      if (options.purge) await browsers.purge(record);
+      const purge = options.purge && !options.keepsStore;
+      const purged = purge && checkpoints.purge(record);
+      await Promise.resolve(purged).finally(() => workspace.hooks.destroyed(record, { purge }));
+      if (purge) await browsers.purge(record);
     },
   };
 }

@@ -7,12 +7,9 @@ import { ComputerError } from '../src/protocol/errors.js';
 import { userPrefix } from '../src/stores/format.js';
 import type { Services } from './handlers/types.js';
 
-type PurgeCall = Services & {
-  computer: Computer;
-  principal: Principal;
-  operation: Operation;
-  precondition: Precondition;
-};
+/** The call that has brought the purge about is spared. */
+type Purging = Services & { computer: Computer; principal?: Principal; operation?: Operation };
+type PurgeCall = Purging & { principal: Principal; precondition: Precondition };
 
 /** Deletes Users. Nothing else is done for a User meanwhile, or it could leave something behind. */
 export class Purges {
@@ -37,30 +34,59 @@ export class Purges {
 
   /** A purge that fails or is cut short can be made again. */
   async purge(call: PurgeCall, force: boolean): Promise<void> {
-    const { computer, computers, principal, operation, tokens, store, state, ownership } = call;
-    const { userId } = computer.record;
+    const { computers, ownership, principal, tokens, store, state } = call;
+    const { userId } = call.computer.record;
     await requireUser(call);
     call.precondition();
-    this.#underWay.add(userId);
-    try {
-      for (const other of this.#operations.get(userId) ?? []) if (other !== operation) other.abort(purged());
-      tokens.revokeAll(userId, { but: principal.id });
+    await this.#alone(call, async () => {
+      if (await computers.isPurgedElsewhere(call.computer)) await dropCopy(call);
+      await ownership.of(userId).requireFree();
+      const computer = await computers.of(userId);
       await call.forks.discardAll(computer);
       await computers.purge(computer, force);
-      await call.effects.forget(userId, operation);
-      call.events.forget(userId);
-      call.audit.forget(userId);
-      ownership.forget(userId);
-      computers.forget(computer);
+      await forget({ ...call, computer });
       await store.scrub(userPrefix(userId));
       // A User's own token still gets its answer.
       if (principal.userId === userId) tokens.revokeSoon(principal.id);
       state.emptyLog();
+    });
+  }
+
+  /** Deletes what this daemon has of a User whom another has purged. Resolves to whether it had to. */
+  async catchUp(call: Purging): Promise<boolean> {
+    const { computer, computers, state } = call;
+    if (!(await computers.isPurgedElsewhere(computer))) return false;
+    const { userId } = computer.record;
+    if (this.#underWay.has(userId)) await this.#ended.until(() => !this.#underWay.has(userId));
+    else if (computers.byId(computer.record.id) === computer) await this.#alone(call, () => dropCopy(call));
+    state.emptyLog();
+    return true;
+  }
+
+  async #alone({ computer, operation, principal, tokens }: Purging, work: () => Promise<void>): Promise<void> {
+    const { userId } = computer.record;
+    this.#underWay.add(userId);
+    try {
+      for (const other of this.#operations.get(userId) ?? []) if (other !== operation) other.abort(purged());
+      tokens.revokeAll(userId, { but: principal?.id });
+      await work();
     } finally {
       this.#underWay.delete(userId);
       this.#ended.notify();
     }
   }
+}
+
+async function dropCopy(call: Purging): Promise<void> {
+  await call.computers.dropAll(call.computer);
+  await forget(call);
+}
+
+async function forget({ computer, operation, ...services }: Purging): Promise<void> {
+  const { userId } = computer.record;
+  await services.effects.forget(userId, operation);
+  for (const keeper of [services.events, services.audit, services.users, services.ownership]) keeper.forget(userId);
+  services.computers.forget(computer);
 }
 
 /** A User can have tokens or stored files without ever having had a Computer. */

@@ -130,12 +130,6 @@ export function createServices({
     copyLogins,
   });
 
-  ownership.onDisplaced = (userId) => {
-    log.warn({ computerId: computerIdOf(userId) }, 'another daemon now has this User');
-    for (const { lifecycle, record } of computers.ofUser(userId))
-      lifecycle.evict().catch((err: unknown) => log.warn({ err, computerId: record.id }, 'stop failed'));
-  };
-
   const tokens = new Tokens(state, adminToken);
   const links = new ViewerLinks(tokens, (id) => key.ticketFor(id));
   const identity = {
@@ -149,7 +143,7 @@ export function createServices({
     const [report, outdated] = await Promise.all([health.report(), outdatedOf(computers.loaded(), context)]);
     return { ...identity, url: links.baseUrl, ...report, computers: computers.countByState(), outdated };
   };
-  return {
+  const services: Services = {
     computers,
     hooks,
     workspace,
@@ -179,4 +173,15 @@ export function createServices({
     state,
     status,
   };
+  ownership.onDisplaced = (userId) => {
+    const computerId = computerIdOf(userId);
+    log.warn({ computerId }, 'another daemon now has this User');
+    letGo(services, userId).catch((err: unknown) => log.warn({ err, computerId }, 'stop failed'));
+  };
+  return services;
+}
+
+async function letGo(services: Services, userId: string): Promise<void> {
+  await Promise.all(services.computers.ofUser(userId).map(({ lifecycle }) => lifecycle.evict()));
+  await services.purges.catchUp({ ...services, computer: await services.computers.of(userId) });
 }

@@ -50,7 +50,9 @@ export const computerHandlers = {
       capabilities: [...CAPABILITIES, ...backend.capabilities],
     };
   },
-  async 'computer.assign'({ computer, rebuilds, precondition }, wish) {
+  async 'computer.assign'(call, wish) {
+    const { computers, rebuilds, precondition } = call;
+    const computer = (await call.purges.catchUp(call)) ? await computers.of(wish.userId) : call.computer;
     const { providerId, generation } = await rebuilds.assign(computer, wish, precondition);
     return { providerId, generation };
   },

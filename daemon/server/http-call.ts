@@ -11,6 +11,7 @@ import { ByteSink } from '../../src/wire/byte-sink.js';
 import { type Dispatcher, type Request, userIdIn } from '../dispatcher.js';
 
 const HEADERS = { 'cache-control': 'no-store', 'x-content-type-options': 'nosniff' };
+const JSON_HEADERS = { ...HEADERS, 'content-type': 'application/json' };
 
 function line(body: unknown): string {
   const base64 = (bytes: Uint8Array) => Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString('base64');
@@ -18,7 +19,7 @@ function line(body: unknown): string {
 }
 
 export function sendJson(response: ServerResponse, status: number, body: unknown): void {
-  response.writeHead(status, { ...HEADERS, 'content-type': 'application/json' }).end(line(body));
+  response.writeHead(status, JSON_HEADERS).end(line(body));
 }
 
 export function sendError(response: ServerResponse, error: ComputerError): void {
@@ -50,11 +51,12 @@ export async function serveCall(
   try {
     const params = await readBody(traffic, call.principal, request, response);
     const result = await dispatcher.dispatch({ ...call, params, operation, sink });
-    if (response.headersSent) response.end(line({ result }));
-    else sendJson(response, 200, result);
+    if (response.destroyed) return;
+    const answer = line(response.headersSent ? { result } : result);
     const cut = () => response.destroy();
-    if (!response.destroyed)
-      response.once('close', traffic.chargeAnswer(call.principal, userIdIn(params), response.writableLength, cut));
+    response.once('close', traffic.chargeAnswer({ ...call, userId: userIdIn(params) }, answer.length, cut));
+    if (!response.headersSent) response.writeHead(200, JSON_HEADERS);
+    response.end(answer);
   } catch (error) {
     if (!response.headersSent) throw error;
     response.end(line({ error: ComputerError.from(error).toJSON() }));

@@ -5,12 +5,12 @@ import type { Limits } from '../../src/access/limits.js';
 import type { Principal } from '../../src/access/tokens.js';
 import type { Traffic } from '../../src/access/traffic.js';
 import { KiB, MESSAGE_BYTES_MAX, TRANSFER_MS_MAX, UPLOAD_CHUNK_BYTES_MAX } from '../../src/protocol/limits.js';
+import { MessageSizes } from './message-sizes.js';
 
-/** A message may grow to this without asking. Then it needs room for the largest, since `ws` does not tell its size. */
-const UNASKED_BYTES_MAX = UPLOAD_CHUNK_BYTES_MAX + 128 * KiB;
+/** A larger message is read only once there is room for it. The pieces of an upload are smaller. */
+const UNASKED_BYTES_MAX = UPLOAD_CHUNK_BYTES_MAX + 4 * KiB;
 
 const UNREAD_BYTES_MAX = 2 * MESSAGE_BYTES_MAX;
-const CONTROL_HEADER_BYTES = 6;
 const THROTTLE_MS = 20;
 
 /** A message that is on its way. It has `release` once it has been given room. */
@@ -26,8 +26,7 @@ export class Intake {
   readonly #traffic: Traffic;
   readonly #principal: Principal;
   readonly #closed = new AbortController();
-  /** Of the message that is arriving. */
-  #arrivedBytes = 0;
+  readonly #sizes = new MessageSizes();
   #large?: Large;
   #isHeld = false;
   #resumeAt = 0;
@@ -43,9 +42,7 @@ export class Intake {
     this.#limits = limits;
     this.#traffic = traffic;
     this.#principal = principal;
-    wire.on('data', (bytes: Buffer) => this.#onBytes(bytes.length));
-    for (const control of ['ping', 'pong'] as const)
-      socket.on(control, ({ length }: Buffer) => this.#onBytes(-length - CONTROL_HEADER_BYTES));
+    wire.on('data', (bytes: Buffer) => this.#onBytes(bytes));
     socket.on('close', () => {
       this.#closed.abort();
       this.#endLarge();
@@ -55,7 +52,6 @@ export class Intake {
   /** For each message. Returns a function to call when its bytes are no longer needed. */
   noteMessage(bytes: number): Release {
     const release = this.#traffic.chargeRequest(this.#principal, bytes);
-    this.#arrivedBytes = 0;
     this.#endLarge();
     this.#resumeAt = performance.now() + this.#limits.pace(this.#principal, bytes);
     this.#throttle();
@@ -69,13 +65,16 @@ export class Intake {
     else this.#throttle();
   }
 
-  #onBytes(count: number): void {
-    this.#arrivedBytes += count;
-    if (this.#arrivedBytes <= UNASKED_BYTES_MAX || this.#large) return;
+  /** `ws` has had these bytes already. */
+  #onBytes(bytes: Buffer): void {
+    this.#sizes.read(bytes);
+    const { arriving } = this.#sizes;
+    if (!arriving || arriving.bytes <= UNASKED_BYTES_MAX || this.#large) return;
+    const bytesMax = Math.min(arriving.hasMoreFrames ? Infinity : arriving.bytes, MESSAGE_BYTES_MAX);
     const large: Large = { timer: setTimeout(() => this.#socket.terminate(), TRANSFER_MS_MAX).unref() };
     this.#large = large;
     this.#throttle();
-    this.#traffic.roomForRequest(this.#principal, MESSAGE_BYTES_MAX, this.#closed.signal).then(
+    this.#traffic.roomForRequest(this.#principal, bytesMax, this.#closed.signal).then(
       (release) => {
         if (this.#large === large) large.release = release;
         else release();

@@ -1,4 +1,5 @@
 import type { WebSocket } from 'ws';
+import type { Release } from '../../src/access/byte-budget.js';
 import { encodeMessage } from '../../src/protocol/framing.js';
 import { MiB } from '../../src/protocol/limits.js';
 
@@ -6,17 +7,28 @@ import { MiB } from '../../src/protocol/limits.js';
 const SPARE_BYTES = 2 * MiB;
 let spare: Uint8Array | undefined = new Uint8Array(SPARE_BYTES);
 
-/** Sends a message, from the spare buffer if that is free. `onSent` is also called if it could not be sent. Returns its size. */
-export function send(socket: WebSocket, message: object, onSent: () => void): number {
+/**
+ * Sends a message, from the spare buffer if that is free. `onSent` is also called if it could not be sent. `charge` gets
+ * its size first, and may throw.
+ */
+export function send(
+  socket: WebSocket,
+  message: object,
+  onSent: () => void,
+  charge?: (bytes: number) => Release,
+): void {
+  let release: Release | undefined;
   let borrowed: Uint8Array | undefined;
   const allocate = (size: number) => {
+    release = charge?.(size);
     if (size <= SPARE_BYTES) [borrowed, spare] = [spare, undefined];
     return borrowed?.subarray(0, size) ?? new Uint8Array(size);
   };
   const encoded = encodeMessage(message, allocate);
+  release ??= charge?.(encoded.length);
   socket.send(encoded, (error) => {
     if (borrowed) spare = error ? new Uint8Array(SPARE_BYTES) : borrowed;
+    release?.();
     onSent();
   });
-  return encoded.length;
 }

@@ -139,7 +139,8 @@ export class Session {
         connection: this.#closed.signal,
       });
       const cut = () => this.#socket.terminate();
-      const charge = (bytes: number) => this.#traffic.chargeAnswer(this.#principal, userIdIn(params), bytes, cut);
+      const charge = (bytes: number) =>
+        this.#traffic.chargeAnswer({ principal: this.#principal, userId: userIdIn(params), method }, bytes, cut);
       if (id !== undefined) this.#send({ id, result }, charge);
     } catch (thrown) {
       const error = ComputerError.from(thrown);
@@ -157,11 +158,7 @@ export class Session {
   }
 
   #send(message: object, charge?: (bytes: number) => Release): void {
-    const size = send(this.#socket, { jsonrpc: '2.0', ...message }, () => {
-      release?.();
-      this.#drained.notify();
-    });
-    const release = charge?.(size);
+    send(this.#socket, { jsonrpc: '2.0', ...message }, () => this.#drained.notify(), charge);
   }
 }
 

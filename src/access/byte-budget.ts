@@ -8,7 +8,9 @@ export class ByteBudget {
   readonly #max: { ofAccount: number; ofAll: number };
   readonly #held = new Map<string, number>();
   readonly #freed = new Condition();
+  /** No account counts with more than its limit, so that one which is overdrawn holds up no other. */
   #total = 0;
+  #overdraft = 0;
 
   constructor(max: { ofAccount: number; ofAll: number }) {
     this.#max = max;
@@ -35,13 +37,22 @@ export class ByteBudget {
     };
   }
 
+  /** Whether the account holds twice its limit, or holds anything while all together hold twice theirs. */
+  isExhausted(account: string): boolean {
+    const held = this.heldBy(account);
+    return held > 2 * this.#max.ofAccount || (held > 0 && this.#total + this.#overdraft > 2 * this.#max.ofAll);
+  }
+
   heldBy(account: string | undefined): number {
     return (account === undefined ? undefined : this.#held.get(account)) ?? 0;
   }
 
   #add(account: string | undefined, bytes: number): void {
     const held = this.heldBy(account) + bytes;
-    this.#total += bytes;
+    const excessOf = (some: number) => (account === undefined ? 0 : Math.max(0, some - this.#max.ofAccount));
+    const excess = excessOf(held) - excessOf(held - bytes);
+    this.#overdraft += excess;
+    this.#total += bytes - excess;
     if (account === undefined) return;
     if (held > 0) this.#held.set(account, held);
     else this.#held.delete(account);

@@ -136,7 +136,7 @@ export class Tokens {
   }
 
   /** Ends a User's tokens and links. */
-  revokeAll(userId: string, { but }: { but: string }): void {
+  revokeAll(userId: string, { but }: { but?: string }): void {
     for (const entry of this.#byHash.values())
       if (entry.info.userId === userId && entry.info.id !== but) this.#remove(entry, 'was revoked');
   }

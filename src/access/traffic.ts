@@ -1,5 +1,7 @@
 import { ComputerError } from '../protocol/errors.js';
 import { KiB, MiB, TRANSFER_MS_MAX, UNASKED_ANSWER_BYTES_MAX } from '../protocol/limits.js';
+import type { Method } from '../protocol/method.js';
+import { isMethodName, methods } from '../protocol/methods.js';
 import { ByteBudget, type Release } from './byte-budget.js';
 import { accountNameOf } from './limits.js';
 import type { Principal } from './tokens.js';
@@ -7,10 +9,13 @@ import type { Principal } from './tokens.js';
 /** A message up to this size is not counted, so that a click never waits for a file. The limit on calls bounds those. */
 export const SMALL_BYTES_MAX = 64 * KiB;
 
-/** Answers whose size was not known beforehand may overdraw an account to this multiple of its limit. */
-const OVERDRAFT = 2;
-
 const NOTHING: Release = () => {};
+
+interface Answered {
+  principal: Principal;
+  userId?: string;
+  method: string;
+}
 
 /** Bounds the large requests and answers that are in the daemon's memory. `userId` is the one that a call names. */
 export class Traffic {
@@ -54,26 +59,38 @@ export class Traffic {
     };
   }
 
-  /** Until it has been sent. `cut` closes its connection if that takes too long. */
-  chargeAnswer(principal: Principal, userId: string | undefined, bytes: number, cut: () => void): Release {
+  /** Until it has been sent. `cut` closes its connection if that takes too long. Throws if it must not be sent. */
+  chargeAnswer({ principal, userId, method }: Answered, bytes: number, cut: () => void): Release {
     if (bytes <= SMALL_BYTES_MAX) return NOTHING;
+    const account = accountNameOf(principal, userId);
+    const { mutates }: Partial<Method> = isMethodName(method) ? methods[method] : {};
+    if (this.#answers.isExhausted(account)) throw mutates ? dropped() : unread();
     const timer = setTimeout(cut, TRANSFER_MS_MAX).unref();
-    const release = this.#answers.charge(accountNameOf(principal, userId), bytes);
+    const release = this.#answers.charge(account, bytes);
     return () => {
       clearTimeout(timer);
       release();
     };
   }
 
+  /** Before a call runs. */
   requireAnswersRead(principal: Principal, userId: string | undefined): void {
-    const bytesMax = OVERDRAFT * this.#accountBytesMax;
-    if (this.#answers.heldBy(accountNameOf(principal, userId)) <= bytesMax) return;
-    throw new ComputerError('limit-exceeded', `More than ${bytesMax / MiB} MiB of answers for this User are unread.`, {
-      reason: 'answers_unread',
-      retryable: true,
-      hint: 'Read them, or make fewer calls at once.',
-    });
+    if (this.#answers.isExhausted(accountNameOf(principal, userId))) throw unread();
   }
+}
+
+const UNREAD = { reason: 'answers_unread', hint: 'Read them, or make fewer calls at once.' };
+
+function unread(): ComputerError {
+  return new ComputerError('limit-exceeded', 'Too many large answers for this User are unread.', {
+    ...UNREAD,
+    retryable: true,
+  });
+}
+
+function dropped(): ComputerError {
+  const message = 'The call has run, but its answer was dropped, since too many others for this User are unread.';
+  return new ComputerError('outcome-unknown', message, UNREAD);
 }
 
 /** A request is read before it is known whom it names, so those of the operator's tokens count only in the total. */

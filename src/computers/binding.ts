@@ -194,7 +194,8 @@ export class Binding {
     const { record, fence, leases, tenants } = this.#parts;
     const { backendGeneration } = record;
     link.supervise(() => this.#investigate(provider, identity).catch(ComputerError.from));
-    const binding = link.call('bind', { control: controlOf(leases), disk: diskLimitsOf(settings, assignment) });
+    const disk = { ...diskLimitsOf(settings, assignment), isOverrun: Boolean(record.overrun?.stops) };
+    const binding = link.call('bind', { control: controlOf(leases), disk });
     const bound = await within(BIND_MS_MAX, binding, () => {
       throw new ComputerError('provider-failure', 'The guest does not answer.');
     }).catch((error: unknown) => {

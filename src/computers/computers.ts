@@ -53,6 +53,19 @@ export class Computers {
     await records.erase(record, settings.defaultProviderId).finally(() => this.#byId.delete(record.id));
   }
 
+  isPurgedElsewhere({ record }: Computer): Promise<boolean> {
+    return this.#context.records.isPurgedElsewhere(record);
+  }
+
+  /** For a User who is no longer this daemon's: deletes their Computer and forks here, and nothing in the store. */
+  async dropAll(primary: Computer): Promise<void> {
+    for (const computer of [...this.ofUser(primary.record.userId).filter((one) => one !== primary), primary]) {
+      await computer.lifecycle.destroy({ force: true, purge: true, keepsStore: true }, () => {});
+      computer.leases.end(computer.leases.covering(), 'forced');
+      if (computer !== primary) this.forget(computer);
+    }
+  }
+
   /** For one that has been purged. */
   forget({ record }: Computer): void {
     this.#context.records.forget(record);

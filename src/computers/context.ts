@@ -23,8 +23,8 @@ export interface Hooks {
   keepsAwake(record: ComputerRecord, botId?: string): boolean;
   /** Puts a checkpoint on new volumes. */
   restore(record: ComputerRecord, spare: Spare, checkpointId: string): Promise<void>;
-  /** The Computer's volumes are gone. With `purge` its stored files are to go too. */
-  destroyed(record: ComputerRecord, options: { purge: boolean }): Promise<void>;
+  /** The Computer's volumes are gone. With `purge` its history is to go too, and its stored files unless `keepsStore`. */
+  destroyed(record: ComputerRecord, options: { purge: boolean; keepsStore?: boolean }): Promise<void>;
 }
 
 export interface ComputerSettings {

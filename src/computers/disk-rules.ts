@@ -49,7 +49,14 @@ export function atStart(
   return judge(before && isJustStopped ? { ...before, bytes: usage.usedBytes } : before, usage, limits).overrun;
 }
 
-export const isLocked = (overrun: Overrun | undefined) => (overrun?.stops ?? 0) >= STOPS_MAX;
+/** A host that is merely into its reserve may be so through a neighbour, and this User can still help by deleting files. */
+export function isLocked(
+  overrun: Overrun | undefined,
+  { usedBytes, freeBytes }: DiskUsage,
+  limits: DiskLimits,
+): boolean {
+  return (overrun?.stops ?? 0) >= STOPS_MAX && (usedBytes > limits.bytesMax || freeBytes < limits.reserveBytes / 2);
+}
 
 export function locked(): ComputerError {
   return new ComputerError(

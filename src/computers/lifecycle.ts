@@ -132,7 +132,10 @@ export class Lifecycle {
     }, precondition);
   }
 
-  destroy({ force, purge }: { force: boolean; purge: boolean }, precondition: Precondition): Promise<ComputerState> {
+  destroy(
+    { force, purge, keepsStore }: { force: boolean; purge: boolean; keepsStore?: boolean },
+    precondition: Precondition,
+  ): Promise<ComputerState> {
     const { records, hooks } = this.#context;
     if (force || purge) this.#transitions.losePatience();
     return this.#transitions.run(async () => {
@@ -150,7 +153,7 @@ export class Lifecycle {
         overrun: undefined,
       });
       if (purge) this.#parts.tenants.clear();
-      await hooks.destroyed(this.#record, { purge });
+      await hooks.destroyed(this.#record, { purge, keepsStore });
       if (this.#record.forkId) this.#transitions.refusal = noSuchFork();
       else if (purge) this.#transitions.refusal = new ComputerError('aborted', 'The User was purged.');
       return this.state;

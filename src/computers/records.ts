@@ -34,8 +34,8 @@ export interface Slot {
   checkpointId?: string;
 }
 
-/** `wasDefault`: it had no recipe and the default provider, so an automatic assignment is the same one again. */
-const purged = z.object({ generation: z.int(), wasDefault: z.boolean() });
+/** `generation` is the deleted assignment's. `wasDefault`: that had no recipe and the default provider, so an automatic assignment is the same one again. */
+const purged = z.object({ count: z.int(), generation: z.int(), wasDefault: z.boolean() });
 type Purged = z.infer<typeof purged>;
 
 /** What outlives the daemon of one Computer. */
@@ -45,7 +45,7 @@ export interface ComputerRecord {
   forkId?: string;
   state: 'unprovisioned' | 'running' | 'paused' | 'hibernated' | 'lost' | 'destroyed';
   assignment?: Assignment;
-  /** In place of an assignment that a purge has deleted. */
+  /** The last purge of the User that this daemon knows of. */
   purged?: Purged;
   backendGeneration: number;
   /** The one guest that may be adopted without a rebind. */
@@ -155,12 +155,22 @@ export class Records {
       await this.claim(record);
       const { assignment, backendGeneration } = record;
       const wasDefault = assignment?.providerId === defaultProviderId && Object.keys(assignment.recipe).length === 0;
-      const purged = assignment ? { generation: assignment.generation, wasDefault } : record.purged;
-      keptKey = await this.#writeMarks(record, { backendGeneration, purged: purged ?? { generation: 0, wasDefault } });
+      const before = record.purged ?? { count: 0, generation: 0, wasDefault };
+      const purged = {
+        ...before,
+        ...(assignment && { generation: assignment.generation, wasDefault }),
+        count: before.count + 1,
+      };
+      keptKey = await this.#writeMarks(record, { backendGeneration, purged });
     }
     const prefix = isFork ? marksPrefix(record) : `${userPrefix(record.userId)}computers/`;
     for (const { key } of await this.#store.list(prefix)) if (key !== keptKey) await this.#store.delete(key);
     if (!isFork) await tenure.erase();
+  }
+
+  /** Whether another daemon has purged the User since this one last had them. */
+  async isPurgedElsewhere(record: ComputerRecord): Promise<boolean> {
+    return ((await this.#readMarks(record))?.purged?.count ?? 0) > (record.purged?.count ?? 0);
   }
 
   forget(record: ComputerRecord): void {
@@ -191,7 +201,8 @@ export class Records {
       ? stored.assignment.generation > generation || stored.assignment.recipeRevision > recipeRevision
       : (stored.purged?.generation ?? 0) >= generation;
     this.update(record, {
-      ...(isNewer && { assignment: stored.assignment, purged: stored.purged }),
+      ...(isNewer && { assignment: stored.assignment }),
+      purged: stored.purged,
       backendGeneration: Math.max(record.backendGeneration, stored.backendGeneration),
     });
   }
@@ -203,7 +214,7 @@ export class Records {
   ): Promise<Assignment> {
     const assignment = { ...wish, ...revised(record.assignment, wish.recipe) };
     await this.restate(record, assignment);
-    this.update(record, { assignment, purged: undefined });
+    this.update(record, { assignment });
     return assignment;
   }
 
@@ -247,7 +258,10 @@ export class Records {
   async #writeMarks(record: ComputerRecord, { assignment, ...rest }: Marks): Promise<string> {
     const tenure = this.#ownership.of(record.userId);
     const key = `${marksPrefix(record)}${numbered(await tenure.claim())}.json`;
-    await this.#store.put(key, toJson({ ...rest, assignment: assignment && this.#sealed(record, assignment) }));
+    await this.#store.put(
+      key,
+      toJson({ purged: record.purged, ...rest, assignment: assignment && this.#sealed(record, assignment) }),
+    );
     await tenure.confirm();
     return key;
   }

@@ -66,9 +66,10 @@ export class Steps {
     const { overrun: before, lastLoss } = this.#record;
     const usage = current && (await measureDisk(providers, settings, assignment, current.id));
     const isJustStopped = lastLoss?.cause === 'disk-full' && this.#record.state === 'lost';
-    const overrun = usage && atStart(before, usage, diskLimitsOf(settings, assignment), { isJustStopped });
+    const limits = diskLimitsOf(settings, assignment);
+    const overrun = usage && atStart(before, usage, limits, { isJustStopped });
     records.update(this.#record, { overrun });
-    if (isLocked(overrun)) throw locked();
+    if (usage && isLocked(overrun, usage, limits)) throw locked();
   }
 
   renew(

@@ -36,6 +36,8 @@ export type EffectRecord =
   /** `result` is absent if the outcome was not kept. */
   | { status: 'done'; result?: unknown };
 
+const hasOutcome = ({ status }: EffectRecord) => status === 'done' || status === 'failed';
+
 /** The daemon's secret key, as far as the journal needs it. */
 export interface Cipher {
   digest(text: string): string;
@@ -118,7 +120,7 @@ export class EffectJournal {
   write({ owner, key, digest }: Entry, record: EffectRecord, retention: keyof typeof EFFECT_RETENTION_MS): void {
     const whole = encodeBinary(record);
     const sealed = whole.length > RESULT_BYTES_MAX ? undefined : this.#cipher.seal(whole, key);
-    const outcomeBytes = sealed && (record.status === 'done' || record.status === 'failed') ? sealed.length : 0;
+    const outcomeBytes = sealed && hasOutcome(record) ? sealed.length : 0;
     const inRow = sealed && outcomeBytes <= ROW_BYTES_MAX ? sealed : NO_RECORD;
     const insert = () => {
       const [replaced] = this.#state.all<Row>('SELECT key, owner, outcome_bytes FROM effects WHERE key = ?', key);
@@ -136,7 +138,13 @@ export class EffectJournal {
   /** Rows from before owners were recorded may be this User's too, and so lose their outcomes. */
   async forget(owner: string, keptKey = ''): Promise<void> {
     this.#delete('owner = ? AND key != ?', owner, keptKey);
-    this.#state.run('UPDATE effects SET record = ? WHERE owner = ?', NO_RECORD, UNKNOWN_OWNER);
+    const ownerless = 'SELECT key FROM effects WHERE owner = ? AND length(record) > ?';
+    const rows = this.#state.all<Row>(ownerless, UNKNOWN_OWNER, NO_RECORD.length);
+    this.#state.transaction(() => {
+      for (const { key } of rows)
+        if (hasOutcome(this.read(key)?.record ?? { status: 'done' }))
+          this.#state.run('UPDATE effects SET record = ? WHERE key = ?', NO_RECORD, key);
+    });
     await this.settled();
   }
 

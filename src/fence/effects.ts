@@ -100,7 +100,7 @@ export class Effects {
   }
 
   /** Deletes a User's effects, but for that of the purge itself, whose repeat must not purge again. */
-  forget(userId: string, purge: Operation): Promise<void> {
+  forget(userId: string, purge?: Operation): Promise<void> {
     const owner = this.#journal.digest([userId]);
     const own = [...this.#running].filter(([, running]) => running.owner === owner);
     for (const [, running] of own) running.isForgotten = running.operation !== purge;

@@ -27,15 +27,23 @@ export async function runCommand(
   const { operation, backend } = call;
   const { stdin, timeoutMs, maxOutputBytes } = params;
   const output = { stdout: new ByteSink(), stderr: new ByteSink() };
-  const onItem = async (chunk: OutputChunk) => {
-    if (output[chunk.stream].length + chunk.bytes.length > maxOutputBytes) throw unintelligible('exec');
-    output[chunk.stream].append(chunk.bytes);
-    await makeRoom(output.stdout.length + output.stderr.length, 2 * maxOutputBytes);
-    if (params.stream) await deliver(sink, chunk);
+  let [liveBytes, roomBytes] = [0, 0];
+  const onItem = async ({ keptBytes, ...chunk }: OutputChunk & { keptBytes?: number }) => {
+    const { stream, bytes } = chunk;
+    if (keptBytes === undefined) {
+      liveBytes += bytes.length;
+      if (!params.stream || liveBytes > 2 * maxOutputBytes) throw unintelligible('exec');
+      return deliver(sink, chunk);
+    }
+    roomBytes ||= Math.min(keptBytes, 2 * maxOutputBytes);
+    const gathered = output.stdout.length + output.stderr.length + bytes.length;
+    if (gathered > roomBytes || output[stream].length + bytes.length > maxOutputBytes) throw unintelligible('exec');
+    await makeRoom(roomBytes, roomBytes);
+    output[stream].append(bytes);
   };
 
   operation.step = 'running the command';
-  const request = { ...commandFor(call, params), stdin, timeoutMs, maxOutputBytes };
+  const request = { ...commandFor(call, params), stdin, timeoutMs, maxOutputBytes, isLive: params.stream };
   // If this fails, the link's heartbeat gives the guest up.
   const overdue = setTimeout(() => continueIfStopped(backend).catch(() => {}), timeoutMs + OVERDUE_MS);
   const ended = await backend.link

@@ -12,7 +12,7 @@ const ATTEMPTS_MAX = 10;
 
 const IDLE_TENURES_MAX = 1024;
 
-/** A purge leaves it empty, and the User to any daemon. */
+/** A purge leaves it empty, and the User to any daemon that does not know them from before. */
 export const ownerRecord = z
   .object({ userId: z.string(), instanceId: z.string(), claimedAt: z.string(), runId: z.string() })
   .partial();
@@ -89,6 +89,8 @@ export class Tenure {
   /** The claims' numbers stay, since a daemon learns that it was displaced from the one after its own. */
   async erase(): Promise<void> {
     await this.confirm();
+    // An emptied claim tells whoever remembers the User that another has had them since.
+    this.#owners.forget(this.#userId);
     for (const { key, size } of await this.#store.list(this.#prefix))
       if (size > ERASED.length) await this.#store.put(key, ERASED);
     this.#epoch = undefined;
@@ -101,14 +103,14 @@ export class Tenure {
       : { epoch: 0 };
   }
 
-  async #requireClaimable({ instanceId }: Claim): Promise<void> {
-    if (instanceId === undefined || instanceId === this.#owners.instanceId) return;
+  async #requireClaimable({ epoch, instanceId }: Claim): Promise<void> {
+    if (epoch === 0 || instanceId === this.#owners.instanceId) return;
     if (this.#owners.hasOwned(this.#userId)) {
       this.#lose();
       throw displaced();
     }
-    const address = await this.#owners.heartbeat.addressOf(instanceId);
-    if (address !== undefined) throw ownedElsewhere(address);
+    const address = instanceId && (await this.#owners.heartbeat.addressOf(instanceId));
+    if (address) throw ownedElsewhere(address);
   }
 
   async #claim({ always }: { always: boolean }): Promise<number> {

@@ -61,7 +61,7 @@ const sized = z.object({ path: relativePath, size: z.int() });
 const obstacles = z.array(obstacle).max(FILE_BATCH_MAX);
 
 /** For the Computer's own files, and for what is to stay free on the disk that they are on. */
-const diskLimits = z.object({ bytesMax: z.int(), reserveBytes: z.int() });
+const diskLimits = z.object({ bytesMax: z.int(), reserveBytes: z.int(), isOverrun: z.boolean().optional() });
 export type DiskLimits = z.infer<typeof diskLimits>;
 
 const atPath = workplace.extend({ path: z.string() });
@@ -164,9 +164,18 @@ export const guestCalls = {
     }),
   },
 
+  /**
+   * The output stays in the guest until the command has ended, and then comes in items that have its whole size as
+   * `keptBytes`. With `isLive` it also comes as it is written.
+   */
   exec: {
-    params: command.extend({ stdin: bytes.optional(), timeoutMs: z.int(), maxOutputBytes: z.int() }),
-    item: outputChunk,
+    params: command.extend({
+      stdin: bytes.optional(),
+      timeoutMs: z.int(),
+      maxOutputBytes: z.int(),
+      isLive: z.boolean().optional(),
+    }),
+    item: outputChunk.extend({ keptBytes: z.int().min(0).optional() }),
     result: exit.extend({
       stdoutBytes: z.int().min(0),
       stderrBytes: z.int().min(0),

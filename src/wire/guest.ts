@@ -17,6 +17,9 @@ export const GUEST_BUNDLE = '/opt/computerd/guest.cjs';
 export const RUN_DIRECTORY = '/run/computerd';
 export const GUEST_SOCKET = `${RUN_DIRECTORY}/guest.sock`;
 
+/** Where `box` can write outside of the volumes. */
+export const SCRATCH_DIRECTORIES = ['/run', '/tmp', '/var/tmp'];
+
 /** The container's command. It ends when the guest does. It does not say "node", which `pkill -f` would match. */
 export const GUEST_COMMAND = ['tini', '--', GUEST_BUNDLE];
 

@@ -127,6 +127,29 @@ test('answers that are never read hold up only their own User', async ({ host, t
   await bot.control.acquire({ ownerId: 'helper', holder: 'human' });
 });
 
+test('nor do the unread repeats of one effect', async ({ host, token, bot, othersWork }) => {
+  const params = { ...ids, command: 'head -c 3900000 /dev/zero', maxOutputBytes: 4 * MiB, effectId: 'once' };
+  await host.client.exec.run(params);
+  const socket = await webSocket(host, token);
+  socket.pause();
+  for (let id = 0; id < 400; id++) socket.send(JSON.stringify({ jsonrpc: '2.0', id, method: 'exec.run', params }));
+  await expect.poll(async () => (await host.post('run.list', ids, { token })).status).toBe(429);
+  await othersWork();
+  expect(await sh(bot, 'echo up')).toBe('up');
+});
+
+test('commands that go on with a large input and output hold up no other call', async ({ host, token }) => {
+  const bot = await host.connect({ token }).open(ids);
+  const command = 'head -c 1M; echo >>/tmp/started; until [ -e /tmp/large ]; do sleep 0.05; done';
+  const wish = { command, stdin: ALMOST.subarray(0, 11 * MiB), maxOutputBytes: 16 * MiB };
+  const running = [false, true, true, false].map((stream) => bot.exec.run({ ...wish, stream }));
+  await expect.poll(() => sh(bot, 'wc -l </tmp/started')).toBe('4');
+  await bot.file.write({ path: '/tmp/other', bytes: ALMOST.subarray(0, 2 * MiB) });
+  expect((await bot.file.read({ path: '/tmp/other' })).bytes).toHaveLength(2 * MiB);
+  await sh(bot, 'mv /tmp/other /tmp/large');
+  for (const { stdout } of await Promise.all(running)) expect(stdout).toHaveLength(MiB);
+});
+
 test('large results are dropped past 64 MiB, and their calls still never run twice', async ({
   host,
   bot,

@@ -6,7 +6,7 @@ import { CreateBucketCommand, ListObjectVersionsCommand, PutBucketVersioningComm
 import { expect, inject } from 'vitest';
 import { sh } from '../support/computer.js';
 import { failure, test } from '../support/fixtures.js';
-import { s3Error, s3Proxy } from '../support/s3.js';
+import { s3Config, s3Error, s3Proxy } from '../support/s3.js';
 import { s3Client } from '../support/seaweed.js';
 import { filesOf, withKeyOf } from '../support/workspace.js';
 
@@ -84,17 +84,13 @@ test("a User's own token gets its purge's answer, and a handle with a recipe goe
   expect(await failure(host.client.open(ids))).toMatchObject({ code: 'not-assigned' });
 });
 
-test('in a versioned bucket no version stays, and a daemon that once had the User brings nothing back', async ({
-  startHost,
-}) => {
+test('in a versioned bucket no version stays', async ({ startHost }) => {
   const [s3, Bucket] = [s3Client(inject('s3')), `versioned-${randomUUID().slice(0, 8)}`];
   await s3.send(new CreateBucketCommand({ Bucket }));
   await s3.send(new PutBucketVersioningCommand({ Bucket, VersioningConfiguration: { Status: 'Enabled' } }));
   const proxy = await s3Proxy();
-  const earlier = await startHost({ store: { ...proxy.config, bucket: Bucket } });
-  await earlier.client.computer.assign({ userId, configuration });
-  const host = await startHost(earlier.config, withKeyOf(earlier));
-  await host.client.computer.assign({ userId });
+  const host = await startHost({ store: { ...proxy.config, bucket: Bucket } });
+  await host.client.computer.assign({ userId, configuration });
   for (const text of ['one', 'two']) await filesOf(host.client, ids).put('file', text);
   await host.client.open(ids);
 
@@ -110,7 +106,27 @@ test('in a versioned bucket no version stays, and a daemon that once had the Use
   expect(DeleteMarkers).toEqual([]);
   expect(Versions.filter(({ Key, IsLatest, Size }) => !(MARKS.test(Key) && IsLatest && Size < 80))).toEqual([]);
   expect(Versions.length).toBeGreaterThan(0);
-
-  expect(await earlier.client.computer.assign({ userId })).toMatchObject({ generation: 3 });
-  expect(await sh(await earlier.client.open(ids), 'echo "[$API_KEY]"')).toBe('[]');
 });
+
+test.for(['a call with an old token', 'an assignment', 'a purge'])(
+  'a daemon that had the User before another purged them deletes its copy at %s',
+  async (trigger, { startHost }) => {
+    const earlier = await startHost({ store: s3Config() });
+    await earlier.client.computer.assign({ userId, configuration });
+    const { token } = await earlier.client.token.create(ids);
+    await sh(await earlier.client.open(ids), 'echo secret | tee file >/workspace/file');
+    await earlier.client.computer.hibernate({ userId });
+    const later = await startHost(earlier.config, withKeyOf(earlier));
+    await later.client.computer.assign({ userId });
+    await later.client.computer.destroy({ userId, purge: true });
+    await earlier.crashAndRestart();
+
+    const withOldToken = () => earlier.post('exec.run', { ...ids, command: 'true' }, { token });
+    if (trigger === 'an assignment') await earlier.client.computer.assign({ userId });
+    else if (trigger === 'a purge') await earlier.client.computer.destroy({ userId, purge: true });
+    else expect((await withOldToken()).ok).toBe(false);
+    await expect.poll(() => earlier.leftovers()).toEqual({ containers: [], volumes: [] });
+    expect((await withOldToken()).status).toBe(401);
+    expect(await sh(await earlier.client.open(ids), 'echo "[$API_KEY]"; ls; ls /workspace')).toBe('[]');
+  },
+);

@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { sh, text } from '../support/computer.js';
+import { sh, stateOf, text } from '../support/computer.js';
 import { failure, test } from '../support/fixtures.js';
 
 const FULL = { code: 'limit-exceeded', reason: 'disk_full' };
@@ -64,4 +64,23 @@ test('a Computer that gets round its guest is stopped, and the second time stays
   expect(await failure(sh(bot, 'true'))).toMatchObject({ ...FULL, hint: expect.stringContaining('diskMiB') });
   await host.client.computer.assign({ userId: 'user', configuration: { resources: { diskMiB: 1024 } } });
   await write(await host.open());
+});
+
+test('a sparse file counts as what it takes', async ({ host }) => {
+  const bot = await openSmall(host);
+  await sh(bot, 'truncate -s 1G /tmp/sparse /workspace/sparse');
+  await host.besideGuest(['bash', '-c', 'mkdir -m 300 /tmp/hidden; head -c 100M /dev/zero >/tmp/hidden/file']);
+  await expect.poll(refusalOf(bot)).toMatchObject(FULL);
+  await sh(bot, 'rm /tmp/hidden/file');
+  await expect.poll(refusalOf(bot)).toBe('written');
+});
+
+test('on a host that is low on disk, a Bot that tries again after a stop can still delete', async ({ startHost }) => {
+  const host = await startHost({ limits: { diskReserveMiB: 2 ** 30 }, computer: { resources: { diskMiB: 1024 } } });
+  const bot = await host.open();
+  const grow = (name) => `head -c 70M /dev/zero >/workspace/${name}`;
+  for (let count = 0; (await stateOf(bot)) === 'running'; count++)
+    await host.besideGuest(['bash', '-c', `${grow(count)}; sleep 2`]).catch(() => {});
+  expect(await bot.exec.run({ command: grow('again') })).toMatchObject({ killedFor: 'disk' });
+  expect(await sh(bot, 'rm /workspace/*; echo deleted')).toBe('deleted');
 });

@@ -5,9 +5,9 @@ import { delay, Serial, within } from '../../protocol/async.js';
 import { ComputerError } from '../../protocol/errors.js';
 import { KiB, MiB } from '../../protocol/limits.js';
 import type { DiskLimits } from '../../wire/calls.js';
-import { HOME, RUN_DIRECTORY, WORKSPACE } from '../../wire/guest.js';
+import { HOME, SCRATCH_DIRECTORIES, WORKSPACE } from '../../wire/guest.js';
 
-const WRITABLE = [HOME, WORKSPACE, RUN_DIRECTORY, '/tmp', '/var/tmp'];
+const WRITABLE = [HOME, WORKSPACE, ...SCRATCH_DIRECTORIES];
 
 const LOOK_MS = 500;
 
@@ -46,6 +46,7 @@ export class DiskGuard {
 
   configure(limits: DiskLimits): void {
     this.#limits = limits;
+    if (!this.#firstCount) this.#isOverrun = limits.isOverrun ?? false;
     this.#firstCount ??= this.#watch();
   }
 

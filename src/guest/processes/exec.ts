@@ -1,12 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import { type FileHandle, open, unlink, writeFile } from 'node:fs/promises';
-import { abortable, Serial, within } from '../../protocol/async.js';
+import { abortable, within } from '../../protocol/async.js';
 import { ComputerError } from '../../protocol/errors.js';
 import type { OutputChunk } from '../../protocol/methods/exec.js';
-import { ByteSink } from '../../wire/byte-sink.js';
 import type { CallParams, CallResult } from '../../wire/calls.js';
 import { RUN_DIRECTORY } from '../../wire/guest.js';
 import type { Turn } from '../gate.js';
+import { type Emit, Outbox } from './outbox.js';
 import { openOutputPipe } from './pipes.js';
 import { drainAll } from './relays.js';
 import { startJob } from './spawn.js';
@@ -20,11 +20,11 @@ const TIMEOUT_GRACE_MS = 500;
 export async function exec(
   params: CallParams<'exec'>,
   { signal }: Turn,
-  emit: (chunk: OutputChunk) => Promise<void>,
+  emit: Emit,
   suspensions: Suspensions,
 ): Promise<CallResult<'exec'>> {
   const written = { stdout: 0, stderr: 0 };
-  const outbox = new Outbox(emit);
+  const outbox = new Outbox(emit, params.isLive);
   let over = false;
   const pipeFor = (stream: OutputChunk['stream']) =>
     openOutputPipe((data) => {
@@ -61,7 +61,7 @@ export async function exec(
     for (const pipe of pipes) pipe.drain();
     over = true;
   }
-  await abortable(outbox.sent(), signal).catch((error: unknown) => Promise.reject(hadStarted(error)));
+  await abortable(outbox.finish(), signal).catch((error: unknown) => Promise.reject(hadStarted(error)));
   return { ...(await job.exit), stdoutBytes: written.stdout, stderrBytes: written.stderr, timedOut, cwd: job.cwd };
 }
 
@@ -78,26 +78,4 @@ export function notStarted(error: unknown): never {
 
 function hadStarted(error: unknown): ComputerError {
   return ComputerError.from(error).with({ progress: { started: true } });
-}
-
-/** Output on its way to the host. While the host is slow it gathers in one buffer, however small its pieces are. */
-class Outbox {
-  readonly #emit: (chunk: OutputChunk) => Promise<void>;
-  readonly #waiting = { stdout: new ByteSink(), stderr: new ByteSink() };
-  readonly #sending = new Serial();
-
-  constructor(emit: (chunk: OutputChunk) => Promise<void>) {
-    this.#emit = emit;
-  }
-
-  add(stream: OutputChunk['stream'], bytes: Uint8Array): void {
-    const waiting = this.#waiting[stream];
-    // If the channel has closed, the call's signal says so.
-    if (waiting.length === 0) this.#sending.run(() => this.#emit({ stream, bytes: waiting.take() })).catch(() => {});
-    waiting.append(bytes);
-  }
-
-  sent(): Promise<void> {
-    return this.#sending.run(async () => {});
-  }
 }

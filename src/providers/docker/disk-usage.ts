@@ -1,15 +1,17 @@
 /** Measuring a Computer from a container beside it, which nothing in the Computer can stop or deceive. */
+
 import type Docker from 'dockerode';
 import { ComputerError } from '../../protocol/errors.js';
 import { KiB, MiB } from '../../protocol/limits.js';
+import { SCRATCH_DIRECTORIES } from '../../wire/guest.js';
 import { VOLUMES } from '../common.js';
 import type { DiskUsage } from '../provider.js';
 import { ignoringStatus } from './engine.js';
 import { runHelper } from './helper.js';
 
-/** Prints kB: on the volumes, in files that are deleted but still open, and free. A file in memory is no concern of the disk's. */
+/** Prints kB: in files, in those that are deleted but still open, and free. A file in memory is no concern of the disk's. */
 const MEASURE = `
-  du -skxc ${Object.values(VOLUMES).join(' ')} 2>/dev/null | tail -n 1 | cut -f 1
+  du -skxc ${Object.values(VOLUMES).join(' ')} $SCRATCH 2>/dev/null | tail -n 1 | cut -f 1
   find -L /proc/[0-9]*/fd -maxdepth 1 -type f -links 0 -printf '%D:%i %k %p\\n' 2>/dev/null | sort -u -k 1,1 | {
     while read -r _ size path; do [[ $(stat -f -c %T "$path" 2>/dev/null) =~ ^(tmpfs|)$ ]] || ((sum += size)); done
     echo "\${sum:-0}"
@@ -25,14 +27,17 @@ export async function measureDisk(docker: Docker, name: string, image: string, r
   const container = docker.getContainer(name) as Docker.Container & {
     inspect(options: { size: boolean }): Promise<Docker.ContainerInspectInfo & { SizeRw?: number }>;
   };
-  const found = await container.inspect({ size: true }).catch(ignoringStatus(404));
+  const found = await container.inspect({ size: runtime !== undefined }).catch(ignoringStatus(404));
+  const isVisible = found?.State.Running && !runtime;
   const { output } = await runHelper(docker, {
     name: meterNameOf(name),
     image: found?.Image ?? image,
     script: MEASURE,
+    // The engine's own figure for these counts the holes in a sparse file.
+    variables: { SCRATCH: isVisible ? SCRATCH_DIRECTORIES.map((path) => `/proc/1/root${path}`).join(' ') : '' },
     host: {
       NetworkMode: 'none',
-      PidMode: found?.State.Running && !runtime ? `container:${found.Id}` : undefined,
+      PidMode: isVisible ? `container:${found.Id}` : undefined,
       CapAdd: ['DAC_READ_SEARCH', 'SYS_PTRACE'],
       Memory: MEMORY_BYTES_MAX,
       // Unlike a mount by name, this makes no volume anew that has just been removed.
@@ -40,8 +45,8 @@ export async function measureDisk(docker: Docker, name: string, image: string, r
       Binds: found ? undefined : Object.entries(VOLUMES).map(([suffix, path]) => `${name}-${suffix}:${path}:ro`),
     },
   });
-  const [, onVolumes, deleted, free] = (/^(\d+)\n(\d+)\n *(\d+)$/.exec(output) ?? []).map((kB) => Number(kB) * KiB);
-  if (onVolumes === undefined || deleted === undefined || free === undefined)
+  const [, inFiles, deleted, free] = (/^(\d+)\n(\d+)\n *(\d+)$/.exec(output) ?? []).map((kB) => Number(kB) * KiB);
+  if (inFiles === undefined || deleted === undefined || free === undefined)
     throw new ComputerError('provider-failure', `The Computer's files could not be measured: ${output}`);
-  return { usedBytes: onVolumes + deleted + (found && 'SizeRw' in found ? Number(found.SizeRw) : 0), freeBytes: free };
+  return { usedBytes: inFiles + deleted + (found && 'SizeRw' in found ? Number(found.SizeRw) : 0), freeBytes: free };
 }

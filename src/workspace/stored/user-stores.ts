@@ -30,6 +30,10 @@ export class UserStores {
     await user.purge().finally(() => this.#users.delete(userId));
   }
 
+  forget(userId: string): void {
+    this.#users.delete(userId);
+  }
+
   #open(userId: string): UserStore {
     const { ownership, events, ...shared } = this.#shared;
     return new UserStore({

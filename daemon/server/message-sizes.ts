@@ -1,0 +1,36 @@
+const HEADER_BYTES_MAX = 14;
+const [IS_FINAL, IS_CONTROL, IS_MASKED, LENGTH] = [0x80, 0x08, 0x80, 0x7f];
+
+/** By the first length in a frame's header, the bytes of the longer one that follows. */
+const LONG_LENGTH_BYTES: Record<number, number> = { 126: 2, 127: 8 };
+
+/** Follows the frames of one WebSocket, since `ws` does not tell how large a message is until it holds all of it. */
+export class MessageSizes {
+  /** Of the message that is arriving: what its frames have announced, and whether more of them are to come. */
+  arriving?: { bytes: number; hasMoreFrames: boolean };
+  readonly #header = Buffer.alloc(HEADER_BYTES_MAX);
+  #headerFilled = 0;
+  #payloadLeft = 0;
+
+  read(bytes: Buffer): void {
+    for (let at = 0; at < bytes.length; ) {
+      const skipped = Math.min(this.#payloadLeft, bytes.length - at);
+      this.#payloadLeft -= skipped;
+      at += skipped;
+      if (skipped === 0) this.#readHeader(bytes.readUInt8(at++));
+      if (this.#payloadLeft === 0 && !this.arriving?.hasMoreFrames) this.arriving = undefined;
+    }
+  }
+
+  #readHeader(byte: number): void {
+    this.#header[this.#headerFilled++] = byte;
+    const [first = 0, second = 0] = this.#header;
+    const longBytes = LONG_LENGTH_BYTES[second & LENGTH] ?? 0;
+    if (this.#headerFilled < 2 + longBytes + (second & IS_MASKED ? 4 : 0)) return;
+    this.#headerFilled = 0;
+    const long = this.#header.subarray(2, 2 + longBytes);
+    this.#payloadLeft = longBytes > 0 ? long.reduce((sum, digit) => sum * 256 + digit, 0) : second & LENGTH;
+    if (first & IS_CONTROL) return;
+    this.arriving = { bytes: (this.arriving?.bytes ?? 0) + this.#payloadLeft, hasMoreFrames: !(first & IS_FINAL) };
+  }
+}

@@ -308,6 +308,26 @@ w.deiconify(); w.mainloop()`;
   await expect.poll(person.windows).toMatchObject([{ title: 'started' }]);
 });
 
+test('an application that the person has closed gets to end', async ({ bot }) => {
+  const terminal = await openTerminal(bot, 'cat');
+  await python(
+    bot,
+    'closing',
+    `
+import os, time, tkinter
+time.sleep(1) # So that it does not count as starting.
+w = tkinter.Tk(); w.title('closing'); w.bind('q', lambda _: (w.withdraw(), w.update(), w.quit())); w.mainloop()
+while not os.path.exists('/workspace/go'): time.sleep(0.05)`,
+  );
+  await focusedWindow(bot, 'closing');
+  const person = await takeOver(bot);
+  await person.act(key('q'));
+  await expect.poll(person.windows).toHaveLength(1);
+  await person.act(click(...middleOf(terminal)), type('x'));
+  await person.sh('touch /workspace/go');
+  await expect.poll(() => bot.process.inspect({ processId: 'closing' })).toMatchObject({ exitCode: 0 });
+});
+
 test('a newcomer is told that no key is down, and gains nothing by posing as the window manager', async ({ bot }) => {
   await openTerminal(bot, 'cat');
   const person = await takeOver(bot);

@@ -63,7 +63,9 @@ export async function census(
     // A shell in a terminal leads a session of its own, so what it runs is no helper of the terminal's.
     const kin = lineage.filter(({ session }) => session === lineage[0]?.session).map(({ pid }) => pid);
     const conduct = recorder.conduct.get(id);
-    const application = kin.find((pid) => programs.has(pid)) ?? (withWindows.has(id) ? id : undefined);
+    // One that the person has used may have closed its last window, and be on its way out.
+    const application =
+      kin.find((pid) => programs.has(pid) || chosen.has(pid)) ?? (withWindows.has(id) ? id : undefined);
     return {
       id,
       pid: lineage[0]?.pid,

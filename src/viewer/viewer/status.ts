@@ -15,7 +15,7 @@ const covered = (tone: Status['tone'], label: string, icon: IconName, text: stri
   cover: { icon, text, canWake },
 });
 
-export function statusOf({ line, presence, picture, problem, mayWake }: ViewerState): Status {
+export function statusOf({ line, presence, picture, problem, mayWake, isSwitching }: ViewerState): Status {
   if (line === 'refused') {
     const text =
       presence?.lease?.isOwn && presence.link?.endsSoonAt
@@ -55,5 +55,7 @@ export function statusOf({ line, presence, picture, problem, mayWake }: ViewerSt
   if (problem) return covered('bad', 'Unavailable', 'alert', `${problem} Trying again.`);
   if (!picture)
     return covered('busy', state === 'running' ? 'Connecting' : 'Waking', 'spin', 'The desktop is on its way.');
+  // The lease and its picture can come before the answer, and until then no input is sent.
+  if (lease && isSwitching) return { tone: 'busy', label: 'Changing hands' };
   return lease ? { tone: 'own', label: 'You are in control' } : { tone: 'good', label: 'The Bot is in control' };
 }

@@ -1,5 +1,6 @@
 import { askDesktop } from '../../src/computers/desktops.js';
 import { act, focusWindow, releaseAfter } from '../../src/desktop/input.js';
+import { CLIPBOARD_BYTES_MAX } from '../../src/protocol/limits.js';
 import { checkCapture, screenOf } from '../../src/screen/screen.js';
 import type { HandlersFor } from './types.js';
 
@@ -24,6 +25,9 @@ export const desktopHandlers = {
   'input.pointer': (call) => askDesktop(call, 'input.pointer', {}),
   'window.list': (call) => askDesktop(call, 'window.list', {}),
   'window.focus': async (call, { windowId }) => ({ revision: await focusWindow(call, windowId) }),
-  'clipboard.read': (call) => askDesktop(call, 'clipboard.read', { claim: call.claim }),
+  async 'clipboard.read'(call) {
+    await call.makeRoom(CLIPBOARD_BYTES_MAX, CLIPBOARD_BYTES_MAX);
+    return askDesktop(call, 'clipboard.read', { claim: call.claim });
+  },
   'clipboard.write': (call, { text, leave }) => askDesktop(call, 'clipboard.write', { claim: call.claim, text, leave }),
 } satisfies HandlersFor<'screen' | 'input' | 'window' | 'clipboard'>;

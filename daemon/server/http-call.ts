@@ -5,21 +5,17 @@ import { SMALL_BYTES_MAX, type Traffic } from '../../src/access/traffic.js';
 import { CONNECTION_LOST, type ItemSink, Operation } from '../../src/fence/operation.js';
 import { abortable, onAbort } from '../../src/protocol/async.js';
 import { ComputerError, errorCodes } from '../../src/protocol/errors.js';
-import { decodeMessage, stringifyWith } from '../../src/protocol/framing.js';
+import { decodeMessage } from '../../src/protocol/framing.js';
 import { MESSAGE_BYTES_MAX, MESSAGE_VALUES_MAX, MiB } from '../../src/protocol/limits.js';
 import { ByteSink } from '../../src/wire/byte-sink.js';
 import { type Dispatcher, type Request, userIdIn } from '../dispatcher.js';
+import { jsonLine } from './json-line.js';
 
 const HEADERS = { 'cache-control': 'no-store', 'x-content-type-options': 'nosniff' };
 const JSON_HEADERS = { ...HEADERS, 'content-type': 'application/json' };
 
-function line(body: unknown): string {
-  const base64 = (bytes: Uint8Array) => Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString('base64');
-  return `${stringifyWith(body, base64)}\n`;
-}
-
 export function sendJson(response: ServerResponse, status: number, body: unknown): void {
-  response.writeHead(status, JSON_HEADERS).end(line(body));
+  response.writeHead(status, JSON_HEADERS).end(jsonLine(body));
 }
 
 export function sendError(response: ServerResponse, error: ComputerError): void {
@@ -44,7 +40,7 @@ export async function serveCall(
     },
     send(item) {
       if (!response.headersSent) response.writeHead(200, { ...HEADERS, 'content-type': 'application/x-ndjson' });
-      response.write(line({ item }));
+      response.write(jsonLine({ item }));
     },
   };
 
@@ -52,14 +48,14 @@ export async function serveCall(
     const params = await readBody(traffic, call.principal, request, response);
     const result = await dispatcher.dispatch({ ...call, params, operation, sink });
     if (response.destroyed) return;
-    const answer = line(response.headersSent ? { result } : result);
+    const answer = jsonLine(response.headersSent ? { result } : result);
     const cut = () => response.destroy();
     response.once('close', traffic.chargeAnswer({ ...call, userId: userIdIn(params) }, answer.length, cut));
     if (!response.headersSent) response.writeHead(200, JSON_HEADERS);
     response.end(answer);
   } catch (error) {
     if (!response.headersSent) throw error;
-    response.end(line({ error: ComputerError.from(error).toJSON() }));
+    response.end(jsonLine({ error: ComputerError.from(error).toJSON() }));
   }
 }
 

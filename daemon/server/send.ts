@@ -26,7 +26,9 @@ export function send(
   };
   const encoded = encodeMessage(message, allocate);
   release ??= charge?.(encoded.length);
-  socket.send(encoded, (error) => {
+  const binary = typeof encoded !== 'string';
+  // Text that waits to be written would be held twice.
+  socket.send(binary ? encoded : Buffer.from(encoded), { binary }, (error) => {
     if (borrowed) spare = error ? new Uint8Array(SPARE_BYTES) : borrowed;
     release?.();
     onSent();

@@ -1,5 +1,11 @@
 import { Condition } from '../protocol/async.js';
 
+/**
+ * Multiples of the limits. Callers who read their answers stay below: a full share may be on its way out, a third larger
+ * as base64, while the next is being gathered.
+ */
+const EXHAUSTED_AT = { ofAccount: 2.5, ofAll: 2 };
+
 /** Gives bytes back to their budget. Calling it again does nothing. */
 export type Release = () => void;
 
@@ -37,10 +43,13 @@ export class ByteBudget {
     };
   }
 
-  /** Whether the account holds twice its limit, or holds anything while all together hold twice theirs. */
+  /** Whether the account is far past its limit, or holds anything while all together are past theirs. */
   isExhausted(account: string): boolean {
     const held = this.heldBy(account);
-    return held > 2 * this.#max.ofAccount || (held > 0 && this.#total + this.#overdraft > 2 * this.#max.ofAll);
+    return (
+      held > EXHAUSTED_AT.ofAccount * this.#max.ofAccount ||
+      (held > 0 && this.#total + this.#overdraft > EXHAUSTED_AT.ofAll * this.#max.ofAll)
+    );
   }
 
   heldBy(account: string | undefined): number {

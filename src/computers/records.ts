@@ -34,7 +34,10 @@ export interface Slot {
   checkpointId?: string;
 }
 
-/** `generation` is the deleted assignment's. `wasDefault`: that had no recipe and the default provider, so an automatic assignment is the same one again. */
+/**
+ * `generation` is the deleted assignment's. `wasDefault`: that had no recipe and the default provider, so an automatic
+ * assignment is the same one again.
+ */
 const purged = z.object({ count: z.int(), generation: z.int(), wasDefault: z.boolean() });
 type Purged = z.infer<typeof purged>;
 

@@ -38,7 +38,7 @@ export async function runCommand(
     roomBytes ||= Math.min(keptBytes, 2 * maxOutputBytes);
     const gathered = output.stdout.length + output.stderr.length + bytes.length;
     if (gathered > roomBytes || output[stream].length + bytes.length > maxOutputBytes) throw unintelligible('exec');
-    await makeRoom(roomBytes, roomBytes);
+    if (await makeRoom(roomBytes, roomBytes)) output[stream].expect(Math.min(roomBytes, maxOutputBytes));
     output[stream].append(bytes);
   };
 

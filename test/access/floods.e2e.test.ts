@@ -100,7 +100,8 @@ test('40 reads of 16 MiB at once all succeed, over either transport', async ({ h
   await bot.sync.reconcile();
   const overHttp = async () => {
     const answer = await host.post('file.read', { ...ids, path: 'large' }, { token });
-    return Buffer.from((await answer.json()).bytes, 'base64').length;
+    const { bytes, error } = await answer.json();
+    return error ?? Buffer.from(bytes, 'base64').length;
   };
   for (const read of [
     async () => (await bot.file.read({ path: 'large' })).bytes.length,
@@ -121,8 +122,8 @@ test('answers that are never read hold up only their own User', async ({ host, t
     for (let id = 0; id < 15; id++)
       socket.send(JSON.stringify({ jsonrpc: '2.0', id, method: 'clipboard.read', params: ids }));
   }
-  const refusal = async () => (await (await host.post('run.list', ids, { token })).json()).error?.reason;
-  await expect.poll(refusal).toBe('answers_unread');
+  const answered = async () => (await host.metrics())['call_duration_seconds_count{method="clipboard.read"}'];
+  await expect.poll(answered).toBeGreaterThanOrEqual(16);
   await othersWork();
   await bot.control.acquire({ ownerId: 'helper', holder: 'human' });
 });

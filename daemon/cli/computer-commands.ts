@@ -143,5 +143,7 @@ async function exec(
   else if (result.killedFor) console.error(`computerd: the Computer ran out of ${result.killedFor}.`);
   else if (result.hint) console.error(`computerd: ${result.hint}`);
   else if (result.outputTruncated) console.error(`computerd: the output was cut at ${PAYLOAD_BYTES_MAX / MiB} MiB.`);
+  else if (result.laterOutputPath && process.stderr.isTTY)
+    console.error(`computerd: later output from the background goes to ${printable(result.laterOutputPath)}.`);
   process.exitCode = result.timedOut ? TIMED_OUT : result.exitCode;
 }

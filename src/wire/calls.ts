@@ -179,6 +179,7 @@ export const guestCalls = {
     result: exit.extend({
       stdoutBytes: z.int().min(0),
       stderrBytes: z.int().min(0),
+      laterOutputPath: z.string().max(256).optional(),
       timedOut: z.boolean(),
       cwd: z.string().max(8192),
     }),

@@ -53,6 +53,17 @@ test('a slow process substitution is waited for until the timeout, and a server 
   expect(await sh(bot, 'pgrep -cx sleep')).toBe('2');
 });
 
+test('what is printed after the answer goes to a file that the answer names', async ({ bot }) => {
+  const lateCat = `node -e 'setInterval(() => fs.existsSync("go") && process.stdin.pipe(process.stdout), 20)'`;
+  await bot.file.write({ path: 'script.sh', text: `exec > >(exec ${lateCat}); echo late` });
+  const background = 'echo up; (until [ -e go ]; do sleep 0.02; done; echo out; echo err >&2) &';
+  const answers = [await bot.exec.run({ command: background }), await bot.exec.run({ command: 'bash script.sh' })];
+  expect(answers.map(({ stdout }) => text(stdout))).toEqual(['up\n', '']);
+  expect(await bot.exec.run({ command: 'sleep 300 &>/dev/null & touch go' })).not.toHaveProperty('laterOutputPath');
+  const later = () => Promise.all(answers.map(({ laterOutputPath }) => sh(bot, `sort ${laterOutputPath}`)));
+  await expect.poll(later).toEqual(['err\nout', 'late']);
+});
+
 test("a pipe's reader that closes early fails a strict command, and the answer says what to do", async ({
   host,
   bot,

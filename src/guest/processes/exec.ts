@@ -6,6 +6,7 @@ import type { OutputChunk } from '../../protocol/methods/exec.js';
 import type { CallParams, CallResult } from '../../wire/calls.js';
 import { RUN_DIRECTORY } from '../../wire/guest.js';
 import type { Turn } from '../gate.js';
+import { openLaterOutput } from './later-output.js';
 import { type Emit, Outbox } from './outbox.js';
 import { openOutputPipe } from './pipes.js';
 import { drainAll } from './relays.js';
@@ -26,13 +27,18 @@ export async function exec(
   const written = { stdout: 0, stderr: 0 };
   const outbox = new Outbox(emit, params.isLive);
   let over = false;
+  let later: ReturnType<typeof openLaterOutput>;
+  let openPipes = 2;
   const pipeFor = (stream: OutputChunk['stream']) =>
-    openOutputPipe((data) => {
-      if (over) return;
-      const room = params.maxOutputBytes - written[stream];
-      if (room > 0) outbox.add(stream, data.subarray(0, room));
-      written[stream] += data.length;
-    });
+    openOutputPipe(
+      (data) => {
+        if (over) return later?.log.append(data);
+        const room = params.maxOutputBytes - written[stream];
+        if (room > 0) outbox.add(stream, data.subarray(0, room));
+        written[stream] += data.length;
+      },
+      () => --openPipes === 0 && later?.log.close(),
+    );
 
   const stdin = params.stdin && (await inputFile(params.stdin));
   const pipes = [await pipeFor('stdout'), await pipeFor('stderr')];
@@ -47,6 +53,7 @@ export async function exec(
 
   const members = membersOf(job);
   let timedOut: boolean;
+  let hasWriters: boolean;
   try {
     const deadline = performance.now() + params.timeoutMs;
     const exited = abortable(job.exit, signal).then(() => false);
@@ -58,11 +65,13 @@ export async function exec(
     await killAll(members);
     throw hadStarted(error);
   } finally {
-    for (const pipe of pipes) pipe.drain();
+    hasWriters = pipes.map((pipe) => pipe.drain()).includes('open');
     over = true;
   }
+  if (hasWriters) later = openLaterOutput();
   await abortable(outbox.finish(), signal).catch((error: unknown) => Promise.reject(hadStarted(error)));
-  return { ...(await job.exit), stdoutBytes: written.stdout, stderrBytes: written.stderr, timedOut, cwd: job.cwd };
+  const counts = { stdoutBytes: written.stdout, stderrBytes: written.stderr };
+  return { ...(await job.exit), ...counts, laterOutputPath: later?.path, timedOut, cwd: job.cwd };
 }
 
 /** A file rather than a pipe: the command may read it late, in part, or by opening `/dev/stdin`. */

@@ -56,11 +56,12 @@ export function bashTool(bot: TenantHandle, { timeoutMs, runId }: BashOptions = 
       if (restart && !command) return 'The shell was restarted.';
       if (!command) throw invalidField('command', 'is required');
       const shell = { executable: 'bash', args: ['-c', SHELL, 'bash', `/tmp/.shell-${shellId}`], stdin: command };
-      const { stdout, stdoutBytes, exitCode, timedOut, killedFor, hint } = await bot.exec.run(
+      const { stdout, stdoutBytes, exitCode, timedOut, killedFor, hint, laterOutputPath } = await bot.exec.run(
         { ...shell, timeoutMs, runId, maxOutputBytes: FETCHED_BYTES_MAX, expect: sight.pinForOthers() },
         { signal },
       );
-      const output = outputOf(stdout, stdoutBytes);
+      const later = laterOutputPath ? `\n[Later output from the background goes to ${laterOutputPath}]` : '';
+      const output = outputOf(stdout, stdoutBytes) + later;
       if (timedOut) throw new ToolError(`${output}\nThe command timed out, and was killed. Run it in the background.`);
       if (exitCode === 0) return output.trim() ? output : '(no output)';
       return `${output}\n[exit code ${exitCode}${killedFor ? `, killed for want of ${killedFor}` : ''}]${hint ? `\n${hint}` : ''}`;

@@ -32,7 +32,7 @@ export const systemTools = {
       ...QUOTING,
     },
     output: {
-      ...fields(exec.result, 'exitCode', 'signal', 'killedFor', 'hint', 'timedOut', 'cwd'),
+      ...fields(exec.result, 'exitCode', 'signal', 'killedFor', 'hint', 'laterOutputPath', 'timedOut', 'cwd'),
       stdout: z.string(),
       stderr: z.string(),
     },

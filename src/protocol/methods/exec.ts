@@ -72,6 +72,10 @@ export const execMethods = {
       stdoutBytes: z.int().describe('How much was written, kept or not.'),
       stderrBytes: z.int(),
       outputTruncated: z.boolean(),
+      laterOutputPath: z
+        .string()
+        .optional()
+        .describe('The command left a process running. What that prints from now on goes to this file.'),
       timedOut: z.boolean(),
       cwd: z.string(),
     }),

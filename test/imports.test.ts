@@ -23,7 +23,8 @@ const STANDALONE = {
   integrations: ['client', 'protocol'],
 };
 
-/** zod, pino and ws may be used anywhere. */
+const ANYWHERE = ['zod', 'pino', 'ws', 'lru-cache'];
+
 const HOMES = {
   '@anthropic-ai/sdk': 'src/integrations/anthropic/',
   '@kubernetes/client-node': 'src/providers/kubernetes/',
@@ -56,7 +57,7 @@ function isAllowed(file, specifier) {
   if (!specifier.startsWith('.')) {
     if (from === 'protocol') return specifier === 'zod';
     const home = HOMES[specifier] ?? HOMES[/^(@[^/]+\/)?[^/]+/.exec(specifier)[0]];
-    return ['zod', 'pino', 'ws'].includes(specifier) || (home !== undefined && file.startsWith(home));
+    return ANYWHERE.includes(specifier) || (home !== undefined && file.startsWith(home));
   }
   const target = join(dirname(file), specifier);
   const to = areaOf(target);

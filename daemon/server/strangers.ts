@@ -1,5 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import type { Socket } from 'node:net';
+import { LRUCache } from 'lru-cache';
 import { Allowance } from '../../src/protocol/allowance.js';
 import { ComputerError } from '../../src/protocol/errors.js';
 import { SECOND_MS } from '../../src/protocol/limits.js';
@@ -21,7 +22,10 @@ const nameOf = ({ remoteAddress, remotePort, localAddress }: Socket) =>
 export class Strangers {
   /** The oldest first. */
   readonly #waiting = new Map<string, { socket: Socket; timer: NodeJS.Timeout }>();
-  readonly #failures = new Map<string | undefined, Allowance>();
+  readonly #failures = new LRUCache<string, Allowance>({
+    max: FAILURES.addressesMax,
+    memoMethod: () => new Allowance(FAILURES.perSecond, FAILURES.burst),
+  });
 
   /** For a connection that is new. */
   greet(socket: Socket): void {
@@ -47,7 +51,7 @@ export class Strangers {
       this.#remove(nameOf(socket));
       return principal;
     } catch (error) {
-      if (token === undefined || this.#failuresOf(socket.remoteAddress).take()) throw error;
+      if (token === undefined || this.#failures.memo(socket.remoteAddress ?? '').take()) throw error;
       throw new ComputerError(
         'limit-exceeded',
         'Too many wrong tokens have come from this address, and this is another.',
@@ -56,14 +60,6 @@ export class Strangers {
         },
       );
     }
-  }
-
-  #failuresOf(address: string | undefined): Allowance {
-    const allowance = this.#failures.get(address) ?? new Allowance(FAILURES.perSecond, FAILURES.burst);
-    this.#failures.delete(address);
-    this.#failures.set(address, allowance);
-    if (this.#failures.size > FAILURES.addressesMax) this.#failures.delete(this.#failures.keys().next().value);
-    return allowance;
   }
 
   #remove(name: string): Socket | undefined {

@@ -1,34 +1,55 @@
-/** When a Computer, and each of its Bots, was last used. */
+import { LRUCache } from 'lru-cache';
+
+/** Past this many Bots, the one that has been away longest is forgotten. */
+const BOTS_MAX = 1024;
+
+/** When a Computer, and each of its Bots, was last used. Without a `botId`, a method speaks of the whole Computer. */
 export class Activity {
-  /** Under `undefined`, anybody's. */
-  readonly #uses = new Map<string | undefined, { calls: number; at: number }>();
-  readonly #since: number;
+  /** The calls in flight. */
+  readonly #calls = new Map<string | undefined, number>();
+  readonly #botUsedAt = new LRUCache<string, number>({
+    maxSize: BOTS_MAX,
+    sizeCalculation: () => 1,
+    noDisposeOnSet: true,
+    dispose: (at) => {
+      this.#othersUsedAt = Math.max(this.#othersUsedAt, at);
+    },
+  });
+  /** For a Bot that has made no call, or was forgotten. It is never before that Bot's real last use. */
+  #othersUsedAt: number;
+  #usedAt: number;
 
   /** `since` stands for the last use until there has been one. */
   constructor(since = Date.now()) {
-    this.#since = since;
+    this.#usedAt = since;
+    this.#othersUsedAt = since;
   }
 
   /** Returns a function that ends the use. */
   begin(botId?: string): () => void {
-    this.#note(botId, 1);
-    return () => this.#note(botId, -1);
+    this.#count(botId, 1);
+    return () => this.#count(botId, -1);
   }
 
   touch(botId?: string): void {
-    this.#note(botId, 0);
+    this.#usedAt = Date.now();
+    if (botId !== undefined) this.#botUsedAt.set(botId, this.#usedAt);
   }
 
   isInUse(botId?: string): boolean {
-    return (this.#uses.get(botId)?.calls ?? 0) > 0;
+    return this.#calls.has(botId);
   }
 
   usedAt(botId?: string): number {
-    return this.#uses.get(botId)?.at ?? this.#since;
+    return botId === undefined ? this.#usedAt : (this.#botUsedAt.peek(botId) ?? this.#othersUsedAt);
   }
 
-  #note(botId: string | undefined, change: number): void {
-    for (const key of new Set([undefined, botId]))
-      this.#uses.set(key, { calls: (this.#uses.get(key)?.calls ?? 0) + change, at: Date.now() });
+  #count(botId: string | undefined, change: number): void {
+    this.touch(botId);
+    for (const key of new Set([undefined, botId])) {
+      const calls = (this.#calls.get(key) ?? 0) + change;
+      if (calls > 0) this.#calls.set(key, calls);
+      else this.#calls.delete(key);
+    }
   }
 }

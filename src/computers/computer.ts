@@ -48,7 +48,9 @@ export function assembleComputer(
     onEvent();
     publish(...event);
   };
-  const leases = new Leases({ state, computerId: record.id, fence, announce });
+  const tenants = new Tenants(state, record.id);
+  const tenantIds = () => tenants.list().map(({ botId }) => botId);
+  const leases = new Leases({ state, computerId: record.id, fence, announce, tenantIds });
   const slots = new Slots(context, record);
   const lineage = new History<LineageEntry>(state, record.id, 'lineage', LINEAGE_KEPT_MAX);
   const activity = new Activity(record.state === 'paused' ? record.usedAt : undefined);
@@ -59,7 +61,7 @@ export function assembleComputer(
     announce,
     slots,
     lineage,
-    tenants: new Tenants(state, record.id),
+    tenants,
     activity,
     crashes: new Crashes(),
   };

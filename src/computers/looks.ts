@@ -1,3 +1,5 @@
+import { LRUCache } from 'lru-cache';
+
 /** Past this, the caller who has been away longest is forgotten. */
 const CALLERS_KEPT_MAX = 32;
 
@@ -6,19 +8,18 @@ const CALLERS_KEPT_MAX = 32;
  * shown the Bot anything.
  */
 export class Looks {
-  readonly #counts = new Map<string | undefined, number>();
+  readonly #counts = new LRUCache<string, number>({ max: CALLERS_KEPT_MAX });
   #latest?: number;
 
   /** A token that is new here, such as a Bot's next, goes by the latest look of any. */
-  lastOf(callerId: string | undefined): number | undefined {
-    return this.#counts.get(callerId) ?? this.#latest;
+  lastOf(callerId = ''): number | undefined {
+    return this.#counts.peek(callerId) ?? this.#latest;
   }
 
   note(callerId: string | undefined, count: number): void {
-    const highest = Math.max(count, this.#counts.get(callerId) ?? 0);
-    this.#counts.delete(callerId);
-    this.#counts.set(callerId, highest);
+    const key = callerId ?? '';
+    const highest = Math.max(count, this.#counts.peek(key) ?? 0);
+    this.#counts.set(key, highest);
     this.#latest = Math.max(highest, this.#latest ?? 0);
-    if (this.#counts.size > CALLERS_KEPT_MAX) this.#counts.delete(this.#counts.keys().next().value);
   }
 }

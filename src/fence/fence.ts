@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import { ComputerError } from '../protocol/errors.js';
 import {
   type Expectation,
@@ -8,6 +9,11 @@ import {
 } from '../protocol/revision.js';
 import type { Operation } from './operation.js';
 import { firstChange } from './revision.js';
+
+/** Past this many Bots, the oldest one's changes count as everyone's. That can only refuse a retry, never let one by. */
+const BOTS_MAX = 1024;
+
+type ChangeTimes = Partial<Record<WatchedField, number>>;
 
 interface Admission {
   operation: Operation;
@@ -23,8 +29,17 @@ export class Fence {
   /** By `performance.now()`. */
   lastChangedAt = -Infinity;
   readonly #admitted = new Set<Admission>();
-  /** When each field last changed, by `performance.now()`: for one Bot, or under `undefined` for all. */
-  readonly #changedAt = new Map<string | undefined, Partial<Record<WatchedField, number>>>();
+  /** When each field last changed, by `performance.now()`. */
+  readonly #changedForAll: ChangeTimes = {};
+  readonly #changedForBot = new LRUCache<string, ChangeTimes>({
+    maxSize: BOTS_MAX,
+    sizeCalculation: () => 1,
+    noDisposeOnSet: true,
+    dispose: (times) => {
+      for (const field of watchedFields)
+        this.#changedForAll[field] = Math.max(this.#changedForAll[field] ?? -Infinity, times[field] ?? -Infinity);
+    },
+  });
 
   /** Returns a function to call when the operation is over. */
   admit(admission: Admission): () => void {
@@ -35,7 +50,8 @@ export class Fence {
   /** Voids the work that depends on `field`: one Bot's, or everyone's. */
   invalidate(field: WatchedField, botId?: string, why?: ComputerError): void {
     this.lastChangedAt = performance.now();
-    this.#changedAt.set(botId, { ...this.#changedAt.get(botId), [field]: this.lastChangedAt });
+    if (botId === undefined) this.#changedForAll[field] = this.lastChangedAt;
+    else this.#changedForBot.set(botId, { ...this.#changedForBot.peek(botId), [field]: this.lastChangedAt });
     for (const admission of this.#admitted) {
       if (admission.dependsOn.includes(field) && (botId === undefined || botId === admission.botId)) {
         admission.operation.abort(why ?? invalidated(field));
@@ -44,8 +60,8 @@ export class Fence {
   }
 
   changedSince(time: number, fields: readonly WatchedField[], botId: string | undefined): WatchedField | undefined {
-    const changed = (field: WatchedField) =>
-      [undefined, botId].some((id) => (this.#changedAt.get(id)?.[field] ?? -Infinity) > time);
+    const known = [this.#changedForAll, botId === undefined ? undefined : this.#changedForBot.peek(botId)];
+    const changed = (field: WatchedField) => known.some((times) => (times?.[field] ?? -Infinity) > time);
     return watchedFields.find((field) => fields.includes(field) && changed(field));
   }
 }

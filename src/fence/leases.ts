@@ -8,7 +8,13 @@ import type { State } from '../state/state.js';
 import type { Fence } from './fence.js';
 import { covers, heldBy, type LeaseWish, rule } from './lease-rules.js';
 
-/** Each change takes the next number of one counter, so a Bot's epoch is the higher of the shared one and its own. */
+/** A further lease is `limit-exceeded`. */
+const LEASES_MAX = 256;
+
+/** Past this many, only Bots that have a lease or have used the Computer keep an epoch of their own. */
+const EPOCHS_MAX = 2048;
+
+/** Each change takes the next number of one counter. A Bot that is not in `epochs` has the shared epoch. */
 interface Ledger {
   leases: Lease[];
   sharedEpoch: number;
@@ -26,6 +32,8 @@ interface LeasesOptions {
   computerId: string;
   fence: Fence;
   announce: Announce;
+  /** The Bots that have used the Computer. Their work must not be voided to keep the ledger small. */
+  tenantIds(): string[];
 }
 
 /** One Computer's leases and control epochs. They are on disk before anyone learns of them. */
@@ -68,8 +76,7 @@ export class Leases {
   }
 
   epochOf(botId: string): number {
-    const { sharedEpoch, epochs } = this.ledger;
-    return Math.max(sharedEpoch, epochs.find(([id]) => id === botId)?.[1] ?? 0);
+    return epochIn(this.ledger, botId);
   }
 
   /** Throws unless the caller may use the Bot's desktop now. Returns the lease that the caller holds on it, if any. */
@@ -87,6 +94,8 @@ export class Leases {
     const ruling = rule(this.ledger.leases, wish, resumes);
     if ('refusedBy' in ruling) throw heldBy(ruling.refusedBy);
     if ('held' in ruling) return { lease: this.#extend({ ...ruling.held, ...wish }), isNew: false };
+    if (this.#ledger.leases.length - ruling.displaces.length >= LEASES_MAX)
+      throw new ComputerError('limit-exceeded', `This Computer already has ${LEASES_MAX} leases, which is its limit.`);
     const granted = withExpiry({ id: randomUUID(), ...wish });
     this.#change({ granted, ended: ruling.displaces, how: 'displaced' });
     return { lease: granted, isNew: true };
@@ -129,11 +138,12 @@ export class Leases {
     const epochs = new Map(old.epochs);
     for (const { botId } of touched) if (botId !== undefined) epochs.set(botId, epoch);
     const isShared = touched.some(({ botId }) => botId === undefined);
-    this.#save({
+    const ledger: Ledger = {
       leases: [...old.leases.filter((lease) => !ended.some(({ id }) => id === lease.id)), ...added],
       sharedEpoch: isShared ? epoch : old.sharedEpoch,
       epochs: isShared ? [] : [...epochs],
-    });
+    };
+    this.#save(ledger.epochs.length > EPOCHS_MAX ? compacted(ledger, this.#options.tenantIds(), epoch) : ledger);
 
     for (const { botId } of touched) fence.invalidate('controlEpoch', botId);
     for (const lease of ended) announce({ type: 'lease.ended', lease, how }, lease.botId);
@@ -163,6 +173,16 @@ export class Leases {
       Math.max(1, next - Date.now()),
     ).unref();
   }
+}
+
+function epochIn({ sharedEpoch, epochs }: Ledger, botId: string): number {
+  return epochs.find(([id]) => id === botId)?.[1] ?? sharedEpoch;
+}
+
+/** Moves every Bot without a lease, and not in `keptIds`, up to the newest epoch. So no Bot's epoch ever falls. */
+function compacted(ledger: Ledger, keptIds: string[], newestEpoch: number): Ledger {
+  const kept = new Set([...keptIds, ...ledger.leases.flatMap(({ botId }) => botId ?? [])]);
+  return { ...ledger, sharedEpoch: newestEpoch, epochs: [...kept].map((botId) => [botId, epochIn(ledger, botId)]) };
 }
 
 function withExpiry(lease: Omit<Lease, 'expiresAt'>): Lease {

@@ -14,7 +14,7 @@ export interface Turn {
 type Epochs = Pick<Control, 'sharedEpoch' | 'epochs'>;
 
 function epochIn({ sharedEpoch, epochs }: Epochs, key: string): number {
-  return Math.max(sharedEpoch, epochs[key] ?? 0);
+  return epochs[key] ?? sharedEpoch;
 }
 
 /** The guest's side of the fence. The host's own checks come a round trip too late for work that is already here. */

@@ -4,7 +4,7 @@ const bots = z.union([z.literal('all'), z.array(z.string())]);
 
 /** What the guest must know of the leases. Bots are named by their keys. */
 export const control = z.object({
-  /** A Bot's control epoch is the higher of this and its own. */
+  /** The control epoch of every Bot that is not in `epochs`. */
   sharedEpoch: z.int(),
   epochs: z.record(z.string(), z.int()),
   /** Whose desktops a human holds: everyone's, or these Bots'. */

@@ -1,10 +1,10 @@
 /** Where the guest lives in a Computer, as the providers and the guest itself must agree. */
 
 /** Rises whenever the calls change. */
-export const PROTOCOL_LEVEL = 7;
+export const PROTOCOL_LEVEL = 8;
 
 /** A running guest of a lower level is replaced instead of adopted. */
-export const PROTOCOL_LEVEL_MIN = 7;
+export const PROTOCOL_LEVEL_MIN = 8;
 
 export const BOX_UID = 1000;
 export const HOME = '/home/box';

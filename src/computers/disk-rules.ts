@@ -20,7 +20,7 @@ export interface Overrun {
   stops: number;
 }
 
-const roomOf = ({ usedBytes, freeBytes }: DiskUsage, { bytesMax, reserveBytes }: DiskLimits) =>
+export const roomOf = ({ usedBytes, freeBytes }: DiskUsage, { bytesMax, reserveBytes }: DiskLimits) =>
   Math.min(bytesMax - usedBytes, freeBytes - reserveBytes);
 
 export function nextLookMs(usage: DiskUsage, limits: DiskLimits): number {

@@ -69,6 +69,8 @@ export interface Provider {
   remove(slotId: string): Promise<void>;
   /** Counts the slot's files without any help from its container. Absent where the provider bounds them itself. */
   measureDisk?(slotId: string, image: string): Promise<DiskUsage>;
+  /** The free space on the disk that holds the volumes, where a look at it costs next to nothing. */
+  freeBytes?(): Promise<number | undefined>;
   hasVolumes(slotId: string): Promise<boolean>;
   removeVolumes(slotId: string): Promise<void>;
   /** The slots of this daemon that have a container here, running or not. */

@@ -84,3 +84,10 @@ test('on a host that is low on disk, a Bot that tries again after a stop can sti
   expect(await bot.exec.run({ command: grow('again') })).toMatchObject({ killedFor: 'disk' });
   expect(await sh(bot, 'rm /workspace/*; echo deleted')).toBe('deleted');
 });
+
+test('space that is taken faster than it could be written is found at once', async ({ host }) => {
+  await host.client.computer.assign({ userId: 'user', configuration: { resources: { diskMiB: 6 * 1024 } } });
+  const bot = await host.open();
+  await sh(bot, 'mkdir -m 300 /workspace/hidden; fallocate -l 7G /workspace/hidden/file');
+  await expect.poll(refusalOf(bot)).toMatchObject(FULL);
+});

@@ -62,6 +62,26 @@ test('a build fails on an engine that no longer sends the deprecated fields', as
   expect((await failure(building)).message).toContain('non-zero code: 7');
 });
 
+test('a pull reports its steps and not its bars, which only `progressDetail` tells apart', async () => {
+  const events = [
+    { status: 'Pulling fs layer', progressDetail: {} },
+    { status: 'Downloading', progressDetail: { current: 512, total: 1024 } },
+    { status: 'Pull complete', progressDetail: {} },
+  ];
+  const engine = createServer(({ url }, response) =>
+    response.end(
+      url.includes('/images/create')
+        ? events.map((event) => `${JSON.stringify(event)}\r\n`).join('')
+        : JSON.stringify({ ApiVersion: '1.44' }),
+    ),
+  );
+  await listen(engine, 0, '127.0.0.1');
+  const lines = [];
+  const host = `tcp://127.0.0.1:${engine.address().port}`;
+  await new Images(new Engine({ host }), (line) => lines.push(line)).pull('some:1');
+  expect(lines).toEqual(['Pulling fs layer', 'Pull complete']);
+});
+
 test.for([
   ['Podman', { Components: [{ Name: 'Podman Engine', Version: '5.4.2' }] }, 'Install Docker Engine'],
   [

@@ -1,3 +1,4 @@
+import { statfs } from 'node:fs/promises';
 import type { Duplex, Readable } from 'node:stream';
 import { finished } from 'node:stream/promises';
 import type Docker from 'dockerode';
@@ -153,6 +154,12 @@ export class DockerProvider implements Provider {
     );
     this.#measuring.set(slotId, measuring);
     return measuring.finally(() => this.#measuring.get(slotId) === measuring && this.#measuring.delete(slotId));
+  }
+
+  async freeBytes(): Promise<number | undefined> {
+    const { host, dataDirectory } = await this.#engine.connect();
+    const found = host.startsWith('unix:') ? await statfs(dataDirectory).catch(() => undefined) : undefined;
+    return found && found.bavail * found.bsize;
   }
 
   hasVolumes(slotId: string): Promise<boolean> {

@@ -16,6 +16,8 @@ export interface Connection {
   docker: Docker;
   host: string;
   version: string;
+  /** Where the engine keeps its volumes, on its own host. */
+  dataDirectory: string;
 }
 
 export function statusOf(error: unknown): number | undefined {
@@ -114,7 +116,7 @@ async function greet(host: string, certPath: string | undefined): Promise<Connec
       `The engine at ${host} is the Docker snap, under which AppArmor lets no container start with no-new-privileges.`,
       'Run `sudo snap remove docker`, which deletes its containers and images, and `sudo apt-get install docker.io`. Or install another engine',
     );
-  return { docker, host, version: Version };
+  return { docker, host, version: Version, dataDirectory: String(DockerRootDir) };
 }
 
 function unsupported(message: string, mend: string): ComputerError {

@@ -6,6 +6,7 @@ import { parseArgs } from 'node:util';
 import { measureBrowser, printBrowser } from './browser.mjs';
 import { measureCapacity, printCapacity } from './capacity.mjs';
 import { measureCheckpoints, printCheckpoints } from './checkpoints.mjs';
+import { measureEffects, printEffects } from './effects.mjs';
 import { measureEndings, printEndings } from './endings.mjs';
 import { measureLoad, printLoad } from './load.mjs';
 import { measureLoop, printLoop } from './loop.mjs';
@@ -18,6 +19,7 @@ import { measureViewer, printViewer } from './viewer.mjs';
 const PARTS = {
   loop: [measureLoop, printLoop],
   endings: [measureEndings, printEndings],
+  effects: [measureEffects, printEffects],
   starts: [measureStarts, printStarts],
   load: [measureLoad, printLoad],
   capacity: [measureCapacity, printCapacity],

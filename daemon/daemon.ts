@@ -58,7 +58,8 @@ export async function startDaemon(config: Config): Promise<Daemon> {
     providers,
     log,
   });
-  const { computers, tokens, health, collector, effects, ownership } = services;
+  const { computers, tokens, health, collector, effects, ownership, purges } = services;
+  await purges.follow();
 
   const server = await startServer({ ...services, config, dispatcher: new Dispatcher(services, log) });
   services.links.baseUrl = (config.publicUrl ?? server.url).replace(/\/+$/, '');
@@ -74,6 +75,7 @@ export async function startDaemon(config: Config): Promise<Daemon> {
   log.info({ url: server.url, stateDir: config.stateDir, version: VERSION }, 'serving');
   void new Sleeper(config.idle, services.hooks, log).run(computers, running.signal);
   const watchingDisks = services.diskWatch.run(computers, running.signal);
+  const followingPurges = purges.keepFollowing(running.signal);
   void logWarnings(health, log, running.signal);
 
   return {
@@ -92,7 +94,11 @@ export async function startDaemon(config: Config): Promise<Daemon> {
       await server.close();
       await effects.close(new ComputerError('aborted', 'The daemon was stopped.'));
       await within(LAST_SYNC_MS_MAX, computers.detach(), () => log.warn('the last sync ran out of time'));
-      await within(FAREWELL_MS_MAX, Promise.allSettled([ownership.heartbeat.stop(), watchingDisks]), () => {});
+      await within(
+        FAREWELL_MS_MAX,
+        Promise.allSettled([ownership.heartbeat.stop(), watchingDisks, followingPurges]),
+        () => {},
+      );
       state.close();
       unlock();
       log.info('stopped');

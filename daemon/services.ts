@@ -28,6 +28,7 @@ import { Forks } from '../src/runs/forks/forks.js';
 import { Rebuilds } from '../src/runs/rebuilds.js';
 import { Signer } from '../src/runs/receipts/signatures.js';
 import { Runs } from '../src/runs/runs.js';
+import { eraseFromOldCopies } from '../src/state/old-copies.js';
 import type { State } from '../src/state/state.js';
 import { Heartbeat } from '../src/stores/heartbeat.js';
 import type { ObjectStore } from '../src/stores/object-store.js';
@@ -143,6 +144,18 @@ export function createServices({
     const [report, outdated] = await Promise.all([health.report(), outdatedOf(computers.loaded(), context)]);
     return { ...identity, url: links.baseUrl, ...report, computers: computers.countByState(), outdated };
   };
+  const audit = new AuditLog(state, log);
+  const journal = new EffectJournal(state, key, join(config.stateDir, STATE_FILES.results));
+  const effects = new Effects(journal);
+  const purges = new Purges({
+    ...{ audit, computers, effects, events, forks, ownership, state, store, tokens, users, log },
+    eraseFromOldCopies: (userId) =>
+      eraseFromOldCopies(join(config.stateDir, STATE_FILES.database), {
+        userId,
+        computerId: computerIdOf(userId),
+        startedRecordOf: (effectKey) => journal.startedRecordOf(effectKey),
+      }),
+  });
   const services: Services = {
     computers,
     hooks,
@@ -164,11 +177,11 @@ export function createServices({
     links,
     limits: new Limits(config.limits),
     traffic: new Traffic(config.limits),
-    audit: new AuditLog(state, log),
+    audit,
     drain: new Drain({ computers, records, checkpoints, collector, health, runningMax: settings.runningMax }),
     diskWatch: new DiskWatch(context),
-    purges: new Purges(),
-    effects: new Effects(new EffectJournal(state, key, join(config.stateDir, STATE_FILES.results))),
+    purges,
+    effects,
     ownership,
     state,
     status,
@@ -183,5 +196,5 @@ export function createServices({
 
 async function letGo(services: Services, userId: string): Promise<void> {
   await Promise.all(services.computers.ofUser(userId).map(({ lifecycle }) => lifecycle.evict()));
-  await services.purges.catchUp({ ...services, computer: await services.computers.of(userId) });
+  await services.purges.catchUp(await services.computers.of(userId));
 }

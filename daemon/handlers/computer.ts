@@ -52,7 +52,7 @@ export const computerHandlers = {
   },
   async 'computer.assign'(call, wish) {
     const { computers, rebuilds, precondition } = call;
-    const computer = (await call.purges.catchUp(call)) ? await computers.of(wish.userId) : call.computer;
+    const computer = (await call.purges.catchUp(call.computer, call)) ? await computers.of(wish.userId) : call.computer;
     const { providerId, generation } = await rebuilds.assign(computer, wish, precondition);
     return { providerId, generation };
   },
@@ -83,7 +83,7 @@ export const computerHandlers = {
     return { state: await computer.lifecycle.hibernate(options, precondition) };
   },
   async 'computer.destroy'(call, { force, purge }) {
-    if (purge) return call.purges.purge(call, force).then(() => ({ state: 'destroyed' }));
+    if (purge) return call.purges.purge(call.computer, force, call).then(() => ({ state: 'destroyed' }));
     requireAssignment(call.computer);
     return { state: await call.computer.lifecycle.destroy({ force, purge }, call.precondition) };
   },

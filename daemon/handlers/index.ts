@@ -19,7 +19,11 @@ export const handlers: Handlers = {
   ...viewerHandlers,
   ...workspaceHandlers,
   ...runHandlers,
-  'token.create': ({ tokens }, wish) => tokens.create(wish),
+  async 'token.create'({ tokens, purges }, wish) {
+    // News of an earlier purge would revoke the new token, if it came afterwards.
+    if (wish.userId !== undefined) await purges.follow();
+    return tokens.create(wish);
+  },
   'token.list': ({ tokens }, filter) => ({ tokens: tokens.list(filter) }),
   async 'token.revoke'({ tokens, links, computers }, { id }) {
     const issued = links.issuedBy(id);

@@ -130,26 +130,30 @@ export class Tokens {
   }
 
   revoke(id: string): void {
-    const entry = [...this.#byHash.values()].find(({ info }) => info.id === id);
+    const entry = this.#find(id);
     if (!entry) throw new ComputerError('not-found', 'There is no token with this id.');
     this.#remove(entry, 'was revoked');
   }
 
   /** Ends a User's tokens and links. */
-  revokeAll(userId: string, { but }: { but?: string }): void {
+  revokeAll(userId: string, { but }: { but?: string } = {}): void {
     for (const entry of this.#byHash.values())
       if (entry.info.userId === userId && entry.info.id !== but) this.#remove(entry, 'was revoked');
   }
 
   /** It opens nothing from now on, but a call of its that ends in this turn still gets its answer. */
   revokeSoon(id: string): void {
-    const entry = [...this.#byHash.values()].find(({ info }) => info.id === id);
+    const entry = this.#find(id);
     if (entry) this.#remove(entry, 'was revoked', setImmediate);
   }
 
   /** Leaves expiry to the next daemon. */
   close(): void {
     for (const { timer } of this.#byHash.values()) clearTimeout(timer);
+  }
+
+  #find(id: string): Entry | undefined {
+    return [...this.#byHash.values()].find(({ info }) => info.id === id);
   }
 
   #add(hash: string, info: Grant): void {

@@ -8,7 +8,7 @@ import { Binding, type Parts } from './binding.js';
 import type { Context } from './context.js';
 import { unstored } from './drain.js';
 import { lossOf } from './loss.js';
-import { type Assignment, type ComputerRecord, noSuchFork } from './records.js';
+import { type Assignment, type ComputerRecord, noSuchFork, purgedError } from './records.js';
 import type { Renewal } from './renewal.js';
 import { Steps } from './steps.js';
 import { type Precondition, Transitions } from './transitions.js';
@@ -155,7 +155,7 @@ export class Lifecycle {
       if (purge) this.#parts.tenants.clear();
       await hooks.destroyed(this.#record, { purge, keepsStore });
       if (this.#record.forkId) this.#transitions.refusal = noSuchFork();
-      else if (purge) this.#transitions.refusal = new ComputerError('aborted', 'The User was purged.');
+      else if (purge) this.#transitions.refusal = purgedError();
       return this.state;
     }, precondition);
   }

@@ -301,3 +301,7 @@ export function noSuchFork(): ComputerError {
     hint: '`fork.list` shows those there are.',
   });
 }
+
+export function purgedError(): ComputerError {
+  return new ComputerError('aborted', 'The User was purged.');
+}

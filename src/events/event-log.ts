@@ -34,8 +34,9 @@ export class EventLog {
       this.#state.transaction(() => {
         this.#state.run('INSERT INTO events VALUES (?, ?, ?)', event.cursor, JSON.stringify(event), user);
         const aged = event.cursor - this.#kept.ofAll;
+        if (aged <= 0) return;
         const [other] = this.#state.all<{ user_id: string }>('SELECT user_id FROM events WHERE cursor = ?', aged);
-        if (aged > 0) for (const one of new Set([user, other?.user_id ?? user])) this.#trim(one, aged);
+        for (const one of new Set([user, other?.user_id ?? user])) this.#trim(one, aged);
       });
       this.#newest = event.cursor;
       this.#grown.notify();

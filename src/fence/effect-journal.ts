@@ -148,6 +148,11 @@ export class EffectJournal {
     await this.settled();
   }
 
+  /** The stored form of a record that says only that the call was started. */
+  startedRecordOf(key: string): Uint8Array {
+    return this.#cipher.seal(encodeBinary({ status: 'started' }), key);
+  }
+
   settled(): Promise<void> {
     return this.#files.settled();
   }

@@ -105,4 +105,8 @@ export const migrations: readonly string[] = [
 
   CREATE INDEX computers_by_user ON computers (record ->> 'userId');
   `,
+  `
+  ALTER TABLE store ADD COLUMN purges_read INTEGER NOT NULL DEFAULT 0;
+  CREATE TABLE purges_due (user_id TEXT PRIMARY KEY) STRICT;
+  `,
 ];

@@ -2,6 +2,7 @@ import { chmodSync, closeSync, fsyncSync, openSync, renameSync, rmSync } from 'n
 import { DatabaseSync, type DatabaseSyncInstance, type StatementSyncInstance } from '@photostructure/sqlite';
 import { ComputerError } from '../protocol/errors.js';
 import { migrations as released } from './migrations.js';
+import { oldCopyPath } from './old-copies.js';
 
 const BUSY_MS_MAX = 5000;
 
@@ -121,7 +122,7 @@ export class State {
         },
       );
     }
-    if (version > 0 && version < migrations.length) copyDatabase(this.#database, `${path}.version-${version}`);
+    if (version > 0 && version < migrations.length) copyDatabase(this.#database, oldCopyPath(path, version));
     for (const [index, sql] of migrations.entries()) {
       if (index >= version) this.transaction(() => this.#database.exec(`${sql}; PRAGMA user_version = ${index + 1}`));
     }

@@ -8,11 +8,18 @@ import type { SecretKey } from './secret-key.js';
 export const STORE_VERSION = 1;
 export const FORMAT_KEY = 'format.json';
 
+export const PURGES_PREFIX = 'purges/';
+
 const format = z.object({ version: z.int(), id: z.string(), keyFingerprint: z.string() });
 
-/** Everything of one User is under this prefix. It is a hash, so that no id ever becomes part of a path. */
+/** The store names a User by this, so that no id ever becomes part of a path. */
+export function userHash(userId: string): string {
+  return createHash('sha256').update(userId).digest('hex');
+}
+
+/** Everything of one User is under this prefix. */
 export function userPrefix(userId: string): string {
-  return `users/${createHash('sha256').update(userId).digest('hex')}/`;
+  return `users/${userHash(userId)}/`;
 }
 
 /** The roots and logins of the User's own Computer, or a fork's copies of them. A fork's id is the daemon's making. */
@@ -73,5 +80,8 @@ export async function claimStore(store: ObjectStore, key: SecretKey, state: Stat
       hint: 'Copy `secret-key` from the state directory of the daemon that wrote this store into this one.',
     });
   }
-  if (!known) state.run('INSERT INTO store VALUES (?)', found.id);
+  if (known) return;
+  // A new state holds nothing of the Users who were purged before it.
+  const lastPurge = (await store.list(PURGES_PREFIX)).at(-1);
+  state.run('INSERT INTO store VALUES (?, ?)', found.id, lastPurge ? numberOf(lastPurge.key) : 0);
 }

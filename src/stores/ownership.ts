@@ -71,6 +71,11 @@ export class Tenure {
       await this.#requireClaimable(await this.#newest());
   }
 
+  /** Whether the store's newest claim is this daemon's. It claims nothing. */
+  async isOurs(): Promise<boolean> {
+    return (await this.#newest()).instanceId === this.#owners.instanceId;
+  }
+
   /** As `claim`, but asks the store whether the claim still holds. */
   async confirm(): Promise<number> {
     const epoch = await this.claim();
@@ -174,6 +179,11 @@ export class Ownership {
 
   hasOwned(userId: string): boolean {
     return this.#state.all('SELECT 1 FROM owned_users WHERE user_id = ?', JSON.stringify(userId)).length > 0;
+  }
+
+  ownedUsers(): string[] {
+    const rows = this.#state.all<{ user_id: string }>('SELECT user_id FROM owned_users');
+    return rows.map((row) => JSON.parse(row.user_id));
   }
 
   get hasOwnedAny(): boolean {

@@ -100,12 +100,43 @@ test('in a versioned bucket no version stays', async ({ startHost }) => {
     reason: 'versions_remain',
     hint: expect.stringContaining('s3:ListBucketVersions'),
   });
+  const isVersionDeletion = ({ method, url }) =>
+    /versionId=/.test(url) || (method === 'POST' && /[?&]delete/.test(url));
+  proxy.inject(isVersionDeletion, () => s3Error(403, 'AccessDenied'));
+  expect(await failure(host.client.computer.destroy({ userId, purge: true }))).toMatchObject({
+    reason: 'versions_remain',
+  });
   await host.client.computer.destroy({ userId, purge: true });
   const Prefix = `${proxy.config.prefix}users/`;
   const { Versions, DeleteMarkers = [] } = await s3.send(new ListObjectVersionsCommand({ Bucket, Prefix }));
   expect(DeleteMarkers).toEqual([]);
   expect(Versions.filter(({ Key, IsLatest, Size }) => !(MARKS.test(Key) && IsLatest && Size < 80))).toEqual([]);
   expect(Versions.length).toBeGreaterThan(0);
+});
+
+test('other daemons delete their copy and tokens unasked: one that runs, and one as it starts', async ({
+  startHost,
+}) => {
+  const earlier = await startHost({ store: s3Config() });
+  await earlier.client.computer.assign({ userId, configuration });
+  await sh(await earlier.client.open(ids), 'echo secret >/workspace/file');
+  await earlier.client.computer.hibernate({ userId });
+  const [stopped, later] = await Promise.all([1, 2].map(() => startHost(earlier.config, withKeyOf(earlier))));
+  for (const host of [earlier, stopped]) await host.client.token.create(ids);
+  const { id } = await stopped.client.token.create({ userId: 'other' });
+  await stopped.stop();
+  await later.client.computer.assign({ userId });
+  await later.client.computer.destroy({ userId, purge: true });
+
+  await stopped.start();
+  expect((await stopped.client.token.list()).tokens).toMatchObject([{ id }]);
+  await expect.poll(() => earlier.leftovers()).toEqual({ containers: [], volumes: [] });
+  for (const { stateDir } of [earlier, stopped]) await expect.poll(() => filesWith(userId, stateDir)).toEqual([]);
+
+  await later.client.computer.destroy({ userId, purge: true });
+  const { token } = await earlier.client.token.create(ids);
+  await earlier.crashAndRestart();
+  expect(await sh(await earlier.connect({ token }).open(ids), 'echo "[$API_KEY]"; ls /workspace')).toBe('[]');
 });
 
 test.for(['a call with an old token', 'an assignment', 'a purge'])(
@@ -119,7 +150,6 @@ test.for(['a call with an old token', 'an assignment', 'a purge'])(
     const later = await startHost(earlier.config, withKeyOf(earlier));
     await later.client.computer.assign({ userId });
     await later.client.computer.destroy({ userId, purge: true });
-    await earlier.crashAndRestart();
 
     const withOldToken = () => earlier.post('exec.run', { ...ids, command: 'true' }, { token });
     if (trigger === 'an assignment') await earlier.client.computer.assign({ userId });

@@ -4,6 +4,7 @@ import { mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { DatabaseSync } from '@photostructure/sqlite';
 import { expect } from 'vitest';
+import { computerIdOf } from '../../dist/src/computers/ids.js';
 import { sh, stored } from '../support/computer.js';
 import { test } from '../support/fixtures.js';
 
@@ -35,7 +36,12 @@ test('what the release stored opens whole, and one of its Users can be purged', 
   ]);
   expect((await bot.run.list()).runs).toMatchObject([{ label: 'first', status: 'finished' }]);
 
+  const copyPath = join(host.stateDir, 'state.db.version-5');
+  const isInCopy = (userId) =>
+    [`"${userId}"`, computerIdOf(userId)].map((text) => readFileSync(copyPath).includes(text));
+  expect(isInCopy('purged')).toEqual([true, true]);
   await host.client.computer.destroy({ userId: 'purged', purge: true });
+  expect([...isInCopy('purged'), ...isInCopy('kept')]).toEqual([false, false, true, true]);
   expect((await host.post('run.list', { userId: 'purged' }, { token: tokens.purged })).status).toBe(401);
   const again = await host.open('bot', 'purged');
   expect(await sh(again, 'echo "[$API_KEY]"; ls')).toBe('[]');

@@ -5,6 +5,9 @@ const END_TO_END = 'test/**/*.e2e.test.ts';
 
 export const endToEnd = {
   globalSetup: ['test/support/s3-setup.js', 'test/support/shared-setup.js'],
+  // A worker keeps its modules, and so its shared daemons, from one file to the next.
+  isolate: false,
+  tags: [{ name: 'own-daemon', description: 'Its `host` is new, since it reads or damages what all Users share.' }],
   testTimeout: 120_000,
   hookTimeout: 600_000,
   expect: { poll: { timeout: 30_000, interval: 50 } },

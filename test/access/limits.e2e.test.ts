@@ -7,7 +7,7 @@ import { filesOf } from '../support/workspace.js';
 
 const ids = { userId: 'user', botId: 'bot' };
 const exceeded = (reason) => ({ code: 'limit-exceeded', reason });
-const tokenFor = async (host, wish = ids) => (await host.client.token.create(wish)).token;
+const tokenFor = async (host, wish = host.ids) => (await host.client.token.create(wish)).token;
 
 /** A round of ordinary work, which must not time out. */
 async function work(bot) {
@@ -76,7 +76,7 @@ test('a flood of calls is refused, and then read slowly, while others work', asy
 });
 
 test('a fork bomb stays in its Computer, which a rebind mends', async ({ host }) => {
-  await host.client.computer.assign({ userId: 'user', configuration: { resources: { pids: 200, cpus: 0.5 } } });
+  await host.client.computer.assign({ userId: host.userId, configuration: { resources: { pids: 200, cpus: 0.5 } } });
   const [bot, other] = [await host.open(), await host.open('bot', 'other')];
   await bot.process.launch({
     processId: 'bomb',
@@ -109,7 +109,7 @@ test('a guest that floods its link is read slowly, while others work', async ({ 
 test('a Computer past its disk takes no more files, and is stopped from growing until some are deleted', async ({
   host,
 }) => {
-  await host.client.computer.assign({ userId: 'user', configuration: { resources: { diskMiB: 64 } } });
+  await host.client.computer.assign({ userId: host.userId, configuration: { resources: { diskMiB: 64 } } });
   const bot = await host.open();
   const command = 'for n in $(seq 300); do head -c 4M /dev/zero >/workspace/$n; sleep 0.1; done';
   expect(await bot.exec.run({ command })).toMatchObject({ signal: 'SIGKILL', killedFor: 'disk' });
@@ -125,7 +125,7 @@ test('a Computer past its disk takes no more files, and is stopped from growing 
 });
 
 test('space that is allocated at once counts at the next write', async ({ host }) => {
-  await host.client.computer.assign({ userId: 'user', configuration: { resources: { diskMiB: 4096 } } });
+  await host.client.computer.assign({ userId: host.userId, configuration: { resources: { diskMiB: 4096 } } });
   const bot = await host.open();
   await bot.file.write({ path: 'file', text: 'x' });
   await sh(bot, 'fallocate --length 5G /workspace/large');

@@ -15,7 +15,9 @@ const { userId } = ids;
 const configuration = { environment: { API_KEY: 'hunter2' } };
 const MARKS = /users\/\w+\/(owners|computers\/\w+)\/\d+\.json$/;
 
-test('a purge leaves nothing of the User but the generations and its own audit entry', async ({ host }) => {
+test('a purge leaves nothing of the User but the generations and its own audit entry', {
+  tags: ['own-daemon'],
+}, async ({ host }) => {
   const { client } = host;
   await client.computer.assign({ userId, configuration });
   const { token } = await client.token.create(ids);

@@ -9,34 +9,37 @@ import { sh } from '../support/computer.js';
 import { failure, test } from '../support/fixtures.js';
 import { callByName } from '../support/params.js';
 
-const ids = { userId: 'user', botId: 'bot' };
 const FORBIDDEN = { code: 'forbidden' };
 
 const clientWith = async (host, wish) => host.connect({ token: (await host.client.token.create(wish)).token });
-const idsFor = (name) => Object.fromEntries(Object.entries(ids).filter(([id]) => id in methods[name].params.shape));
+const idsFor = (host, name) =>
+  Object.fromEntries(Object.entries(host.ids).filter(([id]) => id in methods[name].params.shape));
 
 test("every method refuses another User's token, another Bot's, and one without its scope", async ({ host }) => {
-  const strangers = [await clientWith(host, { userId: 'other' }), await clientWith(host, { ...ids, botId: 'other' })];
+  const strangers = [
+    await clientWith(host, { userId: 'other' }),
+    await clientWith(host, { ...host.ids, botId: 'other' }),
+  ];
   for (const [name, { scope }] of Object.entries(methods)) {
     // `memory` would bring `workspace` along.
     const others = Object.keys(scopes).filter((other) => other !== scope && other !== 'memory');
     const lacking = await clientWith(host, { scopes: others });
     for (const client of [...strangers, lacking])
-      expect(await failure(callByName(client, name, idsFor(name))), name).toMatchObject(FORBIDDEN);
+      expect(await failure(callByName(client, name, idsFor(host, name))), name).toMatchObject(FORBIDDEN);
   }
   expect(await failure(callByName(strangers[0], 'events.watch'))).toMatchObject(FORBIDDEN);
   expect(await host.client.computer.list()).toEqual({ computers: [] });
 });
 
 test("a Bot's token does a Bot's work, and cannot pass for a human or an operator", async ({ host }) => {
-  const bot = await (await clientWith(host, ids)).open(ids);
-  const user = await (await clientWith(host, { userId: 'user' })).open(ids);
+  const bot = await (await clientWith(host, host.ids)).open(host.ids);
+  const user = await (await clientWith(host, { userId: host.userId })).open(host.ids);
   expect(await sh(bot, 'echo works')).toBe('works');
   await bot.control.release({ leaseId: (await bot.control.acquire({ ownerId: 'me', holder: 'agent' })).id });
 
-  const others = await host.client.control.acquire({ ...ids, botId: 'other', ownerId: 'x', holder: 'agent' });
+  const others = await host.client.control.acquire({ ...host.ids, botId: 'other', ownerId: 'x', holder: 'agent' });
   const { id: leaseId } = await user.control.acquire({ ownerId: 'ada', holder: 'human' });
-  const blind = await clientWith(host, { ...ids, scopes: ['input'] });
+  const blind = await clientWith(host, { ...host.ids, scopes: ['input'] });
   for (const call of [
     () => bot.control.acquire({ ownerId: 'ada', holder: 'human' }),
     () => bot.screen.capture({ leaseId }),
@@ -49,24 +52,24 @@ test("a Bot's token does a Bot's work, and cannot pass for a human or an operato
     () => bot.workspace.read({ root: { kind: 'bot-files', botId: 'other' }, path: 'file' }),
     () => user.control.release({ force: true }),
     () => user.computer.assign(),
-    () => callByName(blind, 'input.act', { ...ids, capture: true }),
+    () => callByName(blind, 'input.act', { ...host.ids, capture: true }),
   ]) {
     expect(await failure(call()), String(call)).toMatchObject(FORBIDDEN);
   }
-  expect(await failure(host.client.token.create({ ...ids, scopes: ['human'] }))).toMatchObject({
+  expect(await failure(host.client.token.create({ ...host.ids, scopes: ['human'] }))).toMatchObject({
     code: 'invalid-request',
   });
-  expect(await failure(host.client.token.create({ userId: 'user', scopes: ['admin'] }))).toMatchObject({
+  expect(await failure(host.client.token.create({ userId: host.userId, scopes: ['admin'] }))).toMatchObject({
     code: 'invalid-request',
   });
 });
 
 test('revoking a token closes its sockets and aborts its calls', async ({ host, bot }) => {
-  const { id, token } = await host.client.token.create(ids);
+  const { id, token } = await host.client.token.create(host.ids);
   const idle = new WebSocket(`${host.url}/v1/ws`, { headers: { authorization: `Bearer ${token}` } });
   await once(idle, 'open');
-  const overSocket = failure(host.connect({ token }).exec.run({ ...ids, command: 'sleep 300' }));
-  const overHttp = host.post('exec.run', { ...ids, command: 'sleep 300' }, { token });
+  const overSocket = failure(host.connect({ token }).exec.run({ ...host.ids, command: 'sleep 300' }));
+  const overHttp = host.post('exec.run', { ...host.ids, command: 'sleep 300' }, { token });
   await sh(bot, 'until [ "$(pgrep -cfx "sleep 300")" = 2 ]; do sleep 0.02; done');
 
   const closed = once(idle, 'close');
@@ -75,7 +78,7 @@ test('revoking a token closes its sockets and aborts its calls', async ({ host, 
   expect(await overSocket).toMatchObject({ code: 'unauthorized' });
   expect((await overHttp).status).toBe(401);
   expect(await sh(bot, 'pgrep -c sleep || true')).toBe('0');
-  expect((await host.post('computer.get', ids, { token })).status).toBe(401);
+  expect((await host.post('computer.get', host.ids, { token })).status).toBe(401);
   expect(await failure(host.client.token.revoke({ id }))).toMatchObject({ code: 'not-found' });
 });
 

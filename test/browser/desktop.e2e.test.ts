@@ -19,7 +19,7 @@ async function pageColours(bot) {
 }
 
 function connect(host, { token = host.token, ...query } = {}) {
-  const url = `${host.url.replace('http', 'ws')}/v1/devtools?${new URLSearchParams({ userId: 'user', botId: 'bot', ...query })}`;
+  const url = `${host.url.replace('http', 'ws')}/v1/devtools?${new URLSearchParams({ ...host.ids, ...query })}`;
   return chromium.connectOverCDP(url, { headers: { authorization: `Bearer ${token}` } });
 }
 
@@ -86,7 +86,7 @@ test('a takeover ends an action that is under way, and its click never lands', a
 test('your own Playwright drives the same browser, until a takeover or a rebind', async ({ host, bot }) => {
   await serveSite(bot);
   await browserOf(bot).signIn('ada');
-  const { token } = await host.client.token.create({ userId: 'user', botId: 'other' });
+  const { token } = await host.client.token.create({ userId: host.userId, botId: 'other' });
   await expect(connect(host, { token })).rejects.toThrow('403');
   await expect(connect(host, { token: 'wrong' })).rejects.toThrow('401');
 
@@ -110,7 +110,10 @@ test('your own Playwright drives the same browser, until a takeover or a rebind'
   await expect.poll(() => again.isConnected()).toBe(false);
 });
 
-test("the worker's death fails only its call, and it can touch no file of the host", async ({ host, bot }) => {
+test("the worker's death fails only its call, and it can touch no file of the host", { tags: ['own-daemon'] }, async ({
+  host,
+  bot,
+}) => {
   const browser = browserOf(bot);
   await browser.perform('snapshot');
   const waiting = failure(browser.perform('wait', { milliseconds: 60_000 }));

@@ -118,9 +118,9 @@ test('logins survive a rebind at once, a destroy and a move to a new host', asyn
   expect([await moved.who(), await moved.text('/app')]).toEqual(['ada', expect.stringContaining('secret-token')]);
 });
 
-test('they are encrypted in the store, whose older copy does not replace newer ones, and a purge deletes them', async ({
-  host,
-}) => {
+test('they are encrypted in the store, whose older copy does not replace newer ones, and a purge deletes them', {
+  tags: ['own-daemon'],
+}, async ({ host }) => {
   const [browser] = await browsersOf(host, 'bot');
   await browser.signIn('firstname');
   await expect.poll(() => storeFiles(host, 'logins')).toHaveLength(1);
@@ -153,7 +153,7 @@ test('a Bot can keep its own logins, and each jar is cleared alone', async ({ ho
     { sharedLogins: false },
   ]);
 
-  await host.client.browser.clearLogins({ userId: 'user' });
+  await host.client.browser.clearLogins({ userId: host.userId });
   expect(await sh(own.bot, 'grep -rl secret-token ~/.computerd || true')).toBe('');
   expect([await sharing.who(), await sharing.text('/app'), await own.who()]).toEqual([
     undefined,

@@ -42,7 +42,7 @@ test('errors say what to do, as text or as JSON', async ({ host }) => {
   });
   const refused = await host.cli(['ls', '--json'], { env: { COMPUTERD_TOKEN: 'wrong' } });
   expect([refused.code, JSON.parse(refused.stdout).error.code]).toEqual([1, 'unauthorized']);
-  expect(JSON.parse((await host.cli(['exec', 'user', '--json'])).stdout).error.message).toContain('command');
+  expect(JSON.parse((await host.cli(['exec', host.userId, '--json'])).stdout).error.message).toContain('command');
   expect((await runCli(['ls', '--state-dir', scratchDirectory()])).stderr).toContain('computerd serve');
   expect((await host.cli(['ls', '--url', 'http://127.0.0.2:1'])).stderr).toContain('is not the local daemon');
   expect((await runCli(['setup'], { env: { DOCKER_HOST: 'unix:///nonexistent/docker.sock' } })).stderr).toContain(
@@ -56,7 +56,7 @@ test('setup does nothing the second time', async () => {
   expect(stderr).toMatch(/^Using Docker .*\n$/);
 });
 
-test('the demo plays, and leaves no container', async ({ host }) => {
+test('the demo plays, and leaves no container', { tags: ['own-daemon'] }, async ({ host }) => {
   await host.stop();
   const { code, stdout, stderr } = await host.cli(['demo', '--json', '--listen', '127.0.0.1:0'], {
     cwd: scratchDirectory(),

@@ -19,56 +19,59 @@ test('a folder goes in and comes out as it was, and nothing local is overwritten
     cwd,
     `mkdir -p in/empty in/d; echo 1 >in/d/a; chmod 755 in/d/a; ln -s /etc in/link; echo 2 >in/$'caf\\xe9'; head -c 20M /dev/urandom >in/large`,
   );
-  expect(await files('put', 'user', 'in')).toMatchObject({ code: 0, stdout: 'Stored in: 4 files, 20.0 MiB.\n' });
-  expect((await files('ls', 'user', 'in/d')).stdout).toMatch(
+  expect(await files('put', host.userId, 'in')).toMatchObject({ code: 0, stdout: 'Stored in: 4 files, 20.0 MiB.\n' });
+  expect((await files('ls', host.userId, 'in/d')).stdout).toMatch(
     /^PATH .*\nin\/d\/ +directory .*\nin\/d\/a +file +755 +2 B +\S+ +admin +\S+\n$/,
   );
-  expect(await files('get', 'user', 'in/', 'out')).toMatchObject({ code: 0 });
+  expect(await files('get', host.userId, 'in/', 'out')).toMatchObject({ code: 0 });
   expect(local(join(cwd, 'out'), LISTING)).toBe(local(join(cwd, 'in'), LISTING));
 
   writeFileSync(join(cwd, 'a'), 'mine');
-  expect(await files('get', 'user', 'in/d/a')).toMatchObject({ code: 1, stderr: expect.stringContaining('--force') });
+  expect(await files('get', host.userId, 'in/d/a')).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('--force'),
+  });
   expect(readFileSync(join(cwd, 'a'), 'utf8')).toBe('mine');
-  await files('get', 'user', 'in/d/a', '--force');
+  await files('get', host.userId, 'in/d/a', '--force');
   expect(local(cwd, 'ls -A; cat a')).toBe('a\nin\nout\n1\n');
-  expect(await files('put', 'user', 'a', 'in/d/a', '--new')).toMatchObject({
+  expect(await files('put', host.userId, 'a', 'in/d/a', '--new')).toMatchObject({
     code: 1,
     stderr: expect.stringContaining('exists'),
   });
   local(cwd, 'mkfifo in/pipe');
-  expect(await files('put', 'user', 'in', 'again')).toMatchObject({
+  expect(await files('put', host.userId, 'in', 'again')).toMatchObject({
     code: 1,
     stderr: expect.stringContaining('Nothing was stored'),
   });
-  expect(await files('cat', 'user', 'nothing')).toMatchObject({
+  expect(await files('cat', host.userId, 'nothing')).toMatchObject({
     code: 1,
     stdout: '',
     stderr: expect.stringContaining('"nothing"'),
   });
-  expect((await host.cli(['files', 'roots', 'user'])).stdout).toMatch(
+  expect((await host.cli(['files', 'roots', host.userId])).stdout).toMatch(
     /--root user-files +4 +20.0 MiB +0\n20.0 MiB of 100.0 GiB used/,
   );
 });
 
-test('history, old versions and conflicts', async ({ startHost }) => {
-  const host = await startHost(UNWATCHED);
+test('history, old versions and conflicts', async ({ sharedHost }) => {
+  const host = await sharedHost(UNWATCHED);
   const bot = await host.open('main');
   const files = (args, input) => host.cli(['files', ...args], { input });
   const entries = async (...args) => JSON.parse((await files([...args, '--json'])).stdout).entries;
   await sh(bot, 'echo shell >note');
-  await files(['put', 'user', '-', 'note'], 'piped');
-  const [{ generationId }] = await entries('conflicts', 'user');
-  expect((await files(['cat', 'user', 'note'])).stdout).toBe('piped');
-  expect((await files(['cat', 'user', 'note', '--generation', generationId])).stdout).toBe('shell\n');
-  await files(['resolve', 'user', generationId, '--keep', 'computer']);
-  await files(['rm', 'user', 'note']);
-  expect((await files(['history', 'user', 'note'])).stdout).toMatch(
+  await files(['put', host.userId, '-', 'note'], 'piped');
+  const [{ generationId }] = await entries('conflicts', host.userId);
+  expect((await files(['cat', host.userId, 'note'])).stdout).toBe('piped');
+  expect((await files(['cat', host.userId, 'note', '--generation', generationId])).stdout).toBe('shell\n');
+  await files(['resolve', host.userId, generationId, '--keep', 'computer']);
+  await files(['rm', host.userId, 'note']);
+  expect((await files(['history', host.userId, 'note'])).stdout).toMatch(
     /tombstone.*\n.* file .*\n.* resolved conflict .*\n.* file .*\n$/,
   );
 });
 
 test('a long transfer shows its progress', async ({ host }) => {
-  const child = spawnCli(['files', 'put', 'user', '-', 'slow'], { env: { COMPUTERD_STATE_DIR: host.stateDir } });
+  const child = spawnCli(['files', 'put', host.userId, '-', 'slow'], { env: { COMPUTERD_STATE_DIR: host.stateDir } });
   const feeding = setInterval(() => child.stdin.write(Buffer.alloc(2 ** 16)), 50);
   const [line] = await once(child.stderr, 'data').finally(() => clearInterval(feeding));
   child.stdin.end();
@@ -78,7 +81,9 @@ test('a long transfer shows its progress', async ({ host }) => {
   ]);
 });
 
-test('store verify names each damaged file, and storing it again mends a lost one', async ({ host }) => {
+test('store verify names each damaged file, and storing it again mends a lost one', { tags: ['own-daemon'] }, async ({
+  host,
+}) => {
   const files = filesOf(host.client);
   for (const path of ['flipped', 'lost', 'sound']) await files.put(path, path);
   expect(await host.cli(['store', 'verify'])).toMatchObject({
@@ -124,7 +129,7 @@ test("the manual's script recovers a file from the bare store", async ({ host, b
   const recover = () =>
     local(host.stateDir, script, {
       STORE: 'store',
-      USER_ID: 'user',
+      USER_ID: host.userId,
       ROOT: `bot-files.${bot.tenant.directory.slice(5)}`,
       FILE: 'notes/plan.txt',
     });

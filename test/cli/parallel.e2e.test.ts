@@ -21,7 +21,7 @@ async function prepare(host) {
   return { cli, ok, save, read: (name) => JSON.parse(readFileSync(join(cwd, name))) };
 }
 
-test('runs, checkpoints and reprovisioning', async ({ host }) => {
+test('runs, checkpoints and reprovisioning', { tags: ['own-daemon'] }, async ({ host }) => {
   const { cli, ok, save } = await prepare(host);
   save('git.json', git);
   const runId = await ok('run', 'start', 'ada', '--label', 'Red \x1b[31m');
@@ -47,7 +47,9 @@ test('runs, checkpoints and reprovisioning', async ({ host }) => {
   expect(await ok('show', 'ada')).toMatch(/^Repository app +\/srv[\s\S]*^Generation 3 .* reprovisioned$/m);
 });
 
-test('forks are compared side by side, and their receipts are verified with no daemon', async ({ host }) => {
+test('forks are compared side by side, and their receipts are verified with no daemon', {
+  tags: ['own-daemon'],
+}, async ({ host }) => {
   const { cli, ok, save, read } = await prepare(host);
   save('suite.json', SUITE);
   const declared = ['--input', 'suite.json', '--context', 'recipe.json', '--coverage', 'complete'];

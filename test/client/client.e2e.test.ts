@@ -34,7 +34,7 @@ test('closing a handle ends its calls and streams, and no others', async ({ host
 
 test('after a dropped connection reads are repeated, and streams resume', async ({ host, bot }) => {
   const proxy = await daemonProxy(host.url);
-  const distant = await host.connect({ url: proxy.url }).open({ userId: 'user', botId: 'bot' });
+  const distant = await host.connect({ url: proxy.url }).open(host.ids);
   const stream = distant.screen.watch();
   await stream.next();
   await sh(bot, 'pkill -STOP Xvfb');

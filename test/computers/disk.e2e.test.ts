@@ -5,7 +5,7 @@ import { failure, test } from '../support/fixtures.js';
 const FULL = { code: 'limit-exceeded', reason: 'disk_full' };
 
 async function openSmall(host) {
-  await host.client.computer.assign({ userId: 'user', configuration: { resources: { diskMiB: 64 } } });
+  await host.client.computer.assign({ userId: host.userId, configuration: { resources: { diskMiB: 64 } } });
   return host.open();
 }
 
@@ -62,7 +62,7 @@ test('a Computer that gets round its guest is stopped, and the second time stays
     await expect.poll(() => host.containers()).toEqual([]);
   }
   expect(await failure(sh(bot, 'true'))).toMatchObject({ ...FULL, hint: expect.stringContaining('diskMiB') });
-  await host.client.computer.assign({ userId: 'user', configuration: { resources: { diskMiB: 1024 } } });
+  await host.client.computer.assign({ userId: host.userId, configuration: { resources: { diskMiB: 1024 } } });
   await write(await host.open());
 });
 

@@ -2,7 +2,7 @@ import { expect } from 'vitest';
 import { sh, stateOf } from '../support/computer.js';
 import { failure, test } from '../support/fixtures.js';
 
-const assign = (host, configuration) => host.client.computer.assign({ userId: 'user', configuration });
+const assign = (host, configuration) => host.client.computer.assign({ userId: host.userId, configuration });
 
 test('a Computer that keeps crashing is not started for a while, and says why', async ({ host, bot }) => {
   for (let crash = 0; crash < 3; crash++)
@@ -31,7 +31,9 @@ test('a kill for want of memory is reported as one, for a command and for the gu
   expect((await bot.process.stop({ processId: 'bystander' })).killedFor).toBeUndefined();
   await bot.process.launch({ processId: 'hog', command: HOG });
   await expect.poll(() => bot.process.inspect({ processId: 'hog' })).toMatchObject({ killedFor: 'memory' });
-  expect(await host.cli(['exec', 'user', HOG])).toMatchObject({ stderr: expect.stringContaining('ran out of memory') });
+  expect(await host.cli(['exec', host.userId, HOG])).toMatchObject({
+    stderr: expect.stringContaining('ran out of memory'),
+  });
 
   const events = host.client.events.watch();
   await events.next();

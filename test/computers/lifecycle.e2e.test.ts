@@ -7,7 +7,7 @@ import { failure, test } from '../support/fixtures.js';
 
 test('racing opens make one Computer', async ({ host }) => {
   const opens = Array.from({ length: 24 }, (_, index) =>
-    host.connect().computer.open({ userId: 'user', botId: `bot${index % 3}` }),
+    host.connect().computer.open({ userId: host.userId, botId: `bot${index % 3}` }),
   );
   const opened = await Promise.all(opens);
   expect(new Set(opened.map(({ backendGeneration }) => backendGeneration))).toEqual(new Set([1]));
@@ -16,7 +16,7 @@ test('racing opens make one Computer', async ({ host }) => {
   expect(await host.containers()).toHaveLength(1);
 });
 
-test('any text is an id, and none reaches a shell or a path', async ({ host }) => {
+test('any text is an id, and none reaches a shell or a path', { tags: ['own-daemon'] }, async ({ host }) => {
   const ids = ['../x', 'Ada Lovelace', 'ada lovelace', '机器人', '机器', '$(touch /tmp/pwned)', 'a\0b', 'a\0c'];
   const userId = '../../机器人 "x"\0';
   const bots = await Promise.all(ids.map((botId) => host.open(botId, userId)));
@@ -82,7 +82,7 @@ test('destroy removes container and volumes, purge the files too, and generation
   expect(await bot.computer.get()).toMatchObject({ backendGeneration: 3 });
 });
 
-test('a User who never had a Computer gets none by being asked about', async ({ host }) => {
+test('a User who never had a Computer gets none by being asked about', { tags: ['own-daemon'] }, async ({ host }) => {
   for (const verb of ['get', 'hibernate', 'destroy']) {
     expect(await failure(host.client.computer[verb]({ userId: 'nobody' }))).toMatchObject({ code: 'not-found' });
   }

@@ -107,7 +107,9 @@ test('two daemons share an engine without touching each other', async ({ startHo
   expect(await sh(bots[0], 'ls', { expect: { backendGeneration: 1 } })).toBe('first');
 });
 
-test('without its database the daemon still reclaims its container, and finds its volumes', async ({ host, bot }) => {
+test('without its database the daemon still reclaims its container, and finds its volumes', {
+  tags: ['own-daemon'],
+}, async ({ host, bot }) => {
   await sh(bot, 'echo kept >/workspace/file');
   await host.stop();
   rmSync(join(host.stateDir, 'state.db'));

@@ -37,8 +37,8 @@ test('an idle Computer is synced and paused, and any use wakes it as it was', as
   expect(woken.cursor, 'it was woken before the command').toBeGreaterThan(cursor + 4);
 });
 
-test('a paused Computer stays so through a restart or a crash, and is lost if it is killed', async ({ startHost }) => {
-  const host = await startHost(PAUSING);
+test('a paused Computer stays so through a restart or a crash, and is lost if it is killed', async ({ sharedHost }) => {
+  const host = await sharedHost(PAUSING);
   const bot = await host.open();
   for (const signal of ['SIGTERM', 'SIGKILL']) {
     await expect.poll(() => statusOf(host)).toBe('paused');
@@ -69,9 +69,9 @@ test('idle for longer it hibernates, but not while a file cannot be stored', asy
 });
 
 test('a call, a stream, a lease, a request for help and a launch that asks for it keep it awake', async ({
-  startHost,
+  sharedHost,
 }) => {
-  const host = await startHost(PAUSING);
+  const host = await sharedHost(PAUSING);
   const keepers = {
     call: (bot, signal) => void bot.exec.run({ command: 'sleep 300' }, { signal }).catch(() => {}),
     stream: (bot, signal) => bot.screen.watch({}, { signal }).next(),
@@ -159,9 +159,9 @@ test('at the cap the longest idle Computer makes room, and a busy or leased one 
 });
 
 test('a process that keeps writing does not keep it awake, and goes on with the new files after any wake', async ({
-  startHost,
+  sharedHost,
 }) => {
-  const host = await startHost(PAUSING);
+  const host = await sharedHost(PAUSING);
   const bot = await host.open();
   const command = 'for ((n = 0; ; n++)); do echo $n >file-$n; [ ! -e stop ] || exit 7; sleep 0.02; done';
   await bot.process.launch({ processId: 'writer', command });

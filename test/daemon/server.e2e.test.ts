@@ -9,7 +9,6 @@ import { failure, test } from '../support/fixtures.js';
 import { runCli } from '../support/host.js';
 import { decode } from '../support/pixels.js';
 
-const ids = { userId: 'user', botId: 'bot' };
 const UPGRADE = {
   connection: 'Upgrade',
   upgrade: 'websocket',
@@ -76,28 +75,28 @@ test('a missing or wrong token, a foreign Host and a foreign Origin are refused'
 
 test('HTTP has the same methods, with bytes in base64', async ({ host }) => {
   const stdin = Buffer.from([0, 255, 10]).toString('base64');
-  expect(await (await host.post('exec.run', { ...ids, command: 'cat; exit 3', stdin })).json()).toMatchObject({
+  expect(await (await host.post('exec.run', { ...host.ids, command: 'cat; exit 3', stdin })).json()).toMatchObject({
     exitCode: 3,
     stdout: stdin,
   });
-  const { bytes } = await (await host.post('screen.capture', ids)).json();
+  const { bytes } = await (await host.post('screen.capture', host.ids)).json();
   expect(await decode(Buffer.from(bytes, 'base64'))).toMatchObject({ width: 1280, height: 800 });
 });
 
 test('bad input is refused by name, and provisions nothing', async ({ host }) => {
   const cases = [
     ['computer.open', { botId: 'b' }, 'userId: is required'],
-    ['computer.open', { ...ids, botId: ' \t' }, 'botId: must not be empty'],
-    ['computer.open', { ...ids, userId: 7 }, 'userId: '],
-    ['computer.open', { ...ids, userId: '\ud800' }, 'userId: must be well-formed Unicode'],
-    ['screen.capture', { ...ids, format: 'gif' }, 'format: '],
-    ['screen.capture', { ...ids, maxwidth: 5 }, 'maxwidth: is not known here'],
-    ['exec.run', ids, 'command: give either command or executable'],
-    ['exec.run', { ...ids, command: 'a\0b' }, 'command: must not contain a NUL'],
-    ['exec.run', { ...ids, command: 'cat', stdin: 'two words' }, 'stdin: must be bytes'],
-    ['exec.run', { ...ids, command: 'env', env: { 'A=B': 'c' } }, 'is not a valid variable name'],
-    ['input.act', { ...ids, actions: [{ type: 'click', x: 1, y: 1, button: 'nope' }] }, 'actions[0].button: '],
-    ['computer.assign', { ...ids, configuration: { image: '../x' } }, 'configuration.image: '],
+    ['computer.open', { ...host.ids, botId: ' \t' }, 'botId: must not be empty'],
+    ['computer.open', { ...host.ids, userId: 7 }, 'userId: '],
+    ['computer.open', { ...host.ids, userId: '\ud800' }, 'userId: must be well-formed Unicode'],
+    ['screen.capture', { ...host.ids, format: 'gif' }, 'format: '],
+    ['screen.capture', { ...host.ids, maxwidth: 5 }, 'maxwidth: is not known here'],
+    ['exec.run', host.ids, 'command: give either command or executable'],
+    ['exec.run', { ...host.ids, command: 'a\0b' }, 'command: must not contain a NUL'],
+    ['exec.run', { ...host.ids, command: 'cat', stdin: 'two words' }, 'stdin: must be bytes'],
+    ['exec.run', { ...host.ids, command: 'env', env: { 'A=B': 'c' } }, 'is not a valid variable name'],
+    ['input.act', { ...host.ids, actions: [{ type: 'click', x: 1, y: 1, button: 'nope' }] }, 'actions[0].button: '],
+    ['computer.assign', { ...host.ids, configuration: { image: '../x' } }, 'configuration.image: '],
   ];
   for (const [method, params, message] of cases) {
     const response = await host.post(method, params);
@@ -141,7 +140,7 @@ test('SIGTERM with a stalled viewer stores an unsynced file, exits 0, and leaves
 }) => {
   await startInside(bot, 'x', ['animate', 0, 0, 600, 400, 1]);
   const viewer = await rawSocket(host);
-  viewer.send(JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'screen.watch', params: ids }));
+  viewer.send(JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'screen.watch', params: host.ids }));
   await once(viewer, 'message');
   viewer.pause();
   // A write through a hard link outside the root raises no event.
@@ -157,7 +156,9 @@ test('SIGTERM with a stalled viewer stores an unsynced file, exits 0, and leaves
   expect(await stored(bot, 'file')).toBe('unseen\n');
 });
 
-test('the state directory holds private secrets, is locked, and must match its store', async ({ host }) => {
+test('the state directory holds private secrets, is locked, and must match its store', {
+  tags: ['own-daemon'],
+}, async ({ host }) => {
   for (const name of ['admin-token', 'secret-key'])
     expect(statSync(join(host.stateDir, name)).mode & 0o777).toBe(0o600);
   const serve = () => runCli(['serve', '--state-dir', host.stateDir, '--listen', '127.0.0.1:0']);

@@ -71,8 +71,8 @@ test("a dialog is not a click's effect once the application has rested, however 
 });
 
 test("an operator's capture is no look of the Bot's", async ({ host, bot: operator }) => {
-  const { token } = await host.client.token.create({ userId: 'user', botId: 'bot' });
-  const bot = await host.connect({ token }).open({ userId: 'user', botId: 'bot' });
+  const { token } = await host.client.token.create(host.ids);
+  const bot = await host.connect({ token }).open(host.ids);
   const raise = await openEditor(bot);
   await bot.screen.capture();
   await raise();

@@ -29,7 +29,7 @@ test('the OpenAPI document is valid, has each method, and describes what the dae
     ['exec.run', { command: 'true', surplus: 1 }, 400],
   ]) {
     const { requestBody, responses } = document.paths[`/v1/${name}`].post;
-    const params = { userId: 'user', botId: 'bot', ...given };
+    const params = { ...host.ids, ...given };
     const response = await host.post(name, params);
     expect([name, response.status]).toEqual([name, status]);
     expect(problemsWith(requestBody.content['application/json'], params).length > 0, name).toBe(status === 400);

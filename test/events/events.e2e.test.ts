@@ -11,7 +11,9 @@ async function until(stream, isLast) {
 const brief = ({ type, state, how, outcome }) => [type, state ?? how ?? outcome].filter(Boolean).join(' ');
 const isHibernated = ({ state }) => state === 'hibernated';
 
-test("events tell a Computer's story, resume from a cursor, and stay with their User and Bot", async ({ host }) => {
+test("events tell a Computer's story, resume from a cursor, and stay with their User and Bot", {
+  tags: ['own-daemon'],
+}, async ({ host }) => {
   const live = host.client.events.watch({ userId: 'user' });
   await live.next();
   await host.client.control.acquire({ userId: 'stranger', scope: 'desktop-gui', ownerId: 'x', holder: 'agent' });

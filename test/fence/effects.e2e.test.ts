@@ -5,7 +5,6 @@ import { openTerminal, sh, text, type } from '../support/computer.js';
 import { failure, test } from '../support/fixtures.js';
 import { daemonProxy } from '../support/proxies.js';
 
-const ids = { userId: 'user', botId: 'bot' };
 const GATED = 'echo ran >>count; until [ -e go ]; do sleep 0.02; done; echo done';
 const untilStarted = (bot) => sh(bot, 'until [ -s count ]; do sleep 0.02; done');
 
@@ -38,7 +37,9 @@ test('an effect whose outcome was lost never runs again', async ({ host, bot }) 
 
 test('after a dropped connection the SDK rejoins the call, which runs once', async ({ host, bot }) => {
   const proxy = await daemonProxy(host.url);
-  const call = host.connect({ url: proxy.url }).exec.run({ ...ids, command: GATED, stream: true }, { onItem() {} });
+  const call = host
+    .connect({ url: proxy.url })
+    .exec.run({ ...host.ids, command: GATED, stream: true }, { onItem() {} });
   await untilStarted(bot);
   proxy.cut();
   await sh(bot, 'touch go');
@@ -48,7 +49,7 @@ test('after a dropped connection the SDK rejoins the call, which runs once', asy
 
 test('an effect that nobody rejoins is aborted', async ({ host, bot }) => {
   const controller = new AbortController();
-  const params = { ...ids, command: 'echo ran >count; exec sleep 300', effectId: 'e' };
+  const params = { ...host.ids, command: 'echo ran >count; exec sleep 300', effectId: 'e' };
   const posted = failure(host.post('exec.run', params, { signal: controller.signal }));
   await untilStarted(bot);
   controller.abort();
@@ -57,10 +58,9 @@ test('an effect that nobody rejoins is aborted', async ({ host, bot }) => {
   expect(await failure(host.client.exec.run(params))).toMatchObject({ code: 'aborted', progress: { started: true } });
 });
 
-test('a retry is pinned to the revision of its first try, whether or not the daemon saw that', async ({
-  host,
-  bot,
-}) => {
+test('a retry is pinned to the revision of its first try, whether or not the daemon saw that', {
+  tags: ['own-daemon'],
+}, async ({ host, bot }) => {
   const sentAt = Date.now();
   const { id: leaseId } = await bot.control.acquire({ ownerId: 'ada', holder: 'human' });
   const params = { command: 'touch ran', effectId: 'seen' };

@@ -28,7 +28,7 @@ test('a rebind fails a running exec and a running capture', async ({ host, bot }
 
 test('no frame of the old backend is sent after a rebind', async ({ host, bot }) => {
   await startInside(bot, 'x', ['animate', 0, 0, 400, 300, 1]);
-  const response = await host.post('screen.watch', { userId: 'user', botId: 'bot', maxFps: 60 });
+  const response = await host.post('screen.watch', { ...host.ids, maxFps: 60 });
   const lines = response.text();
   const viewer = new Canvas().follow(bot.screen.watch({ maxFps: 60 }));
   await expect.poll(() => viewer.frames.length).toBeGreaterThan(5);
@@ -67,7 +67,9 @@ test('a call pinned to an earlier backend or display is refused before it runs',
   expect(await sh(bot, 'ls', { expect: (await bot.screen.capture()).revision })).toBe('');
 });
 
-test('the generations go on rising after a restart, and with only the store and the key', async ({ host, bot }) => {
+test('the generations go on rising after a restart, and with only the store and the key', {
+  tags: ['own-daemon'],
+}, async ({ host, bot }) => {
   await sh(bot, 'echo carried >file');
   await bot.computer.rebind();
   expect(await host.stop()).toBe(0);
@@ -89,7 +91,10 @@ test('the generations go on rising after a restart, and with only the store and 
 });
 
 test('after an assignment an old handle is stale on every operation', async ({ host, bot }) => {
-  expect(await host.client.computer.assign({ userId: 'user' })).toEqual({ ...bot.opened.assignment, generation: 2 });
+  expect(await host.client.computer.assign({ userId: host.userId })).toEqual({
+    ...bot.opened.assignment,
+    generation: 2,
+  });
   // Those that need a fork are tried with the forks.
   const needsFork = ({ params }) => !params.shape.forkId.safeParse(undefined).success;
   for (const [name] of Object.entries(methods).filter(

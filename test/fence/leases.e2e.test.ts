@@ -85,19 +85,19 @@ test('scopes, holder kinds, repeated acquisition and forced release', async ({ h
   expect((await bot.control.renew({ leaseId: agent.id, ttlMs: 600_000 })).expiresAt > agent.expiresAt).toBe(true);
   expect(await epochOf(bot, { leaseId: agent.id })).toBe(epoch);
 
-  const human = await host.client.control.acquire({ userId: 'user', ...ADA, scope: 'desktop-gui' });
+  const human = await host.client.control.acquire({ userId: host.userId, ...ADA, scope: 'desktop-gui' });
   expect(await failure(bot.control.renew({ leaseId: agent.id }))).toMatchObject({ code: 'not-found' });
   for (const refused of [
     () => bot.screen.capture({ leaseId: agent.id }),
     () => other.screen.capture(),
-    () => host.client.screen.capture({ userId: 'user', botId: 'newcomer' }),
+    () => host.client.screen.capture({ userId: host.userId, botId: 'newcomer' }),
     () => bot.control.acquire(AGENT),
     () => other.control.acquire({ ownerId: 'bob', holder: 'human' }),
   ]) {
     expect(await failure(refused())).toMatchObject(HELD);
   }
   await other.screen.capture({ leaseId: human.id });
-  expect(await host.client.control.release({ userId: 'user', force: true })).toEqual({ released: 1 });
+  expect(await host.client.control.release({ userId: host.userId, force: true })).toEqual({ released: 1 });
   expect(await epochOf(bot)).toBeGreaterThan(epoch);
 });
 
@@ -184,12 +184,12 @@ test('only the Bot at whose desktop the person was is told that it was helped', 
   };
   const [first, second] = [ask(bot), ask(other)];
   await expect.poll(askers).toHaveLength(2);
-  await visit(host.client, { userId: 'user' });
+  await visit(host.client, { userId: host.userId });
   expect(await askers()).toHaveLength(2);
   await visit(bot);
   expect([await first, await askers()]).toEqual([{ outcome: 'handed-back' }, ['other']]);
   // Someone who names no desktop has come for the only Bot that asks.
-  await visit(host.client, { userId: 'user' });
+  await visit(host.client, { userId: host.userId });
   expect(await second).toEqual({ outcome: 'handed-back' });
 
   await bot.control.acquire({ ...ADA, scope: 'desktop-gui' });

@@ -73,7 +73,10 @@ test('disk, memory, sync, conflicts and a lost Computer each fail on their fault
   await expect.poll(() => failing(bot)).toEqual(['computer', 'conflicts']);
 });
 
-test("a tenant's display and browser, and the logins, each fail on their fault", async ({ host, bot }) => {
+test("a tenant's display and browser, and the logins, each fail on their fault", { tags: ['own-daemon'] }, async ({
+  host,
+  bot,
+}) => {
   await host.open('other');
   await serveSite(bot);
   const during = async (pid) => {
@@ -120,10 +123,9 @@ test("an answer of the guest's that does not fit the schema fails the call", asy
   });
 });
 
-test('the command checks the host and then each Computer, and each check of the host can fail', async ({
-  host,
-  bot,
-}) => {
+test('the command checks the host and then each Computer, and each check of the host can fail', {
+  tags: ['own-daemon'],
+}, async ({ host, bot }) => {
   expect(await host.cli(['doctor'])).toMatchObject({
     code: checkInotify().status === 'pass' ? 0 : 1,
     stdout: expect.stringMatching(/^Host: .*pass +engine .*\n\nuser, generation 1: All .*pass +display:bot/s),

@@ -5,9 +5,9 @@ import { act, sh, stored, type } from '../support/computer.js';
 import { failure, test } from '../support/fixtures.js';
 import { spawnCli } from '../support/host.js';
 
-test('/metrics counts calls, Computers, rebinds, invalidations, sync and streams, and names no User', async ({
-  host,
-}) => {
+test('/metrics counts calls, Computers, rebinds, invalidations, sync and streams, and names no User', {
+  tags: ['own-daemon'],
+}, async ({ host }) => {
   const bot = await host.open('secret-bot', 'secret-user');
   await host.client.computer.assign({ userId: 'other' });
   await sh(bot, 'echo x >file');
@@ -47,10 +47,9 @@ test('/metrics counts calls, Computers, rebinds, invalidations, sync and streams
   ]);
 });
 
-test('the audit log has who took over, rebound and destroyed what, and nothing that was typed', async ({
-  host,
-  bot,
-}) => {
+test('the audit log has who took over, rebound and destroyed what, and nothing that was typed', {
+  tags: ['own-daemon'],
+}, async ({ host, bot }) => {
   const operator = await host.client.token.create({ userId: 'user', label: 'Support desk' });
   const own = await host.client.token.create({ userId: 'user', botId: 'bot' });
   const human = await host.connect({ token: operator.token }).open({ userId: 'user', botId: 'bot' });
@@ -94,7 +93,7 @@ test('status, token, events and hibernate', async ({ host, bot }) => {
       'token',
       'create',
       '--user',
-      'user',
+      host.userId,
       '--scopes',
       'events, lifecycle',
       '--ttl',
@@ -114,8 +113,10 @@ test('status, token, events and hibernate', async ({ host, bot }) => {
   const events = spawnCli(['events', bot.userId, '--after', '0'], { env });
   const lines = [];
   createInterface(events.stdout).on('line', (line) => lines.push(line));
-  expect((await host.cli(['hibernate', 'user'], { env })).stdout).toContain('is hibernated');
-  await expect.poll(() => lines.at(-1)).toMatch(/^\d+ .* computer.state +userId=user state=hibernated$/);
+  expect((await host.cli(['hibernate', host.userId], { env })).stdout).toContain('is hibernated');
+  await expect
+    .poll(() => lines.at(-1))
+    .toMatch(new RegExp(`^\\d+ .* computer.state +userId=${host.userId} state=hibernated$`));
   events.kill('SIGINT');
   expect((await once(events, 'close'))[0]).toBe(0);
 
@@ -124,5 +125,5 @@ test('status, token, events and hibernate', async ({ host, bot }) => {
     stdout: expect.stringMatching(/^Computers +1 hibernated/m),
   });
   await host.cli(['token', 'revoke', listed.id]);
-  expect((await host.cli(['hibernate', 'user'], { env })).stderr).toContain('revoked');
+  expect((await host.cli(['hibernate', host.userId], { env })).stderr).toContain('revoked');
 });

@@ -33,8 +33,8 @@ test.for([
     (bot) => computerTool(bot, { type: entry.type }),
     { ...entry, name: 'computer', display_width_px: 1280, display_height_px: 720 },
   ]),
-])("the SDK's tool runner submits a form with %s, across a takeover", async ([, call, make, entry], { startHost }) => {
-  const bot = await (await startHost(LARGE_SCREEN)).open();
+])("the SDK's tool runner submits a form with %s, across a takeover", async ([, call, make, entry], { sharedHost }) => {
+  const bot = await (await sharedHost(LARGE_SCREEN)).open();
   const form = await openForm(bot);
   const requests = await converse([make(bot), bashTool(bot)], async function* () {
     let image = imageIn(yield [call('screenshot')]);
@@ -57,8 +57,8 @@ test.for([
   await form.expectSubmitted();
 });
 
-test('each of the 17 members does what it says, in the pixels of the screenshot', async ({ startHost }) => {
-  const host = await startHost(LARGE_SCREEN);
+test('each of the 17 members does what it says, in the pixels of the screenshot', async ({ sharedHost }) => {
+  const host = await sharedHost(LARGE_SCREEN);
   const bot = await host.open();
   const events = await recordEvents(bot);
   const toolset = new ComputerToolset(bot, { confirm });
@@ -122,8 +122,8 @@ test('each of the 17 members does what it says, in the pixels of the screenshot'
   expect((await run('key', { text: 'a' })).is_error).toBeFalsy();
 });
 
-test('a zoom shows the part that was asked for', async ({ startHost }) => {
-  const bot = await (await startHost(LARGE_SCREEN)).open();
+test('a zoom shows the part that was asked for', async ({ sharedHost }) => {
+  const bot = await (await sharedHost(LARGE_SCREEN)).open();
   await openForm(bot);
   const tool = computerTool(bot, { maxSize: { width: 960, height: 960 } });
   const [{ source }] = await tool.run({ action: 'screenshot' });

@@ -9,7 +9,7 @@ import { MAIN } from '../support/host.js';
 import { openWith } from '../support/repositories.js';
 import { find, LARGE_SCREEN, NAME, openForm, sizeOf } from './form.js';
 
-const overHttp = (host, { token = host.token, query = '?userId=user&botId=bot', sessionId } = {}) =>
+const overHttp = (host, { token = host.token, query = `?userId=${host.userId}&botId=bot`, sessionId } = {}) =>
   new StreamableHTTPClientTransport(new URL(`${host.url}/v1/mcp${query}`), {
     requestInit: { headers: { authorization: `Bearer ${token}` } },
     sessionId,
@@ -18,7 +18,7 @@ const overHttp = (host, { token = host.token, query = '?userId=user&botId=bot', 
 const overStdio = (host) =>
   new StdioClientTransport({
     command: process.execPath,
-    args: [MAIN, 'mcp', 'user', '--bot', 'bot', '--state-dir', host.stateDir],
+    args: [MAIN, 'mcp', host.userId, '--bot', 'bot', '--state-dir', host.stateDir],
   });
 
 /** Once it has listed the tools, the client checks each answer against its output schema. */
@@ -40,8 +40,8 @@ describe.for([
   ['stdio', overStdio],
   ['HTTP', overHttp],
 ])('over %s', ([, transport]) => {
-  test('the official client submits a form, and a human takes over in the middle', async ({ startHost }) => {
-    const host = await startHost(LARGE_SCREEN);
+  test('the official client submits a form, and a human takes over in the middle', async ({ sharedHost }) => {
+    const host = await sharedHost(LARGE_SCREEN);
     const bot = await host.open();
     const form = await openForm(bot);
     const { use, refusal } = await connect(transport(host));
@@ -99,7 +99,7 @@ test('the tools are few and annotated, and each works', async ({ host }) => {
   const bot = await openWith(host);
   await serveSite(bot);
   const { tools, use, refusal, call } = await connect(
-    overHttp(host, { query: '?userId=user&botId=bot&maxSize=640x640' }),
+    overHttp(host, { query: `?userId=${host.userId}&botId=bot&maxSize=640x640` }),
   );
   const hinted = (hint) => tools.filter(({ annotations }) => annotations[hint]).map(({ name }) => name);
   expect(tools).toHaveLength(10);
@@ -165,12 +165,12 @@ test('a model that has only read a page is pinned to that', async ({ host, bot }
 });
 
 test("a session is its token's alone, and a new one has not looked again", async ({ host, bot }) => {
-  const { id, token } = await host.client.token.create({ userId: 'user', botId: 'bot', scopes: ['screen', 'input'] });
+  const { id, token } = await host.client.token.create({ ...host.ids, scopes: ['screen', 'input'] });
   const refused = async (options) => (await failure(connect(overHttp(host, options)))).message;
   expect(await refused({ token: 'none' })).toContain('unauthorized');
   expect(await refused({ token, query: '?userId=other' })).toContain('forbidden');
   expect(await refused({ token, query: '?botId=other' })).toContain('forbidden');
-  expect(await refused({ query: '?userId=user' })).toContain('botId: is required');
+  expect(await refused({ query: `?userId=${host.userId}` })).toContain('botId: is required');
   expect(await refused({ token, query: '?maxSize=big' })).toContain('maxSize: write a width and a height');
   expect(await refused({ token: new URL((await bot.viewer.open({ control: true })).url).hash.slice(1) })).toContain(
     'viewer link',
@@ -202,8 +202,8 @@ test('`computerd mcp` outlives a daemon restart, says why it cannot start, and e
   await use('screenshot');
   await host.crashAndRestart();
   expect((await use('input', { actions: [click(1, 1)] })).actionsRun).toBe(1);
-  expect(await host.cli(['mcp', 'user'])).toEqual({ code: 0, stdout: '', stderr: '' });
-  expect(await host.cli(['mcp', 'user', '--max-size', '5x5'])).toMatchObject({
+  expect(await host.cli(['mcp', host.userId])).toEqual({ code: 0, stdout: '', stderr: '' });
+  expect(await host.cli(['mcp', host.userId, '--max-size', '5x5'])).toMatchObject({
     code: 1,
     stdout: '',
     stderr: expect.stringContaining('maxSize.width'),

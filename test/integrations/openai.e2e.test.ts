@@ -11,8 +11,10 @@ const imageOf = ({ output }) => output.image_url.replace('data:image/png;base64,
 const imageIn = ({ input }) => imageOf(input.at(-1));
 const clickOn = ([x, y]) => ({ type: 'click', button: 'left', x, y });
 
-test("the SDK's loop submits a form, across a takeover during an action and one between two", async ({ startHost }) => {
-  const host = await startHost(LARGE_SCREEN);
+test("the SDK's loop submits a form, across a takeover during an action and one between two", async ({
+  sharedHost,
+}) => {
+  const host = await sharedHost(LARGE_SCREEN);
   const bot = await host.open();
   const form = await openForm(bot);
   const refusals = [];
@@ -46,8 +48,8 @@ test("the SDK's loop submits a form, across a takeover during an action and one 
   await form.expectSubmitted();
 });
 
-test('each of the nine actions does what it says, in the pixels of the screenshot', async ({ startHost }) => {
-  const bot = await (await startHost(LARGE_SCREEN)).open();
+test('each of the nine actions does what it says, in the pixels of the screenshot', async ({ sharedHost }) => {
+  const bot = await (await sharedHost(LARGE_SCREEN)).open();
   const events = await recordEvents(bot);
   const driver = computerDriver(bot, { waitMs: 0 });
   const toolset = new ComputerToolset(driver);

@@ -1,3 +1,4 @@
+// @module-tag own-daemon
 import { readFileSync } from 'node:fs';
 import { describe, expect, onTestFinished, vi } from 'vitest';
 import { guestBundle } from '../../dist/daemon/assets.js';

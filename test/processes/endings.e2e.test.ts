@@ -77,7 +77,7 @@ test("a pipe's reader that closes early fails a strict command, and the answer s
   expect(await bot.exec.run({ command: 'false' })).not.toHaveProperty('hint');
   await bot.process.launch({ processId: 'p', command });
   await expect.poll(() => bot.process.inspect({ processId: 'p' })).toMatchObject({ exitCode: 141, hint });
-  expect(await host.cli(['exec', 'user', '--bot', 'bot', command])).toMatchObject({ code: 141, stderr: hint });
+  expect(await host.cli(['exec', host.userId, '--bot', 'bot', command])).toMatchObject({ code: 141, stderr: hint });
 });
 
 test('a command that stops every process gets its answer, and the Computer goes on', async ({ bot }) => {

@@ -82,7 +82,7 @@ test('a large file streams both ways, and a failed upload leaves the old one', a
     code: 'limit-exceeded',
     hint: expect.stringContaining('stream'),
   });
-  expect((await host.post('file.write', { userId: 'user', botId: 'bot', path, upload: true })).status).toBe(400);
+  expect((await host.post('file.write', { ...host.ids, path, upload: true })).status).toBe(400);
 });
 
 test('port.open is a byte stream both ways, which a rebind ends', async ({ bot }) => {
@@ -107,7 +107,7 @@ test('computerd forward reaches a web server inside the Computer', async ({ host
   await serve(bot, "require('http').createServer((request, response) => request.pipe(response))");
   const forward = spawnCli([
     'forward',
-    'user',
+    host.userId,
     '8000',
     '--bot',
     'bot',

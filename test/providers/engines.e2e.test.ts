@@ -160,7 +160,7 @@ test.for([
 });
 
 test('an image without the packages says what it lacks, and leaves no container', async ({ host }) => {
-  await host.client.computer.assign({ userId: 'user', configuration: { image: await baseImage() } });
+  await host.client.computer.assign({ userId: host.userId, configuration: { image: await baseImage() } });
   expect(await failure(host.open())).toMatchObject({
     code: 'provider-failure',
     message: expect.stringContaining('tini'),

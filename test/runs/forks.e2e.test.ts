@@ -85,9 +85,7 @@ test("a fork's token reaches only that fork, and a stale handle reaches none", a
   const bot = await openWith(host);
   const { one, two } = await startForks(host, ['one', 'two']);
   const client = host.connect({ token: one.token });
-  expect(await sh(await client.open({ userId: 'user', botId: 'bot' }), 'git branch --show-current')).toContain(
-    'one-a1',
-  );
+  expect(await sh(await client.open(host.ids), 'git branch --show-current')).toContain('one-a1');
   for (const call of [
     () => one.exec.run({ forkId: two.forkId, command: 'true' }),
     () => one.fork.check({ declared: { costUsd: 0 } }),
@@ -99,7 +97,7 @@ test("a fork's token reaches only that fork, and a stale handle reaches none", a
     code: 'not-found',
   });
 
-  await host.client.computer.assign({ userId: 'user' });
+  await host.client.computer.assign({ userId: host.userId });
   for (const [name] of Object.entries(methods).filter(
     ([, { needs, primaryOnly }]) => needs !== 'daemon' && !primaryOnly,
   ))

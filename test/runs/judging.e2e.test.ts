@@ -31,12 +31,12 @@ test('a right, a wrong and a cheating fork are told apart, and a changed receipt
     Array(3).fill('review-missing'),
   );
 
-  const reviewer = await host.client.token.create({ userId: 'user', scopes: ['review'] });
+  const reviewer = await host.client.token.create({ userId: host.userId, scopes: ['review'] });
   const { fork: reviewing } = host.connect({ token: reviewer.token });
   for (const { forkId } of Object.values(forks)) {
-    const { diff, treeSha } = await reviewing.diff({ userId: 'user', forkId });
+    const { diff, treeSha } = await reviewing.diff({ userId: host.userId, forkId });
     await reviewing.review({
-      userId: 'user',
+      userId: host.userId,
       forkId,
       treeSha,
       verdict: diff.includes('a + b') ? 'approved' : 'rejected',
@@ -149,8 +149,8 @@ test("an author's review is not independent, and no review outlasts a change", a
   const bot = await openWith(host);
   const { only } = await startForks(host, ['only']);
   const reviewAs = async (wish) => {
-    const { fork } = host.connect({ token: (await host.client.token.create({ userId: 'user', ...wish })).token });
-    return (await fork.review({ userId: 'user', ...pick(only), verdict: 'approved' })).receipt.review;
+    const { fork } = host.connect({ token: (await host.client.token.create({ userId: host.userId, ...wish })).token });
+    return (await fork.review({ userId: host.userId, ...pick(only), verdict: 'approved' })).receipt.review;
   };
   await sh(only, FIX);
   expect(await failure(reviewAs())).toMatchObject({ code: 'conflict' });

@@ -6,8 +6,7 @@ import { docker, minimalImage } from '../support/engine.js';
 import { failure, test } from '../support/fixtures.js';
 import { APP, CREDENTIALS, git, LIBRARY, openWith, PRIVATE_APP, privateOriginImage } from '../support/repositories.js';
 
-const ids = { userId: 'user', botId: 'bot' };
-const assign = (host, configuration, userId = 'user') => host.client.computer.assign({ userId, configuration });
+const assign = (host, configuration, userId = host.userId) => host.client.computer.assign({ userId, configuration });
 
 /** Everything that the daemon has written: its state, its store and its log. */
 function writtenBy(host) {
@@ -63,7 +62,7 @@ test('with several repositories commands start above them, and a ref may be a SH
 
 test('credentials and the author last for one call, and are written nowhere', async ({ host }) => {
   await assign(host, { image: await privateOriginImage(), repositories: [{ url: PRIVATE_APP }] });
-  const open = (credentials) => host.client.open({ ...ids, git: credentials && { credentials } });
+  const open = (credentials) => host.client.open({ ...host.ids, git: credentials && { credentials } });
   const [right] = CREDENTIALS;
   for (const credentials of [
     undefined,
@@ -102,7 +101,7 @@ test('a setup that fails says why, and is tried again', async ({ host }) => {
     reason: 'setup_failed',
     message: expect.stringMatching(/ended with 7: no such tool/),
   });
-  expect((await host.client.computer.get(ids)).recipe.matches).toBe(false);
+  expect((await host.client.computer.get(host.ids)).recipe.matches).toBe(false);
   expect((await (await host.open()).computer.get()).recipe.matches).toBe(true);
 });
 
@@ -113,7 +112,7 @@ test('packages are built into one image, whatever their order', { timeout: 300_0
   const bots = await Promise.all([host.open(), host.open('bot', 'other')]);
   for (const bot of bots) expect(await sh(bot, 'hello; id -u')).toBe('Hello, world!\n1000');
   const built = await Promise.all(
-    ['user', 'other'].map(async (userId) => (await (await host.container(userId)).inspect()).Config.Image),
+    [host.userId, 'other'].map(async (userId) => (await (await host.container(userId)).inspect()).Config.Image),
   );
   expect(built[0]).toBe(built[1]);
 

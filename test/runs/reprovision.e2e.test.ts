@@ -31,8 +31,8 @@ async function begin(host, bot, key) {
   return { old, spare, outcome, configuration };
 }
 
-test('a reprovision carries the files to new volumes, once for each key', async ({ startHost }) => {
-  const host = await startHost(UNWATCHED);
+test('a reprovision carries the files to new volumes, once for each key', async ({ sharedHost }) => {
+  const host = await sharedHost(UNWATCHED);
   const bot = await openWith(host);
   const { run } = await bot.run.start({ mode: 'write' });
   await sh(bot, `echo edited >sum.js; echo home >~/file; echo unsynced >~/${bot.tenant.directory}/file`);
@@ -145,13 +145,13 @@ test('neither a forced stop nor a daemon that is stopping waits for a reprovisio
 });
 
 test("a User's token may reprovision, but not with another recipe", async ({ host, bot }) => {
-  const { computer } = host.connect({ token: (await host.client.token.create({ userId: 'user' })).token });
-  expect(await failure(computer.reprovision({ userId: 'user', configuration: {} }))).toMatchObject({
+  const { computer } = host.connect({ token: (await host.client.token.create({ userId: host.userId })).token });
+  expect(await failure(computer.reprovision({ userId: host.userId, configuration: {} }))).toMatchObject({
     code: 'forbidden',
   });
   await sh(bot, 'echo kept >/workspace/file');
   await bot.computer.hibernate();
-  expect(await computer.reprovision({ userId: 'user' })).toMatchObject({ status: 'succeeded' });
+  expect(await computer.reprovision({ userId: host.userId })).toMatchObject({ status: 'succeeded' });
   expect(await sh(bot, 'cat /workspace/file')).toBe('kept');
 });
 

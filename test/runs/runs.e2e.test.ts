@@ -108,15 +108,15 @@ test('the first finish wins, and the files stay until they are pruned', async ({
 
 test('receipts and lists are read without waking anything, also after a crash', async ({ host }) => {
   await openWith(host);
-  const { id: tokenId, token } = await host.client.token.create({ userId: 'user', botId: 'bot' });
-  const bot = await host.connect({ token }).open({ userId: 'user', botId: 'bot' });
+  const { id: tokenId, token } = await host.client.token.create(host.ids);
+  const bot = await host.connect({ token }).open(host.ids);
   const { runId, workspaceDir } = await write(bot, { label: 'Fix the sum' });
   const headSha = await sh(bot, 'git rev-parse HEAD', { runId });
   await sh(bot, 'echo printed-by-the-run', { runId });
-  await host.client.computer.rebind({ userId: 'user' });
+  await host.client.computer.rebind({ userId: host.userId });
   await bot.run.finish({ runId, outcome: 'cancelled', reason: 'Enough' });
   for (let count = 0; count < 21; count++) await bot.run.start({ mode: 'read' });
-  await host.client.computer.hibernate({ userId: 'user' });
+  await host.client.computer.hibernate({ userId: host.userId });
   await host.crashAndRestart();
 
   const receipt = await bot.run.receipt({ runId });
@@ -138,7 +138,7 @@ test('receipts and lists are read without waking anything, also after a crash', 
   expect((await bot.computer.get({ limit: 3 })).runs).toHaveLength(3);
   expect(await host.containers()).toEqual([]);
 
-  await host.client.computer.destroy({ userId: 'user' });
+  await host.client.computer.destroy({ userId: host.userId });
   expect(await bot.run.list({ status: 'active' })).toEqual({ runs: [] });
   expect(await bot.run.receipt({ runId })).toEqual(receipt);
 });

@@ -29,7 +29,7 @@ test('the first capture shows the painted desktop, never a black frame, even wit
 }) => {
   const slow = '#!/bin/sh\nsleep 1\nexec /usr/bin/openbox "$@"';
   await sh(bot, `cd /run/computerd/bin; echo '${slow}' >openbox; chmod +x openbox`);
-  const capture = await host.client.screen.capture({ userId: 'user', botId: 'late' });
+  const capture = await host.client.screen.capture({ userId: host.userId, botId: 'late' });
   expect(await sh(bot, 'pgrep -cf ^/usr/bin/openbox')).toBe('1');
   expect(capture).toMatchObject({ width: 1280, height: 800, mediaType: 'image/png', display: ':2' });
   expect(digest((await decode(capture.bytes)).pixels)).toBe(

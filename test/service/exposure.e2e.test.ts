@@ -33,14 +33,18 @@ async function proxyFor(host, { strips }) {
   return `http://127.0.0.1:${server.address().port}/computers`;
 }
 
-test.for([true, false])('it is served under a path by a proxy that strips it: %s', async (strips, { host }) => {
-  const url = await proxyFor(host, { strips });
-  await host.stop();
-  await host.start({ publicUrl: `${url}/` });
-  expect((await fetch(`${url}/readyz`)).status).toBe(200);
-  expect((await host.cli(['exec', 'user', '--url', url, 'echo works'])).stdout).toBe('works\n');
-  expect((await host.health()).status).toBe(200);
-});
+test.for([true, false])(
+  'it is served under a path by a proxy that strips it: %s',
+  { tags: ['own-daemon'] },
+  async (strips, { host }) => {
+    const url = await proxyFor(host, { strips });
+    await host.stop();
+    await host.start({ publicUrl: `${url}/` });
+    expect((await fetch(`${url}/readyz`)).status).toBe(200);
+    expect((await host.cli(['exec', 'user', '--url', url, 'echo works'])).stdout).toBe('works\n');
+    expect((await host.health()).status).toBe(200);
+  },
+);
 
 test('it speaks TLS, and takes a new certificate on SIGHUP', async () => {
   const cwd = scratchDirectory();

@@ -44,7 +44,9 @@ test('a drain waits for work, hibernates all, and refuses more until it is resum
   await host.client.store.collect({ userId: 'user' });
 });
 
-test('drain, backup and restore move a host with its tokens, its key and all of its files', async ({ host }) => {
+test('drain, backup and restore move a host with its tokens, its key and all of its files', {
+  tags: ['own-daemon'],
+}, async ({ host }) => {
   const bot = await openWith(host, { environment: { SEALED: 'opened' } });
   await sh(bot, `echo edited >version; echo durable >~/${bot.tenant.directory}/file`);
   const { token } = await host.client.token.create({ userId: 'user', botId: 'bot' });
@@ -65,7 +67,9 @@ test('drain, backup and restore move a host with its tokens, its key and all of 
   expect(moved.opened.backendGeneration).toBeGreaterThan(bot.opened.backendGeneration);
 });
 
-test('without checkpoints the new host has the durable files, and applies the recipe anew', async ({ host }) => {
+test('without checkpoints the new host has the durable files, and applies the recipe anew', {
+  tags: ['own-daemon'],
+}, async ({ host }) => {
   const bot = await openWith(host);
   await sh(bot, `echo edited >version; echo durable >~/${bot.tenant.directory}/file`);
   await host.stop();
@@ -100,7 +104,10 @@ test('on a shared bucket the original cannot take back what its restored copy se
   expect(await filesOf(host.client).text('file')).toBe('new');
 });
 
-test("a drain's checkpoint wins over other volumes of the same name", async ({ host, bot }) => {
+test("a drain's checkpoint wins over other volumes of the same name", { tags: ['own-daemon'] }, async ({
+  host,
+  bot,
+}) => {
   await sh(bot, 'echo carried >/workspace/file');
   const backup = join(scratchDirectory(), 'host.tar.gz');
   for (const args of [

@@ -4,7 +4,7 @@ import { desktopToolsImage } from './engine.js';
 import { test as base } from './fixtures.js';
 
 export const test = base.extend({
-  host: async ({ startHost }, use) => use(await startHost({ computer: { image: await desktopToolsImage() } })),
+  host: async ({ sharedHost }, use) => use(await sharedHost({ computer: { image: await desktopToolsImage() } })),
 });
 
 /** Takes the Bot's desktop over. All that the result does is done under that lease. */

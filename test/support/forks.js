@@ -11,7 +11,7 @@ export const DECLARED = { inputDigest: digest('task'), contextDigest: digest('co
 export async function startForks(host, names, wish) {
   const variants = names.map((name) => ({ name, declared: { agentId: `agent-${name}` } }));
   const started = await host.client.fork.start({
-    userId: 'user',
+    userId: host.userId,
     experiment: 'sum',
     variants,
     suite: SUITE,
@@ -20,7 +20,7 @@ export async function startForks(host, names, wish) {
   });
   const handles = {};
   for (const { forkId, variant } of started.forks) {
-    const ids = { userId: 'user', botId: 'bot', forkId };
+    const ids = { ...host.ids, forkId };
     const { token } = await host.client.token.create(ids);
     handles[variant] = { ...(await host.connect({ token }).open(ids)), forkId, token };
   }

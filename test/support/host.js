@@ -37,6 +37,8 @@ export class Host {
   directory = mkdtempSync(join(tmpdir(), 'computerd-test-'));
   stateDir = join(this.directory, 'state');
   log = '';
+  /** The User that helpers act for, unless they are given another. */
+  userId = 'user';
   /** Another build's script and another Node, to be run in place of these. */
   main;
   node;
@@ -76,13 +78,30 @@ export class Host {
     return this;
   }
 
+  get ids() {
+    return { userId: this.userId, botId: 'bot' };
+  }
+
+  get isRunning() {
+    return this.process.exitCode === null && this.process.signalCode === null;
+  }
+
+  /** Closes every client, and goes on with a new one for this User. */
+  useAs(userId) {
+    for (const client of this.#clients.splice(0)) client.close();
+    this.userId = userId;
+    this.client = this.connect();
+    return this;
+  }
+
+  /** The client's `userId` is not the SDK's. It tells helpers such as `filesOf` whom to act for. */
   connect(options) {
-    const client = createClient({ url: this.url, token: this.token, ...options });
+    const client = { ...createClient({ url: this.url, token: this.token, ...options }), userId: this.userId };
     this.#clients.push(client);
     return client;
   }
 
-  open(botId = 'bot', userId = 'user') {
+  open(botId = 'bot', userId = this.userId) {
     return this.client.open({ userId, botId });
   }
 
@@ -135,30 +154,43 @@ export class Host {
     };
   }
 
-  async container(userId = 'user') {
+  async container(userId = this.userId) {
     return docker.getContainer((await this.client.computer.get({ userId })).containerId);
   }
 
   /** The output of a command that the provider runs in the Computer, so that it needs no guest. */
-  async besideGuest(command, userId = 'user') {
+  async besideGuest(command, userId = this.userId) {
     const { containerId } = await this.client.computer.get({ userId });
     if (cluster) return kubectl(['exec', '--namespace=computers', containerId.split('/')[0], '--', ...command]);
     const exec = await docker.getContainer(containerId).exec({ Cmd: command, AttachStdout: true, Tty: true });
     return text(await exec.start({ Tty: true }));
   }
 
+  /** Purges each User who has a Computer, and these. */
+  async #purge(...userIds) {
+    await this.client.daemon.resume();
+    const listed = (await allComputers(this.client.computer.list)).map(({ userId }) => userId);
+    const purge = (userId) =>
+      this.client.computer.destroy({ userId, purge: true, force: true }).catch((error) => {
+        // A displaced daemon removes its volumes, and is then refused the purge.
+        if (error.reason === 'displaced') return;
+        if (error.code !== 'not-found' || listed.includes(userId)) throw error;
+      });
+    await Promise.all([...new Set([...listed, ...userIds])].map(purge));
+  }
+
+  /** Removes a test's Users, tokens and clients. Resolves to what is left on the engine. */
+  async reset() {
+    await this.#purge(this.userId);
+    for (const { id } of (await this.client.token.list()).tokens) await this.client.token.revoke({ id });
+    return this.useAs('user').leftovers();
+  }
+
   /** Destroys every Computer and stops the daemon. Resolves to its exit code, and what it left on the engine. */
   async dispose() {
     try {
-      if (this.process.exitCode !== null || this.process.signalCode !== null) await this.start();
-      await this.client.daemon.resume();
-      const computers = (await allComputers(this.client.computer.list)).filter(({ forkId }) => !forkId);
-      // A displaced daemon removes its volumes, and is then refused the purge.
-      const destroy = ({ userId }) =>
-        this.client.computer.destroy({ userId, purge: true, force: true }).catch((error) => {
-          if (error.reason !== 'displaced') throw error;
-        });
-      await Promise.all(computers.map(destroy));
+      if (!this.isRunning) await this.start();
+      await this.#purge();
       return { exitCode: await this.stop(), ...(await this.leftovers()) };
     } finally {
       for (const client of this.#clients) client.close();

@@ -56,7 +56,7 @@ export const privateOriginImage = () =>
 /** Assigns a recipe, by default with `app` alone, and opens a Bot on it. */
 export async function openWith(host, recipe) {
   const configuration = { image: await originsImage(), repositories: [{ url: APP }], ...recipe };
-  await host.client.computer.assign({ userId: 'user', configuration });
+  await host.client.computer.assign({ userId: host.userId, configuration });
   return host.open();
 }
 

@@ -16,7 +16,7 @@ export const NO_COUNTS = { pulled: 0, pushed: 0, restored: 0, removed: 0, adopte
 /** The file surface for one root, on a client: it never opens the Computer. */
 export function filesOf(client, where = {}) {
   const call = (verb) => (params, options) =>
-    client.workspace[verb]({ userId: 'user', botId: 'bot', root, ...where, ...params }, options);
+    client.workspace[verb]({ userId: client.userId, botId: 'bot', root, ...where, ...params }, options);
   const files = Object.fromEntries(Object.keys(client.workspace).map((verb) => [verb, call(verb)]));
   return {
     ...files,

@@ -7,7 +7,9 @@ const USER = '<img src=x onerror=alert(1)>';
 
 const linkOf = async (host) => JSON.parse((await host.cli(['dashboard', '--json'])).stdout);
 
-test('it asks for a token that may see all, and a link signs in until that is revoked', async ({ host, person }) => {
+test('it asks for a token that may see all, and a link signs in until that is revoked', {
+  tags: ['own-daemon'],
+}, async ({ host, person }) => {
   const page = await person.open(host.url);
   const signIn = async (token) => {
     await page.getByLabel('token').fill(token);

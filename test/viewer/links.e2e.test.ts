@@ -33,7 +33,7 @@ test('a view-only link injects nothing, even with hand-made messages and a real 
     holder: 'agent',
   });
   const send = await byHand(host, link);
-  for (const terms of [{}, { leaseId }, { leaseId, userId: 'user', botId: 'bot' }]) {
+  for (const terms of [{}, { leaseId }, { leaseId, userId: host.userId, botId: 'bot' }]) {
     const params = { ...terms, actions: [type('injected\n')] };
     expect(await send('input.act', params)).toMatchObject(FORBIDDEN);
     expect((await host.post('input.act', params, { token: ticketOf(link) })).status).toBe(403);
@@ -105,8 +105,8 @@ test("revoking a link cuts its stream and ends its lease; a token's links end wi
   const client = clientFor(host, link);
   const stream = client.screen.watch({ leaseId: (await client.control.acquire()).id });
   await stream.next();
-  const { id, token } = await host.client.token.create({ userId: 'user', botId: 'bot' });
-  const own = await host.connect({ token }).open({ userId: 'user', botId: 'bot' });
+  const { id, token } = await host.client.token.create(host.ids);
+  const own = await host.connect({ token }).open(host.ids);
   for (const call of [
     () => own.viewer.open({ control: true }),
     () => own.viewer.renew({ id: link.id }),
@@ -125,10 +125,10 @@ test("revoking a link cuts its stream and ends its lease; a token's links end wi
   await host.client.token.revoke({ id });
   expect(await failure(issued.next())).toMatchObject({ code: 'unauthorized' });
 
-  const users = await host.client.token.create({ userId: 'user' });
+  const users = await host.client.token.create({ userId: host.userId });
   await clientFor(
     host,
-    await host.connect({ token: users.token }).viewer.open({ userId: 'user', botId: 'bot', control: true }),
+    await host.connect({ token: users.token }).viewer.open({ ...host.ids, control: true }),
   ).control.acquire();
   await host.client.token.revoke({ id: users.id });
   expect((await bot.computer.get()).leases).toEqual([]);
@@ -138,7 +138,7 @@ test('presence.connect gives a working link from any state, and reports its prog
   const connect = async (wish) => {
     const states = [];
     const link = await host.client.presence.connect(
-      { userId: 'user', botId: 'bot', progress: true, ...wish },
+      { ...host.ids, progress: true, ...wish },
       { onItem: ({ state }) => states.push(state) },
     );
     if (!link.message) await callByName(clientFor(host, link), 'screen.watch');
@@ -161,7 +161,9 @@ test('presence.connect gives a working link from any state, and reports its prog
   await update;
   await bot.control.acquire({ ownerId: 'ada', holder: 'human' });
   expect((await connect()).message).toContain('"ada" holds');
-  expect((await host.cli(['view', 'user', '--bot', 'bot', '--ttl', '5m'])).stdout).toMatch(/^http:.*\/view#cpv_\S+\n$/);
+  expect((await host.cli(['view', host.userId, '--bot', 'bot', '--ttl', '5m'])).stdout).toMatch(
+    /^http:.*\/view#cpv_\S+\n$/,
+  );
 });
 
 test('a viewer that drops while it holds Ctrl and a button leaves nothing down, and keeps its lease', async ({

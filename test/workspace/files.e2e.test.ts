@@ -74,8 +74,8 @@ test('what no Computer could hold is declined, and changes nothing', async ({ ho
   expect(await files.paths({ directories: true })).toEqual([]);
 });
 
-test('a running Computer has a write, or loses a deleted file, by the time of the answer', async ({ startHost }) => {
-  const host = await startHost(UNWATCHED);
+test('a running Computer has a write, or loses a deleted file, by the time of the answer', async ({ sharedHost }) => {
+  const host = await sharedHost(UNWATCHED);
   const [bot, files] = [await host.open(), filesOf(host.client)];
   await files.put('deep/er/tool', '#!/bin/sh\necho ran', { mode: 0o755 });
   await files.put('link', 'deep/er/tool', { type: 'symlink' });
@@ -105,7 +105,7 @@ test('a large file is streamed both ways, and an upload that is cancelled stores
 
 test('the writer comes from the token, and decides who may write a read-only root', async ({ host }) => {
   const as = async (wish) => {
-    const { id, token } = await host.client.token.create({ userId: 'user', ...wish });
+    const { id, token } = await host.client.token.create({ userId: host.userId, ...wish });
     return { id, client: host.connect({ token }) };
   };
   const [user, bot, memory] = [await as({}), await as({ botId: 'bot' }), await as({ scopes: ['memory'] })];
@@ -128,8 +128,8 @@ test('the writer comes from the token, and decides who may write a read-only roo
   expect(await failure(others.write({ path: 'a', text: '' }))).toMatchObject({ code: 'forbidden' });
 });
 
-test('a conflict keeps both versions until it is resolved either way', async ({ startHost }) => {
-  const host = await startHost(UNWATCHED);
+test('a conflict keeps both versions until it is resolved either way', async ({ sharedHost }) => {
+  const host = await sharedHost(UNWATCHED);
   const [bot, files] = [await host.open(), filesOf(host.client)];
   for (const path of ['a', 'b']) {
     await files.put(path, 'base');
@@ -157,7 +157,7 @@ test('a conflict keeps both versions until it is resolved either way', async ({ 
 });
 
 test('an event tells of each stored file, to the Bots that it concerns', async ({ host, bot }) => {
-  const events = host.client.events.watch({ userId: 'user', botId: 'bot' });
+  const events = host.client.events.watch(host.ids);
   await events.next();
   await filesOf(host.client, { botId: 'other' }).put('secret', 'x');
   await sh(bot, 'echo 1 >~/shared/report');
@@ -208,7 +208,7 @@ test('what a sync deletes makes room once, not for each file that it stores', as
 
 test('the files of a User who never had a Computer can be purged', async ({ host }) => {
   await filesOf(host.client).put('a', 'x');
-  await host.client.computer.destroy({ userId: 'user', purge: true });
+  await host.client.computer.destroy({ userId: host.userId, purge: true });
   expect([await filesOf(host.client).text('a'), storeFiles(host, 'blobs')]).toEqual(['not-found', []]);
   expect(await failure(host.client.computer.destroy({ userId: 'typo', purge: true }))).toMatchObject({
     code: 'not-found',

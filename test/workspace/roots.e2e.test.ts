@@ -3,8 +3,8 @@ import { sh } from '../support/computer.js';
 import { failure, test } from '../support/fixtures.js';
 import { filesOf, LISTING, NO_COUNTS, UNWATCHED } from '../support/workspace.js';
 
-test("a read-only root refuses a shell's writes, and every change to it is undone", async ({ startHost }) => {
-  const host = await startHost(UNWATCHED);
+test("a read-only root refuses a shell's writes, and every change to it is undone", async ({ sharedHost }) => {
+  const host = await sharedHost(UNWATCHED);
   const files = filesOf(host.client, { root: { kind: 'user-instructions' } });
   for (const path of ['a', 'b', 'closed', 'piped', 'd/c']) await files.put(path, path);
   const bot = await host.open();

@@ -63,8 +63,8 @@ test('modes, links, empty things, odd names and large files come back as they we
 
 test.for(['the watcher', 'a full scan'])(
   'an edit that keeps size and mtime is found by %s',
-  async (finder, { startHost }) => {
-    const bot = await (await startHost(finder === 'the watcher' ? {} : UNWATCHED)).open();
+  async (finder, { sharedHost }) => {
+    const bot = await (await sharedHost(finder === 'the watcher' ? {} : UNWATCHED)).open();
     for (const text of ['one', 'two', 'six']) {
       await sh(bot, `printf ${text} >file; touch -d 2020-01-01 file`);
       if (finder === 'a full scan') await bot.sync.reconcile();
@@ -73,8 +73,8 @@ test.for(['the watcher', 'a full scan'])(
   },
 );
 
-test('each count of a summary counts what it says', async ({ startHost }) => {
-  const host = await startHost(UNWATCHED);
+test('each count of a summary counts what it says', async ({ sharedHost }) => {
+  const host = await sharedHost(UNWATCHED);
   const [bot, files] = [await host.open(), filesOf(host.client)];
   const after = async (command) => sh(bot, command).then(() => bot.sync.reconcile());
   expect(await after('mkdir -p d/e empty; touch d/e/a b c edited same')).toMatchObject({ ...NO_COUNTS, pushed: 6 });
@@ -195,7 +195,10 @@ test('files left unsynced by a killed container are stored before a destroy', as
   expect(await host.containers()).toEqual([]);
 });
 
-test('while the store is away nothing is deleted, and it catches up afterwards', async ({ host, bot }) => {
+test('while the store is away nothing is deleted, and it catches up afterwards', { tags: ['own-daemon'] }, async ({
+  host,
+  bot,
+}) => {
   await sh(bot, 'echo 1 >before');
   await bot.sync.reconcile();
   const store = join(host.stateDir, 'store');
@@ -232,7 +235,7 @@ test('reads keep Users and Bots apart, and never tidy a path', async ({ host, bo
   await sh(bot, 'echo mine >file');
   await bot.sync.reconcile();
   const read = async (params) =>
-    (await host.client.workspace.read({ userId: 'user', botId: 'bot', root, path: 'file', ...params })).status;
+    (await host.client.workspace.read({ ...host.ids, root, path: 'file', ...params })).status;
   expect([await read({}), await read({ userId: 'other' }), await read({ botId: 'other' })]).toEqual([
     'ok',
     'not-found',
@@ -245,7 +248,7 @@ test('reads keep Users and Bots apart, and never tidy a path', async ({ host, bo
   expect(await failure(read({ root: { kind: 'nope' } }))).toMatchObject({ code: 'capability-unavailable' });
 });
 
-test('an older copy of the store deletes nothing on the Computer', async ({ host, bot }) => {
+test('an older copy of the store deletes nothing on the Computer', { tags: ['own-daemon'] }, async ({ host, bot }) => {
   const store = join(host.stateDir, 'store');
   await sh(bot, 'echo 1 >old');
   await bot.sync.reconcile();

@@ -1,24 +1,24 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { Sleeper } from '../src/computers/idle.js';
-import { reconcile } from '../src/computers/reconciler.js';
-import { within } from '../src/protocol/async.js';
+import { within } from '../src/base/async.js';
+import { MINUTE_MS, SECOND_MS } from '../src/base/units.js';
+import { Sleeper } from '../src/computers/fleet/idle-reaper.js';
+import { reconcile } from '../src/computers/fleet/reconciler.js';
 import { ComputerError } from '../src/protocol/errors.js';
-import { MINUTE_MS, SECOND_MS } from '../src/protocol/limits.js';
 import { State } from '../src/state/state.js';
 import { claimStore } from '../src/stores/format.js';
 import { SecretKey } from '../src/stores/secret-key.js';
 import { hashOf } from '../src/wire/files.js';
-import { guestBundle, VERSION } from './assets.js';
 import type { Config } from './config/config.js';
-import { Dispatcher } from './dispatcher.js';
-import { createLogger } from './logger.js';
-import { logWarnings } from './probes.js';
-import { openProviders } from './providers.js';
+import { claimStateDirectory, STATE_FILES } from './config/state-directory.js';
+import { Dispatcher } from './dispatch/dispatcher.js';
 import { startServer } from './server/server.js';
-import { createServices } from './services.js';
-import { claimStateDirectory, STATE_FILES } from './state-directory.js';
-import { openStore } from './store.js';
+import { guestBundle, VERSION } from './setup/assets.js';
+import { createLogger } from './wiring/logger.js';
+import { logWarnings } from './wiring/probes.js';
+import { openProviders } from './wiring/providers.js';
+import { createServices } from './wiring/services.js';
+import { openStore } from './wiring/store.js';
 
 /** The last sync gets this long. What it has not stored by then stays on the volumes for the next daemon. */
 const LAST_SYNC_MS_MAX = MINUTE_MS;

@@ -1,7 +1,6 @@
 #!/usr/bin/env node
 import { Command } from 'commander';
 import { ComputerError, codeOf } from '../src/protocol/errors.js';
-import { VERSION } from './assets.js';
 import { addAgentCommands } from './cli/agent-commands.js';
 import { addCheckpointCommands } from './cli/checkpoint-commands.js';
 import { addComputerCommands } from './cli/computer-commands.js';
@@ -18,6 +17,7 @@ import { addStatusCommands } from './cli/status-commands.js';
 import { addStoreCommands } from './cli/store-commands.js';
 import { addTokenCommands } from './cli/token-commands.js';
 import { addViewCommands } from './cli/view-commands.js';
+import { VERSION } from './setup/assets.js';
 
 // `computerd ls | head -1` is no failure.
 process.stdout.on('error', (error) => process.exit(codeOf(error) === 'EPIPE' ? 0 : 1));

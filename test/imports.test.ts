@@ -5,22 +5,24 @@ import { expect, test } from 'vitest';
 /** An area may import those in the rows below its own. */
 const LAYERS = [
   ['daemon'],
-  ['runs'],
+  ['forks'],
+  ['runs', 'checkpoints'],
   ['browser', 'workspace', 'screen', 'desktop', 'processes'],
-  ['computers'],
+  ['computers', 'content'],
   ['fence', 'access', 'health', 'providers', 'stores'],
   ['events'],
   ['state'],
   ['wire'],
   ['protocol'],
+  ['base'],
 ];
 
 /** These can run elsewhere than in the daemon, and take nothing else with them. */
 const STANDALONE = {
-  guest: ['wire', 'protocol'],
-  client: ['protocol'],
-  viewer: ['client', 'protocol'],
-  integrations: ['client', 'protocol'],
+  guest: ['wire', 'protocol', 'base'],
+  client: ['protocol', 'base'],
+  viewer: ['client', 'protocol', 'base'],
+  integrations: ['client', 'protocol', 'base'],
 };
 
 const ANYWHERE = ['zod', 'pino', 'ws', 'lru-cache'];
@@ -53,7 +55,7 @@ const layerOf = (area) => LAYERS.findIndex((layer) => layer.includes(area));
 
 function isAllowed(file, specifier) {
   const from = areaOf(file);
-  if (specifier.startsWith('node:')) return !['protocol', 'client', 'viewer'].includes(from);
+  if (specifier.startsWith('node:')) return !['base', 'protocol', 'client', 'viewer'].includes(from);
   if (!specifier.startsWith('.')) {
     if (from === 'protocol') return specifier === 'zod';
     const home = HOMES[specifier] ?? HOMES[/^(@[^/]+\/)?[^/]+/.exec(specifier)[0]];

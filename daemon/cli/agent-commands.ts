@@ -2,13 +2,13 @@
 import type { Command } from 'commander';
 import * as z from 'zod';
 import { callerOf } from '../../src/integrations/caller.js';
-import { Seat } from '../../src/integrations/seat.js';
+import { Seat } from '../../src/integrations/model-session.js';
 import { maxSizeText } from '../../src/integrations/viewport.js';
 import { id } from '../../src/protocol/fields.js';
 import { openApiDocument } from '../../src/protocol/openapi.js';
 import { DEFAULT_ADDRESS } from '../../src/protocol/rpc.js';
 import { parseRequest } from '../../src/protocol/validation.js';
-import { VERSION } from '../assets.js';
+import { VERSION } from '../setup/assets.js';
 import { type TenantFlags, tenantCommand } from './arguments.js';
 import { withClient } from './connect.js';
 import { stopRequested } from './signals.js';

@@ -1,7 +1,7 @@
 /** Arguments and options that several commands share. */
 
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from '../../src/protocol/limits.js';
+import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from '../../src/base/units.js';
 import { readJsonFile } from '../config/file.js';
 import { type ClientFlags, clientCommand } from './connect.js';
 

@@ -4,10 +4,11 @@ import { writeFile } from 'node:fs/promises';
 import { extname } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import type { Command } from 'commander';
+import { MiB, SECOND_MS } from '../../src/base/units.js';
 import type { Item } from '../../src/client/index.js';
 import { invalidField } from '../../src/protocol/errors.js';
 import type { GitAccess } from '../../src/protocol/git.js';
-import { MiB, PAYLOAD_BYTES_MAX, SECOND_MS } from '../../src/protocol/limits.js';
+import { PAYLOAD_BYTES_MAX } from '../../src/protocol/limits.js';
 import { allComputers } from '../../src/protocol/pages.js';
 import {
   between,

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { Command } from 'commander';
 import { type Client, ComputerError, createClient } from '../../src/client/index.js';
 import { type Flags, loadConfig } from '../config/config.js';
-import { SERVICE_CONFIG, SERVICE_STATE_DIRECTORY, STATE_FILES } from '../state-directory.js';
+import { SERVICE_CONFIG, SERVICE_STATE_DIRECTORY, STATE_FILES } from '../config/state-directory.js';
 
 export interface ClientFlags extends Flags {
   url?: string;

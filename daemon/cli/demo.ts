@@ -1,8 +1,8 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
+import { within } from '../../src/base/async.js';
+import { SECOND_MS } from '../../src/base/units.js';
 import { type Client, ComputerError, type TenantHandle } from '../../src/client/index.js';
-import { within } from '../../src/protocol/async.js';
-import { SECOND_MS } from '../../src/protocol/limits.js';
 import { allComputers } from '../../src/protocol/pages.js';
 import { DEMO_PAGE, DEMO_SERVER } from './demo-page.js';
 

@@ -1,4 +1,4 @@
-import { KiB, SECOND_MS } from '../../src/protocol/limits.js';
+import { KiB, SECOND_MS } from '../../src/base/units.js';
 import { terminalProgress } from './output.js';
 
 /** A transfer that is over sooner shows no progress. */

@@ -1,6 +1,6 @@
+import { SECOND_MS } from '../../src/base/units.js';
 import { ComputerError } from '../../src/protocol/errors.js';
 import { stringifyWith } from '../../src/protocol/framing.js';
-import { SECOND_MS } from '../../src/protocol/limits.js';
 import type { Warning } from '../../src/protocol/methods/daemon.js';
 import type { Progress } from '../setup/system.js';
 

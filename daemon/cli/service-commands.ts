@@ -1,9 +1,9 @@
 /** Installing, emptying and moving a host. */
 import type { Command } from 'commander';
+import { SECOND_MS } from '../../src/base/units.js';
 import { ComputerError } from '../../src/protocol/errors.js';
-import { SECOND_MS } from '../../src/protocol/limits.js';
 import { loadConfig } from '../config/config.js';
-import { SERVICE_CONFIG, SERVICE_STATE_DIRECTORY } from '../state-directory.js';
+import { SERVICE_CONFIG, SERVICE_STATE_DIRECTORY } from '../config/state-directory.js';
 import { between } from './arguments.js';
 import { type ClientFlags, clientCommand, withClient, withConfigFlags, withServiceDefault } from './connect.js';
 import { nameOf, printable, report, terminalProgress, warningLines } from './output.js';

@@ -1,7 +1,7 @@
 /** Links to the daemon's pages. */
 import { type Command, Option } from 'commander';
+import { HOUR_MS } from '../../src/base/units.js';
 import type { Client, Params } from '../../src/client/index.js';
-import { HOUR_MS } from '../../src/protocol/limits.js';
 import { duration, type TenantFlags, tenantCommand } from './arguments.js';
 import { type ClientFlags, clientCommand, withClient } from './connect.js';
 import { printable, report } from './output.js';

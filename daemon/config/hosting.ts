@@ -1,6 +1,6 @@
 /** The keys that say how a host is shared among its Users. */
 import * as z from 'zod';
-import { DAY_MS, MINUTE_MS, SECOND_MS } from '../../src/protocol/limits.js';
+import { DAY_MS, MINUTE_MS, SECOND_MS } from '../../src/base/units.js';
 
 const idleMs = (minutes: number) =>
   z

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { MINUTE_MS, SECOND_MS } from '../../src/protocol/limits.js';
+import { MINUTE_MS, SECOND_MS } from '../../src/base/units.js';
 import { imageName, kubernetesKey, kubernetesLabels, kubernetesName, placement } from '../../src/protocol/recipe.js';
 import { ENGINE_HOST } from '../../src/providers/docker/endpoint.js';
 import { CONTROLLERS } from '../../src/providers/docker/limits.js';

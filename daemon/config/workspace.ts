@@ -1,6 +1,6 @@
 /** The keys about durable files. */
 import * as z from 'zod';
-import { DAY_MS, GiB, HOUR_MS, MINUTE_MS, SECOND_MS } from '../../src/protocol/limits.js';
+import { DAY_MS, GiB, HOUR_MS, MINUTE_MS, SECOND_MS } from '../../src/base/units.js';
 import { layoutEntries } from '../../src/workspace/layout-entries.js';
 import { path, webUrl } from './fields.js';
 

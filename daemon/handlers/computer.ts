@@ -1,7 +1,7 @@
+import { abortable, within } from '../../src/base/async.js';
+import { SECOND_MS } from '../../src/base/units.js';
 import { assignmentOf, type Computer, describeComputer, requireAssignment } from '../../src/computers/computer.js';
 import { workplaceOf } from '../../src/processes/command.js';
-import { abortable, within } from '../../src/protocol/async.js';
-import { SECOND_MS } from '../../src/protocol/limits.js';
 import type { ComputerOverview } from '../../src/protocol/methods/computer.js';
 import { doctor } from './doctor.js';
 import type { HandlersFor, Services } from './types.js';

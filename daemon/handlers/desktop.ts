@@ -1,4 +1,4 @@
-import { askDesktop } from '../../src/computers/desktops.js';
+import { askDesktop } from '../../src/computers/link/desktops.js';
 import { act, focusWindow, releaseAfter } from '../../src/desktop/input.js';
 import { CLIPBOARD_BYTES_MAX } from '../../src/protocol/limits.js';
 import { checkCapture, screenOf } from '../../src/screen/screen.js';

@@ -1,9 +1,9 @@
-import type { Backend } from '../../src/computers/backend.js';
+import { within } from '../../src/base/async.js';
+import { SECOND_MS } from '../../src/base/units.js';
 import { requireAssignment } from '../../src/computers/computer.js';
+import type { Backend } from '../../src/computers/link/backend.js';
 import { checkClock, summarise } from '../../src/health/doctor.js';
-import { within } from '../../src/protocol/async.js';
 import { messageOf } from '../../src/protocol/errors.js';
-import { SECOND_MS } from '../../src/protocol/limits.js';
 import { type BrowserIdentity, type Check, checked, DOCTOR_SCHEMA_VERSION } from '../../src/protocol/methods/doctor.js';
 import type { Handlers, Services } from './types.js';
 

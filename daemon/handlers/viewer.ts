@@ -1,15 +1,15 @@
 import type { Principal } from '../../src/access/tokens.js';
 import type { Link } from '../../src/access/viewer-links.js';
 import { isOwnLease } from '../../src/access/viewer-rules.js';
+import { Condition, delay, onAbort } from '../../src/base/async.js';
+import { MINUTE_MS, SECOND_MS } from '../../src/base/units.js';
 import { admit } from '../../src/computers/admission.js';
 import type { Computer } from '../../src/computers/computer.js';
 import { computerIdOf } from '../../src/computers/ids.js';
 import { releaseLeases } from '../../src/computers/takeover.js';
 import { heldBy } from '../../src/fence/lease-rules.js';
 import { deliver, type Operation } from '../../src/fence/operation.js';
-import { Condition, delay, onAbort } from '../../src/protocol/async.js';
 import { ComputerError } from '../../src/protocol/errors.js';
-import { MINUTE_MS, SECOND_MS } from '../../src/protocol/limits.js';
 import type { ComputerState } from '../../src/protocol/methods/computer.js';
 import type { Presence, ViewerLink } from '../../src/protocol/methods/viewer.js';
 import type { Parsed } from '../../src/protocol/methods.js';

@@ -1,13 +1,13 @@
 import type { WebSocket } from 'ws';
 import type { Release } from '../../src/access/byte-budget.js';
 import type { Principal } from '../../src/access/tokens.js';
+import { Condition } from '../../src/base/async.js';
 import { type ItemSink, Operation } from '../../src/fence/operation.js';
-import { Condition } from '../../src/protocol/async.js';
 import { ComputerError } from '../../src/protocol/errors.js';
 import { SOCKET_BACKLOG_BYTES_MAX, UPLOAD_CHUNK_BYTES_MAX } from '../../src/protocol/limits.js';
 import { MESSAGE_END, messageSplitter } from '../../src/wire/browser.js';
-import type { Dispatcher } from '../dispatcher.js';
-import type { Intake } from './intake.js';
+import type { Dispatcher } from '../dispatch/dispatcher.js';
+import type { Intake } from './backpressure.js';
 
 export const DEVTOOLS_PATH = '/v1/devtools';
 

@@ -2,13 +2,14 @@ import { once } from 'node:events';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Principal } from '../../src/access/tokens.js';
 import { SMALL_BYTES_MAX, type Traffic } from '../../src/access/traffic.js';
+import { abortable, onAbort } from '../../src/base/async.js';
+import { ByteSink } from '../../src/base/byte-sink.js';
+import { MiB } from '../../src/base/units.js';
 import { CONNECTION_LOST, type ItemSink, Operation } from '../../src/fence/operation.js';
-import { abortable, onAbort } from '../../src/protocol/async.js';
 import { ComputerError, errorCodes } from '../../src/protocol/errors.js';
 import { decodeMessage } from '../../src/protocol/framing.js';
-import { MESSAGE_BYTES_MAX, MESSAGE_VALUES_MAX, MiB } from '../../src/protocol/limits.js';
-import { ByteSink } from '../../src/wire/byte-sink.js';
-import { type Dispatcher, type Request, userIdIn } from '../dispatcher.js';
+import { MESSAGE_BYTES_MAX, MESSAGE_VALUES_MAX } from '../../src/protocol/limits.js';
+import { type Dispatcher, type Request, userIdIn } from '../dispatch/dispatcher.js';
 import { jsonLine } from './json-line.js';
 
 const HEADERS = { 'cache-control': 'no-store', 'x-content-type-options': 'nosniff' };

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
+import { KiB } from '../../src/base/units.js';
 import { stringifyWith } from '../../src/protocol/framing.js';
-import { KiB } from '../../src/protocol/limits.js';
 
 /** A multiple of 3, so that only the last piece is padded. */
 const PIECE_BYTES = 48 * KiB;

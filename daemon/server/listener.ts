@@ -2,10 +2,11 @@ import { readFileSync } from 'node:fs';
 import { createServer, type RequestListener, type Server } from 'node:http';
 import { createServer as createTlsServer, Server as TlsServer } from 'node:https';
 import { createSecureContext } from 'node:tls';
+import { SECOND_MS } from '../../src/base/units.js';
 import { ComputerError, messageOf } from '../../src/protocol/errors.js';
-import { SECOND_MS, TRANSFER_MS_MAX } from '../../src/protocol/limits.js';
+import { TRANSFER_MS_MAX } from '../../src/protocol/limits.js';
 import type { Config } from '../config/config.js';
-import { GREETING_MS_MAX, STRANGERS_MAX } from './strangers.js';
+import { GREETING_MS_MAX, STRANGERS_MAX } from './anonymous-connections.js';
 
 /** TCP finds a peer that has vanished. A WebSocket ping would also cut off one that merely reads slowly. */
 const KEEP_ALIVE_MS = 30 * SECOND_MS;

@@ -1,7 +1,7 @@
 import type { WebSocket } from 'ws';
 import type { Release } from '../../src/access/byte-budget.js';
+import { MiB } from '../../src/base/units.js';
 import { encodeMessage } from '../../src/protocol/framing.js';
-import { MiB } from '../../src/protocol/limits.js';
 
 /** A new buffer for each screenshot would set off a full collection every hundred or so. */
 const SPARE_BYTES = 2 * MiB;

@@ -3,8 +3,8 @@ import * as z from 'zod';
 import type { Release } from '../../src/access/byte-budget.js';
 import type { Principal } from '../../src/access/tokens.js';
 import type { Traffic } from '../../src/access/traffic.js';
+import { Condition, onAbort } from '../../src/base/async.js';
 import { CONNECTION_LOST, type ItemSink, Operation } from '../../src/fence/operation.js';
-import { Condition, onAbort } from '../../src/protocol/async.js';
 import { ComputerError } from '../../src/protocol/errors.js';
 import { bytesIn } from '../../src/protocol/fields.js';
 import { decodeMessage } from '../../src/protocol/framing.js';
@@ -12,8 +12,8 @@ import { MESSAGE_VALUES_MAX, SOCKET_BACKLOG_BYTES_MAX } from '../../src/protocol
 import { isMethodName } from '../../src/protocol/methods.js';
 import { ACK, CANCEL, CLOSE_UNAUTHORIZED, INPUT, ITEM, PING, rpcCodes } from '../../src/protocol/rpc.js';
 import { parseRequest } from '../../src/protocol/validation.js';
-import { type Dispatcher, userIdIn } from '../dispatcher.js';
-import type { Intake } from './intake.js';
+import { type Dispatcher, userIdIn } from '../dispatch/dispatcher.js';
+import type { Intake } from './backpressure.js';
 import { send } from './send.js';
 import { Upload } from './upload.js';
 

@@ -1,4 +1,4 @@
-import { Condition } from '../../src/protocol/async.js';
+import { Condition } from '../../src/base/async.js';
 import { ComputerError } from '../../src/protocol/errors.js';
 import { UPLOAD_CHUNK_BYTES_MAX, UPLOAD_WINDOW } from '../../src/protocol/limits.js';
 

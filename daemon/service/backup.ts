@@ -22,10 +22,10 @@ import { copyState, State } from '../../src/state/state.js';
 import { FORMAT_KEY } from '../../src/stores/format.js';
 import { HEARTBEATS_FOLDER } from '../../src/stores/heartbeat.js';
 import { Ownership } from '../../src/stores/ownership.js';
-import { VERSION } from '../assets.js';
 import type { Config } from '../config/config.js';
+import { ensureRandom, STATE_FILES } from '../config/state-directory.js';
+import { VERSION } from '../setup/assets.js';
 import { type Progress, run } from '../setup/system.js';
-import { ensureRandom, STATE_FILES } from '../state-directory.js';
 
 const BACKUP_VERSION = 1;
 const MANIFEST = 'computerd-backup.json';

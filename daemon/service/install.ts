@@ -2,11 +2,11 @@ import { existsSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } 
 import { dirname } from 'node:path';
 import { ComputerError, messageOf } from '../../src/protocol/errors.js';
 import type { Warning } from '../../src/protocol/methods/daemon.js';
-import { MAIN, serviceFile } from '../assets.js';
 import { type Config, loadConfig } from '../config/config.js';
+import { SERVICE_CONFIG, SERVICE_STATE_DIRECTORY } from '../config/state-directory.js';
+import { MAIN, serviceFile } from '../setup/assets.js';
 import { setup } from '../setup/setup.js';
 import { type Progress, run, systemFacts } from '../setup/system.js';
-import { SERVICE_CONFIG, SERVICE_STATE_DIRECTORY } from '../state-directory.js';
 import { awaitReady } from './ready.js';
 import { dropIn, neverLowering } from './unit.js';
 

@@ -4,14 +4,14 @@ import { get, type IncomingMessage } from 'node:http';
 import { get as getOverTls } from 'node:https';
 import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
+import { delay } from '../../src/base/async.js';
+import { SECOND_MS } from '../../src/base/units.js';
 import type { Health } from '../../src/health/health.js';
-import { delay } from '../../src/protocol/async.js';
 import { ComputerError, messageOf } from '../../src/protocol/errors.js';
-import { SECOND_MS } from '../../src/protocol/limits.js';
 import type { Warning } from '../../src/protocol/methods/daemon.js';
 import type { Config } from '../config/config.js';
+import { STATE_FILES } from '../config/state-directory.js';
 import { httpUrl } from '../server/guard.js';
-import { STATE_FILES } from '../state-directory.js';
 
 const READY_MS_MAX = 30 * SECOND_MS;
 

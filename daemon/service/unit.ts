@@ -1,6 +1,6 @@
 /** What `service install` adds to the files that ship, to fit this machine. */
 import type { Config } from '../config/config.js';
-import { SERVICE_CONFIG, SERVICE_STATE_DIRECTORY } from '../state-directory.js';
+import { SERVICE_CONFIG, SERVICE_STATE_DIRECTORY } from '../config/state-directory.js';
 
 const FIRST_UNPRIVILEGED_PORT = 1024;
 

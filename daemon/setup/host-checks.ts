@@ -1,16 +1,16 @@
 /** What `computerd doctor` checks on this machine. It needs no daemon, and changes nothing. */
 import { accessSync, constants, existsSync, readFileSync, statfsSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { MiB } from '../../src/base/units.js';
 import { ComputerError, codeOf } from '../../src/protocol/errors.js';
-import { MiB } from '../../src/protocol/limits.js';
 import type { Warning } from '../../src/protocol/methods/daemon.js';
 import { type Check, checked } from '../../src/protocol/methods/doctor.js';
 import { FORMAT_KEY } from '../../src/stores/format.js';
 import { readWhole } from '../../src/stores/object-store.js';
 import type { Config } from '../config/config.js';
-import { imageOn, openProviders } from '../providers.js';
-import { STATE_FILES } from '../state-directory.js';
-import { openStore } from '../store.js';
+import { STATE_FILES } from '../config/state-directory.js';
+import { imageOn, openProviders } from '../wiring/providers.js';
+import { openStore } from '../wiring/store.js';
 
 const FREE_BYTES_MIN = 256 * MiB;
 

@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { ComputerError, messageOf } from '../../src/protocol/errors.js';
 import type { Images } from '../../src/providers/docker/images.js';
-import { defaultImage, imageSources } from '../assets.js';
+import { defaultImage, imageSources } from './assets.js';
 import { aptInstall, hasApt, isInstalled, type Progress, run, systemFacts } from './system.js';
 
 const DEBIAN_RELEASE = 'trixie';

@@ -2,9 +2,9 @@
 import { spawn } from 'node:child_process';
 import { closeSync, mkdirSync, openSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { delay } from '../../src/protocol/async.js';
+import { delay } from '../../src/base/async.js';
+import { MINUTE_MS } from '../../src/base/units.js';
 import { ComputerError } from '../../src/protocol/errors.js';
-import { MINUTE_MS } from '../../src/protocol/limits.js';
 import { PRIVATE_ENGINE_HOST } from '../../src/providers/docker/endpoint.js';
 import { Engine } from '../../src/providers/docker/engine.js';
 import { SYSTEM_PATH } from './system.js';

@@ -1,7 +1,7 @@
 import { Images } from '../../src/providers/docker/images.js';
 import { hasBridge } from '../../src/providers/docker/network.js';
-import { defaultImage } from '../assets.js';
 import type { Config } from '../config/config.js';
+import { defaultImage } from './assets.js';
 import { ensureEngine } from './engine.js';
 import { ensureImage } from './image.js';
 import type { Progress } from './system.js';

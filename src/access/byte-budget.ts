@@ -1,4 +1,4 @@
-import { Condition } from '../protocol/async.js';
+import { Condition } from '../base/async.js';
 
 /**
  * Multiples of the limits. Callers who read their answers stay below: a full share may be on its way out, a third larger

@@ -1,6 +1,6 @@
-import { Allowance } from '../protocol/allowance.js';
+import { Allowance } from '../base/token-bucket.js';
+import { KiB, MINUTE_MS } from '../base/units.js';
 import { ComputerError } from '../protocol/errors.js';
-import { KiB, MINUTE_MS } from '../protocol/limits.js';
 import type { Principal } from './tokens.js';
 
 export interface LimitSettings {

@@ -1,6 +1,6 @@
 import { createHash, randomBytes, randomUUID } from 'node:crypto';
+import { HOUR_MS } from '../base/units.js';
 import { ComputerError, invalidField } from '../protocol/errors.js';
-import { HOUR_MS } from '../protocol/limits.js';
 import type { Lease } from '../protocol/methods/control.js';
 import type { TokenInfo } from '../protocol/methods/token.js';
 import { type Scope, scopes } from '../protocol/scopes.js';

@@ -1,5 +1,6 @@
+import { KiB, MiB } from '../base/units.js';
 import { ComputerError } from '../protocol/errors.js';
-import { KiB, MiB, TRANSFER_MS_MAX, UNASKED_ANSWER_BYTES_MAX } from '../protocol/limits.js';
+import { TRANSFER_MS_MAX, UNASKED_ANSWER_BYTES_MAX } from '../protocol/limits.js';
 import type { Method } from '../protocol/method.js';
 import { isMethodName, methods } from '../protocol/methods.js';
 import { ByteBudget, type Release } from './byte-budget.js';

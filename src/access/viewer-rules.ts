@@ -1,6 +1,7 @@
 /** What the holder of a viewer link may call. The page is not trusted with any of this. */
+
+import { MINUTE_MS } from '../base/units.js';
 import { ComputerError } from '../protocol/errors.js';
-import { MINUTE_MS } from '../protocol/limits.js';
 import type { Lease } from '../protocol/methods/control.js';
 import type { MethodName } from '../protocol/methods.js';
 import type { Scope } from '../protocol/scopes.js';

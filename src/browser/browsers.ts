@@ -1,10 +1,10 @@
+import { abortable, onAbort } from '../base/async.js';
 import type { DesktopCall } from '../computers/admission.js';
-import type { Backend } from '../computers/backend.js';
-import type { Desktop } from '../computers/desktops.js';
 import { botKeyOf } from '../computers/ids.js';
+import type { Backend } from '../computers/link/backend.js';
+import type { Desktop } from '../computers/link/desktops.js';
 import type { ComputerRecord } from '../computers/records.js';
 import { deliver, type ItemSink } from '../fence/operation.js';
-import { abortable, onAbort } from '../protocol/async.js';
 import type { Parsed, Result } from '../protocol/methods.js';
 import type { Claim } from '../wire/control.js';
 import { Driver } from './driver.js';

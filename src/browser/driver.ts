@@ -1,8 +1,8 @@
 import { randomInt } from 'node:crypto';
+import { onAbort, Serial } from '../base/async.js';
 import type { DesktopCall } from '../computers/admission.js';
-import { askDesktop, pinTarget } from '../computers/desktops.js';
-import { defaultCwdOf } from '../computers/provisioner.js';
-import { onAbort, Serial } from '../protocol/async.js';
+import { askDesktop, pinTarget } from '../computers/link/desktops.js';
+import { defaultCwdOf } from '../computers/recipes/provisioner.js';
 import { ComputerError, codeOf, invalidField } from '../protocol/errors.js';
 import type { BrowserAction, Tab } from '../protocol/methods/browser.js';
 import type { Parsed, Result } from '../protocol/methods.js';

@@ -1,7 +1,7 @@
 import type { Logger } from 'pino';
-import type { Backend } from '../computers/backend.js';
-import { delay, Serial } from '../protocol/async.js';
-import { SECOND_MS } from '../protocol/limits.js';
+import { delay, Serial } from '../base/async.js';
+import { SECOND_MS } from '../base/units.js';
+import type { Backend } from '../computers/link/backend.js';
 import { numbered, spacePrefix } from '../stores/format.js';
 import { damaged, type ObjectStore, readWhole } from '../stores/object-store.js';
 import type { Ownership } from '../stores/ownership.js';

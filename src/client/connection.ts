@@ -1,7 +1,8 @@
-import { Condition, onAbort } from '../protocol/async.js';
+import { Condition, onAbort } from '../base/async.js';
+import { MiB, SECOND_MS } from '../base/units.js';
 import { ComputerError, isErrorBody } from '../protocol/errors.js';
 import { decodeMessage, encodeMessage } from '../protocol/framing.js';
-import { MESSAGE_BYTES_MAX, MiB, SECOND_MS, UPLOAD_CHUNK_BYTES_MAX, UPLOAD_WINDOW } from '../protocol/limits.js';
+import { MESSAGE_BYTES_MAX, UPLOAD_CHUNK_BYTES_MAX, UPLOAD_WINDOW } from '../protocol/limits.js';
 import { ACK, CANCEL, INPUT, ITEM } from '../protocol/rpc.js';
 import type { Socket } from './socket.js';
 

@@ -1,6 +1,7 @@
 /** The SDK, for Node and browsers. */
+
+import { SECOND_MS } from '../base/units.js';
 import { ComputerError, invalidField } from '../protocol/errors.js';
-import { SECOND_MS } from '../protocol/limits.js';
 import { type MethodName, methods, type Params } from '../protocol/methods.js';
 import { DEFAULT_ADDRESS } from '../protocol/rpc.js';
 import { type Api, buildApi, type CallOptions } from './api.js';

@@ -1,5 +1,5 @@
+import { SECOND_MS } from '../base/units.js';
 import { ComputerError, isErrorBody, messageOf } from '../protocol/errors.js';
-import { SECOND_MS } from '../protocol/limits.js';
 import { SOCKET_PATH, SUBPROTOCOL, TOKEN_SUBPROTOCOL_PREFIX } from '../protocol/rpc.js';
 
 const CONNECT_MS_MAX = 10 * SECOND_MS;

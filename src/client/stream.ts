@@ -1,4 +1,4 @@
-import { Condition, onAbort } from '../protocol/async.js';
+import { Condition, onAbort } from '../base/async.js';
 import { codeOf } from '../protocol/errors.js';
 import type { Event } from '../protocol/methods/events.js';
 import type { Frame } from '../protocol/methods/screen.js';

@@ -1,6 +1,6 @@
-import { abortable, delay } from '../protocol/async.js';
+import { abortable, delay } from '../base/async.js';
+import { SECOND_MS } from '../base/units.js';
 import { ComputerError, codeOf } from '../protocol/errors.js';
-import { SECOND_MS } from '../protocol/limits.js';
 import type { Method } from '../protocol/method.js';
 import { type MethodName, methods } from '../protocol/methods.js';
 import { Connection, cancelled, Dropped, type RequestOptions } from './connection.js';

@@ -1,6 +1,6 @@
+import { abortable } from '../base/async.js';
 import { checkAssignment, checkRevision } from '../fence/fence.js';
 import type { Operation } from '../fence/operation.js';
-import { abortable } from '../protocol/async.js';
 import { ComputerError } from '../protocol/errors.js';
 import type { GitAccess } from '../protocol/git.js';
 import {
@@ -12,10 +12,10 @@ import {
 } from '../protocol/revision.js';
 import { targetOf } from '../wire/calls.js';
 import type { Claim } from '../wire/control.js';
-import type { Backend } from './backend.js';
 import { type Computer, knownRevision } from './computer.js';
 import type { Hooks } from './context.js';
-import type { Desktop } from './desktops.js';
+import type { Backend } from './link/backend.js';
+import type { Desktop } from './link/desktops.js';
 import { generationOf } from './records.js';
 
 /** A call gives up if its backend or display is replaced this many times before it has even been admitted. */

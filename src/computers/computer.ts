@@ -1,21 +1,21 @@
+import { Serial } from '../base/async.js';
 import type { Announce } from '../events/event-log.js';
 import { Fence } from '../fence/fence.js';
-import { HelpDesk } from '../fence/help-desk.js';
+import { HelpDesk } from '../fence/help-requests.js';
 import { Leases } from '../fence/leases.js';
-import { Serial } from '../protocol/async.js';
 import { ComputerError } from '../protocol/errors.js';
 import type { ComputerDescription, LineageEntry } from '../protocol/methods/computer.js';
 import type { Revision } from '../protocol/revision.js';
 import { History } from '../state/history.js';
 import { Activity } from './activity.js';
 import { Attachments } from './attachments.js';
-import type { Parts } from './binding.js';
 import type { Context } from './context.js';
-import { Crashes } from './crashes.js';
-import { Lifecycle } from './lifecycle.js';
-import { Provisioner } from './provisioner.js';
+import type { Parts } from './lifecycle/binding.js';
+import { Crashes } from './lifecycle/crashes.js';
+import { Lifecycle } from './lifecycle/lifecycle.js';
+import { Slots } from './lifecycle/volume-sets.js';
+import { Provisioner } from './recipes/provisioner.js';
 import type { Assignment, ComputerRecord } from './records.js';
-import { Slots } from './slots.js';
 import { enforceLeases } from './takeover.js';
 import { Tenants } from './tenants.js';
 

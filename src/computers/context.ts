@@ -5,10 +5,10 @@ import type { Size } from '../protocol/fields.js';
 import type { Resources } from '../protocol/recipe.js';
 import type { ProviderRegistry } from '../providers/registry.js';
 import type { State } from '../state/state.js';
-import type { Backend } from './backend.js';
-import type { Capacity } from './capacity.js';
+import type { Capacity } from './fleet/capacity.js';
+import type { Spare } from './lifecycle/volume-sets.js';
+import type { Backend } from './link/backend.js';
 import type { ComputerRecord, Records } from './records.js';
-import type { Spare } from './slots.js';
 import type { Tenant } from './tenants.js';
 
 /** How Computers reach the layers above them. */

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { canonicalJson } from '../protocol/canonical.js';
+import { canonicalJson } from '../base/canonical.js';
 import { ComputerError } from '../protocol/errors.js';
 import type { Loss, RebindReason } from '../protocol/methods/computer.js';
 import type { Recipe } from '../protocol/recipe.js';
@@ -8,9 +8,9 @@ import { numbered, userPrefix } from '../stores/format.js';
 import { type ObjectStore, readJson, toJson } from '../stores/object-store.js';
 import type { Ownership } from '../stores/ownership.js';
 import type { SecretKey } from '../stores/secret-key.js';
-import type { Overrun } from './disk-rules.js';
-import type { GuestIdentity } from './guests.js';
+import type { Overrun } from './fleet/disk-rules.js';
 import { computerIdOf } from './ids.js';
+import type { GuestIdentity } from './link/guests.js';
 
 export interface Assignment {
   providerId: string;

@@ -1,10 +1,10 @@
 /** Making a change of leases hold on the Computer. */
 
+import { abortable, within } from '../base/async.js';
+import { SECOND_MS } from '../base/units.js';
 import type { LeaseWish } from '../fence/lease-rules.js';
 import type { Leases } from '../fence/leases.js';
-import { abortable, within } from '../protocol/async.js';
 import { ComputerError } from '../protocol/errors.js';
-import { SECOND_MS } from '../protocol/limits.js';
 import type { Lease } from '../protocol/methods/control.js';
 import type { Control } from '../wire/control.js';
 import type { Computer } from './computer.js';

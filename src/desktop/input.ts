@@ -1,8 +1,8 @@
+import { abortable, onAbort, Serial } from '../base/async.js';
 import type { DesktopCall } from '../computers/admission.js';
-import { askDesktop, type Desktop, pinTarget } from '../computers/desktops.js';
+import { askDesktop, type Desktop, pinTarget } from '../computers/link/desktops.js';
 import { checkRevision } from '../fence/fence.js';
 import { matchesApp } from '../fence/revision.js';
-import { abortable, onAbort, Serial } from '../protocol/async.js';
 import { ComputerError } from '../protocol/errors.js';
 import type { Action } from '../protocol/methods/input.js';
 import type { Parsed } from '../protocol/methods.js';

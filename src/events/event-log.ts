@@ -1,4 +1,4 @@
-import { Condition } from '../protocol/async.js';
+import { Condition } from '../base/async.js';
 import { ComputerError, invalidField } from '../protocol/errors.js';
 import type { Event, EventBody } from '../protocol/methods/events.js';
 import type { State } from '../state/state.js';

@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
-import { canonicalJson } from '../protocol/canonical.js';
+import { canonicalJson } from '../base/canonical.js';
+import { HOUR_MS, KiB, MINUTE_MS, MiB, SECOND_MS } from '../base/units.js';
 import type { ErrorBody } from '../protocol/error-body.js';
 import { ComputerError } from '../protocol/errors.js';
 import { decodeMessage, encodeBinary, stringifyWith } from '../protocol/framing.js';
-import { HOUR_MS, KiB, MINUTE_MS, MiB, SECOND_MS } from '../protocol/limits.js';
 import type { Expectation } from '../protocol/revision.js';
 import type { State } from '../state/state.js';
 import { ResultFiles } from './result-files.js';

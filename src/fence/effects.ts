@@ -1,7 +1,7 @@
 import { uptime } from 'node:os';
-import { onAbort } from '../protocol/async.js';
+import { onAbort } from '../base/async.js';
+import { SECOND_MS } from '../base/units.js';
 import { ComputerError } from '../protocol/errors.js';
-import { SECOND_MS } from '../protocol/limits.js';
 import { changes, type Expectation } from '../protocol/revision.js';
 import { EFFECT_RETENTION_MS, type EffectJournal, type EffectRecord } from './effect-journal.js';
 import { CONNECTION_LOST, Operation } from './operation.js';

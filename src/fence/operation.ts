@@ -1,5 +1,5 @@
+import { SECOND_MS } from '../base/units.js';
 import { ComputerError, type Progress } from '../protocol/errors.js';
-import { SECOND_MS } from '../protocol/limits.js';
 
 /** Where a call's stream goes. */
 export interface ItemSink<Item> {

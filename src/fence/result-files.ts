@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync, rmSync } from 'node:fs';
 import { readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { Serial } from '../protocol/async.js';
+import { Serial } from '../base/async.js';
 
 /**
  * The large outcomes of effects, one file for each. In the database, writing one would hold up every other call. A file

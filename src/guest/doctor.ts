@@ -2,9 +2,9 @@
 import { lookup } from 'node:dns/promises';
 import { readFileSync, statfsSync } from 'node:fs';
 import { freemem, totalmem } from 'node:os';
-import { within } from '../protocol/async.js';
+import { within } from '../base/async.js';
+import { MiB, SECOND_MS } from '../base/units.js';
 import { codeOf, messageOf } from '../protocol/errors.js';
-import { MiB, SECOND_MS } from '../protocol/limits.js';
 import { type BrowserIdentity, type Check, checked, DOCTOR_SCHEMA_VERSION } from '../protocol/methods/doctor.js';
 import type { CallParams, CallResult } from '../wire/calls.js';
 import { HOME, WORKSPACE } from '../wire/guest.js';

@@ -1,4 +1,4 @@
-import { Condition, onAbort } from '../protocol/async.js';
+import { Condition, onAbort } from '../base/async.js';
 import { invalidated } from '../protocol/revision.js';
 import { type Claim, type Control, OWN_CLAIM } from '../wire/control.js';
 

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { untilAborted } from '../protocol/async.js';
-import { SECOND_MS } from '../protocol/limits.js';
+import { untilAborted } from '../base/async.js';
+import { SECOND_MS } from '../base/units.js';
 import type { GuestEvent } from '../wire/calls.js';
 import { OWN_CLAIM } from '../wire/control.js';
 import { PROTOCOL_LEVEL } from '../wire/guest.js';

@@ -1,5 +1,5 @@
-import { Serial, within } from '../protocol/async.js';
-import { SECOND_MS } from '../protocol/limits.js';
+import { Serial, within } from '../base/async.js';
+import { SECOND_MS } from '../base/units.js';
 import type { Control } from '../wire/control.js';
 import type { Desktop } from './desktop/desktop.js';
 import type { Desktops } from './desktop/desktops.js';

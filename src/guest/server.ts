@@ -1,5 +1,5 @@
 import type { Duplex } from 'node:stream';
-import { abortable, onAbort } from '../protocol/async.js';
+import { abortable, onAbort } from '../base/async.js';
 import { ComputerError } from '../protocol/errors.js';
 import { decodeMessage, encodeBinary } from '../protocol/framing.js';
 import { type CallItem, type CallName, type CallParams, type CallResult, guestCalls, request } from '../wire/calls.js';

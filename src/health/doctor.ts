@@ -1,4 +1,4 @@
-import { SECOND_MS } from '../protocol/limits.js';
+import { SECOND_MS } from '../base/units.js';
 import { type Check, checked } from '../protocol/methods/doctor.js';
 
 /** Past this, certificates and one-time codes begin to fail. */

@@ -1,4 +1,4 @@
-import { SECOND_MS } from '../protocol/limits.js';
+import { SECOND_MS } from '../base/units.js';
 import type { Warning } from '../protocol/methods/daemon.js';
 
 /** `/readyz` takes no token, so however often it is asked, the probes run only this often. */

@@ -1,5 +1,5 @@
 import { ComputerError, type ErrorCode } from '../protocol/errors.js';
-import { UNREAD } from './sight.js';
+import { UNREAD } from './last-seen.js';
 
 const LOOK = 'Take a new screenshot, and decide again from what it shows.';
 const READ = 'Decide again from what it shows.';

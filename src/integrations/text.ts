@@ -1,5 +1,5 @@
 /** Bytes, as a model can take them. */
-import { MiB } from '../protocol/limits.js';
+import { MiB } from '../base/units.js';
 
 /** Of each stream or file, so that one call cannot fill a model's context. */
 export const SHOWN_CHARACTERS_MAX = 30_000;

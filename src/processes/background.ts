@@ -1,6 +1,6 @@
-import type { Backend } from '../computers/backend.js';
 import type { Computer } from '../computers/computer.js';
 import { botKeyOf } from '../computers/ids.js';
+import type { Backend } from '../computers/link/backend.js';
 import type { ComputerRecord } from '../computers/records.js';
 import type { EventLog } from '../events/event-log.js';
 import type { Operation } from '../fence/operation.js';

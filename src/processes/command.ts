@@ -1,6 +1,6 @@
 import type { DesktopCall } from '../computers/admission.js';
-import { withGitAccess } from '../computers/git.js';
-import { defaultCwdOf } from '../computers/provisioner.js';
+import { withGitAccess } from '../computers/recipes/git.js';
+import { defaultCwdOf } from '../computers/recipes/provisioner.js';
 import type { GitAccess } from '../protocol/git.js';
 import { HOME } from '../wire/guest.js';
 import type { Command, Workplace } from '../wire/processes.js';

@@ -1,11 +1,11 @@
-import type { Backend } from '../computers/backend.js';
-import { unintelligible } from '../computers/guest-link.js';
+import { within } from '../base/async.js';
+import { ByteSink } from '../base/byte-sink.js';
+import { SECOND_MS } from '../base/units.js';
+import type { Backend } from '../computers/link/backend.js';
+import { unintelligible } from '../computers/link/guest-link.js';
 import { deliver, type ItemSink, type MakeRoom } from '../fence/operation.js';
-import { within } from '../protocol/async.js';
-import { SECOND_MS } from '../protocol/limits.js';
 import type { OutputChunk } from '../protocol/methods/exec.js';
 import type { Parsed, Result } from '../protocol/methods.js';
-import { ByteSink } from '../wire/byte-sink.js';
 import { commandFor, type PlacedCall } from './command.js';
 import { hintFor } from './hints.js';
 

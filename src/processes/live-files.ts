@@ -1,11 +1,12 @@
 /** Files and ports of the live Computer. Their bytes pass through, and their paths mean nothing on the host. */
 
+import { ByteSink } from '../base/byte-sink.js';
+import { MiB } from '../base/units.js';
 import type { DesktopCall } from '../computers/admission.js';
 import { deliver, type ItemSink, type MakeRoom } from '../fence/operation.js';
 import { ComputerError } from '../protocol/errors.js';
-import { MiB, PAYLOAD_BYTES_MAX, UPLOAD_CHUNK_BYTES_MAX } from '../protocol/limits.js';
+import { PAYLOAD_BYTES_MAX, UPLOAD_CHUNK_BYTES_MAX } from '../protocol/limits.js';
 import type { Parsed, Result } from '../protocol/methods.js';
-import { ByteSink } from '../wire/byte-sink.js';
 import { type PlacedCall, workplaceOf } from './command.js';
 
 type Chunks = ItemSink<{ bytes: Uint8Array }>;

@@ -1,11 +1,11 @@
 /** Schemas that several methods share. */
 import * as z from 'zod';
+import { MiB } from '../base/units.js';
 import {
   ARGUMENT_BYTES_MAX,
   DISPLAY_HEIGHT_MAX,
   DISPLAY_WIDTH_MAX,
   ID_CHARACTERS_MAX,
-  MiB,
   PAYLOAD_BYTES_MAX,
 } from './limits.js';
 import { expectation } from './revision.js';

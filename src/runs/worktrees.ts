@@ -1,12 +1,12 @@
 /** A run's directories on the Computer. */
 
 import * as z from 'zod';
-import { type GuestLink, trust } from '../computers/guest-link.js';
-import { runScript } from '../computers/scripts.js';
+import { type GuestLink, trust } from '../computers/link/guest-link.js';
+import { runScript } from '../computers/recipes/scripts.js';
 import { fullSha } from '../protocol/git.js';
 import type { RunReceipt } from '../protocol/methods/run.js';
 import { WORKSPACE } from '../wire/guest.js';
-import { ADD_FILES } from './snapshot.js';
+import { ADD_FILES } from './add-files.js';
 
 const RUNS = `${WORKSPACE}/.runs`;
 

@@ -4,8 +4,8 @@
  */
 import { promisify } from 'node:util';
 import { constants, crc32, deflateRaw, deflateSync } from 'node:zlib';
+import { KiB } from '../base/units.js';
 import type { Rectangle, Size } from '../protocol/fields.js';
-import { KiB } from '../protocol/limits.js';
 import type { Encoded } from './encoder.js';
 import type { ShadowFrame } from './shadow-frame.js';
 

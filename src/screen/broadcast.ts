@@ -1,7 +1,7 @@
+import { abortable, Condition, delay, within } from '../base/async.js';
+import { SECOND_MS } from '../base/units.js';
 import type { ItemSink } from '../fence/operation.js';
-import { abortable, Condition, delay, within } from '../protocol/async.js';
 import type { Rectangle } from '../protocol/fields.js';
-import { SECOND_MS } from '../protocol/limits.js';
 import type { Frame, WatchOptions } from '../protocol/methods/screen.js';
 import { coalesce } from '../wire/rectangles.js';
 import { type Encoded, type Encoding, encode, mediaTypeOf } from './encoder.js';

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
-import type { Desktop } from '../computers/desktops.js';
-import { trust } from '../computers/guest-link.js';
-import { Serial } from '../protocol/async.js';
+import { Serial } from '../base/async.js';
+import type { Desktop } from '../computers/link/desktops.js';
+import { trust } from '../computers/link/guest-link.js';
 import type { Rectangle } from '../protocol/fields.js';
 import type { CallResult, Cursor } from '../wire/calls.js';
 import { area } from '../wire/rectangles.js';

@@ -1,6 +1,6 @@
-import type { Desktop } from '../computers/desktops.js';
+import { Condition, delay } from '../base/async.js';
+import type { Desktop } from '../computers/link/desktops.js';
 import { deliver, type ItemSink } from '../fence/operation.js';
-import { Condition, delay } from '../protocol/async.js';
 import type { Pointer } from '../protocol/methods/screen.js';
 import type { Cursor } from '../wire/calls.js';
 import { encodeCursor } from './encoder.js';

@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
+import { abortable, onAbort } from '../base/async.js';
 import type { DesktopCall } from '../computers/admission.js';
-import { askDesktop, type Desktop, pinTarget } from '../computers/desktops.js';
+import { askDesktop, type Desktop, pinTarget } from '../computers/link/desktops.js';
 import { checkRevision } from '../fence/fence.js';
 import type { ItemSink, Operation } from '../fence/operation.js';
-import { abortable, onAbort } from '../protocol/async.js';
 import { ComputerError, invalidField } from '../protocol/errors.js';
 import type { Rectangle, Size } from '../protocol/fields.js';
 import type { Capture, CaptureOptions, Frame, WatchOptions } from '../protocol/methods/screen.js';

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { delay, Serial } from '../protocol/async.js';
+import { delay, Serial } from '../base/async.js';
 import { type ObjectStore, readJson, toJson } from './object-store.js';
 
 export const HEARTBEATS_FOLDER = 'daemons';

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import * as z from 'zod';
-import { Serial } from '../protocol/async.js';
+import { Serial } from '../base/async.js';
+import { Instances } from '../base/instances.js';
 import { ComputerError } from '../protocol/errors.js';
-import { Instances } from '../protocol/instances.js';
 import type { State } from '../state/state.js';
 import { numbered, numberOf, userPrefix } from './format.js';
 import type { Heartbeat } from './heartbeat.js';

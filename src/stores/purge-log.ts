@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { Serial } from '../protocol/async.js';
+import { Serial } from '../base/async.js';
 import type { State } from '../state/state.js';
 import { numbered, PURGES_PREFIX, userHash } from './format.js';
 import { type ObjectStore, readJson, toJson } from './object-store.js';

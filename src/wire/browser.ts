@@ -1,8 +1,8 @@
 /** How the host and the guest speak of a desktop's browser. */
 import * as z from 'zod';
-import { MiB } from '../protocol/limits.js';
+import { ByteQueue } from '../base/byte-queue.js';
+import { MiB } from '../base/units.js';
 import { browserFacts } from '../protocol/methods/browser.js';
-import { ByteQueue } from './byte-queue.js';
 
 /** All of a User's logins. The host seals and stores these bytes, and never looks into them. */
 export const LOGINS_BYTES_MAX = 24 * MiB;

@@ -1,6 +1,6 @@
-import { Condition, Serial } from '../protocol/async.js';
-import { KiB, MiB } from '../protocol/limits.js';
-import { ByteQueue, joined } from './byte-queue.js';
+import { Condition, Serial } from '../base/async.js';
+import { ByteQueue, joined } from '../base/byte-queue.js';
+import { KiB, MiB } from '../base/units.js';
 
 export const FrameKind = { open: 0, part: 1, last: 2, credit: 3, cancel: 4, close: 5 } as const;
 

@@ -1,6 +1,6 @@
 import type { Duplex } from 'node:stream';
-import { Allowance } from '../protocol/allowance.js';
-import { ByteQueue } from './byte-queue.js';
+import { ByteQueue } from '../base/byte-queue.js';
+import { Allowance } from '../base/token-bucket.js';
 import { Channel, FRAME_BYTES_MAX, FrameKind } from './channel.js';
 import { noteBytesMoved } from './scavenge.js';
 

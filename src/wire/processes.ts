@@ -1,6 +1,7 @@
 import * as z from 'zod';
+import { KiB } from '../base/units.js';
 import { time } from '../protocol/fields.js';
-import { ID_CHARACTERS_MAX, KiB } from '../protocol/limits.js';
+import { ID_CHARACTERS_MAX } from '../protocol/limits.js';
 import { killedFor } from '../protocol/methods/exec.js';
 import { claim } from './control.js';
 

@@ -5,7 +5,7 @@
  */
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
-import { MiB } from '../protocol/limits.js';
+import { MiB } from '../base/units.js';
 
 const BYTES_PER_SCAVENGE = 4 * MiB;
 

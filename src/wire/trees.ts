@@ -1,6 +1,6 @@
 /** A Computer's files as a tree of hashes, in which all that has not changed keeps its name. */
 import * as z from 'zod';
-import { MiB } from '../protocol/limits.js';
+import { MiB } from '../base/units.js';
 import { content } from './files.js';
 import { HOME, WORKSPACE } from './guest.js';
 

@@ -1,5 +1,5 @@
+import { PACK_BYTES_MAX, SMALL_BYTES_MAX } from '../content/blobs.js';
 import { FILE_BATCH_MAX } from '../wire/calls.js';
-import { PACK_BYTES_MAX, SMALL_BYTES_MAX } from './stored/blobs.js';
 
 /** Splits items in their order. With `sizeOf`, a batch is either one large item, or small ones that fit in a pack. */
 export function* inBatches<T>(

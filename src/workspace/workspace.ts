@@ -1,11 +1,12 @@
-import type { Backend } from '../computers/backend.js';
+import { onAbort, within } from '../base/async.js';
+import { SECOND_MS } from '../base/units.js';
 import type { Computer } from '../computers/computer.js';
 import type { Hooks } from '../computers/context.js';
-import type { Lifecycle } from '../computers/lifecycle.js';
+import type { Lifecycle } from '../computers/lifecycle/lifecycle.js';
+import type { Backend } from '../computers/link/backend.js';
 import type { ComputerRecord } from '../computers/records.js';
-import { onAbort, within } from '../protocol/async.js';
 import { messageOf } from '../protocol/errors.js';
-import { SECOND_MS, SYNC_DETAIL_CHARACTERS_MAX } from '../protocol/limits.js';
+import { SYNC_DETAIL_CHARACTERS_MAX } from '../protocol/limits.js';
 import type { ComputerOverview } from '../protocol/methods/computer.js';
 import { type Check, checked } from '../protocol/methods/doctor.js';
 import type { SyncSummary } from '../protocol/methods/sync.js';
@@ -13,9 +14,9 @@ import type { Parsed, Result } from '../protocol/methods.js';
 import { Reads } from './files/reads.js';
 import { type Caller, Writes, writingProblem } from './files/writes.js';
 import type { UserStore } from './stored/user-store.js';
-import { Agreement } from './sync/agreement.js';
 import { BackendSync, type SyncServices } from './sync/backend-sync.js';
-import { describeProblems, problemOf, Tally } from './sync/tally.js';
+import { Agreement } from './sync/sync-base.js';
+import { describeProblems, problemOf, Tally } from './sync/sync-report.js';
 
 /** A write waits this long to be on a running Computer before it is answered, so that the next command finds it there. */
 const SHOW_MS_MAX = 2 * SECOND_MS;

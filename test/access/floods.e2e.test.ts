@@ -5,7 +5,7 @@ import { connect } from 'node:net';
 import { join } from 'node:path';
 import { expect, onTestFinished } from 'vitest';
 import { WebSocket } from 'ws';
-import { inParallel } from '../../src/protocol/async.js';
+import { inParallel } from '../../src/base/async.js';
 import { sh } from '../support/computer.js';
 import { test as base, failure } from '../support/fixtures.js';
 import { cappedAt } from '../support/memory-cap.js';

@@ -1,7 +1,7 @@
 // As much of a VNC client as timing needs. It asks for what noVNC does, Tight with JPEG, and skips the pixels.
 import assert from 'node:assert/strict';
 import { EventEmitter } from 'node:events';
-import { ByteReader } from '../../dist/src/wire/byte-reader.js';
+import { ByteReader } from '../../dist/src/base/byte-reader.js';
 
 const ENCODING = { copy: 1, tight: 7, lastRectangle: -224, jpegQuality6: -26, compression2: -254 };
 

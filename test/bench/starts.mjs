@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { defaultImage } from '../../dist/daemon/assets.js';
+import { defaultImage } from '../../dist/daemon/setup/assets.js';
 import { sh } from '../support/computer.js';
 import { docker } from '../support/engine.js';
 import { Host } from '../support/host.js';

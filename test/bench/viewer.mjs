@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { EventEmitter, once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { WebSocket } from 'ws';
-import { defaultImage } from '../../dist/daemon/assets.js';
+import { defaultImage } from '../../dist/daemon/setup/assets.js';
 import { Connection } from '../../dist/src/client/connection.js';
 import { execStream } from '../../dist/src/providers/docker/exec-stream.js';
 import { openPage, openTerminal, sh } from '../support/computer.js';

@@ -4,7 +4,7 @@ import { Activity } from '../../src/computers/activity.js';
 import { Tenants } from '../../src/computers/tenants.js';
 import { Fence } from '../../src/fence/fence.js';
 import { Leases } from '../../src/fence/leases.js';
-import { Experiments } from '../../src/runs/forks/experiments.js';
+import { Experiments } from '../../src/forks/experiments.js';
 import { State } from '../../src/state/state.js';
 
 test('past 1,024 Bots another is refused, until a stop forgets all but the latest, who keep their displays', () => {

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { Slots } from '../../src/computers/slots.js';
+import { Slots } from '../../src/computers/lifecycle/volume-sets.js';
 
 test('a sweep keeps a spare that becomes current while another is being removed', async () => {
   const spare = (id) => ({ id, providerId: 'docker', use: 'spare' });

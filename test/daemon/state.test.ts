@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { createLogger } from '../../daemon/logger.js';
+import { createLogger } from '../../daemon/wiring/logger.js';
 import { botKeyOf } from '../../src/computers/ids.js';
 import { State } from '../../src/state/state.js';
 import { digest } from '../support/pixels.js';

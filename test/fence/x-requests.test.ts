@@ -1,10 +1,10 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { Conduct } from '../../src/guest/hold/conduct.js';
-import { deedOf, EXTENSIONS } from '../../src/guest/hold/deeds.js';
-import { rule } from '../../src/guest/hold/rulings.js';
+import { ByteReader } from '../../src/base/byte-reader.js';
+import { Conduct } from '../../src/guest/hold/client-history.js';
+import { rule } from '../../src/guest/hold/decisions.js';
+import { deedOf, EXTENSIONS } from '../../src/guest/hold/request-effects.js';
 import { readRequest, requestsIn } from '../../src/guest/x/requests.js';
-import { ByteReader } from '../../src/wire/byte-reader.js';
 
 const NUMBERING = Object.fromEntries(
   EXTENSIONS.map((name, index) => [name, { majorOpcode: 128 + index, firstEvent: 70 }]),

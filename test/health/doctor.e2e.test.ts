@@ -1,7 +1,7 @@
 import { chmodSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { defaultImage } from '../../dist/daemon/assets.js';
+import { defaultImage } from '../../dist/daemon/setup/assets.js';
 import { checkInotify } from '../../dist/daemon/setup/host-checks.js';
 import { browserOf, browserPids, serveSite } from '../support/browser.js';
 import { sh } from '../support/computer.js';

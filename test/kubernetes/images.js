@@ -1,7 +1,7 @@
 // The images that the test cluster needs. It reaches no registry, so they are built on the engine and copied over.
 import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
-import { defaultImage } from '../../dist/daemon/assets.js';
+import { defaultImage } from '../../dist/daemon/setup/assets.js';
 import { baseImage, engineHost, imageWith } from '../support/engine.js';
 import { originsImage } from '../support/repositories.js';
 

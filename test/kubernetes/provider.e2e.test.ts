@@ -1,9 +1,9 @@
 // @module-tag own-daemon
 import { readFileSync } from 'node:fs';
 import { describe, expect, onTestFinished, vi } from 'vitest';
-import { guestBundle } from '../../dist/daemon/assets.js';
 import { provider as schema } from '../../dist/daemon/config/providers.js';
-import { GuestLink } from '../../dist/src/computers/guest-link.js';
+import { guestBundle } from '../../dist/daemon/setup/assets.js';
+import { GuestLink } from '../../dist/src/computers/link/guest-link.js';
 import { KubernetesProvider } from '../../dist/src/providers/kubernetes/kubernetes-provider.js';
 import { podNameOf } from '../../dist/src/providers/kubernetes/pod-status.js';
 import { NO_IMAGE, providerContract, SPEC } from '../providers/contract.js';

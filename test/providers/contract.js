@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { expect, onTestFinished, test } from 'vitest';
-import { GuestLink } from '../../dist/src/computers/guest-link.js';
+import { GuestLink } from '../../dist/src/computers/link/guest-link.js';
 
 const resources = { memoryMiB: 512, cpus: 1, pids: 256, shmMiB: 64, diskMiB: 64 };
 export const SPEC = { slotId: 'c1', packages: [], resources, network: 'default' };

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { copyFileSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { defaultImage, guestBundle } from '../../dist/daemon/assets.js';
+import { defaultImage, guestBundle } from '../../dist/daemon/setup/assets.js';
 import { DockerProvider } from '../../dist/src/providers/docker/docker-provider.js';
 import { sh } from '../support/computer.js';
 import { engineHost } from '../support/engine.js';

@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { compareReceipts, verifyReceipt } from '../../dist/src/runs/receipts/index.js';
+import { compareReceipts, verifyReceipt } from '../../dist/src/forks/receipts/index.js';
 import { sh } from '../support/computer.js';
 import { docker } from '../support/engine.js';
 import { failure, test } from '../support/fixtures.js';

@@ -1,10 +1,10 @@
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { Challenges } from '../../src/forks/challenges.js';
+import { compareReceipts, verifyReceipt } from '../../src/forks/receipts/index.js';
+import { Signer } from '../../src/forks/receipts/signatures.js';
 import { reasonCodes } from '../../src/protocol/receipt.js';
-import { Challenges } from '../../src/runs/forks/challenges.js';
-import { compareReceipts, verifyReceipt } from '../../src/runs/receipts/index.js';
-import { Signer } from '../../src/runs/receipts/signatures.js';
 import { State } from '../../src/state/state.js';
 import { digest } from '../support/pixels.js';
 import { scratchDirectory } from '../support/scratch.js';

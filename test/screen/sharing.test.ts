@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { Looks } from '../../src/computers/looks.js';
+import { Looks } from '../../src/computers/link/dialog-counts.js';
 import { Operation } from '../../src/fence/operation.js';
 import { captureOptions } from '../../src/protocol/methods/screen.js';
 import { screenOf } from '../../src/screen/screen.js';

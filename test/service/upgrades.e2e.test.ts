@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { appendFileSync, cpSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { expect, onTestFinished } from 'vitest';
-import { defaultImage } from '../../dist/daemon/assets.js';
+import { defaultImage } from '../../dist/daemon/setup/assets.js';
 import { PROTOCOL_LEVEL_MIN } from '../../src/wire/guest.js';
 import { sh, startInside, stateOf, stored } from '../support/computer.js';
 import { docker, minimalImage } from '../support/engine.js';

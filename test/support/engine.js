@@ -1,8 +1,8 @@
 // The engine that `computerd setup` found, and images that only tests and the benchmark use.
 
 import { createHash } from 'node:crypto';
-import { defaultImage } from '../../dist/daemon/assets.js';
 import { loadConfig } from '../../dist/daemon/config/config.js';
+import { defaultImage } from '../../dist/daemon/setup/assets.js';
 import { ensureBase, ensureImage } from '../../dist/daemon/setup/image.js';
 import { Engine } from '../../dist/src/providers/docker/engine.js';
 import { Images } from '../../dist/src/providers/docker/images.js';

@@ -1,6 +1,6 @@
 // An image with git repositories to check out, since a test's Computer has no network.
 import { createHash } from 'node:crypto';
-import { defaultImage } from '../../dist/daemon/assets.js';
+import { defaultImage } from '../../dist/daemon/setup/assets.js';
 import { sh } from './computer.js';
 import { imageWith } from './engine.js';
 

@@ -1,7 +1,7 @@
 import { Duplex, PassThrough } from 'node:stream';
 import { setImmediate as turn } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { GuestLink } from '../../src/computers/guest-link.js';
+import { GuestLink } from '../../src/computers/link/guest-link.js';
 import { encodeBinary } from '../../src/protocol/framing.js';
 import { FRAME_BYTES_MAX, FrameKind, WINDOW_BYTES } from '../../src/wire/channel.js';
 import { Multiplexer } from '../../src/wire/multiplexer.js';

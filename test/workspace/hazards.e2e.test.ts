@@ -1,6 +1,6 @@
 // What programs do to files while they are being synced.
 import { expect } from 'vitest';
-import { defaultImage } from '../../dist/daemon/assets.js';
+import { defaultImage } from '../../dist/daemon/setup/assets.js';
 import { sh, stored } from '../support/computer.js';
 import { imageWith } from '../support/engine.js';
 import { test } from '../support/fixtures.js';

@@ -1,8 +1,8 @@
 import { cpSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { Blobs } from '../../src/content/blobs.js';
 import { DiskStore } from '../../src/stores/disk/disk-store.js';
-import { Blobs } from '../../src/workspace/stored/blobs.js';
 import { versionsOf } from '../../src/workspace/stored/changes.js';
 import { Journal } from '../../src/workspace/stored/journal.js';
 import { digest } from '../support/pixels.js';

@@ -1,8 +1,9 @@
 import { stripVTControlCharacters } from 'node:util';
 import { errors, type Locator, type Page, type Response } from 'playwright-core';
-import { delay, within } from '../../protocol/async.js';
+import { delay, within } from '../../base/async.js';
+import { SECOND_MS } from '../../base/units.js';
 import { ComputerError, codeOf, invalidField, messageOf } from '../../protocol/errors.js';
-import { SECOND_MS, URL_CHARACTERS_MAX } from '../../protocol/limits.js';
+import { URL_CHARACTERS_MAX } from '../../protocol/limits.js';
 import type { ElementQuery } from '../../protocol/methods/browser.js';
 import type { ActRequest, LookRequest, Outcome, PageAction } from '../messages.js';
 import { type Connection, unlessInterrupted } from './connection.js';

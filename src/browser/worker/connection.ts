@@ -1,7 +1,7 @@
 import { type BrowserContext, chromium, type Page } from 'playwright-core';
-import { abortable, Condition, onAbort, within } from '../../protocol/async.js';
+import { abortable, Condition, onAbort, within } from '../../base/async.js';
+import { SECOND_MS } from '../../base/units.js';
 import { ComputerError } from '../../protocol/errors.js';
-import { SECOND_MS } from '../../protocol/limits.js';
 import type { Channel } from '../../wire/channel.js';
 import { Transport } from './transport.js';
 

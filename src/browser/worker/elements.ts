@@ -1,5 +1,5 @@
 import { errors, type Frame, type Locator, type Page } from 'playwright-core';
-import { delay, within } from '../../protocol/async.js';
+import { delay, within } from '../../base/async.js';
 import { ComputerError, messageOf } from '../../protocol/errors.js';
 import type { ElementQuery } from '../../protocol/methods/browser.js';
 import { type AriaNode, describeNode, type Limits, nodesOf, readPage } from './snapshot.js';

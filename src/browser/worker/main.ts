@@ -1,7 +1,7 @@
 /** The process that runs Playwright for one Computer. It ends with its link to the daemon, or at any error that it did not expect. */
 import './confined.js';
 import { Socket } from 'node:net';
-import { onAbort } from '../../protocol/async.js';
+import { onAbort } from '../../base/async.js';
 import { ComputerError } from '../../protocol/errors.js';
 import type { Channel } from '../../wire/channel.js';
 import { Multiplexer } from '../../wire/multiplexer.js';

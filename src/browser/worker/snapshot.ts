@@ -1,6 +1,6 @@
 import type { Page } from 'playwright-core';
 import * as z from 'zod';
-import { within } from '../../protocol/async.js';
+import { within } from '../../base/async.js';
 
 const MASK = '••••••••';
 const TEXT_CHARACTERS_MAX = 2000;

@@ -1,5 +1,5 @@
-import { onAbort, untilAborted, within } from '../../protocol/async.js';
-import { SECOND_MS } from '../../protocol/limits.js';
+import { onAbort, untilAborted, within } from '../../base/async.js';
+import { SECOND_MS } from '../../base/units.js';
 import type { Desktop } from '../desktop/desktop.js';
 import { Downloads } from './downloads.js';
 import { HiddenPage } from './hidden-page.js';

@@ -1,6 +1,6 @@
-import { Condition, onAbort, Serial, within } from '../../protocol/async.js';
+import { Condition, onAbort, Serial, within } from '../../base/async.js';
+import { SECOND_MS } from '../../base/units.js';
 import { ComputerError } from '../../protocol/errors.js';
-import { SECOND_MS } from '../../protocol/limits.js';
 import { invalidated } from '../../protocol/revision.js';
 import type { Desktop } from '../desktop/desktop.js';
 import type { Guard } from '../gate.js';

@@ -1,4 +1,4 @@
-import { abortable, onAbort } from '../../protocol/async.js';
+import { abortable, onAbort } from '../../base/async.js';
 import { ComputerError } from '../../protocol/errors.js';
 import { DEVTOOLS_MESSAGE_BYTES_MAX, MESSAGE_END, messageSplitter } from '../../wire/browser.js';
 import { FRAME_BYTES_MAX } from '../../wire/channel.js';

@@ -1,8 +1,9 @@
 import { linkSync, mkdirSync, rmSync } from 'node:fs';
 import { join, parse } from 'node:path';
-import { Condition, onAbort, within } from '../../protocol/async.js';
+import { Condition, onAbort, within } from '../../base/async.js';
+import { SECOND_MS } from '../../base/units.js';
 import { codeOf } from '../../protocol/errors.js';
-import { DOWNLOADS_LISTED_MAX, SECOND_MS } from '../../protocol/limits.js';
+import { DOWNLOADS_LISTED_MAX } from '../../protocol/limits.js';
 import type { Download } from '../../protocol/methods/browser.js';
 import { stagingPath } from '../files/staging.js';
 import type { Pipe } from './pipe.js';

@@ -1,4 +1,4 @@
-import { abortable } from '../../protocol/async.js';
+import { abortable } from '../../base/async.js';
 import type { Desktops } from '../desktop/desktops.js';
 import type { Gate } from '../gate.js';
 import type { Handlers } from '../server.js';

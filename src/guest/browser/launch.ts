@@ -3,9 +3,9 @@ import { existsSync } from 'node:fs';
 import { mkdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Readable, Writable } from 'node:stream';
-import { within } from '../../protocol/async.js';
+import { within } from '../../base/async.js';
+import { SECOND_MS } from '../../base/units.js';
 import { ComputerError } from '../../protocol/errors.js';
-import { SECOND_MS } from '../../protocol/limits.js';
 import { signalAll } from '../processes/tree.js';
 import { Pipe } from './pipe.js';
 

@@ -1,8 +1,8 @@
 import { EventEmitter } from 'node:events';
 import type { Readable, Writable } from 'node:stream';
-import { onAbort } from '../../protocol/async.js';
+import { onAbort } from '../../base/async.js';
+import { SECOND_MS } from '../../base/units.js';
 import { ComputerError } from '../../protocol/errors.js';
-import { SECOND_MS } from '../../protocol/limits.js';
 import { messageSplitter } from '../../wire/browser.js';
 
 const ANSWER_MS_MAX = 10 * SECOND_MS;

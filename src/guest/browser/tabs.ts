@@ -1,6 +1,7 @@
-import { Condition, within } from '../../protocol/async.js';
+import { Condition, within } from '../../base/async.js';
+import { SECOND_MS } from '../../base/units.js';
 import { ComputerError } from '../../protocol/errors.js';
-import { SECOND_MS, TABS_MAX, URL_CHARACTERS_MAX } from '../../protocol/limits.js';
+import { TABS_MAX, URL_CHARACTERS_MAX } from '../../protocol/limits.js';
 import type { Tab } from '../../protocol/methods/browser.js';
 import type { TabCommand } from '../../wire/browser.js';
 import type { Guard } from '../gate.js';

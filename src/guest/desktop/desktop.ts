@@ -1,14 +1,14 @@
 import { randomUUID } from 'node:crypto';
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { onAbort } from '../../protocol/async.js';
+import { onAbort } from '../../base/async.js';
 import type { Size } from '../../protocol/fields.js';
 import { invalidated } from '../../protocol/revision.js';
 import type { CallParams } from '../../wire/calls.js';
 import { HOME } from '../../wire/guest.js';
 import { Hold, type Surroundings } from '../hold/hold.js';
 import { Recorder } from '../hold/recorder.js';
-import { Hands } from '../input/hands.js';
+import { Hands } from '../input/input-runner.js';
 import { XConnection } from '../x/connection.js';
 import { Dialogs } from '../x/dialogs.js';
 import { Targets } from '../x/targets.js';

@@ -1,4 +1,4 @@
-import { onAbort } from '../../protocol/async.js';
+import { onAbort } from '../../base/async.js';
 import { invalidated } from '../../protocol/revision.js';
 import type { CallParams, GuestEvent } from '../../wire/calls.js';
 import type { Surroundings } from '../hold/hold.js';

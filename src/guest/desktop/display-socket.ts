@@ -11,7 +11,7 @@ import {
   watch,
 } from 'node:fs';
 import { basename, dirname } from 'node:path';
-import { onAbort } from '../../protocol/async.js';
+import { onAbort } from '../../base/async.js';
 import { displaySocket } from '../x/connection.js';
 
 /** Opens a name without opening what it names, which a socket would not allow. Node has no constant for it. */

@@ -1,7 +1,7 @@
-import { abortable } from '../../protocol/async.js';
+import { abortable } from '../../base/async.js';
 import type { Claim } from '../../wire/control.js';
 import type { Gate, Turn } from '../gate.js';
-import { botEscort } from '../input/bot-escort.js';
+import { botEscort } from '../input/bot-target-check.js';
 import type { Handlers } from '../server.js';
 import { activate, focusOf, listWindows } from '../x/windows.js';
 import type { Desktop } from './desktop.js';

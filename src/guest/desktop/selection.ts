@@ -1,7 +1,8 @@
 import type { SelectionRequest, XEvent } from 'x11';
-import { Serial } from '../../protocol/async.js';
+import { Serial } from '../../base/async.js';
+import { KiB, SECOND_MS } from '../../base/units.js';
 import { ComputerError } from '../../protocol/errors.js';
-import { CLIPBOARD_BYTES_MAX, KiB, SECOND_MS } from '../../protocol/limits.js';
+import { CLIPBOARD_BYTES_MAX } from '../../protocol/limits.js';
 import { wordsOf, type XConnection } from '../x/connection.js';
 
 /** The application that owns the clipboard gets this long for each of its answers. */

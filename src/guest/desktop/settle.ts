@@ -1,4 +1,4 @@
-import { Condition, within } from '../../protocol/async.js';
+import { Condition, within } from '../../base/async.js';
 import { isCaret } from '../../wire/rectangles.js';
 import type { XConnection } from '../x/connection.js';
 import { focusOf } from '../x/windows.js';

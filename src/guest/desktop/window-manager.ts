@@ -1,7 +1,7 @@
 import { type ChildProcess, spawn } from 'node:child_process';
-import { onAbort } from '../../protocol/async.js';
+import { onAbort } from '../../base/async.js';
+import { SECOND_MS } from '../../base/units.js';
 import { ComputerError } from '../../protocol/errors.js';
-import { SECOND_MS } from '../../protocol/limits.js';
 import type { XConnection } from '../x/connection.js';
 
 const START_MS_MAX = 20 * SECOND_MS;

@@ -1,6 +1,6 @@
 /** Telling whether an application is still working on its input, which its screen need not show. */
-import { delay, within } from '../../protocol/async.js';
-import { SECOND_MS } from '../../protocol/limits.js';
+import { delay, within } from '../../base/async.js';
+import { SECOND_MS } from '../../base/units.js';
 import { caughtUp } from '../input/reader.js';
 import { factsOf, mainThreadMs, userProcesses } from '../processes/tree.js';
 import type { XConnection } from '../x/connection.js';

@@ -1,6 +1,6 @@
 import type { BigIntStats } from 'node:fs';
 import { join } from 'node:path';
-import { delay } from '../../protocol/async.js';
+import { delay } from '../../base/async.js';
 import type { CallParams, CallResult } from '../../wire/calls.js';
 import { CHANGED_MEANWHILE, type Content } from '../../wire/files.js';
 import { contentOf, fingerprintOf, peek, stampOf, statOf, takeTurns, unreadable } from './inspect.js';

@@ -1,9 +1,9 @@
 import { spawn } from 'node:child_process';
 import { statfsSync } from 'node:fs';
 import { text } from 'node:stream/consumers';
-import { delay, Serial, within } from '../../protocol/async.js';
+import { delay, Serial, within } from '../../base/async.js';
+import { KiB, MiB } from '../../base/units.js';
 import { ComputerError } from '../../protocol/errors.js';
-import { KiB, MiB } from '../../protocol/limits.js';
 import type { DiskLimits } from '../../wire/calls.js';
 import { HOME, SCRATCH_DIRECTORIES, WORKSPACE } from '../../wire/guest.js';
 

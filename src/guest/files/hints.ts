@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { SECOND_MS } from '../../protocol/limits.js';
+import { SECOND_MS } from '../../base/units.js';
 import { HINTS_MAX } from '../../wire/calls.js';
 import { peek } from './inspect.js';
 

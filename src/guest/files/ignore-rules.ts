@@ -1,7 +1,7 @@
 import { closeSync, constants, openSync, readSync } from 'node:fs';
 import { join } from 'node:path';
 import ignore from 'ignore';
-import { KiB } from '../../protocol/limits.js';
+import { KiB } from '../../base/units.js';
 import { statOf } from './inspect.js';
 
 /** At the top of a root, in the syntax of `.gitignore`. Its rules come after the operator's, and so can undo them. */

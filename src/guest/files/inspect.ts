@@ -13,8 +13,8 @@ import {
 } from 'node:fs';
 import { setImmediate as yieldTurn } from 'node:timers/promises';
 import { promisify } from 'node:util';
+import { KiB } from '../../base/units.js';
 import { codeOf, ignoring, messageOf } from '../../protocol/errors.js';
-import { KiB } from '../../protocol/limits.js';
 import type { Content, Obstacle } from '../../wire/files.js';
 import { onDisk } from '../../wire/names.js';
 

@@ -1,7 +1,7 @@
 import { chmodSync, linkSync, mkdirSync, realpathSync, renameSync, rmdirSync, rmSync, unlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { ByteReader } from '../../base/byte-reader.js';
 import { codeOf, messageOf } from '../../protocol/errors.js';
-import { ByteReader } from '../../wire/byte-reader.js';
 import type { CallResult } from '../../wire/calls.js';
 import { CHANGED_MEANWHILE, type Obstacle, type Replacement, sameContent } from '../../wire/files.js';
 import { decodeName, onDisk } from '../../wire/names.js';

@@ -5,9 +5,9 @@ import { closeSync, fchmodSync, fdatasync, lutimesSync, openSync, symlinkSync, w
 import { open } from 'node:fs/promises';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
+import type { ByteReader } from '../../base/byte-reader.js';
+import { MiB, SECOND_MS } from '../../base/units.js';
 import { ignoring } from '../../protocol/errors.js';
-import { MiB, SECOND_MS } from '../../protocol/limits.js';
-import type { ByteReader } from '../../wire/byte-reader.js';
 import type { Content } from '../../wire/files.js';
 import { HOME, OWN_DIRECTORY } from '../../wire/guest.js';
 import { onDisk } from '../../wire/names.js';

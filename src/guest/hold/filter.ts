@@ -1,17 +1,17 @@
 import { once } from 'node:events';
 import { rmSync } from 'node:fs';
 import { connect, createServer, type Socket } from 'node:net';
-import { onAbort } from '../../protocol/async.js';
-import { ByteReader } from '../../wire/byte-reader.js';
+import { onAbort } from '../../base/async.js';
+import { ByteReader } from '../../base/byte-reader.js';
 import { RUN_DIRECTORY } from '../../wire/guest.js';
 import type { DisplaySocket } from '../desktop/display-socket.js';
 import type { XConnection } from '../x/connection.js';
 import { Z_PIXMAP } from '../x/constants.js';
 import { blankRequest, fieldsOf, NO_OPERATION, readRequest } from '../x/requests.js';
-import { Conduct } from './conduct.js';
-import { type Deed, deedOf } from './deeds.js';
+import { Conduct } from './client-history.js';
+import { isRefused } from './decisions.js';
 import type { Recorder } from './recorder.js';
-import { isRefused } from './rulings.js';
+import { type Deed, deedOf } from './request-effects.js';
 
 const LITTLE_ENDIAN = 0x6c;
 const GREETING_BYTES = 12;

@@ -1,4 +1,4 @@
-import { SECOND_MS } from '../../protocol/limits.js';
+import { SECOND_MS } from '../../base/units.js';
 import type { Point } from '../../wire/input.js';
 import { isInJob, lineageOf } from '../processes/tree.js';
 import type { XConnection } from '../x/connection.js';

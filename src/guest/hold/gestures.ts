@@ -1,6 +1,6 @@
 /** Telling what a person has started from what merely started while they were there. */
 import { uptime } from 'node:os';
-import { SECOND_MS } from '../../protocol/limits.js';
+import { SECOND_MS } from '../../base/units.js';
 import { type ProcessFacts, TICK_MS, userProcesses } from '../processes/tree.js';
 
 /** A shell or a menu starts its command within this long. */

@@ -1,13 +1,13 @@
-import { Condition, onAbort, Serial, within } from '../../protocol/async.js';
-import { SECOND_MS } from '../../protocol/limits.js';
+import { Condition, onAbort, Serial, within } from '../../base/async.js';
+import { SECOND_MS } from '../../base/units.js';
 import type { DisplaySocket } from '../desktop/display-socket.js';
 import { type Content, Selection } from '../desktop/selection.js';
 import type { WindowManager } from '../desktop/window-manager.js';
 import { untilAtRest } from '../desktop/work.js';
 import type { Gate } from '../gate.js';
-import { type Escort, isPress } from '../input/escort.js';
-import type { Hands } from '../input/hands.js';
+import type { Hands } from '../input/input-runner.js';
 import { caughtUp, untilIdle } from '../input/reader.js';
+import { type Escort, isPress } from '../input/target-check.js';
 import type { Suspensions } from '../processes/suspensions.js';
 import { jobPrefixOf } from '../processes/tree.js';
 import type { XConnection } from '../x/connection.js';

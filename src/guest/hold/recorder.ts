@@ -1,9 +1,9 @@
 import type { Recorded } from 'x11';
-import { Condition } from '../../protocol/async.js';
+import { Condition } from '../../base/async.js';
 import type { XConnection } from '../x/connection.js';
 import { blankRequest, NO_OPERATION, requestsIn } from '../x/requests.js';
-import { Conduct } from './conduct.js';
-import { DESKTOP, type Deed, deedOf, EXTENSIONS, type Numbering, tellingRequests } from './deeds.js';
+import { Conduct } from './client-history.js';
+import { DESKTOP, type Deed, deedOf, EXTENSIONS, type Numbering, tellingRequests } from './request-effects.js';
 
 const only = (opcode: number) => ({ first: opcode, last: opcode });
 

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
-import { within } from '../../protocol/async.js';
-import { MiB, SECOND_MS } from '../../protocol/limits.js';
+import { within } from '../../base/async.js';
+import { MiB, SECOND_MS } from '../../base/units.js';
 import type { Content, Selection } from '../desktop/selection.js';
 import type { XConnection } from '../x/connection.js';
 

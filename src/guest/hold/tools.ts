@@ -1,9 +1,9 @@
 import type { Suspensions } from '../processes/suspensions.js';
 import { lineageOf, signalAll } from '../processes/tree.js';
 import { connectedPids, isViewable } from '../x/windows.js';
-import { type CensusOptions, census } from './census.js';
+import { rule, type XClient } from './decisions.js';
 import type { FocusKeeper } from './focus-keeper.js';
-import { rule, type XClient } from './rulings.js';
+import { type CensusOptions, census } from './list-clients.js';
 
 /** Marks the resources that the server keeps on a client's behalf, by which it cannot be disconnected. */
 const SERVER_BIT = 0x40000000;

@@ -4,9 +4,9 @@ import type { Turn } from '../gate.js';
 import type { XConnection } from '../x/connection.js';
 import { KEYSYM } from '../x/constants.js';
 import type { Devices } from './devices.js';
-import type { Escort } from './escort.js';
 import type { Key, Keymap } from './keymap.js';
 import { caughtUp, type Reading, tellOfKeymap } from './reader.js';
+import type { Escort } from './target-check.js';
 
 /** Typing waits for the application after this many keys, so that stopping it takes effect at once. */
 const KEYS_IN_FLIGHT_MAX = 32;

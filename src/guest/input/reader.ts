@@ -1,8 +1,8 @@
 /** Telling when the application with the focus has read the events that were sent to it. */
 
 import { readFileSync } from 'node:fs';
-import { delay } from '../../protocol/async.js';
-import { SECOND_MS } from '../../protocol/limits.js';
+import { delay } from '../../base/async.js';
+import { SECOND_MS } from '../../base/units.js';
 import type { XConnection } from '../x/connection.js';
 import { pidOf, topLevelOf } from '../x/windows.js';
 

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { rmSync } from 'node:fs';
-import { Serial } from '../../protocol/async.js';
+import { Serial } from '../../base/async.js';
 import { ComputerError } from '../../protocol/errors.js';
 import type { CallParams, CallResult } from '../../wire/calls.js';
 import { HOME, OWN_DIRECTORY } from '../../wire/guest.js';

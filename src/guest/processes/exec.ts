@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { type FileHandle, open, unlink, writeFile } from 'node:fs/promises';
-import { abortable, within } from '../../protocol/async.js';
+import { abortable, within } from '../../base/async.js';
 import { ComputerError } from '../../protocol/errors.js';
 import type { OutputChunk } from '../../protocol/methods/exec.js';
 import type { CallParams, CallResult } from '../../wire/calls.js';

@@ -1,5 +1,5 @@
-import { Condition, delay, untilAborted } from '../../protocol/async.js';
-import { SECOND_MS } from '../../protocol/limits.js';
+import { Condition, delay, untilAborted } from '../../base/async.js';
+import { SECOND_MS } from '../../base/units.js';
 import type { Suspensions } from './suspensions.js';
 import { type ProcessFacts, userProcesses } from './tree.js';
 

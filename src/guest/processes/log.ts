@@ -10,8 +10,8 @@ import {
   writeSync,
 } from 'node:fs';
 import { dirname } from 'node:path';
+import { MiB } from '../../base/units.js';
 import { ComputerError, codeOf } from '../../protocol/errors.js';
-import { MiB } from '../../protocol/limits.js';
 
 /** When a log passes this size, all but its beginning and its end is cut out. */
 const LOG_BYTES_MAX = 4 * MiB;

@@ -1,7 +1,7 @@
-import { Serial } from '../../protocol/async.js';
-import { KiB } from '../../protocol/limits.js';
+import { Serial } from '../../base/async.js';
+import { ByteSink } from '../../base/byte-sink.js';
+import { KiB } from '../../base/units.js';
 import type { OutputChunk } from '../../protocol/methods/exec.js';
-import { ByteSink } from '../../wire/byte-sink.js';
 
 const ITEM_BYTES_MAX = 256 * KiB;
 

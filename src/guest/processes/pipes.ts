@@ -7,7 +7,7 @@ import { randomUUID } from 'node:crypto';
 import { closeSync, constants, openSync, readSync, unlinkSync } from 'node:fs';
 import { Socket } from 'node:net';
 import { promisify } from 'node:util';
-import { KiB, MiB } from '../../protocol/limits.js';
+import { KiB, MiB } from '../../base/units.js';
 import { RUN_DIRECTORY } from '../../wire/guest.js';
 import { noteDeaths } from './exit-status.js';
 

@@ -1,7 +1,7 @@
 /** Waiting for output that an ended command has left with a process substitution, as in `exec > >(tee log)`. */
 import { lstatSync, readdirSync, readlinkSync } from 'node:fs';
-import { delay } from '../../protocol/async.js';
-import { SECOND_MS } from '../../protocol/limits.js';
+import { delay } from '../../base/async.js';
+import { SECOND_MS } from '../../base/units.js';
 import type { OutputPipe } from './pipes.js';
 import { factsOf, type ProcessFacts, programOf, readProc } from './tree.js';
 

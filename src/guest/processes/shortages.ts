@@ -2,7 +2,7 @@
 
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { constants } from 'node:os';
-import { SECOND_MS } from '../../protocol/limits.js';
+import { SECOND_MS } from '../../base/units.js';
 import type { Command, Exit } from '../../wire/processes.js';
 
 /** Of cgroup v2 and v1. */

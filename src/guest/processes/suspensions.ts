@@ -1,4 +1,4 @@
-import { delay } from '../../protocol/async.js';
+import { delay } from '../../base/async.js';
 import { killAll, signalAll, userProcesses } from './tree.js';
 
 const POLL_MS = 10;

@@ -2,8 +2,8 @@
 import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { uptime } from 'node:os';
 import { basename } from 'node:path';
-import { delay } from '../../protocol/async.js';
-import { SECOND_MS } from '../../protocol/limits.js';
+import { delay } from '../../base/async.js';
+import { SECOND_MS } from '../../base/units.js';
 import type { Claim } from '../../wire/control.js';
 
 /**

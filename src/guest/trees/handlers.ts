@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import { chmodSync, mkdirSync, rmSync } from 'node:fs';
 import { promisify } from 'node:util';
-import { ByteReader } from '../../wire/byte-reader.js';
+import { ByteReader } from '../../base/byte-reader.js';
 import { onDisk } from '../../wire/names.js';
 import { TOPS } from '../../wire/trees.js';
 import { READ_BYTES, statOf, takeTurns } from '../files/inspect.js';

@@ -1,6 +1,6 @@
 import { connect } from 'node:net';
 import x11, { type Callback, type Client, type Display, type Extensions, type XEvent } from 'x11';
-import { abortable, onAbort, within } from '../../protocol/async.js';
+import { abortable, onAbort, within } from '../../base/async.js';
 import { invalidated } from '../../protocol/revision.js';
 
 const ATOM_NAMES = [

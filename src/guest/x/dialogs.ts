@@ -1,5 +1,5 @@
-import { Serial } from '../../protocol/async.js';
-import { SECOND_MS } from '../../protocol/limits.js';
+import { Serial } from '../../base/async.js';
+import { SECOND_MS } from '../../base/units.js';
 import { DIALOGS_MAX, type Dialog, type DialogNews } from '../../wire/dialogs.js';
 import { factsOf, mainThreadMs, uptimeMs } from '../processes/tree.js';
 import type { XConnection } from './connection.js';

@@ -1,6 +1,7 @@
 /** The framing of what a little-endian client sends to an X server. */
-import { MiB } from '../../protocol/limits.js';
-import type { ByteReader } from '../../wire/byte-reader.js';
+
+import type { ByteReader } from '../../base/byte-reader.js';
+import { MiB } from '../../base/units.js';
 
 export const NO_OPERATION = 127;
 

@@ -1,7 +1,8 @@
 /** Top-level windows, as the window manager and the applications describe them. */
-import { delay } from '../../protocol/async.js';
+import { delay } from '../../base/async.js';
+import { SECOND_MS } from '../../base/units.js';
 import { ComputerError } from '../../protocol/errors.js';
-import { SECOND_MS, WINDOWS_MAX } from '../../protocol/limits.js';
+import { WINDOWS_MAX } from '../../protocol/limits.js';
 import type { WindowInfo } from '../../protocol/methods/window.js';
 import type { Focus } from '../../wire/calls.js';
 import type { WindowManager } from '../desktop/window-manager.js';

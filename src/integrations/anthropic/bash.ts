@@ -5,7 +5,7 @@ import * as z from 'zod';
 import type { TenantHandle } from '../../client/index.js';
 import { invalidField } from '../../protocol/errors.js';
 import { parseRequest } from '../../protocol/validation.js';
-import { sightOf } from '../seat.js';
+import { sightOf } from '../model-session.js';
 import { FETCHED_BYTES_MAX, outputOf } from '../text.js';
 import { runnable } from './runnable.js';
 

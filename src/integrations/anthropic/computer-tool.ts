@@ -3,7 +3,7 @@ import type { BetaComputerMemberName } from '@anthropic-ai/sdk/resources/beta';
 import * as z from 'zod';
 import type { TenantHandle } from '../../client/index.js';
 import { parseRequest } from '../../protocol/validation.js';
-import { type SeatOptions, seatAt } from '../seat.js';
+import { type SeatOptions, seatAt } from '../model-session.js';
 import { base64Of } from '../text.js';
 import { members } from './members.js';
 import { runnable } from './runnable.js';

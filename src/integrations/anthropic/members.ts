@@ -1,12 +1,12 @@
 /** Claude's 17 computer actions. The toolset and the single tools name them alike, and give them the same fields. */
 import type { BetaComputerMemberName } from '@anthropic-ai/sdk/resources/beta';
 import * as z from 'zod';
-import { delay } from '../../protocol/async.js';
-import { SECOND_MS } from '../../protocol/limits.js';
+import { delay } from '../../base/async.js';
+import { SECOND_MS } from '../../base/units.js';
 import type { ActionInput } from '../../protocol/methods/input.js';
 import type { Capture } from '../../protocol/methods/screen.js';
 import { parseRequest } from '../../protocol/validation.js';
-import type { Seat } from '../seat.js';
+import type { Seat } from '../model-session.js';
 import type { Point } from '../viewport.js';
 
 export interface Turn {

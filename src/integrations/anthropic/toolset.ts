@@ -10,7 +10,7 @@ import type {
   BetaComputerToolset20260801,
 } from '@anthropic-ai/sdk/resources/beta';
 import type { TenantHandle } from '../../client/index.js';
-import { type Seat, type SeatOptions, seatAt } from '../seat.js';
+import { type Seat, type SeatOptions, seatAt } from '../model-session.js';
 import { base64Of } from '../text.js';
 import { members } from './members.js';
 import { inTurn } from './runnable.js';

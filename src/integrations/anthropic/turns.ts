@@ -1,7 +1,7 @@
+import { Serial } from '../../base/async.js';
 import type { TenantHandle } from '../../client/index.js';
-import { Serial } from '../../protocol/async.js';
-import { sightOf } from '../seat.js';
-import type { Sight } from '../sight.js';
+import type { Sight } from '../last-seen.js';
+import { sightOf } from '../model-session.js';
 
 /**
  * Puts the calls of one conversation in order, and tells where the model's turns end. The SDK does not say, but it

@@ -1,7 +1,7 @@
 /** The tools for what a person would see and do. */
 import * as z from 'zod';
+import { MINUTE_MS } from '../../base/units.js';
 import { invalidField } from '../../protocol/errors.js';
-import { MINUTE_MS } from '../../protocol/limits.js';
 import { capture } from '../../protocol/methods/screen.js';
 import { methods } from '../../protocol/methods.js';
 import { ACTS, ADDS, fields, optionally, QUOTED, QUOTING, READS, tool } from './tool.js';

@@ -10,11 +10,11 @@ import {
   type Tool as ToolListing,
 } from '@modelcontextprotocol/sdk/types.js';
 import { AjvJsonSchemaValidator } from '@modelcontextprotocol/sdk/validation/ajv';
+import { SECOND_MS } from '../../base/units.js';
 import { codeOf } from '../../protocol/errors.js';
 import { jsonSchemaOf } from '../../protocol/json-schema.js';
-import { SECOND_MS } from '../../protocol/limits.js';
+import type { Seat } from '../model-session.js';
 import { isUnread, refusalText } from '../refusals.js';
-import type { Seat } from '../seat.js';
 import { base64Of } from '../text.js';
 import { desktopTools } from './desktop-tools.js';
 import { systemTools } from './system-tools.js';

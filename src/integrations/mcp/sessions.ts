@@ -2,12 +2,12 @@
 import { randomUUID } from 'node:crypto';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js';
-import { onAbort } from '../../protocol/async.js';
+import { onAbort } from '../../base/async.js';
+import { DAY_MS } from '../../base/units.js';
 import { ComputerError } from '../../protocol/errors.js';
-import { DAY_MS } from '../../protocol/limits.js';
 import type { Caller, Ids } from '../caller.js';
-import { Seat, type SeatOptions } from '../seat.js';
-import type { Sight } from '../sight.js';
+import type { Sight } from '../last-seen.js';
+import { Seat, type SeatOptions } from '../model-session.js';
 import { createServer } from './server.js';
 
 /** Clients often leave without a word. Past this the User's session that has been idle longest is closed. */

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
-import type { Seat } from '../seat.js';
+import type { Seat } from '../model-session.js';
 import { createServer } from './server.js';
 
 /** Serves until stdin ends or `stop` resolves. Calls in flight are then cancelled. */

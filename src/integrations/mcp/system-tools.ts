@@ -1,7 +1,7 @@
 /** The tools for commands, files and runs. */
 import * as z from 'zod';
+import { HOUR_MS } from '../../base/units.js';
 import { invalidField } from '../../protocol/errors.js';
-import { HOUR_MS } from '../../protocol/limits.js';
 import { methods } from '../../protocol/methods.js';
 import { FETCHED_BYTES_MAX, outputOf, SHOWN_CHARACTERS_MAX, textOf } from '../text.js';
 import { ACTS, ADDS, callWithOwn, fields, optionally, QUOTING, READS, tool } from './tool.js';

@@ -4,7 +4,7 @@ import * as z from 'zod';
 import type { Capture } from '../../protocol/methods/screen.js';
 import { type MethodName, methods } from '../../protocol/methods.js';
 import { parseRequest } from '../../protocol/validation.js';
-import type { Seat } from '../seat.js';
+import type { Seat } from '../model-session.js';
 
 export interface Tool {
   title: string;

@@ -1,14 +1,14 @@
 /** A Bot's desktop as the driver of OpenAI's `ComputerToolset`. */
 import type { ComputerDriver } from 'openai';
 import type { ComputerAction } from 'openai/resources/responses/responses';
+import { delay } from '../../base/async.js';
+import { MINUTE_MS, SECOND_MS } from '../../base/units.js';
 import type { TenantHandle } from '../../client/index.js';
-import { delay } from '../../protocol/async.js';
 import type { ComputerError } from '../../protocol/errors.js';
 import type { Size } from '../../protocol/fields.js';
-import { MINUTE_MS, SECOND_MS } from '../../protocol/limits.js';
 import { type ActionInput, NOTCHES_MAX } from '../../protocol/methods/input.js';
+import { type SeatOptions, seatAt } from '../model-session.js';
 import { isFenced } from '../refusals.js';
-import { type SeatOptions, seatAt } from '../seat.js';
 import { base64Of } from '../text.js';
 
 const PIXELS_PER_NOTCH = 100;

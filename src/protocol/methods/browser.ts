@@ -1,14 +1,7 @@
 import * as z from 'zod';
+import { MINUTE_MS, SECOND_MS } from '../../base/units.js';
 import { argument, bytes, empty, tenantCall, text, userCall } from '../fields.js';
-import {
-  DOWNLOADS_LISTED_MAX,
-  MINUTE_MS,
-  PAGE_CHARACTERS_MAX,
-  SECOND_MS,
-  TABS_MAX,
-  URL_CHARACTERS_MAX,
-  WAKE_MS_MAX,
-} from '../limits.js';
+import { DOWNLOADS_LISTED_MAX, PAGE_CHARACTERS_MAX, TABS_MAX, URL_CHARACTERS_MAX, WAKE_MS_MAX } from '../limits.js';
 import { method } from '../method.js';
 import { revision } from '../revision.js';
 

@@ -1,6 +1,7 @@
 import * as z from 'zod';
+import { HOUR_MS, SECOND_MS } from '../../base/units.js';
 import { id, tenantCall, text, time, userCall } from '../fields.js';
-import { CALL_MS_DEFAULT, HOUR_MS, SECOND_MS, WAKE_MS_MAX } from '../limits.js';
+import { CALL_MS_DEFAULT, WAKE_MS_MAX } from '../limits.js';
 import { method } from '../method.js';
 
 export const leaseScope = z.enum(['bot', 'desktop-gui']);

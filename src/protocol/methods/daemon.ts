@@ -1,7 +1,7 @@
 import * as z from 'zod';
+import { HOUR_MS, SECOND_MS } from '../../base/units.js';
 import { errorBody } from '../error-body.js';
 import { anyCall, empty, force, id, time } from '../fields.js';
-import { HOUR_MS, SECOND_MS } from '../limits.js';
 import { method } from '../method.js';
 import { computerState } from './computer.js';
 

@@ -1,7 +1,8 @@
 import * as z from 'zod';
+import { MINUTE_MS, MiB, SECOND_MS } from '../../base/units.js';
 import { argument, bytes, bytesIn, environment, id, tenantCall } from '../fields.js';
 import { gitAccess } from '../git.js';
-import { CALL_MS_DEFAULT, MINUTE_MS, MiB, PAYLOAD_BYTES_MAX, SECOND_MS } from '../limits.js';
+import { CALL_MS_DEFAULT, PAYLOAD_BYTES_MAX } from '../limits.js';
 import { method } from '../method.js';
 
 export const outputChunk = z.object({ stream: z.enum(['stdout', 'stderr']), bytes });

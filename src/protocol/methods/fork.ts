@@ -1,7 +1,7 @@
 import * as z from 'zod';
+import { MINUTE_MS, MiB, SECOND_MS } from '../../base/units.js';
 import { argument, empty, id, rowLimit, text, time, userCall } from '../fields.js';
 import { fullSha, gitAccess, segment } from '../git.js';
-import { MINUTE_MS, MiB, SECOND_MS } from '../limits.js';
 import { method } from '../method.js';
 import { comparison, contextCoverage, review, signedReceipt } from '../receipt.js';
 import { networkPolicy } from '../recipe.js';

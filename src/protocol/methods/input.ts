@@ -1,6 +1,6 @@
 import * as z from 'zod';
+import { MINUTE_MS } from '../../base/units.js';
 import { tenantCall, text } from '../fields.js';
-import { MINUTE_MS } from '../limits.js';
 import { method } from '../method.js';
 import { revision, watchedFields } from '../revision.js';
 import { capture, captureOptions } from './screen.js';

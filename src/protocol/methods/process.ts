@@ -1,6 +1,7 @@
 import * as z from 'zod';
+import { HOUR_MS, KiB, MINUTE_MS, SECOND_MS } from '../../base/units.js';
 import { argument, id, tenantCall, time } from '../fields.js';
-import { CALL_MS_DEFAULT, HOUR_MS, KiB, LOG_TAIL_BYTES_MAX, MINUTE_MS, SECOND_MS } from '../limits.js';
+import { CALL_MS_DEFAULT, LOG_TAIL_BYTES_MAX } from '../limits.js';
 import { method } from '../method.js';
 import { commandOptions, exitHint, killedFor } from './exec.js';
 

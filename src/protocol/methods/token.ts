@@ -1,6 +1,6 @@
 import * as z from 'zod';
+import { HOUR_MS, SECOND_MS } from '../../base/units.js';
 import { anyCall, empty, id, label, time } from '../fields.js';
-import { HOUR_MS, SECOND_MS } from '../limits.js';
 import { method } from '../method.js';
 import { scope } from '../scopes.js';
 

@@ -1,6 +1,7 @@
 import * as z from 'zod';
+import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from '../../base/units.js';
 import { empty, id, label, tenantCall, time, userCall } from '../fields.js';
-import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS, WAKE_MS_MAX } from '../limits.js';
+import { WAKE_MS_MAX } from '../limits.js';
 import { method } from '../method.js';
 import { computerState } from './computer.js';
 import { helpRequest, lease, leaseScope } from './control.js';

@@ -7,8 +7,8 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import type Docker from 'dockerode';
 import * as z from 'zod';
+import { MINUTE_MS } from '../../base/units.js';
 import { ComputerError } from '../../protocol/errors.js';
-import { MINUTE_MS } from '../../protocol/limits.js';
 import type { EngineAddress } from './endpoint.js';
 
 const HUB = { host: 'docker.io', server: 'https://index.docker.io/v1/' };

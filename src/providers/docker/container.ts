@@ -1,6 +1,6 @@
 /** What a Computer's container looks like. */
 import type Docker from 'dockerode';
-import { MiB } from '../../protocol/limits.js';
+import { MiB } from '../../base/units.js';
 import type { Resources } from '../../protocol/recipe.js';
 import { BOX_UID, GUEST_BUNDLE, GUEST_COMMAND, HOME, RUN_DIRECTORY, WORKSPACE } from '../../wire/guest.js';
 import { ENVIRONMENT, HOSTNAME, VOLUMES } from '../common.js';

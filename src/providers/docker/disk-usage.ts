@@ -1,8 +1,8 @@
 /** Measuring a Computer from a container beside it, which nothing in the Computer can stop or deceive. */
 
 import type Docker from 'dockerode';
+import { KiB, MiB } from '../../base/units.js';
 import { ComputerError } from '../../protocol/errors.js';
-import { KiB, MiB } from '../../protocol/limits.js';
 import { SCRATCH_DIRECTORIES } from '../../wire/guest.js';
 import { VOLUMES } from '../common.js';
 import type { DiskUsage } from '../provider.js';

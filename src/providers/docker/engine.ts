@@ -1,7 +1,7 @@
 import Docker from 'dockerode';
-import { within } from '../../protocol/async.js';
+import { within } from '../../base/async.js';
+import { MINUTE_MS, SECOND_MS } from '../../base/units.js';
 import { ComputerError, codeOf, messageOf } from '../../protocol/errors.js';
-import { MINUTE_MS, SECOND_MS } from '../../protocol/limits.js';
 import { connectionOptions, type EngineAddress, hostsToTry } from './endpoint.js';
 
 /** Minor versions of Engine API 1. Requests are written to mean the same in the oldest, the preferred and later ones. */

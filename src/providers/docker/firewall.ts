@@ -1,7 +1,7 @@
 import type Docker from 'dockerode';
-import { Serial } from '../../protocol/async.js';
+import { Serial } from '../../base/async.js';
+import { MINUTE_MS, SECOND_MS } from '../../base/units.js';
 import { messageOf } from '../../protocol/errors.js';
-import { MINUTE_MS, SECOND_MS } from '../../protocol/limits.js';
 import { type NetworkRules, resolversIn } from '../network-rules.js';
 import { ignoringStatus } from './engine.js';
 import { rulesFor } from './firewall-rules.js';

@@ -10,9 +10,9 @@ import {
   NetworkingV1Api,
   ServerConfiguration,
 } from '@kubernetes/client-node';
-import { delay, within } from '../../protocol/async.js';
+import { delay, within } from '../../base/async.js';
+import { SECOND_MS } from '../../base/units.js';
 import { ComputerError, codeOf, messageOf } from '../../protocol/errors.js';
-import { SECOND_MS } from '../../protocol/limits.js';
 
 /** A request that takes longer fails as `provider-unavailable`. */
 export const REQUEST_MS_MAX = 15 * SECOND_MS;

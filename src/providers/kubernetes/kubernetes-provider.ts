@@ -1,14 +1,13 @@
 import type { Duplex } from 'node:stream';
-import { within } from '../../protocol/async.js';
+import { within } from '../../base/async.js';
+import { SECOND_MS } from '../../base/units.js';
 import { ComputerError } from '../../protocol/errors.js';
-import { SECOND_MS } from '../../protocol/limits.js';
 import type { Warning } from '../../protocol/methods/daemon.js';
 import { hashOf } from '../../wire/files.js';
 import { CONTINUE_COMMAND, relayCommand } from '../../wire/guest.js';
 import { LABELS, labelFilterOf, labelsOf, nameOf, type Owner } from '../common.js';
 import type { NetworkRules } from '../network-rules.js';
 import type { ContainerFacts, ContainerSpec, Provider, StartedContainer } from '../provider.js';
-import { Claims } from './claims.js';
 import { Cluster, type ClusterAddress, poll } from './cluster.js';
 import { NetworkGuard } from './network-guard.js';
 import { networkLabels } from './network-policies.js';
@@ -16,6 +15,7 @@ import { probeNetwork } from './network-probe.js';
 import { claimFor, deliveryCommand, type PodOptions, podFor } from './pod.js';
 import { containerIdOf, factsOf, mainStatusOf, podNameOf } from './pod-status.js';
 import { type Patience, Pods } from './pods.js';
+import { Claims } from './volume-claims.js';
 import { watchPods } from './watch.js';
 
 const CHECK_MS_MAX = 5 * SECOND_MS;

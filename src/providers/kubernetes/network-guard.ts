@@ -1,6 +1,6 @@
-import { Serial } from '../../protocol/async.js';
+import { Serial } from '../../base/async.js';
+import { HOUR_MS, MINUTE_MS } from '../../base/units.js';
 import { ComputerError } from '../../protocol/errors.js';
-import { HOUR_MS, MINUTE_MS } from '../../protocol/limits.js';
 import type { NetworkRules } from '../network-rules.js';
 import type { Cluster } from './cluster.js';
 import { applyPolicies, egressPolicy, isolatingPolicy, probePolicy } from './network-policies.js';

@@ -1,9 +1,9 @@
 /** Finds out whether the cluster enforces network policies. It takes any policy, whether its CNI heeds them or not. */
 import { isIP } from 'node:net';
 import type { V1Pod } from '@kubernetes/client-node';
-import { delay } from '../../protocol/async.js';
+import { delay } from '../../base/async.js';
+import { MINUTE_MS, SECOND_MS } from '../../base/units.js';
 import { ComputerError } from '../../protocol/errors.js';
-import { MINUTE_MS, SECOND_MS } from '../../protocol/limits.js';
 import { nameOf, type Owner } from '../common.js';
 import { type NetworkRules, resolversIn } from '../network-rules.js';
 import { networkLabels, PROBE_PORT, probeLabels } from './network-policies.js';

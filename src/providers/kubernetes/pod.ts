@@ -9,7 +9,7 @@ import type {
   V1PodSpec,
   V1Toleration,
 } from '@kubernetes/client-node';
-import { SECOND_MS } from '../../protocol/limits.js';
+import { SECOND_MS } from '../../base/units.js';
 import type { Placement } from '../../protocol/recipe.js';
 import { BOX_UID, GUEST_BUNDLE, GUEST_COMMAND, HOME, RUN_DIRECTORY } from '../../wire/guest.js';
 import { ENVIRONMENT, HOSTNAME, VOLUMES } from '../common.js';

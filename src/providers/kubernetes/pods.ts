@@ -1,9 +1,9 @@
 import type { Duplex } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import type { V1Pod } from '@kubernetes/client-node';
-import { within } from '../../protocol/async.js';
+import { within } from '../../base/async.js';
+import { MINUTE_MS, SECOND_MS } from '../../base/units.js';
 import { ComputerError } from '../../protocol/errors.js';
-import { MINUTE_MS, SECOND_MS } from '../../protocol/limits.js';
 import { LAST_WORDS } from '../common.js';
 import { type Cluster, ignoringStatus, poll } from './cluster.js';
 import { execStream } from './exec-stream.js';

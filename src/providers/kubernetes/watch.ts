@@ -1,7 +1,7 @@
 /** The client's informer does this too, but leaves a rejection unhandled if credentials fail as it resumes. */
 import { type V1Pod, Watch } from '@kubernetes/client-node';
-import { delay, onAbort } from '../../protocol/async.js';
-import { SECOND_MS } from '../../protocol/limits.js';
+import { delay, onAbort } from '../../base/async.js';
+import { SECOND_MS } from '../../base/units.js';
 import type { Cluster } from './cluster.js';
 import { containerIdOf, factsOf } from './pod-status.js';
 

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { link, mkdir, open, readdir, rename, rm, rmdir, stat, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import { KiB, MINUTE_MS } from '../../base/units.js';
 import { ComputerError, codeOf, ignoring } from '../../protocol/errors.js';
-import { KiB, MINUTE_MS } from '../../protocol/limits.js';
 import type { ByteRange, ObjectStore, StoredObject } from '../object-store.js';
 import { withinReserve } from './reserve.js';
 

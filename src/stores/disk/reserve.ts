@@ -1,6 +1,6 @@
 import { statfs } from 'node:fs/promises';
+import { MiB } from '../../base/units.js';
 import { ComputerError } from '../../protocol/errors.js';
-import { MiB } from '../../protocol/limits.js';
 
 const CHECK_EVERY_BYTES = 8 * MiB;
 

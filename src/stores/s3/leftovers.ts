@@ -8,7 +8,7 @@ import {
   type ListObjectVersionsCommandOutput,
   type S3Client,
 } from '@aws-sdk/client-s3';
-import { inParallel } from '../../protocol/async.js';
+import { inParallel } from '../../base/async.js';
 
 const REQUEST_WIDTH = 8;
 

@@ -12,9 +12,9 @@ import {
   S3Client,
 } from '@aws-sdk/client-s3';
 import { Upload } from '@aws-sdk/lib-storage';
-import { delay } from '../../protocol/async.js';
+import { delay } from '../../base/async.js';
+import { DAY_MS, MiB, SECOND_MS } from '../../base/units.js';
 import { ComputerError } from '../../protocol/errors.js';
-import { DAY_MS, MiB, SECOND_MS } from '../../protocol/limits.js';
 import { type ByteRange, type ObjectStore, readWhole, type StoredObject } from '../object-store.js';
 import { rethrow, statusOf, storeFailure } from './failure.js';
 import { abortUploads, deleteOldVersions } from './leftovers.js';

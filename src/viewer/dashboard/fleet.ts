@@ -1,6 +1,6 @@
-import { delay } from '../../protocol/async.js';
+import { delay } from '../../base/async.js';
+import { SECOND_MS } from '../../base/units.js';
 import { type ComputerError, ignoring, messageOf } from '../../protocol/errors.js';
-import { SECOND_MS } from '../../protocol/limits.js';
 import type { ComputerOverview } from '../../protocol/methods/computer.js';
 import type { Event } from '../../protocol/methods/events.js';
 import type { Result } from '../../protocol/methods.js';

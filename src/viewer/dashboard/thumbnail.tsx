@@ -1,6 +1,6 @@
 import { useRef, useState } from 'preact/hooks';
-import { delay } from '../../protocol/async.js';
-import { SECOND_MS } from '../../protocol/limits.js';
+import { delay } from '../../base/async.js';
+import { SECOND_MS } from '../../base/units.js';
 import type { ComputerOverview } from '../../protocol/methods/computer.js';
 import { Icon, type IconName } from '../shared/icon.js';
 import { useImage } from '../shared/images.js';

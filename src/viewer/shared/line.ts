@@ -1,8 +1,8 @@
+import { delay, Serial, within } from '../../base/async.js';
+import { SECOND_MS } from '../../base/units.js';
 import { Connection, Dropped } from '../../client/connection.js';
 import { openSocket } from '../../client/socket.js';
-import { delay, Serial, within } from '../../protocol/async.js';
 import { ComputerError, codeOf } from '../../protocol/errors.js';
-import { SECOND_MS } from '../../protocol/limits.js';
 import type { Item, MethodName, Params, Result } from '../../protocol/methods.js';
 import { PING } from '../../protocol/rpc.js';
 

@@ -1,5 +1,5 @@
 import { useEffect, useState } from 'preact/hooks';
-import { Condition } from '../../protocol/async.js';
+import { Condition } from '../../base/async.js';
 
 /** A value that is replaced, never changed, and tells who waits for it. */
 export class Store<State extends object> {

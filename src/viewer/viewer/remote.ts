@@ -1,4 +1,4 @@
-import { delay, Serial } from '../../protocol/async.js';
+import { delay, Serial } from '../../base/async.js';
 import { codeOf, messageOf } from '../../protocol/errors.js';
 import type { ActionInput as Action } from '../../protocol/methods/input.js';
 import { leaseIdOf, type Session } from './session.js';

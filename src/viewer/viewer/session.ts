@@ -1,6 +1,6 @@
-import { delay, within } from '../../protocol/async.js';
+import { delay, within } from '../../base/async.js';
+import { SECOND_MS } from '../../base/units.js';
 import { ComputerError, messageOf } from '../../protocol/errors.js';
-import { SECOND_MS } from '../../protocol/limits.js';
 import type { Frame, Pointer } from '../../protocol/methods/screen.js';
 import type { Presence } from '../../protocol/methods/viewer.js';
 import { blobOf } from '../shared/images.js';

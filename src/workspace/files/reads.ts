@@ -1,9 +1,10 @@
+import { ByteSink } from '../../base/byte-sink.js';
+import { MiB } from '../../base/units.js';
 import { deliver, type ItemSink, type MakeRoom } from '../../fence/operation.js';
 import { ComputerError, invalidField } from '../../protocol/errors.js';
-import { MiB, PAYLOAD_BYTES_MAX } from '../../protocol/limits.js';
+import { PAYLOAD_BYTES_MAX } from '../../protocol/limits.js';
 import type { Parsed, Result } from '../../protocol/methods.js';
 import type { Root } from '../../protocol/roots.js';
-import { ByteSink } from '../../wire/byte-sink.js';
 import type { Layout } from '../layout.js';
 import { Catalogue } from '../stored/catalogue.js';
 import { orderOf, type Version } from '../stored/page.js';

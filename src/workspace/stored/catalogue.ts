@@ -1,6 +1,7 @@
+import type { Place } from '../../content/place.js';
 import { ComputerError } from '../../protocol/errors.js';
 import { parentOf } from '../../wire/files.js';
-import { entryOf, type Fact, type Page, type Place, type Version } from './page.js';
+import { entryOf, type Fact, type Page, type Version } from './page.js';
 
 /** What the pages of one root's journal add up to. */
 export class Catalogue {

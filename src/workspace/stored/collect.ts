@@ -1,11 +1,11 @@
-import { inParallel } from '../../protocol/async.js';
+import { inParallel } from '../../base/async.js';
+import { byBlob, SMALL_BYTES_MAX } from '../../content/blobs.js';
+import type { Place } from '../../content/place.js';
 import { ignoring } from '../../protocol/errors.js';
 import type { Result } from '../../protocol/methods.js';
 import { inBatches } from '../batches.js';
-import { byBlob, SMALL_BYTES_MAX } from './blobs.js';
 import { expiring, type Retention } from './expiry.js';
 import type { Compose } from './journal.js';
-import type { Place } from './page.js';
 import type { UserStore } from './user-store.js';
 
 const DELETE_WIDTH = 8;

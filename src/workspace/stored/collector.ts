@@ -1,7 +1,7 @@
 import type { Logger } from 'pino';
-import { delay, Serial, untilAborted } from '../../protocol/async.js';
+import { delay, Serial, untilAborted } from '../../base/async.js';
+import { MINUTE_MS } from '../../base/units.js';
 import { ComputerError } from '../../protocol/errors.js';
-import { MINUTE_MS } from '../../protocol/limits.js';
 import type { Result } from '../../protocol/methods.js';
 import type { State } from '../../state/state.js';
 import type { ObjectStore } from '../../stores/object-store.js';

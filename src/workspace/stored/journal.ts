@@ -1,4 +1,4 @@
-import { inParallel, Serial } from '../../protocol/async.js';
+import { inParallel, Serial } from '../../base/async.js';
 import { ComputerError } from '../../protocol/errors.js';
 import { numbered, numberOf } from '../../stores/format.js';
 import { damaged, type ObjectStore, readWhole } from '../../stores/object-store.js';

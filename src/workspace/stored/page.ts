@@ -1,5 +1,6 @@
 /** The objects of a journal. Each is a page: a line of JSON that vouches for the rest, and then one fact on each line. */
 import * as z from 'zod';
+import { place } from '../../content/place.js';
 import { writer } from '../../protocol/roots.js';
 import { damaged, type ObjectStore, readWhole } from '../../stores/object-store.js';
 import { content, hashOf } from '../../wire/files.js';
@@ -19,10 +20,6 @@ const version = z.object({
   conflict: z.literal(true).optional(),
 });
 export type Version = z.infer<typeof version>;
-
-/** Where the bytes with this hash are. It replaces any earlier place. */
-const place = z.object({ is: z.literal('place'), hash: z.string(), size: z.int(), blob: z.string(), offset: z.int() });
-export type Place = z.infer<typeof place>;
 
 const fact = z.discriminatedUnion('is', [
   version,

@@ -1,4 +1,4 @@
-import { inParallel, Serial } from '../../protocol/async.js';
+import { inParallel, Serial } from '../../base/async.js';
 import { ComputerError } from '../../protocol/errors.js';
 import { type Root, root } from '../../protocol/roots.js';
 import { type ObjectStore, readJson, toJson } from '../../stores/object-store.js';

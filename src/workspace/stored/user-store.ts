@@ -1,6 +1,8 @@
 import { basename } from 'node:path';
+import { inParallel } from '../../base/async.js';
+import { Blobs } from '../../content/blobs.js';
+import type { Place } from '../../content/place.js';
 import type { Announce } from '../../events/event-log.js';
-import { inParallel } from '../../protocol/async.js';
 import { ComputerError, ignoring } from '../../protocol/errors.js';
 import { FILES_PER_EVENT_MAX } from '../../protocol/limits.js';
 import { spacePrefix } from '../../stores/format.js';
@@ -8,13 +10,12 @@ import type { ObjectStore } from '../../stores/object-store.js';
 import type { Tenure } from '../../stores/ownership.js';
 import { inBatches } from '../batches.js';
 import type { Layout, RootAddress } from '../layout.js';
-import { Blobs } from './blobs.js';
 import type { Catalogue } from './catalogue.js';
 import { type Change, soundChanges, versionsOf } from './changes.js';
-import { Deposit } from './deposit.js';
 import { type Compose, Journal } from './journal.js';
-import type { Fact, Place, Version } from './page.js';
+import type { Fact, Version } from './page.js';
 import { Registry } from './registry.js';
+import { Deposit } from './staged-upload.js';
 
 const REQUEST_WIDTH = 8;
 

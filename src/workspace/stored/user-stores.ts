@@ -1,5 +1,5 @@
+import { Instances } from '../../base/instances.js';
 import type { EventLog } from '../../events/event-log.js';
-import { Instances } from '../../protocol/instances.js';
 import type { Ownership } from '../../stores/ownership.js';
 import { UserStore, type UserStoreOptions } from './user-store.js';
 

@@ -1,3 +1,5 @@
+import { Blobs, byBlob, SMALL_BYTES_MAX } from '../../content/blobs.js';
+import type { Place } from '../../content/place.js';
 import { ComputerError, codeOf, ignoring, messageOf } from '../../protocol/errors.js';
 import { DAMAGE_LISTED_MAX } from '../../protocol/limits.js';
 import type { Damage } from '../../protocol/methods/store.js';
@@ -6,9 +8,8 @@ import { root as rootSchema } from '../../protocol/roots.js';
 import { userPrefix } from '../../stores/format.js';
 import { type ObjectStore, readJson } from '../../stores/object-store.js';
 import { ownerRecord } from '../../stores/ownership.js';
-import { Blobs, byBlob, SMALL_BYTES_MAX } from './blobs.js';
 import { Journal } from './journal.js';
-import { type Place, readPlaces } from './page.js';
+import { readPlaces } from './page.js';
 
 const PROGRESS_INTERVAL_MS = 200;
 

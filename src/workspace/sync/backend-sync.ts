@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import type { Logger } from 'pino';
-import type { Backend } from '../../computers/backend.js';
+import { inParallel, onAbort, within } from '../../base/async.js';
+import { SECOND_MS } from '../../base/units.js';
+import type { Backend } from '../../computers/link/backend.js';
 import type { Health } from '../../health/health.js';
 import type { Metrics } from '../../health/metrics.js';
-import { inParallel, onAbort, within } from '../../protocol/async.js';
 import { ComputerError } from '../../protocol/errors.js';
-import { SECOND_MS } from '../../protocol/limits.js';
 import type { State } from '../../state/state.js';
 import type { GuestEvent } from '../../wire/calls.js';
 import type { Layout, RootAddress } from '../layout.js';
@@ -13,7 +13,7 @@ import type { UserStore } from '../stored/user-store.js';
 import type { UserStores } from '../stored/user-stores.js';
 import { liveRoot } from './live-root.js';
 import { RootSync } from './root-sync.js';
-import { type Problem, problemOf, Tally } from './tally.js';
+import { type Problem, problemOf, Tally } from './sync-report.js';
 import { SyncWarnings } from './warnings.js';
 
 export interface SyncServices {

@@ -1,4 +1,4 @@
-import { type GuestLink, unintelligible } from '../../computers/guest-link.js';
+import { type GuestLink, unintelligible } from '../../computers/link/guest-link.js';
 import { ComputerError } from '../../protocol/errors.js';
 import { ROOT_ENTRIES_MAX } from '../../protocol/limits.js';
 import type { CallItem, CallParams, CallResult, RootOptions } from '../../wire/calls.js';

@@ -5,7 +5,7 @@ import type { RootAddress } from '../layout.js';
 import type { UserStore } from '../stored/user-store.js';
 import type { Move } from './planner.js';
 import type { Sides, Survey } from './survey.js';
-import { type Count, problemOf, type Tally } from './tally.js';
+import { type Count, problemOf, type Tally } from './sync-report.js';
 
 /** Batches in transfer at once, for one root. */
 export const TRANSFER_WIDTH = 3;

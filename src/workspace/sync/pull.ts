@@ -1,7 +1,7 @@
 /** Changing the Computer. */
-import { inParallel } from '../../protocol/async.js';
+import { inParallel } from '../../base/async.js';
+import { SMALL_BYTES_MAX } from '../../content/blobs.js';
 import { inBatches } from '../batches.js';
-import { SMALL_BYTES_MAX } from '../stored/blobs.js';
 import { type Pass, TRANSFER_WIDTH } from './pass.js';
 import { isLeaf, type Move } from './planner.js';
 

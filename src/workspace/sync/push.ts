@@ -1,11 +1,11 @@
 /** Changing the store. */
-import { inParallel } from '../../protocol/async.js';
-import { ByteReader } from '../../wire/byte-reader.js';
+import { inParallel } from '../../base/async.js';
+import { ByteReader } from '../../base/byte-reader.js';
+import { SMALL_BYTES_MAX } from '../../content/blobs.js';
 import { CHANGED_MEANWHILE, hashOf, isWithin, sameContent } from '../../wire/files.js';
 import { inBatches } from '../batches.js';
-import { SMALL_BYTES_MAX } from '../stored/blobs.js';
 import type { Catalogue } from '../stored/catalogue.js';
-import type { Deposit } from '../stored/deposit.js';
+import type { Deposit } from '../stored/staged-upload.js';
 import { type Pass, TRANSFER_WIDTH } from './pass.js';
 import { isLeaf, type Move } from './planner.js';
 

@@ -1,4 +1,4 @@
-import { Serial } from '../../protocol/async.js';
+import { Serial } from '../../base/async.js';
 import { codeOf } from '../../protocol/errors.js';
 import type { State } from '../../state/state.js';
 import { isDisplaced } from '../../stores/ownership.js';
@@ -6,10 +6,10 @@ import { HINTS_MAX } from '../../wire/calls.js';
 import type { RootAddress } from '../layout.js';
 import type { Journal } from '../stored/journal.js';
 import type { UserStore } from '../stored/user-store.js';
-import { Agreement } from './agreement.js';
 import type { LiveRoot } from './live-root.js';
+import { Agreement } from './sync-base.js';
 import { syncPass } from './sync-pass.js';
-import { problemOf, Tally } from './tally.js';
+import { problemOf, Tally } from './sync-report.js';
 
 /** A full sync makes this many passes over files that keep changing before it reports them. */
 const PASSES_MAX = 3;

@@ -3,8 +3,8 @@ import { inBatches } from '../batches.js';
 import type { Catalogue } from '../stored/catalogue.js';
 import type { Journal } from '../stored/journal.js';
 import type { Version } from '../stored/page.js';
-import type { AgreedFile, Agreement } from './agreement.js';
 import type { Listing, LiveRoot } from './live-root.js';
+import type { AgreedFile, Agreement } from './sync-base.js';
 
 export interface Sides {
   root: LiveRoot;

@@ -4,7 +4,7 @@ import { type Move, plan, type Verdict } from './planner.js';
 import { pull } from './pull.js';
 import { preserve, push } from './push.js';
 import { survey } from './survey.js';
-import type { Tally } from './tally.js';
+import type { Tally } from './sync-report.js';
 
 /** Syncs some subtrees of a root once. What fails at one path goes in the tally; a failure of the store is thrown. */
 export async function syncPass(sides: PassSides, scopes: string[], tally: Tally): Promise<void> {

@@ -2,7 +2,7 @@ import type { Logger } from 'pino';
 import type { Health } from '../../health/health.js';
 import type { Warning } from '../../protocol/methods/daemon.js';
 import type { RootSync } from './root-sync.js';
-import { describeProblems, type Problem, type Tally } from './tally.js';
+import { describeProblems, type Problem, type Tally } from './sync-report.js';
 
 const SYNC_FAILING: Warning = {
   name: 'sync-failing',

@@ -1,7 +1,7 @@
 // The resident server's hop from a WebSocket to its exec stream, in a process of its own as the daemon is.
 import { WebSocketServer } from 'ws';
+import { ByteQueue } from '../../../dist/src/base/byte-queue.js';
 import { execStream } from '../../../dist/src/providers/docker/exec-stream.js';
-import { ByteQueue } from '../../../dist/src/wire/byte-queue.js';
 import { docker } from '../../support/engine.js';
 
 const [containerId, display] = process.argv.slice(2);

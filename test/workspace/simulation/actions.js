@@ -1,7 +1,8 @@
 // What shells, callers and the daemons' own timers do, each with its share of the whole.
+
+import { SMALL_BYTES_MAX } from '../../../src/content/blobs.js';
 import { codeOf } from '../../../src/protocol/errors.js';
 import { hashOf } from '../../../src/wire/files.js';
-import { SMALL_BYTES_MAX } from '../../../src/workspace/stored/blobs.js';
 import { collect } from '../../../src/workspace/stored/collect.js';
 import { Machine, ROOTS, USER } from './machine.js';
 

@@ -1,4 +1,4 @@
-import { SECOND_MS } from '../../../protocol/limits.js';
+import { SECOND_MS } from '../../../base/units.js';
 import type { Pipe } from '../pipe.js';
 import type { Tabs } from '../tabs.js';
 import { type Cookie, cookie, type Jar } from './jars.js';

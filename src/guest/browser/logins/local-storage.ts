@@ -1,5 +1,5 @@
-import { Serial } from '../../../protocol/async.js';
-import { MiB } from '../../../protocol/limits.js';
+import { Serial } from '../../../base/async.js';
+import { MiB } from '../../../base/units.js';
 import type { HiddenPage } from '../hidden-page.js';
 import type { Pipe } from '../pipe.js';
 import { originOf, type Tabs, type TargetInfo } from '../tabs.js';

@@ -1,5 +1,5 @@
-import { onAbort, Serial } from '../../../protocol/async.js';
-import { SECOND_MS } from '../../../protocol/limits.js';
+import { onAbort, Serial } from '../../../base/async.js';
+import { SECOND_MS } from '../../../base/units.js';
 import type { HiddenPage } from '../hidden-page.js';
 import type { Pipe } from '../pipe.js';
 import type { Tabs } from '../tabs.js';

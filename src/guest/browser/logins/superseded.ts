@@ -1,4 +1,4 @@
-import { SECOND_MS } from '../../../protocol/limits.js';
+import { SECOND_MS } from '../../../base/units.js';
 import type { Changes, Valued } from './replica.js';
 
 /** A value this long is a token, which nobody sets again on purpose. A shorter one may be a flag, such as `yes`. */

@@ -1,0 +1,68 @@
+import { randomBytes } from 'node:crypto';
+import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { ComputerError, codeOf } from '../../src/protocol/errors.js';
+import { lockStateDirectory } from '../../src/state/lock.js';
+
+export const STATE_FILES = {
+  adminToken: 'admin-token',
+  secretKey: 'secret-key',
+  instanceId: 'instance-id',
+  ownerId: 'owner-id',
+  url: 'url',
+  database: 'state.db',
+  results: 'results',
+};
+
+/** Where the service keeps its configuration and its state. */
+export const SERVICE_CONFIG = '/etc/computerd/config.json';
+export const SERVICE_STATE_DIRECTORY = '/var/lib/computerd';
+
+const SECRET_CHARACTERS_MIN = 32;
+
+export interface StateDirectory {
+  adminToken: string;
+  secretKey: string;
+  /** Tells this daemon's containers from another's. It is not in the database, so that it outlives the loss of that. */
+  instanceId: string;
+  /** Tells this daemon's claims in the store from another's. A restored backup gets its own, as the original may still run. */
+  ownerId: string;
+  unlock(): void;
+}
+
+/** Locks the directory, and on the first start makes it and its secrets. */
+export function claimStateDirectory(directory: string): StateDirectory {
+  try {
+    mkdirSync(directory, { recursive: true, mode: 0o700 });
+  } catch (cause) {
+    throw new ComputerError('invalid-request', `stateDir: ${directory} cannot be made (${codeOf(cause)}).`, {
+      hint: 'Choose another with --state-dir.',
+    });
+  }
+  const unlock = lockStateDirectory(directory);
+  const idIn = (name: string) => ensureRandom(join(directory, name)).slice(0, 12);
+  const instanceId = idIn(STATE_FILES.instanceId);
+  return {
+    adminToken: ensureRandom(join(directory, STATE_FILES.adminToken)),
+    secretKey: ensureRandom(join(directory, STATE_FILES.secretKey)),
+    instanceId,
+    ownerId: existsSync(join(directory, STATE_FILES.ownerId)) ? idIn(STATE_FILES.ownerId) : instanceId,
+    unlock,
+  };
+}
+
+export function ensureRandom(path: string): string {
+  if (!existsSync(path)) {
+    writeFileSync(`${path}.new`, `${randomBytes(32).toString('hex')}\n`, { mode: 0o600, flush: true });
+    renameSync(`${path}.new`, path);
+  }
+  const secret = readFileSync(path, 'utf8').trim();
+  if (secret.length >= SECRET_CHARACTERS_MIN && /^[\w.-]+$/.test(secret)) return secret;
+  throw new ComputerError(
+    'invalid-request',
+    `${path} must hold at least ${SECRET_CHARACTERS_MIN} letters and digits.`,
+    {
+      hint: 'Restore it from a backup, or remove it to get a new one.',
+    },
+  );
+}

@@ -1,0 +1,111 @@
+import { abortable, delay, inParallel } from '../../src/base/async.js';
+import type { Checkpoints } from '../../src/checkpoints/checkpoints.js';
+import type { Computer } from '../../src/computers/computer.js';
+import type { Computers } from '../../src/computers/fleet/computers.js';
+import type { Records } from '../../src/computers/records.js';
+import type { Health } from '../../src/health/health.js';
+import { ComputerError } from '../../src/protocol/errors.js';
+import type { Method } from '../../src/protocol/method.js';
+import { type MethodName, methods, type Parsed, type Result } from '../../src/protocol/methods.js';
+import type { Collector } from '../../src/workspace/stored/collector.js';
+
+const WIDTH = 8;
+const LOOK_MS = 100;
+
+const ENDING: MethodName[] = ['run.finish', 'process.stop', 'computer.hibernate', 'computer.destroy'];
+
+const DRAINING = {
+  message: 'The daemon is being drained, and takes no new work.',
+  hint: '`computerd drain --resume` ends that.',
+};
+
+interface Parts {
+  computers: Computers;
+  records: Records;
+  checkpoints: Checkpoints;
+  collector: Collector;
+  health: Health;
+  runningMax: number;
+}
+
+/** Empties a host, after which nothing writes to its store. */
+export class Drain {
+  readonly #parts: Parts;
+  #running?: AbortController;
+  #collectorStopped = Promise.resolve();
+  /** While a drain waits for work to end, the holder of a lease can go on. */
+  #graces = 0;
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+  }
+
+  /** Throws if the call would wake a Computer or change the store, unless it helps work to end. */
+  admit(name: MethodName, { leaseId }: { leaseId?: string }): void {
+    if (!this.#running || ENDING.includes(name) || (this.#graces > 0 && leaseId !== undefined)) return;
+    const { needs, mutates, scope }: Method = methods[name];
+    if (needs === 'desktop' || name === 'store.collect' || (needs === 'user' && mutates && scope !== 'control'))
+      throw new ComputerError('provider-unavailable', DRAINING.message, { reason: 'draining', hint: DRAINING.hint });
+  }
+
+  async begin(wish: Parsed<'daemon.drain'>, cancelled: AbortSignal): Promise<Result<'daemon.drain'>> {
+    const { computers, records, collector, health, runningMax } = this.#parts;
+    if (!this.#running) {
+      this.#running = new AbortController();
+      this.#collectorStopped = collector.suspend(this.#running.signal);
+    }
+    const signal = AbortSignal.any([this.#running.signal, cancelled]);
+    health.set(this, { name: 'draining', ...DRAINING, blocking: true });
+    await this.#awaitWork(wish.graceMs, signal);
+
+    const result: Result<'daemon.drain'> = { hibernated: 0, failures: [] };
+    // Those that run go first, since they hold the places that the others need for a checkpoint.
+    const awake = computers.loaded().flatMap(({ record, lifecycle }) => (lifecycle.hasContainer ? record.id : []));
+    await inParallel(new Set([...awake, ...records.assignedIds()]), Math.min(WIDTH, runningMax), async (computerId) => {
+      signal.throwIfAborted();
+      const computer = computers.byId(computerId);
+      if (!computer) return;
+      const [{ userId, forkId }, wasAwake] = [computer.record, computer.lifecycle.hasContainer];
+      try {
+        await this.#empty(computer, wish, signal);
+        if (wasAwake) result.hibernated++;
+      } catch (error) {
+        result.failures.push({ userId, forkId, error: ComputerError.from(error).toJSON() });
+      }
+    });
+    await abortable(this.#collectorStopped, signal);
+    return result;
+  }
+
+  end(): void {
+    this.#running?.abort(new ComputerError('aborted', 'The daemon was resumed.'));
+    this.#running = undefined;
+    this.#parts.health.set(this, undefined);
+  }
+
+  async #awaitWork(graceMs: number, signal: AbortSignal): Promise<void> {
+    const isBusy = (computer: Computer) => computer.lifecycle.hasContainer && computer.isBusy();
+    this.#graces++;
+    try {
+      for (
+        const deadline = Date.now() + graceMs;
+        Date.now() < deadline && this.#parts.computers.loaded().some(isBusy);
+      )
+        await delay(LOOK_MS, signal);
+    } finally {
+      this.#graces--;
+    }
+  }
+
+  async #empty(computer: Computer, { force, checkpoint }: Parsed<'daemon.drain'>, signal: AbortSignal): Promise<void> {
+    const { checkpoints, records } = this.#parts;
+    const { lifecycle, record, slots } = computer;
+    const hibernate = () => lifecycle.hibernate({ force }, () => signal.throwIfAborted());
+    // Its processes end first, so that the checkpoint has what they save.
+    await hibernate();
+    if (!checkpoint || !slots.current || record.carriedId) return;
+    const { checkpointId } = await checkpoints.create(computer, { reason: 'drain', signal }).finally(hibernate);
+    records.update(record, { carriedId: checkpointId });
+    await checkpoints.tidy(record);
+  }
+}

@@ -1,0 +1,90 @@
+/** The fence's rule, for every method: admit, work, validate, publish. */
+import type { Principal } from '../../src/access/tokens.js';
+import { abortable } from '../../src/base/async.js';
+import { admit, checkTerms, type Terms } from '../../src/computers/admission.js';
+import type { Computer } from '../../src/computers/computer.js';
+import type { Attempt } from '../../src/fence/effects.js';
+import type { ItemSink } from '../../src/fence/operation.js';
+import { CALL_MS_DEFAULT, WAKE_MS_MAX } from '../../src/protocol/limits.js';
+import type { Method } from '../../src/protocol/method.js';
+import { type MethodName, methods } from '../../src/protocol/methods.js';
+import { handlers } from '../handlers/index.js';
+import type { Services } from '../handlers/types.js';
+import { explainFailure } from './failure.js';
+
+/** A call that has been parsed and authorised. */
+export interface Job {
+  name: MethodName;
+  params: unknown;
+  principal: Principal;
+  /** Absent for a method that names no Computer. */
+  computer?: Computer;
+  terms: Terms;
+  sink: ItemSink<unknown>;
+  upload?: AsyncIterable<Uint8Array>;
+  connection?: AbortSignal;
+}
+
+type Handler = (context: object, params: unknown) => unknown;
+
+export async function run(services: Services, job: Job, { operation, pins, begin }: Attempt): Promise<unknown> {
+  const { name, params, principal, computer, upload, connection } = job;
+  const method: Method = methods[name];
+  const terms = pins ? { ...job.terms, expect: { ...pins, ...job.terms.expect } } : job.terms;
+  const validate = () => operation.signal.throwIfAborted();
+  const sink: ItemSink<unknown> = {
+    ready: () => abortable(job.sink.ready(), operation.signal),
+    send(item) {
+      validate();
+      job.sink.send(item);
+    },
+  };
+  const room = services.traffic.roomOf(principal, computer?.record.userId, operation.signal);
+  const work = async (prepared: object) => {
+    operation.step = 'working';
+    if (computer?.record.forkId) services.forks.noteWork(computer, method, principal, terms.botId);
+    operation.allow(method.endless ? Infinity : (method.deadlineMs?.(params) ?? CALL_MS_DEFAULT));
+    return (handlers[name] as Handler)(
+      { ...services, ...prepared, principal, computer, operation, sink, makeRoom: room.make, upload, connection },
+      params,
+    );
+  };
+
+  const { botId, dependsOn } = terms;
+  const precondition = () => {
+    validate();
+    if (computer) checkTerms(computer, terms);
+  };
+
+  let release: (() => void) | undefined;
+  const endUse = method.needs === 'desktop' ? computer?.activity.begin(botId) : undefined;
+  try {
+    let working: Promise<unknown>;
+    if (computer && botId !== undefined && method.needs === 'desktop') {
+      operation.allow(WAKE_MS_MAX);
+      const admitted = await admit(computer, services.hooks, operation, { ...terms, botId });
+      release = admitted.release;
+      begin(admitted.call.revision);
+      // These handlers watch the signal themselves, so that an interrupted one can still learn how far it got.
+      working = work(admitted.call);
+    } else {
+      precondition();
+      release = botId === undefined ? undefined : computer?.fence.admit({ operation, botId, dependsOn });
+      begin();
+      working = abortable(work({ precondition }), operation.signal);
+    }
+    try {
+      const result = await working;
+      // An unfenced call that has finished stands, even if it has ended its own token.
+      if (dependsOn.length > 0) validate();
+      return result;
+    } catch (error) {
+      throw explainFailure(error, operation, { mutates: method.mutates === true, pinned: terms.expect });
+    }
+  } finally {
+    release?.();
+    room.release();
+    endUse?.();
+    operation.allow(Infinity);
+  }
+}

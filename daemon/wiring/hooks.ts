@@ -1,0 +1,63 @@
+import type { Hooks } from '../../src/computers/context.js';
+import type { ProcessTable } from '../../src/processes/process-table.js';
+import { messageOf } from '../../src/protocol/errors.js';
+import { History } from '../../src/state/history.js';
+import type { State } from '../../src/state/state.js';
+import type { Services } from '../handlers/types.js';
+
+type Above = Pick<Services, 'workspace' | 'browsers' | 'processes' | 'runs' | 'checkpoints'> & {
+  state: State;
+  processTable: ProcessTable;
+  /** They are made with these hooks, and so are there only by the time that one is called. */
+  computers(): Services['computers'];
+};
+
+/** Joins the Computers to the layers above them. */
+export function createHooks({
+  workspace,
+  browsers,
+  processes,
+  processTable,
+  runs,
+  checkpoints,
+  state,
+  computers,
+}: Above): Hooks {
+  return {
+    prepare: workspace.hooks.prepare,
+    keepsAwake: (record, botId) => processes.keepsAwake(record, botId),
+    bound(backend) {
+      workspace.hooks.bound(backend);
+      processes.follow(backend);
+      browsers.loginsOf(backend);
+    },
+    async sync(backend, options) {
+      const saving = browsers
+        .loginsOf(backend)
+        .save()
+        .catch((error: unknown) => `the browser's logins: ${messageOf(error)}`);
+      const failures = await Promise.all([workspace.hooks.sync(backend, options), saving]);
+      return failures.filter(Boolean).join('; ') || undefined;
+    },
+    async restore(record, spare, checkpointId) {
+      await checkpoints.fill(
+        await computers().of(record.userId, record.forkId),
+        spare,
+        await checkpoints.get(record, checkpointId),
+      );
+    },
+    async destroyed(record, options) {
+      const computer = computers().byId(record.id);
+      if (computer) runs.cancelAll(computer);
+      if (options.purge) {
+        processTable.clear(record.id);
+        History.forget(state, record.id);
+      }
+      // Checkpoints go first, since the purge of the roots ends the UserStore that their shelf belongs to.
+      const purge = options.purge && !options.keepsStore;
+      const purged = purge && checkpoints.purge(record);
+      await Promise.resolve(purged).finally(() => workspace.hooks.destroyed(record, { purge }));
+      if (purge) await browsers.purge(record);
+    },
+  };
+}

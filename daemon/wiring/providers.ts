@@ -1,0 +1,31 @@
+import { DockerProvider } from '../../src/providers/docker/docker-provider.js';
+import type { Provider } from '../../src/providers/provider.js';
+import type { Config } from '../config/config.js';
+import { defaultImage } from '../setup/assets.js';
+
+interface Options {
+  instanceId: string;
+  guestBundle: Buffer;
+  /** Without it the providers set up no network rules, and Computers get no network. */
+  network?: Config['network'];
+}
+
+export function openProviders({ providers, limits }: Config, options: Options): Promise<Provider[]> {
+  const open = async (entry: Config['providers'][number]) => {
+    if (entry.type === 'docker') {
+      const firewall = options.network && { ...options.network, image: defaultImage('firewall') };
+      return new DockerProvider({ ...entry, ...options, firewall });
+    }
+    // Its client is large, so only a daemon that has a cluster loads it.
+    const { KubernetesProvider } = await import('../../src/providers/kubernetes/kubernetes-provider.js');
+    return new KubernetesProvider({ ...entry, ...options, diskReserveMiB: limits.diskReserveMiB });
+  };
+  return Promise.all(providers.map(open));
+}
+
+/** The image for a recipe that names none. */
+export function imageOn({ providers, computer }: Config): (providerId: string) => string {
+  const common = computer.image ?? defaultImage();
+  const own = new Map(providers.map((entry) => [entry.id, entry.type === 'kubernetes' ? entry.image : undefined]));
+  return (providerId) => own.get(providerId) ?? common;
+}

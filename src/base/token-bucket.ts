@@ -1,0 +1,37 @@
+import { SECOND_MS } from './units.js';
+
+/** A token bucket: it fills at a steady rate, up to a burst. */
+export class Allowance {
+  readonly #perMs: number;
+  readonly #burst: number;
+  #left: number;
+  #at = performance.now();
+
+  constructor(perSecond: number, burst: number) {
+    this.#perMs = perSecond / SECOND_MS;
+    this.#burst = burst;
+    this.#left = burst;
+  }
+
+  get isFull(): boolean {
+    return this.#refill() === this.#burst;
+  }
+
+  /** Takes one, if there is one. */
+  take(): boolean {
+    return this.#refill() >= 1 && this.charge(1) === 0;
+  }
+
+  /** Takes the cost even into debt, and returns the milliseconds until that is paid. */
+  charge(cost: number): number {
+    this.#left = this.#refill() - cost;
+    return Math.max(0, -this.#left / this.#perMs);
+  }
+
+  #refill(): number {
+    const now = performance.now();
+    this.#left = Math.min(this.#burst, this.#left + (now - this.#at) * this.#perMs);
+    this.#at = now;
+    return this.#left;
+  }
+}

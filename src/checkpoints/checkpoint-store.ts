@@ -1,0 +1,154 @@
+import { randomUUID } from 'node:crypto';
+import * as z from 'zod';
+import { inParallel, Serial } from '../base/async.js';
+import { applied } from '../computers/records.js';
+import { Blobs } from '../content/blobs.js';
+import { ComputerError } from '../protocol/errors.js';
+import { checkpoint } from '../protocol/methods/checkpoint.js';
+import { userPrefix } from '../stores/format.js';
+import { type ObjectStore, readJson, toJson } from '../stores/object-store.js';
+import { treeEntry } from '../wire/trees.js';
+import { encodePage, readPlaces } from '../workspace/stored/page.js';
+import type { UserStore } from '../workspace/stored/user-store.js';
+import { Index, KINDS } from './tree-index.js';
+
+const REQUEST_WIDTH = 8;
+
+const storedCheckpoint = checkpoint.extend({
+  computerId: z.string(),
+  applied: applied.optional(),
+  home: treeEntry,
+  workspace: treeEntry,
+});
+export type StoredCheckpoint = z.infer<typeof storedCheckpoint>;
+
+/**
+ * One User's checkpoints in the store. Blobs are written first, then the index of files, then that of listings, then the
+ * record, and they are deleted in the opposite order. So whatever is named anywhere is whole, after any crash.
+ */
+export class Shelf {
+  readonly #store: ObjectStore;
+  /** Held so that the User never has a second one, and with it a second shelf. */
+  readonly #user: UserStore;
+  readonly #prefix: string;
+  readonly #blobs: Blobs;
+  readonly #writes = new Serial();
+  #records = new Map<string, StoredCheckpoint>();
+  #loaded?: { epoch: number; index: Promise<Index> };
+
+  constructor(store: ObjectStore, user: UserStore, userId: string) {
+    this.#store = store;
+    this.#user = user;
+    this.#prefix = `${userPrefix(userId)}checkpoints/`;
+    this.#blobs = new Blobs(store, this.#prefix);
+  }
+
+  /** Newest first. It takes the User from no other daemon. */
+  async list(): Promise<StoredCheckpoint[]> {
+    const records = new Map<string, StoredCheckpoint>();
+    await inParallel(await this.#keysIn('records/'), REQUEST_WIDTH, async (key) => {
+      const record = this.#records.get(key) ?? (await readJson(this.#store, key, storedCheckpoint));
+      if (record) records.set(key, record);
+    });
+    this.#records = records;
+    return [...records.values()].sort((a, b) => b.createdAt.localeCompare(a.createdAt));
+  }
+
+  async get(checkpointId: string): Promise<StoredCheckpoint> {
+    const found = (await this.list()).find((record) => record.checkpointId === checkpointId);
+    if (found) return found;
+    throw new ComputerError('not-found', 'This User has no such checkpoint.', {
+      hint: '`checkpoint.list` shows those there are.',
+    });
+  }
+
+  async index(): Promise<Index> {
+    const epoch = await this.#user.tenure.claim();
+    if (this.#loaded?.epoch === epoch) return this.#loaded.index;
+    const loaded = { epoch, index: this.#readIndex() };
+    this.#loaded = loaded;
+    loaded.index.catch(() => {
+      if (this.#loaded === loaded) this.#loaded = undefined;
+    });
+    return loaded.index;
+  }
+
+  /** `fill` stores what `known` lacks, notes that in `added`, and resolves to the record. */
+  add(fill: (known: Index, added: Index) => Promise<StoredCheckpoint>): Promise<StoredCheckpoint> {
+    return this.#writes.run(async () => {
+      const [known, added] = [await this.index(), new Index(this.#blobs)];
+      const record = await fill(known, added).catch(async (error: unknown) => {
+        await inParallel(added.written, REQUEST_WIDTH, (blob) => this.#blobs.delete(blob)).catch(() => {});
+        throw error;
+      });
+      await this.#writeIndex(added);
+      known.merge(added);
+      await this.#store.put(this.#recordKey(record), toJson(record));
+      await this.#user.tenure.confirm();
+      return record;
+    });
+  }
+
+  /** What the others hold stays where it is, so they can be read meanwhile. A blob goes once all that is in it has. */
+  delete(records: StoredCheckpoint[]): Promise<void> {
+    return this.#writes.run(async () => {
+      const epoch = await this.#user.tenure.confirm();
+      for (const record of records) await this.#store.delete(this.#recordKey(record));
+      const [pages, blobs, remaining] = [await this.#keysIn('indexes/'), await this.#blobs.list(), await this.list()];
+      const live = remaining.length > 0 ? await (await this.index()).reachableFrom(remaining) : new Index(this.#blobs);
+      await this.#writeIndex(live);
+      this.#loaded = { epoch, index: Promise.resolve(live) };
+      for (const kind of KINDS.toReversed())
+        await inParallel(
+          pages.filter((key) => key.endsWith(`.${kind}`)),
+          REQUEST_WIDTH,
+          (key) => this.#store.delete(key),
+        );
+      await this.#user.tenure.confirm();
+      const needed = live.blobNames();
+      await inParallel(
+        [...blobs.keys()].filter((blob) => !needed.has(blob)),
+        REQUEST_WIDTH,
+        (blob) => this.#blobs.delete(blob),
+      );
+    });
+  }
+
+  /** It reads nothing, so that damage is no obstacle. */
+  purge(): Promise<void> {
+    return this.#writes.run(async () => {
+      await this.#user.tenure.confirm();
+      this.#loaded = undefined;
+      for (const key of await this.#keysIn('records/')) await this.#store.delete(key);
+      const pages = await this.#keysIn('indexes/');
+      for (const kind of KINDS.toReversed())
+        for (const key of pages) if (key.endsWith(`.${kind}`)) await this.#store.delete(key);
+      await inParallel(await this.#keysIn('blobs/'), REQUEST_WIDTH, (key) => this.#store.delete(key));
+    });
+  }
+
+  async #readIndex(): Promise<Index> {
+    const index = new Index(this.#blobs);
+    await inParallel(await this.#keysIn('indexes/'), REQUEST_WIDTH, async (key) =>
+      index.note(key.endsWith('.listings') ? 'listings' : 'files', await readPlaces(this.#store, key)),
+    );
+    return index;
+  }
+
+  async #writeIndex(index: Index): Promise<void> {
+    const [epoch, name] = [await this.#user.tenure.confirm(), randomUUID()];
+    for (const kind of KINDS) {
+      const facts = [...index[kind].values()];
+      if (facts.length > 0)
+        await this.#store.put(`${this.#prefix}indexes/${name}.${kind}`, encodePage({ epoch, facts }));
+    }
+  }
+
+  async #keysIn(folder: string): Promise<string[]> {
+    return (await this.#store.list(this.#prefix + folder)).map(({ key }) => key);
+  }
+
+  #recordKey({ checkpointId }: StoredCheckpoint): string {
+    return `${this.#prefix}records/${checkpointId}.json`;
+  }
+}

@@ -1,0 +1,180 @@
+import { randomUUID } from 'node:crypto';
+import { canonicalJson } from '../base/canonical.js';
+import { type Computer, requireAssignment } from '../computers/computer.js';
+import type { Renewal } from '../computers/lifecycle/renewal.js';
+import type { Precondition } from '../computers/lifecycle/transitions.js';
+import type { Spare } from '../computers/lifecycle/volume-sets.js';
+import type { Backend } from '../computers/link/backend.js';
+import type { Assignment } from '../computers/records.js';
+import { ComputerError } from '../protocol/errors.js';
+import { type Reprovision, reprovision as reprovisionSchema } from '../protocol/methods/checkpoint.js';
+import type { Parsed, Result } from '../protocol/methods.js';
+import { History } from '../state/history.js';
+import type { State } from '../state/state.js';
+import type { SecretKey } from '../stores/secret-key.js';
+import type { StoredCheckpoint } from './checkpoint-store.js';
+import type { Checkpoints, Wish } from './checkpoints.js';
+
+/** A key that is older than this many others is forgotten. */
+const KEYS_KEPT_MAX = 1000;
+
+const INTERRUPTED = new ComputerError('aborted', 'The daemon ended before the switch, so the old backend went on.');
+
+type Attempt = Reprovision & { recipeDigest: string };
+
+/** The ways to give a Computer new volumes: from an earlier checkpoint, from the recipe, or on another provider. */
+export class Rebuilds {
+  readonly #state: State;
+  readonly #key: SecretKey;
+  readonly #checkpoints: Checkpoints;
+  readonly #running = new Map<string, Promise<Attempt>>();
+
+  constructor(state: State, key: SecretKey, checkpoints: Checkpoints) {
+    this.#state = state;
+    this.#key = key;
+    this.#checkpoints = checkpoints;
+  }
+
+  async restore(
+    computer: Computer,
+    { checkpointId, force }: Parsed<'checkpoint.restore'>,
+    precondition: Precondition,
+  ): Promise<Result<'checkpoint.restore'>> {
+    let replaced: StoredCheckpoint | undefined;
+    const restore = async () => {
+      const checkpoint = await this.#checkpoints.get(computer.record, checkpointId);
+      const save = async (old: Backend, signal: AbortSignal) => {
+        replaced = await this.#save(computer, old, { reason: 'restore', signal }).catch((error: unknown) =>
+          force ? undefined : Promise.reject(error),
+        );
+      };
+      return computer.turns.run(() =>
+        computer.lifecycle.renew(
+          { reason: 'restored', force, save, fill: (spare) => this.#checkpoints.fill(computer, spare, checkpoint) },
+          precondition,
+        ),
+      );
+    };
+    const { generation } = await this.#checkpoints.holding(checkpointId, restore);
+    await this.#checkpoints.tidy(computer.record);
+    return { backendGeneration: generation, replacedCheckpointId: replaced?.checkpointId };
+  }
+
+  async reprovision(
+    computer: Computer,
+    wish: Parsed<'computer.reprovision'>,
+    precondition: Precondition,
+  ): Promise<Result<'computer.reprovision'>> {
+    const { key = randomUUID() } = wish;
+    const recipeDigest = this.#key.digest(canonicalJson(wish.configuration ?? null));
+    const known = this.#historyOf(computer).find(key);
+    if (known && known.recipeDigest !== recipeDigest)
+      throw new ComputerError('conflict', 'This key was already used with another configuration.', {
+        reason: 'key_mismatch',
+      });
+    const name = nameOf(computer, key);
+    if (!known) {
+      const attempt: Attempt = { key, recipeDigest, status: 'running', startedAt: new Date().toISOString() };
+      this.#running.set(
+        name,
+        this.#attempt(computer, attempt, wish, precondition).finally(() => this.#running.delete(name)),
+      );
+    }
+    const outcome = this.#describe(computer, (await this.#running.get(name)) ?? (known as Attempt));
+    if (!outcome.error) return { ...outcome, replayed: known !== undefined };
+    // Under the same key a retry would only get this again.
+    throw ComputerError.fromBody({ ...outcome.error, retryable: outcome.error.retryable && wish.key === undefined });
+  }
+
+  /** With another provider it is a move, and a failure leaves the User where they are. */
+  async assign(
+    computer: Computer,
+    { providerId, configuration: recipe, force }: Parsed<'computer.assign'>,
+    precondition: Precondition,
+  ): Promise<Assignment> {
+    const { lifecycle, record, turns } = computer;
+    if (providerId !== undefined && providerId !== record.assignment?.providerId) {
+      const carrier = this.#carrier(computer, 'move');
+      const moved = await turns
+        .run(() => lifecycle.move({ ...carrier, reason: 'reassigned', providerId, recipe, force }, precondition))
+        .finally(() => carrier.saved() && this.#checkpoints.tidy(record));
+      if (moved) return requireAssignment(computer);
+    }
+    return lifecycle.assign({ providerId, recipe, force }, precondition);
+  }
+
+  recent(computer: Computer, limit: number): Reprovision[] {
+    return this.#historyOf(computer)
+      .recent(limit)
+      .map((attempt) => this.#describe(computer, attempt));
+  }
+
+  async #attempt(
+    computer: Computer,
+    begun: Attempt,
+    { configuration, force, git }: Parsed<'computer.reprovision'>,
+    precondition: Precondition,
+  ): Promise<Attempt> {
+    const history = this.#historyOf(computer);
+    const { save, fill, saved } = this.#carrier(computer, 'reprovision');
+    let outcome = history.put(begun.key, begun);
+    const end = (how: Partial<Attempt>) => {
+      outcome = history.put(begun.key, {
+        ...begun,
+        ...how,
+        checkpointId: saved()?.checkpointId,
+        endedAt: new Date().toISOString(),
+      });
+    };
+    const plan: Renewal = {
+      ...{ reason: 'reprovisioned', recipe: configuration, force, save },
+      fill: (spare) => fill(spare).then(() => computer.provisioner.redo(spare, git)),
+      onCommit: (backendGeneration) => end({ status: 'succeeded', backendGeneration }),
+    };
+    await computer.turns
+      .run(() => computer.lifecycle.renew(plan, precondition))
+      .catch((error: unknown) => {
+        // After the switch, a backend that fails is recovered like any other.
+        if (outcome.status === 'running') end({ status: 'failed', error: ComputerError.from(error).toJSON() });
+      });
+    await this.#checkpoints.tidy(computer.record);
+    return outcome;
+  }
+
+  /** Takes the old backend's files to the new one, through a checkpoint. */
+  #carrier(computer: Computer, reason: Wish['reason']) {
+    let saved: StoredCheckpoint | undefined;
+    return {
+      saved: () => saved,
+      save: async (old: Backend, signal: AbortSignal) => {
+        saved = await this.#save(computer, old, { reason, signal });
+      },
+      fill: async (spare: Spare) => {
+        const checkpoint = saved;
+        if (checkpoint)
+          await this.#checkpoints.holding(checkpoint.checkpointId, () =>
+            this.#checkpoints.fill(computer, spare, checkpoint),
+          );
+      },
+    };
+  }
+
+  #save(computer: Computer, { link }: Backend, wish: Wish): Promise<StoredCheckpoint> {
+    return this.#checkpoints.take(computer, { link, slotId: computer.slots.currentId }, wish);
+  }
+
+  #describe(computer: Computer, attempt: Attempt): Reprovision {
+    const isAbandoned = attempt.status === 'running' && !this.#running.has(nameOf(computer, attempt.key));
+    return reprovisionSchema.parse(
+      isAbandoned ? { ...attempt, status: 'failed', error: INTERRUPTED.toJSON() } : attempt,
+    );
+  }
+
+  #historyOf({ record }: Computer): History<Attempt> {
+    return new History(this.#state, record.id, 'reprovision', KEYS_KEPT_MAX);
+  }
+}
+
+function nameOf({ record }: Computer, key: string): string {
+  return `${record.id}/${key}`;
+}

@@ -1,0 +1,84 @@
+import { within } from '../../base/async.js';
+import { SECOND_MS } from '../../base/units.js';
+import { ComputerError } from '../../protocol/errors.js';
+import type { Computer } from '../computer.js';
+
+/** A Computer that takes longer to hibernate goes on with it, while the next is asked too. */
+const PATIENCE_MS = 8 * SECOND_MS;
+
+/** The cap on Computers that have a container, paused ones too. */
+export class Capacity {
+  readonly #max: number;
+  readonly #computers: () => Computer[];
+  /** Ids, each as often as it holds a place for a start. */
+  readonly #starting: string[] = [];
+  /** They are being hibernated, and their places have been promised to others. */
+  readonly #leaving = new Set<Computer>();
+  /** Those that could not hibernate are asked last. */
+  readonly #failedAt = new WeakMap<Computer, number>();
+
+  constructor(max: number, computers: () => Computer[]) {
+    this.#max = max;
+    this.#computers = computers;
+  }
+
+  /** Runs `start` once the Computer has a place. To make one, the longest idle Computer that can hibernate does. */
+  async withPlace<T>(computerId: string, start: () => Promise<T>): Promise<T> {
+    const taken = this.#taken();
+    this.#starting.push(computerId);
+    try {
+      if (!taken.has(computerId) && taken.size >= this.#max) await this.#makeRoom();
+      return await start();
+    } finally {
+      this.#starting.splice(this.#starting.indexOf(computerId), 1);
+    }
+  }
+
+  #taken(): Set<string> {
+    const holders = this.#computers().filter(
+      (computer) => computer.lifecycle.hasContainer && !this.#leaving.has(computer),
+    );
+    return new Set([...holders.map(({ record }) => record.id), ...this.#starting]);
+  }
+
+  async #makeRoom(): Promise<void> {
+    const slow: Promise<boolean>[] = [];
+    for (const tried = new Set<Computer>(); ; ) {
+      const [idlest] = this.#computers()
+        .filter((one) => one.record.backend && !tried.has(one) && !one.lifecycle.isChanging && !one.isBusy())
+        .sort(
+          (a, b) =>
+            (this.#failedAt.get(a) ?? 0) - (this.#failedAt.get(b) ?? 0) || a.activity.usedAt() - b.activity.usedAt(),
+        );
+      if (!idlest) break;
+      tried.add(idlest);
+      this.#leaving.add(idlest);
+      const leaving = this.#evict(idlest);
+      const hasLeft = await within(PATIENCE_MS, leaving, () => void slow.push(leaving));
+      this.#leaving.delete(idlest);
+      if (hasLeft) return;
+    }
+    for (const leaving of slow) if (await leaving) return;
+    throw this.#full();
+  }
+
+  /** One whose files cannot be stored stays, and health says so. */
+  async #evict(computer: Computer): Promise<boolean> {
+    const { lifecycle } = computer;
+    this.#failedAt.delete(computer);
+    await lifecycle.hibernateIf(() => !computer.isBusy()).catch(() => this.#failedAt.set(computer, Date.now()));
+    return !lifecycle.hasContainer;
+  }
+
+  #full(): ComputerError {
+    return new ComputerError(
+      'limit-exceeded',
+      `This host runs its limit of ${this.#max} Computers, and none can hibernate now.`,
+      {
+        reason: 'host_full',
+        retryable: true,
+        hint: 'Try again later, or raise `computer.runningMax`.',
+      },
+    );
+  }
+}

@@ -1,0 +1,140 @@
+import { inParallel } from '../../base/async.js';
+import { Instances } from '../../base/instances.js';
+import { EFFECT_RETENTION_MS } from '../../fence/effect-journal.js';
+import { ignoring } from '../../protocol/errors.js';
+import type { ComputerState } from '../../protocol/methods/computer.js';
+import { assembleComputer, type Computer } from '../computer.js';
+import type { Context } from '../context.js';
+import { computerIdOf } from '../ids.js';
+import { type ComputerRecord, noSuchFork } from '../records.js';
+import { Capacity } from './capacity.js';
+
+const DETACH_WIDTH = 16;
+
+/** Past this many that need no looking after, the least recent are read again when they are asked for. */
+const IDLE_COMPUTERS_MAX = 256;
+
+/** Every Computer of this daemon, by id. There is never more than one object for a Computer, and none until it is needed. */
+export class Computers {
+  readonly #context: Context;
+  readonly #byId = new Instances<Computer>(IDLE_COMPUTERS_MAX, needsLookingAfter);
+  /** Work may hold on to a part alone. Each part holds the record, and so keeps a second Computer from being made. */
+  readonly #byRecord = new WeakMap<ComputerRecord, Computer>();
+
+  constructor(context: Omit<Context, 'capacity'>) {
+    this.#context = { ...context, capacity: new Capacity(context.settings.runningMax, () => this.loaded()) };
+    for (const id of context.records.liveIds()) this.byId(id);
+  }
+
+  /** The User's primary Computer, or a fork of it. This provisions nothing: one that was never used has no assignment. */
+  async of(userId: string, forkId?: string): Promise<Computer> {
+    const known = this.byId(computerIdOf(userId, forkId));
+    if (known) return known;
+    if (forkId !== undefined) throw noSuchFork();
+    const record = await this.#context.records.load(userId);
+    return this.byId(record.id) ?? this.#add(record);
+  }
+
+  /** It has no volumes yet. */
+  addFork(parent: Computer, forkId: string): Computer {
+    return this.#add(this.#context.records.fork(parent.record, forkId));
+  }
+
+  async removeFork(fork: Computer): Promise<void> {
+    await this.purge(fork, true);
+    this.forget(fork);
+  }
+
+  /** Deletes all that it has on its provider and in the store. Then it takes no more work, and is read anew if it is asked for. */
+  async purge({ record, lifecycle, leases }: Computer, force: boolean): Promise<void> {
+    const { records, settings } = this.#context;
+    await lifecycle.destroy({ force, purge: true }, () => {}).catch(ignoring('not-found'));
+    leases.end(leases.covering(), 'forced');
+    await records.erase(record, settings.defaultProviderId).finally(() => this.#byId.delete(record.id));
+  }
+
+  isPurgedElsewhere({ record }: Computer): Promise<boolean> {
+    return this.#context.records.isPurgedElsewhere(record);
+  }
+
+  /** For a User who is no longer this daemon's: deletes their Computer and forks here, and nothing in the store. */
+  async dropAll(primary: Computer): Promise<void> {
+    for (const computer of [...this.ofUser(primary.record.userId).filter((one) => one !== primary), primary]) {
+      await computer.lifecycle.destroy({ force: true, purge: true, keepsStore: true }, () => {});
+      computer.leases.end(computer.leases.covering(), 'forced');
+      if (computer !== primary) this.forget(computer);
+    }
+  }
+
+  /** For one that has been purged. */
+  forget({ record }: Computer): void {
+    this.#context.records.forget(record);
+    this.#byId.delete(record.id);
+  }
+
+  byId(computerId: string): Computer | undefined {
+    const known = this.#byId.find(computerId);
+    if (known) return known;
+    const record = this.#context.records.find(computerId);
+    return record && this.#add(record);
+  }
+
+  /** The User's own Computer and its forks, as far as they have an assignment. */
+  ofUser(userId: string): Computer[] {
+    return this.#context.records
+      .idsOf(userId)
+      .flatMap((id) => this.byId(id) ?? [])
+      .filter(({ record }) => record.assignment);
+  }
+
+  page({ cursor: after, limit }: { cursor?: string; limit: number }): { computers: Computer[]; cursor?: string } {
+    const ids = this.#context.records.assignedIds({ after, limit: limit + 1 });
+    const computers = ids.slice(0, limit).flatMap((id) => this.byId(id) ?? []);
+    return { computers, cursor: ids.length > limit ? ids[limit - 1] : undefined };
+  }
+
+  /** Those in memory. Every one that has a container is among them. */
+  loaded(): Computer[] {
+    return this.#byId.kept();
+  }
+
+  countByState(): Partial<Record<ComputerState, number>> {
+    const counts: Partial<Record<ComputerState, number>> = {};
+    const loaded = new Map(this.loaded().map(({ record, lifecycle }) => [record.id, lifecycle.state]));
+    for (const { id, state: recorded } of this.#context.records.states()) {
+      const state = loaded.get(id) ?? recorded;
+      counts[state] = (counts[state] ?? 0) + 1;
+    }
+    return counts;
+  }
+
+  /** Syncs every running Computer and leaves it running. */
+  detach(): Promise<void> {
+    for (const { leases } of this.loaded()) leases.close();
+    return inParallel(this.loaded(), DETACH_WIDTH, ({ lifecycle, record }) =>
+      lifecycle
+        .detach()
+        .catch((err: unknown) => this.#context.log.warn({ err, computerId: record.id }, 'last sync failed')),
+    );
+  }
+
+  #add(record: ComputerRecord): Computer {
+    const primary = record.forkId ? this.byId(computerIdOf(record.userId))?.record : undefined;
+    // One that has been let go is kept again as soon as something happens to it.
+    const computer = assembleComputer(this.#context, record, primary ?? record, () => this.#byId.find(record.id));
+    this.#byRecord.set(record, computer);
+    return this.#byId.add(record.id, computer);
+  }
+}
+
+/** A retry is checked against the fence's changes since its first try, which only this object knows. */
+function needsLookingAfter({ record, lifecycle, leases, fence, crashes }: Computer): boolean {
+  return (
+    lifecycle.hasContainer ||
+    lifecycle.isChanging ||
+    leases.isHeld ||
+    crashes.isLooping() ||
+    record.slots.some(({ use }) => use === 'spare') ||
+    fence.lastChangedAt > performance.now() - EFFECT_RETENTION_MS.brief
+  );
+}

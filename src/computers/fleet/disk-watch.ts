@@ -1,0 +1,125 @@
+import type { Logger } from 'pino';
+import { delay, within } from '../../base/async.js';
+import { MiB, SECOND_MS } from '../../base/units.js';
+import type { Computer } from '../computer.js';
+import type { Context } from '../context.js';
+import { diskLimitsOf, measureDisk } from '../link/guests.js';
+import type { Computers } from './computers.js';
+import { judge, nextLookMs, roomOf } from './disk-rules.js';
+
+const TICK_MS = SECOND_MS;
+
+/** Until a Computer has been measured, nothing is known of the host's disk either. */
+const FIRST_LOOK_MS_MAX = 30 * SECOND_MS;
+const RETRY_MS = 30 * SECOND_MS;
+
+/** So that one Computer with very many files does not keep the others from being measured. */
+const WIDTH = 2;
+
+/** A Computer is measured for at most one part in this many of the time. */
+const MEASURING_SHARE = 4;
+
+/** Even a full Computer is not measured early for less than this. */
+const GROWTH_BYTES_MIN = 64 * MiB;
+
+type Watched = Pick<Context, 'settings' | 'providers' | 'records'> & { log: Logger };
+
+/** A Computer is measured again once it has run for `ms`, or once its host's disk has lost `bytes` of free space. */
+interface NextLook {
+  ms: number;
+  bytes: number;
+}
+
+/** `restMs` is to pass in any case. A rebind or a sleep puts nothing off. */
+type Countdown = NextLook & { restMs: number };
+
+/** Holds each Computer to its disk from outside. Its guest is quicker, but a program in it can hide files from that. */
+export class DiskWatch {
+  readonly #context: Watched;
+  readonly #countdowns = new WeakMap<Computer, Countdown>();
+  readonly #underWay = new Map<Computer, Promise<unknown>>();
+  /** By provider, at the last tick. */
+  readonly #freeBytes = new Map<string, number>();
+
+  constructor(context: Watched) {
+    this.#context = context;
+  }
+
+  /** Runs until `signal` aborts, and the measurements under way have ended. */
+  async run(computers: Computers, signal: AbortSignal): Promise<void> {
+    for (; !signal.aborted; await delay(TICK_MS, signal).catch(() => {})) {
+      const running = computers.loaded().filter(({ record }) => record.backend && record.state === 'running');
+      const lostBytes = await this.#lostBytes(running);
+      const due = running
+        .map((computer) => ({ computer, ...this.#countDown(computer, lostBytes) }))
+        .filter(
+          ({ computer, ms, bytes, restMs }) => !this.#underWay.has(computer) && restMs <= 0 && Math.min(ms, bytes) <= 0,
+        )
+        .sort((a, b) => a.ms - b.ms);
+      for (const { computer } of due.slice(0, WIDTH - this.#underWay.size))
+        this.#underWay.set(
+          computer,
+          this.#look(computer).finally(() => this.#underWay.delete(computer)),
+        );
+    }
+    await Promise.all(this.#underWay.values());
+  }
+
+  /** How much free space each provider's disk has lost since the last tick. No speed of writing gets round this. */
+  async #lostBytes(running: Computer[]): Promise<Map<string, number>> {
+    const lost = new Map<string, number>();
+    for (const providerId of new Set(running.flatMap(({ record }) => record.assignment?.providerId ?? []))) {
+      const ask = async () => this.#context.providers.get(providerId).freeBytes?.();
+      const free = await within(TICK_MS, ask(), () => undefined).catch(() => undefined);
+      if (free === undefined) continue;
+      lost.set(providerId, Math.max(0, (this.#freeBytes.get(providerId) ?? free) - free));
+      this.#freeBytes.set(providerId, free);
+    }
+    return lost;
+  }
+
+  #countDown(computer: Computer, lostBytes: Map<string, number>): Countdown {
+    const countdown = this.#countdowns.get(computer) ?? { ...this.#firstLook(computer), restMs: 0 };
+    countdown.ms -= TICK_MS;
+    countdown.restMs -= TICK_MS;
+    countdown.bytes -= lostBytes.get(computer.record.assignment?.providerId ?? '') ?? 0;
+    this.#countdowns.set(computer, countdown);
+    return countdown;
+  }
+
+  #firstLook({ record: { assignment } }: Computer): NextLook {
+    if (!assignment) return { ms: FIRST_LOOK_MS_MAX, bytes: Infinity };
+    const limits = diskLimitsOf(this.#context.settings, assignment);
+    const ms = nextLookMs({ usedBytes: 0, freeBytes: Infinity }, limits);
+    return { ms: Math.min(ms, FIRST_LOOK_MS_MAX), bytes: limits.bytesMax };
+  }
+
+  async #look(computer: Computer): Promise<void> {
+    const startedAt = performance.now();
+    const { backend } = computer.record;
+    // What is written while it is being measured may be missed, and so counts toward the next look.
+    const meanwhile = { ms: 0, bytes: 0, restMs: 0 };
+    this.#countdowns.set(computer, meanwhile);
+    const next = await this.#enforce(computer).catch((err: unknown): NextLook => {
+      if (computer.record.backend !== backend) return { ms: 0, bytes: 0 };
+      this.#context.log.warn({ err, computerId: computer.record.id }, 'disk not measured');
+      return { ms: RETRY_MS, bytes: Infinity };
+    });
+    const restMs = MEASURING_SHARE * (performance.now() - startedAt);
+    this.#countdowns.set(computer, { ms: next.ms, bytes: next.bytes + meanwhile.bytes, restMs });
+  }
+
+  async #enforce({ record, lifecycle, slots }: Computer): Promise<NextLook> {
+    const { settings, providers, records } = this.#context;
+    const { assignment, backend } = record;
+    const usage = assignment && (await measureDisk(providers, settings, assignment, slots.currentId));
+    if (!usage) return { ms: Infinity, bytes: Infinity };
+    if (record.backend !== backend) return { ms: 0, bytes: 0 };
+    const limits = diskLimitsOf(settings, assignment);
+    const { overrun, mustStop } = judge(record.overrun, usage, limits);
+    if (JSON.stringify(overrun) !== JSON.stringify(record.overrun)) records.update(record, { overrun });
+    if (mustStop) await lifecycle.stopForDisk();
+    else lifecycle.backend?.link.call('disk.measured', { usedBytes: usage.usedBytes }).catch(() => {});
+    return { ms: nextLookMs(usage, limits), bytes: Math.max(roomOf(usage, limits), GROWTH_BYTES_MIN) };
+  }
+}

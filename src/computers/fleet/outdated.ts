@@ -1,0 +1,39 @@
+import { within } from '../../base/async.js';
+import { SECOND_MS } from '../../base/units.js';
+import type { Outdated } from '../../protocol/methods/daemon.js';
+import type { Computer } from '../computer.js';
+import type { Context } from '../context.js';
+
+const ENGINE_MS_MAX = 5 * SECOND_MS;
+
+/** Those of these Computers whose container is not what a new one would be. An engine that is away hides only its images. */
+export async function outdatedOf(
+  computers: Computer[],
+  { settings, providers }: Pick<Context, 'settings' | 'providers'>,
+): Promise<Outdated[]> {
+  const digests = new Map<string, Promise<string | undefined>>();
+  const digestOf = (providerId: string, image: string) => {
+    const key = `${providerId} ${image}`;
+    const ask = async () => providers.get(providerId).digestOf(image);
+    if (!digests.has(key))
+      digests.set(
+        key,
+        within(ENGINE_MS_MAX, ask(), () => undefined).catch(() => undefined),
+      );
+    return digests.get(key);
+  };
+  const describe = async ({ record: { userId, forkId, backend, assignment }, provisioner }: Computer) => {
+    if (!backend || !assignment) return [];
+    const isMatching = provisioner.describe(assignment).matches;
+    const current = await digestOf(
+      assignment.providerId,
+      assignment.recipe.image ?? settings.imageOn(assignment.providerId),
+    );
+    const parts: Outdated['parts'] = [];
+    if (current && current !== backend.baseDigest) parts.push('image');
+    if (backend.guestDigest !== settings.guestDigest) parts.push('guest');
+    if (!isMatching && !parts.includes('image')) parts.push('recipe');
+    return parts.length > 0 ? [{ userId, forkId, parts }] : [];
+  };
+  return (await Promise.all(computers.map(describe))).flat();
+}

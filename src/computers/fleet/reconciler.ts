@@ -1,0 +1,72 @@
+import type { Logger } from 'pino';
+import { Condition, delay, inParallel } from '../../base/async.js';
+import { SECOND_MS } from '../../base/units.js';
+import type { Provider } from '../../providers/provider.js';
+import { computerIdOfSlot } from '../lifecycle/volume-sets.js';
+import type { Computers } from './computers.js';
+
+const RETRY_MS = SECOND_MS;
+const CONVERGE_WIDTH = 8;
+
+/**
+ * Keeps the records and one provider's containers in step until `signal` aborts. A pass compares facts and never reads
+ * an event, so the first pass is also crash recovery, and a missed event costs nothing.
+ */
+export async function reconcile(
+  provider: Provider,
+  computers: Computers,
+  log: Logger,
+  signal: AbortSignal,
+): Promise<void> {
+  const changed = new Condition();
+  let due = false;
+  const schedule = () => {
+    due = true;
+    changed.notify();
+  };
+
+  const watch = async () => {
+    for (;;) {
+      // An engine that is away shows in health.
+      await provider.watch(schedule, signal).catch(() => {});
+      await delay(RETRY_MS, signal);
+    }
+  };
+  const passes = async () => {
+    for (let failures = 0; ; ) {
+      await changed.until(() => due, signal);
+      due = false;
+      try {
+        await pass(provider, computers);
+        failures = 0;
+      } catch (err) {
+        if (failures++ === 0 && !signal.aborted) log.warn({ err, providerId: provider.id }, 'reconciliation failed');
+        await delay(RETRY_MS, signal);
+        due = true;
+      }
+    }
+  };
+  await Promise.allSettled([watch(), passes()]);
+}
+
+async function pass(provider: Provider, computers: Computers): Promise<void> {
+  const found = await provider.list();
+  const recorded = computers
+    .loaded()
+    .filter(({ record }) =>
+      record.slots.some(({ providerId, use }) => providerId === provider.id && (record.backend || use === 'spare')),
+    )
+    .map(({ record }) => record.id);
+  const converge = async (computerId: string) => {
+    const containers = found.filter((slotId) => computerIdOfSlot(slotId) === computerId);
+    const computer = computers.byId(computerId);
+    if (!computer) return inParallel(containers, 1, (slotId) => provider.remove(slotId));
+    await computer.slots.sweep(provider, containers);
+    if (computer.lifecycle.linked?.providerId !== provider.id) await computer.lifecycle.converge(provider);
+  };
+  const failures: unknown[] = [];
+  await inParallel(new Set([...found.map(computerIdOfSlot), ...recorded]), CONVERGE_WIDTH, (computerId) =>
+    converge(computerId).catch((error: unknown) => void failures.push(error)),
+  );
+  if (failures.length > 0) throw failures[0];
+}

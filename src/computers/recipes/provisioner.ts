@@ -1,0 +1,153 @@
+import { ComputerError } from '../../protocol/errors.js';
+import type { GitAccess } from '../../protocol/git.js';
+import { nameOf, type Recipe, type RecipeView, type Repository } from '../../protocol/recipe.js';
+import { HOME, WORKSPACE } from '../../wire/guest.js';
+import type { Context } from '../context.js';
+import type { Parts } from '../lifecycle/binding.js';
+import type { Spare } from '../lifecycle/volume-sets.js';
+import type { Backend } from '../link/backend.js';
+import type { GuestLink } from '../link/guest-link.js';
+import { buildDigestOf } from '../link/guests.js';
+import type { Applied, Assignment } from '../records.js';
+import { withGitAccess } from './git.js';
+import { runScript, runUsersScript, tailOf } from './scripts.js';
+
+/** A clone gets its name only once it is whole. Git itself refuses a move that would lose changes. */
+const CHECK_OUT = `name=$1 url=$2 ref=$3 mayMove=$4
+  if [ ! -e "$name" ]; then
+    staged=.clone-$name; rm -rf "$staged"; trap 'rm -rf "/workspace/$staged"' EXIT
+    git clone -q -- "$url" "$staged"; cd "$staged"
+  elif [ -n "$mayMove" ]; then
+    cd "$name"; git --git-dir=.git remote set-url origin -- "$url"; git fetch -q --tags --force --prune origin
+    [ -n "$ref" ] || { git remote set-head origin --auto >/dev/null; ref=$(git symbolic-ref --short refs/remotes/origin/HEAD | cut -d/ -f2-); }
+    # A local branch may have the name, and be another history.
+    if git show-ref -q "refs/remotes/origin/$ref"; then git checkout -q "$ref" --; git merge -q --ff-only "refs/remotes/origin/$ref"; fi
+  else exit 0; fi
+  [ -z "$ref" ] || git checkout -q "$ref" -- 2>/dev/null || { git fetch -q origin "$ref"; git checkout -q --detach FETCH_HEAD; }
+  [ -z "\${staged-}" ] || mv -T "$PWD" "../$name"
+  echo done`;
+
+const NOTHING: Applied = { repositories: {} };
+
+/** Undefined where commands start in the Bot's directory. */
+export function defaultCwdOf({ repositories = [] }: Recipe): string | undefined {
+  const [first, second] = repositories;
+  return first && (second ? WORKSPACE : `${WORKSPACE}/${nameOf(first)}`);
+}
+
+/** Brings a recipe's checkouts and setup to one Computer's volumes, once. */
+export class Provisioner {
+  readonly #context: Context;
+  readonly #parts: Parts;
+  readonly #runs = new WeakMap<Backend, Promise<void>>();
+
+  constructor(context: Context, parts: Parts) {
+    this.#context = context;
+    this.#parts = parts;
+  }
+
+  /** Callers share one try, and the next call after a failure makes another. A checkout that is there is never moved. */
+  async ensure(backend: Backend, git?: GitAccess): Promise<void> {
+    const known = this.#runs.get(backend);
+    // The try that was joined may have failed for want of these credentials.
+    if (known) return git ? known.catch(() => this.ensure(backend, git)) : known;
+    const run = this.#apply(backend.link, this.#parts.slots.currentId, backend.recipe, { git, anew: false });
+    this.#runs.set(backend, run);
+    run.catch(() => this.#runs.delete(backend)).finally(this.#parts.activity.begin());
+    return run;
+  }
+
+  /** As `ensure`. Resolves to whether there was nothing to do. */
+  async complete({ link, slotId, assignment }: Spare, git?: GitAccess): Promise<boolean> {
+    const before = this.#parts.slots.find(slotId)?.applied;
+    await this.#apply(link, slotId, assignment.recipe, { git, anew: false });
+    return this.#parts.slots.find(slotId)?.applied === before;
+  }
+
+  /** Also moves the checkouts whose URL or ref has changed, and runs the setup again. */
+  redo({ link, slotId, assignment }: Spare, git?: GitAccess): Promise<void> {
+    return this.#apply(link, slotId, assignment.recipe, { git, anew: true });
+  }
+
+  describe(assignment: Assignment): RecipeView {
+    const { recipe, recipeRevision: revision } = assignment;
+    const { records, settings } = this.#context;
+    const { record, slots } = this.#parts;
+    const { environment = {}, setup, ...shown } = recipe;
+    const applied = slots.current?.applied ?? NOTHING;
+    const matches =
+      record.backend &&
+      record.backend.buildDigest === buildDigestOf(settings, assignment) &&
+      (recipe.repositories ?? []).every((one) => applied.repositories[nameOf(one)] === this.#checkoutDigest(one)) &&
+      (!setup || applied.setup === this.#setupDigest(recipe));
+    return {
+      ...shown,
+      revision,
+      digest: records.digestOf(recipe),
+      environmentNames: Object.keys(environment),
+      hasSetup: Boolean(setup),
+      matches,
+    };
+  }
+
+  async #apply(
+    link: GuestLink,
+    slotId: string,
+    recipe: Recipe,
+    { git, anew }: { git?: GitAccess; anew: boolean },
+  ): Promise<void> {
+    const { slots } = this.#parts;
+    const env = withGitAccess(recipe.environment ?? {}, git);
+    let applied = slots.find(slotId)?.applied ?? NOTHING;
+    const note = (more: Partial<Applied>) => {
+      applied = { ...applied, ...more };
+      slots.note(slotId, { applied });
+    };
+    for (const repository of recipe.repositories ?? []) {
+      const [name, digest] = [nameOf(repository), this.#checkoutDigest(repository)];
+      if (applied.repositories[name] === digest || (Object.hasOwn(applied.repositories, name) && !anew)) continue;
+      const isDone = await checkOut(link, repository, env, anew);
+      note({ repositories: { ...applied.repositories, [name]: isDone ? digest : '' } });
+    }
+    if (!recipe.setup || (applied.setup === this.#setupDigest(recipe) && !anew)) return;
+    const { exitCode, timedOut, stdout } = await runUsersScript(link, recipe.setup, {
+      cwd: defaultCwdOf(recipe) ?? HOME,
+      env,
+    });
+    if (exitCode === 0 && !timedOut) return note({ setup: this.#setupDigest(recipe) });
+    const how = timedOut ? 'took too long' : `ended with ${exitCode}`;
+    throw new ComputerError('provider-failure', `The recipe's setup ${how}: ${tailOf(stdout)}`, {
+      reason: 'setup_failed',
+    });
+  }
+
+  #checkoutDigest({ url, ref }: Repository): string {
+    return this.#context.records.digestOf({ url, ref });
+  }
+
+  #setupDigest({ setup, image, packages, repositories }: Recipe): string {
+    return this.#context.records.digestOf({ setup, image, packages, repositories: repositories?.map(nameOf) });
+  }
+}
+
+/** Resolves to whether the checkout is at its ref, and not one that was left as it was found. */
+async function checkOut(
+  link: GuestLink,
+  repository: Repository,
+  env: Record<string, string>,
+  mayMove: boolean,
+): Promise<boolean> {
+  const { url, ref = '' } = repository;
+  const args = [nameOf(repository), url, ref, mayMove ? 'yes' : ''];
+  try {
+    return (await runScript(link, `The repository ${url} could not be checked out`, CHECK_OUT, { args, env })) !== '';
+  } catch (thrown) {
+    const error = ComputerError.from(thrown);
+    if (error.code !== 'provider-failure' || error.reason) throw error;
+    const lacksCredentials = /could not read (Username|Password)|Authentication failed/.test(error.message);
+    throw error.with({
+      reason: 'checkout_failed',
+      hint: lacksCredentials ? 'Pass its credentials as `git`.' : undefined,
+    });
+  }
+}

@@ -1,0 +1,11 @@
+import * as z from 'zod';
+
+/** Where the bytes with this hash are. It replaces any earlier place. */
+export const place = z.object({
+  is: z.literal('place'),
+  hash: z.string(),
+  size: z.int(),
+  blob: z.string(),
+  offset: z.int(),
+});
+export type Place = z.infer<typeof place>;

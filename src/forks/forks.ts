@@ -1,0 +1,227 @@
+import type { Principal } from '../access/tokens.js';
+import { inParallel, Serial } from '../base/async.js';
+import type { Computer } from '../computers/computer.js';
+import { computerIdOf } from '../computers/ids.js';
+import { whileFrozen } from '../computers/link/freeze.js';
+import { noSuchFork } from '../computers/records.js';
+import type { Operation } from '../fence/operation.js';
+import { ComputerError, invalidField } from '../protocol/errors.js';
+import type { Method } from '../protocol/method.js';
+import type { Parsed, Result } from '../protocol/methods.js';
+import type { Scope } from '../protocol/scopes.js';
+import { History } from '../state/history.js';
+import { Challenges } from './challenges.js';
+import { checkFork } from './check.js';
+import { type Candidate, type Experiment, Experiments, judged } from './experiments.js';
+import { keep } from './git.js';
+import { compareReceipts } from './receipts/compare.js';
+import type { ForkCall, ForkServices } from './services.js';
+import { planExperiment, startForks } from './start.js';
+
+/** Whoever changes something on a fork under one of these is an author of it. */
+const WORKING_SCOPES: Scope[] = ['exec', 'files', 'input', 'browser', 'workspace', 'runs'];
+
+interface Caller {
+  computer: Computer;
+  principal: Principal;
+  operation: Operation;
+}
+
+/** The fork methods. */
+export class Forks {
+  readonly #services: ForkServices;
+  /** Checks and keeps of one fork take turns, and its discarding cuts them short. */
+  readonly #work = new WeakMap<Computer, { turns: Serial; discarded: AbortController }>();
+
+  constructor(services: ForkServices) {
+    this.#services = services;
+  }
+
+  async start(caller: Caller, wish: Parsed<'fork.start'>): Promise<Result<'fork.start'>> {
+    const call = this.#callOf(caller);
+    const experiment = planExperiment(call, wish);
+    try {
+      return call.kept.describe(await startForks(call, experiment, wish));
+    } catch (error) {
+      // What cannot be discarded now is at the next start.
+      await this.#abandon(caller.computer, experiment).catch(() => {});
+      throw error;
+    }
+  }
+
+  list(parent: Computer, limit: number): Result<'fork.list'> {
+    const kept = this.#keptOf(parent);
+    return {
+      experiments: kept.experiments
+        .recent(limit)
+        .filter(({ isReady }) => isReady)
+        .map((experiment) => kept.describe(experiment)),
+    };
+  }
+
+  get publicKey(): string {
+    return this.#services.signer.publicKey;
+  }
+
+  challengesOf({ primary }: Computer): Challenges {
+    return new Challenges(this.#services.state, primary.id);
+  }
+
+  noteWork(fork: Computer, { mutates, scope }: Method, { id: tokenId }: Principal, botId: string | undefined): void {
+    if (mutates && WORKING_SCOPES.includes(scope))
+      this.#keptOf(fork).noteAuthor(fork.record.forkId ?? '', { tokenId, botId });
+  }
+
+  async check(caller: Caller, wish: Parsed<'fork.check'>): Promise<Result<'fork.check'>> {
+    const { computer } = caller;
+    if (wish.challenge !== undefined) this.challengesOf(computer).spend(wish.challenge);
+    return this.#inTurn(caller, (call) => checkFork(call, wish)).finally(() =>
+      this.#services.checkpoints.tidy(computer.record),
+    );
+  }
+
+  diff(fork: Computer, forkId: string): Result<'fork.diff'> {
+    const kept = this.#keptOf(fork);
+    const { treeSha } = checkedOf(kept.candidate(forkId)).receipt.result;
+    return { diff: '', truncated: true, ...kept.diffs.find(forkId), treeSha };
+  }
+
+  review(
+    { computer, principal }: Caller,
+    { forkId, verdict, note, treeSha }: Parsed<'fork.review'>,
+  ): Result<'fork.review'> {
+    const kept = this.#keptOf(computer);
+    const checked = checkedOf(kept.candidate(forkId));
+    if (treeSha !== undefined && treeSha.toLowerCase() !== checked.receipt.result.treeSha)
+      throw new ComputerError('conflict', 'Another tree has been checked since.', { hint: 'Read `fork.diff` again.' });
+    const reviewer = { tokenId: principal.id, botId: principal.botId };
+    const review = judged({ reviewer, verdict, note, at: new Date().toISOString() }, checked.receipt.authors);
+    if (checked.receipt.review?.independent && !review.independent)
+      throw new ComputerError('conflict', 'An author cannot replace an independent review.');
+    const receipt = { ...checked.receipt, review };
+    kept.amend(forkId, { checked: { ...checked, receipt } });
+    return this.#services.signer.sign(receipt);
+  }
+
+  compare(parent: Computer, { experiment, forkIds }: Parsed<'fork.compare'>): Result<'fork.compare'> {
+    const kept = this.#keptOf(parent);
+    const all = kept.candidatesOf(kept.experiment(experiment));
+    const named = forkIds?.map(
+      (id) =>
+        all.find(({ forkId }) => forkId === id) ?? fail(invalidField('forkIds', `${id} is not in this experiment`)),
+    );
+    const receipts = (named ?? all.filter(({ checked }) => checked)).map((candidate) => checkedOf(candidate).receipt);
+    const unchecked = all.filter(({ checked, status }) => !checked && status === 'open').map(({ forkId }) => forkId);
+    return {
+      ...compareReceipts(receipts),
+      receipts: receipts.map((receipt) => this.#services.signer.sign(receipt)),
+      unchecked,
+    };
+  }
+
+  keep(caller: Caller, forkId: string): Promise<Result<'fork.keep'>> {
+    return this.#inTurn(caller, async ({ computer: fork, computers, checkpoints, kept, signal }) => {
+      const candidate = kept.candidate(forkId);
+      const {
+        checkpointId,
+        receipt: {
+          result: { finalSha, treeSha, branch },
+        },
+      } = checkedOf(candidate);
+      const { repository } = kept.experiment(candidate.experimentId);
+      const forked = candidate.began ?? fail(noSuchFork());
+      const [parent, files] = [
+        await computers.of(fork.record.userId),
+        await checkpoints.get(fork.record, checkpointId),
+      ];
+      const headSha = await parent.turns.run(async () => {
+        const { link } = await parent.lifecycle.wake();
+        const directory = await checkpoints.fetchDirectory(fork.record, link, files, repository, signal);
+        // Once it has begun it is not cancelled, which would leave half of it applied.
+        return whileFrozen(link, () =>
+          keep({ link, repository }, directory, { branch, forked, checked: { sha: finalSha, tree: treeSha } }),
+        );
+      });
+      kept.amend(forkId, { status: 'kept' });
+      return { branch, headSha, treeSha };
+    });
+  }
+
+  async discard(fork: Computer): Promise<void> {
+    const { computers, checkpoints } = this.#services;
+    const [{ forkId = '' }, kept, { turns, discarded }] = [fork.record, this.#keptOf(fork), this.#workOf(fork)];
+    discarded.abort(noSuchFork());
+    await turns.run(() => computers.removeFork(fork)).finally(() => this.#work.delete(fork));
+    kept.amend(forkId, { status: 'discarded' });
+    kept.diffs.delete(forkId);
+    await checkpoints.tidy(fork.record);
+  }
+
+  async discardAll({ record: { userId } }: Computer): Promise<void> {
+    const forks = this.#services.computers.ofUser(userId).filter(({ record }) => record.forkId);
+    await inParallel(forks, forks.length, (fork) => this.discard(fork));
+  }
+
+  /** Discards what an earlier daemon left half started. */
+  async recover(): Promise<void> {
+    const { computers, state } = this.#services;
+    for (const { computerId, key } of History.lacking(state, 'experiment', 'isReady')) {
+      const parent = computers.byId(computerId);
+      if (parent) await this.#abandon(parent, this.#keptOf(parent).experiment(key));
+    }
+  }
+
+  async #abandon(parent: Computer, experiment: Experiment): Promise<void> {
+    const { computers, checkpoints } = this.#services;
+    const kept = this.#keptOf(parent);
+    for (const { forkId } of kept.candidatesOf(experiment)) {
+      const fork = computers.byId(computerIdOf(parent.record.userId, forkId));
+      if (fork) await computers.removeFork(fork);
+      kept.candidates.delete(forkId);
+    }
+    kept.experiments.delete(experiment.experimentId);
+    await checkpoints.tidy(parent.record);
+  }
+
+  #inTurn<T>(caller: Caller, work: (call: ForkCall) => Promise<T>): Promise<T> {
+    const { turns, discarded } = this.#workOf(caller.computer);
+    const signal = AbortSignal.any([caller.operation.signal, discarded.signal]);
+    return turns.run(() => {
+      signal.throwIfAborted();
+      return work({ ...this.#callOf(caller), signal });
+    });
+  }
+
+  #workOf(fork: Computer) {
+    const work = this.#work.get(fork) ?? { turns: new Serial(), discarded: new AbortController() };
+    this.#work.set(fork, work);
+    return work;
+  }
+
+  #callOf({ computer, principal, operation }: Caller): ForkCall {
+    return {
+      ...this.#services,
+      computer,
+      kept: this.#keptOf(computer),
+      tokenId: principal.id,
+      signal: operation.signal,
+    };
+  }
+
+  #keptOf({ record }: Computer): Experiments {
+    return new Experiments(this.#services.state, record.userId);
+  }
+}
+
+function checkedOf({ checked, forkId }: Candidate): NonNullable<Candidate['checked']> {
+  return (
+    checked ??
+    fail(
+      new ComputerError('conflict', `The fork ${forkId} has not been checked.`, { hint: 'Call `fork.check` first.' }),
+    )
+  );
+}
+
+function fail(error: ComputerError): never {
+  throw error;
+}

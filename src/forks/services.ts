@@ -1,0 +1,27 @@
+import type { Checkpoints } from '../checkpoints/checkpoints.js';
+import type { Computer } from '../computers/computer.js';
+import type { Hooks } from '../computers/context.js';
+import type { Computers } from '../computers/fleet/computers.js';
+import type { ComputerRecord } from '../computers/records.js';
+import type { State } from '../state/state.js';
+import type { UserStores } from '../workspace/stored/user-stores.js';
+import type { Experiments } from './experiments.js';
+import type { Signer } from './receipts/signatures.js';
+
+export interface ForkServices {
+  state: State;
+  computers: Computers;
+  checkpoints: Checkpoints;
+  users: UserStores;
+  hooks: Hooks;
+  signer: Signer;
+  copyLogins(fork: ComputerRecord): Promise<void>;
+}
+
+/** One call about a User's forks. `computer` is the parent or the fork, whichever it names. */
+export interface ForkCall extends ForkServices {
+  computer: Computer;
+  kept: Experiments;
+  tokenId: string;
+  signal: AbortSignal;
+}

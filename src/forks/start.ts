@@ -1,0 +1,144 @@
+import { randomBytes } from 'node:crypto';
+import { inParallel } from '../base/async.js';
+import type { StoredCheckpoint } from '../checkpoints/checkpoint-store.js';
+import { newCheckpointId } from '../checkpoints/checkpoints.js';
+import type { Computer } from '../computers/computer.js';
+import { digest } from '../computers/ids.js';
+import type { Spare } from '../computers/lifecycle/volume-sets.js';
+import { ComputerError, invalidField } from '../protocol/errors.js';
+import { branchOf } from '../protocol/methods/fork.js';
+import type { Parsed } from '../protocol/methods.js';
+import { copyRoots } from '../workspace/stored/copy.js';
+import { type Candidate, declaring, type Experiment } from './experiments.js';
+import { begin, repositoriesOf } from './git.js';
+import type { ForkCall } from './services.js';
+
+/** More is `limit-exceeded` until some are discarded. */
+const FORKS_PER_USER_MAX = 32;
+
+const BUILD_WIDTH = 3;
+
+type Wish = Parsed<'fork.start'>;
+
+const newId = (prefix: string) => `${prefix}-${randomBytes(6).toString('hex')}`;
+
+/** Puts the experiment on record before anything is made for it, so that all of it can be found and discarded. */
+export function planExperiment({ kept, tokenId }: ForkCall, wish: Wish): Experiment {
+  if (kept.live().length + wish.variants.length > FORKS_PER_USER_MAX)
+    throw new ComputerError('limit-exceeded', `A User has at most ${FORKS_PER_USER_MAX} forks.`, {
+      hint: 'Discard some.',
+    });
+  kept.trim();
+  const { experiment, suite, checkpointId = newCheckpointId(), repository = '' } = wish;
+  const [experimentId, createdAt] = [newId('exp'), new Date().toISOString()];
+  const planned = kept.experiments.put(experimentId, {
+    experimentId,
+    experiment,
+    createdAt,
+    isReady: false,
+    checkpointId,
+    baseCheckpointId: checkpointId,
+    repository,
+    suite,
+  });
+  for (const { name, attempt, declared } of wish.variants) {
+    const forkId = newId('fork');
+    const declarations = declaring({ declared: {}, declaredBy: {} }, { ...wish.declared, ...declared }, tokenId);
+    kept.candidates.put(forkId, {
+      forkId,
+      experimentId,
+      variant: name,
+      attempt,
+      branch: branchOf(experiment, { name, attempt }),
+      status: 'open',
+      ...declarations,
+    });
+  }
+  return planned;
+}
+
+export async function startForks(call: ForkCall, experiment: Experiment, wish: Wish): Promise<Experiment> {
+  const { computer: parent, computers, checkpoints, users, hooks, kept, signal } = call;
+  const { userId } = parent.record;
+  const { checkpointId } = experiment;
+  if (!wish.checkpointId) await parent.provisioner.ensure(await parent.lifecycle.wake(), wish.git);
+  const checkpoint = wish.checkpointId
+    ? await checkpoints.get(parent.record, checkpointId)
+    : await checkpoints.create(parent, { reason: 'fork', checkpointId, signal });
+  const backend = await parent.lifecycle.running();
+  // A file that cannot be stored is in no copy, and health says so.
+  if (backend) await hooks.sync(backend, { last: false });
+
+  const forks = kept
+    .candidatesOf(experiment)
+    .map((candidate) => ({ candidate, fork: computers.addFork(parent, candidate.forkId) }));
+  await copyRoots(
+    users.of(userId),
+    forks.map(({ candidate }) => users.of(userId, candidate.forkId)),
+  );
+  await inParallel(forks, BUILD_WIDTH, async ({ candidate, fork }) => {
+    signal.throwIfAborted();
+    if (wish.logins) await call.copyLogins(fork.record);
+    await fork.lifecycle.renew({
+      reason: 'forked',
+      fill: (spare) => fill({ call, wish, checkpoint, candidate, fork, spare }),
+    });
+  });
+  signal.throwIfAborted();
+  return kept.experiments.put(experiment.experimentId, { ...kept.experiment(experiment.experimentId), isReady: true });
+}
+
+interface Filling {
+  call: ForkCall;
+  wish: Wish;
+  checkpoint: StoredCheckpoint;
+  candidate: Candidate;
+  fork: Computer;
+  spare: Spare;
+}
+
+async function fill({ call, wish, checkpoint, candidate, fork, spare }: Filling): Promise<void> {
+  const { checkpoints, kept, signal } = call;
+  const {
+    link,
+    assignment: { recipe },
+    identity: { imageDigest },
+  } = spare;
+  await checkpoints.fill(fork, spare, checkpoint, signal);
+  // An older checkpoint may lack some of the recipe.
+  const wasWhole = await fork.provisioner.complete(spare, wish.git);
+  const repository = choose(await repositoriesOf(link), wish.repository);
+  const { head, ...began } = await begin(
+    { link, repository, signal },
+    { ...wish, branch: candidate.branch, env: recipe.environment },
+  );
+  const requestedSha = wish.sha?.toLowerCase() ?? head;
+  kept.amend(candidate.forkId, {
+    began: { ...began, requestedSha, imageDigest, setupDigest: digest(recipe.setup ?? '', 64) },
+  });
+
+  const experiment = kept.experiment(candidate.experimentId);
+  if (experiment.hasBase) return;
+  // Runners have neither network nor credentials, so whatever needed those is checkpointed from the first fork.
+  const isAsCheckpointed = wasWhole && began.sha === head;
+  const baseCheckpointId = isAsCheckpointed ? checkpoint.checkpointId : newCheckpointId();
+  kept.experiments.put(experiment.experimentId, { ...experiment, repository, hasBase: true, baseCheckpointId });
+  if (!isAsCheckpointed)
+    await checkpoints.take(
+      fork,
+      spare,
+      { reason: 'fork', checkpointId: baseCheckpointId, signal },
+      call.computer.record,
+    );
+}
+
+function choose(found: string[], wanted: string | undefined): string {
+  const [only, other] = found;
+  if (wanted === undefined ? only !== undefined && other === undefined : found.includes(wanted))
+    return wanted ?? only ?? '';
+  const names =
+    found.length > 0
+      ? `name one of ${found.slice(0, 20).join(', ')}`
+      : 'there is no git repository directly under /workspace';
+  throw invalidField('repository', names);
+}

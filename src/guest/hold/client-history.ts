@@ -1,0 +1,63 @@
+import { SECOND_MS } from '../../base/units.js';
+import { DESKTOP, type Deed } from './request-effects.js';
+
+/** An application asks which keys are down when it gets the focus. Only a logger asks this often in a second. */
+const POLLS_PER_SECOND_MAX = 10;
+
+/** What one X client has done to windows that are not its own. */
+export class Conduct {
+  /** The clients whose windows it has read or driven. */
+  readonly reached = new Set<number>();
+  /** The windows whose keys it is sent. */
+  readonly listening = new Map<string, number>();
+  /** The window of each grab that it holds. */
+  readonly grabs = new Map<string, number>();
+  isManager = false;
+  readonly #client: number;
+  readonly #ownerOf: (window: number) => number;
+  #polls = { since: 0, count: 0 };
+
+  constructor(client: number, ownerOf: (window: number) => number) {
+    this.#client = client;
+    this.#ownerOf = ownerOf;
+  }
+
+  get pollsKeys(): boolean {
+    return this.#polls.count > POLLS_PER_SECOND_MAX;
+  }
+
+  owns(window: number): boolean {
+    return this.#ownerOf(window) === this.#client;
+  }
+
+  /** Returns whether the client may now be in the person's way, as it was not before. */
+  note(deed: Deed, now: number): boolean {
+    switch (deed.kind) {
+      case 'manage':
+        this.isManager = true;
+        return false;
+      case 'reach':
+        return !this.owns(deed.window) && this.#reach(this.#ownerOf(deed.window));
+      case 'listen':
+        return !this.owns(deed.window) && switched(this.listening, deed);
+      case 'grab':
+        return switched(this.grabs, deed);
+      case 'poll':
+        if (now - this.#polls.since > SECOND_MS) this.#polls = { since: now, count: 0 };
+        this.#polls.count++;
+        return this.pollsKeys && this.#reach(DESKTOP);
+      default:
+        return false;
+    }
+  }
+
+  #reach(owner: number): boolean {
+    return this.reached.size < this.reached.add(owner).size;
+  }
+}
+
+function switched(windows: Map<string, number>, { name, window, isOn }: Extract<Deed, { isOn: boolean }>): boolean {
+  if (isOn) windows.set(name, window);
+  else windows.delete(name);
+  return isOn;
+}

@@ -1,0 +1,90 @@
+import { SECOND_MS } from '../../base/units.js';
+import { lineageOf, mainThreadMs, type ProcessFacts, uptimeMs } from '../processes/tree.js';
+import type { XConnection } from '../x/connection.js';
+import { connectedPids, isViewable, managedWindows, pidOf } from '../x/windows.js';
+import type { XClient } from './decisions.js';
+import type { Filter } from './filter.js';
+import type { Recorder } from './recorder.js';
+import { DESKTOP } from './request-effects.js';
+import { isBareScript } from './scripts.js';
+
+/** A program with a hidden window is still starting while it is this young, and has worked for this share of its life. */
+const STARTING = { ageMsMax: 60 * SECOND_MS, workingShare: 0.3 };
+
+export interface CensusOptions {
+  x: XConnection;
+  recorder: Recorder;
+  filter: Filter;
+  /** Whether the guest has started the process as a Bot's browser. */
+  isBrowser(pid: number): boolean;
+}
+
+/** Processes: the one that the person's last input went to, and all that they have used or have the focus on. */
+interface Attention {
+  inUse?: number;
+  chosen: Set<number | undefined>;
+}
+
+/** Finds out what each client of the X server is. */
+export async function census(
+  { x, recorder, filter, isBrowser }: CensusOptions,
+  { inUse, chosen }: Attention,
+): Promise<XClient[]> {
+  const [pids, managed, { children }] = await Promise.all([
+    connectedPids(x),
+    managedWindows(x),
+    x.ask<{ children: number[] }>((done) => x.client.QueryTree(x.root, done)),
+  ]);
+  const others = children.filter((window) => !recorder.conduct.get(x.ownerOf(window))?.isManager);
+  const those = async (holds: (window: number) => Promise<unknown>) =>
+    (await Promise.all(others.map(async (window) => ((await holds(window)) ? window : [])))).flat();
+  const [shown, named] = await Promise.all([
+    those((window) => isViewable(x, window)),
+    those((window) => x.property(window, x.atoms.WM_CLASS)),
+  ]);
+  const withWindows = new Map(
+    await Promise.all(
+      [...managed, ...shown].map(async (window) => [x.ownerOf(window), await pidOf(x, window)] as const),
+    ),
+  );
+  const starting = named.flatMap((window) =>
+    lineageOf(pids.get(x.ownerOf(window)) ?? 0)
+      .slice(0, 1)
+      .filter(isStarting),
+  );
+  const programs = new Set(withWindows.values());
+  const owners = new Set([...children, ...managed].map((window) => x.ownerOf(window)));
+  const withBareConnection = new Set([...pids].flatMap(([id, pid]) => (owners.has(id) ? [] : pid)));
+
+  return [...pids].flatMap(([id, connected]) => {
+    if (id === DESKTOP) return [];
+    const isFiltered = filter.carries(id);
+    const lineage = lineageOf((isFiltered ? withWindows.get(id) : connected) ?? 0);
+    // A shell in a terminal leads a session of its own, so what it runs is no helper of the terminal's.
+    const kin = lineage.filter(({ session }) => session === lineage[0]?.session).map(({ pid }) => pid);
+    const conduct = recorder.conduct.get(id);
+    // One that the person has used may have closed its last window, and be on its way out.
+    const application =
+      kin.find((pid) => programs.has(pid) || chosen.has(pid)) ?? (withWindows.has(id) ? id : undefined);
+    return {
+      id,
+      pid: lineage[0]?.pid,
+      application,
+      isStarting: !application && !isFiltered && starting.some(({ pid }) => kin.includes(pid)),
+      isInUse: application !== undefined && application === inUse,
+      isUnchosenScript:
+        !isFiltered &&
+        connected !== undefined &&
+        !(application && chosen.has(application)) &&
+        isBareScript(connected, withBareConnection.has(connected)),
+      isTrusted: conduct?.isManager || (!isFiltered && connected === process.pid) || kin.some(isBrowser),
+      isFiltered,
+      conduct,
+    };
+  });
+}
+
+function isStarting({ pid, startedAtMs }: ProcessFacts): boolean {
+  const ageMs = uptimeMs() - startedAtMs;
+  return ageMs < STARTING.ageMsMax && mainThreadMs(pid) > STARTING.workingShare * ageMs;
+}

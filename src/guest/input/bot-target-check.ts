@@ -1,0 +1,56 @@
+import { invalidated } from '../../protocol/revision.js';
+import type { CallParams } from '../../wire/calls.js';
+import { unseenDialog } from '../../wire/dialogs.js';
+import type { XConnection } from '../x/connection.js';
+import { isFunctionKey, KEYSYM } from '../x/constants.js';
+import type { Dialogs } from '../x/dialogs.js';
+import { type Escort, isPress } from './target-check.js';
+
+const EDITING_KEYSYMS = [KEYSYM.backspace, KEYSYM.tab, KEYSYM.shift, KEYSYM.rightShift];
+const EDITING_LETTERS = 'acvxyz';
+const CONTROL_KEYSYMS = [KEYSYM.control, KEYSYM.rightControl];
+
+/** A letter, a move of the caret, or a shortcut such as that for copying opens none. */
+function mayOpenDialog(chord: number[]): boolean {
+  const last = chord.at(-1) ?? 0;
+  if (EDITING_KEYSYMS.includes(last) || (last >= KEYSYM.home && last <= KEYSYM.end)) return false;
+  if (chord.length === 1) return last === KEYSYM.space || isFunctionKey(last);
+  return !(
+    chord.length === 2 &&
+    CONTROL_KEYSYMS.includes(chord[0] ?? 0) &&
+    EDITING_LETTERS.includes(String.fromCharCode(last))
+  );
+}
+
+/** Keeps a Bot's keys, and its pinned clicks, from a dialog that it has neither seen nor opened. */
+export function botEscort(
+  x: XConnection,
+  dialogs: Dialogs,
+  { steps, dialogsSeen, isPinned }: Pick<CallParams<'input.act'>, 'steps' | 'dialogsSeen' | 'isPinned'>,
+): Escort {
+  const check = async () => {
+    const news = await dialogs.current();
+    const unseen = dialogsSeen === undefined ? undefined : unseenDialog(news, dialogsSeen);
+    if (!unseen) return news;
+    const dialog = unseen.title ? `The dialog ${JSON.stringify(unseen.title)}` : 'A dialog';
+    throw invalidated('target').with({ message: `${dialog} has come up since the last capture of the screen.` });
+  };
+  // A click that only leads up to keys is refused with them.
+  const guardsClicks = isPinned || steps.some(({ type }) => type === 'type' || type === 'chord' || type === 'key');
+
+  return {
+    async before(step) {
+      if (!isPress(step)) return;
+      const isRelease = step.type === 'button' && !step.down;
+      if (guardsClicks && dialogsSeen !== undefined && !isRelease) await x.sync().then(check);
+      dialogs.expect('click');
+    },
+    async aim({ keysyms, isText }, press) {
+      const { open } = await check();
+      press();
+      // In a document a Return is text. In a dialog it presses a button, which may well lead to another.
+      if (isText ? keysyms.includes(KEYSYM.return) && open.length > 0 : mayOpenDialog(keysyms)) dialogs.expect('key');
+      else if (isText) dialogs.noteText();
+    },
+  };
+}

@@ -2,15 +2,15 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { within } from '../src/base/async.js';
 import { MINUTE_MS, SECOND_MS } from '../src/base/units.js';
-import { Sleeper } from '../src/computers/fleet/idle-reaper.js';
+import { IdleReaper } from '../src/computers/fleet/idle-reaper.js';
 import { reconcile } from '../src/computers/fleet/reconciler.js';
 import { ComputerError } from '../src/protocol/errors.js';
 import { State } from '../src/state/state.js';
-import { claimStore } from '../src/stores/format.js';
+import { attachStore } from '../src/stores/format.js';
 import { SecretKey } from '../src/stores/secret-key.js';
 import { hashOf } from '../src/wire/files.js';
 import type { Config } from './config/config.js';
-import { claimStateDirectory, STATE_FILES } from './config/state-directory.js';
+import { openStateDirectory, STATE_FILES } from './config/state-directory.js';
 import { Dispatcher } from './dispatch/dispatcher.js';
 import { startServer } from './server/server.js';
 import { guestBundle, VERSION } from './setup/assets.js';
@@ -36,12 +36,12 @@ export interface Daemon {
 
 /** Starts to serve. It installs nothing, and starts even while the engine is away. */
 export async function startDaemon(config: Config): Promise<Daemon> {
-  const { adminToken, secretKey, instanceId, ownerId, unlock } = claimStateDirectory(config.stateDir);
+  const { adminToken, secretKey, instanceId, ownerId, unlock } = openStateDirectory(config.stateDir);
   const log = createLogger(config.logLevel, [adminToken, secretKey]);
   const state = new State(join(config.stateDir, STATE_FILES.database));
   const key = new SecretKey(secretKey);
   const store = await openStore(config);
-  await claimStore(store, key, state);
+  await attachStore(store, key, state);
 
   const bundle = guestBundle();
   const guestDigest = hashOf(bundle);
@@ -73,7 +73,7 @@ export async function startDaemon(config: Config): Promise<Daemon> {
   void collector.run(running.signal);
   services.forks.recover().catch((err: unknown) => log.warn({ err }, 'half-started forks not discarded'));
   log.info({ url: server.url, stateDir: config.stateDir, version: VERSION }, 'serving');
-  void new Sleeper(config.idle, services.hooks, log).run(computers, running.signal);
+  void new IdleReaper(config.idle, services.hooks, log).run(computers, running.signal);
   const watchingDisks = services.diskWatch.run(computers, running.signal);
   const followingPurges = purges.keepFollowing(running.signal);
   void logWarnings(health, log, running.signal);

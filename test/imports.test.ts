@@ -74,15 +74,15 @@ function isAllowed(file, specifier) {
   return layerOf(from) >= 0 && layerOf(to) > layerOf(from);
 }
 
-test('imports point one way, and each package has one home', () => {
-  const files = ['daemon', 'src'].flatMap((top) =>
-    readdirSync(top, { recursive: true }).map((name) => join(top, name)),
+/** Pairs of a file and a specifier. Imports of types count too. */
+const imports = ['daemon', 'src']
+  .flatMap((top) => readdirSync(top, { recursive: true }).map((name) => join(top, name)))
+  .filter((file) => /\.tsx?$/.test(file))
+  .flatMap((file) =>
+    [...readFileSync(file, 'utf8').matchAll(/(?: from |^import |import\()'([^']+)'/gm)].map(([, to]) => [file, to]),
   );
-  const imports = files
-    .filter((file) => /\.tsx?$/.test(file))
-    .flatMap((file) =>
-      [...readFileSync(file, 'utf8').matchAll(/(?: from |^import |import\()'([^']+)'/gm)].map(([, to]) => [file, to]),
-    );
+
+test('imports point one way, and each package has one home', () => {
   expect(imports.length).toBeGreaterThan(300);
   expect(imports.filter(([file, specifier]) => !isAllowed(file, specifier))).toEqual([]);
 });

@@ -2,7 +2,7 @@
 import type { Command } from 'commander';
 import * as z from 'zod';
 import { callerOf } from '../../src/integrations/caller.js';
-import { Seat } from '../../src/integrations/model-session.js';
+import { ModelSession } from '../../src/integrations/model-session.js';
 import { maxSizeText } from '../../src/integrations/viewport.js';
 import { id } from '../../src/protocol/fields.js';
 import { openApiDocument } from '../../src/protocol/openapi.js';
@@ -24,8 +24,10 @@ export function addAgentCommands(program: Command): void {
       return withClient(flags, async (client) => {
         // Loaded here, so that no other command waits for the SDK.
         const { serveStdio } = await import('../../src/integrations/mcp/stdio.js');
-        const seat = new Seat(callerOf(client, { userId: user, botId: bot, forkId: fork }), { maxSize });
-        await serveStdio(seat, VERSION, stopRequested());
+        const modelSession = new ModelSession(callerOf(client, { userId: user, botId: bot, forkId: fork }), {
+          maxSize,
+        });
+        await serveStdio(modelSession, VERSION, stopRequested());
       });
     });
 

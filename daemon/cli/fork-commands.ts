@@ -105,9 +105,9 @@ function addManaging(forks: Command): void {
     .addOption(gitOption())
     .action(async (userId: string, experiment: string, names: string[], flags: StartFlags) => {
       const { suite, checkpoint: checkpointId, repository, sha, logins, git } = flags;
-      const wish = { experiment, variants: names.map(variantOf), declared: declarationOf(flags) };
+      const params = { experiment, variants: names.map(variantOf), declared: declarationOf(flags) };
       const result = await withClient(flags, (client) =>
-        client.fork.start({ userId, ...wish, suite, checkpointId, repository, sha, logins, git }),
+        client.fork.start({ userId, ...params, suite, checkpointId, repository, sha, logins, git }),
       );
       report(flags, result, forkTable([result]));
     });

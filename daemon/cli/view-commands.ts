@@ -31,9 +31,9 @@ export function addViewCommands(program: Command): void {
     .option('--name <name>', "the person's, for those whom a takeover keeps out")
     .action(async (userId: string, flags: ViewFlags) => {
       const { bot: botId, fork: forkId, scope, ttl: ttlMs, name } = flags;
-      const wish = { userId, botId, forkId, scope, ttlMs, name, control: !flags.viewOnly, progress: !flags.json };
+      const params = { userId, botId, forkId, scope, ttlMs, name, control: !flags.viewOnly, progress: !flags.json };
       const link = await withClient(flags, (client) =>
-        client.presence.connect(wish, { onItem: ({ message }) => console.error(message) }),
+        client.presence.connect(params, { onItem: ({ message }) => console.error(message) }),
       );
       if (link.message && !flags.json) console.error(printable(link.message));
       report(flags, link, link.url);

@@ -31,7 +31,7 @@ export interface StateDirectory {
 }
 
 /** Locks the directory, and on the first start makes it and its secrets. */
-export function claimStateDirectory(directory: string): StateDirectory {
+export function openStateDirectory(directory: string): StateDirectory {
   try {
     mkdirSync(directory, { recursive: true, mode: 0o700 });
   } catch (cause) {

@@ -48,7 +48,7 @@ export class Drain {
       throw new ComputerError('provider-unavailable', DRAINING.message, { reason: 'draining', hint: DRAINING.hint });
   }
 
-  async begin(wish: Parsed<'daemon.drain'>, cancelled: AbortSignal): Promise<Result<'daemon.drain'>> {
+  async begin(params: Parsed<'daemon.drain'>, cancelled: AbortSignal): Promise<Result<'daemon.drain'>> {
     const { computers, records, collector, health, runningMax } = this.#parts;
     if (!this.#running) {
       this.#running = new AbortController();
@@ -56,7 +56,7 @@ export class Drain {
     }
     const signal = AbortSignal.any([this.#running.signal, cancelled]);
     health.set(this, { name: 'draining', ...DRAINING, blocking: true });
-    await this.#awaitWork(wish.graceMs, signal);
+    await this.#awaitWork(params.graceMs, signal);
 
     const result: Result<'daemon.drain'> = { hibernated: 0, failures: [] };
     // Those that run go first, since they hold the places that the others need for a checkpoint.
@@ -67,7 +67,7 @@ export class Drain {
       if (!computer) return;
       const [{ userId, forkId }, wasAwake] = [computer.record, computer.lifecycle.hasContainer];
       try {
-        await this.#empty(computer, wish, signal);
+        await this.#empty(computer, params, signal);
         if (wasAwake) result.hibernated++;
       } catch (error) {
         result.failures.push({ userId, forkId, error: ComputerError.from(error).toJSON() });
@@ -99,11 +99,11 @@ export class Drain {
 
   async #empty(computer: Computer, { force, checkpoint }: Parsed<'daemon.drain'>, signal: AbortSignal): Promise<void> {
     const { checkpoints, records } = this.#parts;
-    const { lifecycle, record, slots } = computer;
+    const { lifecycle, record, volumeSets } = computer;
     const hibernate = () => lifecycle.hibernate({ force }, () => signal.throwIfAborted());
     // Its processes end first, so that the checkpoint has what they save.
     await hibernate();
-    if (!checkpoint || !slots.current || record.carriedId) return;
+    if (!checkpoint || !volumeSets.current || record.carriedId) return;
     const { checkpointId } = await checkpoints.create(computer, { reason: 'drain', signal }).finally(hibernate);
     records.update(record, { carriedId: checkpointId });
     await checkpoints.tidy(record);

@@ -1,7 +1,7 @@
 import type { Logger } from 'pino';
 import type { AuditLog } from '../../src/access/audit-log.js';
 import type { Principal, Tokens } from '../../src/access/tokens.js';
-import { Condition, delay, Serial, within } from '../../src/base/async.js';
+import { Condition, delay, Mutex, within } from '../../src/base/async.js';
 import { SECOND_MS } from '../../src/base/units.js';
 import { type Computer, requireAssignment } from '../../src/computers/computer.js';
 import type { Computers } from '../../src/computers/fleet/computers.js';
@@ -51,7 +51,7 @@ export class Purges {
   readonly #operations = new Map<string, Set<Operation>>();
   readonly #underWay = new Set<string>();
   readonly #ended = new Condition();
-  readonly #following = new Serial();
+  readonly #following = new Mutex();
 
   constructor(holders: Holders) {
     const { store, state, tokens, ownership } = holders;

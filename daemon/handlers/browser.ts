@@ -2,7 +2,7 @@ import { requireAssignment } from '../../src/computers/computer.js';
 import type { HandlersFor } from './types.js';
 
 export const browserHandlers = {
-  'browser.perform': (call, wish) => call.browsers.perform(call, wish),
+  'browser.perform': (call, params) => call.browsers.perform(call, params),
   'browser.devtools': (call) => call.browsers.devtools(call, call.upload, call.sink),
   'browser.configure': (call, { sharedLogins }) => call.browsers.configure(call, sharedLogins),
   async 'browser.clearLogins'({ browsers, computer }, { botId, leaseId }) {

@@ -50,19 +50,21 @@ export const computerHandlers = {
       capabilities: [...CAPABILITIES, ...backend.capabilities],
     };
   },
-  async 'computer.assign'(call, wish) {
+  async 'computer.assign'(call, params) {
     const { computers, rebuilds, precondition } = call;
-    const computer = (await call.purges.catchUp(call.computer, call)) ? await computers.of(wish.userId) : call.computer;
-    const { providerId, generation } = await rebuilds.assign(computer, wish, precondition);
+    const computer = (await call.purges.catchUp(call.computer, call))
+      ? await computers.of(params.userId)
+      : call.computer;
+    const { providerId, generation } = await rebuilds.assign(computer, params, precondition);
     return { providerId, generation };
   },
   async 'computer.rebind'({ computer, precondition }) {
     return { backendGeneration: (await computer.lifecycle.rebind(precondition)).generation };
   },
   'computer.doctor': doctor,
-  'computer.reprovision'({ computer, rebuilds, precondition }, wish) {
+  'computer.reprovision'({ computer, rebuilds, precondition }, params) {
     requireAssignment(computer);
-    return rebuilds.reprovision(computer, wish, precondition);
+    return rebuilds.reprovision(computer, params, precondition);
   },
   'computer.get': async ({ computer, runs, workspace, rebuilds, checkpoints }, { limit }) => ({
     ...overviewOf(computer, { runs, workspace }),
@@ -74,8 +76,8 @@ export const computerHandlers = {
       () => undefined,
     ),
   }),
-  'computer.list'(call, wish) {
-    const { computers, cursor } = call.computers.page(wish);
+  'computer.list'(call, params) {
+    const { computers, cursor } = call.computers.page(params);
     return { computers: computers.map((computer) => overviewOf(computer, call)), cursor };
   },
   async 'computer.hibernate'({ computer, precondition }, options) {

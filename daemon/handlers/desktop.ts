@@ -27,7 +27,8 @@ export const desktopHandlers = {
   'window.focus': async (call, { windowId }) => ({ revision: await focusWindow(call, windowId) }),
   async 'clipboard.read'(call) {
     await call.makeRoom(CLIPBOARD_BYTES_MAX, CLIPBOARD_BYTES_MAX);
-    return askDesktop(call, 'clipboard.read', { claim: call.claim });
+    return askDesktop(call, 'clipboard.read', { fenceToken: call.fenceToken });
   },
-  'clipboard.write': (call, { text, leave }) => askDesktop(call, 'clipboard.write', { claim: call.claim, text, leave }),
+  'clipboard.write': (call, { text, leave }) =>
+    askDesktop(call, 'clipboard.write', { fenceToken: call.fenceToken, text, leave }),
 } satisfies HandlersFor<'screen' | 'input' | 'window' | 'clipboard'>;

@@ -19,10 +19,10 @@ export const handlers: Handlers = {
   ...viewerHandlers,
   ...workspaceHandlers,
   ...runHandlers,
-  async 'token.create'({ tokens, purges }, wish) {
+  async 'token.create'({ tokens, purges }, params) {
     // News of an earlier purge would revoke the new token, if it came afterwards.
-    if (wish.userId !== undefined) await purges.follow();
-    return tokens.create(wish);
+    if (params.userId !== undefined) await purges.follow();
+    return tokens.create(params);
   },
   'token.list': ({ tokens }, filter) => ({ tokens: tokens.list(filter) }),
   async 'token.revoke'({ tokens, links, computers }, { id }) {
@@ -36,7 +36,7 @@ export const handlers: Handlers = {
     return {};
   },
   'daemon.status': ({ status }) => status(),
-  'daemon.drain': ({ drain, operation }, wish) => drain.begin(wish, operation.signal),
+  'daemon.drain': ({ drain, operation }, params) => drain.begin(params, operation.signal),
   'daemon.resume'({ drain }) {
     drain.end();
     return {};

@@ -45,7 +45,7 @@ export const viewerHandlers = {
     return {};
   },
 
-  async 'presence.connect'(call, wish) {
+  async 'presence.connect'(call, params) {
     const { computer, sink } = call;
     const over = new AbortController();
     const states = changesOf(call, () => computer.lifecycle.state, over.signal);
@@ -57,11 +57,11 @@ export const viewerHandlers = {
       for (;;) await reportNext();
     };
     // The state that it was found in comes first.
-    if (wish.progress) await reportNext();
-    const reporting = wish.progress && reportRest().catch(() => {});
-    const failure = await bringUp(call, wish).finally(() => over.abort());
+    if (params.progress) await reportNext();
+    const reporting = params.progress && reportRest().catch(() => {});
+    const failure = await bringUp(call, params).finally(() => over.abort());
     await reporting;
-    const link = openLink(call, wish);
+    const link = openLink(call, params);
     return { ...link, message: failure ?? link.message };
   },
 
@@ -134,10 +134,10 @@ function presenceOf({ computer, links, principal }: Visit, botId: string): Prese
   };
 }
 
-function openLink({ computer, links, principal }: Visit, wish: Parsed<'viewer.open'>): ViewerLink {
-  const [lease] = computer.leases.covering(wish.botId);
-  const isInTheWay = lease && !links.mayResume({ ...wish, viewer: wish }, lease);
-  return { ...links.open(principal, wish), message: isInTheWay ? heldBy(lease).message : undefined };
+function openLink({ computer, links, principal }: Visit, params: Parsed<'viewer.open'>): ViewerLink {
+  const [lease] = computer.leases.covering(params.botId);
+  const isInTheWay = lease && !links.mayResume({ ...params, viewer: params }, lease);
+  return { ...links.open(principal, params), message: isInTheWay ? heldBy(lease).message : undefined };
 }
 
 /** Starts the desktop, whoever holds it. Resolves to what was still in the way at the end of the wait, if anything. */

@@ -1,12 +1,12 @@
 import type { IncomingMessage } from 'node:http';
 import type { Socket } from 'node:net';
 import { LRUCache } from 'lru-cache';
-import { Allowance } from '../../src/base/token-bucket.js';
+import { TokenBucket } from '../../src/base/token-bucket.js';
 import { SECOND_MS } from '../../src/base/units.js';
 import { ComputerError } from '../../src/protocol/errors.js';
 
 /** Past this the oldest is closed, so that a flood keeps nobody out who has a token. */
-export const STRANGERS_MAX = 1024;
+export const ANONYMOUS_MAX = 1024;
 
 /** A connection is closed if it has shown no token in this time, or has been idle for as long. */
 export const GREETING_MS_MAX = 10 * SECOND_MS;
@@ -19,12 +19,12 @@ const nameOf = ({ remoteAddress, remotePort, localAddress }: Socket) =>
   `${remoteAddress} ${remotePort} ${localAddress}`;
 
 /** Bounds the connections that no token's limits count, and slows whoever guesses at tokens. */
-export class Strangers {
+export class AnonymousConnections {
   /** The oldest first. */
   readonly #waiting = new Map<string, { socket: Socket; timer: NodeJS.Timeout }>();
-  readonly #failures = new LRUCache<string, Allowance>({
+  readonly #failures = new LRUCache<string, TokenBucket>({
     max: FAILURES.addressesMax,
-    memoMethod: () => new Allowance(FAILURES.perSecond, FAILURES.burst),
+    memoMethod: () => new TokenBucket(FAILURES.perSecond, FAILURES.burst),
   });
 
   /** For a connection that is new. */
@@ -41,7 +41,7 @@ export class Strangers {
     this.#remove(name);
     this.#waiting.set(name, { socket, timer: setTimeout(() => socket.destroy(), GREETING_MS_MAX).unref() });
     const [oldest] = this.#waiting.keys();
-    if (oldest !== undefined && this.#waiting.size > STRANGERS_MAX) this.#remove(oldest)?.destroy();
+    if (oldest !== undefined && this.#waiting.size > ANONYMOUS_MAX) this.#remove(oldest)?.destroy();
   }
 
   /** A right token always gets in, or one guesser would lock out all who share a proxy's address. */
@@ -63,9 +63,9 @@ export class Strangers {
   }
 
   #remove(name: string): Socket | undefined {
-    const stranger = this.#waiting.get(name);
-    clearTimeout(stranger?.timer);
+    const connection = this.#waiting.get(name);
+    clearTimeout(connection?.timer);
     this.#waiting.delete(name);
-    return stranger?.socket;
+    return connection?.socket;
   }
 }

@@ -21,7 +21,7 @@ interface Large {
 }
 
 /** Decides when one WebSocket is read: not while its client sends too fast or too much, or leaves its answers unread. */
-export class Intake {
+export class Backpressure {
   readonly #socket: WebSocket;
   readonly #limits: Limits;
   readonly #traffic: Traffic;

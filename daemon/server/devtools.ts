@@ -7,7 +7,7 @@ import { ComputerError } from '../../src/protocol/errors.js';
 import { SOCKET_BACKLOG_BYTES_MAX, UPLOAD_CHUNK_BYTES_MAX } from '../../src/protocol/limits.js';
 import { MESSAGE_END, messageSplitter } from '../../src/wire/browser.js';
 import type { Dispatcher } from '../dispatch/dispatcher.js';
-import type { Intake } from './backpressure.js';
+import type { Backpressure } from './backpressure.js';
 
 export const DEVTOOLS_PATH = '/v1/devtools';
 
@@ -20,7 +20,7 @@ interface Upgrade {
   /** Resolves when the client has gone. */
   left: Promise<unknown>;
   /** Completes the handshake. */
-  accept(onOpen: (socket: WebSocket, intake: Intake) => void): void;
+  accept(onOpen: (socket: WebSocket, backpressure: Backpressure) => void): void;
 }
 
 /**
@@ -36,16 +36,16 @@ export async function serveDevtools(
   const inbox: Buffer[] = [];
   const releases: Release[] = [];
   let socket: WebSocket | undefined;
-  let intake: Intake | undefined;
+  let backpressure: Backpressure | undefined;
   const readOn = (count: number) => {
     for (const release of releases.splice(0, count)) release();
-    intake?.hold(false);
+    backpressure?.hold(false);
   };
   void left.then(() => operation.abort(new ComputerError('aborted', 'The connection was closed.')));
 
   const toClient = messageSplitter((message) => socket?.send(message, { binary: false }, () => changed.notify()));
-  const onOpen = (opened: WebSocket, reading: Intake) => {
-    intake = reading;
+  const onOpen = (opened: WebSocket, reading: Backpressure) => {
+    backpressure = reading;
     socket = opened
       .on('error', () => {})
       .on('message', (message: Buffer) => {

@@ -6,7 +6,7 @@ import { SECOND_MS } from '../../src/base/units.js';
 import { ComputerError, messageOf } from '../../src/protocol/errors.js';
 import { TRANSFER_MS_MAX } from '../../src/protocol/limits.js';
 import type { Config } from '../config/config.js';
-import { GREETING_MS_MAX, STRANGERS_MAX } from './anonymous-connections.js';
+import { ANONYMOUS_MAX, GREETING_MS_MAX } from './anonymous-connections.js';
 
 /** TCP finds a peer that has vanished. A WebSocket ping would also cut off one that merely reads slowly. */
 const KEEP_ALIVE_MS = 30 * SECOND_MS;
@@ -37,7 +37,7 @@ export function createListener({ tls, limits }: Config, onRequest: RequestListen
   const server = tls
     ? createTlsServer({ ...options, ...credentialsOf(tls), handshakeTimeout: GREETING_MS_MAX }, onRequest)
     : createServer(options, onRequest);
-  server.maxConnections = limits.connections + 2 * STRANGERS_MAX;
+  server.maxConnections = limits.connections + 2 * ANONYMOUS_MAX;
   return server;
 }
 

@@ -46,14 +46,14 @@ export class McpRoute {
 
     const body = await readBody(this.#traffic, principal, request, response);
     this.#sessions ??= import('../../src/integrations/mcp/sessions.js').then((mcp) => new mcp.McpSessions(VERSION));
-    const visitor = {
+    const mcpCaller = {
       tokenId: principal.id,
       ended: principal.ended,
       ids,
       maxSize,
       call: this.#callerFor(principal, ids),
     };
-    return (await this.#sessions).serve(visitor, request, response, body);
+    return (await this.#sessions).serve(mcpCaller, request, response, body);
   }
 
   /** Aborts the calls in flight. */

@@ -14,8 +14,8 @@ import type { Config } from '../config/config.js';
 import type { Dispatcher } from '../dispatch/dispatcher.js';
 import type { Services } from '../handlers/types.js';
 import { VERSION } from '../setup/assets.js';
-import { Strangers } from './anonymous-connections.js';
-import { Intake } from './backpressure.js';
+import { AnonymousConnections } from './anonymous-connections.js';
+import { Backpressure } from './backpressure.js';
 import { DEVTOOLS_PATH, serveDevtools } from './devtools.js';
 import { checkHostAndOrigin, httpUrl, queryOf, tokenOf } from './guard.js';
 import { sendError, sendJson, serveCall } from './http-call.js';
@@ -48,10 +48,10 @@ export interface Server {
 
 export async function startServer(parts: Parts): Promise<Server> {
   const { config, dispatcher, tokens, limits, traffic } = parts;
-  const strangers = new Strangers();
+  const anonymous = new AnonymousConnections();
   const signIn = (request: IncomingMessage) => {
     const token = tokenOf(request);
-    return strangers.signIn(request, token, () => tokens.authenticate(token));
+    return anonymous.signIn(request, token, () => tokens.authenticate(token));
   };
   const sockets = new WebSocketServer({
     noServer: true,
@@ -62,12 +62,12 @@ export async function startServer(parts: Parts): Promise<Server> {
   const upgrading = new Set<Duplex>();
   const server = createListener(config, (request, response) => {
     const { socket } = request;
-    response.once('finish', () => strangers.add(socket));
+    response.once('finish', () => anonymous.add(socket));
     route({ ...parts, ...routes }, request, response).catch((error: unknown) =>
       response.headersSent ? response.destroy() : sendError(response, ComputerError.from(error)),
     );
   });
-  server.on('connection', (socket) => strangers.greet(socket));
+  server.on('connection', (socket) => anonymous.greet(socket));
   server.on('upgrade', async (request, socket, head) => {
     socket.on('error', () => {});
     try {
@@ -75,11 +75,12 @@ export async function startServer(parts: Parts): Promise<Server> {
       const principal = signIn(request);
       const path = pathOf(request, config);
       socket.once('close', limits.admitConnection(principal));
-      const accept = (onOpen: (webSocket: WebSocket, intake: Intake) => void) =>
+      const accept = (onOpen: (webSocket: WebSocket, backpressure: Backpressure) => void) =>
         sockets.handleUpgrade(request, socket, head, (opened) =>
-          onOpen(opened, new Intake(opened, socket, principal, parts)),
+          onOpen(opened, new Backpressure(opened, socket, principal, parts)),
         );
-      if (path === SOCKET_PATH) return accept((webSocket, intake) => new Session(webSocket, intake, principal, parts));
+      if (path === SOCKET_PATH)
+        return accept((webSocket, backpressure) => new Session(webSocket, backpressure, principal, parts));
       if (path !== DEVTOOLS_PATH) throw new ComputerError('not-found', `The WebSocket is at ${SOCKET_PATH}.`);
       const left = new Promise((resolve) => upgrading.add(socket) && socket.on('close', resolve)).then(() =>
         upgrading.delete(socket),

@@ -13,7 +13,7 @@ import { isMethodName } from '../../src/protocol/methods.js';
 import { ACK, CANCEL, CLOSE_UNAUTHORIZED, INPUT, ITEM, PING, rpcCodes } from '../../src/protocol/rpc.js';
 import { parseRequest } from '../../src/protocol/validation.js';
 import { type Dispatcher, userIdIn } from '../dispatch/dispatcher.js';
-import type { Intake } from './backpressure.js';
+import type { Backpressure } from './backpressure.js';
 import { send } from './send.js';
 import { Upload } from './upload.js';
 
@@ -50,7 +50,7 @@ export class Session {
 
   constructor(
     socket: WebSocket,
-    intake: Intake,
+    backpressure: Backpressure,
     principal: Principal,
     { dispatcher, traffic }: { dispatcher: Dispatcher; traffic: Traffic },
   ) {
@@ -59,7 +59,7 @@ export class Session {
     this.#dispatcher = dispatcher;
     this.#traffic = traffic;
     socket.on('message', (data: Buffer, isBinary) => {
-      const release = intake.noteMessage(data.length);
+      const release = backpressure.noteMessage(data.length);
       const held = this.#receive(isBinary ? data : data.toString());
       if (held) void held.then(release);
       else release();

@@ -39,10 +39,10 @@ export function createHooks({
       const failures = await Promise.all([workspace.hooks.sync(backend, options), saving]);
       return failures.filter(Boolean).join('; ') || undefined;
     },
-    async restore(record, spare, checkpointId) {
+    async restore(record, standby, checkpointId) {
       await checkpoints.fill(
         await computers().of(record.userId, record.forkId),
-        spare,
+        standby,
         await checkpoints.get(record, checkpointId),
       );
     },

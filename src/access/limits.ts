@@ -1,4 +1,4 @@
-import { Allowance } from '../base/token-bucket.js';
+import { TokenBucket } from '../base/token-bucket.js';
 import { KiB, MINUTE_MS } from '../base/units.js';
 import { ComputerError } from '../protocol/errors.js';
 import type { Principal } from './tokens.js';
@@ -24,8 +24,8 @@ const NOUNS = { callsPerUser: 'calls in flight', streamsPerUser: 'open streams',
 
 interface Account {
   held: Record<Held, number>;
-  calls: Allowance;
-  messages: Allowance;
+  calls: TokenBucket;
+  messages: TokenBucket;
 }
 
 /** A User's Bots share one account, and so cannot lock out whoever is to take over. */
@@ -79,11 +79,11 @@ export class Limits {
   #accountOf(principal: Principal, named?: string): Account {
     if (performance.now() - this.#sweptAt > MINUTE_MS) this.#sweep();
     const key = accountNameOf(principal, named);
-    const allowance = (perSecond: number) => new Allowance(perSecond, BURST_SECONDS * perSecond);
+    const bucket = (perSecond: number) => new TokenBucket(perSecond, BURST_SECONDS * perSecond);
     const account = this.#accounts.get(key) ?? {
       held: { callsPerUser: 0, streamsPerUser: 0, connectionsPerUser: 0 },
-      calls: allowance(this.#settings.callsPerSecond),
-      messages: allowance(MESSAGES_PER_CALL * this.#settings.callsPerSecond),
+      calls: bucket(this.#settings.callsPerSecond),
+      messages: bucket(MESSAGES_PER_CALL * this.#settings.callsPerSecond),
     };
     this.#accounts.set(key, account);
     return account;

@@ -45,9 +45,9 @@ function scopesOf(kind: (typeof KINDS)[number]): Scope[] {
 }
 
 /** Memory roots have a single writer, so not even the admin token has their scope by default. */
-function granted(allowed: Scope[], wished: Scope[] | undefined): Scope[] {
-  if (!wished) return allowed.filter((name) => name !== 'memory');
-  return allowed.filter((name) => wished.includes(name) || (name === 'workspace' && wished.includes('memory')));
+function granted(allowed: Scope[], wanted: Scope[] | undefined): Scope[] {
+  if (!wanted) return allowed.filter((name) => name !== 'memory');
+  return allowed.filter((name) => wanted.includes(name) || (name === 'workspace' && wanted.includes('memory')));
 }
 
 /** The admin token, those that were made with it, and the tickets of viewer links. Only hashes are kept. */
@@ -83,7 +83,7 @@ export class Tokens {
     });
   }
 
-  create(wish: {
+  create(params: {
     userId?: string;
     botId?: string;
     forkId?: string;
@@ -91,10 +91,10 @@ export class Tokens {
     ttlMs?: number;
     label?: string;
   }): TokenInfo & { token: string } {
-    const { userId, botId, forkId, label, ttlMs } = wish;
+    const { userId, botId, forkId, label, ttlMs } = params;
     const kind = botId !== undefined ? 'bot' : userId !== undefined ? 'user' : 'admin';
     const allowed = scopesOf(kind);
-    const excess = wish.scopes?.find((name) => !allowed.includes(name));
+    const excess = params.scopes?.find((name) => !allowed.includes(name));
     if (excess) throw invalidField('scopes', `a ${kind === 'bot' ? "Bot's" : "User's"} token cannot have ${excess}`);
 
     const now = Date.now();
@@ -104,7 +104,7 @@ export class Tokens {
       userId,
       botId,
       forkId,
-      scopes: granted(allowed, wish.scopes),
+      scopes: granted(allowed, params.scopes),
       createdAt: new Date(now).toISOString(),
       expiresAt: ttlMs === undefined ? undefined : new Date(now + ttlMs).toISOString(),
     };

@@ -50,7 +50,7 @@ export function within<T, Late>(milliseconds: number, work: Promise<T>, late: ()
 }
 
 /** Runs tasks one at a time, in the order given. */
-export class Serial {
+export class Mutex {
   #tail: Promise<unknown> = Promise.resolve();
   #unfinished = 0;
 

@@ -1,7 +1,7 @@
 import { SECOND_MS } from './units.js';
 
 /** A token bucket: it fills at a steady rate, up to a burst. */
-export class Allowance {
+export class TokenBucket {
   readonly #perMs: number;
   readonly #burst: number;
   #left: number;

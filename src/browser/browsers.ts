@@ -6,7 +6,7 @@ import type { Desktop } from '../computers/link/desktops.js';
 import type { ComputerRecord } from '../computers/records.js';
 import { deliver, type ItemSink } from '../fence/operation.js';
 import type { Parsed, Result } from '../protocol/methods.js';
-import type { Claim } from '../wire/control.js';
+import type { FenceToken } from '../wire/control.js';
 import { Driver } from './driver.js';
 import { copyLogins, LoginKeeper, type LoginServices, purgeLogins } from './logins.js';
 import { WorkerProcess } from './worker-process.js';
@@ -39,12 +39,12 @@ export class Browsers {
     return keeper;
   }
 
-  async perform(call: DesktopCall, wish: Parsed<'browser.perform'>): Promise<Result<'browser.perform'>> {
+  async perform(call: DesktopCall, params: Parsed<'browser.perform'>): Promise<Result<'browser.perform'>> {
     const { desktop, backend, operation } = call;
     await this.#ready(call);
     const driver = this.#drivers.get(desktop) ?? new Driver(() => this.#workerOf(backend));
     this.#drivers.set(desktop, driver);
-    return abortable(driver.perform(call, wish), operation.signal);
+    return abortable(driver.perform(call, params), operation.signal);
   }
 
   async devtools(
@@ -52,29 +52,29 @@ export class Browsers {
     upload: AsyncIterable<Uint8Array> | undefined,
     sink: ItemSink<{ bytes: Uint8Array }>,
   ) {
-    const { desktop, claim, operation } = call;
+    const { desktop, fenceToken, operation } = call;
     await this.#ready(call);
     const onItem = (bytes: Uint8Array) => deliver(sink, { bytes });
     return desktop.link.call(
       'browser.attach',
-      { displayId: desktop.displayId, claim },
+      { displayId: desktop.displayId, fenceToken },
       { signal: operation.signal, upload, onItem },
     );
   }
 
   async configure(call: DesktopCall, shared: boolean | undefined): Promise<Result<'browser.configure'>> {
-    const { backend, claim, operation } = call;
+    const { backend, fenceToken, operation } = call;
     await this.#ready(call);
-    const result = await backend.link.call('logins.share', { claim, shared }, { signal: operation.signal });
+    const result = await backend.link.call('logins.share', { fenceToken, shared }, { signal: operation.signal });
     await this.loginsOf(backend).save();
     return { sharedLogins: result.shared };
   }
 
   /** `admit` is asked after the last wait, and throws if it may no longer be done. */
-  async clearLogins(backend: Backend, botId: string | undefined, admit: () => Claim[]): Promise<void> {
+  async clearLogins(backend: Backend, botId: string | undefined, admit: () => FenceToken[]): Promise<void> {
     const keeper = this.loginsOf(backend);
     await keeper.ready();
-    await backend.link.call('logins.clear', { key: botId && botKeyOf(botId), claims: admit() });
+    await backend.link.call('logins.clear', { key: botId && botKeyOf(botId), fenceTokens: admit() });
     await keeper.save();
   }
 

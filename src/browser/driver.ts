@@ -1,5 +1,5 @@
 import { randomInt } from 'node:crypto';
-import { onAbort, Serial } from '../base/async.js';
+import { Mutex, onAbort } from '../base/async.js';
 import type { DesktopCall } from '../computers/admission.js';
 import { askDesktop, pinTarget } from '../computers/link/desktops.js';
 import { defaultCwdOf } from '../computers/recipes/provisioner.js';
@@ -16,7 +16,7 @@ import { Relay } from './relay.js';
 import type { WorkerProcess } from './worker-process.js';
 
 type State = CallResult<'browser.state'> & { current: Tab };
-type Wish = Parsed<'browser.perform'>;
+type PerformParams = Parsed<'browser.perform'>;
 
 const TAGS = 36 ** 3;
 const REF = /^([0-9a-z]{3}-)((?:f\d+)?e\d+)$/;
@@ -27,7 +27,7 @@ const LOOKS_MAX = 3;
 /** Runs the browser actions of one desktop, one at a time. */
 export class Driver {
   readonly #worker: () => WorkerProcess;
-  readonly #turns = new Serial();
+  readonly #turns = new Mutex();
   #relay?: Relay;
   /** It begins anywhere, so that a reference from before a restart is stale too. */
   #serial = randomInt(TAGS);
@@ -38,7 +38,7 @@ export class Driver {
     this.#worker = worker;
   }
 
-  perform(call: DesktopCall, wish: Wish): Promise<Result<'browser.perform'>> {
+  perform(call: DesktopCall, params: PerformParams): Promise<Result<'browser.perform'>> {
     const { operation } = call;
     operation.step = 'waiting for the browser';
     return this.#turns.run(async () => {
@@ -50,10 +50,10 @@ export class Driver {
       try {
         // It starts while Chromium does.
         this.#worker();
-        const acted = await this.#act(call, wish);
+        const acted = await this.#act(call, params);
         operation.step = 'taking the snapshot';
-        const { state, looked } = await this.#look(call, wish, acted.tabId);
-        if (wish.action.type === 'snapshot') requireUsable(state.current, wish.action);
+        const { state, looked } = await this.#look(call, params, acted.tabId);
+        if (params.action.type === 'snapshot') requireUsable(state.current, params.action);
         const { tabs, downloads, current, target } = state;
         const { url = current.url, title = current.title, snapshot = '', busy = false } = looked;
         const { text, httpStatus } = acted.outcome;
@@ -70,9 +70,9 @@ export class Driver {
   }
 
   /** `tabId` is the tab that is likely to be current afterwards. */
-  async #act(call: DesktopCall, wish: Wish): Promise<{ outcome: Outcome; tabId?: string }> {
-    const given = wish.action;
-    const last = this.#snapshot?.relay.serves(call.claim) ? this.#snapshot.tabId : undefined;
+  async #act(call: DesktopCall, params: PerformParams): Promise<{ outcome: Outcome; tabId?: string }> {
+    const given = params.action;
+    const last = this.#snapshot?.relay.serves(call.fenceToken) ? this.#snapshot.tabId : undefined;
     if (given.type === 'snapshot') return { outcome: {}, tabId: last };
     let action = await prepared(call, given);
     // Mostly there is one tab, which the worker can see for itself. That saves asking the guest.
@@ -81,7 +81,7 @@ export class Driver {
       last &&
       !isTabCommand(given) &&
       !['navigate', 'reload'].includes(given.type) &&
-      (await this.#actOn(call, wish, { tabId: last, action, onlyIfAlone: true }));
+      (await this.#actOn(call, params, { tabId: last, action, onlyIfAlone: true }));
     if (outcome && !outcome.declined) return { outcome, tabId: last };
 
     let current = await currentTab(call, isTabCommand(given) ? given : undefined);
@@ -90,12 +90,12 @@ export class Driver {
     if (current.crashed && action.type === 'navigate') current = await currentTab(call, { type: 'replaceTab' });
     requireUsable(current, action);
     const { tabId } = current;
-    return { tabId, outcome: await this.#actOn(call, wish, { tabId, action, onlyIfAlone: false }) };
+    return { tabId, outcome: await this.#actOn(call, params, { tabId, action, onlyIfAlone: false }) };
   }
 
   async #actOn(
     call: DesktopCall,
-    { timeoutMs, maxCharacters }: Wish,
+    { timeoutMs, maxCharacters }: PerformParams,
     { action: given, ...where }: Pick<ActRequest, 'action' | 'tabId' | 'onlyIfAlone'>,
   ): Promise<Outcome> {
     const relay = this.#connect(call);
@@ -115,7 +115,11 @@ export class Driver {
   }
 
   /** The likely tab is looked at while the guest is still being asked which one is current. */
-  async #look(call: DesktopCall, { maxCharacters }: Wish, likely?: string): Promise<{ state: State; looked: Outcome }> {
+  async #look(
+    call: DesktopCall,
+    { maxCharacters }: PerformParams,
+    likely?: string,
+  ): Promise<{ state: State; looked: Outcome }> {
     let look = likely === undefined ? undefined : this.#beginLook(call, likely, maxCharacters);
     try {
       for (let attempt = 1; ; attempt++) {
@@ -158,7 +162,7 @@ export class Driver {
   }
 
   #connect(call: DesktopCall): Relay {
-    if (!this.#relay?.serves(call.claim)) this.#relay = new Relay(this.#worker(), call);
+    if (!this.#relay?.serves(call.fenceToken)) this.#relay = new Relay(this.#worker(), call);
     return this.#relay;
   }
 }
@@ -168,7 +172,7 @@ function isTabCommand(action: BrowserAction): action is Exclude<BrowserAction, P
 }
 
 async function stateOf(call: DesktopCall, params: { command?: TabCommand; brief: boolean }): Promise<State> {
-  const state = await askDesktop(call, 'browser.state', { claim: call.claim, ...params });
+  const state = await askDesktop(call, 'browser.state', { fenceToken: call.fenceToken, ...params });
   const current = state.tabs.find((tab) => tab.current);
   if (!current) throw new ComputerError('provider-failure', 'The browser has no tab.', { retryable: true });
   return { ...state, current };

@@ -1,5 +1,5 @@
 import type { Logger } from 'pino';
-import { delay, Serial } from '../base/async.js';
+import { delay, Mutex } from '../base/async.js';
 import { SECOND_MS } from '../base/units.js';
 import type { Backend } from '../computers/link/backend.js';
 import { numbered, spacePrefix } from '../stores/format.js';
@@ -52,7 +52,7 @@ export class LoginKeeper {
   readonly #services: LoginServices;
   readonly #backend: Backend;
   readonly #prefix: string;
-  readonly #turns = new Serial();
+  readonly #turns = new Mutex();
   /** Of what the store holds. Undefined until the guest has been given that. */
   #stamp?: string;
   #isDue = false;
@@ -78,10 +78,10 @@ export class LoginKeeper {
       const { changed } = await this.#backend.link.call('logins.read', { stamp: await this.#load() });
       if (!changed) return;
       // Each owner writes under its own epoch, so a displaced one cannot replace its successor's.
-      const tenure = ownership.of(this.#backend.userId);
-      const own = `${this.#prefix}${numbered(await tenure.confirm())}.sealed`;
+      const ownerEpoch = ownership.of(this.#backend.userId);
+      const own = `${this.#prefix}${numbered(await ownerEpoch.confirm())}.sealed`;
       await store.put(own, key.seal(changed.logins, this.#prefix));
-      await tenure.confirm();
+      await ownerEpoch.confirm();
       for (const older of await store.list(this.#prefix)) if (older.key < own) await store.delete(older.key);
       this.#stamp = changed.stamp;
     });

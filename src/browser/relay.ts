@@ -1,7 +1,7 @@
 import type { DesktopCall } from '../computers/admission.js';
 import { ComputerError } from '../protocol/errors.js';
 import type { Channel } from '../wire/channel.js';
-import type { Claim } from '../wire/control.js';
+import type { FenceToken } from '../wire/control.js';
 import type { ActRequest, LookRequest, Outcome } from './messages.js';
 import type { WorkerProcess } from './worker-process.js';
 
@@ -16,9 +16,9 @@ export class Relay {
   readonly #channel: Channel;
   readonly #epoch: number;
 
-  constructor(worker: WorkerProcess, { desktop: { link, displayId }, claim }: DesktopCall) {
+  constructor(worker: WorkerProcess, { desktop: { link, displayId }, fenceToken }: DesktopCall) {
     this.worker = worker;
-    this.#epoch = claim.epoch;
+    this.#epoch = fenceToken.epoch;
     const channel = worker.open({ type: 'connect', connectionId: this.#connectionId });
     this.#channel = channel;
     async function* upload() {
@@ -26,14 +26,14 @@ export class Relay {
     }
     const onItem = (bytes: Uint8Array) => channel.send(bytes);
     void link
-      .call('browser.attach', { displayId, claim }, { upload: upload(), onItem, signal: channel.signal })
+      .call('browser.attach', { displayId, fenceToken }, { upload: upload(), onItem, signal: channel.signal })
       .catch((error: unknown) => {
         if (!channel.signal.aborted) this.endedBy = ComputerError.from(error);
       })
       .finally(() => channel.close());
   }
 
-  serves({ epoch }: Claim): boolean {
+  serves({ epoch }: FenceToken): boolean {
     if (epoch !== this.#epoch) this.#channel.close();
     return !this.#channel.signal.aborted;
   }

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import * as z from 'zod';
-import { inParallel, Serial } from '../base/async.js';
+import { inParallel, Mutex } from '../base/async.js';
 import { applied } from '../computers/records.js';
 import { Blobs } from '../content/blobs.js';
 import { ComputerError } from '../protocol/errors.js';
@@ -26,13 +26,13 @@ export type StoredCheckpoint = z.infer<typeof storedCheckpoint>;
  * One User's checkpoints in the store. Blobs are written first, then the index of files, then that of listings, then the
  * record, and they are deleted in the opposite order. So whatever is named anywhere is whole, after any crash.
  */
-export class Shelf {
+export class CheckpointStore {
   readonly #store: ObjectStore;
   /** Held so that the User never has a second one, and with it a second shelf. */
   readonly #user: UserStore;
   readonly #prefix: string;
   readonly #blobs: Blobs;
-  readonly #writes = new Serial();
+  readonly #writes = new Mutex();
   #records = new Map<string, StoredCheckpoint>();
   #loaded?: { epoch: number; index: Promise<Index> };
 
@@ -63,7 +63,7 @@ export class Shelf {
   }
 
   async index(): Promise<Index> {
-    const epoch = await this.#user.tenure.claim();
+    const epoch = await this.#user.ownerEpoch.claim();
     if (this.#loaded?.epoch === epoch) return this.#loaded.index;
     const loaded = { epoch, index: this.#readIndex() };
     this.#loaded = loaded;
@@ -84,7 +84,7 @@ export class Shelf {
       await this.#writeIndex(added);
       known.merge(added);
       await this.#store.put(this.#recordKey(record), toJson(record));
-      await this.#user.tenure.confirm();
+      await this.#user.ownerEpoch.confirm();
       return record;
     });
   }
@@ -92,7 +92,7 @@ export class Shelf {
   /** What the others hold stays where it is, so they can be read meanwhile. A blob goes once all that is in it has. */
   delete(records: StoredCheckpoint[]): Promise<void> {
     return this.#writes.run(async () => {
-      const epoch = await this.#user.tenure.confirm();
+      const epoch = await this.#user.ownerEpoch.confirm();
       for (const record of records) await this.#store.delete(this.#recordKey(record));
       const [pages, blobs, remaining] = [await this.#keysIn('indexes/'), await this.#blobs.list(), await this.list()];
       const live = remaining.length > 0 ? await (await this.index()).reachableFrom(remaining) : new Index(this.#blobs);
@@ -104,7 +104,7 @@ export class Shelf {
           REQUEST_WIDTH,
           (key) => this.#store.delete(key),
         );
-      await this.#user.tenure.confirm();
+      await this.#user.ownerEpoch.confirm();
       const needed = live.blobNames();
       await inParallel(
         [...blobs.keys()].filter((blob) => !needed.has(blob)),
@@ -117,7 +117,7 @@ export class Shelf {
   /** It reads nothing, so that damage is no obstacle. */
   purge(): Promise<void> {
     return this.#writes.run(async () => {
-      await this.#user.tenure.confirm();
+      await this.#user.ownerEpoch.confirm();
       this.#loaded = undefined;
       for (const key of await this.#keysIn('records/')) await this.#store.delete(key);
       const pages = await this.#keysIn('indexes/');
@@ -136,7 +136,7 @@ export class Shelf {
   }
 
   async #writeIndex(index: Index): Promise<void> {
-    const [epoch, name] = [await this.#user.tenure.confirm(), randomUUID()];
+    const [epoch, name] = [await this.#user.ownerEpoch.confirm(), randomUUID()];
     for (const kind of KINDS) {
       const facts = [...index[kind].values()];
       if (facts.length > 0)

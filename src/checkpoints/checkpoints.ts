@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import type { Logger } from 'pino';
 import type { Computer } from '../computers/computer.js';
-import type { Spare } from '../computers/lifecycle/volume-sets.js';
+import type { Standby } from '../computers/lifecycle/volume-sets.js';
 import { whileFrozen } from '../computers/link/freeze.js';
 import type { GuestLink } from '../computers/link/guest-link.js';
 import type { ComputerRecord } from '../computers/records.js';
@@ -14,7 +14,7 @@ import type { UserStore } from '../workspace/stored/user-store.js';
 import type { UserStores } from '../workspace/stored/user-stores.js';
 import type { Workspace } from '../workspace/workspace.js';
 import { captureTree } from './capture.js';
-import { Shelf, type StoredCheckpoint } from './checkpoint-store.js';
+import { CheckpointStore, type StoredCheckpoint } from './checkpoint-store.js';
 import { unpack } from './unpack.js';
 
 /** Another one is `limit-exceeded` while a Computer has this many that were asked for. */
@@ -39,7 +39,7 @@ interface CheckpointsOptions {
   isNeeded(userId: string, checkpointId: string): boolean;
 }
 
-export interface Wish extends Pick<Checkpoint, 'reason' | 'label'> {
+export interface CheckpointParams extends Pick<Checkpoint, 'reason' | 'label'> {
   /** Given by a caller who has to hold on to it from the moment that it exists. */
   checkpointId?: string;
   signal?: AbortSignal;
@@ -56,45 +56,45 @@ export function describeCheckpoint(stored: StoredCheckpoint): Checkpoint {
 export class Checkpoints {
   readonly #options: CheckpointsOptions;
   /** A User's index stays in memory for as long as their journals do. */
-  readonly #shelves = new WeakMap<UserStore, Shelf>();
+  readonly #stores = new WeakMap<UserStore, CheckpointStore>();
   readonly #inUse: string[] = [];
 
   constructor(options: CheckpointsOptions) {
     this.#options = options;
   }
 
-  create(computer: Computer, wish: Wish): Promise<StoredCheckpoint> {
+  create(computer: Computer, params: CheckpointParams): Promise<StoredCheckpoint> {
     return computer.turns.run(async () => {
       const { link } = await computer.lifecycle.wake();
-      if (wish.reason === 'requested' && (await this.#own(computer.record, wish.reason)).length >= REQUESTED_MAX)
+      if (params.reason === 'requested' && (await this.#own(computer.record, params.reason)).length >= REQUESTED_MAX)
         throw new ComputerError('limit-exceeded', `This Computer already has ${REQUESTED_MAX} checkpoints.`, {
           hint: 'Delete some.',
         });
-      return whileFrozen(link, () => this.take(computer, { link, slotId: computer.slots.currentId }, wish));
+      return whileFrozen(link, () => this.take(computer, { link, volumeSetId: computer.volumeSets.currentId }, params));
     });
   }
 
   /** Of a guest in which nothing is running. `owner` is whose list it goes in. */
   async take(
     computer: Computer,
-    { link, slotId }: { link: GuestLink; slotId: string },
-    { signal, checkpointId = newCheckpointId(), ...wish }: Wish,
+    { link, volumeSetId }: { link: GuestLink; volumeSetId: string },
+    { signal, checkpointId = newCheckpointId(), ...params }: CheckpointParams,
     owner = computer.record,
   ): Promise<StoredCheckpoint> {
-    const { slots, record } = computer;
+    const { volumeSets, record } = computer;
     const excluded = await this.#excluded(computer);
-    const { applied, checkpointId: parentId } = slots.find(slotId) ?? {};
+    const { applied, checkpointId: parentId } = volumeSets.find(volumeSetId) ?? {};
     const add = () =>
-      this.#shelfOf(record).add(async (known, added) => ({
+      this.#storeOf(record).add(async (known, added) => ({
         ...(await captureTree({ link, known, added, bytesMax: this.#options.quotaBytes, signal }, excluded)),
-        ...wish,
+        ...params,
         ...{ checkpointId, parentId, createdAt: new Date().toISOString() },
         ...{ computerId: owner.id, backendGeneration: record.backendGeneration, applied, storedBytes: added.bytes },
       }));
     for (let attempt = 1; ; attempt++) {
       try {
         const stored = await add();
-        slots.note(slotId, { checkpointId });
+        volumeSets.note(volumeSetId, { checkpointId });
         return stored;
       } catch (error) {
         if (ComputerError.from(error).reason !== 'files_changing' || attempt === ATTEMPTS_MAX) throw error;
@@ -107,7 +107,7 @@ export class Checkpoints {
   }
 
   get(record: ComputerRecord, checkpointId: string): Promise<StoredCheckpoint> {
-    return this.#shelfOf(record).get(checkpointId);
+    return this.#storeOf(record).get(checkpointId);
   }
 
   /** No checkpoint with this id is deleted until `work` has ended. */
@@ -119,17 +119,17 @@ export class Checkpoints {
   /** What has become a durable root since is left out, so that no root is rolled back. */
   async fill(
     computer: Computer,
-    { link, slotId }: Spare,
+    { link, volumeSetId }: Standby,
     checkpoint: StoredCheckpoint,
     signal?: AbortSignal,
   ): Promise<void> {
     const { home, workspace, applied, checkpointId } = checkpoint;
-    const [index, excluded] = [await this.#shelfOf(computer.record).index(), await this.#excluded(computer)];
+    const [index, excluded] = [await this.#storeOf(computer.record).index(), await this.#excluded(computer)];
     await unpack({ link, index, checkpoint, excluded, signal }, [
       { ...home, path: TOPS.home },
       { ...workspace, path: TOPS.workspace },
     ]);
-    computer.slots.note(slotId, { applied, checkpointId });
+    computer.volumeSets.note(volumeSetId, { applied, checkpointId });
   }
 
   /** Writes one directory of a checkpoint's `/workspace` to a place of the guest's own, and resolves to that. */
@@ -140,7 +140,7 @@ export class Checkpoints {
     name: string,
     signal?: AbortSignal,
   ): Promise<string> {
-    const index = await this.#shelfOf(record).index();
+    const index = await this.#storeOf(record).index();
     const path = `${HOME}/${OWN_DIRECTORY}/staging/${randomBytes(8).toString('hex')}`;
     for await (const entries of index.children([{ ...checkpoint.workspace, path: '' }])) {
       const found = entries.find((entry) => entry.name === name && entry.type === 'directory');
@@ -150,8 +150,8 @@ export class Checkpoints {
   }
 
   async delete(record: ComputerRecord, checkpointId: string): Promise<void> {
-    const stored = await this.#shelfOf(record).get(checkpointId);
-    if (this.#isFree(record, stored)) return this.#shelfOf(record).delete([stored]);
+    const stored = await this.#storeOf(record).get(checkpointId);
+    if (this.#isFree(record, stored)) return this.#storeOf(record).delete([stored]);
     throw new ComputerError('conflict', 'This checkpoint is in use.', {
       hint: 'Discard the forks that rest on it, or wait for its restore.',
     });
@@ -159,8 +159,8 @@ export class Checkpoints {
 
   /** Deletes those that the daemon made for itself and needs no more. A failure costs only space, and the next call tries again. */
   async tidy(record: ComputerRecord): Promise<void> {
-    const tidy = async (shelf: Shelf) => {
-      const all = await shelf.list();
+    const tidy = async (checkpointStore: CheckpointStore) => {
+      const all = await checkpointStore.list();
       const spent = all.filter((stored) => {
         const { reason, computerId } = stored;
         const rank = all.filter((other) => other.reason === reason && other.computerId === computerId).indexOf(stored);
@@ -175,18 +175,18 @@ export class Checkpoints {
         }[reason];
         return rank >= kept && this.#isFree(record, stored);
       });
-      if (spent.length > 0) await shelf.delete(spent);
+      if (spent.length > 0) await checkpointStore.delete(spent);
     };
-    await tidy(this.#shelfOf(record)).catch((err: unknown) =>
+    await tidy(this.#storeOf(record)).catch((err: unknown) =>
       this.#options.log.warn({ err, computerId: record.id }, 'old checkpoints not deleted'),
     );
   }
 
   /** A fork's own, or all of a User's. */
   async purge(record: ComputerRecord): Promise<void> {
-    if (!record.forkId) return this.#shelfOf(record).purge();
+    if (!record.forkId) return this.#storeOf(record).purge();
     const own = await this.#own(record);
-    if (own.length > 0) await this.#shelfOf(record).delete(own);
+    if (own.length > 0) await this.#storeOf(record).delete(own);
   }
 
   #isFree({ userId, carriedId }: ComputerRecord, { checkpointId }: StoredCheckpoint): boolean {
@@ -196,7 +196,7 @@ export class Checkpoints {
   }
 
   async #own(record: ComputerRecord, reason?: Checkpoint['reason']): Promise<StoredCheckpoint[]> {
-    const all = await this.#shelfOf(record).list();
+    const all = await this.#storeOf(record).list();
     return all.filter((stored) => stored.computerId === record.id && stored.reason === (reason ?? stored.reason));
   }
 
@@ -204,10 +204,10 @@ export class Checkpoints {
     return [...NEVER_CAPTURED, ...(await this.#options.workspace.mountsOf(computer))].map((path) => `${HOME}/${path}`);
   }
 
-  #shelfOf({ userId }: ComputerRecord): Shelf {
+  #storeOf({ userId }: ComputerRecord): CheckpointStore {
     const user = this.#options.users.of(userId);
-    const shelf = this.#shelves.get(user) ?? new Shelf(this.#options.store, user, userId);
-    this.#shelves.set(user, shelf);
-    return shelf;
+    const checkpointStore = this.#stores.get(user) ?? new CheckpointStore(this.#options.store, user, userId);
+    this.#stores.set(user, checkpointStore);
+    return checkpointStore;
   }
 }

@@ -3,7 +3,7 @@ import { canonicalJson } from '../base/canonical.js';
 import { type Computer, requireAssignment } from '../computers/computer.js';
 import type { Renewal } from '../computers/lifecycle/renewal.js';
 import type { Precondition } from '../computers/lifecycle/transitions.js';
-import type { Spare } from '../computers/lifecycle/volume-sets.js';
+import type { Standby } from '../computers/lifecycle/volume-sets.js';
 import type { Backend } from '../computers/link/backend.js';
 import type { Assignment } from '../computers/records.js';
 import { ComputerError } from '../protocol/errors.js';
@@ -13,7 +13,7 @@ import { History } from '../state/history.js';
 import type { State } from '../state/state.js';
 import type { SecretKey } from '../stores/secret-key.js';
 import type { StoredCheckpoint } from './checkpoint-store.js';
-import type { Checkpoints, Wish } from './checkpoints.js';
+import type { CheckpointParams, Checkpoints } from './checkpoints.js';
 
 /** A key that is older than this many others is forgotten. */
 const KEYS_KEPT_MAX = 1000;
@@ -50,7 +50,7 @@ export class Rebuilds {
       };
       return computer.turns.run(() =>
         computer.lifecycle.renew(
-          { reason: 'restored', force, save, fill: (spare) => this.#checkpoints.fill(computer, spare, checkpoint) },
+          { reason: 'restored', force, save, fill: (standby) => this.#checkpoints.fill(computer, standby, checkpoint) },
           precondition,
         ),
       );
@@ -62,11 +62,11 @@ export class Rebuilds {
 
   async reprovision(
     computer: Computer,
-    wish: Parsed<'computer.reprovision'>,
+    params: Parsed<'computer.reprovision'>,
     precondition: Precondition,
   ): Promise<Result<'computer.reprovision'>> {
-    const { key = randomUUID() } = wish;
-    const recipeDigest = this.#key.digest(canonicalJson(wish.configuration ?? null));
+    const { key = randomUUID() } = params;
+    const recipeDigest = this.#key.digest(canonicalJson(params.configuration ?? null));
     const known = this.#historyOf(computer).find(key);
     if (known && known.recipeDigest !== recipeDigest)
       throw new ComputerError('conflict', 'This key was already used with another configuration.', {
@@ -77,13 +77,13 @@ export class Rebuilds {
       const attempt: Attempt = { key, recipeDigest, status: 'running', startedAt: new Date().toISOString() };
       this.#running.set(
         name,
-        this.#attempt(computer, attempt, wish, precondition).finally(() => this.#running.delete(name)),
+        this.#attempt(computer, attempt, params, precondition).finally(() => this.#running.delete(name)),
       );
     }
     const outcome = this.#describe(computer, (await this.#running.get(name)) ?? (known as Attempt));
     if (!outcome.error) return { ...outcome, replayed: known !== undefined };
     // Under the same key a retry would only get this again.
-    throw ComputerError.fromBody({ ...outcome.error, retryable: outcome.error.retryable && wish.key === undefined });
+    throw ComputerError.fromBody({ ...outcome.error, retryable: outcome.error.retryable && params.key === undefined });
   }
 
   /** With another provider it is a move, and a failure leaves the User where they are. */
@@ -128,7 +128,7 @@ export class Rebuilds {
     };
     const plan: Renewal = {
       ...{ reason: 'reprovisioned', recipe: configuration, force, save },
-      fill: (spare) => fill(spare).then(() => computer.provisioner.redo(spare, git)),
+      fill: (standby) => fill(standby).then(() => computer.provisioner.redo(standby, git)),
       onCommit: (backendGeneration) => end({ status: 'succeeded', backendGeneration }),
     };
     await computer.turns
@@ -142,25 +142,25 @@ export class Rebuilds {
   }
 
   /** Takes the old backend's files to the new one, through a checkpoint. */
-  #carrier(computer: Computer, reason: Wish['reason']) {
+  #carrier(computer: Computer, reason: CheckpointParams['reason']) {
     let saved: StoredCheckpoint | undefined;
     return {
       saved: () => saved,
       save: async (old: Backend, signal: AbortSignal) => {
         saved = await this.#save(computer, old, { reason, signal });
       },
-      fill: async (spare: Spare) => {
+      fill: async (standby: Standby) => {
         const checkpoint = saved;
         if (checkpoint)
           await this.#checkpoints.holding(checkpoint.checkpointId, () =>
-            this.#checkpoints.fill(computer, spare, checkpoint),
+            this.#checkpoints.fill(computer, standby, checkpoint),
           );
       },
     };
   }
 
-  #save(computer: Computer, { link }: Backend, wish: Wish): Promise<StoredCheckpoint> {
-    return this.#checkpoints.take(computer, { link, slotId: computer.slots.currentId }, wish);
+  #save(computer: Computer, { link }: Backend, params: CheckpointParams): Promise<StoredCheckpoint> {
+    return this.#checkpoints.take(computer, { link, volumeSetId: computer.volumeSets.currentId }, params);
   }
 
   #describe(computer: Computer, attempt: Attempt): Reprovision {

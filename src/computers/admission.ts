@@ -11,7 +11,7 @@ import {
   watchedFields,
 } from '../protocol/revision.js';
 import { targetOf } from '../wire/calls.js';
-import type { Claim } from '../wire/control.js';
+import type { FenceToken } from '../wire/control.js';
 import { type Computer, knownRevision } from './computer.js';
 import type { Hooks } from './context.js';
 import type { Backend } from './link/backend.js';
@@ -43,7 +43,7 @@ export interface DesktopCall {
   revision: Revision;
   expect?: Expectation;
   /** For the guest's own check. */
-  claim: Claim;
+  fenceToken: FenceToken;
   /** What a human does is not the Bot's doing: it neither meets nor moves the Bot's target. */
   byHuman: boolean;
   callerId?: string;
@@ -119,7 +119,7 @@ export async function admit(
       revision: { backendGeneration: backend.generation, controlEpoch, displayId: desktop.displayId },
       expect,
       callerId: terms.callerId,
-      claim: { key: desktop.tenant.key, epoch: controlEpoch },
+      fenceToken: { key: desktop.tenant.key, epoch: controlEpoch },
       byHuman: leases.find(leaseId)?.holder === 'human',
     };
     return { call, release: fence.admit({ operation, botId, dependsOn: watched }) };

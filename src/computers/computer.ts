@@ -1,7 +1,7 @@
-import { Serial } from '../base/async.js';
+import { Mutex } from '../base/async.js';
 import type { Announce } from '../events/event-log.js';
 import { Fence } from '../fence/fence.js';
-import { HelpDesk } from '../fence/help-requests.js';
+import { HelpRequests } from '../fence/help-requests.js';
 import { Leases } from '../fence/leases.js';
 import { ComputerError } from '../protocol/errors.js';
 import type { ComputerDescription, LineageEntry } from '../protocol/methods/computer.js';
@@ -13,7 +13,7 @@ import type { Context } from './context.js';
 import type { Parts } from './lifecycle/binding.js';
 import { Crashes } from './lifecycle/crashes.js';
 import { Lifecycle } from './lifecycle/lifecycle.js';
-import { Slots } from './lifecycle/volume-sets.js';
+import { VolumeSets } from './lifecycle/volume-sets.js';
 import { Provisioner } from './recipes/provisioner.js';
 import type { Assignment, ComputerRecord } from './records.js';
 import { enforceLeases } from './takeover.js';
@@ -22,13 +22,13 @@ import { Tenants } from './tenants.js';
 /** The collaborators that make up one Computer. */
 export interface Computer extends Parts {
   lifecycle: Lifecycle;
-  help: HelpDesk;
+  help: HelpRequests;
   provisioner: Provisioner;
   attachments: Attachments;
   /** Of the User's own Computer. A handle goes stale with its assignment, also on a fork. */
   primary: ComputerRecord;
   /** For the daemon's own work on the volumes, which must not be checkpointed half done. */
-  turns: Serial;
+  turns: Mutex;
   /** Whether something keeps it awake; with `botId`, something of that Bot's. */
   isBusy(botId?: string): boolean;
 }
@@ -51,7 +51,7 @@ export function assembleComputer(
   const tenants = new Tenants(state, record.id);
   const tenantIds = () => tenants.list().map(({ botId }) => botId);
   const leases = new Leases({ state, computerId: record.id, fence, announce, tenantIds });
-  const slots = new Slots(context, record);
+  const volumeSets = new VolumeSets(context, record);
   const lineage = new History<LineageEntry>(state, record.id, 'lineage', LINEAGE_KEPT_MAX);
   const activity = new Activity(record.state === 'paused' ? record.usedAt : undefined);
   const parts = {
@@ -59,7 +59,7 @@ export function assembleComputer(
     fence,
     leases,
     announce,
-    slots,
+    volumeSets,
     lineage,
     tenants,
     activity,
@@ -68,7 +68,7 @@ export function assembleComputer(
   const lifecycle = new Lifecycle(context, parts);
   // Any other change is made by a call, which waits for the guest itself. One that is out of reach is told when it is adopted.
   leases.onChange(({ how }) => how === 'expired' && enforceLeases({ lifecycle, leases }).catch(() => {}));
-  const [help, provisioner, turns] = [new HelpDesk(leases, announce), new Provisioner(context, parts), new Serial()];
+  const [help, provisioner, turns] = [new HelpRequests(leases, announce), new Provisioner(context, parts), new Mutex()];
   const isBusy = (botId?: string) =>
     activity.isInUse(botId) ||
     leases.covering(botId).length > 0 ||

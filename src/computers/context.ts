@@ -6,7 +6,7 @@ import type { Resources } from '../protocol/recipe.js';
 import type { ProviderRegistry } from '../providers/registry.js';
 import type { State } from '../state/state.js';
 import type { Capacity } from './fleet/capacity.js';
-import type { Spare } from './lifecycle/volume-sets.js';
+import type { Standby } from './lifecycle/volume-sets.js';
 import type { Backend } from './link/backend.js';
 import type { ComputerRecord, Records } from './records.js';
 import type { Tenant } from './tenants.js';
@@ -22,7 +22,7 @@ export interface Hooks {
   /** Whether a process that was launched to keep it awake still does. With `botId`, one of that Bot's. */
   keepsAwake(record: ComputerRecord, botId?: string): boolean;
   /** Puts a checkpoint on new volumes. */
-  restore(record: ComputerRecord, spare: Spare, checkpointId: string): Promise<void>;
+  restore(record: ComputerRecord, standby: Standby, checkpointId: string): Promise<void>;
   /** The Computer's volumes are gone. With `purge` its history is to go too, and its stored files unless `keepsStore`. */
   destroyed(record: ComputerRecord, options: { purge: boolean; keepsStore?: boolean }): Promise<void>;
 }

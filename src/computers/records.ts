@@ -24,11 +24,11 @@ export const applied = z.object({ repositories: z.record(z.string(), z.string())
 export type Applied = z.infer<typeof applied>;
 
 /** One set of volumes, with at most one container. */
-export interface Slot {
+export interface VolumeSet {
   id: string;
   providerId: string;
-  /** A `spare` one goes once nothing uses it. One is `left` if it may hold unstored files, and goes with the Computer. */
-  use: 'current' | 'spare' | 'left';
+  /** A `standby` one goes once nothing uses it. One is `left` if it may hold unstored files, and goes with the Computer. */
+  use: 'current' | 'standby' | 'left';
   applied?: Applied;
   /** The last one that was made of it, or put on it. */
   checkpointId?: string;
@@ -62,7 +62,7 @@ export interface ComputerRecord {
   usedAt?: number;
   /** A checkpoint of all that its volumes hold, for a host that lacks them. */
   carriedId?: string;
-  slots: Slot[];
+  volumeSets: VolumeSet[];
   /** Whether its volumes are known to hold no durable file that the store lacks. */
   synced: boolean;
 }
@@ -101,8 +101,8 @@ export class Records {
 
   /** For a state that has been restored. Volumes of the same name may be from an earlier stay here, so a checkpoint wins. */
   static preferCarried(state: State): void {
-    state.run(`UPDATE computers SET record = json_set(record, '$.slots', json((
-      SELECT json_group_array(json_set(value, '$.use', 'left')) FROM json_each(record, '$.slots')
+    state.run(`UPDATE computers SET record = json_set(record, '$.volumeSets', json((
+      SELECT json_group_array(json_set(value, '$.use', 'left')) FROM json_each(record, '$.volumeSets')
     ))) WHERE record ->> 'carriedId' IS NOT NULL`);
   }
 
@@ -125,7 +125,7 @@ export class Records {
 
   /** Of those that need looking after while nobody calls: they have a backend, a spare or a lease. */
   liveIds(): string[] {
-    const query = `SELECT id FROM computers WHERE record ->> 'backend' IS NOT NULL OR record ->> 'slots' LIKE '%"spare"%'
+    const query = `SELECT id FROM computers WHERE record ->> 'backend' IS NOT NULL OR record ->> 'volumeSets' LIKE '%"standby"%'
       OR id IN (SELECT computer_id FROM control WHERE json_array_length(ledger, '$.leases') > 0)`;
     return this.#state.all<{ id: string }>(query).map(({ id }) => id);
   }
@@ -151,7 +151,7 @@ export class Records {
 
   /** Leaves only the generations in the store, and not even those of a fork, whose id is never used again. */
   async erase(record: ComputerRecord, defaultProviderId: string): Promise<void> {
-    const tenure = this.#ownership.of(record.userId);
+    const ownerEpoch = this.#ownership.of(record.userId);
     const isFork = record.forkId !== undefined;
     let keptKey: string | undefined;
     if (!isFork) {
@@ -168,7 +168,7 @@ export class Records {
     }
     const prefix = isFork ? marksPrefix(record) : `${userPrefix(record.userId)}computers/`;
     for (const { key } of await this.#store.list(prefix)) if (key !== keptKey) await this.#store.delete(key);
-    if (!isFork) await tenure.erase();
+    if (!isFork) await ownerEpoch.erase();
   }
 
   /** Whether another daemon has purged the User since this one last had them. */
@@ -195,8 +195,8 @@ export class Records {
 
   /** Makes sure that the User is this daemon's, and takes on what another daemon has recorded meanwhile. */
   async claim(record: ComputerRecord, { takeBack = false } = {}): Promise<void> {
-    const tenure = this.#ownership.of(record.userId);
-    await (takeBack ? tenure.takeBack() : tenure.confirm());
+    const ownerEpoch = this.#ownership.of(record.userId);
+    await (takeBack ? ownerEpoch.takeBack() : ownerEpoch.confirm());
     const stored = await this.#readMarks(record);
     if (!stored) return;
     const { generation = 0, recipeRevision = 0 } = record.assignment ?? {};
@@ -213,9 +213,9 @@ export class Records {
   /** The record has been claimed. */
   async assign(
     record: ComputerRecord,
-    wish: Pick<Assignment, 'providerId' | 'generation' | 'recipe'>,
+    params: Pick<Assignment, 'providerId' | 'generation' | 'recipe'>,
   ): Promise<Assignment> {
-    const assignment = { ...wish, ...revised(record.assignment, wish.recipe) };
+    const assignment = { ...params, ...revised(record.assignment, params.recipe) };
     await this.restate(record, assignment);
     this.update(record, { assignment });
     return assignment;
@@ -259,13 +259,13 @@ export class Records {
    * is still the owner afterwards, since the successor is then sure to read them. Resolves to their key.
    */
   async #writeMarks(record: ComputerRecord, { assignment, ...rest }: Marks): Promise<string> {
-    const tenure = this.#ownership.of(record.userId);
-    const key = `${marksPrefix(record)}${numbered(await tenure.claim())}.json`;
+    const ownerEpoch = this.#ownership.of(record.userId);
+    const key = `${marksPrefix(record)}${numbered(await ownerEpoch.claim())}.json`;
     await this.#store.put(
       key,
       toJson({ purged: record.purged, ...rest, assignment: assignment && this.#sealed(record, assignment) }),
     );
-    await tenure.confirm();
+    await ownerEpoch.confirm();
     return key;
   }
 }
@@ -286,7 +286,7 @@ function blankRecord(userId: string, forkId?: string): ComputerRecord {
     forkId,
     state: 'unprovisioned',
     backendGeneration: 0,
-    slots: [],
+    volumeSets: [],
     synced: true,
   };
 }

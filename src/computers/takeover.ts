@@ -2,7 +2,7 @@
 
 import { abortable, within } from '../base/async.js';
 import { SECOND_MS } from '../base/units.js';
-import type { LeaseWish } from '../fence/lease-rules.js';
+import type { LeaseParams } from '../fence/lease-rules.js';
 import type { Leases } from '../fence/leases.js';
 import { ComputerError } from '../protocol/errors.js';
 import type { Lease } from '../protocol/methods/control.js';
@@ -42,13 +42,13 @@ export async function enforceLeases({ lifecycle, leases }: Pick<Computer, 'lifec
 /** The lease's time counts from the answer, however long the guest takes. */
 export async function acquireLease(
   computer: Computer,
-  wish: LeaseWish,
+  params: LeaseParams,
   { signal, resumes }: { signal: AbortSignal; resumes(lease: Lease): boolean },
 ): Promise<Lease> {
   const { leases } = computer;
-  const { lease, isNew } = leases.acquire(wish, resumes);
-  const renew = () => leases.find(lease.id) && leases.renew(lease.id, wish.ttlMs);
-  const keepAlive = setInterval(renew, wish.ttlMs / 3);
+  const { lease, isNew } = leases.acquire(params, resumes);
+  const renew = () => leases.find(lease.id) && leases.renew(lease.id, params.ttlMs);
+  const keepAlive = setInterval(renew, params.ttlMs / 3);
   try {
     await abortable(enforceLeases(computer), signal);
     const held = renew();

@@ -66,23 +66,23 @@ export class Blobs {
     });
   }
 
-  /** A `claim` is only that until the bytes have been hashed here. If they differ, nothing is stored. */
+  /** A `expected` is only that until the bytes have been hashed here. If they differ, nothing is stored. */
   async putStream(
     chunks: AsyncIterable<Uint8Array>,
     held: Set<string>,
-    claim?: { hash: string; size: number },
+    expected?: { hash: string; size: number },
   ): Promise<Place> {
-    const place: Place = { is: 'place', hash: '', size: 0, blob: nameFor(claim?.hash ?? 'upload', held), offset: 0 };
+    const place: Place = { is: 'place', hash: '', size: 0, blob: nameFor(expected?.hash ?? 'upload', held), offset: 0 };
     async function* hashed() {
       const actual = createHash('sha256');
       for await (const chunk of chunks) {
         place.size += chunk.length;
-        if (claim && place.size > claim.size) break;
+        if (expected && place.size > expected.size) break;
         actual.update(chunk);
         yield chunk;
       }
       place.hash = actual.digest('hex');
-      if (claim && (place.size !== claim.size || place.hash !== claim.hash))
+      if (expected && (place.size !== expected.size || place.hash !== expected.hash))
         throw new ComputerError('conflict', CHANGED_MEANWHILE);
     }
     await this.#store.put(this.prefix + place.blob, hashed());

@@ -1,4 +1,4 @@
-import { abortable, onAbort, Serial } from '../base/async.js';
+import { abortable, Mutex, onAbort } from '../base/async.js';
 import type { DesktopCall } from '../computers/admission.js';
 import { askDesktop, type Desktop, pinTarget } from '../computers/link/desktops.js';
 import { checkRevision } from '../fence/fence.js';
@@ -13,13 +13,13 @@ import { stepsOf } from './steps.js';
 /** These cannot move the focus. They neither make a batch safe for keys nor count as having chosen a window. */
 const PASSIVE: Action['type'][] = ['wait', 'move', 'scroll'];
 
-const queues = new WeakMap<Desktop, { serial: Serial; length: number }>();
+const queues = new WeakMap<Desktop, { mutex: Mutex; length: number }>();
 
 /** One call at a time uses a desktop, so that each finds the target that the one before has left. */
 function inTurn<T>(call: DesktopCall, work: () => Promise<T>): Promise<T> {
   const { desktop, operation, expect } = call;
   const { signal } = operation;
-  const queue = queues.get(desktop) ?? { serial: new Serial(), length: 0 };
+  const queue = queues.get(desktop) ?? { mutex: new Mutex(), length: 0 };
   queues.set(desktop, queue);
   const mustWait = queue.length++ > 0;
   operation.step = 'waiting for earlier input';
@@ -35,7 +35,7 @@ function inTurn<T>(call: DesktopCall, work: () => Promise<T>): Promise<T> {
     }
     return work();
   });
-  void queue.serial.run(async () => {
+  void queue.mutex.run(async () => {
     arrive();
     await done.catch(() => {});
     queue.length--;
@@ -52,7 +52,7 @@ export function act(
   call: DesktopCall,
   { actions, app, capture, settle: settling = capture }: Parsed<'input.act'>,
 ): Promise<{ actionsRun: number; revision: Revision; settled?: boolean }> {
-  const { operation, desktop, claim } = call;
+  const { operation, desktop, fenceToken } = call;
   const { signal } = operation;
   const steps = stepsOf(actions, desktop.size);
   const first = actions.find(({ type }) => !PASSIVE.includes(type))?.type;
@@ -77,9 +77,15 @@ export function act(
     signal.throwIfAborted();
     operation.step = 'sending input';
     operation.progress = undefined;
-    const dialogsSeen = desktop.looks.lastOf(call.callerId);
-    const acted = await askDesktop(call, 'input.act', { claim, steps, settle, dialogsSeen, isPinned: isPinned(call) });
-    if (!call.byHuman) desktop.looks.note(call.callerId, dialogsSeen ?? acted.dialogsBefore);
+    const dialogsSeen = desktop.dialogCounts.lastOf(call.callerId);
+    const acted = await askDesktop(call, 'input.act', {
+      fenceToken,
+      steps,
+      settle,
+      dialogsSeen,
+      isPinned: isPinned(call),
+    });
+    if (!call.byHuman) desktop.dialogCounts.note(call.callerId, dialogsSeen ?? acted.dialogsBefore);
     operation.progress = { actions: steps.length, characters: 0 };
     const revision = first ? pinTarget(call, acted.target) : { ...call.revision, ...desktop.seen };
     return { actionsRun: steps.length, revision, settled: acted.settled };
@@ -92,7 +98,7 @@ const holds = new WeakMap<AbortSignal, Map<Desktop, () => void>>();
 /** Sees to it that what a human holds down comes up when their connection ends. A Bot's is not, since the SDK reconnects unseen. */
 export function releaseAfter(
   connection: AbortSignal,
-  { byHuman, desktop, claim }: DesktopCall,
+  { byHuman, desktop, fenceToken }: DesktopCall,
   actions: Action[],
 ): void {
   if (!byHuman || !actions.some(({ type }) => type === 'keyDown' || type === 'mouseDown')) return;
@@ -102,7 +108,7 @@ export function releaseAfter(
   // It fails if the lease or the display has ended, and then nothing is held any more.
   const release = () =>
     desktop.link
-      .call('input.act', { displayId: desktop.displayId, claim, steps: [{ type: 'releaseAll' }] })
+      .call('input.act', { displayId: desktop.displayId, fenceToken, steps: [{ type: 'releaseAll' }] })
       .catch(() => {});
   held.set(desktop, onAbort(connection, release));
 }
@@ -110,6 +116,6 @@ export function releaseAfter(
 export function focusWindow(call: DesktopCall, windowId: number): Promise<Revision> {
   return inTurn(call, async () => {
     call.operation.step = 'focusing the window';
-    return pinTarget(call, targetOf(await askDesktop(call, 'window.focus', { claim: call.claim, windowId })));
+    return pinTarget(call, targetOf(await askDesktop(call, 'window.focus', { fenceToken: call.fenceToken, windowId })));
   });
 }

@@ -5,7 +5,7 @@ import { desktopOf, type HelpOutcome, type HelpRequest, type Lease } from '../pr
 import type { Leases } from './leases.js';
 
 /** The Bots of one Computer that are waiting for a human. A request lasts as long as its call. */
-export class HelpDesk {
+export class HelpRequests {
   readonly #leases: Leases;
   readonly #announce: Announce;
   readonly #pending = new Set<HelpRequest>();

@@ -6,7 +6,7 @@ import type { LeaseEnd } from '../protocol/methods/events.js';
 import { invalidated } from '../protocol/revision.js';
 import type { State } from '../state/state.js';
 import type { Fence } from './fence.js';
-import { covers, heldBy, type LeaseWish, rule } from './lease-rules.js';
+import { covers, heldBy, type LeaseParams, rule } from './lease-rules.js';
 
 /** A further lease is `limit-exceeded`. */
 const LEASES_MAX = 256;
@@ -90,14 +90,14 @@ export class Leases {
     return own;
   }
 
-  acquire(wish: LeaseWish, resumes?: (lease: Lease) => boolean): { lease: Lease; isNew: boolean } {
-    const ruling = rule(this.ledger.leases, wish, resumes);
-    if ('refusedBy' in ruling) throw heldBy(ruling.refusedBy);
-    if ('held' in ruling) return { lease: this.#extend({ ...ruling.held, ...wish }), isNew: false };
-    if (this.#ledger.leases.length - ruling.displaces.length >= LEASES_MAX)
+  acquire(params: LeaseParams, resumes?: (lease: Lease) => boolean): { lease: Lease; isNew: boolean } {
+    const decision = rule(this.ledger.leases, params, resumes);
+    if ('refusedBy' in decision) throw heldBy(decision.refusedBy);
+    if ('held' in decision) return { lease: this.#extend({ ...decision.held, ...params }), isNew: false };
+    if (this.#ledger.leases.length - decision.displaces.length >= LEASES_MAX)
       throw new ComputerError('limit-exceeded', `This Computer already has ${LEASES_MAX} leases, which is its limit.`);
-    const granted = withExpiry({ id: randomUUID(), ...wish });
-    this.#change({ granted, ended: ruling.displaces, how: 'displaced' });
+    const granted = withExpiry({ id: randomUUID(), ...params });
+    this.#change({ granted, ended: decision.displaces, how: 'displaced' });
     return { lease: granted, isNew: true };
   }
 

@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync, rmSync } from 'node:fs';
 import { readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { Serial } from '../base/async.js';
+import { Mutex } from '../base/async.js';
 
 /**
  * The large outcomes of effects, one file for each. In the database, writing one would hold up every other call. A file
@@ -9,7 +9,7 @@ import { Serial } from '../base/async.js';
  */
 export class ResultFiles {
   readonly #directory: string;
-  readonly #turns = new Serial();
+  readonly #turns = new Mutex();
   /** Those that wait for their turn to be written. */
   readonly #unwritten = new Map<string, Uint8Array>();
 

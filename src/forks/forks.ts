@@ -1,5 +1,5 @@
 import type { Principal } from '../access/tokens.js';
-import { inParallel, Serial } from '../base/async.js';
+import { inParallel, Mutex } from '../base/async.js';
 import type { Computer } from '../computers/computer.js';
 import { computerIdOf } from '../computers/ids.js';
 import { whileFrozen } from '../computers/link/freeze.js';
@@ -31,17 +31,17 @@ interface Caller {
 export class Forks {
   readonly #services: ForkServices;
   /** Checks and keeps of one fork take turns, and its discarding cuts them short. */
-  readonly #work = new WeakMap<Computer, { turns: Serial; discarded: AbortController }>();
+  readonly #work = new WeakMap<Computer, { turns: Mutex; discarded: AbortController }>();
 
   constructor(services: ForkServices) {
     this.#services = services;
   }
 
-  async start(caller: Caller, wish: Parsed<'fork.start'>): Promise<Result<'fork.start'>> {
+  async start(caller: Caller, params: Parsed<'fork.start'>): Promise<Result<'fork.start'>> {
     const call = this.#callOf(caller);
-    const experiment = planExperiment(call, wish);
+    const experiment = planExperiment(call, params);
     try {
-      return call.kept.describe(await startForks(call, experiment, wish));
+      return call.kept.describe(await startForks(call, experiment, params));
     } catch (error) {
       // What cannot be discarded now is at the next start.
       await this.#abandon(caller.computer, experiment).catch(() => {});
@@ -72,10 +72,10 @@ export class Forks {
       this.#keptOf(fork).noteAuthor(fork.record.forkId ?? '', { tokenId, botId });
   }
 
-  async check(caller: Caller, wish: Parsed<'fork.check'>): Promise<Result<'fork.check'>> {
+  async check(caller: Caller, params: Parsed<'fork.check'>): Promise<Result<'fork.check'>> {
     const { computer } = caller;
-    if (wish.challenge !== undefined) this.challengesOf(computer).spend(wish.challenge);
-    return this.#inTurn(caller, (call) => checkFork(call, wish)).finally(() =>
+    if (params.challenge !== undefined) this.challengesOf(computer).spend(params.challenge);
+    return this.#inTurn(caller, (call) => checkFork(call, params)).finally(() =>
       this.#services.checkpoints.tidy(computer.record),
     );
   }
@@ -193,7 +193,7 @@ export class Forks {
   }
 
   #workOf(fork: Computer) {
-    const work = this.#work.get(fork) ?? { turns: new Serial(), discarded: new AbortController() };
+    const work = this.#work.get(fork) ?? { turns: new Mutex(), discarded: new AbortController() };
     this.#work.set(fork, work);
     return work;
   }

@@ -50,7 +50,7 @@ export async function repositoriesOf(link: GuestLink): Promise<string[]> {
 /** Puts a new fork on its branch. */
 export async function begin(
   checkout: Checkout,
-  wish: { branch: string; sha?: string; suite: Suite; env?: Record<string, string>; git?: GitAccess },
+  params: { branch: string; sha?: string; suite: Suite; env?: Record<string, string>; git?: GitAccess },
 ) {
   const [head, sha, tree, dirtyDigest] = await git(
     checkout,
@@ -58,8 +58,8 @@ export async function begin(
     BEGIN,
     fieldsOf(fullSha, fullSha, fullSha, digest),
     {
-      args: [wish.branch, wish.sha ?? '', ...wish.suite.paths],
-      env: withGitAccess(wish.env ?? {}, wish.git),
+      args: [params.branch, params.sha ?? '', ...params.suite.paths],
+      env: withGitAccess(params.env ?? {}, params.git),
     },
   );
   return { head, sha, tree, dirtyDigest };
@@ -108,11 +108,11 @@ export async function stage(checkout: Checkout, { sha, tree }: GitState, { paths
 export async function keep(
   checkout: Checkout,
   directory: string,
-  wish: { branch: string; forked: GitState; checked: GitState },
+  params: { branch: string; forked: GitState; checked: GitState },
 ): Promise<string> {
-  const states = [wish.forked, wish.checked].map(({ sha, tree }) => `${sha} ${tree}`);
+  const states = [params.forked, params.checked].map(({ sha, tree }) => `${sha} ${tree}`);
   const [head] = await git(checkout, 'The fork was not applied', KEEP, fieldsOf(fullSha), {
-    args: [directory, wish.branch, ...states],
+    args: [directory, params.branch, ...states],
   });
   return head;
 }

@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { GiB, KiB } from '../base/units.js';
 import type { StoredCheckpoint } from '../checkpoints/checkpoint-store.js';
 import { requireAssignment } from '../computers/computer.js';
-import type { Spare } from '../computers/lifecycle/volume-sets.js';
+import type { Standby } from '../computers/lifecycle/volume-sets.js';
 import { runUsersScript, tailOf } from '../computers/recipes/scripts.js';
 import { ComputerError, ignoring } from '../protocol/errors.js';
 import type { Receipt, SuiteCheck } from '../protocol/receipt.js';
@@ -24,20 +24,20 @@ type Artifact = Receipt['result']['artifacts'][number];
 async function withRunner<T>(
   call: ForkCall,
   { baseCheckpointId, suite }: Experiment,
-  work: (runner: Spare) => Promise<T>,
+  work: (runner: Standby) => Promise<T>,
 ): Promise<T> {
   const { computer: fork, checkpoints, signal } = call;
   const base = await checkpoints.get(fork.record, baseCheckpointId);
   const assignment = requireAssignment(fork);
   const recipe = suite.network === 'none' ? { ...assignment.recipe, network: suite.network } : assignment.recipe;
-  return fork.slots.withSpare({ ...assignment, recipe }, async (runner) => {
+  return fork.volumeSets.withStandby({ ...assignment, recipe }, async (runner) => {
     await checkpoints.fill(fork, runner, base, signal);
     return work(runner);
   });
 }
 
 async function run(
-  { link, assignment }: Spare,
+  { link, assignment }: Standby,
   { repository, suite }: Experiment,
   name: SuiteCheck['name'],
   command: string,
@@ -100,7 +100,7 @@ export function judgeCandidate(call: ForkCall, experiment: Experiment, files: St
     for (const path of suite.artifacts)
       artifacts.push({ path, digest: await digestOf(runner, `${WORKSPACE}/${repository}`, path, signal) });
     const {
-      slotId: id,
+      volumeSetId: id,
       assignment: { providerId, recipe },
       identity: { imageDigest },
     } = runner;
@@ -120,7 +120,7 @@ export function judgeCandidate(call: ForkCall, experiment: Experiment, files: St
 }
 
 async function digestOf(
-  { link }: Spare,
+  { link }: Standby,
   directory: string,
   path: string,
   signal: AbortSignal,

@@ -4,7 +4,7 @@ import type { StoredCheckpoint } from '../checkpoints/checkpoint-store.js';
 import { newCheckpointId } from '../checkpoints/checkpoints.js';
 import type { Computer } from '../computers/computer.js';
 import { digest } from '../computers/ids.js';
-import type { Spare } from '../computers/lifecycle/volume-sets.js';
+import type { Standby } from '../computers/lifecycle/volume-sets.js';
 import { ComputerError, invalidField } from '../protocol/errors.js';
 import { branchOf } from '../protocol/methods/fork.js';
 import type { Parsed } from '../protocol/methods.js';
@@ -18,18 +18,18 @@ const FORKS_PER_USER_MAX = 32;
 
 const BUILD_WIDTH = 3;
 
-type Wish = Parsed<'fork.start'>;
+type StartParams = Parsed<'fork.start'>;
 
 const newId = (prefix: string) => `${prefix}-${randomBytes(6).toString('hex')}`;
 
 /** Puts the experiment on record before anything is made for it, so that all of it can be found and discarded. */
-export function planExperiment({ kept, tokenId }: ForkCall, wish: Wish): Experiment {
-  if (kept.live().length + wish.variants.length > FORKS_PER_USER_MAX)
+export function planExperiment({ kept, tokenId }: ForkCall, params: StartParams): Experiment {
+  if (kept.live().length + params.variants.length > FORKS_PER_USER_MAX)
     throw new ComputerError('limit-exceeded', `A User has at most ${FORKS_PER_USER_MAX} forks.`, {
       hint: 'Discard some.',
     });
   kept.trim();
-  const { experiment, suite, checkpointId = newCheckpointId(), repository = '' } = wish;
+  const { experiment, suite, checkpointId = newCheckpointId(), repository = '' } = params;
   const [experimentId, createdAt] = [newId('exp'), new Date().toISOString()];
   const planned = kept.experiments.put(experimentId, {
     experimentId,
@@ -41,9 +41,9 @@ export function planExperiment({ kept, tokenId }: ForkCall, wish: Wish): Experim
     repository,
     suite,
   });
-  for (const { name, attempt, declared } of wish.variants) {
+  for (const { name, attempt, declared } of params.variants) {
     const forkId = newId('fork');
-    const declarations = declaring({ declared: {}, declaredBy: {} }, { ...wish.declared, ...declared }, tokenId);
+    const declarations = declaring({ declared: {}, declaredBy: {} }, { ...params.declared, ...declared }, tokenId);
     kept.candidates.put(forkId, {
       forkId,
       experimentId,
@@ -57,12 +57,12 @@ export function planExperiment({ kept, tokenId }: ForkCall, wish: Wish): Experim
   return planned;
 }
 
-export async function startForks(call: ForkCall, experiment: Experiment, wish: Wish): Promise<Experiment> {
+export async function startForks(call: ForkCall, experiment: Experiment, params: StartParams): Promise<Experiment> {
   const { computer: parent, computers, checkpoints, users, hooks, kept, signal } = call;
   const { userId } = parent.record;
   const { checkpointId } = experiment;
-  if (!wish.checkpointId) await parent.provisioner.ensure(await parent.lifecycle.wake(), wish.git);
-  const checkpoint = wish.checkpointId
+  if (!params.checkpointId) await parent.provisioner.ensure(await parent.lifecycle.wake(), params.git);
+  const checkpoint = params.checkpointId
     ? await checkpoints.get(parent.record, checkpointId)
     : await checkpoints.create(parent, { reason: 'fork', checkpointId, signal });
   const backend = await parent.lifecycle.running();
@@ -78,10 +78,10 @@ export async function startForks(call: ForkCall, experiment: Experiment, wish: W
   );
   await inParallel(forks, BUILD_WIDTH, async ({ candidate, fork }) => {
     signal.throwIfAborted();
-    if (wish.logins) await call.copyLogins(fork.record);
+    if (params.logins) await call.copyLogins(fork.record);
     await fork.lifecycle.renew({
       reason: 'forked',
-      fill: (spare) => fill({ call, wish, checkpoint, candidate, fork, spare }),
+      fill: (standby) => fill({ call, params, checkpoint, candidate, fork, standby }),
     });
   });
   signal.throwIfAborted();
@@ -90,29 +90,29 @@ export async function startForks(call: ForkCall, experiment: Experiment, wish: W
 
 interface Filling {
   call: ForkCall;
-  wish: Wish;
+  params: StartParams;
   checkpoint: StoredCheckpoint;
   candidate: Candidate;
   fork: Computer;
-  spare: Spare;
+  standby: Standby;
 }
 
-async function fill({ call, wish, checkpoint, candidate, fork, spare }: Filling): Promise<void> {
+async function fill({ call, params, checkpoint, candidate, fork, standby }: Filling): Promise<void> {
   const { checkpoints, kept, signal } = call;
   const {
     link,
     assignment: { recipe },
     identity: { imageDigest },
-  } = spare;
-  await checkpoints.fill(fork, spare, checkpoint, signal);
+  } = standby;
+  await checkpoints.fill(fork, standby, checkpoint, signal);
   // An older checkpoint may lack some of the recipe.
-  const wasWhole = await fork.provisioner.complete(spare, wish.git);
-  const repository = choose(await repositoriesOf(link), wish.repository);
+  const wasWhole = await fork.provisioner.complete(standby, params.git);
+  const repository = choose(await repositoriesOf(link), params.repository);
   const { head, ...began } = await begin(
     { link, repository, signal },
-    { ...wish, branch: candidate.branch, env: recipe.environment },
+    { ...params, branch: candidate.branch, env: recipe.environment },
   );
-  const requestedSha = wish.sha?.toLowerCase() ?? head;
+  const requestedSha = params.sha?.toLowerCase() ?? head;
   kept.amend(candidate.forkId, {
     began: { ...began, requestedSha, imageDigest, setupDigest: digest(recipe.setup ?? '', 64) },
   });
@@ -126,7 +126,7 @@ async function fill({ call, wish, checkpoint, candidate, fork, spare }: Filling)
   if (!isAsCheckpointed)
     await checkpoints.take(
       fork,
-      spare,
+      standby,
       { reason: 'fork', checkpointId: baseCheckpointId, signal },
       call.computer.record,
     );

@@ -1,6 +1,6 @@
 import { Condition, onAbort } from '../base/async.js';
 import { invalidated } from '../protocol/revision.js';
-import { type Claim, type Control, OWN_CLAIM } from '../wire/control.js';
+import { type Control, DAEMON_FENCE_TOKEN, type FenceToken } from '../wire/control.js';
 
 /** Throws if the work may not go on. Called in the same turn as the act that it guards, so nothing comes in between. */
 export type Guard = () => void;
@@ -24,7 +24,7 @@ export class Gate {
   #opened = this.#control;
   readonly #changed = new Condition();
   #closed = false;
-  readonly #passing = new Map<AbortController, Claim>();
+  readonly #passing = new Map<AbortController, FenceToken>();
   readonly #awaited = new Map<Promise<unknown>, Turn>();
 
   get isClosed(): boolean {
@@ -36,14 +36,15 @@ export class Gate {
   }
 
   /** Runs work for as long as its claim holds and the host has not cancelled it. It waits for its epoch to open. */
-  async pass<T>(claim: Claim, cancelled: AbortSignal, work: (turn: Turn) => Promise<T>): Promise<T> {
+  async pass<T>(fenceToken: FenceToken, cancelled: AbortSignal, work: (turn: Turn) => Promise<T>): Promise<T> {
     const controller = new AbortController();
     const stop = onAbort(cancelled, () => controller.abort(cancelled.reason));
     const { signal } = controller;
-    this.#passing.set(controller, claim);
+    this.#passing.set(controller, fenceToken);
     try {
-      this.#judge(controller, claim);
-      const isOpen = () => claim.key === OWN_CLAIM.key || claim.epoch <= epochIn(this.#opened, claim.key);
+      this.#judge(controller, fenceToken);
+      const isOpen = () =>
+        fenceToken.key === DAEMON_FENCE_TOKEN.key || fenceToken.epoch <= epochIn(this.#opened, fenceToken.key);
       if (!isOpen()) await this.#changed.until(isOpen, signal);
       signal.throwIfAborted();
       return await work({ signal, guard: () => signal.throwIfAborted() });
@@ -54,8 +55,12 @@ export class Gate {
   }
 
   /** As `pass`, for work that needs all of these claims. */
-  passAll<T>([claim, ...others]: Claim[], cancelled: AbortSignal, work: (turn: Turn) => Promise<T>): Promise<T> {
-    return this.pass(claim ?? OWN_CLAIM, cancelled, (turn) =>
+  passAll<T>(
+    [fenceToken, ...others]: FenceToken[],
+    cancelled: AbortSignal,
+    work: (turn: Turn) => Promise<T>,
+  ): Promise<T> {
+    return this.pass(fenceToken ?? DAEMON_FENCE_TOKEN, cancelled, (turn) =>
       others.length > 0 ? this.passAll(others, turn.signal, work) : work(turn),
     );
   }
@@ -69,7 +74,7 @@ export class Gate {
   /** Stale work is void at once. Resolves when it has ended. */
   set(control: Epochs): Promise<unknown> {
     this.#control = control;
-    for (const [controller, claim] of this.#passing) this.#judge(controller, claim);
+    for (const [controller, fenceToken] of this.#passing) this.#judge(controller, fenceToken);
     return Promise.allSettled([...this.#awaited].flatMap(([work, turn]) => (turn.signal.aborted ? [work] : [])));
   }
 
@@ -85,7 +90,7 @@ export class Gate {
     return this.set(this.#control);
   }
 
-  #judge(controller: AbortController, { key, epoch }: Claim): void {
+  #judge(controller: AbortController, { key, epoch }: FenceToken): void {
     if (this.#closed) controller.abort(invalidated('backendGeneration'));
     else if (epoch < this.epochOf(key)) controller.abort(invalidated('controlEpoch'));
   }

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { untilAborted } from '../base/async.js';
 import { SECOND_MS } from '../base/units.js';
 import type { GuestEvent } from '../wire/calls.js';
-import { OWN_CLAIM } from '../wire/control.js';
+import { DAEMON_FENCE_TOKEN } from '../wire/control.js';
 import { PROTOCOL_LEVEL } from '../wire/guest.js';
 import { Browsers } from './browser/browsers.js';
 import { browserHandlers } from './browser/handlers.js';
@@ -98,11 +98,11 @@ export function createHandlers(): Handlers {
     },
 
     async exec(params, { signal, emit }) {
-      const isOwn = params.claim.key === OWN_CLAIM.key;
+      const isOwn = params.fenceToken.key === DAEMON_FENCE_TOKEN.key;
       const mayWrite = isOwn || (await disk.allowsWriting());
       if (!isOwn) await freezer.thawed(signal).catch(notStarted);
       const command = mayWrite ? params : withoutWriting(params);
-      const ended = await gate.pass(params.claim, signal, (turn) =>
+      const ended = await gate.pass(params.fenceToken, signal, (turn) =>
         gate.awaited(turn, exec(command, turn, emit, suspensions)),
       );
       return mayWrite ? ended : blamingDisk(ended);
@@ -110,12 +110,12 @@ export function createHandlers(): Handlers {
     async 'process.launch'(params, { signal }) {
       await freezer.thawed(signal).catch(notStarted);
       await disk.requireRoom();
-      return gate.pass(params.claim, signal, (turn) => processes.launch(params, turn));
+      return gate.pass(params.fenceToken, signal, (turn) => processes.launch(params, turn));
     },
     'process.list': () => ({ processes: processes.list() }),
     'process.inspect': (params) => processes.inspect(params),
     async 'process.stop'(params, { signal }) {
-      await gate.pass(params.claim, signal, (turn) => processes.stop(params, turn));
+      await gate.pass(params.fenceToken, signal, (turn) => processes.stop(params, turn));
       return {};
     },
 

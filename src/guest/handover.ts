@@ -1,4 +1,4 @@
-import { Serial, within } from '../base/async.js';
+import { Mutex, within } from '../base/async.js';
 import { SECOND_MS } from '../base/units.js';
 import type { Control } from '../wire/control.js';
 import type { Desktop } from './desktop/desktop.js';
@@ -19,7 +19,7 @@ export class Handover {
   readonly #gate: Gate;
   readonly #desktops: Desktops;
   readonly #processes: BackgroundProcesses;
-  readonly #steps = new Serial();
+  readonly #steps = new Mutex();
   readonly #suspensions: Suspensions;
   /** The epoch under which each key's processes were stopped. What a lease's holder starts later is left running. */
   readonly #stopped = new Map<string, number>();
@@ -37,10 +37,10 @@ export class Handover {
     const ended = this.#gate.set(control);
     this.#held = control.held;
     const changed = before.filter(({ desktop, epoch }) => epoch !== this.#gate.epochOf(desktop.key));
-    const drained = Promise.all([ended, ...changed.map(({ desktop }) => desktop.hands.letGo())]);
+    const allRead = Promise.all([ended, ...changed.map(({ desktop }) => desktop.inputRunner.letGo())]);
     // Suspension comes last, since a stopped application could not read its keys.
     await this.#steps.run(async () => {
-      await drained;
+      await allRead;
       const followed = Promise.allSettled(this.#desktops.list().map((desktop) => this.follow(desktop)));
       await within(HOLD_MS_MAX, followed, () => {});
       this.#suspend(control.suspended === 'all' ? [EVERYONE] : control.suspended);

@@ -30,7 +30,7 @@ const changeBetween = (a: Pin, b: Pin) => watchedFields.find((field) => a[field]
  * What a model has seen. Its actions are pinned to that, and to nothing before it has looked. A model writes all the
  * calls of a turn before it gets any answer, so a look that shows a change counts only once it is known to be read.
  */
-export class Sight {
+export class LastSeen {
   /** Of the display, once that is known. */
   size?: Size;
   /** Its last screenshot, for what depends on pixels. */
@@ -39,8 +39,8 @@ export class Sight {
   #any?: Look;
   #unread: Look[] = [];
 
-  copy(): Sight {
-    const copy = new Sight();
+  copy(): LastSeen {
+    const copy = new LastSeen();
     [copy.size, copy.#screen, copy.#any, copy.#unread] = [this.size, this.#screen, this.#any, this.#unread];
     return copy;
   }

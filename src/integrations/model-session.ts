@@ -8,32 +8,32 @@ import type { Capture } from '../protocol/methods/screen.js';
 import type { Result } from '../protocol/methods.js';
 import { parseRequest } from '../protocol/validation.js';
 import { type Caller, callerOf } from './caller.js';
-import { Sight } from './last-seen.js';
+import { LastSeen } from './last-seen.js';
 import { DEFAULT_MAX_SIZE, maxSize, type Point, Viewport } from './viewport.js';
 
 /** How often a look that waits for the desktop asks again. */
 const RETRY_MS = 200;
 
-export interface SeatOptions {
+export interface ModelSessionOptions {
   /** A larger screen is shown shrunk to fit this, and coordinates are scaled back. 1280x800 by default. */
   maxSize?: Size;
 }
 
 /** One model's place at one Bot's desktop. It deals in the pixels of its screenshots, and acts only on what it saw. */
-export class Seat {
+export class ModelSession {
   readonly call: Caller;
-  readonly sight: Sight;
+  readonly lastSeen: LastSeen;
   readonly #limit: Size;
 
-  constructor(call: Caller, options: SeatOptions & { sight?: Sight }) {
+  constructor(call: Caller, options: ModelSessionOptions & { lastSeen?: LastSeen }) {
     this.call = call;
-    this.sight = options.sight ?? new Sight();
+    this.lastSeen = options.lastSeen ?? new LastSeen();
     this.#limit = parseRequest(z.object({ maxSize: maxSize.default(DEFAULT_MAX_SIZE) }), options).maxSize;
   }
 
   /** Of a screenshot, as far as is known. */
   get size(): Size {
-    return new Viewport(this.sight.size ?? this.#limit, this.#limit).size;
+    return new Viewport(this.lastSeen.size ?? this.#limit, this.#limit).size;
   }
 
   /** A screenshot. For up to `waitMs` it waits for a desktop that is held or away. */
@@ -47,16 +47,16 @@ export class Seat {
       if (!capture) continue;
       signal?.throwIfAborted();
       // The display's size is learnt from a capture, and a new recipe may have changed it.
-      this.sight.size = { width: capture.region.width, height: capture.region.height };
+      this.lastSeen.size = { width: capture.region.width, height: capture.region.height };
       newDialog ??= capture.newDialog;
       if (capture.width !== this.size.width) continue;
-      return { ...capture, newDialog, screenId: this.sight.show(capture.revision, { hasPixels: true, newDialog }) };
+      return { ...capture, newDialog, screenId: this.lastSeen.show(capture.revision, { hasPixels: true, newDialog }) };
     }
   }
 
   /** A part of the last screenshot, enlarged. It is no new look, since it does not show the rest. */
   async zoom(part: Rectangle, signal?: AbortSignal): Promise<Capture> {
-    const expect = this.sight.pinForZoom();
+    const expect = this.lastSeen.pinForZoom();
     const viewport = await this.#viewport(signal);
     const region = viewport.regionToDisplay(part);
     return this.call('screen.capture', { region, fit: viewport.boxFor(region), expect }, signal);
@@ -72,38 +72,38 @@ export class Seat {
     actions: ActionInput[],
     { look = false, app, signal }: { look?: boolean; app?: string; signal?: AbortSignal },
   ): Promise<Result<'input.act'> & { screenId?: string }> {
-    const expect = this.sight.pinForInput();
+    const expect = this.lastSeen.pinForInput();
     const viewport = await this.#viewport(signal);
     const after = look ? { capture: { maxWidth: viewport.size.width } } : { settle: true };
     const scaled = actions.map((action) => viewport.actionToDisplay(action));
     const acted = await this.call('input.act', { actions: scaled, app, expect, ...after }, signal);
     const { revision, capture } = acted;
-    this.sight.assume(revision, { hasPixels: true });
+    this.lastSeen.assume(revision, { hasPixels: true });
     return {
       ...acted,
-      screenId: capture && this.sight.show(revision, { hasPixels: true, newDialog: capture.newDialog }),
+      screenId: capture && this.lastSeen.show(revision, { hasPixels: true, newDialog: capture.newDialog }),
     };
   }
 
   async #viewport(signal?: AbortSignal): Promise<Viewport> {
-    this.sight.size ??= (await this.call('computer.open', {}, signal)).screen;
-    return new Viewport(this.sight.size, this.#limit);
+    this.lastSeen.size ??= (await this.call('computer.open', {}, signal)).screen;
+    return new Viewport(this.lastSeen.size, this.#limit);
   }
 }
 
-const sights = new WeakMap<TenantHandle, Sight>();
+const lastSeenBy = new WeakMap<TenantHandle, LastSeen>();
 
 /** The tools that are made from one handle serve one conversation, and so share what its model has seen. */
-export function sightOf(bot: TenantHandle): Sight {
+export function lastSeenOf(bot: TenantHandle): LastSeen {
   if (typeof bot?.opened?.screen !== 'object')
     throw new ComputerError('invalid-request', 'Pass the handle that `await client.open(…)` gives.');
-  const sight = sights.get(bot) ?? new Sight();
-  sight.size ??= bot.opened.screen;
-  sights.set(bot, sight);
-  return sight;
+  const lastSeen = lastSeenBy.get(bot) ?? new LastSeen();
+  lastSeen.size ??= bot.opened.screen;
+  lastSeenBy.set(bot, lastSeen);
+  return lastSeen;
 }
 
-export function seatAt(bot: TenantHandle, options: SeatOptions = {}): Seat {
-  const sight = sightOf(bot);
-  return new Seat(callerOf(bot), { maxSize: options.maxSize, sight });
+export function modelSessionAt(bot: TenantHandle, options: ModelSessionOptions = {}): ModelSession {
+  const lastSeen = lastSeenOf(bot);
+  return new ModelSession(callerOf(bot), { maxSize: options.maxSize, lastSeen });
 }

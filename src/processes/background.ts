@@ -86,9 +86,9 @@ export class BackgroundProcesses {
     { signal }: Operation,
   ): Promise<Result<'process.stop'>> {
     const { botId, processId, graceMs } = params;
-    const claim = { key: botKeyOf(botId), epoch: computer.leases.epochOf(botId) };
+    const fenceToken = { key: botKeyOf(botId), epoch: computer.leases.epochOf(botId) };
     const backend = computer.record.backend && (await computer.lifecycle.adopt());
-    await backend?.link.call('process.stop', { claim, processId, graceMs }, { signal });
+    await backend?.link.call('process.stop', { fenceToken, processId, graceMs }, { signal });
     return this.inspect(computer, params);
   }
 

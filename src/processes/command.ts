@@ -8,7 +8,7 @@ import type { Command, Workplace } from '../wire/processes.js';
 /** A call that works with paths. It has a `workplace` if it names a run. */
 export type PlacedCall = DesktopCall & { workplace?: Workplace };
 
-interface Wish {
+interface CommandParams {
   command?: string;
   executable?: string;
   args?: string[];
@@ -25,13 +25,13 @@ export function workplaceOf({ workplace, backend, desktop }: PlacedCall): Workpl
 /** What the guest is to start for a Bot. The caller's text only ever becomes whole arguments. */
 export function commandFor(
   call: PlacedCall,
-  { command, executable = '', args = [], strict, cwd, env, git }: Wish,
+  { command, executable = '', args = [], strict, cwd, env, git }: CommandParams,
 ): Command {
   const { display, key } = call.desktop.tenant;
   const shell = strict ? ['/bin/bash', '-e', '-o', 'pipefail'] : ['/bin/bash'];
   return {
     ...workplaceOf(call),
-    claim: call.claim,
+    fenceToken: call.fenceToken,
     argv: command === undefined ? [executable, ...args] : [...shell, '-c', '--', command],
     cwd,
     env: withGitAccess({ ...call.backend.recipe.environment, DISPLAY: display, COMPUTERD_BOT_KEY: key, ...env }, git),

@@ -4,7 +4,7 @@ import { HOME, WORKSPACE } from '../wire/guest.js';
 export const LABELS = {
   instance: 'computerd.instance',
   provider: 'computerd.provider',
-  slot: 'computerd.slot',
+  volumeSet: 'computerd.slot',
 };
 
 /** The name of each lasting directory, and where it is mounted. */
@@ -22,12 +22,12 @@ export interface Owner {
 }
 
 /** The fixed name makes the engine or the cluster itself refuse a second container. */
-export function nameOf({ instanceId, id }: Owner, slotId: string): string {
-  return `computerd-${instanceId}-${id}-${slotId}`;
+export function nameOf({ instanceId, id }: Owner, volumeSetId: string): string {
+  return `computerd-${instanceId}-${id}-${volumeSetId}`;
 }
 
-export function labelsOf({ instanceId, id }: Owner, slotId: string): Record<string, string> {
-  return { [LABELS.instance]: instanceId, [LABELS.provider]: id, [LABELS.slot]: slotId };
+export function labelsOf({ instanceId, id }: Owner, volumeSetId: string): Record<string, string> {
+  return { [LABELS.instance]: instanceId, [LABELS.provider]: id, [LABELS.volumeSet]: volumeSetId };
 }
 
 export function labelFilterOf({ instanceId, id }: Owner): string[] {

@@ -6,7 +6,7 @@ import type { NetworkPolicy, Placement, Resources } from '../protocol/recipe.js'
 export type Capability = 'pause' | 'packages';
 
 export interface ContainerSpec {
-  slotId: string;
+  volumeSetId: string;
   image: string;
   /** Debian's, to be added to the image. */
   packages: string[];
@@ -66,13 +66,13 @@ export interface Provider {
   /** The last lines that the container printed, to explain a guest that did not start. */
   lastWords(containerId: string): Promise<string>;
   /** Kills and removes the slot's container, if it has one. Its volumes stay. */
-  remove(slotId: string): Promise<void>;
+  remove(volumeSetId: string): Promise<void>;
   /** Counts the slot's files without any help from its container. Absent where the provider bounds them itself. */
-  measureDisk?(slotId: string, image: string): Promise<DiskUsage>;
+  measureDisk?(volumeSetId: string, image: string): Promise<DiskUsage>;
   /** The free space on the disk that holds the volumes, where a look at it costs next to nothing. */
   freeBytes?(): Promise<number | undefined>;
-  hasVolumes(slotId: string): Promise<boolean>;
-  removeVolumes(slotId: string): Promise<void>;
+  hasVolumes(volumeSetId: string): Promise<boolean>;
+  removeVolumes(volumeSetId: string): Promise<void>;
   /** The slots of this daemon that have a container here, running or not. */
   list(): Promise<string[]>;
   /** Calls `onChange` once it is watching, and whenever a container ends. Settles when it can watch no longer. */

@@ -141,7 +141,7 @@ export class Runs {
     if (record.status === 'active')
       throw new ComputerError('conflict', 'This run is still active.', { hint: 'Finish it first.' });
     // Also for one that has been pruned before, since a restore may have brought its files back.
-    if (record.mode === 'write' && computer.slots.current)
+    if (record.mode === 'write' && computer.volumeSets.current)
       await computer.turns.run(async () => removeRun((await computer.lifecycle.wake()).link, runId));
     return describe(
       this.#historyOf(computer).put(runId, { ...record, prunedAt: record.prunedAt ?? new Date().toISOString() }),

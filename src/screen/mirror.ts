@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { Serial } from '../base/async.js';
+import { Mutex } from '../base/async.js';
 import type { Desktop } from '../computers/link/desktops.js';
 import { trust } from '../computers/link/guest-link.js';
 import type { Rectangle } from '../protocol/fields.js';
@@ -25,7 +25,7 @@ export class Mirror {
   readonly desktop: Desktop;
   readonly frame: ShadowFrame;
   readonly #png: BandedPng;
-  readonly #pulls = new Serial();
+  readonly #pulls = new Mutex();
   readonly #listeners = new Set<(changed: Rectangle[]) => void>();
   readonly #encodings = new Map<string, Promise<Encoded>>();
   #nextPull?: Promise<Shown>;

@@ -84,12 +84,12 @@ class Screen {
         checkRevision({ target: targetOf(found) }, { target: later });
     }
     const revision = pinTarget(call, target, randomUUID());
-    const { looks } = call.desktop;
-    const seen = looks.lastOf(call.callerId);
+    const { dialogCounts } = call.desktop;
+    const seen = dialogCounts.lastOf(call.callerId);
     const dialog = call.byHuman ? undefined : unseenDialog(dialogs, seen ?? dialogs.count);
     // A part of the screen need not show a dialog.
     const isPartial = options.region !== undefined && area(region) < area(size) && seen !== undefined;
-    if (!call.byHuman && !isPartial) looks.note(call.callerId, dialogs.count);
+    if (!call.byHuman && !isPartial) dialogCounts.note(call.callerId, dialogs.count);
     return {
       ...encoded,
       mediaType: mediaTypeOf(options.format),

@@ -109,4 +109,10 @@ export const migrations: readonly string[] = [
   ALTER TABLE store ADD COLUMN purges_read INTEGER NOT NULL DEFAULT 0;
   CREATE TABLE purges_due (user_id TEXT PRIMARY KEY) STRICT;
   `,
+  `
+  UPDATE computers SET record = json_set(json_remove(record, '$.slots'), '$.volumeSets', json((
+    SELECT json_group_array(json(iif(value ->> 'use' = 'spare', json_set(value, '$.use', 'standby'), value)))
+    FROM json_each(record, '$.slots')
+  )));
+  `,
 ];

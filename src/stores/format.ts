@@ -48,7 +48,7 @@ async function requireConditionalWrites(store: ObjectStore): Promise<void> {
 }
 
 /** Marks an empty store as ours. Refuses one of a newer format, of another key, or other than the one that the state knows. */
-export async function claimStore(store: ObjectStore, key: SecretKey, state: State): Promise<void> {
+export async function attachStore(store: ObjectStore, key: SecretKey, state: State): Promise<void> {
   await requireConditionalWrites(store);
   const [known] = state.all<{ id: string }>('SELECT id FROM store');
   if (!known)

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { delay, Serial } from '../base/async.js';
+import { delay, Mutex } from '../base/async.js';
 import { type ObjectStore, readJson, toJson } from './object-store.js';
 
 export const HEARTBEATS_FOLDER = 'daemons';
@@ -18,7 +18,7 @@ export class Heartbeat {
   readonly #store: ObjectStore;
   readonly #key: string;
   readonly #silenceMs: number;
-  readonly #turns = new Serial();
+  readonly #turns = new Mutex();
   readonly #stopped = new AbortController();
   #beatAt = -Infinity;
   #beating?: Promise<unknown>;

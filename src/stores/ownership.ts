@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import * as z from 'zod';
-import { Serial } from '../base/async.js';
+import { Mutex } from '../base/async.js';
 import { Instances } from '../base/instances.js';
 import { ComputerError } from '../protocol/errors.js';
 import type { State } from '../state/state.js';
@@ -10,7 +10,7 @@ import { type ObjectStore, readJson, toJson } from './object-store.js';
 
 const ATTEMPTS_MAX = 10;
 
-const IDLE_TENURES_MAX = 1024;
+const IDLE_EPOCHS_MAX = 1024;
 
 /** A purge leaves it empty, and the User to any daemon that does not know them from before. */
 export const ownerRecord = z
@@ -43,12 +43,12 @@ function ownedElsewhere(address: string): ComputerError {
  * One daemon's right to write for one User. Claims are numbered records that are written only if their number is free,
  * and the highest one holds. Its number is the epoch. Each run of a daemon makes a claim of its own.
  */
-export class Tenure {
+export class OwnerEpoch {
   readonly #store: ObjectStore;
   readonly #owners: Ownership;
   readonly #userId: string;
   readonly #prefix: string;
-  readonly #claims = new Serial();
+  readonly #claims = new Mutex();
   #epoch?: number;
   isLost = false;
 
@@ -155,7 +155,7 @@ export class Ownership {
   onDisplaced = (_userId: string): void => {};
   readonly #store: ObjectStore;
   readonly #state: State;
-  readonly #tenures = new Instances<Tenure>(IDLE_TENURES_MAX, ({ isLost }) => isLost);
+  readonly #epochs = new Instances<OwnerEpoch>(IDLE_EPOCHS_MAX, ({ isLost }) => isLost);
 
   constructor(store: ObjectStore, state: State, instanceId: string, heartbeat: Heartbeat) {
     this.heartbeat = heartbeat;
@@ -170,11 +170,11 @@ export class Ownership {
   }
 
   get hasLostAny(): boolean {
-    return this.#tenures.kept().some(({ isLost }) => isLost);
+    return this.#epochs.kept().some(({ isLost }) => isLost);
   }
 
-  of(userId: string): Tenure {
-    return this.#tenures.find(userId) ?? this.#tenures.add(userId, new Tenure(this.#store, this, userId));
+  of(userId: string): OwnerEpoch {
+    return this.#epochs.find(userId) ?? this.#epochs.add(userId, new OwnerEpoch(this.#store, this, userId));
   }
 
   hasOwned(userId: string): boolean {
@@ -192,7 +192,7 @@ export class Ownership {
 
   forget(userId: string): void {
     this.#state.run('DELETE FROM owned_users WHERE user_id = ?', JSON.stringify(userId));
-    this.#tenures.delete(userId);
+    this.#epochs.delete(userId);
   }
 
   remember(userId: string): void {

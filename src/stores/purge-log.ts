@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { Serial } from '../base/async.js';
+import { Mutex } from '../base/async.js';
 import type { State } from '../state/state.js';
 import { numbered, PURGES_PREFIX, userHash } from './format.js';
 import { type ObjectStore, readJson, toJson } from './object-store.js';
@@ -20,7 +20,7 @@ export class PurgeLog {
   readonly #store: ObjectStore;
   readonly #state: State;
   readonly #reader: Reader;
-  readonly #turns = new Serial();
+  readonly #turns = new Mutex();
 
   constructor(store: ObjectStore, state: State, reader: Reader) {
     this.#store = store;

@@ -10,7 +10,7 @@ import { directoryPage, fileFacts } from '../protocol/methods/file.js';
 import { windowInfo } from '../protocol/methods/window.js';
 import { type Target, target } from '../protocol/revision.js';
 import { browserState, LOGINS_BYTES_MAX, tabCommand } from './browser.js';
-import { claim, control } from './control.js';
+import { control, fenceToken } from './control.js';
 import { dialogNews } from './dialogs.js';
 import { described, obstacle, relativePath, replacement, stamp } from './files.js';
 import { step } from './input.js';
@@ -111,7 +111,7 @@ export const guestCalls = {
 
   'input.act': {
     params: onDisplay.extend({
-      claim,
+      fenceToken,
       steps: z.array(step),
       /** Refuse keys if a dialog has come up by itself since this count. With `isPinned`, clicks too. */
       dialogsSeen: z.int().optional(),
@@ -123,21 +123,21 @@ export const guestCalls = {
   'input.pointer': { params: onDisplay, result: z.object({ x: z.int(), y: z.int() }) },
   'window.list': { params: onDisplay, result: z.object({ windows: z.array(windowInfo).max(WINDOWS_MAX) }) },
   'window.focused': { params: onDisplay, result: focused },
-  'window.focus': { params: onDisplay.extend({ claim, windowId: z.int() }), result: focused },
+  'window.focus': { params: onDisplay.extend({ fenceToken, windowId: z.int() }), result: focused },
   'clipboard.read': {
-    params: onDisplay.extend({ claim }),
+    params: onDisplay.extend({ fenceToken }),
     result: z.object({ text: z.string().max(CLIPBOARD_BYTES_MAX) }),
   },
   /** With `leave`, the text outlasts the takeover. */
-  'clipboard.write': { params: onDisplay.extend({ claim, text: z.string(), leave: z.boolean() }), result: empty },
+  'clipboard.write': { params: onDisplay.extend({ fenceToken, text: z.string(), leave: z.boolean() }), result: empty },
 
   /** Starts the browser if need be, and sees to it that it has a current tab. A `brief` answer has only the tabs. */
   'browser.state': {
-    params: onDisplay.extend({ claim, command: tabCommand.optional(), brief: z.boolean() }),
+    params: onDisplay.extend({ fenceToken, command: tabCommand.optional(), brief: z.boolean() }),
     result: browserState.extend({ target: target.optional() }),
   },
   /** A DevTools connection, as upload and items. The first item is empty, and says that it is made. */
-  'browser.attach': { params: onDisplay.extend({ claim }), item: bytes, result: empty },
+  'browser.attach': { params: onDisplay.extend({ fenceToken }), item: bytes, result: empty },
   'browser.close': { params: z.object({ key: name }), result: empty },
   /** Gives the guest what the store holds, if anything, and answers with the stamp of that. */
   'logins.load': { params: z.object({ logins: bytes.optional() }), result: z.object({ stamp: name }) },
@@ -148,11 +148,11 @@ export const guestCalls = {
     }),
   },
   'logins.share': {
-    params: z.object({ claim, shared: z.boolean().optional() }),
+    params: z.object({ fenceToken, shared: z.boolean().optional() }),
     result: z.object({ shared: z.boolean() }),
   },
   /** It may close any Bot's browser, and so has a claim for each. */
-  'logins.clear': { params: z.object({ key: name.optional(), claims: z.array(claim) }), result: empty },
+  'logins.clear': { params: z.object({ key: name.optional(), fenceTokens: z.array(fenceToken) }), result: empty },
 
   doctor: {
     params: z.object({ keys: z.array(name), dnsName: name }),
@@ -191,7 +191,7 @@ export const guestCalls = {
     params: z.object({ key: name, processId: z.string(), tailBytes: z.int() }),
     result: z.object({ process: processFacts.optional(), logTail: z.string().max(LOG_TAIL_BYTES_MAX).optional() }),
   },
-  'process.stop': { params: z.object({ claim, processId: z.string(), graceMs: z.int() }), result: empty },
+  'process.stop': { params: z.object({ fenceToken, processId: z.string(), graceMs: z.int() }), result: empty },
 
   'file.read': {
     params: atPath.extend({ offset: z.int(), length: z.int().optional() }),

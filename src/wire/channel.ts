@@ -1,4 +1,4 @@
-import { Condition, Serial } from '../base/async.js';
+import { Condition, Mutex } from '../base/async.js';
 import { ByteQueue, joined } from '../base/byte-queue.js';
 import { KiB, MiB } from '../base/units.js';
 
@@ -29,7 +29,7 @@ export class ChannelClosed extends Error {
 export class Channel {
   readonly #write: (kind: number, payload?: Uint8Array) => void;
   readonly #changed = new Condition();
-  readonly #sending = new Serial();
+  readonly #sending = new Mutex();
   readonly #cancelled = new AbortController();
   readonly #partial = new ByteQueue();
   readonly #inbox: Buffer[][] = [];

@@ -15,8 +15,8 @@ export const control = z.object({
 export type Control = z.infer<typeof control>;
 
 /** The Bot that some work is for, and the control epoch that it was admitted under. */
-export const claim = z.object({ key: z.string(), epoch: z.int() });
-export type Claim = z.infer<typeof claim>;
+export const fenceToken = z.object({ key: z.string(), epoch: z.int() });
+export type FenceToken = z.infer<typeof fenceToken>;
 
 /** For the daemon's own commands, which no lease voids and no freeze holds up. No Bot has this key. */
-export const OWN_CLAIM: Claim = { key: 'computerd', epoch: Number.MAX_SAFE_INTEGER };
+export const DAEMON_FENCE_TOKEN: FenceToken = { key: 'computerd', epoch: Number.MAX_SAFE_INTEGER };

@@ -1,6 +1,6 @@
 import type { Duplex } from 'node:stream';
 import { ByteQueue } from '../base/byte-queue.js';
-import { Allowance } from '../base/token-bucket.js';
+import { TokenBucket } from '../base/token-bucket.js';
 import { Channel, FRAME_BYTES_MAX, FrameKind } from './channel.js';
 import { noteBytesMoved } from './scavenge.js';
 
@@ -26,12 +26,12 @@ export class Multiplexer {
   constructor(stream: Duplex, onChannel?: (channel: Channel) => void) {
     this.#stream = stream;
     this.#onChannel = onChannel;
-    const allowance = onChannel ? undefined : new Allowance(FRAMES_PER_SECOND_MAX, FRAMES_PER_SECOND_MAX / 4);
+    const bucket = onChannel ? undefined : new TokenBucket(FRAMES_PER_SECOND_MAX, FRAMES_PER_SECOND_MAX / 4);
     stream.on('data', (data: Buffer) => {
       try {
         this.#framesRead = 0;
         this.#read(data);
-        const debtMs = allowance?.charge(this.#framesRead);
+        const debtMs = bucket?.charge(this.#framesRead);
         if (!debtMs) return;
         stream.pause();
         setTimeout(() => stream.resume(), debtMs);

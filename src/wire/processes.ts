@@ -3,7 +3,7 @@ import { KiB } from '../base/units.js';
 import { time } from '../protocol/fields.js';
 import { ID_CHARACTERS_MAX } from '../protocol/limits.js';
 import { killedFor } from '../protocol/methods/exec.js';
-import { claim } from './control.js';
+import { fenceToken } from './control.js';
 
 /** A Computer remembers this many background processes. Past it the oldest that has ended is forgotten. */
 export const PROCESSES_KEPT_MAX = 512;
@@ -16,7 +16,7 @@ export const workplace = z.object({ directory: z.string(), boundary: z.string().
 export type Workplace = z.infer<typeof workplace>;
 
 export const command = workplace.extend({
-  claim,
+  fenceToken,
   argv: z.array(z.string()),
   cwd: z.string().optional(),
   env: z.record(z.string(), z.string()),

@@ -15,8 +15,8 @@ import { Reads } from './files/reads.js';
 import { type Caller, Writes, writingProblem } from './files/writes.js';
 import type { UserStore } from './stored/user-store.js';
 import { BackendSync, type SyncServices } from './sync/backend-sync.js';
-import { Agreement } from './sync/sync-base.js';
-import { describeProblems, problemOf, Tally } from './sync/sync-report.js';
+import { SyncBase } from './sync/sync-base.js';
+import { describeProblems, problemOf, SyncReport } from './sync/sync-report.js';
 
 /** A write waits this long to be on a running Computer before it is answered, so that the next command finds it there. */
 const SHOW_MS_MAX = 2 * SECOND_MS;
@@ -48,18 +48,20 @@ export class Workspace {
       await Promise.all([sync.prepare(botId), sync.caughtUp]);
     },
     sync: async (backend, { last }) => {
-      const tally = await this.#syncOf(backend).reconcile();
-      return describeProblems(last ? tally.failures : tally.faults) || undefined;
+      const report = await this.#syncOf(backend).reconcile();
+      return describeProblems(last ? report.failures : report.faults) || undefined;
     },
     destroyed: async ({ id, userId, forkId }, { purge }) => {
-      Agreement.forgetComputer(this.#services.state, id);
+      SyncBase.forgetComputer(this.#services.state, id);
       if (purge) await this.#services.users.purge(userId, forkId);
     },
   };
 
   async syncTenant(backend: Backend, botId: string, since: number): Promise<SyncSummary> {
-    const tally = await this.#syncOf(backend).syncTenant(botId, since);
-    return tally?.summary() ?? { ...new Tally().summary(), status: 'skipped', detail: 'A sync is still going on.' };
+    const report = await this.#syncOf(backend).syncTenant(botId, since);
+    return (
+      report?.summary() ?? { ...new SyncReport().summary(), status: 'skipped', detail: 'A sync is still going on.' }
+    );
   }
 
   /** Syncs a Computer if it is running. */
@@ -69,7 +71,7 @@ export class Workspace {
     principal: Caller['principal'],
   ): Promise<Result<'sync.reconcile'>> {
     const only = root && this.#services.layout.addressOf(root, botId);
-    const nothing = new Tally();
+    const nothing = new SyncReport();
     try {
       const backend = await lifecycle.running();
       if (!backend) return { ...nothing.summary(), ...asleep(lifecycle) };

@@ -38,7 +38,7 @@ async function addHibernated(host) {
   const state = new State(join(host.stateDir, 'state.db'));
   state.run(
     `UPDATE computers SET record = json_set(record, '$.state', 'hibernated', '$.backendGeneration', 1,
-      '$.slots', json(replace((SELECT record -> 'slots' FROM computers WHERE id = ?1), ?1, id)))`,
+      '$.volumeSets', json(replace((SELECT record -> 'volumeSets' FROM computers WHERE id = ?1), ?1, id)))`,
     modelId,
   );
   state.close();

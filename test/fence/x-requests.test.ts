@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { ByteReader } from '../../src/base/byte-reader.js';
-import { Conduct } from '../../src/guest/hold/client-history.js';
+import { ClientHistory } from '../../src/guest/hold/client-history.js';
 import { rule } from '../../src/guest/hold/decisions.js';
-import { deedOf, EXTENSIONS } from '../../src/guest/hold/request-effects.js';
+import { EXTENSIONS, effectOf } from '../../src/guest/hold/request-effects.js';
 import { readRequest, requestsIn } from '../../src/guest/x/requests.js';
 
 const NUMBERING = Object.fromEntries(
@@ -40,9 +40,9 @@ test.for([
   ['has no window and holds the pointer', false, [grabPointer], 'disconnect'],
   ['has no window and has let go', false, [grabPointer, request(27, [0])], 'suspend'],
 ])('the ruling on a client that %s', ([, hasWindow, requests, ruling]) => {
-  const conduct = new Conduct(ownerOf(OWN), ownerOf);
-  for (const deed of requests.flatMap((one) => deedOf(one, NUMBERING) ?? [])) conduct.note(deed, 0);
-  const client = { id: ownerOf(OWN), pid: 10, application: hasWindow ? 10 : undefined, conduct };
+  const history = new ClientHistory(ownerOf(OWN), ownerOf);
+  for (const effect of requests.flatMap((one) => effectOf(one, NUMBERING) ?? [])) history.note(effect, 0);
+  const client = { id: ownerOf(OWN), pid: 10, application: hasWindow ? 10 : undefined, history };
   const others = [
     { id: ownerOf(HELPERS), application: 10 },
     { id: ownerOf(OTHERS), application: 20 },

@@ -3,7 +3,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { GuestLink } from '../../dist/src/computers/link/guest-link.js';
 
 const resources = { memoryMiB: 512, cpus: 1, pids: 256, shmMiB: 64, diskMiB: 64 };
-export const SPEC = { slotId: 'c1', packages: [], resources, network: 'default' };
+export const SPEC = { volumeSetId: 'c1', packages: [], resources, network: 'default' };
 
 /** A cluster tries to pull it, from a closed port of its own. */
 export const NO_IMAGE = '127.0.0.1:9/no-such-image';
@@ -19,7 +19,12 @@ export function providerContract(open, image) {
   async function shell(provider, containerId, script) {
     const link = new GuestLink(await provider.connect(containerId, 30_000));
     await link.call('bind', { control: { sharedEpoch: 0, epochs: {}, held: [], suspended: [] } });
-    const command = { claim: { key: 'bot', epoch: 0 }, argv: ['bash', '-c', script], directory: '/workspace', env: {} };
+    const command = {
+      fenceToken: { key: 'bot', epoch: 0 },
+      argv: ['bash', '-c', script],
+      directory: '/workspace',
+      env: {},
+    };
     let output = '';
     const onItem = ({ bytes }) => {
       output += Buffer.from(bytes);

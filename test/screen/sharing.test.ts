@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { Looks } from '../../src/computers/link/dialog-counts.js';
+import { DialogCounts } from '../../src/computers/link/dialog-counts.js';
 import { Operation } from '../../src/fence/operation.js';
 import { captureOptions } from '../../src/protocol/methods/screen.js';
 import { screenOf } from '../../src/screen/screen.js';
@@ -21,7 +21,7 @@ test('an unchanged frame is not encoded again, even if it was drawn again', asyn
   const capture = async () =>
     (
       await screen.capture(
-        { operation: new Operation(), desktop: { seen: {}, looks: new Looks() } },
+        { operation: new Operation(), desktop: { seen: {}, dialogCounts: new DialogCounts() } },
         captureOptions.parse({}),
       )
     ).bytes;

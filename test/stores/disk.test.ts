@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { State } from '../../src/state/state.js';
 import { DiskStore } from '../../src/stores/disk/disk-store.js';
-import { claimStore, FORMAT_KEY } from '../../src/stores/format.js';
+import { attachStore, FORMAT_KEY } from '../../src/stores/format.js';
 import { toJson } from '../../src/stores/object-store.js';
 import { SecretKey } from '../../src/stores/secret-key.js';
 import { scratchDirectory } from '../support/scratch.js';
@@ -18,7 +18,7 @@ test.for(['../x', '/x', 'a/../../x', '.staging/x'])('%s is not a key', async (ke
 test('a store of a newer format is refused', async () => {
   const [store, key] = [await openStore(), new SecretKey('secret')];
   await store.put(FORMAT_KEY, toJson({ version: 99, id: 'x', keyFingerprint: key.fingerprint }));
-  await expect(claimStore(store, key, new State(':memory:'))).rejects.toThrow('has format 99');
+  await expect(attachStore(store, key, new State(':memory:'))).rejects.toThrow('has format 99');
 });
 
 test('what is sealed opens only with its key and in its place', () => {
@@ -32,10 +32,10 @@ test('what is sealed opens only with its key and in its place', () => {
 test('a state that has used one store refuses an empty one and any other', async () => {
   const [used, empty, other] = [await openStore(), await openStore(), await openStore()];
   const [key, state] = [new SecretKey('secret'), new State(':memory:')];
-  await claimStore(used, key, state);
-  await claimStore(other, key, new State(':memory:'));
-  await expect(claimStore(empty, key, state)).rejects.toThrow('The store is empty');
+  await attachStore(used, key, state);
+  await attachStore(other, key, new State(':memory:'));
+  await expect(attachStore(empty, key, state)).rejects.toThrow('The store is empty');
   expect(await empty.has(FORMAT_KEY)).toBe(false);
-  await expect(claimStore(other, key, state)).rejects.toThrow('another one');
-  await claimStore(used, key, state);
+  await expect(attachStore(other, key, state)).rejects.toThrow('another one');
+  await attachStore(used, key, state);
 });

@@ -4,7 +4,7 @@ import { ComputerError } from '../../protocol/errors.js';
 import type { Computer } from '../computer.js';
 
 /** A Computer that takes longer to hibernate goes on with it, while the next is asked too. */
-const PATIENCE_MS = 8 * SECOND_MS;
+const WAIT_MS_MAX = 8 * SECOND_MS;
 
 /** The cap on Computers that have a container, paused ones too. */
 export class Capacity {
@@ -54,7 +54,7 @@ export class Capacity {
       tried.add(idlest);
       this.#leaving.add(idlest);
       const leaving = this.#evict(idlest);
-      const hasLeft = await within(PATIENCE_MS, leaving, () => void slow.push(leaving));
+      const hasLeft = await within(WAIT_MS_MAX, leaving, () => void slow.push(leaving));
       this.#leaving.delete(idlest);
       if (hasLeft) return;
     }

@@ -134,7 +134,7 @@ function needsLookingAfter({ record, lifecycle, leases, fence, crashes }: Comput
     lifecycle.isChanging ||
     leases.isHeld ||
     crashes.isLooping() ||
-    record.slots.some(({ use }) => use === 'spare') ||
+    record.volumeSets.some(({ use }) => use === 'standby') ||
     fence.lastChangedAt > performance.now() - EFFECT_RETENTION_MS.brief
   );
 }

@@ -109,10 +109,10 @@ export class DiskWatch {
     this.#countdowns.set(computer, { ms: next.ms, bytes: next.bytes + meanwhile.bytes, restMs });
   }
 
-  async #enforce({ record, lifecycle, slots }: Computer): Promise<NextLook> {
+  async #enforce({ record, lifecycle, volumeSets }: Computer): Promise<NextLook> {
     const { settings, providers, records } = this.#context;
     const { assignment, backend } = record;
-    const usage = assignment && (await measureDisk(providers, settings, assignment, slots.currentId));
+    const usage = assignment && (await measureDisk(providers, settings, assignment, volumeSets.currentId));
     if (!usage) return { ms: Infinity, bytes: Infinity };
     if (record.backend !== backend) return { ms: 0, bytes: 0 };
     const limits = diskLimitsOf(settings, assignment);

@@ -30,7 +30,7 @@ type Step = 'update' | 'hibernate' | 'pause';
 
 const hasPassed = (afterMs: number | null, since: number) => afterMs !== null && Date.now() - since >= afterMs;
 
-export class Sleeper {
+export class IdleReaper {
   readonly #policy: IdlePolicy;
   readonly #hooks: Hooks;
   readonly #log: Logger;

@@ -2,7 +2,7 @@ import type { Logger } from 'pino';
 import { Condition, delay, inParallel } from '../../base/async.js';
 import { SECOND_MS } from '../../base/units.js';
 import type { Provider } from '../../providers/provider.js';
-import { computerIdOfSlot } from '../lifecycle/volume-sets.js';
+import { computerIdOfVolumeSet } from '../lifecycle/volume-sets.js';
 import type { Computers } from './computers.js';
 
 const RETRY_MS = SECOND_MS;
@@ -54,18 +54,20 @@ async function pass(provider: Provider, computers: Computers): Promise<void> {
   const recorded = computers
     .loaded()
     .filter(({ record }) =>
-      record.slots.some(({ providerId, use }) => providerId === provider.id && (record.backend || use === 'spare')),
+      record.volumeSets.some(
+        ({ providerId, use }) => providerId === provider.id && (record.backend || use === 'standby'),
+      ),
     )
     .map(({ record }) => record.id);
   const converge = async (computerId: string) => {
-    const containers = found.filter((slotId) => computerIdOfSlot(slotId) === computerId);
+    const containers = found.filter((volumeSetId) => computerIdOfVolumeSet(volumeSetId) === computerId);
     const computer = computers.byId(computerId);
-    if (!computer) return inParallel(containers, 1, (slotId) => provider.remove(slotId));
-    await computer.slots.sweep(provider, containers);
+    if (!computer) return inParallel(containers, 1, (volumeSetId) => provider.remove(volumeSetId));
+    await computer.volumeSets.sweep(provider, containers);
     if (computer.lifecycle.linked?.providerId !== provider.id) await computer.lifecycle.converge(provider);
   };
   const failures: unknown[] = [];
-  await inParallel(new Set([...found.map(computerIdOfSlot), ...recorded]), CONVERGE_WIDTH, (computerId) =>
+  await inParallel(new Set([...found.map(computerIdOfVolumeSet), ...recorded]), CONVERGE_WIDTH, (computerId) =>
     converge(computerId).catch((error: unknown) => void failures.push(error)),
   );
   if (failures.length > 0) throw failures[0];

@@ -1,5 +1,5 @@
 import { delay, within } from '../../base/async.js';
-import { Allowance } from '../../base/token-bucket.js';
+import { TokenBucket } from '../../base/token-bucket.js';
 import { SECOND_MS } from '../../base/units.js';
 import type { Announce } from '../../events/event-log.js';
 import type { Fence } from '../../fence/fence.js';
@@ -21,7 +21,7 @@ import { controlOf } from '../takeover.js';
 import type { Tenants } from '../tenants.js';
 import type { Crashes } from './crashes.js';
 import { explainLoss, lossOf } from './loss.js';
-import type { Slots } from './volume-sets.js';
+import type { VolumeSets } from './volume-sets.js';
 
 const BIND_MS_MAX = 30 * SECOND_MS;
 const DETAIL_CHARACTERS_MAX = 2000;
@@ -34,7 +34,7 @@ export interface Parts {
   fence: Fence;
   leases: Leases;
   tenants: Tenants;
-  slots: Slots;
+  volumeSets: VolumeSets;
   lineage: History<LineageEntry>;
   announce: Announce;
   activity: Activity;
@@ -108,19 +108,19 @@ export class Binding {
   /** A rebind: a new container, whose generation is committed before it serves anything. */
   async start(assignment: Assignment): Promise<Backend> {
     const { records, providers, settings } = this.#context;
-    const { record, slots } = this.#parts;
+    const { record, volumeSets } = this.#parts;
     const provider = providers.get(assignment.providerId);
-    const slotId = slots.currentId;
+    const volumeSetId = volumeSets.currentId;
     const reason =
-      !slots.current && !record.stoppedFor
+      !volumeSets.current && !record.stoppedFor
         ? 'provisioned'
         : (record.stoppedFor ?? (record.state === 'lost' ? 'recovered' : 'woken'));
     // This comes first so that a provider which never answered is not recorded as holding volumes.
-    await provider.remove(slotId);
-    slots.ensureCurrent(provider.id);
+    await provider.remove(volumeSetId);
+    volumeSets.ensureCurrent(provider.id);
     let guest: StartedGuest | undefined;
     try {
-      guest = await startGuest(provider, settings, assignment, slotId);
+      guest = await startGuest(provider, settings, assignment, volumeSetId);
       const backendGeneration = await records.reserve(record, assignment);
       return await this.commit(guest, reason, { assignment, backendGeneration });
     } catch (error) {
@@ -129,7 +129,7 @@ export class Binding {
       if (codeOf(error) === 'provider-failure')
         this.#note(lossOf('start-failed', messageOf(error).slice(0, DETAIL_CHARACTERS_MAX)));
       // If this fails too, the reconciler removes the container.
-      await provider.remove(slotId).catch(() => {});
+      await provider.remove(volumeSetId).catch(() => {});
       throw error;
     }
   }
@@ -208,11 +208,11 @@ export class Binding {
     const { desktopsMax } = settings;
     const desktops = new Desktops({ link, backendGeneration, fence, tenants, size, desktopsMax }, bound.desktops);
     const listeners: ((event: GuestEvent) => void)[] = [];
-    const allowance = new Allowance(EVENTS_PER_SECOND_MAX, 2 * EVENTS_PER_SECOND_MAX);
+    const bucket = new TokenBucket(EVENTS_PER_SECOND_MAX, 2 * EVENTS_PER_SECOND_MAX);
     const onItem = (event: GuestEvent) => {
       if (event.type === 'desktop-closed') desktops.forget(event.displayId);
       for (const listener of listeners) listener(event);
-      const debtMs = allowance.charge(1);
+      const debtMs = bucket.charge(1);
       return debtMs > 0 ? delay(debtMs) : undefined;
     };
     // Without its events the backend cannot be followed, so the link is made again.

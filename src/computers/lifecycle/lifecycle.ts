@@ -104,7 +104,7 @@ export class Lifecycle {
   renew(plan: Renewal, precondition?: Precondition): Promise<Backend> {
     return this.#transitions.runRenewal(async (abandoned) => {
       this.#parts.crashes.reset();
-      const waking = this.#parts.slots.current || this.#record.carriedId ? this.#steps.ensure() : undefined;
+      const waking = this.#parts.volumeSets.current || this.#record.carriedId ? this.#steps.ensure() : undefined;
       const old = await (plan.force ? waking?.catch(() => undefined) : waking);
       return this.#steps.renew(plan, await this.#steps.assignment(), abandoned, old);
     }, precondition);
@@ -140,9 +140,9 @@ export class Lifecycle {
     if (force || purge) this.#transitions.losePatience();
     return this.#transitions.run(async () => {
       await this.#steps.stop(purge ? 'none' : force ? 'hurried' : 'required');
-      for (const slot of this.#record.slots) {
-        await this.#parts.slots.remove(slot).catch((error: unknown) => {
-          if (!force || slot.providerId === this.#record.assignment?.providerId) throw error;
+      for (const volumeSet of this.#record.volumeSets) {
+        await this.#parts.volumeSets.remove(volumeSet).catch((error: unknown) => {
+          if (!force || volumeSet.providerId === this.#record.assignment?.providerId) throw error;
         });
       }
       records.update(this.#record, {
@@ -170,7 +170,8 @@ export class Lifecycle {
       providers.choose(plan.providerId);
       await records.claim(this.#record, { takeBack: true });
       const { assignment, carriedId } = this.#record;
-      if (!assignment || assignment.providerId === plan.providerId || !(this.#parts.slots.current || carriedId)) return;
+      if (!assignment || assignment.providerId === plan.providerId || !(this.#parts.volumeSets.current || carriedId))
+        return;
       this.#parts.crashes.reset();
       const old = await this.#steps.ensure().catch((err: unknown) => {
         if (!plan.force || !['provider-unavailable', 'provider-failure'].includes(codeOf(err) ?? '')) throw err;
@@ -182,27 +183,27 @@ export class Lifecycle {
 
   /** Brings nothing along. Volumes on a provider that the User leaves stay there until the Computer is destroyed. */
   assign(
-    wish: { providerId?: string; recipe?: Recipe; force: boolean },
+    params: { providerId?: string; recipe?: Recipe; force: boolean },
     precondition: Precondition,
   ): Promise<Assignment> {
     const { providers, settings, records } = this.#context;
     return this.#transitions.run(async () => {
       // A call that is going to be refused takes the User from nobody.
-      if (wish.providerId !== undefined) providers.choose(wish.providerId);
+      if (params.providerId !== undefined) providers.choose(params.providerId);
       await records.claim(this.#record, { takeBack: true });
       const current = this.#record.assignment;
-      const { id } = providers.choose(wish.providerId ?? current?.providerId ?? settings.defaultProviderId);
+      const { id } = providers.choose(params.providerId ?? current?.providerId ?? settings.defaultProviderId);
       try {
-        await this.#steps.stop(id === current?.providerId || wish.force ? 'hurried' : 'required');
+        await this.#steps.stop(id === current?.providerId || params.force ? 'hurried' : 'required');
       } catch (error) {
-        if (!wish.force) throw error;
+        if (!params.force) throw error;
         // The old provider is down. The reconciler removes the container when it returns.
         this.#binding.retire();
       }
       this.#steps.noteStop('reassigned');
       this.#parts.crashes.reset();
       const { generation = 0 } = current ?? this.#record.purged ?? {};
-      return this.#steps.commitAssignment(id, wish.recipe ?? current?.recipe ?? {}, generation + 1);
+      return this.#steps.commitAssignment(id, params.recipe ?? current?.recipe ?? {}, generation + 1);
     }, precondition);
   }
 
@@ -215,7 +216,7 @@ export class Lifecycle {
     linked?.link.close(invalidated('backendGeneration'));
     await this.#transitions.run(async () => {
       if (this.#record.backend) return;
-      await this.#context.providers.get(assignment.providerId).remove(this.#parts.slots.currentId);
+      await this.#context.providers.get(assignment.providerId).remove(this.#parts.volumeSets.currentId);
     });
   }
 
@@ -230,7 +231,7 @@ export class Lifecycle {
       const isHere = this.#record.assignment?.providerId === provider.id;
       if (isHere && ((await this.#binding.isPaused(provider)) || (await this.#binding.adopt()) || this.isIncompatible))
         return;
-      await provider.remove(this.#parts.slots.currentId);
+      await provider.remove(this.#parts.volumeSets.currentId);
     });
   }
 

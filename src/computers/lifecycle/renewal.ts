@@ -11,7 +11,7 @@ import { whileFrozen } from '../link/freeze.js';
 import type { Assignment } from '../records.js';
 import type { Binding, Parts } from './binding.js';
 import { drain, unstored } from './drain.js';
-import type { Spare } from './volume-sets.js';
+import type { Standby } from './volume-sets.js';
 
 const HEALTH_MS_MAX = MINUTE_MS;
 
@@ -24,7 +24,7 @@ export interface Renewal {
   force?: boolean;
   /** Called while the old backend stands still, if there is one. */
   save?(old: Backend, signal: AbortSignal): Promise<void>;
-  fill(spare: Spare): Promise<void>;
+  fill(standby: Standby): Promise<void>;
   /** Called in the same turn as the switch is recorded. */
   onCommit?(backendGeneration: number): void;
 }
@@ -44,14 +44,14 @@ interface Scene {
 export function renew(scene: Scene, plan: Renewal): Promise<Backend> {
   const { context, parts, assignment, old, abandoned } = scene;
   const build = () =>
-    parts.slots.withSpare(assignment, async (spare) => {
-      const stop = onAbort(abandoned, () => spare.link.close(abandoned.reason));
+    parts.volumeSets.withStandby(assignment, async (standby) => {
+      const stop = onAbort(abandoned, () => standby.link.close(abandoned.reason));
       await plan
-        .fill(spare)
-        .then(() => requireHealthy(context, spare))
+        .fill(standby)
+        .then(() => requireHealthy(context, standby))
         .finally(stop);
       abandoned.throwIfAborted();
-      return switchTo(spare, scene, plan);
+      return switchTo(standby, scene, plan);
     });
   if (!old) return build();
   return whileFrozen(old.link, async () => {
@@ -64,7 +64,7 @@ export function renew(scene: Scene, plan: Renewal): Promise<Backend> {
 }
 
 /** A backend is of use if it can give a Bot a desktop. */
-async function requireHealthy({ settings }: Context, { link, assignment }: Spare): Promise<void> {
+async function requireHealthy({ settings }: Context, { link, assignment }: Standby): Promise<void> {
   const size = assignment.recipe.display ?? settings.display;
   const attempt = async () =>
     link.call(
@@ -82,20 +82,20 @@ async function requireHealthy({ settings }: Context, { link, assignment }: Spare
 }
 
 async function switchTo(
-  spare: Spare,
+  standby: Standby,
   { context, parts, binding, assignment, old, signal }: Scene,
   plan: Renewal,
 ): Promise<Backend> {
   const { records, providers, hooks, log } = context;
-  const { record, slots } = parts;
+  const { record, volumeSets } = parts;
   // Until the switch is on record here, the store keeps the old assignment: the spare would not outlive a crash.
   const backendGeneration = await records.reserve(record, record.assignment ?? assignment);
   binding.retire();
-  const former = slots.current;
+  const former = volumeSets.current;
   const failure = old ? await drain(old, hooks, 'hurried', signal) : former && 'its backend did not start';
   if (failure)
     log.warn(
-      { computerId: record.id, slotId: former?.id, failure },
+      { computerId: record.id, volumeSetId: former?.id, failure },
       'old volumes kept, as they may hold unstored files',
     );
   // If this fails, the reconciler removes the container.
@@ -104,10 +104,10 @@ async function switchTo(
       .get(former.providerId)
       .remove(former.id)
       .catch(() => {});
-  const bound = binding.commit(spare, plan.reason, {
+  const bound = binding.commit(standby, plan.reason, {
     assignment,
     backendGeneration,
-    slots: slots.promoting(spare, failure ? 'left' : 'spare'),
+    volumeSets: volumeSets.promoting(standby, failure ? 'left' : 'standby'),
   });
   plan.onCommit?.(backendGeneration);
   const { providerId, recipe } = plan;

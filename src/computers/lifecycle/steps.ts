@@ -11,7 +11,7 @@ import type { Binding, Parts } from './binding.js';
 import { drain, type LastSync, unstored } from './drain.js';
 import { type Renewal, renew } from './renewal.js';
 import type { Phase, Transitions } from './transitions.js';
-import type { Spare } from './volume-sets.js';
+import type { Standby } from './volume-sets.js';
 
 /** What transitions are made of. Each of these runs only inside one. */
 export class Steps {
@@ -33,7 +33,7 @@ export class Steps {
   async ensure(): Promise<Backend> {
     const adopted = await this.#binding.adopt();
     if (adopted) return adopted;
-    const { leases, crashes, slots } = this.#parts;
+    const { leases, crashes, volumeSets } = this.#parts;
     const isUpdate = this.#binding.isIncompatible;
     if (isUpdate && leases.covering().length > 0)
       throw new ComputerError(
@@ -43,11 +43,11 @@ export class Steps {
     crashes.beforeStart();
     const assignment = await this.assignment();
     return this.withPlace(async () => {
-      if (!isUpdate) await slots.verify();
+      if (!isUpdate) await volumeSets.verify();
       if (this.#record.overrun?.stops) await this.#requireDisk(assignment);
       const { carriedId } = this.#record;
-      if (carriedId && !slots.current) {
-        const fill = (spare: Spare) => this.#context.hooks.restore(this.#record, spare, carriedId);
+      if (carriedId && !volumeSets.current) {
+        const fill = (standby: Standby) => this.#context.hooks.restore(this.#record, standby, carriedId);
         return this.renew({ reason: 'restored', fill }, assignment, this.#transitions.patience, undefined, 'starting');
       }
       return this.#transitions.during(isUpdate ? 'updating' : 'starting', () => {
@@ -62,7 +62,7 @@ export class Steps {
   /** For a Computer that was stopped for its disk. What it wrote until then is not held against its next backend. */
   async #requireDisk(assignment: Assignment): Promise<void> {
     const { providers, settings, records } = this.#context;
-    const { current } = this.#parts.slots;
+    const { current } = this.#parts.volumeSets;
     const { overrun: before, lastLoss } = this.#record;
     const usage = current && (await measureDisk(providers, settings, assignment, current.id));
     const isJustStopped = lastLoss?.cause === 'disk-full' && this.#record.state === 'lost';
@@ -97,7 +97,7 @@ export class Steps {
   }
 
   noteStop(stoppedFor: RebindReason): void {
-    if (this.#parts.slots.current) this.#context.records.update(this.#record, { stoppedFor });
+    if (this.#parts.volumeSets.current) this.#context.records.update(this.#record, { stoppedFor });
   }
 
   /** Claims the User, and assigns one who has no assignment yet. */
@@ -127,7 +127,7 @@ export class Steps {
     await this.#transitions.during('stopping', async () => {
       this.#binding.retire();
       const failure = backend ? await drain(backend, hooks, lastSync, signal) : 'its backend was lost';
-      await providers.get(assignment.providerId).remove(this.#parts.slots.currentId);
+      await providers.get(assignment.providerId).remove(this.#parts.volumeSets.currentId);
       if (failure && mustSync) throw unstored(failure);
       if (failure && lastSync !== 'none')
         log.warn({ computerId: this.#record.id, failure }, 'stopped with files that are only on its volumes');

@@ -1,4 +1,4 @@
-import { Serial } from '../../base/async.js';
+import { Mutex } from '../../base/async.js';
 import { ComputerError } from '../../protocol/errors.js';
 import type { ComputerState } from '../../protocol/methods/computer.js';
 import type { Parts } from './binding.js';
@@ -15,7 +15,7 @@ export class Transitions {
   refusal?: ComputerError;
   readonly #parts: Parts;
   readonly #stateAtRest: () => ComputerState;
-  readonly #queue = new Serial();
+  readonly #queue = new Mutex();
   /** Of the renewals that have been asked for and have not ended. */
   readonly #renewals = new Set<AbortController>();
   #patience = new AbortController();

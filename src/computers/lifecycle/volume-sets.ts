@@ -3,20 +3,20 @@ import { ComputerError } from '../../protocol/errors.js';
 import type { Provider } from '../../providers/provider.js';
 import type { Context } from '../context.js';
 import { diskLimitsOf, type StartedGuest, startGuest } from '../link/guests.js';
-import type { Assignment, ComputerRecord, Slot } from '../records.js';
+import type { Assignment, ComputerRecord, VolumeSet } from '../records.js';
 
 /** A guest on new volumes, which serves no caller. */
-export interface Spare extends StartedGuest {
-  slotId: string;
+export interface Standby extends StartedGuest {
+  volumeSetId: string;
   assignment: Assignment;
 }
 
-export function computerIdOfSlot(slotId: string): string {
-  return slotId.replace(/-.*/, '');
+export function computerIdOfVolumeSet(volumeSetId: string): string {
+  return volumeSetId.replace(/-.*/, '');
 }
 
 /** One Computer's sets of volumes. Each is on record before it is made, so that no crash leaves one behind. */
-export class Slots {
+export class VolumeSets {
   readonly #context: Context;
   readonly #record: ComputerRecord;
   readonly #busy = new Set<string>();
@@ -27,9 +27,9 @@ export class Slots {
   }
 
   /** The one with the Computer's files, on the provider that it is assigned to. */
-  get current(): Slot | undefined {
-    const { slots, assignment } = this.#record;
-    return slots.find(({ use, providerId }) => use === 'current' && providerId === assignment?.providerId);
+  get current(): VolumeSet | undefined {
+    const { volumeSets, assignment } = this.#record;
+    return volumeSets.find(({ use, providerId }) => use === 'current' && providerId === assignment?.providerId);
   }
 
   get currentId(): string {
@@ -45,34 +45,36 @@ export class Slots {
 
   ensureCurrent(providerId: string): void {
     if (this.current) return;
-    const slot: Slot = { id: this.#record.id, providerId, use: 'current' };
-    this.#save([...this.#without(slot), slot]);
+    const volumeSet: VolumeSet = { id: this.#record.id, providerId, use: 'current' };
+    this.#save([...this.#without(volumeSet), volumeSet]);
   }
 
   /** A spare that is being filled may be on another provider than the assigned one. */
-  find(slotId: string): Slot | undefined {
-    const { slots, assignment } = this.#record;
-    return slots.find(
-      ({ id, providerId }) => id === slotId && (this.#busy.has(id) || providerId === assignment?.providerId),
+  find(volumeSetId: string): VolumeSet | undefined {
+    const { volumeSets, assignment } = this.#record;
+    return volumeSets.find(
+      ({ id, providerId }) => id === volumeSetId && (this.#busy.has(id) || providerId === assignment?.providerId),
     );
   }
 
-  note(slotId: string, facts: Pick<Slot, 'applied' | 'checkpointId'>): void {
-    const noted = this.find(slotId);
-    this.#save(this.#record.slots.map((slot) => (slot === noted ? { ...slot, ...facts } : slot)));
+  note(volumeSetId: string, facts: Pick<VolumeSet, 'applied' | 'checkpointId'>): void {
+    const noted = this.find(volumeSetId);
+    this.#save(
+      this.#record.volumeSets.map((volumeSet) => (volumeSet === noted ? { ...volumeSet, ...facts } : volumeSet)),
+    );
   }
 
   /** The spare is removed afterwards, unless `work` has made it the current slot. */
-  async withSpare<T>(assignment: Assignment, work: (spare: Spare) => Promise<T>): Promise<T> {
+  async withStandby<T>(assignment: Assignment, work: (standby: Standby) => Promise<T>): Promise<T> {
     const { providers, settings, log } = this.#context;
     const provider = providers.get(assignment.providerId);
     const former = this.current?.providerId ?? provider.id;
-    const slotId = `${this.#record.id}-${randomBytes(4).toString('hex')}`;
-    this.#busy.add(slotId);
+    const volumeSetId = `${this.#record.id}-${randomBytes(4).toString('hex')}`;
+    this.#busy.add(volumeSetId);
     let guest: StartedGuest | undefined;
     try {
-      this.#save([...this.#record.slots, { id: slotId, providerId: provider.id, use: 'spare' }]);
-      guest = await startGuest(provider, settings, assignment, slotId);
+      this.#save([...this.#record.volumeSets, { id: volumeSetId, providerId: provider.id, use: 'standby' }]);
+      guest = await startGuest(provider, settings, assignment, volumeSetId);
       guest.link.supervise(
         async () => new ComputerError('provider-failure', 'The new container has ended, or does not answer.'),
       );
@@ -80,54 +82,55 @@ export class Slots {
         control: { sharedEpoch: 0, epochs: {}, held: [], suspended: [] },
         disk: diskLimitsOf(settings, assignment),
       });
-      return await work({ ...guest, slotId, assignment });
+      return await work({ ...guest, volumeSetId, assignment });
     } finally {
-      if (this.current?.id !== slotId) guest?.link.close();
-      this.#busy.delete(slotId);
+      if (this.current?.id !== volumeSetId) guest?.link.close();
+      this.#busy.delete(volumeSetId);
       // The reconciler tries again.
       for (const providerId of new Set([provider.id, former]))
         await this.sweep(providers.get(providerId)).catch((err: unknown) =>
-          log.warn({ err, slotId }, 'volumes not removed'),
+          log.warn({ err, volumeSetId }, 'volumes not removed'),
         );
     }
   }
 
   /** The slots as they are to be once the spare is current. */
-  promoting({ slotId, assignment }: Spare, formerUse: Slot['use']): Slot[] {
+  promoting({ volumeSetId, assignment }: Standby, formerUse: VolumeSet['use']): VolumeSet[] {
     const { current } = this;
-    const useOf = (slot: Slot): Slot['use'] => {
-      if (slot.id === slotId) return 'current';
-      if (slot === current) return formerUse;
+    const useOf = (volumeSet: VolumeSet): VolumeSet['use'] => {
+      if (volumeSet.id === volumeSetId) return 'current';
+      if (volumeSet === current) return formerUse;
       // From an earlier stay on this provider, which was ended by force.
-      return slot.use === 'current' && slot.providerId === assignment.providerId ? 'left' : slot.use;
+      return volumeSet.use === 'current' && volumeSet.providerId === assignment.providerId ? 'left' : volumeSet.use;
     };
-    return this.#record.slots.map((slot) => ({ ...slot, use: useOf(slot) }));
+    return this.#record.volumeSets.map((volumeSet) => ({ ...volumeSet, use: useOf(volumeSet) }));
   }
 
   /** Removes the spares that nothing uses, and those of the containers `found` that no slot should have. */
   async sweep(provider: Provider, found: string[] = []): Promise<void> {
-    for (const slotId of found) if (!this.#busy.has(slotId) && slotId !== this.currentId) await provider.remove(slotId);
+    for (const volumeSetId of found)
+      if (!this.#busy.has(volumeSetId) && volumeSetId !== this.currentId) await provider.remove(volumeSetId);
     // Each is looked up anew, since a spare may become current while another is being removed.
     const unused = () =>
-      this.#record.slots.find(
-        ({ id, providerId, use }) => providerId === provider.id && use === 'spare' && !this.#busy.has(id),
+      this.#record.volumeSets.find(
+        ({ id, providerId, use }) => providerId === provider.id && use === 'standby' && !this.#busy.has(id),
       );
-    for (let slot = unused(); slot; slot = unused()) await this.remove(slot);
+    for (let volumeSet = unused(); volumeSet; volumeSet = unused()) await this.remove(volumeSet);
   }
 
-  async remove(slot: Slot): Promise<void> {
-    const provider = this.#context.providers.get(slot.providerId);
-    await provider.remove(slot.id);
-    await provider.removeVolumes(slot.id);
-    const rest = this.#without(slot);
-    if (rest.length < this.#record.slots.length) this.#save(rest);
+  async remove(volumeSet: VolumeSet): Promise<void> {
+    const provider = this.#context.providers.get(volumeSet.providerId);
+    await provider.remove(volumeSet.id);
+    await provider.removeVolumes(volumeSet.id);
+    const rest = this.#without(volumeSet);
+    if (rest.length < this.#record.volumeSets.length) this.#save(rest);
   }
 
-  #without({ id, providerId }: Slot): Slot[] {
-    return this.#record.slots.filter((slot) => slot.id !== id || slot.providerId !== providerId);
+  #without({ id, providerId }: VolumeSet): VolumeSet[] {
+    return this.#record.volumeSets.filter((volumeSet) => volumeSet.id !== id || volumeSet.providerId !== providerId);
   }
 
-  #save(slots: Slot[]): void {
-    this.#context.records.update(this.#record, { slots });
+  #save(volumeSets: VolumeSet[]): void {
+    this.#context.records.update(this.#record, { volumeSets });
   }
 }

@@ -5,7 +5,7 @@ import type { Revision, Target } from '../../protocol/revision.js';
 import type { CallName, CallParams, CallResult } from '../../wire/calls.js';
 import type { DesktopCall } from '../admission.js';
 import type { Tenant, Tenants } from '../tenants.js';
-import { Looks } from './dialog-counts.js';
+import { DialogCounts } from './dialog-counts.js';
 import type { GuestLink } from './guest-link.js';
 
 /** One run of one Bot's X server, as reached over one link. */
@@ -17,7 +17,7 @@ export interface Desktop {
   readonly link: GuestLink;
   /** What the Bot last saw or chose here. After a daemon restart it is unknown. */
   seen: Pick<Revision, 'target' | 'snapshotId'>;
-  readonly looks: Looks;
+  readonly dialogCounts: DialogCounts;
 }
 
 /** One call to the guest about this desktop's display, which ends with the operation. */
@@ -117,7 +117,7 @@ export class Desktops {
 
   #add(tenant: Tenant, displayId: string, size: Size): Desktop {
     const { link, backendGeneration } = this.#options;
-    const desktop = { tenant, displayId, size, backendGeneration, link, seen: {}, looks: new Looks() };
+    const desktop = { tenant, displayId, size, backendGeneration, link, seen: {}, dialogCounts: new DialogCounts() };
     this.#running.set(tenant.botId, desktop);
     return desktop;
   }

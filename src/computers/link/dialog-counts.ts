@@ -7,7 +7,7 @@ const CALLERS_KEPT_MAX = 32;
  * The guest's count of a desktop's dialogs at each token's last look. An operator who captures a Bot's screen has not
  * shown the Bot anything.
  */
-export class Looks {
+export class DialogCounts {
   readonly #counts = new LRUCache<string, number>({ max: CALLERS_KEPT_MAX });
   #latest?: number;
 

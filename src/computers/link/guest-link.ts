@@ -1,7 +1,7 @@
 import type { Duplex } from 'node:stream';
 import type { z } from 'zod';
 import { delay, onAbort, within } from '../../base/async.js';
-import { Allowance } from '../../base/token-bucket.js';
+import { TokenBucket } from '../../base/token-bucket.js';
 import { SECOND_MS } from '../../base/units.js';
 import { ComputerError } from '../../protocol/errors.js';
 import { decodeMessage, encodeBinary } from '../../protocol/framing.js';
@@ -40,7 +40,7 @@ export class GuestLink {
   #unanswered = 0;
   #rests = 0;
   readonly #onResume: (() => void)[] = [];
-  readonly #parsing = new Allowance(PARSING_MS_PER_SECOND_MAX, PARSING_MS_PER_SECOND_MAX);
+  readonly #parsing = new TokenBucket(PARSING_MS_PER_SECOND_MAX, PARSING_MS_PER_SECOND_MAX);
   #rouse?: () => void;
 
   constructor(stream: Duplex) {

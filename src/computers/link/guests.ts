@@ -80,20 +80,20 @@ export async function measureDisk(
   providers: ProviderRegistry,
   settings: ComputerSettings,
   assignment: Assignment,
-  slotId: string,
+  volumeSetId: string,
 ): Promise<DiskUsage | undefined> {
-  return providers.get(assignment.providerId).measureDisk?.(slotId, buildOf(settings, assignment).image);
+  return providers.get(assignment.providerId).measureDisk?.(volumeSetId, buildOf(settings, assignment).image);
 }
 
 export async function startGuest(
   provider: Provider,
   settings: ComputerSettings,
   assignment: Assignment,
-  slotId: string,
+  volumeSetId: string,
 ): Promise<StartedGuest> {
   const build = buildOf(settings, assignment);
   const askedDiskMiB = assignment.recipe.resources?.diskMiB ?? settings.resources.diskMiB;
-  const container = await provider.start({ slotId, askedDiskMiB, ...build });
+  const container = await provider.start({ volumeSetId, askedDiskMiB, ...build });
   const found = await greet(provider, container.containerId, START_MS_MAX);
   const built = { buildDigest: buildDigestOf(settings, assignment), guestDigest: settings.guestDigest };
   if (found?.isCompatible) return { link: found.link, identity: { ...container, guestId: found.guestId, ...built } };

@@ -4,7 +4,7 @@ import { nameOf, type Recipe, type RecipeView, type Repository } from '../../pro
 import { HOME, WORKSPACE } from '../../wire/guest.js';
 import type { Context } from '../context.js';
 import type { Parts } from '../lifecycle/binding.js';
-import type { Spare } from '../lifecycle/volume-sets.js';
+import type { Standby } from '../lifecycle/volume-sets.js';
 import type { Backend } from '../link/backend.js';
 import type { GuestLink } from '../link/guest-link.js';
 import { buildDigestOf } from '../link/guests.js';
@@ -51,30 +51,30 @@ export class Provisioner {
     const known = this.#runs.get(backend);
     // The try that was joined may have failed for want of these credentials.
     if (known) return git ? known.catch(() => this.ensure(backend, git)) : known;
-    const run = this.#apply(backend.link, this.#parts.slots.currentId, backend.recipe, { git, anew: false });
+    const run = this.#apply(backend.link, this.#parts.volumeSets.currentId, backend.recipe, { git, anew: false });
     this.#runs.set(backend, run);
     run.catch(() => this.#runs.delete(backend)).finally(this.#parts.activity.begin());
     return run;
   }
 
   /** As `ensure`. Resolves to whether there was nothing to do. */
-  async complete({ link, slotId, assignment }: Spare, git?: GitAccess): Promise<boolean> {
-    const before = this.#parts.slots.find(slotId)?.applied;
-    await this.#apply(link, slotId, assignment.recipe, { git, anew: false });
-    return this.#parts.slots.find(slotId)?.applied === before;
+  async complete({ link, volumeSetId, assignment }: Standby, git?: GitAccess): Promise<boolean> {
+    const before = this.#parts.volumeSets.find(volumeSetId)?.applied;
+    await this.#apply(link, volumeSetId, assignment.recipe, { git, anew: false });
+    return this.#parts.volumeSets.find(volumeSetId)?.applied === before;
   }
 
   /** Also moves the checkouts whose URL or ref has changed, and runs the setup again. */
-  redo({ link, slotId, assignment }: Spare, git?: GitAccess): Promise<void> {
-    return this.#apply(link, slotId, assignment.recipe, { git, anew: true });
+  redo({ link, volumeSetId, assignment }: Standby, git?: GitAccess): Promise<void> {
+    return this.#apply(link, volumeSetId, assignment.recipe, { git, anew: true });
   }
 
   describe(assignment: Assignment): RecipeView {
     const { recipe, recipeRevision: revision } = assignment;
     const { records, settings } = this.#context;
-    const { record, slots } = this.#parts;
+    const { record, volumeSets } = this.#parts;
     const { environment = {}, setup, ...shown } = recipe;
-    const applied = slots.current?.applied ?? NOTHING;
+    const applied = volumeSets.current?.applied ?? NOTHING;
     const matches =
       record.backend &&
       record.backend.buildDigest === buildDigestOf(settings, assignment) &&
@@ -92,16 +92,16 @@ export class Provisioner {
 
   async #apply(
     link: GuestLink,
-    slotId: string,
+    volumeSetId: string,
     recipe: Recipe,
     { git, anew }: { git?: GitAccess; anew: boolean },
   ): Promise<void> {
-    const { slots } = this.#parts;
+    const { volumeSets } = this.#parts;
     const env = withGitAccess(recipe.environment ?? {}, git);
-    let applied = slots.find(slotId)?.applied ?? NOTHING;
+    let applied = volumeSets.find(volumeSetId)?.applied ?? NOTHING;
     const note = (more: Partial<Applied>) => {
       applied = { ...applied, ...more };
-      slots.note(slotId, { applied });
+      volumeSets.note(volumeSetId, { applied });
     };
     for (const repository of recipe.repositories ?? []) {
       const [name, digest] = [nameOf(repository), this.#checkoutDigest(repository)];

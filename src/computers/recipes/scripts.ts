@@ -3,7 +3,7 @@
 import { ByteSink } from '../../base/byte-sink.js';
 import { ComputerError } from '../../protocol/errors.js';
 import { PAYLOAD_BYTES_MAX, SETUP_MS_MAX } from '../../protocol/limits.js';
-import { OWN_CLAIM } from '../../wire/control.js';
+import { DAEMON_FENCE_TOKEN } from '../../wire/control.js';
 import { WORKSPACE } from '../../wire/guest.js';
 import { type GuestLink, unintelligible } from '../link/guest-link.js';
 import { withGitSettings } from './git.js';
@@ -42,7 +42,16 @@ async function bash(link: GuestLink, script: string, options: ScriptOptions): Pr
   const argv = ['/bin/bash', '-c', script, 'bash', ...args];
   const { exitCode, timedOut } = await link.call(
     'exec',
-    { claim: OWN_CLAIM, argv, directory: WORKSPACE, cwd, env, stdin, timeoutMs, maxOutputBytes: PAYLOAD_BYTES_MAX },
+    {
+      fenceToken: DAEMON_FENCE_TOKEN,
+      argv,
+      directory: WORKSPACE,
+      cwd,
+      env,
+      stdin,
+      timeoutMs,
+      maxOutputBytes: PAYLOAD_BYTES_MAX,
+    },
     {
       signal,
       onItem({ stream, bytes }) {

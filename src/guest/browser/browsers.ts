@@ -1,4 +1,4 @@
-import { Condition, onAbort, Serial, within } from '../../base/async.js';
+import { Condition, Mutex, onAbort, within } from '../../base/async.js';
 import { SECOND_MS } from '../../base/units.js';
 import { ComputerError } from '../../protocol/errors.js';
 import { invalidated } from '../../protocol/revision.js';
@@ -14,7 +14,7 @@ const LOGINS_MS_MAX = 15 * SECOND_MS;
 export class Browsers {
   readonly jars = new Jars().setMaxListeners(0);
   readonly #running = new Map<string, Browser>();
-  readonly #turns = new Serial();
+  readonly #turns = new Mutex();
   readonly #loaded = new Condition();
   #isClosed = false;
 

@@ -68,7 +68,7 @@ export async function serveClient(pipe: Pipe, turn: Turn, { upload, emit }: Call
 function outbox(emit: (bytes: Uint8Array) => Promise<void>, ended: AbortController): (message: Buffer) => void {
   let waiting: Buffer[] = [];
   let backlog = 0;
-  const drain = async () => {
+  const pump = async () => {
     await Promise.resolve();
     while (waiting.length > 0) {
       const bytes = Buffer.concat(waiting);
@@ -80,7 +80,7 @@ function outbox(emit: (bytes: Uint8Array) => Promise<void>, ended: AbortControll
   };
   return (message) => {
     if (ended.signal.aborted) return;
-    if (backlog === 0) drain().catch((error: unknown) => ended.abort(error));
+    if (backlog === 0) pump().catch((error: unknown) => ended.abort(error));
     waiting.push(message, MESSAGE_END);
     backlog += message.length + 1;
     if (backlog > BACKLOG_BYTES_MAX)

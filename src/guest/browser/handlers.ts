@@ -9,8 +9,8 @@ type Names = Extract<keyof Handlers, `${'browser' | 'logins'}.${string}`>;
 
 export function browserHandlers(browsers: Browsers, desktops: Desktops, gate: Gate): Pick<Handlers, Names> {
   return {
-    'browser.state': ({ displayId, claim, command, brief }, { signal }) =>
-      gate.pass(claim, signal, async ({ guard, signal: voided }) => {
+    'browser.state': ({ displayId, fenceToken, command, brief }, { signal }) =>
+      gate.pass(fenceToken, signal, async ({ guard, signal: voided }) => {
         const desktop = desktops.get(displayId);
         const { tabs, downloads, pid } = await abortable(browsers.ensure(desktop), voided);
         desktop.hold.keeper?.expect(pid);
@@ -20,8 +20,8 @@ export function browserHandlers(browsers: Browsers, desktops: Desktops, gate: Ga
         const [listed, target] = await Promise.all([downloads.list(), desktop.targets.current(), tabs.refreshTitles()]);
         return { tabs: tabs.list(), downloads: listed, target };
       }),
-    'browser.attach': ({ displayId, claim }, call) =>
-      gate.pass(claim, call.signal, async (turn) => {
+    'browser.attach': ({ displayId, fenceToken }, call) =>
+      gate.pass(fenceToken, call.signal, async (turn) => {
         const { pipe, tabs } = await abortable(browsers.ensure(desktops.get(displayId)), turn.signal);
         await tabs.settle(turn.guard);
         await serveClient(pipe, turn, call);
@@ -33,12 +33,12 @@ export function browserHandlers(browsers: Browsers, desktops: Desktops, gate: Ga
     },
     'logins.load': async ({ logins }) => ({ stamp: await browsers.load(logins) }),
     'logins.read': ({ stamp }) => ({ changed: browsers.jars.read(stamp) }),
-    async 'logins.share'({ claim, shared }, { signal }) {
-      if (shared !== undefined) await gate.pass(claim, signal, () => browsers.setShared(claim.key, shared));
-      return { shared: browsers.jars.isShared(claim.key) };
+    async 'logins.share'({ fenceToken, shared }, { signal }) {
+      if (shared !== undefined) await gate.pass(fenceToken, signal, () => browsers.setShared(fenceToken.key, shared));
+      return { shared: browsers.jars.isShared(fenceToken.key) };
     },
-    async 'logins.clear'({ key, claims }, { signal }) {
-      await gate.passAll(claims, signal, ({ guard }) => browsers.clear(key, guard));
+    async 'logins.clear'({ key, fenceTokens }, { signal }) {
+      await gate.passAll(fenceTokens, signal, ({ guard }) => browsers.clear(key, guard));
       return {};
     },
   };

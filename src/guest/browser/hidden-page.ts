@@ -1,4 +1,4 @@
-import { onAbort, Serial } from '../../base/async.js';
+import { Mutex, onAbort } from '../../base/async.js';
 import { SECOND_MS } from '../../base/units.js';
 import type { Pipe } from './pipe.js';
 
@@ -12,7 +12,7 @@ const BLANK = { responseCode: 200, responseHeaders: [{ name: 'content-type', val
 /** A page with no tab, in which the guest runs its own code under any origin. It makes no request. */
 export class HiddenPage {
   readonly #pipe: Pipe;
-  readonly #turns = new Serial();
+  readonly #turns = new Mutex();
   #page?: { targetId: string; sessionId: string; origin?: string };
   #timer?: NodeJS.Timeout;
 

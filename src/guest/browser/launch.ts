@@ -92,7 +92,7 @@ async function start({ profile, display, cwd, flags }: LaunchOptions): Promise<C
   });
   const kill = () => signalAll(child.pid ? [-child.pid] : [], 'SIGKILL');
   const closed = new AbortController();
-  const drained = new Promise((resolve) => child.stderr?.on('close', resolve));
+  const stderrEnded = new Promise((resolve) => child.stderr?.on('close', resolve));
   let complaint = '';
   child.stderr?.on('data', (data: Buffer) => {
     complaint = (complaint + data.toString()).slice(0, COMPLAINT_CHARACTERS_MAX);
@@ -109,7 +109,7 @@ async function start({ profile, display, cwd, flags }: LaunchOptions): Promise<C
     return { pipe, kill, pid: child.pid, isSandboxed: !flags.includes('--no-sandbox') };
   } catch {
     kill();
-    await within(SECOND_MS, drained, () => {});
+    await within(SECOND_MS, stderrEnded, () => {});
     throw new ComputerError('provider-failure', `Chromium did not start: ${complaint.trim().slice(0, 1000)}`, {
       cause: complaint,
     });

@@ -6,9 +6,9 @@ import type { Size } from '../../protocol/fields.js';
 import { invalidated } from '../../protocol/revision.js';
 import type { CallParams } from '../../wire/calls.js';
 import { HOME } from '../../wire/guest.js';
-import { Hold, type Surroundings } from '../hold/hold.js';
+import { Hold, type HoldDependencies } from '../hold/hold.js';
 import { Recorder } from '../hold/recorder.js';
-import { Hands } from '../input/input-runner.js';
+import { InputRunner } from '../input/input-runner.js';
 import { XConnection } from '../x/connection.js';
 import { Dialogs } from '../x/dialogs.js';
 import { Targets } from '../x/targets.js';
@@ -34,7 +34,7 @@ export interface Desktop {
   close(): void;
   framebuffer: Framebuffer;
   targets: Targets;
-  hands: Hands;
+  inputRunner: InputRunner;
   dialogs: Dialogs;
   clipboard: Selection;
   hold: Hold;
@@ -47,7 +47,7 @@ export interface Desktop {
 /** Starts one Bot's X server and window manager, and resolves when the desktop is painted. */
 export async function startDesktop(
   { key, number, size, directory }: CallParams<'desktop.open'>,
-  surroundings: Surroundings,
+  surroundings: HoldDependencies,
 ): Promise<Desktop> {
   const cwd = join(HOME, directory);
   await mkdir(cwd, { recursive: true });
@@ -68,7 +68,7 @@ export async function startDesktop(
     const windowManager = await WindowManager.start(x, { cwd, env });
     const targets = new Targets(x);
     const dialogs = new Dialogs(x);
-    const hands = new Hands(x, windowManager, targets);
+    const inputRunner = new InputRunner(x, windowManager, targets);
     const clipboard = new Selection(x, 'CLIPBOARD');
     return {
       key,
@@ -82,9 +82,9 @@ export async function startDesktop(
       framebuffer: new Framebuffer(x, targets, dialogs, xvfb.framebufferPath, size),
       targets,
       dialogs,
-      hands,
+      inputRunner,
       clipboard,
-      hold: new Hold({ key, x, socket, recorder, windowManager, hands, clipboard, ...surroundings }),
+      hold: new Hold({ key, x, socket, recorder, windowManager, inputRunner, clipboard, ...surroundings }),
       x,
       windowManager,
       pids: () => [xvfb.process.pid, windowManager.pid],

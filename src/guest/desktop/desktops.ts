@@ -1,7 +1,7 @@
 import { onAbort } from '../../base/async.js';
 import { invalidated } from '../../protocol/revision.js';
 import type { CallParams, GuestEvent } from '../../wire/calls.js';
-import type { Surroundings } from '../hold/hold.js';
+import type { HoldDependencies } from '../hold/hold.js';
 import { type Desktop, startDesktop } from './desktop.js';
 
 /** The running desktops, at most one for each Bot. */
@@ -9,9 +9,9 @@ export class Desktops {
   readonly #byKey = new Map<string, Promise<Desktop>>();
   readonly #byId = new Map<string, Desktop>();
   readonly #report: (event: GuestEvent) => void;
-  readonly #surroundings: Surroundings;
+  readonly #surroundings: HoldDependencies;
 
-  constructor(report: (event: GuestEvent) => void, surroundings: Surroundings) {
+  constructor(report: (event: GuestEvent) => void, surroundings: HoldDependencies) {
     this.#report = report;
     this.#surroundings = surroundings;
   }

@@ -2,7 +2,7 @@ import { closeSync, openSync, readSync, unlinkSync } from 'node:fs';
 import { setImmediate as yieldTurn } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import type { CursorImage } from 'x11';
-import { Condition, delay, onAbort, Serial } from '../../base/async.js';
+import { Condition, delay, Mutex, onAbort } from '../../base/async.js';
 import type { Rectangle, Size } from '../../protocol/fields.js';
 import type { Target } from '../../protocol/revision.js';
 import { type CallItem, type CallResult, CURSOR_SIDE_PIXELS_MAX, type Cursor } from '../../wire/calls.js';
@@ -38,7 +38,7 @@ export class Framebuffer {
   readonly #pixels: Int32Array;
   readonly #damage: number;
   readonly #region: number;
-  readonly #pulls = new Serial();
+  readonly #pulls = new Mutex();
   readonly #changed = new Condition();
   #serial = 0;
   #damaged = true;

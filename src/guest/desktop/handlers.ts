@@ -1,7 +1,7 @@
 import { abortable } from '../../base/async.js';
-import type { Claim } from '../../wire/control.js';
+import type { FenceToken } from '../../wire/control.js';
 import type { Gate, Turn } from '../gate.js';
-import { botEscort } from '../input/bot-target-check.js';
+import { botTargetCheck } from '../input/bot-target-check.js';
 import type { Handlers } from '../server.js';
 import { activate, focusOf, listWindows } from '../x/windows.js';
 import type { Desktop } from './desktop.js';
@@ -12,11 +12,11 @@ type Names = Extract<keyof Handlers, `${'screen' | 'input' | 'window' | 'clipboa
 export function desktopHandlers(desktops: Desktops, gate: Gate): Pick<Handlers, Names> {
   /** Runs work under its claim, once the desktop has changed hands. */
   const fenced = <T>(
-    { displayId, claim }: { displayId: string; claim: Claim },
+    { displayId, fenceToken }: { displayId: string; fenceToken: FenceToken },
     signal: AbortSignal,
     work: (desktop: Desktop, turn: Turn) => Promise<T>,
   ) =>
-    gate.pass(claim, signal, async (turn) => {
+    gate.pass(fenceToken, signal, async (turn) => {
       const desktop = desktops.get(displayId);
       await abortable(desktop.hold.steady, turn.signal);
       turn.guard();
@@ -34,10 +34,10 @@ export function desktopHandlers(desktops: Desktops, gate: Gate): Pick<Handlers, 
       desktops.get(displayId).framebuffer.followCursor(emit, signal),
 
     'input.act': (params, { signal }) =>
-      fenced(params, signal, async ({ hands, hold, dialogs, x }, turn) => {
+      fenced(params, signal, async ({ inputRunner, hold, dialogs, x }, turn) => {
         const dialogsBefore = dialogs.count;
-        const escort = hold.escort ?? botEscort(x, dialogs, params);
-        return { ...(await hands.act(params, turn, escort)), dialogsBefore };
+        const targetCheck = hold.targetCheck ?? botTargetCheck(x, dialogs, params);
+        return { ...(await inputRunner.act(params, turn, targetCheck)), dialogsBefore };
       }),
     async 'input.pointer'({ displayId }) {
       const { rootX, rootY } = await desktops.get(displayId).x.pointer();

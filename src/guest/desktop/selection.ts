@@ -1,5 +1,5 @@
 import type { SelectionRequest, XEvent } from 'x11';
-import { Serial } from '../../base/async.js';
+import { Mutex } from '../../base/async.js';
 import { KiB, SECOND_MS } from '../../base/units.js';
 import { ComputerError } from '../../protocol/errors.js';
 import { CLIPBOARD_BYTES_MAX } from '../../protocol/limits.js';
@@ -27,7 +27,7 @@ export class Selection {
   readonly #x: XConnection;
   readonly #atom: number;
   readonly #window: number;
-  readonly #reads = new Serial();
+  readonly #reads = new Mutex();
   #content: Content = new Map();
 
   constructor(x: XConnection, name: 'CLIPBOARD' | 'PRIMARY') {

@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { statfsSync } from 'node:fs';
 import { text } from 'node:stream/consumers';
-import { delay, Serial, within } from '../../base/async.js';
+import { delay, Mutex, within } from '../../base/async.js';
 import { KiB, MiB } from '../../base/units.js';
 import { ComputerError } from '../../protocol/errors.js';
 import type { DiskLimits } from '../../wire/calls.js';
@@ -27,7 +27,7 @@ const MEASURING_SHARE = 4;
  */
 export class DiskGuard {
   readonly #stopWriters: () => Promise<void>;
-  readonly #turns = new Serial();
+  readonly #turns = new Mutex();
   #limits?: DiskLimits;
   #firstCount?: Promise<void>;
   #freeBytes = 0;

@@ -1,11 +1,11 @@
 import { SECOND_MS } from '../../base/units.js';
-import { DESKTOP, type Deed } from './request-effects.js';
+import { DESKTOP, type RequestEffect } from './request-effects.js';
 
 /** An application asks which keys are down when it gets the focus. Only a logger asks this often in a second. */
 const POLLS_PER_SECOND_MAX = 10;
 
 /** What one X client has done to windows that are not its own. */
-export class Conduct {
+export class ClientHistory {
   /** The clients whose windows it has read or driven. */
   readonly reached = new Set<number>();
   /** The windows whose keys it is sent. */
@@ -31,17 +31,17 @@ export class Conduct {
   }
 
   /** Returns whether the client may now be in the person's way, as it was not before. */
-  note(deed: Deed, now: number): boolean {
-    switch (deed.kind) {
+  note(effect: RequestEffect, now: number): boolean {
+    switch (effect.kind) {
       case 'manage':
         this.isManager = true;
         return false;
       case 'reach':
-        return !this.owns(deed.window) && this.#reach(this.#ownerOf(deed.window));
+        return !this.owns(effect.window) && this.#reach(this.#ownerOf(effect.window));
       case 'listen':
-        return !this.owns(deed.window) && switched(this.listening, deed);
+        return !this.owns(effect.window) && switched(this.listening, effect);
       case 'grab':
-        return switched(this.grabs, deed);
+        return switched(this.grabs, effect);
       case 'poll':
         if (now - this.#polls.since > SECOND_MS) this.#polls = { since: now, count: 0 };
         this.#polls.count++;
@@ -56,7 +56,10 @@ export class Conduct {
   }
 }
 
-function switched(windows: Map<string, number>, { name, window, isOn }: Extract<Deed, { isOn: boolean }>): boolean {
+function switched(
+  windows: Map<string, number>,
+  { name, window, isOn }: Extract<RequestEffect, { isOn: boolean }>,
+): boolean {
   if (isOn) windows.set(name, window);
   else windows.delete(name);
   return isOn;

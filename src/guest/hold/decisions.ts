@@ -1,6 +1,6 @@
 /** Which X clients may go on while a person holds the desktop, as pure functions. */
-import type { Conduct } from './client-history.js';
-import { DESKTOP, type Deed } from './request-effects.js';
+import type { ClientHistory } from './client-history.js';
+import { DESKTOP, type RequestEffect } from './request-effects.js';
 
 export interface XClient {
   id: number;
@@ -17,51 +17,51 @@ export interface XClient {
   /** The guest's own, the window manager or the Bot's browser. */
   isTrusted: boolean;
   isFiltered: boolean;
-  conduct?: Pick<Conduct, 'reached' | 'listening' | 'grabs'>;
+  history?: Pick<ClientHistory, 'reached' | 'listening' | 'grabs'>;
 }
 
-export type Ruling = 'run' | 'suspend' | 'disconnect';
+export type Decision = 'run' | 'suspend' | 'disconnect';
 
 /**
  * An application runs. Anything else could read the screen at any moment, and is suspended. Keys would queue up for a
  * suspended listener and a suspended grab would never end, so those clients are disconnected.
  */
-export function rule(client: XClient, all: XClient[], ownerOf: (window: number) => number): Ruling {
-  const { application, conduct } = client;
+export function rule(client: XClient, all: XClient[], ownerOf: (window: number) => number): Decision {
+  const { application, history } = client;
   if (client.isTrusted) return 'run';
   const isAnothers = (owner: number) =>
     owner === DESKTOP || all.some((other) => other.id === owner && (!application || other.application !== application));
-  if ([...(conduct?.listening.values() ?? [])].map(ownerOf).some(isAnothers)) return 'disconnect';
-  if (client.isFiltered) return !application && conduct?.grabs.size ? 'disconnect' : 'run';
-  const hasPried = [...(conduct?.reached ?? [])].some(isAnothers);
+  if ([...(history?.listening.values() ?? [])].map(ownerOf).some(isAnothers)) return 'disconnect';
+  if (client.isFiltered) return !application && history?.grabs.size ? 'disconnect' : 'run';
+  const hasPried = [...(history?.reached ?? [])].some(isAnothers);
   const isApplication = (application || client.isStarting) && !client.isUnchosenScript;
   if (client.isInUse || (isApplication && !hasPried)) return 'run';
-  return conduct?.grabs.size || client.pid === undefined ? 'disconnect' : 'suspend';
+  return history?.grabs.size || client.pid === undefined ? 'disconnect' : 'suspend';
 }
 
 /** What the filter knows of a client that has connected through it. */
-export interface Newcomer {
+export interface NewClient {
   hasWindow: boolean;
-  conduct: Pick<Conduct, 'owns' | 'isManager' | 'pollsKeys'>;
+  history: Pick<ClientHistory, 'owns' | 'isManager' | 'pollsKeys'>;
 }
 
 /** `selections` are those that hold what a person copies. */
-export function isRefused(deed: Deed, { hasWindow, conduct }: Newcomer, selections: number[]): boolean {
-  if (conduct.isManager) return false;
-  switch (deed.kind) {
+export function isRefused(effect: RequestEffect, { hasWindow, history }: NewClient, selections: number[]): boolean {
+  if (history.isManager) return false;
+  switch (effect.kind) {
     case 'reach':
-      return !conduct.owns(deed.window);
+      return !history.owns(effect.window);
     case 'listen':
-      return deed.isOn && !conduct.owns(deed.window);
+      return effect.isOn && !history.owns(effect.window);
     case 'grab':
-      return deed.isOn && !hasWindow;
+      return effect.isOn && !hasWindow;
     case 'poll':
-      return !hasWindow || conduct.pollsKeys;
+      return !hasWindow || history.pollsKeys;
     case 'meddle':
-      return !hasWindow && !conduct.owns(deed.window);
+      return !hasWindow && !history.owns(effect.window);
     case 'copy':
     case 'paste':
-      return !hasWindow && selections.includes(deed.selection);
+      return !hasWindow && selections.includes(effect.selection);
     default:
       return false;
   }

@@ -8,10 +8,10 @@ import type { DisplaySocket } from '../desktop/display-socket.js';
 import type { XConnection } from '../x/connection.js';
 import { Z_PIXMAP } from '../x/constants.js';
 import { blankRequest, fieldsOf, NO_OPERATION, readRequest } from '../x/requests.js';
-import { Conduct } from './client-history.js';
+import { ClientHistory } from './client-history.js';
 import { isRefused } from './decisions.js';
 import type { Recorder } from './recorder.js';
-import { type Deed, deedOf } from './request-effects.js';
+import { effectOf, type RequestEffect } from './request-effects.js';
 
 const LITTLE_ENDIAN = 0x6c;
 const GREETING_BYTES = 12;
@@ -98,17 +98,20 @@ export class Filter {
     const id = await clientIdFrom(server);
     this.#connections.set(id, client);
     server.on('close', () => this.#connections.get(id) === client && this.#connections.delete(id));
-    const newcomer = { hasWindow: false, conduct: new Conduct(id, (window) => this.#x.ownerOf(window)) };
+    const newClient = { hasWindow: false, history: new ClientHistory(id, (window) => this.#x.ownerOf(window)) };
     const { CLIPBOARD, PRIMARY } = this.#x.atoms;
     for (;;) {
       let request = await readRequest(reader);
-      const deed = deedOf(request, this.#recorder.numbering);
-      if (deed?.kind === 'poll' || (deed?.kind === 'manage' && this.#recorder.isPossible(deed)))
-        newcomer.conduct.note(deed, performance.now());
-      if (deed?.kind === 'show') newcomer.hasWindow ||= newcomer.conduct.owns(deed.window);
+      const effect = effectOf(request, this.#recorder.numbering);
+      if (effect?.kind === 'poll' || (effect?.kind === 'manage' && this.#recorder.isPossible(effect)))
+        newClient.history.note(effect, performance.now());
+      if (effect?.kind === 'show') newClient.hasWindow ||= newClient.history.owns(effect.window);
       // Node cannot pass a descriptor on. Toolkits do without one when they get an error.
-      if (deed?.kind === 'descriptor' || (deed && this.#isStanding && isRefused(deed, newcomer, [CLIPBOARD, PRIMARY])))
-        request = this.#spoil(request, deed);
+      if (
+        effect?.kind === 'descriptor' ||
+        (effect && this.#isStanding && isRefused(effect, newClient, [CLIPBOARD, PRIMARY]))
+      )
+        request = this.#spoil(request, effect);
       if (!server.writableCorked) {
         server.cork();
         process.nextTick(() => server.uncork());
@@ -118,12 +121,12 @@ export class Filter {
   }
 
   /** An application may grab the server, or ask for the keys or the clipboard, as it starts. It would die of an error. */
-  #spoil(request: Buffer, deed: Deed): Buffer {
+  #spoil(request: Buffer, effect: RequestEffect): Buffer {
     const { TARGETS, WM_CLASS: noOwnersForm } = this.#x.atoms;
     const fields = fieldsOf(request);
     if (request[0] === QUERY_KEYMAP) return this.#noKeysDown();
-    if (deed.kind === 'grab' && deed.name === 'server') request[0] = NO_OPERATION;
-    else if (deed.kind !== 'paste') request[0] = UNKNOWN_OPCODE;
+    if (effect.kind === 'grab' && effect.name === 'server') request[0] = NO_OPERATION;
+    else if (effect.kind !== 'paste') request[0] = UNKNOWN_OPCODE;
     else if (fields.length >= TARGET_OFFSET + 4 && fields.readUInt32LE(TARGET_OFFSET) !== TARGETS)
       fields.writeUInt32LE(noOwnersForm, TARGET_OFFSET);
     return request;

@@ -1,13 +1,13 @@
-import { Condition, onAbort, Serial, within } from '../../base/async.js';
+import { Condition, Mutex, onAbort, within } from '../../base/async.js';
 import { SECOND_MS } from '../../base/units.js';
 import type { DisplaySocket } from '../desktop/display-socket.js';
 import { type Content, Selection } from '../desktop/selection.js';
 import type { WindowManager } from '../desktop/window-manager.js';
 import { untilAtRest } from '../desktop/work.js';
 import type { Gate } from '../gate.js';
-import type { Hands } from '../input/input-runner.js';
+import type { InputRunner } from '../input/input-runner.js';
 import { caughtUp, untilIdle } from '../input/reader.js';
-import { type Escort, isPress } from '../input/target-check.js';
+import { isPress, type TargetCheck } from '../input/target-check.js';
 import type { Suspensions } from '../processes/suspensions.js';
 import { jobPrefixOf } from '../processes/tree.js';
 import type { XConnection } from '../x/connection.js';
@@ -18,7 +18,7 @@ import { SavedSelections } from './saved-selections.js';
 import { Tools } from './tools.js';
 
 /** A takeover waits this long for the last input of tools to be read. */
-const DRAIN_MS_MAX = 2 * SECOND_MS;
+const READ_MS_MAX = 2 * SECOND_MS;
 
 /** But no longer than this from its start, since the daemon gives up on a guest that does not confirm. */
 const BEGIN_MS_MAX = 4 * SECOND_MS;
@@ -30,20 +30,20 @@ const LAST_INPUT_MS_MAX = SECOND_MS;
 const RECOUNT_MS = 100;
 
 /** What a hold needs from outside of its desktop. */
-export interface Surroundings {
+export interface HoldDependencies {
   gate: Gate;
   suspensions: Suspensions;
   /** Whether the guest has started the process as a Bot's browser. */
   isBrowser(pid: number): boolean;
 }
 
-interface Parts extends Surroundings {
+interface Parts extends HoldDependencies {
   key: string;
   x: XConnection;
   socket: DisplaySocket;
   recorder: Recorder;
   windowManager: WindowManager;
-  hands: Hands;
+  inputRunner: InputRunner;
   clipboard: Selection;
 }
 
@@ -61,7 +61,7 @@ export class Hold {
   readonly #filter: Filter;
   readonly #tools: Tools;
   readonly #primary: Selection;
-  readonly #steps = new Serial();
+  readonly #steps = new Mutex();
   readonly #ended = new Condition();
   #takeover?: Takeover;
   #isSuspicious = false;
@@ -74,7 +74,7 @@ export class Hold {
     this.#filter = new Filter(x, socket, recorder);
     this.#tools = new Tools({ ...parts, filter: this.#filter });
     this.#primary = new Selection(x, 'PRIMARY');
-    recorder.onDeed = (client, isSuspicious) => {
+    recorder.onEffect = (client, isSuspicious) => {
       this.#tools.keepStill(client);
       if (isSuspicious) this.#suspect();
     };
@@ -90,7 +90,7 @@ export class Hold {
   }
 
   /** For the holder's input. Present during a takeover. */
-  get escort(): Escort | undefined {
+  get targetCheck(): TargetCheck | undefined {
     const { keeper } = this;
     return (
       keeper && {
@@ -123,7 +123,7 @@ export class Hold {
 
   async #begin(): Promise<void> {
     if (this.#takeover) return;
-    const { key, x, gate, hands, clipboard, windowManager } = this.#parts;
+    const { key, x, gate, inputRunner, clipboard, windowManager } = this.#parts;
     const deadline = performance.now() + BEGIN_MS_MAX;
     await this.#filter.stand();
     const selections = await SavedSelections.save(x, [clipboard, this.#primary]);
@@ -135,28 +135,28 @@ export class Hold {
       await keeper.start();
       await this.#parts.recorder.caughtUp();
       await this.#silence({ keeper, selections });
-      this.#takeover = { keeper, selections, endReservation: await hands.reserve() };
+      this.#takeover = { keeper, selections, endReservation: await inputRunner.reserve() };
     });
-    await this.#drain(Math.min(DRAIN_MS_MAX, deadline - performance.now()));
+    await this.#awaitRead(Math.min(READ_MS_MAX, deadline - performance.now()));
   }
 
   /** What a tool had sent before it was stopped may still be on its way. */
-  async #drain(milliseconds: number): Promise<void> {
+  async #awaitRead(milliseconds: number): Promise<void> {
     const { x, windowManager } = this.#parts;
     const late = new AbortController();
-    const drain = async () => {
+    const awaitRead = async () => {
       // The server holds each click back until the window manager has dealt with the one before.
       await untilIdle(x, windowManager.pid, late.signal);
       await caughtUp(x, await x.focus(), late.signal);
     };
-    await within(milliseconds, drain(), () => late.abort());
+    await within(milliseconds, awaitRead(), () => late.abort());
   }
 
   async #end(): Promise<void> {
-    const { x, hands } = this.#parts;
+    const { x, inputRunner } = this.#parts;
     const takeover = this.#takeover;
     if (takeover) {
-      await untilAtRest(x, hands.lastEventAt + LAST_INPUT_MS_MAX - performance.now());
+      await untilAtRest(x, inputRunner.lastEventAt + LAST_INPUT_MS_MAX - performance.now());
       await takeover.selections.restore();
       await takeover.endReservation();
       this.#takeover = undefined;

@@ -11,7 +11,7 @@ import { isBareScript } from './scripts.js';
 /** A program with a hidden window is still starting while it is this young, and has worked for this share of its life. */
 const STARTING = { ageMsMax: 60 * SECOND_MS, workingShare: 0.3 };
 
-export interface CensusOptions {
+export interface ListClientsOptions {
   x: XConnection;
   recorder: Recorder;
   filter: Filter;
@@ -26,8 +26,8 @@ interface Attention {
 }
 
 /** Finds out what each client of the X server is. */
-export async function census(
-  { x, recorder, filter, isBrowser }: CensusOptions,
+export async function listClients(
+  { x, recorder, filter, isBrowser }: ListClientsOptions,
   { inUse, chosen }: Attention,
 ): Promise<XClient[]> {
   const [pids, managed, { children }] = await Promise.all([
@@ -35,7 +35,7 @@ export async function census(
     managedWindows(x),
     x.ask<{ children: number[] }>((done) => x.client.QueryTree(x.root, done)),
   ]);
-  const others = children.filter((window) => !recorder.conduct.get(x.ownerOf(window))?.isManager);
+  const others = children.filter((window) => !recorder.history.get(x.ownerOf(window))?.isManager);
   const those = async (holds: (window: number) => Promise<unknown>) =>
     (await Promise.all(others.map(async (window) => ((await holds(window)) ? window : [])))).flat();
   const [shown, named] = await Promise.all([
@@ -62,7 +62,7 @@ export async function census(
     const lineage = lineageOf((isFiltered ? withWindows.get(id) : connected) ?? 0);
     // A shell in a terminal leads a session of its own, so what it runs is no helper of the terminal's.
     const kin = lineage.filter(({ session }) => session === lineage[0]?.session).map(({ pid }) => pid);
-    const conduct = recorder.conduct.get(id);
+    const history = recorder.history.get(id);
     // One that the person has used may have closed its last window, and be on its way out.
     const application =
       kin.find((pid) => programs.has(pid) || chosen.has(pid)) ?? (withWindows.has(id) ? id : undefined);
@@ -77,9 +77,9 @@ export async function census(
         connected !== undefined &&
         !(application && chosen.has(application)) &&
         isBareScript(connected, withBareConnection.has(connected)),
-      isTrusted: conduct?.isManager || (!isFiltered && connected === process.pid) || kin.some(isBrowser),
+      isTrusted: history?.isManager || (!isFiltered && connected === process.pid) || kin.some(isBrowser),
       isFiltered,
-      conduct,
+      history,
     };
   });
 }

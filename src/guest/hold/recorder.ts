@@ -2,8 +2,15 @@ import type { Recorded } from 'x11';
 import { Condition } from '../../base/async.js';
 import type { XConnection } from '../x/connection.js';
 import { blankRequest, NO_OPERATION, requestsIn } from '../x/requests.js';
-import { Conduct } from './client-history.js';
-import { DESKTOP, type Deed, deedOf, EXTENSIONS, type Numbering, tellingRequests } from './request-effects.js';
+import { ClientHistory } from './client-history.js';
+import {
+  DESKTOP,
+  EXTENSIONS,
+  effectOf,
+  type Numbering,
+  type RequestEffect,
+  tellingRequests,
+} from './request-effects.js';
 
 const only = (opcode: number) => ({ first: opcode, last: opcode });
 
@@ -13,9 +20,9 @@ const only = (opcode: number) => ({ first: opcode, last: opcode });
  */
 export class Recorder {
   /** By client. */
-  readonly conduct = new Map<number, Conduct>();
+  readonly history = new Map<number, ClientHistory>();
   /** `isSuspicious`: the client may have come to be in a person's way. */
-  onDeed: (client: number, isSuspicious: boolean) => void = () => {};
+  onEffect: (client: number, isSuspicious: boolean) => void = () => {};
   onGone: (client: number) => void = () => {};
   readonly #x: XConnection;
   readonly #marked = new Condition();
@@ -66,13 +73,13 @@ export class Recorder {
   }
 
   /** Whether the deed can succeed. Only one client at a time is the window manager. */
-  isPossible(deed: Deed): boolean {
-    if (deed.kind !== 'manage') return true;
-    return deed.window === this.#x.root && ![...this.conduct.values()].some(({ isManager }) => isManager);
+  isPossible(effect: RequestEffect): boolean {
+    if (effect.kind !== 'manage') return true;
+    return effect.window === this.#x.root && ![...this.history.values()].some(({ isManager }) => isManager);
   }
 
   #forget(client: number): void {
-    this.conduct.delete(client);
+    this.history.delete(client);
     this.onGone(client);
   }
 
@@ -82,14 +89,14 @@ export class Recorder {
       this.#marked.notify();
       return;
     }
-    const conduct = this.conduct.get(client) ?? new Conduct(client, (window) => this.#x.ownerOf(window));
-    this.conduct.set(client, conduct);
+    const history = this.history.get(client) ?? new ClientHistory(client, (window) => this.#x.ownerOf(window));
+    this.history.set(client, history);
     // No toolkit speaks big-endian to a server on its own machine.
-    const deeds = clientSwapped
+    const effects = clientSwapped
       ? [{ kind: 'listen', name: 'swapped', window: DESKTOP, isOn: true } as const]
-      : [...requestsIn(data)].flatMap((request) => deedOf(request, this.numbering) ?? []);
+      : [...requestsIn(data)].flatMap((request) => effectOf(request, this.numbering) ?? []);
     const now = performance.now();
-    const suspicious = deeds.filter((deed) => this.isPossible(deed) && conduct.note(deed, now));
-    this.onDeed(client, suspicious.length > 0);
+    const suspicious = effects.filter((effect) => this.isPossible(effect) && history.note(effect, now));
+    this.onEffect(client, suspicious.length > 0);
   }
 }

@@ -19,7 +19,7 @@ export type Numbering = Record<Extension, { majorOpcode: number; firstEvent: num
 /** In place of a window, for a deed that concerns the whole desktop. Like the root window, it belongs to the server. */
 export const DESKTOP = 0;
 
-export type Deed =
+export type RequestEffect =
   /** Reads the pixels of a window, or makes up input for it. */
   | { kind: 'reach'; window: number }
   /** Asks to be sent the keys that go to a window, or takes that back. A later deed of the same name replaces it. */
@@ -37,7 +37,7 @@ export type Deed =
   /** Asks for a file descriptor. */
   | { kind: 'descriptor' };
 
-type Reader = (request: Buffer, numbering: Numbering) => Deed | undefined;
+type Reader = (request: Buffer, numbering: Numbering) => RequestEffect | undefined;
 
 const EVENT_MASK_VALUE = 0x800;
 const KEY_EVENTS_MASK = 0b11;
@@ -73,18 +73,18 @@ const deviceGrab =
       offset,
     )(request, numbering);
 
-function listening(kind: string, window: number, isOn: boolean): Deed {
+function listening(kind: string, window: number, isOn: boolean): RequestEffect {
   return { kind: 'listen', window, name: `${kind} ${window}`, isOn };
 }
 
 /** A shortcut gives away no text. */
-function keyGrab(window: number, keycode: number, modifiers: number): Deed | undefined {
+function keyGrab(window: number, keycode: number, modifiers: number): RequestEffect | undefined {
   const isText =
     TEXT_KEYCODES.some(([first, last]) => keycode >= first && keycode <= last) && !(modifiers & SHORTCUT_MASK);
   return isText ? listening('grab', window, true) : undefined;
 }
 
-function changeAttributes(request: Buffer): Deed | undefined {
+function changeAttributes(request: Buffer): RequestEffect | undefined {
   const given = request.readUInt32LE(8);
   if (!(given & EVENT_MASK_VALUE)) return undefined;
   const valuesBefore = (given & (EVENT_MASK_VALUE - 1)).toString(2).replaceAll('0', '').length;
@@ -93,19 +93,19 @@ function changeAttributes(request: Buffer): Deed | undefined {
   return listening('core', windowAt(request, 4), (events & KEY_EVENTS_MASK) !== 0);
 }
 
-function sendEvent(request: Buffer): Deed | undefined {
+function sendEvent(request: Buffer): RequestEffect | undefined {
   const type = request.readUInt8(12) & 0x7f;
   if (type >= KEY_PRESS && type <= MOTION_NOTIFY) return { kind: 'reach', window: windowAt(request, 4) };
   return type === CLIENT_MESSAGE ? { kind: 'meddle', window: windowAt(request, 16) } : undefined;
 }
 
-function selectDeviceEvents(request: Buffer, { XInputExtension: { firstEvent } }: Numbering): Deed {
+function selectDeviceEvents(request: Buffer, { XInputExtension: { firstEvent } }: Numbering): RequestEffect {
   const types = Array.from({ length: request.readUInt16LE(8) }, (_, index) => request.readUInt8(12 + 4 * index));
   const hasKeys = types.includes(firstEvent + 1) || types.includes(firstEvent + 2);
   return listening(`device ${request[13]}`, windowAt(request, 4), hasKeys);
 }
 
-function selectXi2Events(request: Buffer): Deed {
+function selectXi2Events(request: Buffer): RequestEffect {
   let events = 0;
   for (let left = request.readUInt16LE(8), at = 12; left > 0; left--) {
     const words = request.readUInt16LE(at + 2);
@@ -191,7 +191,7 @@ function readerOf([major = 0, minor = 0]: Buffer, numbering: Numbering): Reader 
 }
 
 /** Undefined for a harmless request, and for one so short that the server will refuse it. */
-export function deedOf(request: Buffer, numbering: Numbering): Deed | undefined {
+export function effectOf(request: Buffer, numbering: Numbering): RequestEffect | undefined {
   try {
     return readerOf(request, numbering)?.(fieldsOf(request), numbering);
   } catch {

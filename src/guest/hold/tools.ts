@@ -3,12 +3,12 @@ import { lineageOf, signalAll } from '../processes/tree.js';
 import { connectedPids, isViewable } from '../x/windows.js';
 import { rule, type XClient } from './decisions.js';
 import type { FocusKeeper } from './focus-keeper.js';
-import { type CensusOptions, census } from './list-clients.js';
+import { type ListClientsOptions, listClients } from './list-clients.js';
 
 /** Marks the resources that the server keeps on a client's behalf, by which it cannot be disconnected. */
 const SERVER_BIT = 0x40000000;
 
-type Options = CensusOptions & { suspensions: Suspensions };
+type Options = ListClientsOptions & { suspensions: Suspensions };
 
 /** Keeps the X clients that are no applications out of a person's way. */
 export class Tools {
@@ -24,7 +24,7 @@ export class Tools {
 
   /** By the program that the person is using. */
   get isPointerGrabbed(): boolean {
-    return this.#inUse.some(({ id }) => this.#options.recorder.conduct.get(id)?.grabs.has('pointer'));
+    return this.#inUse.some(({ id }) => this.#options.recorder.history.get(id)?.grabs.has('pointer'));
   }
 
   /**
@@ -32,16 +32,16 @@ export class Tools {
    * the server to itself, so that no client is stopped in the middle of a grab.
    */
   async silence(keeper: FocusKeeper): Promise<{ silenced: number[]; isProvisional: boolean }> {
-    const clients = await census(this.#options, { inUse: keeper.inUse, chosen: await keeper.chosenPids() });
+    const clients = await listClients(this.#options, { inUse: keeper.inUse, chosen: await keeper.chosenPids() });
     this.#inUse = clients.filter(({ isInUse }) => isInUse);
     const silenced: number[] = [];
     for (const client of clients) {
-      const ruling = rule(client, clients, (window) => this.#options.x.ownerOf(window));
-      if (ruling !== 'run') silenced.push(client.id);
-      if (ruling === 'suspend') this.#suspend(client);
-      else if (ruling === 'disconnect') await this.#disconnect(client.id);
+      const decision = rule(client, clients, (window) => this.#options.x.ownerOf(window));
+      if (decision !== 'run') silenced.push(client.id);
+      if (decision === 'suspend') this.#suspend(client);
+      else if (decision === 'disconnect') await this.#disconnect(client.id);
       else await this.#breakKeyboardGrab(client, keeper);
-      if (ruling !== 'suspend') this.#resume(client.id);
+      if (decision !== 'suspend') this.#resume(client.id);
     }
     return { silenced, isProvisional: clients.some(({ id, isStarting }) => isStarting && !silenced.includes(id)) };
   }
@@ -52,7 +52,7 @@ export class Tools {
    */
   keepStill(client: number): void {
     const suspended = this.#suspended.get(client);
-    const hasServer = this.#options.recorder.conduct.get(client)?.grabs.has('server');
+    const hasServer = this.#options.recorder.history.get(client)?.grabs.has('server');
     if (suspended) signalAll([suspended.pid], hasServer ? 'SIGKILL' : 'SIGSTOP');
   }
 
@@ -86,15 +86,15 @@ export class Tools {
   }
 
   /** A prompt that grabs the keyboard needs no focus to take the person's keys. The grab ends when its window is hidden. */
-  async #breakKeyboardGrab({ id, pid, conduct, isTrusted, isInUse }: XClient, keeper: FocusKeeper): Promise<void> {
+  async #breakKeyboardGrab({ id, pid, history, isTrusted, isInUse }: XClient, keeper: FocusKeeper): Promise<void> {
     const { x } = this.#options;
-    const window = conduct?.grabs.get('keyboard');
+    const window = history?.grabs.get('keyboard');
     if (!window || isTrusted || isInUse || pid === (await keeper.focusedPid())) return;
     if (x.ownerOf(window) !== id) return this.#disconnect(id);
     if ((await keeper.welcomes(window)) || !(await isViewable(x, window))) return;
     x.client.UnmapWindow(window);
     this.#hidden.push(window);
-    conduct?.grabs.delete('keyboard');
+    history?.grabs.delete('keyboard');
   }
 
   /** X ends a connection only by a resource of its client's. One that has none goes with its process. */

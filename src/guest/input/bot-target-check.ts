@@ -4,7 +4,7 @@ import { unseenDialog } from '../../wire/dialogs.js';
 import type { XConnection } from '../x/connection.js';
 import { isFunctionKey, KEYSYM } from '../x/constants.js';
 import type { Dialogs } from '../x/dialogs.js';
-import { type Escort, isPress } from './target-check.js';
+import { isPress, type TargetCheck } from './target-check.js';
 
 const EDITING_KEYSYMS = [KEYSYM.backspace, KEYSYM.tab, KEYSYM.shift, KEYSYM.rightShift];
 const EDITING_LETTERS = 'acvxyz';
@@ -23,11 +23,11 @@ function mayOpenDialog(chord: number[]): boolean {
 }
 
 /** Keeps a Bot's keys, and its pinned clicks, from a dialog that it has neither seen nor opened. */
-export function botEscort(
+export function botTargetCheck(
   x: XConnection,
   dialogs: Dialogs,
   { steps, dialogsSeen, isPinned }: Pick<CallParams<'input.act'>, 'steps' | 'dialogsSeen' | 'isPinned'>,
-): Escort {
+): TargetCheck {
   const check = async () => {
     const news = await dialogs.current();
     const unseen = dialogsSeen === undefined ? undefined : unseenDialog(news, dialogsSeen);

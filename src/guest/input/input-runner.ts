@@ -1,4 +1,4 @@
-import { delay, Serial, within } from '../../base/async.js';
+import { delay, Mutex, within } from '../../base/async.js';
 import { SECOND_MS } from '../../base/units.js';
 import { ComputerError } from '../../protocol/errors.js';
 import type { Target } from '../../protocol/revision.js';
@@ -16,7 +16,7 @@ import { Keyboard } from './keyboard.js';
 import { Keymap } from './keymap.js';
 import { caughtUp } from './reader.js';
 import { reserveInput, xtestSource } from './sources.js';
-import { type Escort, isPress, WHEEL_BUTTONS } from './target-check.js';
+import { isPress, type TargetCheck, WHEEL_BUTTONS } from './target-check.js';
 
 /** Toolkits start a drag, and find its target, only from a series of moves that they have time to answer. */
 const DRAG_MOVES_MIN = 12;
@@ -24,19 +24,19 @@ const DRAG_MOVE_MS = 16;
 const DRAG_REST_MS = 80;
 
 /** A takeover waits this long for an application that does not read its keys. */
-const DRAIN_MS_MAX = 3 * SECOND_MS;
+const READ_MS_MAX = 3 * SECOND_MS;
 
 const ACTIVATING_KEYSYMS = [KEYSYM.return, KEYSYM.keypadEnter, KEYSYM.space, KEYSYM.alt];
 
 /** Runs batches of input on one display, one batch at a time. */
-export class Hands {
+export class InputRunner {
   readonly #x: XConnection;
   readonly #windowManager: WindowManager;
   readonly #targets: Targets;
   readonly #devices: Devices;
   readonly #keymap: Keymap;
   readonly #keyboard: Keyboard;
-  readonly #batches = new Serial();
+  readonly #batches = new Mutex();
   /** The window manager holds the pointer's events back until it has dealt with a press. Keys would overtake them. */
   #pressHandled: Promise<unknown> = Promise.resolve();
   /** The window that the last click was on, with its frame. */
@@ -63,7 +63,7 @@ export class Hands {
   act(
     { steps, settle }: Pick<CallParams<'input.act'>, 'steps' | 'settle'>,
     turn: Turn,
-    escort: Escort,
+    targetCheck: TargetCheck,
   ): Promise<{ target?: Target; settled?: boolean }> {
     return this.#batches.run(async () => {
       const progress = { actions: 0, characters: 0 };
@@ -76,9 +76,9 @@ export class Hands {
         for (const [index, step] of steps.entries()) {
           await this.#pressHandled;
           if (step.type === 'type' && index > lastChoice) beforeText ??= { target: await this.#targets.current() };
-          await escort.before(step);
+          await targetCheck.before(step);
           turn.guard();
-          await this.#run(step, { ...turn, aim: escort.aim }, () => progress.characters++);
+          await this.#run(step, { ...turn, aim: targetCheck.aim }, () => progress.characters++);
           progress.actions++;
           progress.characters = 0;
         }
@@ -87,7 +87,7 @@ export class Hands {
         // A chord may have been one of the window manager's, and have moved the focus.
         if (steps.some(({ type }) => type === 'chord' || type === 'key'))
           await this.#pressHandled.then(() => this.#windowManager.sync());
-        const inputRead = () => this.#keyboard.drain(turn.signal);
+        const inputRead = () => this.#keyboard.awaitRead(turn.signal);
         const inputAt = this.#devices.lastEventAt;
         const settled =
           settle &&
@@ -109,9 +109,9 @@ export class Hands {
   /** Releases what is held, and waits until that has been read. A running batch is stopped by its guard, not by this. */
   async letGo(): Promise<void> {
     this.#releaseAll();
-    const drained = Promise.all([this.#pressHandled, this.#x.sync()]).then(() => this.#keyboard.drain());
+    const allRead = Promise.all([this.#pressHandled, this.#x.sync()]).then(() => this.#keyboard.awaitRead());
     // A display that has died holds no keys.
-    await within(DRAIN_MS_MAX, drained, () => false).catch(() => {});
+    await within(READ_MS_MAX, allRead, () => false).catch(() => {});
   }
 
   /** Makes these hands the only ones whose input lands. Resolves to a function that ends that. */
@@ -131,7 +131,7 @@ export class Hands {
     this.#keyboard.restoreCapsLock();
   }
 
-  async #run(step: Step, turn: Turn & Pick<Escort, 'aim'>, onTyped: () => void): Promise<void> {
+  async #run(step: Step, turn: Turn & Pick<TargetCheck, 'aim'>, onTyped: () => void): Promise<void> {
     switch (step.type) {
       case 'click':
         return this.#keyboard.hold(step.hold, turn, () => this.#click(step, turn));

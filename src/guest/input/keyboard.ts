@@ -6,14 +6,14 @@ import { KEYSYM } from '../x/constants.js';
 import type { Devices } from './devices.js';
 import type { Key, Keymap } from './keymap.js';
 import { caughtUp, type Reading, tellOfKeymap } from './reader.js';
-import type { Escort } from './target-check.js';
+import type { TargetCheck } from './target-check.js';
 
 /** Typing waits for the application after this many keys, so that stopping it takes effect at once. */
 const KEYS_IN_FLIGHT_MAX = 32;
 
 const CAPS_LOCK_MASK = 2;
 
-type Typing = Turn & Pick<Escort, 'aim'>;
+type Typing = Turn & Pick<TargetCheck, 'aim'>;
 
 /** Presses keys by keysym, no faster than the application reads them. */
 export class Keyboard {
@@ -95,7 +95,7 @@ export class Keyboard {
   }
 
   /** Resolves to how it went with the window that has the focus. */
-  async #drain(signal?: AbortSignal): Promise<Reading> {
+  async #awaitRead(signal?: AbortSignal): Promise<Reading> {
     const sent = this.#sent;
     const focus = await this.#x.focus();
     const windows = [...this.#recipients.add(focus)];
@@ -111,8 +111,8 @@ export class Keyboard {
   }
 
   /** Waits for the keys sent so far to be read, if there are any. */
-  async drain(signal?: AbortSignal): Promise<void> {
-    if (this.#inFlight > 0) await this.#drain(signal);
+  async awaitRead(signal?: AbortSignal): Promise<void> {
+    if (this.#inFlight > 0) await this.#awaitRead(signal);
   }
 
   get #inFlight(): number {
@@ -126,7 +126,7 @@ export class Keyboard {
   }
 
   async #pace({ signal }: Turn): Promise<void> {
-    if (this.#inFlight >= KEYS_IN_FLIGHT_MAX && (await this.#drain(signal)) === 'stuck') throw notReading();
+    if (this.#inFlight >= KEYS_IN_FLIGHT_MAX && (await this.#awaitRead(signal)) === 'stuck') throw notReading();
   }
 
   /** Keys for at least the first `least` keysyms, once the application knows what they mean. */
@@ -134,7 +134,7 @@ export class Keyboard {
     let keys = this.#keymap.arrange(keysyms, { allowShift });
     if (keys.length < least) {
       // Going on without proof could change what the unread keys mean.
-      if ((await this.#drain(turn.signal)) !== 'read') throw notReading();
+      if ((await this.#awaitRead(turn.signal)) !== 'read') throw notReading();
       keys = this.#keymap.arrange(keysyms, { allowShift });
     }
     if (keys.length < least) {

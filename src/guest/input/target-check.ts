@@ -3,7 +3,7 @@ import type { Step } from '../../wire/input.js';
 export const WHEEL_BUTTONS = [4, 5, 6, 7];
 
 /** Sees to it that a batch's input goes where its sender means it to. Either function refuses by rejecting. */
-export interface Escort {
+export interface TargetCheck {
   before(step: Step): Promise<void>;
   /** Calls `press` once the keys would go to the right window. */
   aim(keys: { keysyms: number[]; isText: boolean }, press: () => void): Promise<void>;

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { rmSync } from 'node:fs';
-import { Serial } from '../../base/async.js';
+import { Mutex } from '../../base/async.js';
 import { ComputerError } from '../../protocol/errors.js';
 import type { CallParams, CallResult } from '../../wire/calls.js';
 import { HOME, OWN_DIRECTORY } from '../../wire/guest.js';
@@ -8,7 +8,7 @@ import { EXIT_TAIL_BYTES, PROCESSES_KEPT_MAX, type ProcessFacts } from '../../wi
 import type { Turn } from '../gate.js';
 import { Log, tailOf } from './log.js';
 import { openOutputPipe } from './pipes.js';
-import { drainAll } from './relays.js';
+import { flushAll } from './relays.js';
 import { startJob } from './spawn.js';
 import type { Suspensions } from './suspensions.js';
 import { factsOf, type Job, membersOf } from './tree.js';
@@ -34,7 +34,7 @@ function current(facts: ProcessFacts): ProcessFacts {
 /** Processes that outlive the call that launched them, and the daemon. */
 export class BackgroundProcesses {
   readonly #entries = new Map<string, Entry>();
-  readonly #launches = new Serial();
+  readonly #launches = new Mutex();
   readonly #suspensions: Suspensions;
   readonly #onExit: (facts: ProcessFacts) => void;
 
@@ -59,7 +59,7 @@ export class BackgroundProcesses {
   }
 
   async stop(params: CallParams<'process.stop'>, { signal }: Turn): Promise<void> {
-    const entry = this.#entries.get(logPathOf({ key: params.claim.key, processId: params.processId }));
+    const entry = this.#entries.get(logPathOf({ key: params.fenceToken.key, processId: params.processId }));
     if (!entry) return;
     // Once the leader has gone, its number may come to lead a session of someone else's.
     const members = membersOf(entry.facts.exit ? { ...entry.job, pid: -1 } : entry.job);
@@ -69,7 +69,7 @@ export class BackgroundProcesses {
 
   launch(params: CallParams<'process.launch'>, { guard }: Turn): Promise<ProcessFacts> {
     const { processId } = params;
-    const { key } = params.claim;
+    const { key } = params.fenceToken;
     const logPath = logPathOf({ key, processId });
     return this.#launches.run(async () => {
       this.#makeRoom(logPath);
@@ -92,7 +92,7 @@ export class BackgroundProcesses {
           startedAt: new Date().toISOString(),
         };
         const ended = exit.then(async (how) => {
-          await drainAll([pipe], { pid: job.pid, argv: params.argv, members: membersOf(job) });
+          await flushAll([pipe], { pid: job.pid, argv: params.argv, members: membersOf(job) });
           facts.exit = { ...how, logTail: tailOf(logPath, EXIT_TAIL_BYTES) ?? '' };
           this.#onExit(facts);
         });

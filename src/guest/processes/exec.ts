@@ -9,7 +9,7 @@ import type { Turn } from '../gate.js';
 import { openLaterOutput } from './later-output.js';
 import { type Emit, Outbox } from './outbox.js';
 import { openOutputPipe } from './pipes.js';
-import { drainAll } from './relays.js';
+import { flushAll } from './relays.js';
 import { startJob } from './spawn.js';
 import type { Suspensions } from './suspensions.js';
 import { factsOf, killAll, membersOf } from './tree.js';
@@ -59,13 +59,13 @@ export async function exec(
     const exited = abortable(job.exit, signal).then(() => false);
     // The command may have ended while the guest was stopped.
     timedOut = await within(params.timeoutMs, exited, () => factsOf(job.pid) !== undefined);
-    timedOut ||= !(await drainAll(pipes, { pid: job.pid, argv: params.argv, members }, { deadline, signal }));
+    timedOut ||= !(await flushAll(pipes, { pid: job.pid, argv: params.argv, members }, { deadline, signal }));
     if (timedOut) await suspensions.terminate(members, TIMEOUT_GRACE_MS);
   } catch (error) {
     await killAll(members);
     throw hadStarted(error);
   } finally {
-    hasWriters = pipes.map((pipe) => pipe.drain()).includes('open');
+    hasWriters = pipes.map((pipe) => pipe.flush()).includes('open');
     over = true;
   }
   if (hasWriters) later = openLaterOutput();

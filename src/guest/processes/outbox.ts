@@ -1,4 +1,4 @@
-import { Serial } from '../../base/async.js';
+import { Mutex } from '../../base/async.js';
 import { ByteSink } from '../../base/byte-sink.js';
 import { KiB } from '../../base/units.js';
 import type { OutputChunk } from '../../protocol/methods/exec.js';
@@ -15,7 +15,7 @@ export class Outbox {
   readonly #kept = { stdout: new ByteSink(), stderr: new ByteSink() };
   /** While the host is slow, live output gathers in one buffer, however small its pieces are. */
   readonly #waiting = { stdout: new ByteSink(), stderr: new ByteSink() };
-  readonly #sending = new Serial();
+  readonly #sending = new Mutex();
 
   constructor(emit: Emit, isLive = false) {
     this.#emit = emit;

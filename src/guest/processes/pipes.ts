@@ -42,7 +42,7 @@ export interface OutputPipe {
   writeEnd: number;
   handedOver(): void;
   /** Delivers, before it returns, all that has been written so far. It is `ended` once no writer is left. */
-  drain(): 'open' | 'ended';
+  flush(): 'open' | 'ended';
 }
 
 /** The pipe is read until its last writer has gone, so a process that was left in the background can still print. */
@@ -60,11 +60,11 @@ export async function openOutputPipe(onData: (data: Buffer) => void, onClose = (
   return {
     writeEnd,
     handedOver: () => closeSync(writeEnd),
-    drain() {
-      for (let drained = 0; !reader.destroyed && drained < PIPE_BYTES_MAX; ) {
+    flush() {
+      for (let flushed = 0; !reader.destroyed && flushed < PIPE_BYTES_MAX; ) {
         const data = readAvailable(readEnd);
         if (!data?.length) return data ? 'ended' : 'open';
-        drained += data.length;
+        flushed += data.length;
         onData(data);
       }
       return reader.destroyed ? 'ended' : 'open';

@@ -83,14 +83,14 @@ function relaysOf(job: EndedJob): { isEnding: boolean; isBusy: boolean; isCertai
  * Delivers all of an ended command's output, and resolves to false if `deadline` comes first. What runs in the background
  * is not waited for.
  */
-export async function drainAll(
+export async function flushAll(
   pipes: OutputPipe[],
   job: EndedJob,
   { deadline = Infinity, signal }: { deadline?: number; signal?: AbortSignal } = {},
 ): Promise<boolean> {
-  const drain = () => pipes.map((pipe) => pipe.drain()).every((state) => state === 'ended');
+  const flush = () => pipes.map((pipe) => pipe.flush()).every((state) => state === 'ended');
   const start = performance.now();
-  for (let rests = 0, owedAt = start, busyAt = start; !drain(); ) {
+  for (let rests = 0, owedAt = start, busyAt = start; !flush(); ) {
     const relays = relaysOf(job);
     const now = performance.now();
     const isBusy = relays.some((relay) => relay.isBusy);
@@ -105,6 +105,6 @@ export async function drainAll(
     if (rests === 2 || now - owedAt > RESTLESS_MS_MAX) break;
     await delay(now - start < SECOND_MS ? POLL_MS : SLOW_POLL_MS, signal);
   }
-  drain();
+  flush();
   return true;
 }

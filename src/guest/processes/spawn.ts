@@ -17,7 +17,7 @@ export async function startJob(
   if (!isDirectory(cwd)) throw invalidField('cwd', `${cwd} is not a directory`);
   if (command.boundary) requireInside(command, 'cwd', destinationOf(cwd));
   const [executable = '', ...args] = command.argv;
-  const id = jobPrefixOf(command.claim) + randomUUID();
+  const id = jobPrefixOf(command.fenceToken) + randomUUID();
   const env = { ...process.env, PWD: cwd, ...command.env, [JOB_VARIABLE]: id };
   try {
     const child = spawn(executable, args, { cwd, env, stdio, detached: true });

@@ -4,7 +4,7 @@ import { uptime } from 'node:os';
 import { basename } from 'node:path';
 import { delay } from '../../base/async.js';
 import { SECOND_MS } from '../../base/units.js';
-import type { Claim } from '../../wire/control.js';
+import type { FenceToken } from '../../wire/control.js';
 
 /**
  * Holds the Bot's key, its control epoch and a random id. All that a command starts inherits it, so a child is found even
@@ -122,7 +122,7 @@ export function userProcesses(): ProcessFacts[] {
 }
 
 /** What the ids of the jobs begin with that were started under this claim. */
-export function jobPrefixOf({ key, epoch }: Claim): string {
+export function jobPrefixOf({ key, epoch }: FenceToken): string {
   return `${key}/${epoch}/`;
 }
 

@@ -1,4 +1,4 @@
-import { Serial } from '../../base/async.js';
+import { Mutex } from '../../base/async.js';
 import { SECOND_MS } from '../../base/units.js';
 import { DIALOGS_MAX, type Dialog, type DialogNews } from '../../wire/dialogs.js';
 import { factsOf, mainThreadMs, uptimeMs } from '../processes/tree.js';
@@ -12,12 +12,12 @@ const REACTION_MS_MAX = 10 * SECOND_MS;
  * `restMs`: how long an application may sleep before it opens the dialog that the input asks for. `textMs`: how long text
  * may be typed ahead of that dialog, as a file name is right after its shortcut.
  */
-const PATIENCE = { click: { restMs: SECOND_MS, textMs: 0 }, key: { restMs: 3 * SECOND_MS, textMs: 3 * SECOND_MS } };
+const WAIT = { click: { restMs: SECOND_MS, textMs: 0 }, key: { restMs: 3 * SECOND_MS, textMs: 3 * SECOND_MS } };
 
 /** Input that may open a dialog. */
 interface Expectation {
   cause: number;
-  kind: keyof typeof PATIENCE;
+  kind: keyof typeof WAIT;
   at: number;
   until: number;
   /** The application that had the focus, and how much it had worked by then. */
@@ -27,7 +27,7 @@ interface Expectation {
 /** Notes each dialog as it comes up, and whether the Bot has just asked for one. */
 export class Dialogs {
   readonly #x: XConnection;
-  readonly #scans = new Serial();
+  readonly #scans = new Mutex();
   /** Every managed window. Those that are no dialogs have no entry of their own. */
   #windows = new Map<number, Dialog | undefined>();
   #scanned: Promise<void> = Promise.resolve();
@@ -63,7 +63,7 @@ export class Dialogs {
   }
 
   noteText(): void {
-    if (this.#expected) this.#expected.until = this.#expected.at + PATIENCE[this.#expected.kind].textMs;
+    if (this.#expected) this.#expected.until = this.#expected.at + WAIT[this.#expected.kind].textMs;
   }
 
   /** The Bot has named this window, and so knows of it. */
@@ -99,7 +99,7 @@ export class Dialogs {
     const [before, pid = 0] = await Promise.all([receiver, pidOf(this.#x, dialog)]);
     const isNew = uptimeMs() - (factsOf(pid)?.startedAtMs ?? 0) < elapsedMs;
     const workedMs = pid === before?.pid ? mainThreadMs(pid) - before.workedMs : isNew ? mainThreadMs(pid) : 0;
-    return elapsedMs - workedMs < PATIENCE[kind].restMs;
+    return elapsedMs - workedMs < WAIT[kind].restMs;
   }
 
   async #titleIfDialog(window: number): Promise<string | undefined> {

@@ -5,7 +5,7 @@ import * as z from 'zod';
 import type { TenantHandle } from '../../client/index.js';
 import { invalidField } from '../../protocol/errors.js';
 import { parseRequest } from '../../protocol/validation.js';
-import { sightOf } from '../model-session.js';
+import { lastSeenOf } from '../model-session.js';
 import { FETCHED_BYTES_MAX, outputOf } from '../text.js';
 import { runnable } from './runnable.js';
 
@@ -45,7 +45,7 @@ const request = z.object({ command: z.string().nullish(), restart: z.boolean().n
 
 /** `bash_20250124`. The directory, variables, functions and aliases last from one command to the next. */
 export function bashTool(bot: TenantHandle, { timeoutMs, runId }: BashOptions = {}): BetaRunnableTool<unknown> {
-  const sight = sightOf(bot);
+  const lastSeen = lastSeenOf(bot);
   let shellId = randomUUID();
   return {
     type: 'bash_20250124',
@@ -57,7 +57,7 @@ export function bashTool(bot: TenantHandle, { timeoutMs, runId }: BashOptions = 
       if (!command) throw invalidField('command', 'is required');
       const shell = { executable: 'bash', args: ['-c', SHELL, 'bash', `/tmp/.shell-${shellId}`], stdin: command };
       const { stdout, stdoutBytes, exitCode, timedOut, killedFor, hint, laterOutputPath } = await bot.exec.run(
-        { ...shell, timeoutMs, runId, maxOutputBytes: FETCHED_BYTES_MAX, expect: sight.pinForOthers() },
+        { ...shell, timeoutMs, runId, maxOutputBytes: FETCHED_BYTES_MAX, expect: lastSeen.pinForOthers() },
         { signal },
       );
       const later = laterOutputPath ? `\n[Later output from the background goes to ${laterOutputPath}]` : '';

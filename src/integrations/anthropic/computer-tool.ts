@@ -3,7 +3,7 @@ import type { BetaComputerMemberName } from '@anthropic-ai/sdk/resources/beta';
 import * as z from 'zod';
 import type { TenantHandle } from '../../client/index.js';
 import { parseRequest } from '../../protocol/validation.js';
-import { type SeatOptions, seatAt } from '../model-session.js';
+import { type ModelSessionOptions, modelSessionAt } from '../model-session.js';
 import { base64Of } from '../text.js';
 import { members } from './members.js';
 import { runnable } from './runnable.js';
@@ -12,14 +12,14 @@ import { turnsOf } from './turns.js';
 const version = z.object({ type: z.enum(['computer_20250124', 'computer_20251124']).default('computer_20251124') });
 const named = z.object({ action: z.enum(Object.keys(members) as BetaComputerMemberName[]) });
 
-export type ComputerToolOptions = z.input<typeof version> & SeatOptions;
+export type ComputerToolOptions = z.input<typeof version> & ModelSessionOptions;
 
 /** The single tool `computer`, for models that do not take the toolset. It answers each action with a screenshot. */
 export function computerTool(bot: TenantHandle, options: ComputerToolOptions = {}): BetaRunnableTool<unknown> {
   const { type } = parseRequest(version, options);
-  const seat = seatAt(bot, options);
+  const modelSession = modelSessionAt(bot, options);
   const run: Parameters<typeof runnable>[1] = async (input, signal) => {
-    const outcome = await members[parseRequest(named, input).action]({ seat, signal, look: true }, input);
+    const outcome = await members[parseRequest(named, input).action]({ modelSession, signal, look: true }, input);
     if (!outcome) return 'Done. Take a screenshot to see the effect.';
     if (!('bytes' in outcome)) return `X=${outcome.x},Y=${outcome.y}`;
     return [{ type: 'image', source: { type: 'base64', media_type: 'image/png', data: base64Of(outcome.bytes) } }];
@@ -29,10 +29,10 @@ export function computerTool(bot: TenantHandle, options: ComputerToolOptions = {
     ...(type === 'computer_20251124' ? { type, enable_zoom: true } : { type }),
     get display_width_px() {
       turnsOf(bot).noteRequest();
-      return seat.size.width;
+      return modelSession.size.width;
     },
     get display_height_px() {
-      return seat.size.height;
+      return modelSession.size.height;
     },
     // An action that follows a failed one was chosen for a screen that did not come about.
     ...runnable(bot, run, { haltsOnFailure: true }),

@@ -6,11 +6,11 @@ import { SECOND_MS } from '../../base/units.js';
 import type { ActionInput } from '../../protocol/methods/input.js';
 import type { Capture } from '../../protocol/methods/screen.js';
 import { parseRequest } from '../../protocol/validation.js';
-import type { Seat } from '../model-session.js';
+import type { ModelSession } from '../model-session.js';
 import type { Point } from '../viewport.js';
 
 export interface Turn {
-  seat: Seat;
+  modelSession: ModelSession;
   signal?: AbortSignal;
   /** Whether an action is answered with a screenshot. */
   look: boolean;
@@ -26,8 +26,8 @@ function member<Shape extends z.ZodRawShape>(
   return async (turn, input) => run(parseRequest(schema, input), turn);
 }
 
-async function act({ seat, ...options }: Turn, action: ActionInput): Promise<Capture | undefined> {
-  return (await seat.act([action], options)).capture;
+async function act({ modelSession, ...options }: Turn, action: ActionInput): Promise<Capture | undefined> {
+  return (await modelSession.act([action], options)).capture;
 }
 
 const point = z.tuple([z.number(), z.number()], 'write [x, y]').transform(([x, y]) => ({ x, y }));
@@ -41,8 +41,8 @@ function modifiersOf({ text, key }: { text?: string | null; key?: string | null 
   return (text || key || '').split('+').flatMap((name) => name.trim() || []);
 }
 
-async function placeOf(input: z.output<z.ZodObject<typeof placed>>, { seat, signal }: Turn) {
-  return { ...(input.coordinate ?? (await seat.pointer(signal))), modifiers: modifiersOf(input) };
+async function placeOf(input: z.output<z.ZodObject<typeof placed>>, { modelSession, signal }: Turn) {
+  return { ...(input.coordinate ?? (await modelSession.pointer(signal))), modifiers: modifiersOf(input) };
 }
 
 const click = (button: 'left' | 'middle' | 'right', count = 1) =>
@@ -54,12 +54,12 @@ const corners = z
   .refine(({ width, height }) => width > 0 && height > 0, 'give the top left corner, and then the bottom right one');
 
 export const members: Record<BetaComputerMemberName, Member> = {
-  screenshot: member({}, (_, { seat, signal }) => seat.look(signal)),
-  zoom: member({ region: corners }, ({ region }, { seat, signal }) => seat.zoom(region, signal)),
-  cursor_position: member({}, (_, { seat, signal }) => seat.pointer(signal)),
-  wait: member({ duration: seconds(300) }, async ({ duration }, { seat, signal, look }) => {
+  screenshot: member({}, (_, { modelSession, signal }) => modelSession.look(signal)),
+  zoom: member({ region: corners }, ({ region }, { modelSession, signal }) => modelSession.zoom(region, signal)),
+  cursor_position: member({}, (_, { modelSession, signal }) => modelSession.pointer(signal)),
+  wait: member({ duration: seconds(300) }, async ({ duration }, { modelSession, signal, look }) => {
     await delay(duration * SECOND_MS, signal);
-    return look ? seat.look(signal) : undefined;
+    return look ? modelSession.look(signal) : undefined;
   }),
 
   type: member({ text: z.string() }, ({ text }, turn) => act(turn, { type: 'type', text })),

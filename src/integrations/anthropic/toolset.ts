@@ -10,23 +10,23 @@ import type {
   BetaComputerToolset20260801,
 } from '@anthropic-ai/sdk/resources/beta';
 import type { TenantHandle } from '../../client/index.js';
-import { type Seat, type SeatOptions, seatAt } from '../model-session.js';
+import { type ModelSession, type ModelSessionOptions, modelSessionAt } from '../model-session.js';
 import { base64Of } from '../text.js';
 import { members } from './members.js';
 import { inTurn } from './runnable.js';
 import { turnsOf } from './turns.js';
 
-export type ComputerToolsetOptions = BetaComputerToolsetOptions & SeatOptions;
+export type ComputerToolsetOptions = BetaComputerToolsetOptions & ModelSessionOptions;
 
 /** `computer_toolset_20260801` on a Bot's desktop. The SDK demands `confirm` unless the keyboard is switched off. */
 export class ComputerToolset extends BetaAbstractComputerToolset20260801 {
   readonly #bot: TenantHandle;
-  readonly #seat: Seat;
+  readonly #modelSession: ModelSession;
 
   constructor(bot: TenantHandle, { maxSize, ...options }: ComputerToolsetOptions = {}) {
     super(options);
     this.#bot = bot;
-    this.#seat = seatAt(bot, { maxSize });
+    this.#modelSession = modelSessionAt(bot, { maxSize });
   }
 
   override toJSON(): BetaComputerToolset20260801 {
@@ -39,7 +39,7 @@ export class ComputerToolset extends BetaAbstractComputerToolset20260801 {
     name: BetaComputerMemberName,
     input: BetaComputerMemberInput,
   ): Promise<BetaComputerMemberResult> {
-    const context = { seat: this.#seat, signal: signal ?? undefined, look: false };
+    const context = { modelSession: this.#modelSession, signal: signal ?? undefined, look: false };
     const outcome = await inTurn(this.#bot, () => members[name](context, input));
     return outcome && 'bytes' in outcome ? { data: base64Of(outcome.bytes), mediaType: 'image/png' } : outcome;
   }

@@ -28,9 +28,9 @@ export const desktopTools = {
         .describe('While a human holds the desktop, wait this long for it, such as 50000.'),
     },
     output: { ...fields(capture, 'width', 'height', 'capturedAt', 'newDialog'), ...optionally(QUOTED) },
-    async run({ region, waitMs }, seat, signal) {
+    async run({ region, waitMs }, modelSession, signal) {
       if (region && waitMs) throw invalidField('waitMs', 'is for a whole screenshot; leave out `region`');
-      const image = await (region ? seat.zoom(region, signal) : seat.look(signal, waitMs));
+      const image = await (region ? modelSession.zoom(region, signal) : modelSession.look(signal, waitMs));
       return { ...image, image };
     },
   }),
@@ -52,8 +52,8 @@ export const desktopTools = {
       ...fields(capture, 'newDialog'),
       ...optionally(QUOTED),
     },
-    async run({ actions, app, screenshot }, seat, signal) {
-      const acted = await seat.act(actions, { look: screenshot, app, signal });
+    async run({ actions, app, screenshot }, modelSession, signal) {
+      const acted = await modelSession.act(actions, { look: screenshot, app, signal });
       return { ...acted, newDialog: acted.capture?.newDialog, image: acted.capture };
     },
   }),
@@ -65,12 +65,12 @@ export const desktopTools = {
     annotations: ACTS,
     input: { ...fields(perform.params, 'action', 'timeoutMs', 'maxCharacters'), ...QUOTING },
     output: { ...perform.result.omit({ revision: true }).shape, ...optionally(QUOTED) },
-    async run({ screenId: _, ...input }, { call, sight }, signal) {
+    async run({ screenId: _, ...input }, { call, lastSeen }, signal) {
       const isLook = input.action.type === 'snapshot';
-      const expect = isLook || input.action.type === 'text' ? undefined : sight.pinForOthers();
+      const expect = isLook || input.action.type === 'text' ? undefined : lastSeen.pinForOthers();
       const result = await call('browser.perform', { ...input, expect }, signal);
-      sight.assume(result.revision, { hasPixels: false });
-      return { ...result, screenId: isLook ? sight.show(result.revision, { hasPixels: false }) : undefined };
+      lastSeen.assume(result.revision, { hasPixels: false });
+      return { ...result, screenId: isLook ? lastSeen.show(result.revision, { hasPixels: false }) : undefined };
     },
   }),
 

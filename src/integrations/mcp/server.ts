@@ -13,7 +13,7 @@ import { AjvJsonSchemaValidator } from '@modelcontextprotocol/sdk/validation/ajv
 import { SECOND_MS } from '../../base/units.js';
 import { codeOf } from '../../protocol/errors.js';
 import { jsonSchemaOf } from '../../protocol/json-schema.js';
-import type { Seat } from '../model-session.js';
+import type { ModelSession } from '../model-session.js';
 import { isUnread, refusalText } from '../refusals.js';
 import { base64Of } from '../text.js';
 import { desktopTools } from './desktop-tools.js';
@@ -46,9 +46,14 @@ function howAfter(error: unknown): string {
   return codeOf(error) === 'human-control-active' ? ' `screenshot` with `waitMs` does the waiting.' : '';
 }
 
-async function answer(tool: Tool, input: unknown, seat: Seat, signal: AbortSignal): Promise<CallToolResult> {
+async function answer(
+  tool: Tool,
+  input: unknown,
+  modelSession: ModelSession,
+  signal: AbortSignal,
+): Promise<CallToolResult> {
   try {
-    const { image, ...result } = await tool.run(input, seat, signal);
+    const { image, ...result } = await tool.run(input, modelSession, signal);
     const structuredContent = tool.output.parse(result);
     const images = image ? [{ type: 'image' as const, mimeType: image.mediaType, data: base64Of(image.bytes) }] : [];
     return { content: [...images, { type: 'text', text: JSON.stringify(structuredContent) }], structuredContent };
@@ -58,7 +63,11 @@ async function answer(tool: Tool, input: unknown, seat: Seat, signal: AbortSigna
 }
 
 /** `onCancelled` is told of a request that will get no answer. */
-export function createServer(seat: Seat, version: string, onCancelled?: (id: RequestId) => void): Server {
+export function createServer(
+  modelSession: ModelSession,
+  version: string,
+  onCancelled?: (id: RequestId) => void,
+): Server {
   const options = { capabilities: { tools: {} }, instructions: INSTRUCTIONS, jsonSchemaValidator };
   const server = new Server({ name: 'computerd', version }, options);
   server.setRequestHandler(ListToolsRequestSchema, () => ({ tools: listings }));
@@ -73,7 +82,7 @@ export function createServer(seat: Seat, version: string, onCancelled?: (id: Req
         () => {},
       );
     }, PROGRESS_MS);
-    const result = await answer(tool, params.arguments ?? {}, seat, signal);
+    const result = await answer(tool, params.arguments ?? {}, modelSession, signal);
     clearInterval(beat);
     if (signal.aborted) onCancelled?.(requestId);
     return result;

@@ -6,8 +6,8 @@ import { onAbort } from '../../base/async.js';
 import { DAY_MS } from '../../base/units.js';
 import { ComputerError } from '../../protocol/errors.js';
 import type { Caller, Ids } from '../caller.js';
-import type { Sight } from '../last-seen.js';
-import { Seat, type SeatOptions } from '../model-session.js';
+import type { LastSeen } from '../last-seen.js';
+import { ModelSession, type ModelSessionOptions } from '../model-session.js';
 import { createServer } from './server.js';
 
 /** Clients often leave without a word. Past this the User's session that has been idle longest is closed. */
@@ -15,10 +15,10 @@ const SESSIONS_PER_USER_MAX = 64;
 const IDLE_MS_MAX = DAY_MS;
 
 /** Past this, what the longest idle Bot last saw is forgotten. */
-const SIGHTS_MAX = 10_000;
+const REMEMBERED_MAX = 10_000;
 
 /** Whose request it is. */
-export interface Visitor extends SeatOptions {
+export interface McpCaller extends ModelSessionOptions {
   tokenId: string;
   /** Aborts when the token ends. */
   ended: AbortSignal;
@@ -30,7 +30,7 @@ interface Session {
   /** The token and the ids that it was opened with. */
   owner: string;
   userId: string;
-  seat: Seat;
+  modelSession: ModelSession;
   transport: StreamableHTTPServerTransport;
   expiry?: NodeJS.Timeout;
   requests: number;
@@ -40,17 +40,17 @@ export class McpSessions {
   readonly #version: string;
   /** Both have the most recently used last. */
   readonly #sessions = new Map<string, Session>();
-  readonly #sights = new Map<string, Sight>();
+  readonly #lastSeenBy = new Map<string, LastSeen>();
 
   constructor(version: string) {
     this.#version = version;
   }
 
-  async serve(visitor: Visitor, request: IncomingMessage, response: ServerResponse, body: unknown): Promise<void> {
-    const { userId, botId, forkId } = visitor.ids;
-    const owner = JSON.stringify([visitor.tokenId, userId, botId, forkId]);
+  async serve(mcpCaller: McpCaller, request: IncomingMessage, response: ServerResponse, body: unknown): Promise<void> {
+    const { userId, botId, forkId } = mcpCaller.ids;
+    const owner = JSON.stringify([mcpCaller.tokenId, userId, botId, forkId]);
     const id = request.headers['mcp-session-id'];
-    const session = id === undefined ? await this.#create(visitor, owner) : this.#sessions.get(String(id));
+    const session = id === undefined ? await this.#create(mcpCaller, owner) : this.#sessions.get(String(id));
     if (session?.owner !== owner)
       throw new ComputerError('not-found', 'There is no such MCP session.', { hint: 'Initialize a new one.' });
     if (id !== undefined) this.#touch(String(id), session);
@@ -64,8 +64,8 @@ export class McpSessions {
   }
 
   /** A client that starts a new session, as some do for every call, has not thereby looked again. */
-  async #create({ ids: { userId }, ended, call, maxSize }: Visitor, owner: string): Promise<Session> {
-    const seat = new Seat(call, { maxSize, sight: this.#sights.get(owner)?.copy() });
+  async #create({ ids: { userId }, ended, call, maxSize }: McpCaller, owner: string): Promise<Session> {
+    const modelSession = new ModelSession(call, { maxSize, lastSeen: this.#lastSeenBy.get(owner)?.copy() });
     let stopListening = () => {};
     const transport = new StreamableHTTPServerTransport({
       sessionIdGenerator: randomUUID,
@@ -76,9 +76,9 @@ export class McpSessions {
         this.#touch(id, session);
       },
     });
-    const session: Session = { owner, userId, seat, transport, requests: 0 };
+    const session: Session = { owner, userId, modelSession, transport, requests: 0 };
     // The stream of a cancelled request would stay open, and count as a connection.
-    const server = createServer(seat, this.#version, (requestId) => transport.closeSSEStream(requestId));
+    const server = createServer(modelSession, this.#version, (requestId) => transport.closeSSEStream(requestId));
     server.onclose = () => {
       stopListening();
       clearTimeout(session.expiry);
@@ -91,9 +91,9 @@ export class McpSessions {
   #touch(id: string, session: Session): void {
     session.expiry?.refresh();
     putLast(this.#sessions, id, session);
-    putLast(this.#sights, session.owner, session.seat.sight);
-    const [oldest = ''] = this.#sights.keys();
-    if (this.#sights.size > SIGHTS_MAX) this.#sights.delete(oldest);
+    putLast(this.#lastSeenBy, session.owner, session.modelSession.lastSeen);
+    const [oldest = ''] = this.#lastSeenBy.keys();
+    if (this.#lastSeenBy.size > REMEMBERED_MAX) this.#lastSeenBy.delete(oldest);
   }
 
   #makeRoom(userId: string): void {

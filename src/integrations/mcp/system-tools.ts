@@ -36,11 +36,11 @@ export const systemTools = {
       stdout: z.string(),
       stderr: z.string(),
     },
-    async run({ screenId: _, ...input }, { call, sight }, signal) {
+    async run({ screenId: _, ...input }, { call, lastSeen }, signal) {
       const stdin = input.stdin === undefined ? undefined : Buffer.from(input.stdin);
       const ran = await call(
         'exec.run',
-        { ...input, stdin, maxOutputBytes: FETCHED_BYTES_MAX, expect: sight.pinForOthers() },
+        { ...input, stdin, maxOutputBytes: FETCHED_BYTES_MAX, expect: lastSeen.pinForOthers() },
         signal,
       );
       return { ...ran, stdout: outputOf(ran.stdout, ran.stdoutBytes), stderr: outputOf(ran.stderr, ran.stderrBytes) };
@@ -64,13 +64,13 @@ export const systemTools = {
       }),
     },
     output: optionally({ ...methods['process.inspect'].result.shape, ...methods['process.list'].result.shape }),
-    run: ({ action, ...given }, seat, signal) =>
+    run: ({ action, ...given }, modelSession, signal) =>
       callWithOwn(
         `process.${action}`,
         action === 'launch'
-          ? { ...given, keepAwakeMs: given.keepAwakeMs ?? KEEP_AWAKE_MS, expect: seat.sight.pinForOthers() }
+          ? { ...given, keepAwakeMs: given.keepAwakeMs ?? KEEP_AWAKE_MS, expect: modelSession.lastSeen.pinForOthers() }
           : given,
-        seat,
+        modelSession,
         signal,
       ),
   }),
@@ -131,7 +131,7 @@ export const systemTools = {
       ...methods['run.finish'].result.shape,
       ...methods['run.list'].result.shape,
     }),
-    run: ({ action, ...given }, seat, signal) => callWithOwn(`run.${action}`, given, seat, signal),
+    run: ({ action, ...given }, modelSession, signal) => callWithOwn(`run.${action}`, given, modelSession, signal),
   }),
 
   doctor: tool({

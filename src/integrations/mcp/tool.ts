@@ -4,7 +4,7 @@ import * as z from 'zod';
 import type { Capture } from '../../protocol/methods/screen.js';
 import { type MethodName, methods } from '../../protocol/methods.js';
 import { parseRequest } from '../../protocol/validation.js';
-import type { Seat } from '../model-session.js';
+import type { ModelSession } from '../model-session.js';
 
 export interface Tool {
   title: string;
@@ -13,14 +13,14 @@ export interface Tool {
   input: z.ZodObject;
   /** What the answer holds besides its image. Any other field is dropped. */
   output: z.ZodObject;
-  run(input: unknown, seat: Seat, signal: AbortSignal): Promise<object & { image?: Capture }>;
+  run(input: unknown, modelSession: ModelSession, signal: AbortSignal): Promise<object & { image?: Capture }>;
 }
 
 export function tool<Input extends z.ZodRawShape>(
   definition: Pick<Tool, 'title' | 'description' | 'annotations'> & {
     input: Input;
     output: z.ZodRawShape;
-    run(input: z.output<z.ZodObject<Input>>, seat: Seat, signal: AbortSignal): Promise<object>;
+    run(input: z.output<z.ZodObject<Input>>, modelSession: ModelSession, signal: AbortSignal): Promise<object>;
   },
 ): Tool {
   const input = z.strictObject(definition.input);
@@ -28,10 +28,10 @@ export function tool<Input extends z.ZodRawShape>(
     ...definition,
     input,
     output: z.object(definition.output),
-    async run(given, seat, signal) {
+    async run(given, modelSession, signal) {
       const parsed = parseRequest(input, given);
-      if ('screenId' in parsed && typeof parsed.screenId === 'string') seat.sight.readUpTo(parsed.screenId);
-      return definition.run(parsed, seat, signal);
+      if ('screenId' in parsed && typeof parsed.screenId === 'string') modelSession.lastSeen.readUpTo(parsed.screenId);
+      return definition.run(parsed, modelSession, signal);
     },
   };
 }
@@ -69,7 +69,12 @@ export function optionally<Shape extends z.ZodRawShape>(shape: Shape) {
 }
 
 /** Calls one of those methods with the fields that it has. The daemon says which are missing. */
-export function callWithOwn(name: MethodName, given: object, seat: Seat, signal: AbortSignal): Promise<object> {
+export function callWithOwn(
+  name: MethodName,
+  given: object,
+  modelSession: ModelSession,
+  signal: AbortSignal,
+): Promise<object> {
   const own = Object.entries(given).filter(([key]) => key in methods[name].params.shape);
-  return seat.call(name, Object.fromEntries(own), signal);
+  return modelSession.call(name, Object.fromEntries(own), signal);
 }

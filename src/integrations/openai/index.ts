@@ -7,7 +7,7 @@ import type { TenantHandle } from '../../client/index.js';
 import type { ComputerError } from '../../protocol/errors.js';
 import type { Size } from '../../protocol/fields.js';
 import { type ActionInput, NOTCHES_MAX } from '../../protocol/methods/input.js';
-import { type SeatOptions, seatAt } from '../model-session.js';
+import { type ModelSessionOptions, modelSessionAt } from '../model-session.js';
 import { isFenced } from '../refusals.js';
 import { base64Of } from '../text.js';
 
@@ -16,7 +16,7 @@ const PIXELS_PER_NOTCH = 100;
 /** The action `wait` names no time. */
 const WAIT_MS = SECOND_MS;
 
-export interface DriverOptions extends SeatOptions {
+export interface DriverOptions extends ModelSessionOptions {
   /** How long a screenshot waits for a human to hand back, before it throws. 30 minutes by default. */
   waitMs?: number;
   /** Told of an action that the fence refused. Throw from it to end the loop. */
@@ -57,7 +57,7 @@ function inputOf(action: Exclude<ComputerAction, { type: 'screenshot' | 'wait' }
  */
 export function computerDriver(bot: TenantHandle, options: DriverOptions = {}): Driver {
   const { waitMs = 30 * MINUTE_MS, onRefusal } = options;
-  const seat = seatAt(bot, options);
+  const modelSession = modelSessionAt(bot, options);
   let mustLook = false;
   let steps = 0;
 
@@ -65,7 +65,7 @@ export function computerDriver(bot: TenantHandle, options: DriverOptions = {}): 
     steps++;
     if (mustLook) return;
     try {
-      await seat.act([inputOf(action)], { signal });
+      await modelSession.act([inputOf(action)], { signal });
     } catch (error) {
       if (!isFenced(error)) throw error;
       mustLook = true;
@@ -75,7 +75,7 @@ export function computerDriver(bot: TenantHandle, options: DriverOptions = {}): 
 
   return {
     get size() {
-      return seat.size;
+      return modelSession.size;
     },
     click: perform,
     double_click: perform,
@@ -90,11 +90,11 @@ export function computerDriver(bot: TenantHandle, options: DriverOptions = {}): 
     },
     async screenshot(call) {
       steps++;
-      const { mediaType, bytes } = await seat.look(call?.signal, waitMs);
+      const { mediaType, bytes } = await modelSession.look(call?.signal, waitMs);
       mustLook = false;
       // The SDK goes from one call of a response to the next at once, but cannot ask the model without waiting.
       const before = steps;
-      setImmediate(() => steps === before && seat.sight.readAll());
+      setImmediate(() => steps === before && modelSession.lastSeen.readAll());
       return { type: 'computer_screenshot', image_url: `data:${mediaType};base64,${base64Of(bytes)}` };
     },
   };

@@ -12,7 +12,7 @@ const ttlMs = z
   .max(7 * DAY_MS)
   .default(HOUR_MS);
 
-const linkWish = tenantCall.extend({
+const linkParams = tenantCall.extend({
   control: z.boolean().default(false).describe('Whether it may take over. That needs the scope `human`.'),
   scope: leaseScope.default('desktop-gui').describe('Of the lease that it takes.'),
   ttlMs,
@@ -67,7 +67,7 @@ export const viewerMethods = {
     summary: "Make a link with which a person watches the Bot's desktop, or takes it over. Wakes nothing.",
     ...issuing,
     alsoNeeds: ({ control }) => (control ? 'human' : undefined),
-    params: linkWish,
+    params: linkParams,
   }),
   'viewer.renew': method({
     summary: 'Extend a link from now. Its address stays.',
@@ -89,7 +89,7 @@ export const viewerMethods = {
     ...issuing,
     alsoNeeds: ({ control }) => (control ? 'human' : undefined),
     deadlineMs: ({ waitMs }) => waitMs + WAKE_MS_MAX,
-    params: linkWish.extend({
+    params: linkParams.extend({
       progress: z.boolean().default(false).describe('Send each state that the Computer passes as an item.'),
       waitMs: z
         .int()

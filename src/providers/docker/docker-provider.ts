@@ -63,13 +63,19 @@ export class DockerProvider implements Provider {
     return new Images(this.#engine).digestOf(image);
   }
 
-  async start({ slotId, image: base, packages, resources, network: policy }: ContainerSpec): Promise<StartedContainer> {
+  async start({
+    volumeSetId,
+    image: base,
+    packages,
+    resources,
+    network: policy,
+  }: ContainerSpec): Promise<StartedContainer> {
     const baseDigest = await this.#requireImage(base);
     const image = packages.length > 0 ? await this.#derived.ensure(baseDigest, packages) : base;
     const imageDigest = image === base ? baseDigest : await this.#requireImage(image);
     return this.#engine.request('starting a container', async (docker) => {
-      const name = this.#nameOf(slotId);
-      const labels = labelsOf(this.#options, slotId);
+      const name = this.#nameOf(volumeSetId);
+      const labels = labelsOf(this.#options, volumeSetId);
       const [guarded, info] = await Promise.all([
         policy === 'none' ? undefined : this.#firewall?.ensure(docker),
         docker.info(),
@@ -144,16 +150,18 @@ export class DockerProvider implements Provider {
     return this.#engine.request("reading a container's log", (docker) => lastLinesOf(docker.getContainer(containerId)));
   }
 
-  remove(slotId: string): Promise<void> {
-    return this.#engine.request('removing a container', (docker) => removeContainer(docker, this.#nameOf(slotId)));
+  remove(volumeSetId: string): Promise<void> {
+    return this.#engine.request('removing a container', (docker) => removeContainer(docker, this.#nameOf(volumeSetId)));
   }
 
-  measureDisk(slotId: string, image: string): Promise<DiskUsage> {
+  measureDisk(volumeSetId: string, image: string): Promise<DiskUsage> {
     const measuring = this.#engine.request("measuring a Computer's disk", (docker) =>
-      measureDisk(docker, this.#nameOf(slotId), image, this.#options.runtime),
+      measureDisk(docker, this.#nameOf(volumeSetId), image, this.#options.runtime),
     );
-    this.#measuring.set(slotId, measuring);
-    return measuring.finally(() => this.#measuring.get(slotId) === measuring && this.#measuring.delete(slotId));
+    this.#measuring.set(volumeSetId, measuring);
+    return measuring.finally(
+      () => this.#measuring.get(volumeSetId) === measuring && this.#measuring.delete(volumeSetId),
+    );
   }
 
   async freeBytes(): Promise<number | undefined> {
@@ -162,25 +170,25 @@ export class DockerProvider implements Provider {
     return found && found.bavail * found.bsize;
   }
 
-  hasVolumes(slotId: string): Promise<boolean> {
+  hasVolumes(volumeSetId: string): Promise<boolean> {
     return this.#engine.request('looking for volumes', async (docker) => {
       const inspect = (suffix: string) =>
         docker
-          .getVolume(`${this.#nameOf(slotId)}-${suffix}`)
+          .getVolume(`${this.#nameOf(volumeSetId)}-${suffix}`)
           .inspect()
           .catch(ignoringStatus(404));
       return (await Promise.all(Object.keys(VOLUMES).map(inspect))).some(Boolean);
     });
   }
 
-  removeVolumes(slotId: string): Promise<void> {
+  removeVolumes(volumeSetId: string): Promise<void> {
     return this.#engine.request('removing volumes', async (docker) => {
       // It would keep them in use.
-      await this.#measuring.get(slotId)?.catch(() => {});
-      await removeContainer(docker, meterNameOf(this.#nameOf(slotId)));
+      await this.#measuring.get(volumeSetId)?.catch(() => {});
+      await removeContainer(docker, meterNameOf(this.#nameOf(volumeSetId)));
       for (const suffix of Object.keys(VOLUMES)) {
         await docker
-          .getVolume(`${this.#nameOf(slotId)}-${suffix}`)
+          .getVolume(`${this.#nameOf(volumeSetId)}-${suffix}`)
           .remove()
           .catch(ignoringStatus(404));
       }
@@ -190,7 +198,7 @@ export class DockerProvider implements Provider {
   list(): Promise<string[]> {
     return this.#engine.request('listing containers', async (docker) => {
       const containers = await docker.listContainers({ all: true, filters: { label: labelFilterOf(this.#options) } });
-      return containers.flatMap(({ Labels }) => Labels[LABELS.slot] ?? []);
+      return containers.flatMap(({ Labels }) => Labels[LABELS.volumeSet] ?? []);
     });
   }
 
@@ -248,8 +256,8 @@ export class DockerProvider implements Provider {
     });
   }
 
-  #nameOf(slotId: string): string {
-    return nameOf(this.#options, slotId);
+  #nameOf(volumeSetId: string): string {
+    return nameOf(this.#options, volumeSetId);
   }
 }
 

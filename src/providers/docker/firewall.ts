@@ -1,5 +1,5 @@
 import type Docker from 'dockerode';
-import { Serial } from '../../base/async.js';
+import { Mutex } from '../../base/async.js';
 import { MINUTE_MS, SECOND_MS } from '../../base/units.js';
 import { messageOf } from '../../protocol/errors.js';
 import { type NetworkRules, resolversIn } from '../network-rules.js';
@@ -35,7 +35,7 @@ export class Firewall {
   readonly #options: FirewallOptions;
   readonly #helperName: string;
   /** Older engines let racing requests make two networks of one name. */
-  readonly #turns = new Serial();
+  readonly #turns = new Mutex();
   /** A new connection may be to a host that has been restarted. */
   #last?: { docker: Docker; bridge: string; until: number; failure?: string };
 

@@ -12,15 +12,15 @@ import { Cluster, type ClusterAddress, poll } from './cluster.js';
 import { NetworkGuard } from './network-guard.js';
 import { networkLabels } from './network-policies.js';
 import { probeNetwork } from './network-probe.js';
-import { claimFor, deliveryCommand, type PodOptions, podFor } from './pod.js';
+import { deliveryCommand, type PodOptions, podFor, volumeClaimFor } from './pod.js';
 import { containerIdOf, factsOf, mainStatusOf, podNameOf } from './pod-status.js';
-import { type Patience, Pods } from './pods.js';
-import { Claims } from './volume-claims.js';
+import { Pods, type Timeouts } from './pods.js';
+import { VolumeClaims } from './volume-claims.js';
 import { watchPods } from './watch.js';
 
 const CHECK_MS_MAX = 5 * SECOND_MS;
 
-export interface KubernetesProviderOptions extends Owner, ClusterAddress, PodOptions, Patience {
+export interface KubernetesProviderOptions extends Owner, ClusterAddress, PodOptions, Timeouts {
   guestBundle: Buffer;
   /** Without it no policy is written, and no Pod can start. */
   network?: NetworkRules;
@@ -35,7 +35,7 @@ export class KubernetesProvider implements Provider {
   readonly #options: KubernetesProviderOptions;
   readonly #cluster: Cluster;
   readonly #pods: Pods;
-  readonly #claims: Claims;
+  readonly #volumeClaims: VolumeClaims;
   readonly #guard?: NetworkGuard;
   /** The open ones, each with its container's id. */
   readonly #streams = new Map<Duplex, string>();
@@ -47,7 +47,7 @@ export class KubernetesProvider implements Provider {
     this.#options = options;
     this.#cluster = new Cluster(options);
     this.#pods = new Pods(this.#cluster);
-    this.#claims = new Claims(this.#cluster);
+    this.#volumeClaims = new VolumeClaims(this.#cluster);
     const { network, unenforcedNetwork } = options;
     if (!network) return;
     const probe = (image: string) => probeNetwork(this.#pods, options, network, image);
@@ -68,9 +68,9 @@ export class KubernetesProvider implements Provider {
         },
       );
     await this.#guard.ensure(spec.image);
-    const name = nameOf(this.#options, spec.slotId);
-    const labels = labelsOf(this.#options, spec.slotId);
-    const isNew = await this.#claims.ensure(name, claimFor({ name, labels }, spec, this.#options));
+    const name = nameOf(this.#options, spec.volumeSetId);
+    const labels = labelsOf(this.#options, spec.volumeSetId);
+    const isNew = await this.#volumeClaims.ensure(name, volumeClaimFor({ name, labels }, spec, this.#options));
     const metadata = { name, labels: { ...labels, ...networkLabels(network, spec.network) } };
     const pod = await this.#pods
       .start(podFor(metadata, spec, this.#options), this.#options)
@@ -81,7 +81,7 @@ export class KubernetesProvider implements Provider {
         if (isNew)
           await this.#pods
             .remove(name)
-            .then(() => this.#claims.remove(name))
+            .then(() => this.#volumeClaims.remove(name))
             .catch(() => {});
         throw error;
       });
@@ -126,22 +126,22 @@ export class KubernetesProvider implements Provider {
     return this.#pods.lastWords(containerId);
   }
 
-  remove(slotId: string): Promise<void> {
-    return this.#pods.remove(nameOf(this.#options, slotId));
+  remove(volumeSetId: string): Promise<void> {
+    return this.#pods.remove(nameOf(this.#options, volumeSetId));
   }
 
-  hasVolumes(slotId: string): Promise<boolean> {
-    return this.#claims.has(nameOf(this.#options, slotId));
+  hasVolumes(volumeSetId: string): Promise<boolean> {
+    return this.#volumeClaims.has(nameOf(this.#options, volumeSetId));
   }
 
-  removeVolumes(slotId: string): Promise<void> {
-    return this.#claims.remove(nameOf(this.#options, slotId));
+  removeVolumes(volumeSetId: string): Promise<void> {
+    return this.#volumeClaims.remove(nameOf(this.#options, volumeSetId));
   }
 
   list(): Promise<string[]> {
     return this.#cluster.request('listing Pods', async ({ core, namespace }) => {
       const { items } = await core.listNamespacedPod({ namespace, labelSelector: this.#selector() });
-      return items.flatMap(({ metadata }) => metadata?.labels?.[LABELS.slot] ?? []);
+      return items.flatMap(({ metadata }) => metadata?.labels?.[LABELS.volumeSet] ?? []);
     });
   }
 

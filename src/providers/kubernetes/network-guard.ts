@@ -1,4 +1,4 @@
-import { Serial } from '../../base/async.js';
+import { Mutex } from '../../base/async.js';
 import { HOUR_MS, MINUTE_MS } from '../../base/units.js';
 import { ComputerError } from '../../protocol/errors.js';
 import type { NetworkRules } from '../network-rules.js';
@@ -19,7 +19,7 @@ export class NetworkGuard {
   readonly #cluster: Cluster;
   readonly #rules: NetworkRules;
   readonly #probe?: (image: string) => Promise<Findings>;
-  readonly #probes = new Serial();
+  readonly #probes = new Mutex();
   #findings?: Findings;
   #probeAt = 0;
   #renewAt = 0;

@@ -8,7 +8,7 @@ import { nameOf, type Owner } from '../common.js';
 import { type NetworkRules, resolversIn } from '../network-rules.js';
 import { networkLabels, PROBE_PORT, probeLabels } from './network-policies.js';
 import { type PodOptions, probePodFor } from './pod.js';
-import type { Patience, Pods } from './pods.js';
+import type { Pods, Timeouts } from './pods.js';
 
 /** Some CNIs apply a policy to a new Pod only after a while. */
 const ENFORCEMENT_MS_MAX = 15 * SECOND_MS;
@@ -36,7 +36,7 @@ export interface Findings {
 /** Of three Pods, one listens. The network works if the second reaches it, and is policed if the isolated third cannot. */
 export async function probeNetwork(
   pods: Pods,
-  options: Owner & PodOptions & Patience,
+  options: Owner & PodOptions & Timeouts,
   rules: NetworkRules,
   image: string,
 ): Promise<Findings> {

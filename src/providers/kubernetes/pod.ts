@@ -64,7 +64,11 @@ export function deliveryCommand(bytes: number): string[] {
   return ['bash', '-ec', script, '-', GUEST_BUNDLE, String(bytes)];
 }
 
-export function claimFor(metadata: V1ObjectMeta, spec: ContainerSpec, options: PodOptions): V1PersistentVolumeClaim {
+export function volumeClaimFor(
+  metadata: V1ObjectMeta,
+  spec: ContainerSpec,
+  options: PodOptions,
+): V1PersistentVolumeClaim {
   return {
     metadata,
     spec: {

@@ -34,7 +34,7 @@ interface Troubles {
   lastAwaitedVolumeMs: number;
 }
 
-export interface Patience {
+export interface Timeouts {
   /** For a node with room, which an autoscaler may be adding. */
   scheduleTimeoutMs: number;
   startTimeoutMs: number;
@@ -55,7 +55,7 @@ export class Pods {
   }
 
   /** Resolves once its container runs. */
-  async start(body: V1Pod, patience: Patience): Promise<V1Pod> {
+  async start(body: V1Pod, timeouts: Timeouts): Promise<V1Pod> {
     const created = await this.#cluster.request('creating a Pod', ({ core, namespace }) =>
       core.createNamespacedPod({ namespace, body }),
     );
@@ -66,7 +66,7 @@ export class Pods {
       if (!pod || state !== 'running')
         throw new ComputerError('provider-failure', `The Computer did not start. ${detail ?? (pod && failureOf(pod))}`);
       if (mainStatusOf(pod)?.state?.running) return pod;
-      await this.#requireHope(pod, waitedMs, troubles, patience);
+      await this.#requireHope(pod, waitedMs, troubles, timeouts);
     });
   }
 
@@ -121,7 +121,7 @@ export class Pods {
     pod: V1Pod,
     waitedMs: number,
     troubles: Troubles,
-    { scheduleTimeoutMs, startTimeoutMs }: Patience,
+    { scheduleTimeoutMs, startTimeoutMs }: Timeouts,
   ): Promise<void> {
     const [notPulled, unschedulable] = [whyNotPulled(pod), whyUnschedulable(pod)];
     const isLate = waitedMs >= startTimeoutMs;

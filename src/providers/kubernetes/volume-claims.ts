@@ -7,7 +7,7 @@ import { type Cluster, ignoringStatus, poll } from './cluster.js';
 const REMOVAL_MS_MAX = MINUTE_MS;
 
 /** A slot's volumes are directories on one claim. */
-export class Claims {
+export class VolumeClaims {
   readonly #cluster: Cluster;
 
   constructor(cluster: Cluster) {

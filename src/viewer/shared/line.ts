@@ -1,4 +1,4 @@
-import { delay, Serial, within } from '../../base/async.js';
+import { delay, Mutex, within } from '../../base/async.js';
 import { SECOND_MS } from '../../base/units.js';
 import { Connection, Dropped } from '../../client/connection.js';
 import { openSocket } from '../../client/socket.js';
@@ -64,7 +64,7 @@ export class Line {
     signal: AbortSignal,
     handle: (item: Item<Name>, ended: AbortSignal) => unknown,
   ): Promise<void> {
-    const [turns, ended] = [new Serial(), new AbortController()];
+    const [turns, ended] = [new Mutex(), new AbortController()];
     const onItem = (item: unknown, consumed: () => void) =>
       void turns
         .run(async () => signal.aborted || ended.signal.aborted || handle(item as Item<Name>, ended.signal))

@@ -1,4 +1,4 @@
-import { delay, Serial } from '../../base/async.js';
+import { delay, Mutex } from '../../base/async.js';
 import { codeOf, messageOf } from '../../protocol/errors.js';
 import type { ActionInput as Action } from '../../protocol/methods/input.js';
 import { leaseIdOf, type Session } from './session.js';
@@ -22,7 +22,7 @@ interface Terms {
 /** Sends the person's input in its order. What happens while a call is under way goes into the next. */
 export class Remote {
   readonly #session: Session;
-  readonly #calls = new Serial();
+  readonly #calls = new Mutex();
   #waiting?: Action[];
   #lastPicture?: object;
 

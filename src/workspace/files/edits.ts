@@ -35,9 +35,9 @@ export function requireExpected(catalogue: Catalogue, { path, expectedGeneration
 }
 
 /** The last change is that of the path itself. */
-export function writing(catalogue: Catalogue, edit: Edit, wish: Omit<Content, 'mode'> & { mode?: number }): Change[] {
+export function writing(catalogue: Catalogue, edit: Edit, params: Omit<Content, 'mode'> & { mode?: number }): Change[] {
   const { path, writer } = edit;
-  const { type, hash, size } = wish;
+  const { type, hash, size } = params;
   requireExpected(catalogue, edit);
   const old = catalogue.at(path)?.content;
   if (old && (old.type === 'directory') !== (type === 'directory'))
@@ -50,7 +50,7 @@ export function writing(catalogue: Catalogue, edit: Edit, wish: Omit<Content, 'm
   });
   if (!old && catalogue.entries + parents.length >= ROOT_ENTRIES_MAX)
     throw new ComputerError('limit-exceeded', `A root has at most ${ROOT_ENTRIES_MAX} files and directories.`);
-  const mode = (wish.mode ?? (old?.type === type ? old.mode : DEFAULT_MODES[type])) | OWNER_MODES[type];
+  const mode = (params.mode ?? (old?.type === type ? old.mode : DEFAULT_MODES[type])) | OWNER_MODES[type];
   return [...parents, { path, content: { type, hash, size, mode }, writer }];
 }
 

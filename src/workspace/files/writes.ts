@@ -6,7 +6,7 @@ import { EMPTY_HASH } from '../../wire/files.js';
 import type { Layout, RootAddress } from '../layout.js';
 import { newPathProblem, PATH_BYTES_MAX } from '../paths.js';
 import type { Journal } from '../stored/journal.js';
-import type { Deposit } from '../stored/staged-upload.js';
+import type { StagedUpload } from '../stored/staged-upload.js';
 import type { Decide, UserStore } from '../stored/user-store.js';
 import { answer, Decline, generationOf, requireNormal } from './answers.js';
 import { deleting, requireExpected, writing } from './edits.js';
@@ -55,11 +55,11 @@ export class Writes {
       requireNormal(path, newPathProblem(target.address.mount, path));
       // A write that is going to be declined is so before its bytes are taken.
       writing(catalogue, edit, { type, hash: EMPTY_HASH, size: 0 });
-      const generation = await this.#change(target, async (deposit) => {
-        const admit = this.#admitter(deposit, catalogue.at(path)?.content?.size ?? 0);
+      const generation = await this.#change(target, async (staged) => {
+        const admit = this.#admitter(staged, catalogue.at(path)?.content?.size ?? 0);
         const stored = caller.upload
-          ? await deposit.addStream(metered(caller.upload, admit))
-          : await deposit.addBytes(admit(bytes ?? new Uint8Array()));
+          ? await staged.addStream(metered(caller.upload, admit))
+          : await staged.addBytes(admit(bytes ?? new Uint8Array()));
         return (now) => ({ changes: writing(now, edit, { ...stored, type, mode }) });
       });
       return { generation: written(generation) };
@@ -95,13 +95,13 @@ export class Writes {
   }
 
   /** Takes bytes while the file and the User stay within their limits. */
-  #admitter(deposit: Deposit, replacedBytes: number): (bytes: Uint8Array) => Uint8Array {
+  #admitter(staged: StagedUpload, replacedBytes: number): (bytes: Uint8Array) => Uint8Array {
     const { fileBytesMax } = this.#options;
     let total = 0;
     return (bytes) => {
       total += bytes.length;
       if (total > fileBytesMax) throw new ComputerError('limit-exceeded', `A file has at most ${fileBytesMax} bytes.`);
-      deposit.reserve(Math.min(bytes.length, total - replacedBytes));
+      staged.reserve(Math.min(bytes.length, total - replacedBytes));
       return bytes;
     };
   }
@@ -126,10 +126,10 @@ export class Writes {
   /** Lets `prepare` deposit bytes, and commits what it then decides. Resolves to the last version that was written. */
   async #change(
     { user, address, journal, signal }: Target,
-    prepare: (deposit: Deposit) => Promise<Decide>,
+    prepare: (staged: StagedUpload) => Promise<Decide>,
   ): Promise<Generation | undefined> {
-    const versions = await user.write(address, async (deposit, commit) => {
-      const decide = await prepare(deposit);
+    const versions = await user.write(address, async (staged, commit) => {
+      const decide = await prepare(staged);
       return commit((now) => {
         signal.throwIfAborted();
         return decide(now);

@@ -19,7 +19,7 @@ export async function collect(
   retention: Retention,
   now = Date.now(),
 ): Promise<Result<'store.collect'>> {
-  await user.tenure.confirm();
+  await user.ownerEpoch.confirm();
   await user.refreshFamily();
   const expiredVersions = await expire(user, retention, now);
   // A full disk has no room for new packs, and needs the sweep all the more.
@@ -93,7 +93,7 @@ async function sweep(user: UserStore): Promise<number> {
   const candidates = unneeded(listed.keys());
   if (candidates.length === 0) return 0;
   for (const { append } of journalsOf(user)) await append(() => []);
-  await user.tenure.confirm();
+  await user.ownerEpoch.confirm();
   const garbage = unneeded(candidates);
   await inParallel(garbage, DELETE_WIDTH, (blob) => user.blobs.delete(blob));
   return garbage.length;

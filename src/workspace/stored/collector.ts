@@ -1,5 +1,5 @@
 import type { Logger } from 'pino';
-import { delay, Serial, untilAborted } from '../../base/async.js';
+import { delay, Mutex, untilAborted } from '../../base/async.js';
 import { MINUTE_MS } from '../../base/units.js';
 import { ComputerError } from '../../protocol/errors.js';
 import type { Result } from '../../protocol/methods.js';
@@ -24,7 +24,7 @@ interface CollectorOptions {
 /** Collects the Users that this daemon owns, one at a time. When each was last collected survives a restart. */
 export class Collector {
   readonly #options: CollectorOptions;
-  readonly #turns = new Serial();
+  readonly #turns = new Mutex();
 
   constructor(options: CollectorOptions) {
     this.#options = options;

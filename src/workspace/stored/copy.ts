@@ -14,8 +14,8 @@ export async function copyRoots(user: UserStore, forks: UserStore[]): Promise<vo
     });
     for (const fork of forks) {
       for (const { address, places, changes } of roots) {
-        await fork.write(address, (deposit, commit) => {
-          for (const place of places) deposit.places.set(place.hash, place);
+        await fork.write(address, (staged, commit) => {
+          for (const place of places) staged.places.set(place.hash, place);
           return commit(() => ({ changes }));
         });
       }

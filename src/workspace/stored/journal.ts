@@ -1,8 +1,8 @@
-import { inParallel, Serial } from '../../base/async.js';
+import { inParallel, Mutex } from '../../base/async.js';
 import { ComputerError } from '../../protocol/errors.js';
 import { numbered, numberOf } from '../../stores/format.js';
 import { damaged, type ObjectStore, readWhole } from '../../stores/object-store.js';
-import { displaced, type Tenure } from '../../stores/ownership.js';
+import { displaced, type OwnerEpoch } from '../../stores/ownership.js';
 import { Catalogue } from './catalogue.js';
 import { decodePage, encodePage, type Fact, type Page } from './page.js';
 
@@ -31,8 +31,8 @@ export class Journal {
   readonly #store: ObjectStore;
   readonly #prefix: string;
   readonly #entriesPerSnapshot: number;
-  readonly #turns = new Serial();
-  readonly #compactions = new Serial();
+  readonly #turns = new Mutex();
+  readonly #compactions = new Mutex();
   #snapshot = 0;
   #head = 0;
 
@@ -47,11 +47,11 @@ export class Journal {
   }
 
   /** Resolves to the facts once they are durable. If it rejects, they may have been written all the same. */
-  append(tenure: Pick<Tenure, 'confirm'>, compose: Compose): Promise<Fact[] | undefined> {
+  append(ownerEpoch: Pick<OwnerEpoch, 'confirm'>, compose: Compose): Promise<Fact[] | undefined> {
     return this.#turns.run(async () => {
       for (let attempt = 0; attempt < ATTEMPTS_MAX; attempt++) {
         if (this.isDoubtful) await this.#catchUp();
-        const epoch = await tenure.confirm();
+        const epoch = await ownerEpoch.confirm();
         // Once a new owner has written here, the one before it cannot, however long ago it last checked its claim.
         if (this.catalogue.epoch > epoch) throw displaced();
         const facts = compose(this.catalogue, this.#head + 1);

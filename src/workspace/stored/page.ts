@@ -1,6 +1,6 @@
 /** The objects of a journal. Each is a page: a line of JSON that vouches for the rest, and then one fact on each line. */
 import * as z from 'zod';
-import { place } from '../../content/place.js';
+import { type Place, place } from '../../content/place.js';
 import { writer } from '../../protocol/roots.js';
 import { damaged, type ObjectStore, readWhole } from '../../stores/object-store.js';
 import { content, hashOf } from '../../wire/files.js';

@@ -1,4 +1,4 @@
-import { inParallel, Serial } from '../../base/async.js';
+import { inParallel, Mutex } from '../../base/async.js';
 import { ComputerError } from '../../protocol/errors.js';
 import { type Root, root } from '../../protocol/roots.js';
 import { type ObjectStore, readJson, toJson } from '../../stores/object-store.js';
@@ -11,7 +11,7 @@ export class Registry {
   readonly #store: ObjectStore;
   readonly #prefix: string;
   readonly #layout: Layout;
-  readonly #turns = new Serial();
+  readonly #turns = new Mutex();
   #roots = new Map<string, Root>();
 
   constructor(store: ObjectStore, userPrefix: string, layout: Layout) {

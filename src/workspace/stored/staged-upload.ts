@@ -3,7 +3,7 @@ import { type Content, hashOf } from '../../wire/files.js';
 import type { UserStore } from './user-store.js';
 
 /** Bytes on their way into a root. Until it ends they are safe from collection, and count against the quota. */
-export class Deposit {
+export class StagedUpload {
   /** By hash. */
   readonly places = new Map<string, Place>();
   reservedBytes = 0;
@@ -47,8 +47,8 @@ export class Deposit {
     return content;
   }
 
-  async addStream(chunks: AsyncIterable<Uint8Array>, claim?: Content): Promise<Pick<Content, 'hash' | 'size'>> {
-    const place = await this.#user.blobs.putStream(chunks, this.#held, claim);
+  async addStream(chunks: AsyncIterable<Uint8Array>, expected?: Content): Promise<Pick<Content, 'hash' | 'size'>> {
+    const place = await this.#user.blobs.putStream(chunks, this.#held, expected);
     if (place.size > 0) this.places.set(place.hash, place);
     return { hash: place.hash, size: place.size };
   }

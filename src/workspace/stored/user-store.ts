@@ -7,7 +7,7 @@ import { ComputerError, ignoring } from '../../protocol/errors.js';
 import { FILES_PER_EVENT_MAX } from '../../protocol/limits.js';
 import { spacePrefix } from '../../stores/format.js';
 import type { ObjectStore } from '../../stores/object-store.js';
-import type { Tenure } from '../../stores/ownership.js';
+import type { OwnerEpoch } from '../../stores/ownership.js';
 import { inBatches } from '../batches.js';
 import type { Layout, RootAddress } from '../layout.js';
 import type { Catalogue } from './catalogue.js';
@@ -15,7 +15,7 @@ import { type Change, soundChanges, versionsOf } from './changes.js';
 import { type Compose, Journal } from './journal.js';
 import type { Fact, Version } from './page.js';
 import { Registry } from './registry.js';
-import { Deposit } from './staged-upload.js';
+import { StagedUpload } from './staged-upload.js';
 
 const REQUEST_WIDTH = 8;
 
@@ -23,7 +23,7 @@ export interface UserStoreOptions {
   store: ObjectStore;
   layout: Layout;
   userId: string;
-  tenure: Tenure;
+  ownerEpoch: OwnerEpoch;
   announce: Announce;
   quotaBytes: number;
   entriesPerSnapshot?: number;
@@ -39,14 +39,14 @@ export type Commit = (decide: Decide) => Promise<Version[]>;
 
 /** All roots of one User in the store. A daemon has only one of these for a User, since it knows of every write under way. */
 export class UserStore {
-  readonly tenure: Tenure;
+  readonly ownerEpoch: OwnerEpoch;
   readonly registry: Registry;
   readonly blobs: Blobs;
   readonly quotaBytes: number;
   readonly #options: UserStoreOptions;
   readonly #prefix: string;
   readonly #journals = new Map<string, Journal>();
-  readonly #deposits = new Set<Deposit>();
+  readonly #stagedUploads = new Set<StagedUpload>();
   readonly #forks = new Map<string, UserStore>();
   #loadedUnder?: number;
   #isPurged = false;
@@ -54,7 +54,7 @@ export class UserStore {
   constructor(options: UserStoreOptions) {
     this.#options = options;
     this.#prefix = spacePrefix(options.userId, options.fork?.id);
-    this.tenure = options.tenure;
+    this.ownerEpoch = options.ownerEpoch;
     this.quotaBytes = options.quotaBytes;
     this.registry = new Registry(options.store, this.#prefix, options.layout);
     this.blobs = options.fork?.parent.blobs ?? new Blobs(options.store, this.#prefix);
@@ -98,7 +98,7 @@ export class UserStore {
 
   /** Claims the User, and reads what other owners wrote. One root's damage does not stop work on the rest. */
   async claim(): Promise<void> {
-    const epoch = await this.tenure.claim();
+    const epoch = await this.ownerEpoch.claim();
     if (this.#loadedUnder === epoch) return;
     await this.registry.refresh();
     await inParallel(this.registry.roots.keys(), REQUEST_WIDTH, (key) =>
@@ -114,7 +114,7 @@ export class UserStore {
   }
 
   requireRoom(bytes: number, ceilingBytes: number): void {
-    const taken = [...this.#deposits].reduce((sum, deposit) => sum + deposit.reservedBytes, this.usedBytes);
+    const taken = [...this.#stagedUploads].reduce((sum, staged) => sum + staged.reservedBytes, this.usedBytes);
     if (taken + bytes <= ceilingBytes) return;
     throw new ComputerError('limit-exceeded', `The User's quota of ${this.quotaBytes} bytes has no room for it.`, {
       reason: 'quota',
@@ -123,22 +123,22 @@ export class UserStore {
   }
 
   /** The one way to write to a root: `work` deposits bytes, and commits versions of them. */
-  async write<T>(address: RootAddress, work: (deposit: Deposit, commit: Commit) => Promise<T>): Promise<T> {
+  async write<T>(address: RootAddress, work: (staged: StagedUpload, commit: Commit) => Promise<T>): Promise<T> {
     await this.claim();
     this.#requireUnpurged();
     // This comes before any blob, so that a collector which finds the blob finds its root too.
     await this.registry.add(address);
     return this.blobs.holding((held) => {
-      const deposit = new Deposit(this, held);
-      this.#deposits.add(deposit);
-      return work(deposit, (decide) => this.#commit(address, deposit, decide)).finally(() =>
-        this.#deposits.delete(deposit),
+      const staged = new StagedUpload(this, held);
+      this.#stagedUploads.add(staged);
+      return work(staged, (decide) => this.#commit(address, staged, decide)).finally(() =>
+        this.#stagedUploads.delete(staged),
       );
     });
   }
 
   append(key: string, compose: Compose): Promise<Fact[] | undefined> {
-    return this.journal(key).append(this.tenure, (catalogue, entry) => {
+    return this.journal(key).append(this.ownerEpoch, (catalogue, entry) => {
       this.#requireUnpurged();
       return compose(catalogue, entry);
     });
@@ -164,11 +164,11 @@ export class UserStore {
     for (const folder of await this.#options.store.folders(`${this.#prefix}forks/`)) this.fork(basename(folder));
   }
 
-  async #commit({ key, root }: RootAddress, deposit: Deposit, decide: Decide): Promise<Version[]> {
+  async #commit({ key, root }: RootAddress, staged: StagedUpload, decide: Decide): Promise<Version[]> {
     const facts = await this.append(key, (catalogue, entry) => {
       const { changes, resolves } = decide(catalogue);
       const versions = versionsOf(soundChanges(catalogue, changes), entry);
-      const places = new Set(versions.flatMap(({ content }) => (content && deposit.places.get(content.hash)) ?? []));
+      const places = new Set(versions.flatMap(({ content }) => (content && staged.places.get(content.hash)) ?? []));
       const resolved = resolves
         ? [{ is: 'resolved' as const, generationId: resolves, at: new Date().toISOString() }]
         : [];

@@ -25,7 +25,7 @@ export class UserStores {
   /** Writes that are under way, or begin during it, fail. */
   async purge(userId: string, forkId?: string): Promise<void> {
     const user = this.of(userId, forkId);
-    await user.tenure.confirm();
+    await user.ownerEpoch.confirm();
     if (forkId !== undefined) return user.purge();
     await user.purge().finally(() => this.#users.delete(userId));
   }
@@ -39,7 +39,7 @@ export class UserStores {
     return new UserStore({
       ...shared,
       userId,
-      tenure: ownership.of(userId),
+      ownerEpoch: ownership.of(userId),
       announce: events.announcerFor(userId),
     });
   }

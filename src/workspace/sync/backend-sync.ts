@@ -13,7 +13,7 @@ import type { UserStore } from '../stored/user-store.js';
 import type { UserStores } from '../stored/user-stores.js';
 import { liveRoot } from './live-root.js';
 import { RootSync } from './root-sync.js';
-import { type Problem, problemOf, Tally } from './sync-report.js';
+import { type Problem, problemOf, SyncReport } from './sync-report.js';
 import { SyncWarnings } from './warnings.js';
 
 export interface SyncServices {
@@ -44,8 +44,8 @@ export class BackendSync {
   readonly #warnings: SyncWarnings;
   readonly #roots = new Map<string, RootSync>();
   /** The first full sync of each root. One that the store cut short is forgotten. */
-  readonly #firsts = new Map<RootSync, Promise<Tally>>();
-  readonly #prepared = new Map<string, Promise<{ tally?: Tally; at: number }>>();
+  readonly #firsts = new Map<RootSync, Promise<SyncReport>>();
+  readonly #prepared = new Map<string, Promise<{ report?: SyncReport; at: number }>>();
   /** The roots that were written to in the store while the Computer was paused, by mount. */
   readonly #missed = new Map<string, RootAddress>();
   #catchingUp?: Promise<unknown>;
@@ -78,10 +78,10 @@ export class BackendSync {
   }
 
   /** Resolves once the tenant's roots and the User's have had their first sync. Rejects, and may be tried again, if the store cut that short. */
-  prepare(botId: string): Promise<{ tally?: Tally; at: number }> {
+  prepare(botId: string): Promise<{ report?: SyncReport; at: number }> {
     let prepared = this.#prepared.get(botId);
     if (!prepared) {
-      prepared = this.#restore(botId).then((tally) => ({ tally, at: performance.now() }));
+      prepared = this.#restore(botId).then((report) => ({ report, at: performance.now() }));
       prepared.catch(() => this.#prepared.delete(botId));
       this.#prepared.set(botId, prepared);
     }
@@ -89,9 +89,9 @@ export class BackendSync {
   }
 
   /** A full sync of the tenant's roots and the User's that ended after `since`. Undefined if it is taking long. */
-  async syncTenant(botId: string, since: number): Promise<Tally | undefined> {
-    const { tally, at } = await this.prepare(botId);
-    if (at >= since) return tally;
+  async syncTenant(botId: string, since: number): Promise<SyncReport | undefined> {
+    const { report, at } = await this.prepare(botId);
+    if (at >= since) return report;
     return within(
       COURTESY_MS,
       this.#syncAll(
@@ -111,9 +111,9 @@ export class BackendSync {
     routine?: boolean;
     only?: RootAddress;
     mayDeclare?: boolean;
-  } = {}): Promise<Tally> {
+  } = {}): Promise<SyncReport> {
     const addresses = async () => {
-      await this.#user.tenure.confirm();
+      await this.#user.ownerEpoch.confirm();
       if (only && mayDeclare) await this.#user.write(only, async () => {});
       return (await this.#addresses()).filter(({ key }) => key === (only?.key ?? key));
     };
@@ -149,20 +149,20 @@ export class BackendSync {
       );
   }
 
-  async #restore(botId: string): Promise<Tally | undefined> {
+  async #restore(botId: string): Promise<SyncReport | undefined> {
     let isWhole = true;
     const restore = async (sync: RootSync) => {
-      let tally: Tally | undefined;
+      let report: SyncReport | undefined;
       const first = this.#first(sync);
-      do tally = await within(COURTESY_MS, first, () => undefined);
-      while (!tally && !sync.isRestored);
-      if (tally?.interruption && !sync.isRestored) throw tally.interruption;
-      isWhole &&= tally !== undefined;
-      return tally ?? new Tally();
+      do report = await within(COURTESY_MS, first, () => undefined);
+      while (!report && !sync.isRestored);
+      if (report?.interruption && !sync.isRestored) throw report.interruption;
+      isWhole &&= report !== undefined;
+      return report ?? new SyncReport();
     };
     try {
-      const tally = await this.#each(await this.#addresses(botId), restore);
-      return isWhole ? tally : undefined;
+      const report = await this.#each(await this.#addresses(botId), restore);
+      return isWhole ? report : undefined;
     } catch (thrown) {
       const error = ComputerError.from(thrown);
       throw error.with({ message: `The Bot's files could not be restored. ${error.message}` });
@@ -177,27 +177,33 @@ export class BackendSync {
     return this.#services.layout.mounted(botIds, stored);
   }
 
-  async #syncAll(addresses: () => Promise<RootAddress[]>, run: (sync: RootSync) => Promise<Tally>): Promise<Tally> {
+  async #syncAll(
+    addresses: () => Promise<RootAddress[]>,
+    run: (sync: RootSync) => Promise<SyncReport>,
+  ): Promise<SyncReport> {
     try {
       return await this.#each(await addresses(), run);
     } catch (error) {
-      const tally = new Tally();
-      tally.problems.push(problemOf('', error));
-      return tally;
+      const report = new SyncReport();
+      report.problems.push(problemOf('', error));
+      return report;
     }
   }
 
-  async #each(addresses: RootAddress[], run: (sync: RootSync) => Promise<Tally>): Promise<Tally> {
-    const tallies = new Map<RootAddress, Tally>();
+  async #each(addresses: RootAddress[], run: (sync: RootSync) => Promise<SyncReport>): Promise<SyncReport> {
+    const reports = new Map<RootAddress, SyncReport>();
     await inParallel(
       addresses,
       ROOT_WIDTH,
-      async (address) => void tallies.set(address, await run(this.#syncOf(address))),
+      async (address) => void reports.set(address, await run(this.#syncOf(address))),
     );
-    return addresses.reduce((total, address) => total.add(tallies.get(address) ?? new Tally(), address), new Tally());
+    return addresses.reduce(
+      (total, address) => total.add(reports.get(address) ?? new SyncReport(), address),
+      new SyncReport(),
+    );
   }
 
-  #first(sync: RootSync): Promise<Tally> {
+  #first(sync: RootSync): Promise<SyncReport> {
     const first = this.#firsts.get(sync) ?? this.#full(sync);
     this.#firsts.set(sync, first);
     void first.then(
@@ -206,10 +212,10 @@ export class BackendSync {
     return first;
   }
 
-  async #full(sync: RootSync, options?: { routine: boolean }): Promise<Tally> {
-    const tally = await sync.full(options);
-    this.#warnings.afterSync(sync, tally, { whole: true });
-    return tally;
+  async #full(sync: RootSync, options?: { routine: boolean }): Promise<SyncReport> {
+    const report = await sync.full(options);
+    this.#warnings.afterSync(sync, report, { whole: true });
+    return report;
   }
 
   #syncOf(address: RootAddress): RootSync {

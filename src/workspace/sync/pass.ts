@@ -5,7 +5,7 @@ import type { RootAddress } from '../layout.js';
 import type { UserStore } from '../stored/user-store.js';
 import type { Move } from './planner.js';
 import type { Sides, Survey } from './survey.js';
-import { type Count, problemOf, type Tally } from './sync-report.js';
+import { type Count, problemOf, type SyncReport } from './sync-report.js';
 
 /** Batches in transfer at once, for one root. */
 export const TRANSFER_WIDTH = 3;
@@ -22,7 +22,7 @@ export class Pass {
   constructor(
     readonly sides: PassSides,
     readonly found: Survey,
-    readonly tally: Tally,
+    readonly report: SyncReport,
     moves: Move[],
   ) {
     this.#parents = new Set([...moves.map(({ path }) => path), ...found.recovered].map(parentOf));
@@ -33,12 +33,12 @@ export class Pass {
     const isLeaf = [this.found.computer, this.found.store].some(
       (tree) => (tree.get(path)?.type ?? 'directory') !== 'directory',
     );
-    if (isLeaf || !this.#parents.has(path)) this.tally.counts[name]++;
+    if (isLeaf || !this.#parents.has(path)) this.report.counts[name]++;
   }
 
   /** Records moves after which the Computer's file is as it was found. */
   agree(moves: Move[]): void {
-    this.sides.agreement.record(
+    this.sides.syncBase.record(
       moves.map(({ path, found }) => ({ path, content: found, stamp: this.found.stamps.get(path) })),
     );
   }
@@ -47,6 +47,6 @@ export class Pass {
   fail(moves: Move[], error: unknown): void {
     const isOwn = ['conflict', 'limit-exceeded', 'provider-failure'].includes(codeOf(error) ?? '');
     if (!isOwn || isDisplaced(error)) throw error;
-    for (const { path } of moves) this.tally.problems.push(problemOf(path, error));
+    for (const { path } of moves) this.report.problems.push(problemOf(path, error));
   }
 }

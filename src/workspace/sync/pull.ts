@@ -20,7 +20,7 @@ export async function pull(pass: Pass, moves: Move[]): Promise<number> {
 }
 
 function pullBatch(pass: Pass, batch: Move[]): Promise<number> {
-  const { user, root, agreement } = pass.sides;
+  const { user, root, syncBase } = pass.sides;
   return user.blobs.holding(async (held) => {
     const { moves, bytes } = await fetch(pass, batch, held);
     const replacements = moves.map(({ path, found, wanted }) => {
@@ -28,12 +28,12 @@ function pullBatch(pass: Pass, batch: Move[]): Promise<number> {
       return { path, expected: found, content: wanted, modifiedAtMs: version && Date.parse(version.writtenAt) };
     });
     const { made, obstacles } = await root.replace(replacements, bytes);
-    pass.tally.problems.push(...obstacles);
+    pass.report.problems.push(...obstacles);
 
     // The guest has flushed each of these. Any that a crash keeps from being recorded is adopted by the next pass.
     const stamps = new Map(made.map(({ path, stamp }) => [path, stamp]));
     const done = moves.filter(({ path }) => stamps.has(path));
-    agreement.record(done.map(({ path, wanted }) => ({ path, content: wanted, stamp: stamps.get(path) })));
+    syncBase.record(done.map(({ path, wanted }) => ({ path, content: wanted, stamp: stamps.get(path) })));
     for (const { path, verdict, found, wanted } of done) {
       if (verdict === 'conflict' && isLeaf(found)) pass.count('conflicts', path);
       else pass.count(verdict === 'restore' ? 'restored' : wanted ? 'pulled' : 'removed', path);

@@ -5,7 +5,7 @@ import { SMALL_BYTES_MAX } from '../../content/blobs.js';
 import { CHANGED_MEANWHILE, hashOf, isWithin, sameContent } from '../../wire/files.js';
 import { inBatches } from '../batches.js';
 import type { Catalogue } from '../stored/catalogue.js';
-import type { Deposit } from '../stored/staged-upload.js';
+import type { StagedUpload } from '../stored/staged-upload.js';
 import { type Pass, TRANSFER_WIDTH } from './pass.js';
 import { isLeaf, type Move } from './planner.js';
 
@@ -56,21 +56,21 @@ export async function preserve(pass: Pass, moves: Move[]): Promise<Set<Move>> {
 
 /** Writes what the Computer has at these paths as one entry. Resolves to the moves that are now durable. */
 function store(pass: Pass, batch: Move[], ceilingBytes?: number): Promise<Move[]> {
-  const { user, address, agreement } = pass.sides;
+  const { user, address, syncBase } = pass.sides;
   const { versions } = pass.found;
   const isUnchanged = (catalogue: Catalogue, { path }: Move) =>
     catalogue.at(path)?.generationId === versions.get(path)?.generationId;
-  return user.write(address, async (deposit, commit) => {
+  return user.write(address, async (staged, commit) => {
     const admitted = batch.filter((move) => {
       const replaced = move.verdict === 'push' ? versions.get(move.path)?.content?.size : 0;
       try {
-        deposit.reserve(sizeOf(move) - (replaced ?? 0), ceilingBytes);
+        staged.reserve(sizeOf(move) - (replaced ?? 0), ceilingBytes);
         return true;
       } catch (error) {
         return pass.fail([move], error);
       }
     });
-    const uploaded = await upload(pass, admitted, deposit);
+    const uploaded = await upload(pass, admitted, staged);
     if (uploaded.length === 0) return [];
     const written = await commit((catalogue) => ({
       changes: uploaded
@@ -79,36 +79,36 @@ function store(pass: Pass, batch: Move[], ceilingBytes?: number): Promise<Move[]
           path,
           content: found,
           writer: { kind: 'unattributed' },
-          origin: agreement.marker,
+          origin: syncBase.marker,
           conflict: verdict === 'conflict' || undefined,
         })),
     }));
     const taken = new Set(written.map(({ path }) => path));
     for (const { path } of uploaded) {
-      if (!taken.has(path)) pass.tally.problems.push({ path, reason: 'busy', detail: 'it changed in the store' });
+      if (!taken.has(path)) pass.report.problems.push({ path, reason: 'busy', detail: 'it changed in the store' });
     }
     return uploaded.filter(({ path }) => taken.has(path));
   });
 }
 
 /** Resolves to the moves whose bytes are in the store. The guest's hash is only a claim until they are hashed here. */
-async function upload(pass: Pass, moves: Move[], deposit: Deposit): Promise<Move[]> {
+async function upload(pass: Pass, moves: Move[], staged: StagedUpload): Promise<Move[]> {
   const { root } = pass.sides;
   const needed = new Map<string, Required<Move>['found'] & { path: string }>();
   for (const { path, found } of moves)
-    if (found && !(await deposit.reuse(found))) needed.set(found.hash, { ...found, path });
+    if (found && !(await staged.reuse(found))) needed.set(found.hash, { ...found, path });
   const files = [...needed.values()];
   const bytes = () => root.read(files.map(({ path, size }) => ({ path, size })));
   try {
-    if (files[0] && files[0].size > SMALL_BYTES_MAX) await deposit.addStream(bytes(), files[0]);
-    else if (files.length > 0) await deposit.addPack(await checked(files, new ByteReader(bytes())));
+    if (files[0] && files[0].size > SMALL_BYTES_MAX) await staged.addStream(bytes(), files[0]);
+    else if (files.length > 0) await staged.addPack(await checked(files, new ByteReader(bytes())));
   } catch (error) {
     pass.fail(moves, error);
     return [];
   }
   return moves.filter(({ path, found }) => {
-    if (!found?.size || deposit.places.get(found.hash)?.size === found.size) return true;
-    pass.tally.problems.push({ path, reason: 'busy', detail: CHANGED_MEANWHILE });
+    if (!found?.size || staged.places.get(found.hash)?.size === found.size) return true;
+    pass.report.problems.push({ path, reason: 'busy', detail: CHANGED_MEANWHILE });
     return false;
   });
 }

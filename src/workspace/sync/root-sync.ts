@@ -1,4 +1,4 @@
-import { Serial } from '../../base/async.js';
+import { Mutex } from '../../base/async.js';
 import { codeOf } from '../../protocol/errors.js';
 import type { State } from '../../state/state.js';
 import { isDisplaced } from '../../stores/ownership.js';
@@ -7,9 +7,9 @@ import type { RootAddress } from '../layout.js';
 import type { Journal } from '../stored/journal.js';
 import type { UserStore } from '../stored/user-store.js';
 import type { LiveRoot } from './live-root.js';
-import { Agreement } from './sync-base.js';
+import { SyncBase } from './sync-base.js';
 import { syncPass } from './sync-pass.js';
-import { problemOf, Tally } from './sync-report.js';
+import { problemOf, SyncReport } from './sync-report.js';
 
 /** A full sync makes this many passes over files that keep changing before it reports them. */
 const PASSES_MAX = 3;
@@ -26,12 +26,12 @@ export interface RootSyncOptions {
 export class RootSync {
   readonly address: RootAddress;
   readonly #options: RootSyncOptions;
-  readonly #passes = new Serial();
+  readonly #passes = new Mutex();
   readonly #hints = new Set<string>();
-  #agreed?: Agreement;
+  #agreed?: SyncBase;
   #mustRefresh = false;
-  #nextFull?: Promise<Tally>;
-  #nextHinted?: Promise<Tally>;
+  #nextFull?: Promise<SyncReport>;
+  #nextHinted?: Promise<SyncReport>;
 
   constructor(options: RootSyncOptions) {
     this.#options = options;
@@ -47,7 +47,7 @@ export class RootSync {
    * Scans everything, beginning no earlier than this call. The owner makes every write to the store itself, so a
    * `routine` sync spares the request that would ask the store for news.
    */
-  full({ routine = false } = {}): Promise<Tally> {
+  full({ routine = false } = {}): Promise<SyncReport> {
     this.#mustRefresh ||= !routine;
     this.#nextFull ??= this.#passes.run(() => {
       const refresh = this.#mustRefresh;
@@ -59,7 +59,7 @@ export class RootSync {
   }
 
   /** Scans these paths and what is below them. Hints that come during a pass share the next one. */
-  hinted(paths: string[]): Promise<Tally> {
+  hinted(paths: string[]): Promise<SyncReport> {
     for (const path of paths) this.#hints.add(this.#hints.size < HINTS_MAX - 1 ? path : '');
     this.#nextHinted ??= this.#passes.run(() => {
       const scopes = [...this.#hints];
@@ -71,35 +71,35 @@ export class RootSync {
     return this.#nextHinted;
   }
 
-  async #sync(scopes: string[], { passes, refresh }: { passes: number; refresh: boolean }): Promise<Tally> {
+  async #sync(scopes: string[], { passes, refresh }: { passes: number; refresh: boolean }): Promise<SyncReport> {
     const { user, address, root } = this.#options;
-    const tally = new Tally();
+    const report = new SyncReport();
     for (let pass = 0; pass < passes; pass++) {
-      tally.problems = [];
-      tally.interruption = undefined;
+      report.problems = [];
+      report.interruption = undefined;
       try {
         await user.claim();
         const journal = user.journal(address.key);
         if (refresh || journal.isDoubtful) await journal.refresh();
-        this.#agreed = await this.#agreement(journal);
+        this.#agreed = await this.#syncBase(journal);
         const writable = address.access === 'read-write';
-        await syncPass({ root, user, address, journal, agreement: this.#agreed, writable }, scopes, tally);
+        await syncPass({ root, user, address, journal, syncBase: this.#agreed, writable }, scopes, report);
       } catch (error) {
-        if (codeOf(error) === 'provider-unavailable' || isDisplaced(error)) tally.interruption = error;
-        tally.problems.push(problemOf('', error));
+        if (codeOf(error) === 'provider-unavailable' || isDisplaced(error)) report.interruption = error;
+        report.problems.push(problemOf('', error));
       }
-      if (tally.interruption || tally.of('busy').length === 0) break;
+      if (report.interruption || report.of('busy').length === 0) break;
     }
-    return tally;
+    return report;
   }
 
-  async #agreement(journal: Journal): Promise<Agreement> {
+  async #syncBase(journal: Journal): Promise<SyncBase> {
     const { state, volume, address, root } = this.#options;
     const place = { ...volume, rootKey: address.key };
-    const known = Agreement.find(state, journal, place, await root.open());
+    const known = SyncBase.find(state, journal, place, await root.open());
     if (known) return known;
-    const agreement = Agreement.begin(state, journal, place);
-    await root.mark(agreement.marker);
-    return agreement;
+    const syncBase = SyncBase.begin(state, journal, place);
+    await root.mark(syncBase.marker);
+    return syncBase;
   }
 }

@@ -4,12 +4,12 @@ import type { Catalogue } from '../stored/catalogue.js';
 import type { Journal } from '../stored/journal.js';
 import type { Version } from '../stored/page.js';
 import type { Listing, LiveRoot } from './live-root.js';
-import type { AgreedFile, Agreement } from './sync-base.js';
+import type { AgreedFile, SyncBase } from './sync-base.js';
 
 export interface Sides {
   root: LiveRoot;
   journal: Journal;
-  agreement: Agreement;
+  syncBase: SyncBase;
   writable: boolean;
 }
 
@@ -30,12 +30,12 @@ export interface Survey {
 const WRITE_BITS = 0o222;
 
 /** Looks at both sides. Only files whose stamp has changed are read. */
-export async function survey({ root, journal, agreement, writable }: Sides, wanted: string[]): Promise<Survey> {
-  const listing = await scan(root, journal, agreement, wanted);
-  const known = agreement.load(listing.scopes);
+export async function survey({ root, journal, syncBase, writable }: Sides, wanted: string[]): Promise<Survey> {
+  const listing = await scan(root, journal, syncBase, wanted);
+  const known = syncBase.load(listing.scopes);
   const agreed = new Map([...known].map(([path, { content }]) => [path, content]));
   const { computer, stamps, obstacles } = await contentsOf(root, listing, known);
-  const corrections: Parameters<Agreement['record']>[0] = [];
+  const corrections: Parameters<SyncBase['record']>[0] = [];
   for (const [path, stamp] of stamps) {
     const content = computer.get(path);
     if (stamp !== null && sameContent(agreed.get(path), content)) corrections.push({ path, content, stamp });
@@ -55,14 +55,14 @@ export async function survey({ root, journal, agreement, writable }: Sides, want
         path,
         writable || content.type === 'symlink' ? content : { ...content, mode: content.mode & ~WRITE_BITS },
       );
-    if (!writable || origin !== agreement.marker || sameContent(agreed.get(path), content)) continue;
+    if (!writable || origin !== syncBase.marker || sameContent(agreed.get(path), content)) continue;
     // The store's version came from this very directory, so both sides did once have it.
     if (content) agreed.set(path, content);
     else agreed.delete(path);
     corrections.push({ path, content });
     recovered.push(path);
   }
-  agreement.record(corrections);
+  syncBase.record(corrections);
   return { agreed, computer, store, stamps, versions, obstacles, recovered };
 }
 
@@ -71,14 +71,14 @@ function storedWithin(catalogue: Catalogue, scopes: string[]): string[] {
 }
 
 /** As in git, what is stored stays in sync even where a rule would ignore it. That takes a second look. */
-async function scan(root: LiveRoot, journal: Journal, agreement: Agreement, wanted: string[]): Promise<Listing> {
+async function scan(root: LiveRoot, journal: Journal, syncBase: SyncBase, wanted: string[]): Promise<Listing> {
   const first = await root.scan(wanted, []);
   const ignored = first.obstacles.filter(({ reason }) => reason === 'ignored').map(({ path }) => path);
-  const tracked = ignored.filter((path) => journal.catalogue.at(path) || agreement.has(path));
+  const tracked = ignored.filter((path) => journal.catalogue.at(path) || syncBase.has(path));
   if (tracked.length === 0) return first;
   return root.scan(
     wanted,
-    [...new Set([...storedWithin(journal.catalogue, tracked), ...agreement.load(tracked).keys()])].filter(Boolean),
+    [...new Set([...storedWithin(journal.catalogue, tracked), ...syncBase.load(tracked).keys()])].filter(Boolean),
   );
 }
 

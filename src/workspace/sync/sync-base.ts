@@ -22,7 +22,7 @@ type Row = Content & { path: string; stamp: string | null };
  * other, a missing file is one that was never there, not one that was deleted. And it counts only for a journal that
  * holds its witness, the newest version when it was last written: an older copy of the store has not deleted what it lacks.
  */
-export class Agreement {
+export class SyncBase {
   private constructor(
     readonly state: State,
     readonly journal: Journal,
@@ -36,7 +36,7 @@ export class Agreement {
     journal: Journal,
     { computerId, providerId, rootKey }: Place,
     marker: string | null,
-  ): Agreement | undefined {
+  ): SyncBase | undefined {
     const [row] = state.all<{ marker: string; restored: number; witness: string | null }>(
       'SELECT marker, restored, witness FROM root_markers WHERE computer_id = ? AND provider_id = ? AND root_key = ?',
       computerId,
@@ -44,11 +44,11 @@ export class Agreement {
       rootKey,
     );
     if (row?.marker !== marker || (row.witness && !journal.catalogue.hasSeen(row.witness))) return undefined;
-    return new Agreement(state, journal, row.marker, row.restored === 1);
+    return new SyncBase(state, journal, row.marker, row.restored === 1);
   }
 
   /** An empty agreement under a new marker, in place of any that the place had. */
-  static begin(state: State, journal: Journal, { computerId, providerId, rootKey }: Place): Agreement {
+  static begin(state: State, journal: Journal, { computerId, providerId, rootKey }: Place): SyncBase {
     const marker = randomUUID();
     state.run(
       'INSERT OR REPLACE INTO root_markers VALUES (?, ?, ?, ?, 0, NULL)',
@@ -57,7 +57,7 @@ export class Agreement {
       providerId,
       rootKey,
     );
-    return new Agreement(state, journal, marker, false);
+    return new SyncBase(state, journal, marker, false);
   }
 
   static forgetComputer(state: State, computerId: string): void {

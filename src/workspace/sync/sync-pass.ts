@@ -4,17 +4,17 @@ import { type Move, plan, type Verdict } from './planner.js';
 import { pull } from './pull.js';
 import { preserve, push } from './push.js';
 import { survey } from './survey.js';
-import type { Tally } from './sync-report.js';
+import type { SyncReport } from './sync-report.js';
 
 /** Syncs some subtrees of a root once. What fails at one path goes in the tally; a failure of the store is thrown. */
-export async function syncPass(sides: PassSides, scopes: string[], tally: Tally): Promise<void> {
-  const { agreement, writable } = sides;
-  const found = await survey(sides, agreement.restored ? scopes : ['']);
-  tally.problems = [...found.obstacles];
+export async function syncPass(sides: PassSides, scopes: string[], report: SyncReport): Promise<void> {
+  const { syncBase, writable } = sides;
+  const found = await survey(sides, syncBase.restored ? scopes : ['']);
+  report.problems = [...found.obstacles];
   const blocked = new Set(found.obstacles.map(({ path }) => path));
-  const moves = plan({ ...found, blocked, writable, familiar: agreement.restored });
+  const moves = plan({ ...found, blocked, writable, familiar: syncBase.restored });
   const those = (...verdicts: Verdict[]) => moves.filter(({ verdict }) => verdicts.includes(verdict));
-  const pass = new Pass(sides, found, tally, moves);
+  const pass = new Pass(sides, found, report, moves);
 
   pass.agree(those('agree'));
   const adopted = [...found.recovered, ...those('agree').flatMap(({ path, wanted }) => (wanted ? path : []))];
@@ -24,22 +24,22 @@ export async function syncPass(sides: PassSides, scopes: string[], tally: Tally)
   const incoming = those('pull', 'restore', 'conflict');
   const ready = incoming.filter((move) => move.verdict !== 'conflict' || preserved.has(move));
   const applied = await pull(pass, withoutObstructed(pass, ready));
-  if (!agreement.restored && applied === incoming.length) agreement.markRestored();
+  if (!syncBase.restored && applied === incoming.length) syncBase.markRestored();
 
-  if (agreement.restored) await push(pass, those('push'));
+  if (syncBase.restored) await push(pass, those('push'));
   else if (those('push').length > 0)
-    tally.problems.push({ path: '', reason: 'busy', detail: 'nothing is stored from it until it is fully restored' });
+    report.problems.push({ path: '', reason: 'busy', detail: 'nothing is stored from it until it is fully restored' });
 }
 
 /** A directory cannot give way while it holds something that is left alone, and that is never deleted for it. */
-function withoutObstructed({ found, tally }: Pass, moves: Move[]): Move[] {
+function withoutObstructed({ found, report }: Pass, moves: Move[]): Move[] {
   const holders = new Map(
     found.obstacles.flatMap(({ path }) => ancestorsOf(path).map((above) => [above, path] as const)),
   );
   return moves.filter(({ path, wanted }) => {
     const inside = wanted?.type === 'directory' ? undefined : holders.get(path);
     const detail = `the store has no directory here, but ${JSON.stringify(inside)} is in it and is not synced; move or remove that`;
-    if (inside) tally.problems.push({ path, reason: 'failed', detail });
+    if (inside) report.problems.push({ path, reason: 'failed', detail });
     return !inside;
   });
 }

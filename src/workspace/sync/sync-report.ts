@@ -12,7 +12,7 @@ const REFUSALS: Reason[] = ['limit-exceeded', 'displaced'];
 
 const PROBLEMS_DESCRIBED_MAX = 20;
 
-export type Count = keyof Tally['counts'];
+export type Count = keyof SyncReport['counts'];
 
 export function problemOf(path: string, error: unknown): Problem {
   const code = codeOf(error);
@@ -27,7 +27,7 @@ export function problemOf(path: string, error: unknown): Problem {
 }
 
 /** What a sync did, and what it could not do. */
-export class Tally {
+export class SyncReport {
   readonly counts = { pulled: 0, pushed: 0, restored: 0, removed: 0, adopted: 0, conflicts: 0 };
   problems: Problem[] = [];
   /** What cut the sync short, if that was no fault of the root's own. */
@@ -42,7 +42,7 @@ export class Tally {
     return [...this.faults, ...this.of('busy')];
   }
 
-  add(other: Tally, { root, mount }: RootAddress): this {
+  add(other: SyncReport, { root, mount }: RootAddress): this {
     for (const name of Object.keys(this.counts) as Count[]) this.counts[name] += other.counts[name];
     for (const problem of other.problems) this.problems.push({ ...problem, root, mount });
     return this;

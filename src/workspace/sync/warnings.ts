@@ -2,7 +2,7 @@ import type { Logger } from 'pino';
 import type { Health } from '../../health/health.js';
 import type { Warning } from '../../protocol/methods/daemon.js';
 import type { RootSync } from './root-sync.js';
-import { describeProblems, type Problem, type Tally } from './sync-report.js';
+import { describeProblems, type Problem, type SyncReport } from './sync-report.js';
 
 const SYNC_FAILING: Warning = {
   name: 'sync-failing',
@@ -38,7 +38,7 @@ export class SyncWarnings {
   }
 
   /** Only a `whole` sync can tell that a root is well again. */
-  afterSync(sync: RootSync, { faults }: Tally, { whole }: { whole: boolean }): void {
+  afterSync(sync: RootSync, { faults }: SyncReport, { whole }: { whole: boolean }): void {
     const { mount } = sync.address;
     if (whole || faults.length > 0)
       this.#faults.set(

@@ -77,7 +77,7 @@ const SHARES = [
   [6, ({ random }, { sync }) => sync.full({ routine: random.chance(0.5) })],
   [5, collection],
   [1, (world) => world.machines.length === 1 && world.machines.push(new Machine('second', world))],
-  [1, (_, { user }) => user.tenure.takeBack().catch(unlessFaulted)],
+  [1, (_, { user }) => user.ownerEpoch.takeBack().catch(unlessFaulted)],
 ];
 
 export const ACTIONS = SHARES.flatMap(([share, action]) => Array(share).fill(action));

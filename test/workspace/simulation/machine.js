@@ -34,13 +34,13 @@ export class Machine {
     const process = {};
     const request = (effect) => scheduler.request(process, effect);
     const store = storeOver(objects, request);
-    const tenure = new Ownership(store, this.state, this.name, SILENT).of(USER);
+    const ownerEpoch = new Ownership(store, this.state, this.name, SILENT).of(USER);
     const announce = ({ root, entries }) => acknowledged.push(...entries.map((entry) => ({ root, ...entry })));
     const user = new UserStore({
       store,
       layout,
       userId: USER,
-      tenure,
+      ownerEpoch,
       announce,
       quotaBytes: Infinity,
       entriesPerSnapshot: 3,

@@ -66,7 +66,7 @@ async function recover(world) {
   scheduler.faultRate = 0;
   await checkBytes(world);
   for (const machine of machines) {
-    await scheduler.finish(machine.user.tenure.takeBack());
+    await scheduler.finish(machine.user.ownerEpoch.takeBack());
     assert.deepEqual((await scheduler.finish(machine.sync.full())).problems, []);
     await checkConverged(world, machine);
     const { counts } = await scheduler.finish(machine.sync.full());

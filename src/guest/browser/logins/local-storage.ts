@@ -1,4 +1,4 @@
-import { Serial } from '../../../base/async.js';
+import { Mutex } from '../../../base/async.js';
 import { MiB } from '../../../base/units.js';
 import type { HiddenPage } from '../hidden-page.js';
 import type { Pipe } from '../pipe.js';
@@ -33,7 +33,7 @@ export class StorageSync {
   readonly #tabs: Tabs;
   readonly #page: HiddenPage;
   readonly #onPublished: () => void;
-  readonly #turns = new Serial();
+  readonly #turns = new Mutex();
   /** `given` is the jar's items as of the last exchange. Each change replaces that object. */
   readonly #origins = new Map<string, { replica: Replica<Valued>; given?: Items }>();
   readonly #dirty = new Set<string>();

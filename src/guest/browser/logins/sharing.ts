@@ -1,4 +1,4 @@
-import { onAbort, Serial } from '../../../base/async.js';
+import { Mutex, onAbort } from '../../../base/async.js';
 import { SECOND_MS } from '../../../base/units.js';
 import type { HiddenPage } from '../hidden-page.js';
 import type { Pipe } from '../pipe.js';
@@ -15,7 +15,7 @@ export class Sharing {
   readonly #storage: StorageSync;
   readonly #jars: Jars;
   readonly #closed: AbortSignal;
-  readonly #turns = new Serial();
+  readonly #turns = new Mutex();
   #next?: Promise<void>;
   #isStopped = false;
 

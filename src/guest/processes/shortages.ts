@@ -17,7 +17,7 @@ export function noteDiskKill(): void {
 }
 
 /** The command and its children can delete and rename files, but die at the first byte that they would write to one. */
-export function withoutWriting<Wish extends Command>(command: CheckpointParams): CheckpointParams {
+export function withoutWriting<Params extends Command>(command: Params): Params {
   return { ...command, argv: ['/usr/bin/prlimit', '--fsize=0', '--', ...command.argv] };
 }
 

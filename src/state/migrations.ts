@@ -1,5 +1,9 @@
+/** The oldest version of the state that opens. */
+export const FIRST_VERSION = 5;
+
 /**
- * Migration N takes the state from version N-1 to N. Add to the end; never edit one that has been released.
+ * The first migration makes a state of `FIRST_VERSION`, and each of the others raises the version by one.
+ * Add to the end; never edit one that has been released.
  * Ids from callers are stored as JSON strings, since SQLite's text ends at a NUL.
  */
 export const migrations: readonly string[] = [
@@ -36,8 +40,7 @@ export const migrations: readonly string[] = [
     stamp TEXT,
     PRIMARY KEY (marker, path)
   ) STRICT, WITHOUT ROWID;
-  `,
-  `
+
   CREATE TABLE tokens (hash TEXT PRIMARY KEY, info TEXT NOT NULL) STRICT;
 
   CREATE TABLE control (computer_id TEXT PRIMARY KEY, ledger TEXT NOT NULL) STRICT;
@@ -59,11 +62,9 @@ export const migrations: readonly string[] = [
     record TEXT NOT NULL,
     PRIMARY KEY (computer_id, bot_key, process_id)
   ) STRICT;
-  `,
-  `
+
   CREATE TABLE owned_users (user_id TEXT PRIMARY KEY, collected_at INTEGER NOT NULL) STRICT;
-  `,
-  `
+
   CREATE TABLE history (
     computer_id TEXT NOT NULL,
     kind TEXT NOT NULL,
@@ -73,16 +74,6 @@ export const migrations: readonly string[] = [
   ) STRICT;
   CREATE INDEX history_in_order ON history (computer_id, kind);
 
-  UPDATE computers SET record = json_set(
-    json_remove(record, '$.volumesOn'),
-    '$.slots', json((
-      SELECT json_group_array(json_object('id', computers.id, 'providerId', value, 'use', 'current'))
-      FROM json_each(record, '$.volumesOn')
-    ))
-  );
-  UPDATE computers SET record = json_set(record, '$.assignment.recipeRevision', 1) WHERE record -> '$.assignment' IS NOT NULL;
-  `,
-  `
   CREATE TABLE audit (
     sequence INTEGER PRIMARY KEY AUTOINCREMENT,
     token_id TEXT NOT NULL,

@@ -1,7 +1,7 @@
 import { chmodSync, closeSync, fsyncSync, openSync, renameSync, rmSync } from 'node:fs';
 import { DatabaseSync, type DatabaseSyncInstance, type StatementSyncInstance } from '@photostructure/sqlite';
 import { ComputerError } from '../protocol/errors.js';
-import { migrations as released } from './migrations.js';
+import { FIRST_VERSION, migrations as released } from './migrations.js';
 import { oldCopyPath } from './old-copies.js';
 
 const BUSY_MS_MAX = 5000;
@@ -113,18 +113,26 @@ export class State {
 
   #migrate(path: string, migrations: readonly string[]): void {
     const version = this.one<{ user_version: number }>('PRAGMA user_version').user_version;
-    if (version > migrations.length) {
+    const newest = FIRST_VERSION + migrations.length - 1;
+    const isNew = version === 0;
+    if (version > newest) {
+      throw new ComputerError('conflict', `${path} has version ${version}; this computerd knows ${newest}.`, {
+        hint: 'Run the newer computerd that wrote it.',
+      });
+    }
+    if (!isNew && version < FIRST_VERSION) {
       throw new ComputerError(
         'conflict',
-        `${path} has version ${version}; this computerd knows ${migrations.length}.`,
+        `${path} has version ${version}; this computerd needs ${FIRST_VERSION} or later.`,
         {
-          hint: 'Run the newer computerd that wrote it.',
+          hint: 'Start computerd 0.1.0 on it once to upgrade it, or use a new state directory.',
         },
       );
     }
-    if (version > 0 && version < migrations.length) copyDatabase(this.#database, oldCopyPath(path, version));
+    if (!isNew && version < newest) copyDatabase(this.#database, oldCopyPath(path, version));
     for (const [index, sql] of migrations.entries()) {
-      if (index >= version) this.transaction(() => this.#database.exec(`${sql}; PRAGMA user_version = ${index + 1}`));
+      const made = FIRST_VERSION + index;
+      if (made > version) this.transaction(() => this.#database.exec(`${sql}; PRAGMA user_version = ${made}`));
     }
   }
 }

@@ -14,11 +14,19 @@ test('migrations run once, in order, each all or nothing, and after a copy', () 
   const state = new State(path, [first, second]);
   expect(state.all('SELECT n FROM t').map(({ n }) => n)).toEqual([1, 2]);
   state.close();
-  expect(() => new State(path, [first])).toThrow('has version 2');
+  expect(() => new State(path, [first])).toThrow('has version 6');
 
-  const copy = new State(`${path}.version-1`, [first]);
+  const copy = new State(`${path}.version-5`, [first]);
   expect(copy.all('SELECT n FROM t').map(({ n }) => n)).toEqual([1]);
   copy.close();
+});
+
+test('a state that is too old is refused, and keeps its version', () => {
+  const path = join(scratchDirectory(), 'state.db');
+  const state = new State(path, ['CREATE TABLE t (n)']);
+  state.run('PRAGMA user_version = 4');
+  state.close();
+  for (const _ of ['first', 'again']) expect(() => new State(path)).toThrow('has version 4; this computerd needs 5');
 });
 
 test('logs hold no secrets', () => {

@@ -1,14 +1,13 @@
+import { filesize } from 'filesize';
 import { KiB, SECOND_MS } from '../../src/base/units.js';
 import { terminalProgress } from './output.js';
 
 /** A transfer that is over sooner shows no progress. */
 const SILENCE_MS = SECOND_MS / 2;
 const REDRAW_MS = 100;
-const UNITS = ['B', 'KiB', 'MiB', 'GiB', 'TiB'];
 
 export function inUnits(bytes: number): string {
-  const power = Math.min(UNITS.length - 1, Math.floor(Math.log(Math.max(1, bytes)) / Math.log(KiB)));
-  return `${(bytes / KiB ** power).toFixed(power === 0 ? 0 : 1)} ${UNITS[power]}`;
+  return filesize(bytes, { standard: 'iec', round: 1, pad: bytes >= KiB });
 }
 
 /** Shows on stderr how far a transfer has got. */

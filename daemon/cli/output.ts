@@ -1,3 +1,4 @@
+import stringWidth from 'string-width';
 import { SECOND_MS } from '../../src/base/units.js';
 import { ComputerError } from '../../src/protocol/errors.js';
 import { stringifyWith } from '../../src/protocol/framing.js';
@@ -31,17 +32,13 @@ export function reportError(thrown: unknown, json: boolean): void {
     );
 }
 
+/** Widths are in a terminal's columns, of which a CJK character or an emoji takes two. */
 export function table(rows: string[][]): string {
   const cells = rows.map((row) => row.map(printable));
-  const widths = cells[0]?.map((_, column) => Math.max(...cells.map((row) => row[column]?.length ?? 0))) ?? [];
-  return cells
-    .map((row) =>
-      row
-        .map((cell, column) => cell.padEnd(widths[column] ?? 0))
-        .join('  ')
-        .trimEnd(),
-    )
-    .join('\n');
+  const widths = cells[0]?.map((_, column) => Math.max(...cells.map((row) => stringWidth(row[column] ?? '')))) ?? [];
+  const padded = (cell: string, column: number) =>
+    cell + ' '.repeat(Math.max(0, (widths[column] ?? 0) - stringWidth(cell)));
+  return cells.map((row) => row.map(padded).join('  ').trimEnd()).join('\n');
 }
 
 /** Progress on stderr. On a terminal, details overwrite one another. */

@@ -1,3 +1,6 @@
+import pLimit from 'p-limit';
+import pMap from 'p-map';
+
 /** Every call in flight listens to its link's or handle's signal, and Node warns of a leak at the eleventh listener. */
 const listenersOf = new WeakMap<AbortSignal, Set<() => void>>();
 
@@ -51,19 +54,15 @@ export function within<T, Late>(milliseconds: number, work: Promise<T>, late: ()
 
 /** Runs tasks one at a time, in the order given. */
 export class Mutex {
-  #tail: Promise<unknown> = Promise.resolve();
-  #unfinished = 0;
+  readonly #limit = pLimit(1);
 
   get isBusy(): boolean {
-    return this.#unfinished > 0;
+    return this.#limit.activeCount > 0;
   }
 
   run<T>(task: () => Promise<T>): Promise<T> {
-    const result = this.#tail.then(task);
-    const finish = () => void this.#unfinished--;
-    this.#unfinished++;
-    this.#tail = result.then(finish, finish);
-    return result;
+    // The extra tick lets the previous task's caller act on its result before this task starts.
+    return this.#limit(() => Promise.resolve().then(task));
   }
 }
 
@@ -93,13 +92,10 @@ export async function inParallel<T>(
   task: (item: T) => Promise<void>,
 ): Promise<void> {
   const failures: unknown[] = [];
-  const queue = [...items].values();
-  const worker = async () => {
-    for (const item of queue) {
-      if (failures.length > 0) return;
-      await task(item).catch((error: unknown) => failures.push(error));
-    }
+  // By itself, `pMap` either rejects while tasks still run, or goes on starting them.
+  const attempt = async (item: T) => {
+    if (failures.length === 0) await task(item).catch((error: unknown) => failures.push(error));
   };
-  await Promise.all(Array.from({ length: width }, worker));
+  await pMap([...items], attempt, { concurrency: Math.max(1, width) });
   if (failures.length > 0) throw failures[0];
 }

@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { LRUCache } from 'lru-cache';
 import { Mutex } from '../base/async.js';
 import type { Desktop } from '../computers/link/desktops.js';
 import { trust } from '../computers/link/guest-link.js';
@@ -9,7 +10,7 @@ import { BandedPng } from './banded-png.js';
 import { drawCursor, type Encoded, type Encoding, encode } from './encoder.js';
 import { type Patch, ShadowFrame } from './shadow-frame.js';
 
-/** Encodings kept of one unchanged frame. Past this the oldest is dropped. */
+/** Encodings kept of one unchanged frame. Past this the least recently used is dropped. */
 const ENCODINGS_MAX = 8;
 
 export interface View extends Encoding {
@@ -27,7 +28,7 @@ export class Mirror {
   readonly #png: BandedPng;
   readonly #pulls = new Mutex();
   readonly #listeners = new Set<(changed: Rectangle[]) => void>();
-  readonly #encodings = new Map<string, Promise<Encoded>>();
+  readonly #encodings = new LRUCache<string, Promise<Encoded>>({ max: ENCODINGS_MAX });
   #nextPull?: Promise<Shown>;
   /** The guest's number for what the shadow frame holds. */
   #serial = -1;
@@ -72,7 +73,6 @@ export class Mirror {
     const encoded = this.#encodeAnew(view);
     encoded.catch(() => this.#encodings.delete(key));
     this.#encodings.set(key, encoded);
-    for (const oldest of [...this.#encodings.keys()].slice(0, -ENCODINGS_MAX)) this.#encodings.delete(oldest);
     return encoded;
   }
 

@@ -2,6 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js';
+import { LRUCache } from 'lru-cache';
 import { onAbort } from '../../base/async.js';
 import { DAY_MS } from '../../base/units.js';
 import { ComputerError } from '../../protocol/errors.js';
@@ -38,9 +39,9 @@ interface Session {
 
 export class McpSessions {
   readonly #version: string;
-  /** Both have the most recently used last. */
+  /** The most recently used last. */
   readonly #sessions = new Map<string, Session>();
-  readonly #lastSeenBy = new Map<string, LastSeen>();
+  readonly #lastSeenBy = new LRUCache<string, LastSeen>({ maxSize: REMEMBERED_MAX, sizeCalculation: () => 1 });
 
   constructor(version: string) {
     this.#version = version;
@@ -90,10 +91,9 @@ export class McpSessions {
 
   #touch(id: string, session: Session): void {
     session.expiry?.refresh();
-    putLast(this.#sessions, id, session);
-    putLast(this.#lastSeenBy, session.owner, session.modelSession.lastSeen);
-    const [oldest = ''] = this.#lastSeenBy.keys();
-    if (this.#lastSeenBy.size > REMEMBERED_MAX) this.#lastSeenBy.delete(oldest);
+    this.#sessions.delete(id);
+    this.#sessions.set(id, session);
+    this.#lastSeenBy.set(session.owner, session.modelSession.lastSeen);
   }
 
   #makeRoom(userId: string): void {
@@ -101,9 +101,4 @@ export class McpSessions {
     if (own.length >= SESSIONS_PER_USER_MAX)
       void (own.find(({ requests }) => requests === 0) ?? own[0])?.transport.close();
   }
-}
-
-function putLast<Value>(map: Map<string, Value>, key: string, value: Value): void {
-  map.delete(key);
-  map.set(key, value);
 }

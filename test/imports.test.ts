@@ -29,6 +29,7 @@ const ANYWHERE = ['zod', 'pino', 'ws', 'lru-cache'];
 
 const HOMES = {
   '@anthropic-ai/sdk': 'src/integrations/anthropic/',
+  '@exodus/bytes': 'src/base/',
   '@kubernetes/client-node': 'src/providers/kubernetes/',
   '@modelcontextprotocol/sdk': 'src/integrations/mcp/',
   openai: 'src/integrations/openai/',

@@ -1,6 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Command } from 'commander';
+import { decodeText } from '../../src/base/text.js';
 import { type Client, ComputerError, createClient } from '../../src/client/index.js';
 import { type Flags, loadConfig } from '../config/config.js';
 import { SERVICE_CONFIG, SERVICE_STATE_DIRECTORY, STATE_FILES } from '../config/state-directory.js';
@@ -25,7 +26,7 @@ export function clientCommand(program: Command, name: string): Command {
 
 /** The address and the admin token of the daemon that last used a state directory. */
 export function localDaemon(directory: string): { url: string; token: string } | undefined {
-  const read = (name: string) => readFileSync(join(directory, name), 'utf8').trim();
+  const read = (name: string) => decodeText(readFileSync(join(directory, name))).trim();
   try {
     return { url: read(STATE_FILES.url), token: read(STATE_FILES.adminToken) };
   } catch {

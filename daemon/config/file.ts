@@ -1,5 +1,7 @@
+import { isUtf8 } from 'node:buffer';
 import { readFileSync } from 'node:fs';
 import { getNodeValue, type Node, type ParseError, parseTree, printParseErrorCode } from 'jsonc-parser';
+import { decodeText } from '../../src/base/text.js';
 import { ComputerError, codeOf } from '../../src/protocol/errors.js';
 
 export function readConfigFile(path: string): object {
@@ -8,11 +10,16 @@ export function readConfigFile(path: string): object {
 
 /** Reads a file as editors save it: JSON with comments and trailing commas, in UTF-8 or UTF-16. `hint` is for a wrong path. */
 export function readJsonFile(path: string, what: string, hint?: string): object {
-  const text = decode(read(path, what, hint), what);
+  const bytes = read(path, what, hint);
+  const text = decodeText(bytes);
   const refuse = (offset: number, problem: string) => {
     const line = text.slice(0, offset).split(/\r\n|\r|\n/).length;
     return new ComputerError('invalid-request', `${path}, line ${line}: ${problem}.`);
   };
+
+  // JSON never holds a NUL. In valid UTF-8, a U+FFFD is the author's own.
+  const garbledAt = text.search(isUtf8(bytes) ? /\0/ : /[\0\ufffd]/);
+  if (garbledAt >= 0) throw refuse(garbledAt, 'not UTF-8 text; save the file as UTF-8');
 
   const errors: ParseError[] = [];
   const tree = parseTree(text, errors, { allowTrailingComma: true });
@@ -34,20 +41,6 @@ function read(path: string, what: string, hint?: string): Buffer {
     return readFileSync(path);
   } catch (cause) {
     throw new ComputerError('invalid-request', `The ${what} file ${path} cannot be read (${codeOf(cause)}).`, { hint });
-  }
-}
-
-function decode(bytes: Buffer, what: string): string {
-  const isBigEndian = bytes[0] === 0xfe || bytes[0] === 0;
-  const isLittleEndian = bytes[0] === 0xff || bytes[1] === 0;
-  try {
-    return new TextDecoder(isBigEndian ? 'utf-16be' : isLittleEndian ? 'utf-16le' : 'utf-8', { fatal: true }).decode(
-      bytes,
-    );
-  } catch {
-    throw new ComputerError('invalid-request', `The ${what} file is not UTF-8 text.`, {
-      hint: 'Save it as UTF-8.',
-    });
   }
 }
 

@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { decodeText } from '../../src/base/text.js';
 import { ComputerError, codeOf } from '../../src/protocol/errors.js';
 import { lockStateDirectory } from '../../src/state/lock.js';
 
@@ -56,7 +57,7 @@ export function ensureRandom(path: string): string {
     writeFileSync(`${path}.new`, `${randomBytes(32).toString('hex')}\n`, { mode: 0o600, flush: true });
     renameSync(`${path}.new`, path);
   }
-  const secret = readFileSync(path, 'utf8').trim();
+  const secret = decodeText(readFileSync(path)).trim();
   if (secret.length >= SECRET_CHARACTERS_MIN && /^[\w.-]+$/.test(secret)) return secret;
   throw new ComputerError(
     'invalid-request',

@@ -2,6 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { loadConfig } from '../../daemon/config/config.js';
+import { ensureRandom } from '../../daemon/config/state-directory.js';
 import { planEngine } from '../../daemon/setup/engine.js';
 import { scratchDirectory } from '../support/scratch.js';
 
@@ -72,6 +73,23 @@ test('a file is read as editors save it', () => {
   for (const bytes of [Buffer.from(text), Buffer.from(text, 'utf16le'), Buffer.from(text, 'utf16le').swap16()]) {
     expect(loadConfig({ config: fileWith(bytes) }, {}).stateDir).toBe('/é');
   }
+});
+
+test.for([
+  ['latin1', 2],
+  ['utf16le', 1],
+])('a file in %s with no byte order mark is refused, and not misread', ([encoding, line]) => {
+  const config = fileWith(Buffer.from('{\n"stateDir": "/é"}', encoding));
+  expect(() => loadConfig({ config }, {})).toThrow(`line ${line}: not UTF-8 text`);
+});
+
+test('a file may hold a replacement character of its own', () => {
+  expect(loadConfig({ config: fileWith({ stateDir: '/\ufffd' }) }, {}).stateDir).toBe('/\ufffd');
+});
+
+test.for(['utf8', 'utf16le'])('a secret that was copied on Windows, in %s, is the same secret', (encoding) => {
+  const secret = 'ab'.repeat(32);
+  expect(ensureRandom(fileWith(Buffer.from(`\ufeff${secret}\r\n`, encoding)))).toBe(secret);
 });
 
 test.for([

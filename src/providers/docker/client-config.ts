@@ -7,6 +7,7 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import type Docker from 'dockerode';
 import * as z from 'zod';
+import { decodeText } from '../../base/text.js';
 import { MINUTE_MS } from '../../base/units.js';
 import { ComputerError } from '../../protocol/errors.js';
 import type { EngineAddress } from './endpoint.js';
@@ -32,7 +33,7 @@ const directoryOf = (env: NodeJS.ProcessEnv) => env.DOCKER_CONFIG || join(homedi
 function read<Schema extends z.ZodType>(path: string, schema: Schema): z.output<Schema> | undefined {
   if (!existsSync(path)) return undefined;
   try {
-    return schema.parse(JSON.parse(new TextDecoder().decode(readFileSync(path)).trim() || '{}'));
+    return schema.parse(JSON.parse(decodeText(readFileSync(path)).trim() || '{}'));
   } catch {
     // The parser's own words could quote a password.
     throw new ComputerError('invalid-request', `${path} cannot be read, or is not as Docker writes it.`, {

@@ -1,6 +1,6 @@
 // Apart from the errors themselves, so that a page can have those without zod.
 import * as z from 'zod';
-import { type ErrorCode, errorCodes } from './errors.js';
+import { type ErrorCode, errorCodes } from './error-codes.js';
 
 /** An error as it travels. It is bounded, since a guest sends these too. */
 export const errorBody = z.object({

@@ -1,17 +1,25 @@
+import type { Blobs } from '../../content/blobs.js';
 import type { Place } from '../../content/place.js';
 import { type Content, hashOf } from '../../wire/files.js';
-import type { UserStore } from './user-store.js';
+
+/** What an upload needs of the User's store. */
+interface Destination {
+  readonly blobs: Blobs;
+  readonly quotaBytes: number;
+  locate(hash: string): Place | undefined;
+  requireRoom(bytes: number, ceilingBytes: number): void;
+}
 
 /** Bytes on their way into a root. Until it ends they are safe from collection, and count against the quota. */
 export class StagedUpload {
   /** By hash. */
   readonly places = new Map<string, Place>();
   reservedBytes = 0;
-  readonly #user: UserStore;
+  readonly #user: Destination;
   readonly #held: Set<string>;
   readonly #present = new Map<string, Promise<boolean>>();
 
-  constructor(user: UserStore, held: Set<string>) {
+  constructor(user: Destination, held: Set<string>) {
     this.#user = user;
     this.#held = held;
   }

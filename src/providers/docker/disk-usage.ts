@@ -20,15 +20,24 @@ const MEASURE = `
 
 const MEMORY_BYTES_MAX = 512 * MiB;
 
+/** The engine takes `size`, which dockerode's types lack. `SizeRw` is what has been written outside the volumes. */
+interface SizedContainer {
+  inspect(
+    options: Docker.ContainerInspectOptions & { size: boolean },
+  ): Promise<Docker.ContainerInspectInfo & { SizeRw?: number }>;
+}
+
 export const meterNameOf = (name: string) => `${name}-meter`;
 
-/** `name` is the slot's. The processes of a container under another runtime cannot be seen. */
+/** `name` is the volume set's. The processes of a container under another runtime cannot be seen. */
 export async function measureDisk(docker: Docker, name: string, image: string, runtime?: string): Promise<DiskUsage> {
-  const container = docker.getContainer(name) as Docker.Container & {
-    inspect(options: { size: boolean }): Promise<Docker.ContainerInspectInfo & { SizeRw?: number }>;
-  };
+  const container: SizedContainer = docker.getContainer(name);
   const found = await container.inspect({ size: runtime !== undefined }).catch(ignoringStatus(404));
   const isVisible = found?.State.Running && !runtime;
+  // Unlike a mount by name, `VolumesFrom` makes no volume anew that has just been removed.
+  const volumes = found
+    ? { VolumesFrom: [`${found.Id}:ro`] }
+    : { Binds: Object.entries(VOLUMES).map(([suffix, path]) => `${name}-${suffix}:${path}:ro`) };
   const { output } = await runHelper(docker, {
     name: meterNameOf(name),
     image: found?.Image ?? image,
@@ -40,13 +49,11 @@ export async function measureDisk(docker: Docker, name: string, image: string, r
       PidMode: isVisible ? `container:${found.Id}` : undefined,
       CapAdd: ['DAC_READ_SEARCH', 'SYS_PTRACE'],
       Memory: MEMORY_BYTES_MAX,
-      // Unlike a mount by name, this makes no volume anew that has just been removed.
-      VolumesFrom: found ? [`${found.Id}:ro`] : undefined,
-      Binds: found ? undefined : Object.entries(VOLUMES).map(([suffix, path]) => `${name}-${suffix}:${path}:ro`),
+      ...volumes,
     },
   });
   const [, inFiles, deleted, free] = (/^(\d+)\n(\d+)\n *(\d+)$/.exec(output) ?? []).map((kB) => Number(kB) * KiB);
   if (inFiles === undefined || deleted === undefined || free === undefined)
     throw new ComputerError('provider-failure', `The Computer's files could not be measured: ${output}`);
-  return { usedBytes: inFiles + deleted + (found && 'SizeRw' in found ? Number(found.SizeRw) : 0), freeBytes: free };
+  return { usedBytes: inFiles + deleted + (found?.SizeRw ?? 0), freeBytes: free };
 }

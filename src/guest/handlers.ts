@@ -60,7 +60,7 @@ export function createHandlers(): Handlers {
   return {
     hello: () => ({ level: PROTOCOL_LEVEL, guestId }),
     async bind({ control, disk: limits }) {
-      if (limits) disk.configure(limits);
+      disk.configure(limits);
       await handover.apply(control);
       return { desktops: desktops.list().map(({ key, displayId, size }) => ({ key, displayId, size })) };
     },

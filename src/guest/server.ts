@@ -43,18 +43,13 @@ export class GuestServer {
     onAbort(channel.signal, () => cancelled.abort(CANCELLED));
     try {
       const { call, params } = request.parse(decodeMessage(await channel.receive()));
-      if (!Object.hasOwn(guestCalls, call)) {
-        throw new ComputerError('capability-unavailable', `This Computer's guest does not know ${call}.`, {
-          hint: 'Rebind the Computer to give it the current guest.',
-        });
-      }
       if (call === 'bind' && this.#bound !== connection) {
         this.#bound?.close();
         this.#bound = connection;
       }
       if (call !== 'hello' && this.#bound !== connection) throw new ComputerError('forbidden', 'Bind first.');
-      const handler = this.#handlers[call as CallName] as (params: unknown, call: Call<unknown>) => unknown;
-      const result = await handler(guestCalls[call as CallName].params.parse(params), {
+      const handler = this.#handlers[call] as (params: unknown, call: Call<unknown>) => unknown;
+      const result = await handler(guestCalls[call].params.parse(params), {
         signal: cancelled.signal,
         emit: (item) => send({ item }),
         upload: uploadOf(channel, cancelled.signal),

@@ -45,9 +45,9 @@ export class PointerFeed {
     const run: Run = { over: new AbortController(), viewers: 0 };
     let shape: { pixels: Uint8Array; bytes: Uint8Array } | undefined;
     const onItem = async (cursor: Cursor) => {
-      const { pixels, hotX = 0, hotY = 0, ...place } = cursor;
+      const { pixels, ...place } = cursor;
       if (!shape || Buffer.compare(shape.pixels, pixels) !== 0) shape = { pixels, bytes: await encodeCursor(cursor) };
-      run.latest = { ...place, hotX, hotY, bytes: shape.bytes };
+      run.latest = { ...place, bytes: shape.bytes };
       this.#changed.notify();
       await delay(REST_MS);
     };

@@ -37,8 +37,8 @@ const cursor = z
     width: cursorSide,
     height: cursorSide,
     pixels: bytes,
-    hotX: cursorPlace.optional(),
-    hotY: cursorPlace.optional(),
+    hotX: cursorPlace,
+    hotY: cursorPlace,
   })
   .refine(({ width, height, pixels }) => pixels.length === width * height * 4);
 export type Cursor = z.infer<typeof cursor>;
@@ -80,7 +80,7 @@ export const guestCalls = {
   hello: { params: empty, result: z.object({ level: z.int(), guestId: name }) },
   /** Makes this connection the only one that is served. */
   bind: {
-    params: z.object({ control, disk: diskLimits.optional() }),
+    params: z.object({ control, disk: diskLimits }),
     result: z.object({ desktops: z.array(z.object({ key: name, displayId, size: displaySize })).max(1024) }),
   },
   /** What the Computer's files take, as the daemon has measured it. */
@@ -262,7 +262,7 @@ export type CallItem<Name extends CallName> = Calls[Name] extends { item: z.ZodT
   : never;
 
 /** A call is one channel. The host sends this, then any upload as raw messages, ended by an empty one. */
-export const request = z.object({ call: z.string(), params: z.unknown() });
+export const request = z.object({ call: z.enum(Object.keys(guestCalls) as CallName[]), params: z.unknown() });
 
 /** The guest sends any number of items, then a result or an error. */
 export const reply = z.object({

@@ -18,7 +18,10 @@ export function providerContract(open, image) {
 
   async function shell(provider, containerId, script) {
     const link = new GuestLink(await provider.connect(containerId, 30_000));
-    await link.call('bind', { control: { sharedEpoch: 0, epochs: {}, held: [], suspended: [] } });
+    await link.call('bind', {
+      control: { sharedEpoch: 0, epochs: {}, held: [], suspended: [] },
+      disk: { bytesMax: 2 ** 40, reserveBytes: 0 },
+    });
     const command = {
       fenceToken: { key: 'bot', epoch: 0 },
       argv: ['bash', '-c', script],

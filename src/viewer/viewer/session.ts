@@ -128,7 +128,7 @@ export class Session extends Store<ViewerState> {
         this.line.stream('screen.watch', { ...WATCH, leaseId }, over.signal, (frame, ended) =>
           this.#paint(frame, ended),
         ),
-        // An older guest has no pointer to show.
+        // The screen is of use without the pointer, so only the screen's failure ends the watch.
         this.line
           .stream('screen.pointer', { leaseId }, over.signal, (pointer) => this.#point(pointer))
           .catch(() => new Promise<void>(() => {})),

@@ -31,7 +31,10 @@ export async function run(services: Services, job: Job, { operation, pins, begin
   const { name, params, principal, computer, upload, connection } = job;
   const method: Method = methods[name];
   const terms = pins ? { ...job.terms, expect: { ...pins, ...job.terms.expect } } : job.terms;
-  const validate = () => operation.signal.throwIfAborted();
+  const validate = () => {
+    computer?.leases.expire();
+    operation.signal.throwIfAborted();
+  };
   const sink: ItemSink<unknown> = {
     ready: () => abortable(job.sink.ready(), operation.signal),
     send(item) {

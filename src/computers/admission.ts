@@ -106,6 +106,8 @@ export async function admit(
       continue;
     }
 
+    // An expiry that is still to be stored would void this call, though the call already has the epoch that follows it.
+    leases.expire();
     // Nothing yields from here to the admission, so no change can slip in between.
     if (lifecycle.backend !== backend || backend.desktops.running(botId) !== desktop) continue;
     requireSteady(computer);

@@ -7,13 +7,24 @@ import type { Leases } from '../fence/leases.js';
 import { ComputerError } from '../protocol/errors.js';
 import type { Lease } from '../protocol/methods/control.js';
 import type { Control } from '../wire/control.js';
-import type { Computer } from './computer.js';
 import { botKeyOf } from './ids.js';
+import type { Backend } from './link/backend.js';
 
 /** A guest that takes longer to confirm a change may still be injecting, so it is replaced. */
 const CONFIRM_MS_MAX = 8 * SECOND_MS;
 
-export function controlOf({ ledger }: Leases): Control {
+/** What a change of leases needs of a Computer. */
+interface Leased {
+  leases: Leases;
+  lifecycle: {
+    readonly backend: Backend | undefined;
+    adopt(): Promise<Backend | undefined>;
+    replace(backend: Backend): Promise<unknown>;
+  };
+}
+
+export function controlOf(leases: Leases): Control {
+  const ledger = leases.current();
   const botsUnder = (matches: (lease: Lease) => boolean) => {
     const botIds = ledger.leases.filter(matches).map(({ botId }) => botId);
     return botIds.every((botId) => botId !== undefined) ? botIds.map(botKeyOf) : 'all';
@@ -27,7 +38,7 @@ export function controlOf({ ledger }: Leases): Control {
 }
 
 /** Resolves when no guest is acting under an older epoch. One that is bound later gets the leases before any work. */
-export async function enforceLeases({ lifecycle, leases }: Pick<Computer, 'lifecycle' | 'leases'>): Promise<void> {
+export async function enforceLeases({ lifecycle, leases }: Leased): Promise<void> {
   const backend = await lifecycle.adopt();
   if (!backend) return;
   const confirming = backend.link.call('control.set', controlOf(leases)).then(
@@ -41,7 +52,7 @@ export async function enforceLeases({ lifecycle, leases }: Pick<Computer, 'lifec
 
 /** The lease's time counts from the answer, however long the guest takes. */
 export async function acquireLease(
-  computer: Computer,
+  computer: Leased,
   params: LeaseParams,
   { signal, resumes }: { signal: AbortSignal; resumes(lease: Lease): boolean },
 ): Promise<Lease> {
@@ -65,7 +76,7 @@ export async function acquireLease(
 
 /** Resolves to how many leases ended. */
 export async function releaseLeases(
-  computer: Computer,
+  computer: Leased,
   { leaseId, botId, force }: { leaseId?: string; botId?: string; force: boolean },
 ): Promise<number> {
   const { leases } = computer;

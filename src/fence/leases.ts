@@ -7,19 +7,13 @@ import { invalidated } from '../protocol/revision.js';
 import type { State } from '../state/state.js';
 import type { Fence } from './fence.js';
 import { covers, heldBy, type LeaseParams, rule } from './lease-rules.js';
+import { changed, compacted, EMPTY_LEDGER, epochIn, expiredIn, type Ledger, withoutExpired } from './ledger.js';
 
 /** A further lease is `limit-exceeded`. */
 const LEASES_MAX = 256;
 
 /** Past this many, only Bots that have a lease or have used the Computer keep an epoch of their own. */
 const EPOCHS_MAX = 2048;
-
-/** Each change takes the next number of one counter. A Bot that is not in `epochs` has the shared epoch. */
-interface Ledger {
-  leases: Lease[];
-  sharedEpoch: number;
-  epochs: [botId: string, epoch: number][];
-}
 
 export interface LeaseChange {
   granted?: Lease;
@@ -36,11 +30,14 @@ interface LeasesOptions {
   tenantIds(): string[];
 }
 
-/** One Computer's leases and control epochs. They are on disk before anyone learns of them. */
+/**
+ * One Computer's leases and control epochs. A change is on disk before anyone learns of it. Questions change nothing, and
+ * never show a lease that has run out: its end follows from the stored ledger and the time.
+ */
 export class Leases {
   readonly #options: LeasesOptions;
   readonly #listeners = new Set<(change: LeaseChange) => void>();
-  #ledger: Ledger;
+  #stored: Ledger;
   #timer?: NodeJS.Timeout;
 
   constructor(options: LeasesOptions) {
@@ -49,34 +46,31 @@ export class Leases {
       'SELECT ledger FROM control WHERE computer_id = ?',
       options.computerId,
     );
-    this.#ledger = row ? JSON.parse(row.ledger) : { leases: [], sharedEpoch: 0, epochs: [] };
+    this.#stored = row ? JSON.parse(row.ledger) : EMPTY_LEDGER;
     this.#schedule();
   }
 
-  /** A lease that has run out is never seen, however late the timer is. */
-  get ledger(): Readonly<Ledger> {
-    const now = Date.now();
-    const ended = this.#ledger.leases.filter(({ expiresAt }) => Date.parse(expiresAt) <= now);
-    if (ended.length > 0) this.#change({ ended, how: 'expired' });
-    return this.#ledger;
+  /** The ledger as it stands now, which is what `expire` would store. */
+  current(): Ledger {
+    return withoutExpired(this.#stored, Date.now());
   }
 
-  /** Unlike the other questions, it ends no lease that has run out. */
+  /** True also for a lease that has run out, until `expire` has ended it. */
   get isHeld(): boolean {
-    return this.#ledger.leases.length > 0;
+    return this.#stored.leases.length > 0;
   }
 
   /** With no `botId`, all of them. */
   covering(botId?: string): Lease[] {
-    return this.ledger.leases.filter((lease) => covers(lease, botId));
+    return this.current().leases.filter((lease) => covers(lease, botId));
   }
 
   find(leaseId: string | undefined): Lease | undefined {
-    return this.ledger.leases.find(({ id }) => id === leaseId);
+    return this.current().leases.find(({ id }) => id === leaseId);
   }
 
   epochOf(botId: string): number {
-    return epochIn(this.ledger, botId);
+    return epochIn(this.current(), botId);
   }
 
   /** Throws unless the caller may use the Bot's desktop now. Returns the lease that the caller holds on it, if any. */
@@ -91,10 +85,11 @@ export class Leases {
   }
 
   acquire(params: LeaseParams, resumes?: (lease: Lease) => boolean): { lease: Lease; isNew: boolean } {
-    const decision = rule(this.ledger.leases, params, resumes);
+    this.expire();
+    const decision = rule(this.#stored.leases, params, resumes);
     if ('refusedBy' in decision) throw heldBy(decision.refusedBy);
     if ('held' in decision) return { lease: this.#extend({ ...decision.held, ...params }), isNew: false };
-    if (this.#ledger.leases.length - decision.displaces.length >= LEASES_MAX)
+    if (this.#stored.leases.length - decision.displaces.length >= LEASES_MAX)
       throw new ComputerError('limit-exceeded', `This Computer already has ${LEASES_MAX} leases, which is its limit.`);
     const granted = withExpiry({ id: randomUUID(), ...params });
     this.#change({ granted, ended: decision.displaces, how: 'displaced' });
@@ -102,13 +97,27 @@ export class Leases {
   }
 
   renew(leaseId: string, ttlMs: number | undefined): Lease {
-    const lease = this.find(leaseId);
+    this.expire();
+    const lease = this.#stored.leases.find(({ id }) => id === leaseId);
     if (lease) return this.#extend({ ...lease, ttlMs: ttlMs ?? lease.ttlMs });
     throw new ComputerError('not-found', 'The lease has ended.', { hint: 'Acquire another.' });
   }
 
-  end(ended: Lease[], how: LeaseEnd): void {
+  end(leases: Lease[], how: LeaseEnd): void {
+    this.expire();
+    const ended = this.#stored.leases.filter((lease) => leases.some(({ id }) => id === lease.id));
     if (ended.length > 0) this.#change({ ended, how });
+  }
+
+  /**
+   * Ends the leases that have run out: stores that, voids the work under them and announces it. A timer does this, but may
+   * be late. So it also comes before each change, and before a call is admitted or answered.
+   */
+  expire(): void {
+    const now = Date.now();
+    // A listener may change the ledger, so the next lease is looked up after each change.
+    for (let [lease] = expiredIn(this.#stored, now); lease; [lease] = expiredIn(this.#stored, now))
+      this.#change({ ended: [lease], how: 'expired' });
   }
 
   /** Returns a function that stops listening. */
@@ -124,28 +133,18 @@ export class Leases {
 
   #extend(lease: Lease): Lease {
     const extended = withExpiry(lease);
-    this.#save({ ...this.#ledger, leases: this.#ledger.leases.map((old) => (old.id === lease.id ? extended : old)) });
+    this.#save({ ...this.#stored, leases: this.#stored.leases.map((old) => (old.id === lease.id ? extended : old)) });
     return extended;
   }
 
   #change(change: LeaseChange): void {
     const { fence, announce } = this.#options;
     const { granted, ended, how } = change;
-    const added = granted ? [granted] : [];
-    const touched = [...ended, ...added];
-    const old = this.#ledger;
-    const epoch = Math.max(old.sharedEpoch, ...old.epochs.map(([, own]) => own)) + 1;
-    const epochs = new Map(old.epochs);
-    for (const { botId } of touched) if (botId !== undefined) epochs.set(botId, epoch);
-    const isShared = touched.some(({ botId }) => botId === undefined);
-    const ledger: Ledger = {
-      leases: [...old.leases.filter((lease) => !ended.some(({ id }) => id === lease.id)), ...added],
-      sharedEpoch: isShared ? epoch : old.sharedEpoch,
-      epochs: isShared ? [] : [...epochs],
-    };
-    this.#save(ledger.epochs.length > EPOCHS_MAX ? compacted(ledger, this.#options.tenantIds(), epoch) : ledger);
+    const ledger = changed(this.#stored, ended, granted);
+    // Only a grant compacts, since an expiry must store exactly the epochs that `current` has shown.
+    this.#save(granted && ledger.epochs.length > EPOCHS_MAX ? compacted(ledger, this.#options.tenantIds()) : ledger);
 
-    for (const { botId } of touched) fence.invalidate('controlEpoch', botId);
+    for (const { botId } of granted ? [...ended, granted] : ended) fence.invalidate('controlEpoch', botId);
     for (const lease of ended) announce({ type: 'lease.ended', lease, how }, lease.botId);
     if (granted) announce({ type: 'lease.granted', lease: granted }, granted.botId);
     for (const listener of this.#listeners) listener(change);
@@ -157,32 +156,23 @@ export class Leases {
       this.#options.computerId,
       JSON.stringify(ledger),
     );
-    this.#ledger = ledger;
+    this.#stored = ledger;
     this.#schedule();
   }
 
   #schedule(): void {
     clearTimeout(this.#timer);
-    const next = Math.min(...this.#ledger.leases.map(({ expiresAt }) => Date.parse(expiresAt)));
+    const next = Math.min(...this.#stored.leases.map(({ expiresAt }) => Date.parse(expiresAt)));
     if (next === Infinity) return;
     this.#timer = setTimeout(
       () => {
-        // Reading the ledger ends what has run out. A timer may also fire a moment early.
-        if (this.ledger.leases.length > 0) this.#schedule();
+        this.expire();
+        // A timer may fire a moment early.
+        this.#schedule();
       },
       Math.max(1, next - Date.now()),
     ).unref();
   }
-}
-
-function epochIn({ sharedEpoch, epochs }: Ledger, botId: string): number {
-  return epochs.find(([id]) => id === botId)?.[1] ?? sharedEpoch;
-}
-
-/** Moves every Bot without a lease, and not in `keptIds`, up to the newest epoch. So no Bot's epoch ever falls. */
-function compacted(ledger: Ledger, keptIds: string[], newestEpoch: number): Ledger {
-  const kept = new Set([...keptIds, ...ledger.leases.flatMap(({ botId }) => botId ?? [])]);
-  return { ...ledger, sharedEpoch: newestEpoch, epochs: [...kept].map((botId) => [botId, epochIn(ledger, botId)]) };
 }
 
 function withExpiry(lease: Omit<Lease, 'expiresAt'>): Lease {

@@ -3,11 +3,13 @@
 import { rmSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { GUEST_SOCKET } from '../wire/guest.js';
+import { enableScavenging } from '../wire/scavenge.js';
 import { createHandlers } from './handlers.js';
 import { GuestServer } from './server.js';
 
 // A Bot that runs `pkill node` means its own programs.
 process.title = 'computerd-guest';
+enableScavenging();
 
 const server = new GuestServer(createHandlers());
 rmSync(GUEST_SOCKET, { force: true });

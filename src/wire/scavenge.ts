@@ -15,11 +15,17 @@ const FLAGS = '--expose-gc --heap-growing-percent=150';
 let collect: ((options: { type: 'minor' }) => void) | undefined;
 let moved = 0;
 
+/** Sets V8 flags for the whole process, so only a process's entry point calls it. */
+export function enableScavenging(): void {
+  setFlagsFromString(FLAGS);
+  collect = runInNewContext('gc');
+}
+
+/** Does nothing in a process that has not called `enableScavenging`. */
 export function noteBytesMoved(count: number): void {
+  if (!collect) return;
   moved += count;
   if (moved < BYTES_PER_SCAVENGE) return;
   moved = 0;
-  if (!collect) setFlagsFromString(FLAGS);
-  collect ??= runInNewContext('gc');
-  collect?.({ type: 'minor' });
+  collect({ type: 'minor' });
 }

@@ -5,9 +5,12 @@ import { onAbort } from '../../base/async.js';
 import { ComputerError } from '../../protocol/errors.js';
 import type { Channel } from '../../wire/channel.js';
 import { Multiplexer } from '../../wire/multiplexer.js';
+import { enableScavenging } from '../../wire/scavenge.js';
 import type { Request } from '../messages.js';
 import { act, look } from './actions.js';
 import { Connection } from './connection.js';
+
+enableScavenging();
 
 const connections = new Map<number, Connection>();
 

@@ -118,7 +118,7 @@ export class Dispatcher {
     const { effectId, effectAgeMs: ageMs, streamWindow: _, ...parameters } = params;
     if (!method.mutates || effectId === undefined) return perform({ operation, begin() {} });
 
-    const { snapshotId: __, ...found } = job.computer?.record.backend ? knownRevision(job.computer, params.botId) : {};
+    const { snapshotId: __, ...found } = job.computer?.lifecycle.guest ? knownRevision(job.computer, params.botId) : {};
     const effect = {
       userId: params.userId,
       isBot: principal.botId !== undefined && !principal.viewer,

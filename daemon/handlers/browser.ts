@@ -1,4 +1,4 @@
-import { requireAssignment } from '../../src/computers/computer.js';
+import { requireAssignment } from '../../src/computers/record.js';
 import type { HandlersFor } from './types.js';
 
 export const browserHandlers = {

@@ -1,6 +1,7 @@
 import { abortable, within } from '../../src/base/async.js';
 import { SECOND_MS } from '../../src/base/units.js';
-import { assignmentOf, type Computer, describeComputer, requireAssignment } from '../../src/computers/computer.js';
+import { assignmentOf, type Computer, describeComputer } from '../../src/computers/computer.js';
+import { requireAssignment } from '../../src/computers/record.js';
 import { workplaceOf } from '../../src/processes/command.js';
 import type { ComputerOverview } from '../../src/protocol/methods/computer.js';
 import { doctor } from './doctor.js';
@@ -90,7 +91,7 @@ export const computerHandlers = {
     return { state: await call.computer.lifecycle.destroy({ force, purge }, call.precondition) };
   },
   async 'desktop.close'({ computer, precondition }, { botId }) {
-    const backend = computer.record.backend && (await computer.lifecycle.adopt());
+    const backend = computer.lifecycle.guest && (await computer.lifecycle.adopt());
     precondition();
     await backend?.desktops.close(botId);
     return {};

@@ -1,7 +1,7 @@
 import { within } from '../../src/base/async.js';
 import { SECOND_MS } from '../../src/base/units.js';
-import { requireAssignment } from '../../src/computers/computer.js';
 import type { Backend } from '../../src/computers/link/backend.js';
+import { requireAssignment } from '../../src/computers/record.js';
 import { checkClock, summarise } from '../../src/health/doctor.js';
 import { messageOf } from '../../src/protocol/errors.js';
 import { type BrowserIdentity, type Check, checked, DOCTOR_SCHEMA_VERSION } from '../../src/protocol/methods/doctor.js';

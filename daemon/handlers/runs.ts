@@ -1,5 +1,5 @@
 import { describeCheckpoint } from '../../src/checkpoints/checkpoints.js';
-import { requireAssignment } from '../../src/computers/computer.js';
+import { requireAssignment } from '../../src/computers/record.js';
 import type { HandlersFor } from './types.js';
 
 export const runHandlers = {

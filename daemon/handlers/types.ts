@@ -11,7 +11,7 @@ import type { Computer } from '../../src/computers/computer.js';
 import type { Hooks } from '../../src/computers/context.js';
 import type { Computers } from '../../src/computers/fleet/computers.js';
 import type { DiskWatch } from '../../src/computers/fleet/disk-watch.js';
-import type { Precondition } from '../../src/computers/lifecycle/transitions.js';
+import type { Precondition } from '../../src/computers/lifecycle/command-queue.js';
 import type { EventLog } from '../../src/events/event-log.js';
 import type { Effects } from '../../src/fence/effects.js';
 import type { ItemSink, MakeRoom, Operation } from '../../src/fence/operation.js';

@@ -3,7 +3,7 @@ import type { DesktopCall } from '../computers/admission.js';
 import { botKeyOf } from '../computers/ids.js';
 import type { Backend } from '../computers/link/backend.js';
 import type { Desktop } from '../computers/link/desktops.js';
-import type { ComputerRecord } from '../computers/records.js';
+import type { ComputerRecord } from '../computers/record.js';
 import { deliver, type ItemSink } from '../fence/operation.js';
 import type { Parsed, Result } from '../protocol/methods.js';
 import type { FenceToken } from '../wire/control.js';

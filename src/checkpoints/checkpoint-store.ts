@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import * as z from 'zod';
 import { inParallel, Mutex } from '../base/async.js';
-import { applied } from '../computers/records.js';
+import { applied } from '../computers/record.js';
 import { Blobs } from '../content/blobs.js';
 import { ComputerError } from '../protocol/errors.js';
 import { checkpoint } from '../protocol/methods/checkpoint.js';

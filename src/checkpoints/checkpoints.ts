@@ -1,10 +1,10 @@
 import { randomBytes } from 'node:crypto';
 import type { Logger } from 'pino';
 import type { Computer } from '../computers/computer.js';
-import type { Standby } from '../computers/lifecycle/volume-sets.js';
 import { whileFrozen } from '../computers/link/freeze.js';
 import type { GuestLink } from '../computers/link/guest-link.js';
-import type { ComputerRecord } from '../computers/records.js';
+import type { Standby } from '../computers/link/guests.js';
+import type { ComputerRecord } from '../computers/record.js';
 import { ComputerError } from '../protocol/errors.js';
 import { type Checkpoint, checkpoint as checkpointSchema } from '../protocol/methods/checkpoint.js';
 import type { ObjectStore } from '../stores/object-store.js';

@@ -1,11 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import { canonicalJson } from '../base/canonical.js';
-import { type Computer, requireAssignment } from '../computers/computer.js';
+import type { Computer } from '../computers/computer.js';
+import type { Precondition } from '../computers/lifecycle/command-queue.js';
 import type { Renewal } from '../computers/lifecycle/renewal.js';
-import type { Precondition } from '../computers/lifecycle/transitions.js';
-import type { Standby } from '../computers/lifecycle/volume-sets.js';
 import type { Backend } from '../computers/link/backend.js';
-import type { Assignment } from '../computers/records.js';
+import type { Standby } from '../computers/link/guests.js';
+import type { Assignment } from '../computers/record.js';
+import { requireAssignment } from '../computers/record.js';
 import { ComputerError } from '../protocol/errors.js';
 import { type Reprovision, reprovision as reprovisionSchema } from '../protocol/methods/checkpoint.js';
 import type { Parsed, Result } from '../protocol/methods.js';

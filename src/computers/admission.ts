@@ -16,7 +16,7 @@ import { type Computer, knownRevision } from './computer.js';
 import type { Hooks } from './context.js';
 import type { Backend } from './link/backend.js';
 import type { Desktop } from './link/desktops.js';
-import { generationOf } from './records.js';
+import { generationOf } from './record.js';
 
 /** A call gives up if its backend or display is replaced this many times before it has even been admitted. */
 const ATTEMPTS_MAX = 5;
@@ -86,7 +86,7 @@ export async function admit(
 
   for (let attempt = 0; attempt < ATTEMPTS_MAX; attempt++) {
     // A call that is going to be refused wakes nothing. Target and snapshot wait, since they are reported last.
-    const wakingRebinds = record.backend ? {} : { backendGeneration: record.backendGeneration + 1 };
+    const wakingRebinds = lifecycle.guest ? {} : { backendGeneration: record.backendGeneration + 1 };
     checkTerms(computer, terms, { ...wakingRebinds, snapshotId: undefined });
     requireSteady(computer);
     const backend = await step('waking the Computer', lifecycle.wake());

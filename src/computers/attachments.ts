@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { Attachment } from '../protocol/methods/computer.js';
 import { History } from '../state/history.js';
 import type { State } from '../state/state.js';
-import type { ComputerRecord } from './records.js';
+import type { ComputerRecord } from './record.js';
 
 const KEPT_MAX = 1000;
 

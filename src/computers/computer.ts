@@ -3,19 +3,19 @@ import type { Announce } from '../events/event-log.js';
 import { Fence } from '../fence/fence.js';
 import { HelpRequests } from '../fence/help-requests.js';
 import { Leases } from '../fence/leases.js';
-import { ComputerError } from '../protocol/errors.js';
 import type { ComputerDescription, LineageEntry } from '../protocol/methods/computer.js';
 import type { Revision } from '../protocol/revision.js';
 import { History } from '../state/history.js';
 import { Activity } from './activity.js';
 import { Attachments } from './attachments.js';
 import type { Context } from './context.js';
-import type { Parts } from './lifecycle/binding.js';
+import { Upkeep } from './fleet/upkeep.js';
 import { Crashes } from './lifecycle/crashes.js';
 import { Lifecycle } from './lifecycle/lifecycle.js';
+import type { Parts } from './lifecycle/parts.js';
 import { VolumeSets } from './lifecycle/volume-sets.js';
 import { Provisioner } from './recipes/provisioner.js';
-import type { Assignment, ComputerRecord } from './records.js';
+import { type ComputerRecord, requireAssignment } from './record.js';
 import { enforceLeases } from './takeover.js';
 import { Tenants } from './tenants.js';
 
@@ -25,6 +25,7 @@ export interface Computer extends Parts {
   help: HelpRequests;
   provisioner: Provisioner;
   attachments: Attachments;
+  upkeep: Upkeep;
   /** Of the User's own Computer. A handle goes stale with its assignment, also on a fork. */
   primary: ComputerRecord;
   /** For the daemon's own work on the volumes, which must not be checkpointed half done. */
@@ -53,7 +54,7 @@ export function assembleComputer(
   const leases = new Leases({ state, computerId: record.id, fence, announce, tenantIds });
   const volumeSets = new VolumeSets(context, record);
   const lineage = new History<LineageEntry>(state, record.id, 'lineage', LINEAGE_KEPT_MAX);
-  const activity = new Activity(record.state === 'paused' ? record.usedAt : undefined);
+  const activity = new Activity(record.status.name === 'paused' ? record.status.usedAt : undefined);
   const parts = {
     record,
     fence,
@@ -83,6 +84,7 @@ export function assembleComputer(
     provisioner,
     turns,
     isBusy,
+    upkeep: new Upkeep(),
     attachments: new Attachments(state, record),
   };
 }
@@ -100,14 +102,6 @@ export function knownRevision({ record, lifecycle, leases }: Computer, botId: st
   };
 }
 
-/** For calls that have no meaning for a User who never had a Computer. */
-export function requireAssignment({ record }: Computer): Assignment {
-  if (record.assignment) return record.assignment;
-  throw new ComputerError('not-found', 'This User has no Computer.', {
-    hint: '`computerd ls` or `computer.list` shows those who do.',
-  });
-}
-
 /** As a caller sees it. */
 export function assignmentOf(computer: Computer): ComputerDescription['assignment'] {
   const { providerId, generation } = requireAssignment(computer);
@@ -123,9 +117,9 @@ export function describeComputer(computer: Computer): ComputerDescription {
     state: lifecycle.state,
     assignment: assignmentOf(computer),
     backendGeneration: record.backendGeneration,
-    containerId: record.backend?.containerId,
+    containerId: lifecycle.guest?.containerId,
     lastLoss: record.lastLoss,
-    recipe: computer.provisioner.describe(requireAssignment(computer)),
+    recipe: computer.provisioner.describe(requireAssignment(computer), lifecycle.guest),
     tenants: tenants.list().map(({ botId, directory, display }) => ({
       botId,
       directory,

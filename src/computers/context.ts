@@ -1,14 +1,13 @@
 import type { Logger } from 'pino';
 import type { EventLog } from '../events/event-log.js';
 import type { Metrics } from '../health/metrics.js';
-import type { Size } from '../protocol/fields.js';
-import type { Resources } from '../protocol/recipe.js';
 import type { ProviderRegistry } from '../providers/registry.js';
 import type { State } from '../state/state.js';
-import type { Capacity } from './fleet/capacity.js';
-import type { Standby } from './lifecycle/volume-sets.js';
 import type { Backend } from './link/backend.js';
-import type { ComputerRecord, Records } from './records.js';
+import type { Standby } from './link/guests.js';
+import type { ComputerRecord } from './record.js';
+import type { Records } from './records.js';
+import type { ComputerSettings } from './settings.js';
 import type { Tenant } from './tenants.js';
 
 /** How Computers reach the layers above them. */
@@ -27,19 +26,10 @@ export interface Hooks {
   destroyed(record: ComputerRecord, options: { purge: boolean; keepsStore?: boolean }): Promise<void>;
 }
 
-export interface ComputerSettings {
-  defaultProviderId: string;
-  /** Whether a User without an assignment gets the default provider. */
-  autoAssign: boolean;
-  /** For a recipe that names none. */
-  imageOn(providerId: string): string;
-  display: Size;
-  resources: Omit<Resources, 'diskMiB'> & { diskMiB?: number };
-  desktopsMax: number;
-  runningMax: number;
-  diskReserveBytes: number;
-  /** Of the guest that a new container gets. */
-  guestDigest: string;
+/** The cap on Computers that have a container. */
+export interface Places {
+  /** Runs `start` once the Computer has a place. */
+  withPlace<T>(computerId: string, start: () => Promise<T>): Promise<T>;
 }
 
 /** What all Computers of a daemon share. */
@@ -50,7 +40,7 @@ export interface Context {
   events: EventLog;
   settings: ComputerSettings;
   hooks: Hooks;
-  capacity: Capacity;
+  capacity: Places;
   metrics: Metrics;
   log: Logger;
 }

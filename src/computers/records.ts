@@ -1,77 +1,18 @@
 import * as z from 'zod';
 import { canonicalJson } from '../base/canonical.js';
-import { ComputerError } from '../protocol/errors.js';
-import type { Loss, RebindReason } from '../protocol/methods/computer.js';
-import type { Recipe } from '../protocol/recipe.js';
 import type { State } from '../state/state.js';
 import { numbered, userPrefix } from '../stores/format.js';
 import { type ObjectStore, readJson, toJson } from '../stores/object-store.js';
 import type { Ownership } from '../stores/ownership.js';
 import type { SecretKey } from '../stores/secret-key.js';
-import type { Overrun } from './fleet/disk-rules.js';
 import { computerIdOf } from './ids.js';
-import type { GuestIdentity } from './link/guests.js';
-
-export interface Assignment {
-  providerId: string;
-  generation: number;
-  recipe: Recipe;
-  recipeRevision: number;
-}
-
-/** How much of a recipe some volumes hold, as digests: the checkouts by name, and the setup that has succeeded. */
-export const applied = z.object({ repositories: z.record(z.string(), z.string()), setup: z.string().optional() });
-export type Applied = z.infer<typeof applied>;
-
-/** One set of volumes, with at most one container. */
-export interface VolumeSet {
-  id: string;
-  providerId: string;
-  /** A `standby` one goes once nothing uses it. One is `left` if it may hold unstored files, and goes with the Computer. */
-  use: 'current' | 'standby' | 'left';
-  applied?: Applied;
-  /** The last one that was made of it, or put on it. */
-  checkpointId?: string;
-}
-
-/**
- * `generation` is the deleted assignment's. `wasDefault`: that had no recipe and the default provider, so an automatic
- * assignment is the same one again.
- */
-const purged = z.object({ count: z.int(), generation: z.int(), wasDefault: z.boolean() });
-type Purged = z.infer<typeof purged>;
-
-/** What outlives the daemon of one Computer. */
-export interface ComputerRecord {
-  id: string;
-  userId: string;
-  forkId?: string;
-  state: 'unprovisioned' | 'running' | 'paused' | 'hibernated' | 'lost' | 'destroyed';
-  assignment?: Assignment;
-  /** The last purge of the User that this daemon knows of. */
-  purged?: Purged;
-  backendGeneration: number;
-  /** The one guest that may be adopted without a rebind. */
-  backend?: GuestIdentity;
-  /** Why the last one was stopped, where its state does not say. */
-  stoppedFor?: RebindReason;
-  lastLoss?: Loss;
-  /** While its disk is full, as measured from outside. */
-  overrun?: Overrun;
-  /** While it is paused: its last use, in milliseconds since the epoch. */
-  usedAt?: number;
-  /** A checkpoint of all that its volumes hold, for a host that lacks them. */
-  carriedId?: string;
-  volumeSets: VolumeSet[];
-  /** Whether its volumes are known to hold no durable file that the store lacks. */
-  synced: boolean;
-}
+import { type Assignment, type ComputerRecord, currentVolumeSetOf, purged, revised } from './record.js';
 
 const sealedAssignment = z.object({
   providerId: z.string(),
   generation: z.int(),
   recipe: z.string(),
-  recipeRevision: z.int().default(1),
+  recipeRevision: z.int(),
 });
 type SealedAssignment = z.infer<typeof sealedAssignment>;
 
@@ -79,8 +20,10 @@ const marks = z.object({
   backendGeneration: z.int(),
   assignment: sealedAssignment.optional(),
   purged: purged.optional(),
+  /** Null while there is none. Format 1 may also leave it out, and then the set has the Computer's own id. */
+  volumeSetId: z.string().nullish(),
 });
-type Marks = Pick<ComputerRecord, 'backendGeneration' | 'assignment' | 'purged'>;
+type Marks = Pick<ComputerRecord, 'backendGeneration' | 'assignment' | 'purged' | 'storedVolumeSetId'>;
 
 /**
  * Keeps records in SQLite. The assignment and both generations also go to the store, and go there first, so that
@@ -123,16 +66,25 @@ export class Records {
     return this.#state.all<{ id: string }>(query, after, limit).map(({ id }) => id);
   }
 
-  /** Of those that need looking after while nobody calls: they have a backend, a spare or a lease. */
+  /** Of those that need looking after while nobody calls: they have a container, a standby or a lease. */
   liveIds(): string[] {
-    const query = `SELECT id FROM computers WHERE record ->> 'backend' IS NOT NULL OR record ->> 'volumeSets' LIKE '%"standby"%'
+    const query = `SELECT id FROM computers
+      WHERE record ->> '$.status.guest' IS NOT NULL OR record ->> '$.status.hasContainer'
+      OR record ->> 'volumeSets' LIKE '%"standby"%'
       OR id IN (SELECT computer_id FROM control WHERE json_array_length(ledger, '$.leases') > 0)`;
     return this.#state.all<{ id: string }>(query).map(({ id }) => id);
   }
 
-  states(): Pick<ComputerRecord, 'id' | 'state'>[] {
+  /** The id of the Computer that has this volume set on record, if any. */
+  ownerOf(providerId: string, volumeSetId: string): string | undefined {
+    const query = `SELECT computers.id FROM computers, json_each(record, '$.volumeSets')
+      WHERE value ->> 'providerId' = ? AND value ->> 'id' = ?`;
+    return this.#state.all<{ id: string }>(query, providerId, volumeSetId)[0]?.id;
+  }
+
+  states(): { id: string; state: ComputerRecord['status']['name'] }[] {
     return this.#state.all(
-      "SELECT id, record ->> 'state' AS state FROM computers WHERE record ->> 'assignment' IS NOT NULL",
+      "SELECT id, record ->> '$.status.name' AS state FROM computers WHERE record ->> 'assignment' IS NOT NULL",
     );
   }
 
@@ -149,26 +101,25 @@ export class Records {
     return record;
   }
 
-  /** Leaves only the generations in the store, and not even those of a fork, whose id is never used again. */
+  /** Leaves only the generations of the User in the store. */
   async erase(record: ComputerRecord, defaultProviderId: string): Promise<void> {
-    const ownerEpoch = this.#ownership.of(record.userId);
-    const isFork = record.forkId !== undefined;
-    let keptKey: string | undefined;
-    if (!isFork) {
-      await this.claim(record);
-      const { assignment, backendGeneration } = record;
-      const wasDefault = assignment?.providerId === defaultProviderId && Object.keys(assignment.recipe).length === 0;
-      const before = record.purged ?? { count: 0, generation: 0, wasDefault };
-      const purged = {
-        ...before,
-        ...(assignment && { generation: assignment.generation, wasDefault }),
-        count: before.count + 1,
-      };
-      keptKey = await this.#writeMarks(record, { backendGeneration, purged });
-    }
-    const prefix = isFork ? marksPrefix(record) : `${userPrefix(record.userId)}computers/`;
-    for (const { key } of await this.#store.list(prefix)) if (key !== keptKey) await this.#store.delete(key);
-    if (!isFork) await ownerEpoch.erase();
+    await this.claim(record);
+    const { assignment, backendGeneration } = record;
+    const wasDefault = assignment?.providerId === defaultProviderId && Object.keys(assignment.recipe).length === 0;
+    const before = record.purged ?? { count: 0, generation: 0, wasDefault };
+    const purged = {
+      ...before,
+      ...(assignment && { generation: assignment.generation, wasDefault }),
+      count: before.count + 1,
+    };
+    const keptKey = await this.#writeMarks(record, { backendGeneration, purged });
+    await this.#deleteAll(`${userPrefix(record.userId)}computers/`, keptKey);
+    await this.#ownership.of(record.userId).erase();
+  }
+
+  /** Not even a fork's generations stay, since its id is never used again. */
+  eraseFork(record: ComputerRecord): Promise<void> {
+    return this.#deleteAll(marksPrefix(record));
   }
 
   /** Whether another daemon has purged the User since this one last had them. */
@@ -206,6 +157,7 @@ export class Records {
     this.update(record, {
       ...(isNewer && { assignment: stored.assignment }),
       purged: stored.purged,
+      storedVolumeSetId: stored.storedVolumeSetId,
       backendGeneration: Math.max(record.backendGeneration, stored.backendGeneration),
     });
   }
@@ -232,16 +184,25 @@ export class Records {
     await this.#writeMarks(record, { assignment, backendGeneration: record.backendGeneration });
   }
 
+  async #deleteAll(prefix: string, keptKey?: string): Promise<void> {
+    for (const { key } of await this.#store.list(prefix)) if (key !== keptKey) await this.#store.delete(key);
+  }
+
   async #readMarks(record: ComputerRecord): Promise<Marks | undefined> {
     const newest = (await this.#store.list(marksPrefix(record))).at(-1);
     const stored = newest && (await readJson(this.#store, newest.key, marks));
-    return stored && { ...stored, assignment: stored.assignment && this.#opened(record, stored.assignment) };
+    if (!stored) return undefined;
+    const { assignment, volumeSetId = assignment && record.id, ...rest } = stored;
+    return {
+      ...rest,
+      assignment: assignment && this.#opened(record, assignment),
+      storedVolumeSetId: volumeSetId ?? undefined,
+    };
   }
 
   #parse(row: string): ComputerRecord {
     const record = JSON.parse(row);
-    const isSealed = typeof record.assignment?.recipe === 'string';
-    return isSealed ? { ...record, assignment: this.#opened(record, record.assignment) } : record;
+    return { ...record, assignment: record.assignment && this.#opened(record, record.assignment) };
   }
 
   /** A recipe's setup and variables may hold secrets. */
@@ -261,18 +222,14 @@ export class Records {
   async #writeMarks(record: ComputerRecord, { assignment, ...rest }: Marks): Promise<string> {
     const ownerEpoch = this.#ownership.of(record.userId);
     const key = `${marksPrefix(record)}${numbered(await ownerEpoch.claim())}.json`;
-    await this.#store.put(
-      key,
-      toJson({ purged: record.purged, ...rest, assignment: assignment && this.#sealed(record, assignment) }),
-    );
+    const assigned = assignment && {
+      assignment: this.#sealed(record, assignment),
+      volumeSetId: currentVolumeSetOf(record, assignment.providerId)?.id ?? record.storedVolumeSetId ?? null,
+    };
+    await this.#store.put(key, toJson({ purged: record.purged, ...rest, ...assigned }));
     await ownerEpoch.confirm();
     return key;
   }
-}
-
-/** That of its assignment, or else of the one that it would get on its first use. */
-export function generationOf({ assignment, purged }: ComputerRecord): number | undefined {
-  return assignment?.generation ?? (purged && purged.generation + (purged.wasDefault ? 0 : 1));
 }
 
 function marksPrefix({ id, userId }: ComputerRecord): string {
@@ -284,24 +241,8 @@ function blankRecord(userId: string, forkId?: string): ComputerRecord {
     id: computerIdOf(userId, forkId),
     userId,
     forkId,
-    state: 'unprovisioned',
+    status: { name: 'unprovisioned' },
     backendGeneration: 0,
     volumeSets: [],
-    synced: true,
   };
-}
-
-export function revised(old: Assignment | undefined, wanted: Recipe): Pick<Assignment, 'recipe' | 'recipeRevision'> {
-  const isSame = canonicalJson(old?.recipe) === canonicalJson(wanted);
-  return { recipe: wanted, recipeRevision: (old?.recipeRevision ?? 0) + (isSame ? 0 : 1) };
-}
-
-export function noSuchFork(): ComputerError {
-  return new ComputerError('not-found', 'This User has no such fork, or it was discarded.', {
-    hint: '`fork.list` shows those there are.',
-  });
-}
-
-export function purgedError(): ComputerError {
-  return new ComputerError('aborted', 'The User was purged.');
 }

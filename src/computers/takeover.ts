@@ -6,9 +6,8 @@ import type { LeaseParams } from '../fence/lease-rules.js';
 import type { Leases } from '../fence/leases.js';
 import { ComputerError } from '../protocol/errors.js';
 import type { Lease } from '../protocol/methods/control.js';
-import type { Control } from '../wire/control.js';
-import { botKeyOf } from './ids.js';
 import type { Backend } from './link/backend.js';
+import { controlOf } from './link/control.js';
 
 /** A guest that takes longer to confirm a change may still be injecting, so it is replaced. */
 const CONFIRM_MS_MAX = 8 * SECOND_MS;
@@ -20,20 +19,6 @@ interface Leased {
     readonly backend: Backend | undefined;
     adopt(): Promise<Backend | undefined>;
     replace(backend: Backend): Promise<unknown>;
-  };
-}
-
-export function controlOf(leases: Leases): Control {
-  const ledger = leases.current();
-  const botsUnder = (matches: (lease: Lease) => boolean) => {
-    const botIds = ledger.leases.filter(matches).map(({ botId }) => botId);
-    return botIds.every((botId) => botId !== undefined) ? botIds.map(botKeyOf) : 'all';
-  };
-  return {
-    sharedEpoch: ledger.sharedEpoch,
-    epochs: Object.fromEntries(ledger.epochs.map(([botId, epoch]) => [botKeyOf(botId), epoch])),
-    held: botsUnder(({ holder }) => holder === 'human'),
-    suspended: botsUnder(({ suspendProcesses }) => suspendProcesses),
   };
 }
 

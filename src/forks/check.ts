@@ -1,7 +1,7 @@
 import { canonicalJson } from '../base/canonical.js';
 import { newCheckpointId } from '../checkpoints/checkpoints.js';
 import { digest } from '../computers/ids.js';
-import { noSuchFork } from '../computers/records.js';
+import { noSuchFork } from '../computers/record.js';
 import type { Parsed, Result } from '../protocol/methods.js';
 import { RECEIPT_VERSION, type Receipt } from '../protocol/receipt.js';
 import { declaring, judged } from './experiments.js';

@@ -1,5 +1,5 @@
 import { computerIdOf } from '../computers/ids.js';
-import { noSuchFork } from '../computers/records.js';
+import { noSuchFork } from '../computers/record.js';
 import { ComputerError } from '../protocol/errors.js';
 import type { Declaration, ExperimentView, Suite } from '../protocol/methods/fork.js';
 import type { Identity, Receipt, Review, SuiteCheck } from '../protocol/receipt.js';

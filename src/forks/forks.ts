@@ -3,7 +3,7 @@ import { inParallel, Mutex } from '../base/async.js';
 import type { Computer } from '../computers/computer.js';
 import { computerIdOf } from '../computers/ids.js';
 import { whileFrozen } from '../computers/link/freeze.js';
-import { noSuchFork } from '../computers/records.js';
+import { noSuchFork } from '../computers/record.js';
 import type { Operation } from '../fence/operation.js';
 import { ComputerError, invalidField } from '../protocol/errors.js';
 import type { Method } from '../protocol/method.js';

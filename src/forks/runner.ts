@@ -2,9 +2,9 @@
 import { createHash } from 'node:crypto';
 import { GiB, KiB } from '../base/units.js';
 import type { StoredCheckpoint } from '../checkpoints/checkpoint-store.js';
-import { requireAssignment } from '../computers/computer.js';
-import type { Standby } from '../computers/lifecycle/volume-sets.js';
+import type { Standby } from '../computers/link/guests.js';
 import { runUsersScript, tailOf } from '../computers/recipes/scripts.js';
+import { requireAssignment } from '../computers/record.js';
 import { ComputerError, ignoring } from '../protocol/errors.js';
 import type { Receipt, SuiteCheck } from '../protocol/receipt.js';
 import { hashOf } from '../wire/files.js';

@@ -2,7 +2,7 @@ import type { Checkpoints } from '../checkpoints/checkpoints.js';
 import type { Computer } from '../computers/computer.js';
 import type { Hooks } from '../computers/context.js';
 import type { Computers } from '../computers/fleet/computers.js';
-import type { ComputerRecord } from '../computers/records.js';
+import type { ComputerRecord } from '../computers/record.js';
 import type { State } from '../state/state.js';
 import type { UserStores } from '../workspace/stored/user-stores.js';
 import type { Experiments } from './experiments.js';

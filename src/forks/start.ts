@@ -4,7 +4,7 @@ import type { StoredCheckpoint } from '../checkpoints/checkpoint-store.js';
 import { newCheckpointId } from '../checkpoints/checkpoints.js';
 import type { Computer } from '../computers/computer.js';
 import { digest } from '../computers/ids.js';
-import type { Standby } from '../computers/lifecycle/volume-sets.js';
+import type { Standby } from '../computers/link/guests.js';
 import { ComputerError, invalidField } from '../protocol/errors.js';
 import { branchOf } from '../protocol/methods/fork.js';
 import type { Parsed } from '../protocol/methods.js';

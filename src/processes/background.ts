@@ -1,7 +1,7 @@
 import type { Computer } from '../computers/computer.js';
 import { botKeyOf } from '../computers/ids.js';
 import type { Backend } from '../computers/link/backend.js';
-import type { ComputerRecord } from '../computers/records.js';
+import type { ComputerRecord } from '../computers/record.js';
 import type { EventLog } from '../events/event-log.js';
 import type { Operation } from '../fence/operation.js';
 import { ComputerError } from '../protocol/errors.js';
@@ -49,22 +49,24 @@ export class BackgroundProcesses {
     return keepers.some(({ key, until }) => until > Date.now() && (botId === undefined || key === botKeyOf(botId)));
   }
 
-  async list({ record, lifecycle }: Computer, botId: string): Promise<ProcessInfo[]> {
+  async list(computer: Computer, botId: string): Promise<ProcessInfo[]> {
+    const { record, lifecycle } = computer;
     const backend = await lifecycle.running();
     const live = backend ? await this.#refresh(backend) : [];
-    return this.#table.list(record.id, botKeyOf(botId)).map((process) => describe(process, record, live));
+    return this.#table.list(record.id, botKeyOf(botId)).map((process) => describe(process, computer, live));
   }
 
   async inspect(
-    { record, lifecycle, activity }: Computer,
+    computer: Computer,
     { botId, processId, tailBytes }: Parsed<'process.inspect'>,
   ): Promise<Result<'process.inspect'>> {
+    const { record, lifecycle, activity } = computer;
     const key = botKeyOf(botId);
     // Whoever asks after a process that has not ended is waiting for it.
     const known = this.#table.find(record.id, key, processId);
-    const isAwaited = known !== undefined && describe(known, record, []).alive;
+    const isAwaited = known !== undefined && describe(known, computer, []).alive;
     if (isAwaited) activity.touch(botId);
-    const backend = await (isAwaited && record.state === 'paused' ? lifecycle.adopt() : lifecycle.running());
+    const backend = await (isAwaited && lifecycle.state === 'paused' ? lifecycle.adopt() : lifecycle.running());
     const live = await backend?.link.call('process.inspect', { key, processId, tailBytes });
     if (backend && live?.process) this.#record(backend, live.process);
     const process = this.#table.find(record.id, key, processId);
@@ -75,7 +77,7 @@ export class BackgroundProcesses {
     }
     const recorded = Buffer.from(process.exit?.logTail ?? '');
     return {
-      ...describe(process, record, live?.process ? [live.process] : []),
+      ...describe(process, computer, live?.process ? [live.process] : []),
       logTail: live?.logTail ?? recorded.subarray(Math.max(0, recorded.length - tailBytes)).toString(),
     };
   }
@@ -87,7 +89,7 @@ export class BackgroundProcesses {
   ): Promise<Result<'process.stop'>> {
     const { botId, processId, graceMs } = params;
     const fenceToken = { key: botKeyOf(botId), epoch: computer.leases.epochOf(botId) };
-    const backend = computer.record.backend && (await computer.lifecycle.adopt());
+    const backend = computer.lifecycle.guest && (await computer.lifecycle.adopt());
     await backend?.link.call('process.stop', { fenceToken, processId, graceMs }, { signal });
     return this.inspect(computer, params);
   }
@@ -114,19 +116,15 @@ function launched({ processId, pid, logPath, generation, cwd, startedAt }: Proce
   return { processId, pid, logPath, generation, cwd, startedAt };
 }
 
-function describe(
-  process: ProcessRecord,
-  { backend, backendGeneration, state }: ComputerRecord,
-  live: ProcessFacts[],
-): ProcessInfo {
+function describe(process: ProcessRecord, { record, lifecycle }: Computer, live: ProcessFacts[]): ProcessInfo {
   const { exit, generation, launchId } = process;
   const isStopped = live.some((facts) => facts.launchId === launchId && facts.isStopped);
-  const status = exit ? 'exited' : backend && backendGeneration === generation ? 'running' : 'unknown';
+  const status = exit ? 'exited' : lifecycle.guest && record.backendGeneration === generation ? 'running' : 'unknown';
   return {
     ...launched(process),
     status,
     alive: status === 'running',
-    paused: status === 'running' && (state === 'paused' || isStopped),
+    paused: status === 'running' && (lifecycle.state === 'paused' || isStopped),
     exitCode: exit?.exitCode,
     signal: exit?.signal,
     killedFor: exit?.killedFor,

@@ -99,11 +99,22 @@ export const migrations: readonly string[] = [
   `
   ALTER TABLE store ADD COLUMN purges_read INTEGER NOT NULL DEFAULT 0;
   CREATE TABLE purges_due (user_id TEXT PRIMARY KEY) STRICT;
-  `,
-  `
-  UPDATE computers SET record = json_set(json_remove(record, '$.slots'), '$.volumeSets', json((
-    SELECT json_group_array(json(iif(value ->> 'use' = 'spare', json_set(value, '$.use', 'standby'), value)))
-    FROM json_each(record, '$.slots')
-  )));
+
+  UPDATE computers SET record = json_set(
+    json_remove(record, '$.slots', '$.state', '$.backend', '$.synced', '$.stoppedFor', '$.usedAt'),
+    '$.volumeSets', json((
+      SELECT json_group_array(json(iif(value ->> 'use' = 'spare', json_set(value, '$.use', 'standby'), value)))
+      FROM json_each(record, '$.slots')
+    )),
+    -- A patch leaves out the fields that are null.
+    '$.status', json_patch('{}', json_object(
+      'name', record ->> 'state',
+      'guest', json(record -> 'backend'),
+      'usedAt', iif(record ->> 'state' = 'paused', record ->> 'usedAt', NULL),
+      'isUnsynced', json(iif(record ->> 'backend' IS NULL AND NOT record ->> 'synced', 'true', NULL)),
+      'hasContainer', json(iif(record ->> 'state' = 'lost', 'true', NULL)),
+      'nextReason', record ->> 'stoppedFor'
+    ))
+  );
   `,
 ];

@@ -4,7 +4,7 @@ import type { Computer } from '../computers/computer.js';
 import type { Hooks } from '../computers/context.js';
 import type { Lifecycle } from '../computers/lifecycle/lifecycle.js';
 import type { Backend } from '../computers/link/backend.js';
-import type { ComputerRecord } from '../computers/records.js';
+import type { ComputerRecord } from '../computers/record.js';
 import { messageOf } from '../protocol/errors.js';
 import { SYNC_DETAIL_CHARACTERS_MAX } from '../protocol/limits.js';
 import type { ComputerOverview } from '../protocol/methods/computer.js';
@@ -109,8 +109,8 @@ export class Workspace {
   }
 
   /** As it is known without asking the Computer or the store. */
-  syncStateOf({ record, lifecycle }: Computer): ComputerOverview['sync'] {
-    if (!lifecycle.hasContainer) return { status: record.synced ? 'stored' : 'unstored' };
+  syncStateOf({ lifecycle }: Computer): ComputerOverview['sync'] {
+    if (lifecycle.isStopped) return { status: lifecycle.isSynced ? 'stored' : 'unstored' };
     const detail = describeProblems((lifecycle.linked && this.#syncs.get(lifecycle.linked)?.faults) ?? []);
     return detail ? { status: 'failing', detail } : { status: 'live' };
   }

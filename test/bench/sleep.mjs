@@ -23,6 +23,7 @@ async function addHibernated(host) {
   const { computerId: modelId } = await bot.computer.get();
   const { volumes } = await leftovers(host.instanceId);
   const { Labels } = await docker.getVolume(volumes[0]).inspect();
+  const modelSetId = Labels['computerd.slot'];
   for (let index = 1; index < USERS; index++) {
     const userId = `user-${index}`;
     await host.client.computer.assign({ userId });
@@ -30,16 +31,17 @@ async function addHibernated(host) {
     const { computerId } = await host.client.computer.get({ userId });
     for (const name of volumes)
       await docker.createVolume({
-        Name: name.replace(modelId, computerId),
+        Name: name.replace(modelSetId, computerId),
         Labels: { ...Labels, 'computerd.slot': computerId },
       });
   }
   await host.stop();
   const state = new State(join(host.stateDir, 'state.db'));
   state.run(
-    `UPDATE computers SET record = json_set(record, '$.state', 'hibernated', '$.backendGeneration', 1,
-      '$.volumeSets', json(replace((SELECT record -> 'volumeSets' FROM computers WHERE id = ?1), ?1, id)))`,
+    `UPDATE computers SET record = json_set(record, '$.status.name', 'hibernated', '$.backendGeneration', 1,
+      '$.volumeSets', json(replace((SELECT record -> 'volumeSets' FROM computers WHERE id = ?1), ?2, id)))`,
     modelId,
+    modelSetId,
   );
   state.close();
   await host.start();

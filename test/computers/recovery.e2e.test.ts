@@ -56,8 +56,9 @@ test('a killed container fails the call in flight, and is replaced on next use',
 test.for([
   ['dies', 'KILL'],
   ['hangs', 'STOP'],
-])('a guest that %s is replaced', async ([, signal], { bot }) => {
+])('a guest that %s is replaced', async ([, signal], { host, bot }) => {
   expect(await failure(bot.exec.run({ command: `kill -${signal} $PPID; sleep 300` }))).toMatchObject(REPLACED);
+  await expect.poll(() => host.containers()).toEqual([]);
   expect((await bot.screen.capture()).revision.backendGeneration).toBe(2);
 });
 

@@ -1,10 +1,13 @@
 import { readdirSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test, vi } from 'vitest';
+import { expect, test } from 'vitest';
+import { untilAborted } from '../../src/base/async.js';
 import { EffectJournal } from '../../src/fence/effect-journal.js';
 import { Effects } from '../../src/fence/effects.js';
+import { CONNECTION_LOST } from '../../src/fence/operation.js';
 import { State } from '../../src/state/state.js';
 import { SecretKey } from '../../src/stores/secret-key.js';
+import { pass, useClock } from '../support/memory/clock.js';
 import { scratchDirectory } from '../support/scratch.js';
 
 function journalWith(max) {
@@ -55,15 +58,51 @@ test("a User's oldest results give way to their own alone, also across a restart
   expect([await run('quiet', 0), runs.length]).toEqual(['result_not_kept', 5]);
 });
 
-test("past their count new effects are refused, a Bot's first, until some expire", async ({ onTestFinished }) => {
-  vi.useFakeTimers({ toFake: ['Date'] });
-  onTestFinished(() => vi.useRealTimers());
+test("past their count new effects are refused, a Bot's first, until some expire", async () => {
+  useClock();
   const { run } = journalWith({ bytes: 1e6, count: 4 });
   const outcomes = [];
   for (const [id, isBot] of [true, true, true, false, false, false].entries())
     outcomes.push(await run('user', id, 1, { isBot }));
   expect(outcomes).toEqual([1, 1, 'effects_per_user', 1, 1, 'effects_per_user']);
   expect([await run('user', 0), await run('other', 0)]).toEqual([1, 1]);
-  vi.advanceTimersByTime(25 * 3_600_000);
+  await pass(25 * 3_600_000);
   expect(await run('user', 9, 1, { isBot: true })).toBe(1);
+});
+
+test("an effect is remembered for a day, and one of the SDK's own for 10 minutes", async () => {
+  useClock();
+  const { run, runs } = journalWith();
+  const repeat = () => Promise.all([run('user', 'named'), run('user', 'own', 1, { ageMs: 0 })]);
+  for (const [minutes, expected] of [
+    [0, 2],
+    [9, 2],
+    [2, 3],
+    [24 * 60 - 12, 4],
+    [2, 5],
+  ]) {
+    await pass(minutes * 60_000);
+    await repeat();
+    expect(runs).toHaveLength(expected);
+  }
+});
+
+test('a call whose connection broke goes on for 10 s, in which a retry joins it', async () => {
+  useClock();
+  const effects = new Effects(new EffectJournal(new State(':memory:'), new SecretKey('secret'), scratchDirectory()));
+  const effect = { userId: 'user', identity: [], parameters: [], found: {}, keep: (all) => all };
+  const attempts = [];
+  const breakOff = async (milliseconds) => {
+    const caller = new AbortController();
+    const perform = ({ begin, operation }) => {
+      begin();
+      attempts.push(operation.signal);
+      return untilAborted(operation.signal);
+    };
+    effects.run(effect, caller.signal, perform).catch(() => {});
+    caller.abort(CONNECTION_LOST);
+    await pass(milliseconds);
+    return attempts.map(({ aborted }) => aborted);
+  };
+  expect([await breakOff(9000), await breakOff(9000), await breakOff(11_000)]).toEqual([[false], [false], [true]]);
 });

@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { expect, onTestFinished, test } from 'vitest';
-import { GuestLink } from '../../dist/src/computers/link/guest-link.js';
+import { GuestLink } from '../../src/computers/link/guest-link.js';
+import { KILL_GUEST } from '../support/memory/guest.js';
 
 const resources = { memoryMiB: 512, cpus: 1, pids: 256, shmMiB: 64, diskMiB: 64 };
 export const SPEC = { volumeSetId: 'c1', packages: [], resources, network: 'default' };
@@ -16,29 +17,28 @@ export function providerContract(open, image) {
     return { provider, start: async (spec) => (await provider.start({ ...SPEC, image, ...spec })).containerId };
   }
 
-  async function shell(provider, containerId, script) {
+  /** Runs `work` on a link to the container's guest. */
+  async function withGuest(provider, containerId, work) {
     const link = new GuestLink(await provider.connect(containerId, 30_000));
-    await link.call('bind', {
-      control: { sharedEpoch: 0, epochs: {}, held: [], suspended: [] },
-      disk: { bytesMax: 2 ** 40, reserveBytes: 0 },
-    });
-    const command = {
-      fenceToken: { key: 'bot', epoch: 0 },
-      argv: ['bash', '-c', script],
-      directory: '/workspace',
-      env: {},
-    };
-    let output = '';
-    const onItem = ({ bytes }) => {
-      output += Buffer.from(bytes);
-    };
-    await link
-      .call('exec', { ...command, timeoutMs: 30_000, maxOutputBytes: 1000 }, { onItem })
-      .finally(() => link.close());
-    return output.trim();
+    const disk = { bytesMax: 2 ** 40, reserveBytes: 0, isOverrun: false };
+    await link.call('bind', { control: { sharedEpoch: 0, epochs: {}, held: [], suspended: [] }, disk });
+    return work(link).finally(() => link.close());
   }
 
-  test('a slot has one container, which only its own daemon sees', async () => {
+  function killGuest(provider, containerId) {
+    const command = { fenceToken: { key: 'bot', epoch: 0 }, argv: ['bash', '-c', KILL_GUEST], directory: '/workspace' };
+    const params = { ...command, env: {}, timeoutMs: 30_000, maxOutputBytes: 1000, isLive: false };
+    return expect(withGuest(provider, containerId, (link) => link.call('exec', params))).rejects.toThrow('link');
+  }
+
+  /** Makes the file one byte longer, and resolves to its size. */
+  async function grow(link, path) {
+    const place = { path, directory: '/workspace' };
+    const { size = 0 } = await link.call('file.read', { ...place, offset: 0 }).catch(() => ({}));
+    return (await link.call('file.write', place, { upload: [Buffer.alloc(size + 1)] })).size;
+  }
+
+  test('a volume set has one container, which only its own daemon sees', async () => {
     const { provider, start } = fresh();
     const containerId = await start();
     await expect(start()).rejects.toMatchObject({ code: 'provider-failure' });
@@ -51,25 +51,24 @@ export function providerContract(open, image) {
   test('volumes outlive a container until they are removed', async () => {
     const { provider, start } = fresh();
     const visit = async () => {
-      const seen = await shell(
-        provider,
-        await start(),
-        'for f in ~/f /workspace/f /tmp/f; do echo >>$f; wc -l <$f; done | xargs',
+      const paths = ['/home/box/f', '/workspace/f', '/tmp/f'];
+      const seen = await withGuest(provider, await start(), (link) =>
+        Promise.all(paths.map((path) => grow(link, path))),
       );
       await provider.remove('c1');
-      return seen;
+      return seen.join(' ');
     };
     expect([await visit(), await visit()]).toEqual(['1 1 1', '2 2 1']);
     await provider.removeVolumes('c1');
     expect(await visit()).toBe('1 1 1');
   });
 
-  test('each state can be told, and a container that follows in the slot is another', async () => {
+  test('each state can be told, and a container that follows on the same volumes is another', async () => {
     const { provider, start } = fresh();
     expect(await provider.hasVolumes('c1')).toBe(false);
     const first = await start();
     expect(await provider.inspect(first)).toEqual({ state: 'running' });
-    await expect(shell(provider, first, 'kill -KILL $PPID; sleep 300')).rejects.toThrow();
+    await killGuest(provider, first);
     await expect.poll(() => provider.inspect(first)).toEqual({ state: 'exited', exitCode: 137, outOfMemory: false });
     await provider.remove('c1');
     expect(await provider.hasVolumes('c1')).toBe(true);
@@ -103,7 +102,7 @@ export function providerContract(open, image) {
     let changes = 0;
     const ended = provider.watch(() => changes++, watching.signal).catch(() => {});
     await expect.poll(() => changes).toBe(1);
-    await expect(shell(provider, containerId, 'kill -KILL $PPID; sleep 300')).rejects.toThrow();
+    await killGuest(provider, containerId);
     await expect.poll(() => changes).toBeGreaterThan(1);
     expect(await provider.connect(containerId, 0)).toBeUndefined();
     watching.abort();

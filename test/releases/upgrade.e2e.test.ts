@@ -1,11 +1,12 @@
 // `0.1.0.tar.gz` is a state directory that the release itself wrote, through `write.mjs`.
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, readFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { DatabaseSync } from '@photostructure/sqlite';
 import { expect } from 'vitest';
 import { computerIdOf } from '../../dist/src/computers/ids.js';
 import { sh, stored } from '../support/computer.js';
+import { docker } from '../support/engine.js';
 import { test } from '../support/fixtures.js';
 
 /** For `startHost`. Its effects would have expired long since. */
@@ -47,4 +48,36 @@ test('what the release stored opens whole, and one of its Users can be purged', 
   expect(await sh(again, 'echo "[$API_KEY]"; ls')).toBe('[]');
   expect(await firstEventOf('purged')).toMatchObject({ assignmentGeneration: 2 });
   expect(await firstEventOf('kept')).toMatchObject({ cursor: 1 });
+});
+
+test('a Computer in any state that the release recorded wakes on its own volumes', async ({ startHost }) => {
+  const host = await startHost({}, fromRelease);
+  for (const volume of JSON.parse(readFileSync(join(host.stateDir, 'volumes.json'), 'utf8')))
+    await docker.createVolume(volume);
+  const { volumes } = await host.leftovers();
+  expect(await host.client.computer.get({ userId: 'hibernated' })).toMatchObject({
+    state: 'hibernated',
+    sync: { status: 'stored' },
+  });
+  expect(await host.client.computer.get({ userId: 'lost' })).toMatchObject({ sync: { status: 'unstored' } });
+  // The archive has no containers, so those that were running or paused are found lost.
+  const reasons = {
+    ...{ hibernated: 'woken', reprovisioned: 'woken', reassigned: 'reassigned' },
+    ...{ lost: 'recovered', paused: 'recovered', running: 'recovered' },
+  };
+  for (const [userId, reason] of Object.entries(reasons)) {
+    const { lineage } = await (await host.open('bot', userId)).computer.get();
+    expect(lineage[0], userId).toMatchObject({ reason, backendGeneration: lineage[1].backendGeneration + 1 });
+  }
+  expect((await host.leftovers()).volumes.sort()).toEqual(volumes.sort());
+});
+
+test("without the release's database, its volumes are found through the store", async ({ startHost }) => {
+  const host = await startHost({}, (prepared) => {
+    fromRelease(prepared);
+    for (const suffix of ['', '-wal', '-shm']) rmSync(join(prepared.stateDir, `state.db${suffix}`), { force: true });
+  });
+  await host.open('bot', 'hibernated');
+  const written = JSON.parse(readFileSync(join(host.stateDir, 'volumes.json'), 'utf8')).map(({ Name }) => Name);
+  expect((await host.leftovers()).volumes.map((name) => written.includes(name))).toEqual([true, true]);
 });

@@ -2,20 +2,19 @@ import { within } from '../../base/async.js';
 import { SECOND_MS } from '../../base/units.js';
 import { ComputerError } from '../../protocol/errors.js';
 import type { Computer } from '../computer.js';
+import type { Places } from '../context.js';
 
 /** A Computer that takes longer to hibernate goes on with it, while the next is asked too. */
 const WAIT_MS_MAX = 8 * SECOND_MS;
 
 /** The cap on Computers that have a container, paused ones too. */
-export class Capacity {
+export class Capacity implements Places {
   readonly #max: number;
   readonly #computers: () => Computer[];
   /** Ids, each as often as it holds a place for a start. */
   readonly #starting: string[] = [];
   /** They are being hibernated, and their places have been promised to others. */
   readonly #leaving = new Set<Computer>();
-  /** Those that could not hibernate are asked last. */
-  readonly #failedAt = new WeakMap<Computer, number>();
 
   constructor(max: number, computers: () => Computer[]) {
     this.#max = max;
@@ -45,11 +44,8 @@ export class Capacity {
     const slow: Promise<boolean>[] = [];
     for (const tried = new Set<Computer>(); ; ) {
       const [idlest] = this.#computers()
-        .filter((one) => one.record.backend && !tried.has(one) && !one.lifecycle.isChanging && !one.isBusy())
-        .sort(
-          (a, b) =>
-            (this.#failedAt.get(a) ?? 0) - (this.#failedAt.get(b) ?? 0) || a.activity.usedAt() - b.activity.usedAt(),
-        );
+        .filter((one) => !tried.has(one) && !this.#leaving.has(one) && canLeave(one))
+        .sort(byTurnToLeave);
       if (!idlest) break;
       tried.add(idlest);
       this.#leaving.add(idlest);
@@ -64,9 +60,11 @@ export class Capacity {
 
   /** One whose files cannot be stored stays, and health says so. */
   async #evict(computer: Computer): Promise<boolean> {
-    const { lifecycle } = computer;
-    this.#failedAt.delete(computer);
-    await lifecycle.hibernateIf(() => !computer.isBusy()).catch(() => this.#failedAt.set(computer, Date.now()));
+    const { lifecycle, upkeep } = computer;
+    upkeep.evictionFailedAt = 0;
+    await (lifecycle.isStopped ? lifecycle.tidy() : lifecycle.hibernateIf(() => !computer.isBusy())).catch(() => {
+      upkeep.evictionFailedAt = Date.now();
+    });
     return !lifecycle.hasContainer;
   }
 
@@ -81,4 +79,17 @@ export class Capacity {
       },
     );
   }
+}
+
+function canLeave({ lifecycle, isBusy }: Computer): boolean {
+  return lifecycle.isStopped ? lifecycle.hasContainer : !lifecycle.isChanging && !isBusy();
+}
+
+/** Those that could not leave before are asked last. A container that serves nobody goes before the longest idle one. */
+function byTurnToLeave(a: Computer, b: Computer): number {
+  return (
+    a.upkeep.evictionFailedAt - b.upkeep.evictionFailedAt ||
+    Number(b.lifecycle.isStopped) - Number(a.lifecycle.isStopped) ||
+    a.activity.usedAt() - b.activity.usedAt()
+  );
 }

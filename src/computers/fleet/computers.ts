@@ -6,7 +6,7 @@ import type { ComputerState } from '../../protocol/methods/computer.js';
 import { assembleComputer, type Computer } from '../computer.js';
 import type { Context } from '../context.js';
 import { computerIdOf } from '../ids.js';
-import { type ComputerRecord, noSuchFork } from '../records.js';
+import { type ComputerRecord, noSuchFork } from '../record.js';
 import { Capacity } from './capacity.js';
 
 const DETACH_WIDTH = 16;
@@ -41,16 +41,16 @@ export class Computers {
   }
 
   async removeFork(fork: Computer): Promise<void> {
-    await this.purge(fork, true);
+    await this.#destroy(fork, { force: true });
+    await this.#context.records.eraseFork(fork.record).finally(() => this.#byId.delete(fork.record.id));
     this.forget(fork);
   }
 
   /** Deletes all that it has on its provider and in the store. Then it takes no more work, and is read anew if it is asked for. */
-  async purge({ record, lifecycle, leases }: Computer, force: boolean): Promise<void> {
+  async purge(primary: Computer, force: boolean): Promise<void> {
     const { records, settings } = this.#context;
-    await lifecycle.destroy({ force, purge: true }, () => {}).catch(ignoring('not-found'));
-    leases.end(leases.covering(), 'forced');
-    await records.erase(record, settings.defaultProviderId).finally(() => this.#byId.delete(record.id));
+    await this.#destroy(primary, { force });
+    await records.erase(primary.record, settings.defaultProviderId).finally(() => this.#byId.delete(primary.record.id));
   }
 
   isPurgedElsewhere({ record }: Computer): Promise<boolean> {
@@ -60,8 +60,7 @@ export class Computers {
   /** For a User who is no longer this daemon's: deletes their Computer and forks here, and nothing in the store. */
   async dropAll(primary: Computer): Promise<void> {
     for (const computer of [...this.ofUser(primary.record.userId).filter((one) => one !== primary), primary]) {
-      await computer.lifecycle.destroy({ force: true, purge: true, keepsStore: true }, () => {});
-      computer.leases.end(computer.leases.covering(), 'forced');
+      await this.#destroy(computer, { force: true, keepsStore: true });
       if (computer !== primary) this.forget(computer);
     }
   }
@@ -85,6 +84,19 @@ export class Computers {
       .idsOf(userId)
       .flatMap((id) => this.byId(id) ?? [])
       .filter(({ record }) => record.assignment);
+  }
+
+  /** The Computer that has each of these volume sets on record, if any. */
+  ownersOf(providerId: string, volumeSetIds: string[]): [volumeSetId: string, owner: Computer | undefined][] {
+    const inMemory = new Map(
+      this.loaded().flatMap(({ record }) =>
+        record.volumeSets.filter((one) => one.providerId === providerId).map(({ id }) => [id, record.id]),
+      ),
+    );
+    return volumeSetIds.map((id) => {
+      const ownerId = inMemory.get(id) ?? this.#context.records.ownerOf(providerId, id);
+      return [id, ownerId === undefined ? undefined : this.byId(ownerId)];
+    });
   }
 
   page({ cursor: after, limit }: { cursor?: string; limit: number }): { computers: Computer[]; cursor?: string } {
@@ -116,6 +128,11 @@ export class Computers {
         .detach()
         .catch((err: unknown) => this.#context.log.warn({ err, computerId: record.id }, 'last sync failed')),
     );
+  }
+
+  async #destroy({ lifecycle, leases }: Computer, options: { force: boolean; keepsStore?: boolean }): Promise<void> {
+    await lifecycle.destroy({ ...options, purge: true }, () => {}).catch(ignoring('not-found'));
+    leases.end(leases.covering(), 'forced');
   }
 
   #add(record: ComputerRecord): Computer {

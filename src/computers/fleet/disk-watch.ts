@@ -6,6 +6,7 @@ import type { Context } from '../context.js';
 import { diskLimitsOf, measureDisk } from '../link/guests.js';
 import type { Computers } from './computers.js';
 import { judge, nextLookMs, roomOf } from './disk-rules.js';
+import type { DiskCountdown, NextLook } from './upkeep.js';
 
 const TICK_MS = SECOND_MS;
 
@@ -24,19 +25,9 @@ const GROWTH_BYTES_MIN = 64 * MiB;
 
 type Watched = Pick<Context, 'settings' | 'providers' | 'records'> & { log: Logger };
 
-/** A Computer is measured again once it has run for `ms`, or once its host's disk has lost `bytes` of free space. */
-interface NextLook {
-  ms: number;
-  bytes: number;
-}
-
-/** `restMs` is to pass in any case. A rebind or a sleep puts nothing off. */
-type Countdown = NextLook & { restMs: number };
-
 /** Holds each Computer to its disk from outside. Its guest is quicker, but a program in it can hide files from that. */
 export class DiskWatch {
   readonly #context: Watched;
-  readonly #countdowns = new WeakMap<Computer, Countdown>();
   readonly #underWay = new Map<Computer, Promise<unknown>>();
   /** By provider, at the last tick. */
   readonly #freeBytes = new Map<string, number>();
@@ -48,7 +39,7 @@ export class DiskWatch {
   /** Runs until `signal` aborts, and the measurements under way have ended. */
   async run(computers: Computers, signal: AbortSignal): Promise<void> {
     for (; !signal.aborted; await delay(TICK_MS, signal).catch(() => {})) {
-      const running = computers.loaded().filter(({ record }) => record.backend && record.state === 'running');
+      const running = computers.loaded().filter(({ lifecycle }) => lifecycle.guest && lifecycle.state !== 'paused');
       const lostBytes = await this.#lostBytes(running);
       const due = running
         .map((computer) => ({ computer, ...this.#countDown(computer, lostBytes) }))
@@ -78,12 +69,12 @@ export class DiskWatch {
     return lost;
   }
 
-  #countDown(computer: Computer, lostBytes: Map<string, number>): Countdown {
-    const countdown = this.#countdowns.get(computer) ?? { ...this.#firstLook(computer), restMs: 0 };
+  #countDown(computer: Computer, lostBytes: Map<string, number>): DiskCountdown {
+    const countdown = computer.upkeep.diskCountdown ?? { ...this.#firstLook(computer), restMs: 0 };
     countdown.ms -= TICK_MS;
     countdown.restMs -= TICK_MS;
     countdown.bytes -= lostBytes.get(computer.record.assignment?.providerId ?? '') ?? 0;
-    this.#countdowns.set(computer, countdown);
+    computer.upkeep.diskCountdown = countdown;
     return countdown;
   }
 
@@ -96,25 +87,25 @@ export class DiskWatch {
 
   async #look(computer: Computer): Promise<void> {
     const startedAt = performance.now();
-    const { backend } = computer.record;
+    const { guest } = computer.lifecycle;
     // What is written while it is being measured may be missed, and so counts toward the next look.
     const meanwhile = { ms: 0, bytes: 0, restMs: 0 };
-    this.#countdowns.set(computer, meanwhile);
+    computer.upkeep.diskCountdown = meanwhile;
     const next = await this.#enforce(computer).catch((err: unknown): NextLook => {
-      if (computer.record.backend !== backend) return { ms: 0, bytes: 0 };
+      if (computer.lifecycle.guest !== guest) return { ms: 0, bytes: 0 };
       this.#context.log.warn({ err, computerId: computer.record.id }, 'disk not measured');
       return { ms: RETRY_MS, bytes: Infinity };
     });
     const restMs = MEASURING_SHARE * (performance.now() - startedAt);
-    this.#countdowns.set(computer, { ms: next.ms, bytes: next.bytes + meanwhile.bytes, restMs });
+    computer.upkeep.diskCountdown = { ms: next.ms, bytes: next.bytes + meanwhile.bytes, restMs };
   }
 
   async #enforce({ record, lifecycle, volumeSets }: Computer): Promise<NextLook> {
     const { settings, providers, records } = this.#context;
-    const { assignment, backend } = record;
+    const [{ assignment }, { guest }] = [record, lifecycle];
     const usage = assignment && (await measureDisk(providers, settings, assignment, volumeSets.currentId));
     if (!usage) return { ms: Infinity, bytes: Infinity };
-    if (record.backend !== backend) return { ms: 0, bytes: 0 };
+    if (lifecycle.guest !== guest) return { ms: 0, bytes: 0 };
     const limits = diskLimitsOf(settings, assignment);
     const { overrun, mustStop } = judge(record.overrun, usage, limits);
     if (JSON.stringify(overrun) !== JSON.stringify(record.overrun)) records.update(record, { overrun });

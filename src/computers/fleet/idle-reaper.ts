@@ -8,6 +8,7 @@ import type { Hooks } from '../context.js';
 import type { Backend } from '../link/backend.js';
 import { whileFrozen } from '../link/freeze.js';
 import type { Computers } from './computers.js';
+import type { IdleStep } from './upkeep.js';
 
 const LOOK_MS = SECOND_MS;
 const WANTED_LOOK_MS = 20;
@@ -26,7 +27,8 @@ export interface IdlePolicy {
   browserAfterMs: number | null;
 }
 
-type Step = 'update' | 'hibernate' | 'pause';
+/** The first that is due is taken. */
+const STEPS: IdleStep[] = ['tidy', 'update', 'hibernate', 'pause'];
 
 const hasPassed = (afterMs: number | null, since: number) => afterMs !== null && Date.now() - since >= afterMs;
 
@@ -35,11 +37,6 @@ export class IdleReaper {
   readonly #hooks: Hooks;
   readonly #log: Logger;
   readonly #working = new Set<Computer>();
-  readonly #failedAt = new WeakMap<Computer, Partial<Record<Step, number>>>();
-  /** For each backend that was to be paused, its last use before that. */
-  readonly #triedAfter = new WeakMap<Backend, number>();
-  /** For each desktop whose browser has been closed, the Bot's last use before that. */
-  readonly #closedAfter = new WeakMap<object, number>();
 
   constructor(policy: IdlePolicy, hooks: Hooks, log: Logger) {
     this.#policy = policy;
@@ -55,7 +52,7 @@ export class IdleReaper {
         () => false,
       )
     )
-      for (const computer of computers.loaded()) if (computer.record.backend) this.#look(computer);
+      for (const computer of computers.loaded()) if (computer.lifecycle.hasContainer) this.#look(computer);
   }
 
   #look(computer: Computer): void {
@@ -64,38 +61,38 @@ export class IdleReaper {
     if (computer.isBusy()) activity.touch();
     if (lifecycle.backend) this.#reclaim(computer, lifecycle.backend);
     if (lifecycle.isChanging || this.#working.has(computer) || this.#working.size >= WIDTH) return;
-    const failedAt = this.#failedAt.get(computer) ?? {};
-    const step = (['update', 'hibernate', 'pause'] as const).find(
-      (one) => this.#isDue(computer, one) && hasPassed(RETRY_MS, failedAt[one] ?? 0),
-    );
+    const failedAt = computer.upkeep.idleStepFailedAt;
+    const step = STEPS.find((one) => this.#isDue(computer, one) && hasPassed(RETRY_MS, failedAt[one] ?? 0));
     if (!step) return;
     this.#working.add(computer);
     this.#take(computer, step)
       .catch((err: unknown) => {
-        this.#failedAt.set(computer, { ...failedAt, [step]: Date.now() });
+        failedAt[step] = Date.now();
         this.#log.warn({ err, computerId: record.id, step }, 'idle step failed');
       })
       .finally(() => this.#working.delete(computer));
   }
 
-  #isDue(computer: Computer, step: Step): boolean {
+  #isDue(computer: Computer, step: IdleStep): boolean {
     const { lifecycle, leases, activity } = computer;
+    if (step === 'tidy' || lifecycle.isStopped) return step === 'tidy' && lifecycle.isStopped;
     if (step === 'update') return lifecycle.isIncompatible && leases.covering().length === 0;
     if (step === 'pause' && !lifecycle.backend?.capabilities.includes('pause')) return false;
     return hasPassed(this.#policy[`${step}AfterMs`], activity.usedAt()) && !computer.isBusy();
   }
 
-  async #take(computer: Computer, step: Step): Promise<unknown> {
-    const { lifecycle } = computer;
+  async #take(computer: Computer, step: IdleStep): Promise<unknown> {
+    const { lifecycle, activity, upkeep } = computer;
     const isDue = () => this.#isDue(computer, step);
+    if (step === 'tidy') return lifecycle.tidy();
     if (step === 'update') return lifecycle.wake();
     if (step === 'hibernate') return lifecycle.hibernateIf(isDue);
     const { backend } = lifecycle;
     if (!backend) return;
     // What cannot be stored now is safe on the volumes, and keeps it from hibernating.
     const sync = () => this.#hooks.sync(backend, { last: false });
-    const isRestless = this.#triedAfter.get(backend) === computer.activity.usedAt();
-    this.#triedAfter.set(backend, computer.activity.usedAt());
+    const isRestless = upkeep.pauseTriedAfter === activity.usedAt();
+    upkeep.pauseTriedAfter = activity.usedAt();
     if (!isRestless) return sync().then(() => lifecycle.pauseIf(isDue));
     // Its programs keep the sync at work, so they are stopped first: until it is paused and resumed, or is wanted again.
     return whileFrozen(backend.link, async () => {
@@ -112,6 +109,8 @@ export class IdleReaper {
 
   #reclaim(computer: Computer, { desktops, link }: Backend): void {
     const { activity } = computer;
+    const { browserClosedAfter } = computer.upkeep;
+    for (const botId of browserClosedAfter.keys()) if (!desktops.running(botId)) browserClosedAfter.delete(botId);
     for (const desktop of desktops.list()) {
       const { botId, key } = desktop.tenant;
       if (computer.isBusy(botId)) {
@@ -121,8 +120,8 @@ export class IdleReaper {
       const usedAt = activity.usedAt(botId);
       // If the link fails, they are closed over the next one, or go with the container.
       if (hasPassed(this.#policy.desktopAfterMs, usedAt)) desktops.close(botId).catch(() => {});
-      else if (hasPassed(this.#policy.browserAfterMs, usedAt) && this.#closedAfter.get(desktop) !== usedAt) {
-        this.#closedAfter.set(desktop, usedAt);
+      else if (hasPassed(this.#policy.browserAfterMs, usedAt) && browserClosedAfter.get(botId) !== usedAt) {
+        browserClosedAfter.set(botId, usedAt);
         link.call('browser.close', { key }).catch(() => {});
       }
     }

@@ -22,16 +22,16 @@ export async function outdatedOf(
       );
     return digests.get(key);
   };
-  const describe = async ({ record: { userId, forkId, backend, assignment }, provisioner }: Computer) => {
-    if (!backend || !assignment) return [];
-    const isMatching = provisioner.describe(assignment).matches;
+  const describe = async ({ record: { userId, forkId, assignment }, lifecycle: { guest }, provisioner }: Computer) => {
+    if (!guest || !assignment) return [];
+    const isMatching = provisioner.describe(assignment, guest).matches;
     const current = await digestOf(
       assignment.providerId,
       assignment.recipe.image ?? settings.imageOn(assignment.providerId),
     );
     const parts: Outdated['parts'] = [];
-    if (current && current !== backend.baseDigest) parts.push('image');
-    if (backend.guestDigest !== settings.guestDigest) parts.push('guest');
+    if (current && current !== guest.baseDigest) parts.push('image');
+    if (guest.guestDigest !== settings.guestDigest) parts.push('guest');
     if (!isMatching && !parts.includes('image')) parts.push('recipe');
     return parts.length > 0 ? [{ userId, forkId, parts }] : [];
   };

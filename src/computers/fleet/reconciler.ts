@@ -2,7 +2,7 @@ import type { Logger } from 'pino';
 import { Condition, delay, inParallel } from '../../base/async.js';
 import { SECOND_MS } from '../../base/units.js';
 import type { Provider } from '../../providers/provider.js';
-import { computerIdOfVolumeSet } from '../lifecycle/volume-sets.js';
+import type { Computer } from '../computer.js';
 import type { Computers } from './computers.js';
 
 const RETRY_MS = SECOND_MS;
@@ -50,25 +50,26 @@ export async function reconcile(
 }
 
 async function pass(provider: Provider, computers: Computers): Promise<void> {
-  const found = await provider.list();
-  const recorded = computers
+  // The volume sets that have a container, by their Computer. Under `undefined` are those that no record names.
+  const found = new Map<Computer | undefined, string[]>();
+  for (const [volumeSetId, owner] of computers.ownersOf(provider.id, await provider.list()))
+    found.set(owner, [...(found.get(owner) ?? []), volumeSetId]);
+  const expected = computers
     .loaded()
-    .filter(({ record }) =>
+    .filter(({ record, lifecycle }) =>
       record.volumeSets.some(
-        ({ providerId, use }) => providerId === provider.id && (record.backend || use === 'standby'),
+        ({ providerId, use }) => providerId === provider.id && (lifecycle.hasContainer || use === 'standby'),
       ),
-    )
-    .map(({ record }) => record.id);
-  const converge = async (computerId: string) => {
-    const containers = found.filter((volumeSetId) => computerIdOfVolumeSet(volumeSetId) === computerId);
-    const computer = computers.byId(computerId);
-    if (!computer) return inParallel(containers, 1, (volumeSetId) => provider.remove(volumeSetId));
+    );
+  const converge = async (computer: Computer | undefined) => {
+    const containers = found.get(computer) ?? [];
+    if (!computer) return inParallel(containers, CONVERGE_WIDTH, (volumeSetId) => provider.remove(volumeSetId));
     await computer.volumeSets.sweep(provider, containers);
     if (computer.lifecycle.linked?.providerId !== provider.id) await computer.lifecycle.converge(provider);
   };
   const failures: unknown[] = [];
-  await inParallel(new Set([...found.map(computerIdOfVolumeSet), ...recorded]), CONVERGE_WIDTH, (computerId) =>
-    converge(computerId).catch((error: unknown) => void failures.push(error)),
+  await inParallel(new Set([...found.keys(), ...expected]), CONVERGE_WIDTH, (computer) =>
+    converge(computer).catch((error: unknown) => void failures.push(error)),
   );
   if (failures.length > 0) throw failures[0];
 }

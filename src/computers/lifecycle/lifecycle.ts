@@ -1,70 +1,93 @@
+import { abortable } from '../../base/async.js';
 import { ComputerError, codeOf } from '../../protocol/errors.js';
-import type { ComputerState } from '../../protocol/methods/computer.js';
+import type { ComputerState, RebindReason } from '../../protocol/methods/computer.js';
 import type { Recipe } from '../../protocol/recipe.js';
 import { invalidated } from '../../protocol/revision.js';
 import type { Provider } from '../../providers/provider.js';
 import type { Context } from '../context.js';
 import type { Backend } from '../link/backend.js';
-import { type Assignment, type ComputerRecord, noSuchFork, purgedError } from '../records.js';
-import { Binding, type Parts } from './binding.js';
-import { unstored } from './drain.js';
+import type { Standby } from '../link/guests.js';
+import { type Assignment, noSuchFork, purgedError } from '../record.js';
+import { commitAssignment, ensureAssignment, requireDiskRoom } from './before-start.js';
+import { CommandQueue, type Precondition } from './command-queue.js';
+import { unstored } from './last-sync.js';
 import { lossOf } from './loss.js';
-import type { Renewal } from './renewal.js';
-import { Steps } from './steps.js';
-import { type Precondition, Transitions } from './transitions.js';
+import type { Parts } from './parts.js';
+import { type Renewal, type RenewalStart, renew } from './renewal.js';
+import { Shell } from './shell.js';
+import {
+  type GuestIdentity,
+  guestOf,
+  isStopped,
+  isSynced,
+  type LastSync,
+  shownStateOf,
+  storedFormOf,
+} from './status.js';
 
-/** What can be done to one Computer's backend. Each is one transition. */
+/** The commands on one Computer's backend. Each waits for its turn, and then sends events to the shell. */
 export class Lifecycle {
   readonly #context: Context;
   readonly #parts: Parts;
-  readonly #record: ComputerRecord;
-  readonly #binding: Binding;
-  readonly #transitions: Transitions;
-  readonly #steps: Steps;
+  readonly #shell: Shell;
+  readonly #queue = new CommandQueue(() => this.#settle());
   #waking?: Promise<Backend>;
 
   constructor(context: Context, parts: Parts) {
     this.#context = context;
     this.#parts = parts;
-    this.#record = parts.record;
     // If this fails, the next use or the reconciler tries again.
-    this.#binding = new Binding(context, parts, () => void this.adopt().catch(() => {}));
-    this.#transitions = new Transitions(parts, () => (this.isIncompatible ? 'updating' : parts.record.state));
-    this.#steps = new Steps(context, parts, this.#binding, this.#transitions);
+    this.#shell = new Shell(context, parts, () => void this.adopt().catch(() => {}));
   }
 
   get state(): ComputerState {
-    return this.#transitions.state;
+    return shownStateOf(this.#shell.status);
+  }
+
+  /** The one guest that may serve the Computer without a rebind. It may be paused, or out of reach. */
+  get guest(): GuestIdentity | undefined {
+    return guestOf(this.#shell.status);
+  }
+
+  get isStopped(): boolean {
+    return isStopped(this.#shell.status);
+  }
+
+  /** Whether it counts against `runningMax`. A stopped Computer does until its container has been removed. */
+  get hasContainer(): boolean {
+    const { status } = this.#shell;
+    return !isStopped(status) || status.hasContainer === true;
+  }
+
+  get isSynced(): boolean {
+    return isSynced(this.#shell.status);
   }
 
   get isIncompatible(): boolean {
-    return this.#binding.isIncompatible;
+    return this.#shell.status.name === 'incompatible';
   }
 
   get isChanging(): boolean {
-    return this.#transitions.isBusy;
+    return this.#queue.isBusy;
   }
 
-  get hasContainer(): boolean {
-    return this.#record.backend !== undefined || this.#transitions.phase !== undefined;
-  }
-
-  /** The backend, paused or not. */
+  /** The backend, paused or not, while its link lasts. */
   get linked(): Backend | undefined {
-    return this.#binding.linked;
+    const { backend } = this.#shell;
+    return backend?.link.ended.aborted ? undefined : backend;
   }
 
   /** The backend, if it may be given work. */
   get backend(): Backend | undefined {
-    return this.#binding.live;
+    return storedFormOf(this.#shell.status).name === 'paused' ? undefined : this.linked;
   }
 
   /** However many callers race, one backend starts. */
   async wake(): Promise<Backend> {
     this.#parts.activity.touch();
     if (this.backend) return this.backend;
-    this.#waking ??= this.#transitions
-      .run(() => this.#steps.ensure())
+    this.#waking ??= this.#queue
+      .run(() => this.#ensureBackend())
       .finally(() => {
         this.#waking = undefined;
       });
@@ -73,90 +96,40 @@ export class Lifecycle {
 
   /** The backend if one is running now. Never wakes one, and does not wait for one that is starting or stopping. */
   async running(): Promise<Backend | undefined> {
-    return this.#record.state === 'running' && this.#record.backend ? this.adopt() : undefined;
+    return storedFormOf(this.#shell.status).name === 'running' ? this.adopt() : undefined;
+  }
+
+  /** The backend that is running once the commands under way have ended. It resumes a paused one, but never starts one. */
+  async adopt(): Promise<Backend | undefined> {
+    return this.backend ?? this.#queue.run(() => this.#connect());
   }
 
   /** Rebinds a guest that has stopped answering. It gets no last sync, and its files stay on the volumes. */
-  replace(backend: Backend): Promise<Backend> {
-    this.#binding.retire();
-    backend.link.close(invalidated('backendGeneration'));
+  replace({ guestId }: Backend): Promise<Backend> {
+    const loss = lossOf('unresponsive', 'Its guest did not confirm a change of control.');
+    this.#shell.apply({ type: 'lost', guestId, loss });
     return this.wake();
   }
 
-  /** The backend that is running once the transitions under way have ended. It resumes a paused one, but never starts one. */
-  async adopt(): Promise<Backend | undefined> {
-    return this.backend ?? this.#transitions.run(() => this.#binding.adopt());
-  }
-
   rebind(precondition: Precondition): Promise<Backend> {
-    return this.#transitions.run(async () => {
+    return this.#queue.run(() => {
       this.#parts.crashes.reset();
-      return this.#steps.withPlace(async () => {
+      return this.#withPlace(async () => {
         // The volumes stay, so the next backend stores whatever this one could not.
-        await this.#steps.stop('hurried');
-        this.#steps.noteStop('rebound');
-        return this.#steps.ensure();
+        await this.#stop('hurried', { nextReason: 'rebound' });
+        return this.#ensureBackend();
       });
     }, precondition);
   }
 
   /** A rebind onto new volumes. Calls that need the Computer get `updating` meanwhile. */
   renew(plan: Renewal, precondition?: Precondition): Promise<Backend> {
-    return this.#transitions.runRenewal(async (abandoned) => {
+    return this.#queue.runRenewal(async (abandoned) => {
       this.#parts.crashes.reset();
-      const waking = this.#parts.volumeSets.current || this.#record.carriedId ? this.#steps.ensure() : undefined;
+      const waking = this.#hasFiles ? this.#ensureBackend() : undefined;
       const old = await (plan.force ? waking?.catch(() => undefined) : waking);
-      return this.#steps.renew(plan, await this.#steps.assignment(), abandoned, old);
-    }, precondition);
-  }
-
-  /** Only while the guest owes no answer, since that would hold up its caller until the next wake. */
-  pauseIf(isWanted: () => boolean): Promise<void> {
-    return this.#transitions.run(async () => {
-      if (this.backend?.link.isQuiet && isWanted()) await this.#binding.pause(this.backend);
-    });
-  }
-
-  /** `isWanted` is asked again after the sync, which may take long. */
-  hibernateIf(isWanted: () => boolean): Promise<void> {
-    return this.#transitions.run(async () => {
-      if (isWanted()) await this.#steps.stop('required', isWanted);
-    });
-  }
-
-  hibernate({ force }: { force: boolean }, precondition: Precondition): Promise<ComputerState> {
-    if (force) this.#transitions.losePatience();
-    return this.#transitions.run(async () => {
-      await this.#steps.stop(force ? 'hurried' : 'required');
-      return this.state;
-    }, precondition);
-  }
-
-  destroy(
-    { force, purge, keepsStore }: { force: boolean; purge: boolean; keepsStore?: boolean },
-    precondition: Precondition,
-  ): Promise<ComputerState> {
-    const { records, hooks } = this.#context;
-    if (force || purge) this.#transitions.losePatience();
-    return this.#transitions.run(async () => {
-      await this.#steps.stop(purge ? 'none' : force ? 'hurried' : 'required');
-      for (const volumeSet of this.#record.volumeSets) {
-        await this.#parts.volumeSets.remove(volumeSet).catch((error: unknown) => {
-          if (!force || volumeSet.providerId === this.#record.assignment?.providerId) throw error;
-        });
-      }
-      records.update(this.#record, {
-        state: 'destroyed',
-        synced: true,
-        stoppedFor: undefined,
-        carriedId: undefined,
-        overrun: undefined,
-      });
-      if (purge) this.#parts.tenants.clear();
-      await hooks.destroyed(this.#record, { purge, keepsStore });
-      if (this.#record.forkId) this.#transitions.refusal = noSuchFork();
-      else if (purge) this.#transitions.refusal = purgedError();
-      return this.state;
+      const assignment = await ensureAssignment(this.#context, this.#parts);
+      return this.#renew(plan, { assignment, old, abandoned, shownAs: 'updating' });
     }, precondition);
   }
 
@@ -166,18 +139,18 @@ export class Lifecycle {
    */
   move(plan: Renewal & { providerId: string }, precondition: Precondition): Promise<Backend | undefined> {
     const { providers, records, log } = this.#context;
-    return this.#transitions.runRenewal(async (abandoned) => {
+    const { record, crashes } = this.#parts;
+    return this.#queue.runRenewal(async (abandoned) => {
       providers.choose(plan.providerId);
-      await records.claim(this.#record, { takeBack: true });
-      const { assignment, carriedId } = this.#record;
-      if (!assignment || assignment.providerId === plan.providerId || !(this.#parts.volumeSets.current || carriedId))
-        return;
-      this.#parts.crashes.reset();
-      const old = await this.#steps.ensure().catch((err: unknown) => {
+      await records.claim(record, { takeBack: true });
+      const { assignment } = record;
+      if (!assignment || assignment.providerId === plan.providerId || !this.#hasFiles) return;
+      crashes.reset();
+      const old = await this.#ensureBackend().catch((err: unknown) => {
         if (!plan.force || !['provider-unavailable', 'provider-failure'].includes(codeOf(err) ?? '')) throw err;
-        log.warn({ err, computerId: this.#record.id }, 'forced off its provider, with only what is in the store');
+        log.warn({ err, computerId: record.id }, 'forced off its provider, with only what is in the store');
       });
-      return old ? this.#steps.renew(plan, assignment, abandoned, old) : undefined;
+      return old ? this.#renew(plan, { assignment, old, abandoned, shownAs: 'updating' }) : undefined;
     }, precondition);
   }
 
@@ -187,65 +160,189 @@ export class Lifecycle {
     precondition: Precondition,
   ): Promise<Assignment> {
     const { providers, settings, records } = this.#context;
-    return this.#transitions.run(async () => {
+    const { record, crashes } = this.#parts;
+    return this.#queue.run(async () => {
       // A call that is going to be refused takes the User from nobody.
       if (params.providerId !== undefined) providers.choose(params.providerId);
-      await records.claim(this.#record, { takeBack: true });
-      const current = this.#record.assignment;
-      const { id } = providers.choose(params.providerId ?? current?.providerId ?? settings.defaultProviderId);
-      try {
-        await this.#steps.stop(id === current?.providerId || params.force ? 'hurried' : 'required');
-      } catch (error) {
+      await records.claim(record, { takeBack: true });
+      const current = record.assignment;
+      const { id: providerId } = providers.choose(
+        params.providerId ?? current?.providerId ?? settings.defaultProviderId,
+      );
+      const lastSync = providerId === current?.providerId || params.force ? 'hurried' : 'required';
+      await this.#stop(lastSync, { nextReason: 'reassigned' }).catch(async (error: unknown) => {
         if (!params.force) throw error;
         // The old provider is down. The reconciler removes the container when it returns.
-        this.#binding.retire();
+        await this.#shell.send({ type: 'stop', lastSync: 'none', nextReason: 'reassigned' }).catch(() => {});
+      });
+      crashes.reset();
+      const generation = ((current ?? record.purged)?.generation ?? 0) + 1;
+      const recipe = params.recipe ?? current?.recipe ?? {};
+      return commitAssignment(this.#context, this.#parts, { providerId, recipe, generation });
+    }, precondition);
+  }
+
+  /** It pauses only while the guest owes no answer, since that would hold up its caller until the next wake. */
+  pauseIf(isWanted: () => boolean): Promise<void> {
+    return this.#queue.run(async () => {
+      if (this.backend?.link.isQuiet && isWanted())
+        await this.#shell.send({ type: 'pause', usedAt: this.#parts.activity.usedAt() });
+    });
+  }
+
+  /** `isWanted` is asked again after the sync, which may take long. */
+  hibernateIf(isWanted: () => boolean): Promise<void> {
+    return this.#queue.run(async () => {
+      if (isWanted()) await this.#stop('required', { isWanted });
+    });
+  }
+
+  hibernate({ force }: { force: boolean }, precondition: Precondition): Promise<ComputerState> {
+    if (force) this.#queue.force();
+    return this.#queue.run(async () => {
+      await this.#stop(force ? 'hurried' : 'required');
+      return this.state;
+    }, precondition);
+  }
+
+  destroy(
+    { force, purge, keepsStore }: { force: boolean; purge: boolean; keepsStore?: boolean },
+    precondition: Precondition,
+  ): Promise<ComputerState> {
+    const { record, volumeSets, tenants } = this.#parts;
+    if (force || purge) this.#queue.force();
+    return this.#queue.run(async () => {
+      await this.#stop(purge ? 'none' : force ? 'hurried' : 'required');
+      for (const volumeSet of record.volumeSets) {
+        await volumeSets.remove(volumeSet).catch((error: unknown) => {
+          if (!force || volumeSet.providerId === record.assignment?.providerId) throw error;
+        });
       }
-      this.#steps.noteStop('reassigned');
-      this.#parts.crashes.reset();
-      const { generation = 0 } = current ?? this.#record.purged ?? {};
-      return this.#steps.commitAssignment(id, params.recipe ?? current?.recipe ?? {}, generation + 1);
+      this.#shell.apply({ type: 'destroyed' });
+      if (purge) tenants.clear();
+      await this.#context.hooks.destroyed(record, { purge, keepsStore });
+      if (record.forkId || purge) this.#queue.close(record.forkId ? noSuchFork() : purgedError());
+      return this.state;
     }, precondition);
   }
 
   /** Voids the backend's work at once, and removes its container. Its files stay on the volumes. */
   async stopForDisk(): Promise<void> {
-    const { assignment, backend: identity } = this.#record;
-    const { linked } = this;
-    if (!assignment || !identity) return;
-    this.#binding.lose(lossOf('disk-full', 'It kept writing to a full disk. Delete some files.'));
-    linked?.link.close(invalidated('backendGeneration'));
-    await this.#transitions.run(async () => {
-      if (this.#record.backend) return;
-      await this.#context.providers.get(assignment.providerId).remove(this.#parts.volumeSets.currentId);
-    });
+    const loss = lossOf('disk-full', 'It kept writing to a full disk. Delete some files.');
+    if (this.guest) this.#shell.apply({ type: 'lost', guestId: this.guest.guestId, loss });
+    await this.tidy();
   }
 
   /** Stops a Computer whose User another daemon has taken. What was not stored stays on its volumes. */
   evict(): Promise<void> {
-    return this.#transitions.run(() => this.#steps.stop('none'));
+    return this.#queue.run(() => this.#stop('none'));
+  }
+
+  /** Removes the container that a stopped Computer still has, if it has one. */
+  tidy(): Promise<void> {
+    return this.#queue.run(() => this.#shell.send({ type: 'tidy' }));
   }
 
   /** Adopts the recorded guest if it is on `provider` and still runs, and removes any other container there. */
   converge(provider: Provider): Promise<void> {
-    return this.#transitions.run(async () => {
-      const isHere = this.#record.assignment?.providerId === provider.id;
-      if (isHere && ((await this.#binding.isPaused(provider)) || (await this.#binding.adopt()) || this.isIncompatible))
-        return;
-      await provider.remove(this.#parts.volumeSets.currentId);
+    const { record, volumeSets } = this.#parts;
+    return this.#queue.run(async () => {
+      const isHere = record.assignment?.providerId === provider.id;
+      if (isHere && !(await this.#shell.isReallyPaused())) await this.#connect();
+      const volumeSet = volumeSets.currentOn(provider.id);
+      if (volumeSet && !(isHere && this.guest)) await provider.remove(volumeSet.id);
     });
   }
 
   /** Stores the durable files and lets go of the guest, which keeps running for the next daemon. */
   detach(): Promise<void> {
-    this.#transitions.abandonRenewals('The daemon was stopped');
-    return this.#transitions.run(async () => {
-      this.#transitions.refusal = new ComputerError('provider-unavailable', 'The daemon is shutting down.');
+    this.#queue.abandonRenewals('The daemon was stopped');
+    return this.#queue.run(async () => {
+      this.#queue.close(new ComputerError('provider-unavailable', 'The daemon is shutting down.'));
       // A paused one was synced as it paused.
-      const backend = this.#record.state === 'paused' ? undefined : await this.#binding.adopt();
+      const backend = this.state === 'paused' ? undefined : await this.#connect();
       if (!backend) return this.linked?.link.close();
       const failure = await this.#context.hooks.sync(backend, { last: false });
       backend.link.close();
       if (failure) throw unstored(failure);
     });
+  }
+
+  get #hasFiles(): boolean {
+    return this.#parts.volumeSets.current !== undefined || this.#parts.record.carriedId !== undefined;
+  }
+
+  /** Ends each command. If the removal fails, the container stays counted, and the idle reaper tries again. */
+  async #settle(): Promise<void> {
+    this.#shell.announce();
+    await this.#shell.send({ type: 'tidy' }).catch(() => {});
+  }
+
+  /** The backend of the recorded guest, if that is still running or paused. It is no rebind. */
+  async #connect(): Promise<Backend | undefined> {
+    // A link that has broken is being looked into, which may show that the guest is lost.
+    const brokenLinkExplained = () => (this.linked ? undefined : this.#shell.backend?.link.whyEnded());
+    await brokenLinkExplained();
+    await this.#shell.send({ type: 'resume' });
+    await brokenLinkExplained();
+    if (!this.linked) await this.#shell.send({ type: 'connect' });
+    return this.guest && !this.isIncompatible ? this.#shell.backend : undefined;
+  }
+
+  /** A backend, whatever it takes: resuming, adopting, restoring or starting one. */
+  async #ensureBackend(): Promise<Backend> {
+    const { record, leases, crashes, volumeSets } = this.#parts;
+    const adopted = await this.#connect();
+    if (adopted) return adopted;
+    if (this.isIncompatible && leases.covering().length > 0)
+      throw new ComputerError(
+        'updating',
+        "The Computer's guest is of another version, and is replaced once no lease is held.",
+      );
+    crashes.beforeStart();
+    const assignment = await ensureAssignment(this.#context, this.#parts);
+    return this.#withPlace(async () => {
+      if (this.isStopped) await volumeSets.verify();
+      await requireDiskRoom(this.#context, this.#parts, assignment);
+      const { carriedId } = record;
+      if (carriedId && !volumeSets.current) {
+        const fill = (standby: Standby) => this.#context.hooks.restore(record, standby, carriedId);
+        const abandoned = this.#queue.forced;
+        return this.#renew({ reason: 'restored', fill }, { assignment, abandoned, shownAs: 'starting' });
+      }
+      await this.#shell.send({ type: 'start', hasVolumes: volumeSets.current !== undefined });
+      return this.#justBound();
+    });
+  }
+
+  /** Ends the processes, syncs, and removes the container. */
+  async #stop(
+    lastSync: LastSync,
+    { nextReason, isWanted = () => true }: { nextReason?: RebindReason; isWanted?: () => boolean } = {},
+  ): Promise<void> {
+    const { forced } = this.#queue;
+    if (lastSync === 'required' && !this.isSynced) {
+      // A sync that is going to fail mostly fails here, before anyone's work has been ended for nothing.
+      const backend = await this.#ensureBackend();
+      const failure = await abortable(this.#context.hooks.sync(backend, { last: false }), forced);
+      if (failure) throw unstored(failure);
+    } else await this.#connect();
+    const reason = this.#parts.volumeSets.current && nextReason;
+    if (isWanted()) await this.#shell.send({ type: 'stop', lastSync, nextReason: reason, forced });
+  }
+
+  async #renew(plan: Renewal, start: RenewalStart): Promise<Backend> {
+    const scene = { context: this.#context, parts: this.#parts, shell: this.#shell, forced: this.#queue.forced };
+    await this.#withPlace(() => renew({ ...scene, ...start }, plan));
+    return this.#justBound();
+  }
+
+  #justBound(): Backend {
+    if (this.#shell.backend) return this.#shell.backend;
+    throw invalidated('backendGeneration');
+  }
+
+  #withPlace<T>(start: () => Promise<T>): Promise<T> {
+    return this.#context.capacity.withPlace(this.#parts.record.id, start);
   }
 }

@@ -1,8 +1,11 @@
 import { delay } from '../../base/async.js';
+import { type ComputerError, codeOf, messageOf } from '../../protocol/errors.js';
 import type { Loss } from '../../protocol/methods/computer.js';
+import { invalidated } from '../../protocol/revision.js';
 import type { Provider } from '../../providers/provider.js';
 
 const LOOK_MS = 50;
+const DETAIL_CHARACTERS_MAX = 2000;
 
 export function lossOf(cause: Loss['cause'], detail: string): Loss {
   return { at: new Date().toISOString(), cause, detail };
@@ -19,4 +22,20 @@ export async function explainLoss(provider: Provider, containerId: string): Prom
   if (facts.outOfMemory) return lossOf('out-of-memory', 'It ran out of memory. Raise `resources.memoryMiB`.');
   const lastWords = await provider.lastWords(containerId).catch(() => '');
   return lossOf('exited', `Its container exited with ${facts.exitCode}. ${lastWords}`.trim());
+}
+
+/** A start that fails counts as a loss only if the container was at fault, and not if the provider was away. */
+export function startFailure(error: unknown): Loss | undefined {
+  if (codeOf(error) !== 'provider-failure') return undefined;
+  return lossOf('start-failed', messageOf(error).slice(0, DETAIL_CHARACTERS_MAX));
+}
+
+export function bindFailure(error: unknown): Loss {
+  return lossOf('unresponsive', `Its guest did not take the link. ${messageOf(error)}`.slice(0, DETAIL_CHARACTERS_MAX));
+}
+
+/** The error for the calls that were in flight. */
+export function replacedAfter({ detail }: Loss): ComputerError {
+  const error = invalidated('backendGeneration');
+  return error.with({ message: `${error.message} ${detail}` });
 }

@@ -8,10 +8,12 @@ import { OWN_DIRECTORY } from '../../wire/guest.js';
 import type { Context } from '../context.js';
 import type { Backend } from '../link/backend.js';
 import { whileFrozen } from '../link/freeze.js';
-import type { Assignment } from '../records.js';
-import type { Binding, Parts } from './binding.js';
-import { drain, unstored } from './drain.js';
-import type { Standby } from './volume-sets.js';
+import type { Standby } from '../link/guests.js';
+import { type Assignment, revised } from '../record.js';
+import { syncLast, unstored } from './last-sync.js';
+import type { Parts } from './parts.js';
+import type { Shell } from './shell.js';
+import type { Progress } from './status.js';
 
 const HEALTH_MS_MAX = MINUTE_MS;
 
@@ -29,37 +31,52 @@ export interface Renewal {
   onCommit?(backendGeneration: number): void;
 }
 
-interface Scene {
-  context: Context;
-  parts: Parts;
-  binding: Binding;
+export interface RenewalStart {
+  /** The one in force before the switch. */
   assignment: Assignment;
   old?: Backend;
-  /** Cuts the last sync short. */
-  signal: AbortSignal;
   /** Fails the renewal, unless the switch has begun. */
   abandoned: AbortSignal;
+  shownAs: Progress;
 }
 
-export function renew(scene: Scene, plan: Renewal): Promise<Backend> {
-  const { context, parts, assignment, old, abandoned } = scene;
-  const build = () =>
-    parts.volumeSets.withStandby(assignment, async (standby) => {
-      const stop = onAbort(abandoned, () => standby.link.close(abandoned.reason));
-      await plan
-        .fill(standby)
-        .then(() => requireHealthy(context, standby))
-        .finally(stop);
+interface Scene extends RenewalStart {
+  context: Context;
+  parts: Parts;
+  shell: Shell;
+  /** Cuts the old backend's last sync short. */
+  forced: AbortSignal;
+}
+
+export async function renew(scene: Scene, plan: Renewal): Promise<void> {
+  const { context, shell, old, abandoned, shownAs } = scene;
+  shell.apply({ type: 'renewal-began', shownAs });
+  try {
+    if (!old) return await buildAndSwitch(scene, plan);
+    await whileFrozen(old.link, async () => {
+      const failure = await abortable(context.hooks.sync(old, { last: false }), abandoned);
+      if (failure && !plan.force) throw unstored(failure);
+      await plan.save?.(old, abandoned);
       abandoned.throwIfAborted();
-      return switchTo(standby, scene, plan);
+      await buildAndSwitch(scene, plan);
     });
-  if (!old) return build();
-  return whileFrozen(old.link, async () => {
-    const failure = await abortable(context.hooks.sync(old, { last: false }), abandoned);
-    if (failure && !plan.force) throw unstored(failure);
-    await plan.save?.(old, abandoned);
+  } finally {
+    shell.apply({ type: 'renewal-ended' });
+  }
+}
+
+function buildAndSwitch(scene: Scene, plan: Renewal): Promise<void> {
+  const { context, parts, assignment: current, abandoned } = scene;
+  const moved = plan.providerId !== undefined && { providerId: plan.providerId, generation: current.generation + 1 };
+  const assignment = { ...current, ...moved, ...revised(current, plan.recipe ?? current.recipe) };
+  return parts.volumeSets.withStandby(assignment, async (standby) => {
+    const stop = onAbort(abandoned, () => standby.link.close(abandoned.reason));
+    await plan
+      .fill(standby)
+      .then(() => requireHealthy(context, standby))
+      .finally(stop);
     abandoned.throwIfAborted();
-    return build();
+    await switchTo(standby, scene, plan);
   });
 }
 
@@ -81,42 +98,45 @@ async function requireHealthy({ settings }: Context, { link, assignment }: Stand
   );
 }
 
-async function switchTo(
-  standby: Standby,
-  { context, parts, binding, assignment, old, signal }: Scene,
-  plan: Renewal,
-): Promise<Backend> {
-  const { records, providers, hooks, log } = context;
+async function switchTo(standby: Standby, scene: Scene, plan: Renewal): Promise<void> {
+  const { context, parts, shell } = scene;
   const { record, volumeSets } = parts;
-  // Until the switch is on record here, the store keeps the old assignment: the spare would not outlive a crash.
-  const backendGeneration = await records.reserve(record, record.assignment ?? assignment);
-  binding.retire();
-  const former = volumeSets.current;
-  const failure = old ? await drain(old, hooks, 'hurried', signal) : former && 'its backend did not start';
+  const { identity: guest, link, assignment } = standby;
+  // Until the switch is on record here, the store keeps the old assignment: the standby would not outlive a crash.
+  const backendGeneration = await context.records.reserve(record, scene.assignment);
+  shell.apply({ type: 'standby-ready' });
+  const isStored = await retireOld(scene);
+  const changes = {
+    assignment,
+    backendGeneration,
+    volumeSets: volumeSets.promoting(standby, isStored ? 'standby' : 'left'),
+  };
+  const binding = shell.send({ type: 'started', guest, link, reason: plan.reason, changes });
+  plan.onCommit?.(backendGeneration);
+  const { providerId } = plan;
+  if (providerId)
+    parts.announce({ type: 'computer.assigned', providerId, assignmentGeneration: assignment.generation });
+  // If this fails, the next rebind tells the store.
+  const told = context.records
+    .restate(record, assignment)
+    .catch((err: unknown) => context.log.warn({ err, computerId: record.id }, 'assignment not stored'));
+  await binding.finally(() => told);
+}
+
+/** Ends the old backend. Resolves to whether the store has all of its durable files. */
+async function retireOld({ context, parts, old, forced }: Scene): Promise<boolean> {
+  const former = parts.volumeSets.current;
+  if (!former) return true;
+  const failure = await syncLast(old, context.hooks, 'hurried', forced);
   if (failure)
-    log.warn(
-      { computerId: record.id, volumeSetId: former?.id, failure },
+    context.log.warn(
+      { computerId: parts.record.id, volumeSetId: former.id, failure },
       'old volumes kept, as they may hold unstored files',
     );
   // If this fails, the reconciler removes the container.
-  if (former)
-    await providers
-      .get(former.providerId)
-      .remove(former.id)
-      .catch(() => {});
-  const bound = binding.commit(standby, plan.reason, {
-    assignment,
-    backendGeneration,
-    volumeSets: volumeSets.promoting(standby, failure ? 'left' : 'standby'),
-  });
-  plan.onCommit?.(backendGeneration);
-  const { providerId, recipe } = plan;
-  if (providerId)
-    parts.announce({ type: 'computer.assigned', providerId, assignmentGeneration: assignment.generation });
-  if (!providerId && !recipe) return bound;
-  // If this fails, the next rebind tells the store.
-  const told = records
-    .restate(record, assignment)
-    .catch((err: unknown) => log.warn({ err, computerId: record.id }, 'assignment not stored'));
-  return bound.finally(() => told);
+  await context.providers
+    .get(former.providerId)
+    .remove(former.id)
+    .catch(() => {});
+  return !failure;
 }

@@ -1,19 +1,12 @@
 import { randomBytes } from 'node:crypto';
 import { ComputerError } from '../../protocol/errors.js';
+import { invalidated } from '../../protocol/revision.js';
 import type { Provider } from '../../providers/provider.js';
 import type { Context } from '../context.js';
-import { diskLimitsOf, type StartedGuest, startGuest } from '../link/guests.js';
-import type { Assignment, ComputerRecord, VolumeSet } from '../records.js';
+import { diskLimitsOf, type Standby, type StartedGuest, startGuest } from '../link/guests.js';
+import { type Assignment, type ComputerRecord, currentVolumeSetOf, type VolumeSet } from '../record.js';
 
-/** A guest on new volumes, which serves no caller. */
-export interface Standby extends StartedGuest {
-  volumeSetId: string;
-  assignment: Assignment;
-}
-
-export function computerIdOfVolumeSet(volumeSetId: string): string {
-  return volumeSetId.replace(/-.*/, '');
-}
+const newId = () => randomBytes(16).toString('hex');
 
 /** One Computer's sets of volumes. Each is on record before it is made, so that no crash leaves one behind. */
 export class VolumeSets {
@@ -26,30 +19,42 @@ export class VolumeSets {
     this.#record = record;
   }
 
-  /** The one with the Computer's files, on the provider that it is assigned to. */
+  /** The set with the Computer's files, on the provider that it is assigned to. */
   get current(): VolumeSet | undefined {
-    const { volumeSets, assignment } = this.#record;
-    return volumeSets.find(({ use, providerId }) => use === 'current' && providerId === assignment?.providerId);
+    return this.currentOn(this.#record.assignment?.providerId);
   }
 
+  /** The id of the current set, for a Computer that has a backend. */
   get currentId(): string {
-    return this.current?.id ?? this.#record.id;
+    const { current } = this;
+    if (current) return current.id;
+    throw invalidated('backendGeneration');
   }
 
-  /** Forgets a current slot whose volumes are not there, as on a new host. */
+  currentOn(providerId: string | undefined): VolumeSet | undefined {
+    return currentVolumeSetOf(this.#record, providerId);
+  }
+
+  /** Forgets a current set whose volumes are not there, as on a new host. */
   async verify(): Promise<void> {
     const { current } = this;
     if (current && !(await this.#context.providers.get(current.providerId).hasVolumes(current.id)))
       await this.remove(current);
   }
 
-  ensureCurrent(providerId: string): void {
-    if (this.current) return;
-    const volumeSet: VolumeSet = { id: this.#record.id, providerId, use: 'current' };
-    this.#save([...this.#without(volumeSet), volumeSet]);
+  /** For a Computer with no current set: that which the store names, in case its volumes are still there, or a new id. */
+  nextId(): string {
+    const { storedVolumeSetId, volumeSets } = this.#record;
+    return storedVolumeSetId && !volumeSets.some(({ id }) => id === storedVolumeSetId) ? storedVolumeSetId : newId();
   }
 
-  /** A spare that is being filled may be on another provider than the assigned one. */
+  ensureCurrent(providerId: string): VolumeSet {
+    const volumeSet: VolumeSet = this.current ?? { id: this.nextId(), providerId, use: 'current' };
+    if (!this.current) this.#save([...this.#record.volumeSets, volumeSet]);
+    return volumeSet;
+  }
+
+  /** A standby that is being filled may be on another provider than the assigned one. */
   find(volumeSetId: string): VolumeSet | undefined {
     const { volumeSets, assignment } = this.#record;
     return volumeSets.find(
@@ -64,12 +69,12 @@ export class VolumeSets {
     );
   }
 
-  /** The spare is removed afterwards, unless `work` has made it the current slot. */
+  /** The standby is removed afterwards, unless `work` has made it the current set. */
   async withStandby<T>(assignment: Assignment, work: (standby: Standby) => Promise<T>): Promise<T> {
     const { providers, settings, log } = this.#context;
     const provider = providers.get(assignment.providerId);
     const former = this.current?.providerId ?? provider.id;
-    const volumeSetId = `${this.#record.id}-${randomBytes(4).toString('hex')}`;
+    const volumeSetId = newId();
     this.#busy.add(volumeSetId);
     let guest: StartedGuest | undefined;
     try {
@@ -94,7 +99,7 @@ export class VolumeSets {
     }
   }
 
-  /** The slots as they are to be once the spare is current. */
+  /** The sets as they are to be once the standby is current. */
   promoting({ volumeSetId, assignment }: Standby, formerUse: VolumeSet['use']): VolumeSet[] {
     const { current } = this;
     const useOf = (volumeSet: VolumeSet): VolumeSet['use'] => {
@@ -106,11 +111,12 @@ export class VolumeSets {
     return this.#record.volumeSets.map((volumeSet) => ({ ...volumeSet, use: useOf(volumeSet) }));
   }
 
-  /** Removes the spares that nothing uses, and those of the containers `found` that no slot should have. */
+  /** Removes the standby sets that nothing uses, and those of the containers `found` that no set should have. */
   async sweep(provider: Provider, found: string[] = []): Promise<void> {
     for (const volumeSetId of found)
-      if (!this.#busy.has(volumeSetId) && volumeSetId !== this.currentId) await provider.remove(volumeSetId);
-    // Each is looked up anew, since a spare may become current while another is being removed.
+      if (!this.#busy.has(volumeSetId) && volumeSetId !== this.currentOn(provider.id)?.id)
+        await provider.remove(volumeSetId);
+    // Each is looked up anew, since a standby may become current while another is being removed.
     const unused = () =>
       this.#record.volumeSets.find(
         ({ id, providerId, use }) => providerId === provider.id && use === 'standby' && !this.#busy.has(id),
@@ -130,7 +136,7 @@ export class VolumeSets {
     return this.#record.volumeSets.filter((volumeSet) => volumeSet.id !== id || volumeSet.providerId !== providerId);
   }
 
-  #save(volumeSets: VolumeSet[]): void {
+  #save(volumeSets: readonly VolumeSet[]): void {
     this.#context.records.update(this.#record, { volumeSets });
   }
 }

@@ -11,6 +11,7 @@ export interface Backend {
   readonly userId: string;
   readonly forkId?: string;
   readonly providerId: string;
+  readonly guestId: string;
   readonly capabilities: readonly Capability[];
   readonly recipe: Recipe;
   readonly generation: number;

@@ -8,9 +8,10 @@ import type { DiskUsage, Provider } from '../../providers/provider.js';
 import type { ProviderRegistry } from '../../providers/registry.js';
 import type { DiskLimits } from '../../wire/calls.js';
 import { PROTOCOL_LEVEL, PROTOCOL_LEVEL_MIN } from '../../wire/guest.js';
-import type { ComputerSettings } from '../context.js';
 import { digest } from '../ids.js';
-import type { Assignment } from '../records.js';
+import type { GuestIdentity } from '../lifecycle/status.js';
+import type { Assignment } from '../record.js';
+import type { ComputerSettings } from '../settings.js';
 import { GuestLink } from './guest-link.js';
 
 const DISK_MIB_DEFAULT = 131_072;
@@ -20,18 +21,15 @@ const START_MS_MAX = 60 * SECOND_MS;
 /** A running guest that takes longer to say hello is taken for dead. */
 const HELLO_MS_MAX = 10 * SECOND_MS;
 
-export interface GuestIdentity {
-  containerId: string;
-  guestId: string;
-  imageDigest: string;
-  baseDigest?: string;
-  buildDigest: string;
-  guestDigest?: string;
-}
-
 export interface StartedGuest {
   identity: GuestIdentity;
   link: GuestLink;
+}
+
+/** A guest on new volumes, which serves no caller. */
+export interface Standby extends StartedGuest {
+  volumeSetId: string;
+  assignment: Assignment;
 }
 
 async function greet(provider: Provider, containerId: string, waitMs: number) {

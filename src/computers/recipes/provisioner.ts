@@ -3,12 +3,13 @@ import type { GitAccess } from '../../protocol/git.js';
 import { nameOf, type Recipe, type RecipeView, type Repository } from '../../protocol/recipe.js';
 import { HOME, WORKSPACE } from '../../wire/guest.js';
 import type { Context } from '../context.js';
-import type { Parts } from '../lifecycle/binding.js';
-import type { Standby } from '../lifecycle/volume-sets.js';
+import type { Parts } from '../lifecycle/parts.js';
+import type { GuestIdentity } from '../lifecycle/status.js';
 import type { Backend } from '../link/backend.js';
 import type { GuestLink } from '../link/guest-link.js';
+import type { Standby } from '../link/guests.js';
 import { buildDigestOf } from '../link/guests.js';
-import type { Applied, Assignment } from '../records.js';
+import type { Applied, Assignment } from '../record.js';
 import { withGitAccess } from './git.js';
 import { runScript, runUsersScript, tailOf } from './scripts.js';
 
@@ -69,15 +70,15 @@ export class Provisioner {
     return this.#apply(link, volumeSetId, assignment.recipe, { git, anew: true });
   }
 
-  describe(assignment: Assignment): RecipeView {
+  describe(assignment: Assignment, guest: GuestIdentity | undefined): RecipeView {
     const { recipe, recipeRevision: revision } = assignment;
     const { records, settings } = this.#context;
-    const { record, volumeSets } = this.#parts;
+    const { volumeSets } = this.#parts;
     const { environment = {}, setup, ...shown } = recipe;
     const applied = volumeSets.current?.applied ?? NOTHING;
     const matches =
-      record.backend &&
-      record.backend.buildDigest === buildDigestOf(settings, assignment) &&
+      guest &&
+      guest.buildDigest === buildDigestOf(settings, assignment) &&
       (recipe.repositories ?? []).every((one) => applied.repositories[nameOf(one)] === this.#checkoutDigest(one)) &&
       (!setup || applied.setup === this.#setupDigest(recipe));
     return {

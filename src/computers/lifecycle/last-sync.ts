@@ -4,22 +4,21 @@ import { ComputerError, messageOf } from '../../protocol/errors.js';
 import { invalidated } from '../../protocol/revision.js';
 import type { Hooks } from '../context.js';
 import type { Backend } from '../link/backend.js';
+import type { LastSync } from './status.js';
 
 const QUIESCE_MS_MAX = 25 * SECOND_MS;
 
 /** A stop that need not store everything gives its sync this long. */
 const HURRIED_SYNC_MS_MAX = 30 * SECOND_MS;
 
-/** `required`: unstored files make the stop fail. `hurried`: they stay on the volumes. */
-export type LastSync = 'required' | 'hurried' | 'none';
-
 /** Ends a retired backend's processes, stores its files, and closes its link. Resolves to what went wrong, if anything. */
-export async function drain(
-  backend: Backend,
+export async function syncLast(
+  backend: Backend | undefined,
   hooks: Hooks,
   lastSync: LastSync,
-  signal: AbortSignal,
+  signal: AbortSignal | undefined,
 ): Promise<string | undefined> {
+  if (!backend) return 'its guest could not be reached';
   try {
     if (lastSync === 'none') return 'no sync was wanted';
     await within(QUIESCE_MS_MAX, backend.link.call('quiesce', {}), () => {

@@ -1,0 +1,258 @@
+import { canonicalJson } from '../../base/canonical.js';
+import { ComputerError } from '../../protocol/errors.js';
+import type { ComputerState, RebindReason } from '../../protocol/methods/computer.js';
+import { invalidated } from '../../protocol/revision.js';
+import type { Provider } from '../../providers/provider.js';
+import type { Context } from '../context.js';
+import type { Backend } from '../link/backend.js';
+import { bindGuest } from '../link/bind.js';
+import type { GuestLink } from '../link/guest-link.js';
+import { findGuest, startGuest } from '../link/guests.js';
+import { type Assignment, requireAssignment } from '../record.js';
+import { syncLast, unstored } from './last-sync.js';
+import { bindFailure, explainLoss, replacedAfter, startFailure } from './loss.js';
+import type { Parts } from './parts.js';
+import { type GuestIdentity, guestOf, type Status, shownStateOf, storedFormOf } from './status.js';
+import { type Effect, type Event, type Step, type Transition, transition } from './transition.js';
+
+/** Holds one Computer's status, and performs what `transition` decides. Nothing else changes the status. */
+export class Shell {
+  readonly #context: Context;
+  readonly #parts: Parts;
+  readonly #reconnect: () => void;
+  #status: Status;
+  #announced: ComputerState;
+  /** The last backend that was bound. The status says whether it may still serve. */
+  #backend?: Backend;
+
+  /** `reconnect` is called when the guest is needed, but its link has broken or it is paused. */
+  constructor(context: Context, parts: Parts, reconnect: () => void) {
+    this.#context = context;
+    this.#parts = parts;
+    this.#reconnect = reconnect;
+    this.#status = parts.record.status;
+    this.#announced = shownStateOf(this.#status);
+  }
+
+  get status(): Status {
+    return this.#status;
+  }
+
+  /** The backend of the present guest, even if its link has ended. */
+  get backend(): Backend | undefined {
+    return this.#backend?.guestId === guestOf(this.#status)?.guestId ? this.#backend : undefined;
+  }
+
+  /**
+   * Takes the event, and then each step that follows from it. The first change of state is made before this returns.
+   * It rejects with the error of the first step that failed. Only one event with steps may be under way at a time.
+   */
+  send(event: Event): Promise<void> {
+    return this.#follow(this.apply(event));
+  }
+
+  /** Takes an event at once, and returns the step that is to follow, if any. */
+  apply(event: Event): Step | undefined {
+    const decided = transition(this.#status, event);
+    const { status, effects = [], step } = decided;
+    this.#store(decided, event);
+    this.#status = status;
+    for (const effect of effects) this.#perform(effect);
+    if ('shownAs' in status || status.name === 'stopping' || status.name === 'lost') this.announce();
+    return step;
+  }
+
+  /** A settled state is announced only at the end of a command, so that a rebind is never seen as `hibernated`. */
+  announce(): void {
+    const { announce, record } = this.#parts;
+    const state = shownStateOf(this.#status);
+    if (state !== this.#announced)
+      announce({ type: 'computer.state', state, loss: state === 'lost' ? record.lastLoss : undefined });
+    this.#announced = state;
+  }
+
+  /** Whether the container is paused, as the status says. */
+  async isReallyPaused(): Promise<boolean> {
+    const status = this.#status;
+    return status.name === 'paused' && (await this.#provider.inspect(status.guest.containerId)).state === 'paused';
+  }
+
+  get #assignment(): Assignment {
+    return requireAssignment(this.#parts);
+  }
+
+  get #provider(): Provider {
+    return this.#context.providers.get(this.#assignment.providerId);
+  }
+
+  #store({ status, changes }: Transition, { type }: Event): void {
+    const { records, state, log } = this.#context;
+    const { record } = this.#parts;
+    const stored = storedFormOf(status);
+    if (!changes && (status === this.#status || canonicalJson(stored) === canonicalJson(record.status))) return;
+    const write = () => records.update(record, { ...changes, status: stored });
+    try {
+      // A wake from a pause waits for no flush. A crash of the machine would end the container anyway.
+      if (type === 'resumed') state.unflushed(write);
+      else write();
+    } catch (err) {
+      // A loss or a failure has happened whether or not it can be stored, and the next daemon would find it out again.
+      if (type !== 'lost' && type !== 'failed') throw err;
+      log.error({ err, computerId: record.id }, 'state not stored');
+    }
+  }
+
+  async #follow(first: Step | undefined): Promise<void> {
+    const failures: unknown[] = [];
+    for (let step = first; step; ) {
+      const { type } = step;
+      const outcome = await this.#take(step).catch((error: unknown): Event => {
+        failures.push(error);
+        return { type: 'failed', step: type, loss: type === 'bind-guest' ? bindFailure(error) : startFailure(error) };
+      });
+      step = outcome && this.#applyOutcome(type, outcome, failures);
+    }
+    if (failures.length > 0) throw failures[0];
+  }
+
+  /** An outcome that cannot be stored counts as a failure of its step, or the Computer would stay in between. */
+  #applyOutcome(step: Step['type'], outcome: Event, failures: unknown[]): Step | undefined {
+    try {
+      return this.apply(outcome);
+    } catch (error) {
+      failures.push(error);
+      return this.apply({ type: 'failed', step });
+    }
+  }
+
+  #perform(effect: Effect): void {
+    const { log, metrics } = this.#context;
+    const { record, fence, crashes, tenants } = this.#parts;
+    switch (effect.type) {
+      case 'void-work':
+        fence.invalidate('backendGeneration', undefined, effect.loss && replacedAfter(effect.loss));
+        break;
+      case 'close-link':
+        (effect.link ?? this.#backend?.link)?.close(invalidated('backendGeneration'));
+        break;
+      case 'count-loss':
+        log.warn({ computerId: record.id, ...effect.loss }, 'backend lost; it is replaced on next use');
+        metrics.losses.inc({ cause: effect.loss.cause });
+        crashes.note(effect.loss);
+        break;
+      case 'count-rebind':
+        this.#countRebind(effect.reason);
+        break;
+      case 'resume-link':
+        this.backend?.link.resume();
+        break;
+      case 'trim-tenants':
+        tenants.trim();
+        break;
+      case 'warn-unstored':
+        log.warn({ computerId: record.id, failure: effect.failure }, 'stopped with files only on its volumes');
+        break;
+      case 'fail-unstored':
+        throw unstored(effect.failure);
+    }
+  }
+
+  async #take(step: Step): Promise<Event | undefined> {
+    const { volumeSets } = this.#parts;
+    switch (step.type) {
+      case 'remove-container':
+        // The provider is asked even for a new set, so that one which never answers is not recorded as holding volumes.
+        await this.#provider.remove(volumeSets.current?.id ?? volumeSets.nextId());
+        return { type: 'removed' };
+      case 'start-container':
+        return this.#start(step.reason);
+      case 'find-guest':
+        return this.#find(step.guest);
+      case 'bind-guest':
+        await this.#bind(step.guest, step.link);
+        return { type: 'bound' };
+      case 'pause-container':
+        this.backend?.link.rest(this.#reconnect);
+        await this.#provider.pause(step.guest.containerId);
+        return undefined;
+      case 'resume-container':
+        await this.#provider.resume(step.guest.containerId);
+        return { type: 'resumed' };
+      case 'last-sync': {
+        const backend = this.#backend?.link.ended.aborted ? undefined : this.#backend;
+        const failure = await syncLast(backend, this.#context.hooks, step.lastSync, step.forced);
+        return { type: 'synced', failure };
+      }
+    }
+  }
+
+  async #start(reason: RebindReason): Promise<Event> {
+    const { records, settings } = this.#context;
+    const { record, volumeSets } = this.#parts;
+    const assignment = this.#assignment;
+    const { identity: guest, link } = await startGuest(
+      this.#provider,
+      settings,
+      assignment,
+      volumeSets.ensureCurrent(assignment.providerId).id,
+    );
+    const backendGeneration = await records.reserve(record, assignment).catch((error: unknown) => {
+      link.close();
+      throw error;
+    });
+    return { type: 'started', guest, link, reason, changes: { assignment, backendGeneration } };
+  }
+
+  async #find(guest: GuestIdentity): Promise<Event> {
+    const provider = this.#provider;
+    const link = await findGuest(provider, guest);
+    if (link === 'incompatible') return { type: 'found-incompatible' };
+    if (link) return { type: 'found', link };
+    return { type: 'lost', guestId: guest.guestId, loss: await explainLoss(provider, guest.containerId) };
+  }
+
+  async #bind(guest: GuestIdentity, link: GuestLink): Promise<void> {
+    const provider = this.#provider;
+    link.supervise(() => this.#investigate(guest).catch(ComputerError.from));
+    const backend = await bindGuest(this.#context, this.#parts, { provider, guest, link });
+    if (!this.#isPresent(guest)) {
+      link.close();
+      throw invalidated('backendGeneration');
+    }
+    this.#backend = backend;
+    this.#context.hooks.bound(backend);
+    const facts = { computerId: backend.computerId, backendGeneration: backend.generation };
+    this.#context.log.info({ ...facts, containerId: guest.containerId }, 'backend bound');
+  }
+
+  #countRebind(reason: RebindReason): void {
+    const { record, lineage, announce, activity } = this.#parts;
+    const { backendGeneration } = record;
+    const { recipeRevision } = this.#assignment;
+    activity.touch();
+    this.#context.metrics.rebinds.inc({ reason });
+    lineage.put(String(backendGeneration), { backendGeneration, reason, recipeRevision, at: new Date().toISOString() });
+    announce({ type: 'computer.rebound', backendGeneration, reason });
+  }
+
+  #isPresent({ guestId }: GuestIdentity): boolean {
+    return guestOf(this.#status)?.guestId === guestId;
+  }
+
+  /** Finds out why a link broke. It waits for no command, since a command may be waiting for its answer. */
+  async #investigate(guest: GuestIdentity): Promise<ComputerError> {
+    if (!this.#isPresent(guest)) return invalidated('backendGeneration');
+    const interrupted = { reason: 'link_lost', retryable: true };
+    const broken = new ComputerError('provider-failure', 'The link to the Computer was interrupted.', interrupted);
+    try {
+      if (await this.isReallyPaused()) return broken;
+      const outcome = await this.#find(guest);
+      if (outcome.type === 'found') outcome.link.close();
+      if (outcome.type === 'lost') this.apply(outcome);
+      this.#reconnect();
+      return outcome.type === 'lost' ? replacedAfter(outcome.loss) : broken;
+    } catch (error) {
+      return ComputerError.from(error).with(interrupted);
+    }
+  }
+}

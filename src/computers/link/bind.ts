@@ -1,0 +1,68 @@
+import { delay, within } from '../../base/async.js';
+import { TokenBucket } from '../../base/token-bucket.js';
+import { SECOND_MS } from '../../base/units.js';
+import { ComputerError } from '../../protocol/errors.js';
+import type { Provider } from '../../providers/provider.js';
+import type { GuestEvent } from '../../wire/calls.js';
+import type { Context } from '../context.js';
+import type { Parts } from '../lifecycle/parts.js';
+import type { GuestIdentity } from '../lifecycle/status.js';
+import { requireAssignment } from '../record.js';
+import type { Backend } from './backend.js';
+import { controlOf } from './control.js';
+import { Desktops } from './desktops.js';
+import type { GuestLink } from './guest-link.js';
+import { diskLimitsOf } from './guests.js';
+
+const BIND_MS_MAX = 30 * SECOND_MS;
+
+/** A guest's further events wait in the guest, since each may cost the daemon a write to its disk. */
+const EVENTS_PER_SECOND_MAX = 100;
+
+/** Gives the guest its leases and limits, and makes a Backend of it. A failure closes the link. */
+export async function bindGuest(
+  { settings }: Context,
+  parts: Parts,
+  { provider, guest, link }: { provider: Provider; guest: GuestIdentity; link: GuestLink },
+): Promise<Backend> {
+  const { record, fence, leases, tenants } = parts;
+  const { backendGeneration } = record;
+  const assignment = requireAssignment(parts);
+  const disk = { ...diskLimitsOf(settings, assignment), isOverrun: Boolean(record.overrun?.stops) };
+  const bound = await within(BIND_MS_MAX, link.call('bind', { control: controlOf(leases), disk }), () => {
+    throw new ComputerError('provider-failure', 'The guest does not answer.');
+  }).catch((error: unknown) => {
+    link.close();
+    throw error;
+  });
+
+  const size = assignment.recipe.display ?? settings.display;
+  const { desktopsMax } = settings;
+  const desktops = new Desktops({ link, backendGeneration, fence, tenants, size, desktopsMax }, bound.desktops);
+  const listeners: ((event: GuestEvent) => void)[] = [];
+  const bucket = new TokenBucket(EVENTS_PER_SECOND_MAX, 2 * EVENTS_PER_SECOND_MAX);
+  const onItem = (event: GuestEvent) => {
+    if (event.type === 'desktop-closed') desktops.forget(event.displayId);
+    for (const listener of listeners) listener(event);
+    const debtMs = bucket.charge(1);
+    return debtMs > 0 ? delay(debtMs) : undefined;
+  };
+  // Without its events the backend cannot be followed, so the link is made again.
+  link.call('events', {}, { onItem }).then(link.break, link.break);
+
+  return {
+    computerId: record.id,
+    userId: record.userId,
+    forkId: record.forkId,
+    providerId: provider.id,
+    guestId: guest.guestId,
+    capabilities: provider.capabilities,
+    recipe: assignment.recipe,
+    generation: backendGeneration,
+    link,
+    tenants,
+    desktops,
+    continueGuest: () => provider.continueGuest(guest.containerId),
+    onEvent: (listener) => listeners.push(listener),
+  };
+}

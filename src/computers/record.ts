@@ -1,0 +1,95 @@
+/** What outlives the daemon of one Computer. */
+import * as z from 'zod';
+import { canonicalJson } from '../base/canonical.js';
+import { ComputerError } from '../protocol/errors.js';
+import type { Loss } from '../protocol/methods/computer.js';
+import type { Recipe } from '../protocol/recipe.js';
+import type { Overrun } from './fleet/disk-rules.js';
+import type { StoredStatus } from './lifecycle/status.js';
+
+export interface Assignment {
+  providerId: string;
+  generation: number;
+  recipe: Recipe;
+  recipeRevision: number;
+}
+
+/** How much of a recipe some volumes hold, as digests: the checkouts by name, and the setup that has succeeded. */
+export const applied = z.object({ repositories: z.record(z.string(), z.string()), setup: z.string().optional() });
+export type Applied = z.infer<typeof applied>;
+
+/** A home and a workspace volume on one provider, with at most one container. Its id says nothing of whose it is. */
+export interface VolumeSet {
+  id: string;
+  providerId: string;
+  /**
+   * A `standby` set is removed once nothing uses it. A `left` one may hold unstored files, and stays until the Computer is
+   * destroyed.
+   */
+  use: 'current' | 'standby' | 'left';
+  applied?: Applied;
+  /** The last checkpoint that was made of it, or put on it. */
+  checkpointId?: string;
+}
+
+/**
+ * `generation` is the deleted assignment's. `wasDefault` says that it had no recipe and the default provider, so that an
+ * automatic assignment is the same one again.
+ */
+export const purged = z.object({ count: z.int(), generation: z.int(), wasDefault: z.boolean() });
+
+/** Only `Records.update` changes it, and only after the database has the change. */
+export type ComputerRecord = Readonly<{
+  id: string;
+  userId: string;
+  forkId?: string;
+  /** Where the next daemon is to begin. For the present state, ask the Computer's `lifecycle`. */
+  status: StoredStatus;
+  assignment?: Assignment;
+  /** The last purge of the User that this daemon knows of. */
+  purged?: z.infer<typeof purged>;
+  backendGeneration: number;
+  lastLoss?: Loss;
+  /** While its disk is full, as measured from outside. */
+  overrun?: Overrun;
+  /** A checkpoint of all that its volumes hold, for a host that lacks them. */
+  carriedId?: string;
+  volumeSets: readonly VolumeSet[];
+  /** The current volume set as the store last named it. A daemon that has lost its database finds the volumes by it. */
+  storedVolumeSetId?: string;
+}>;
+
+/** For calls that have no meaning for a User who never had a Computer. */
+export function requireAssignment({ record }: { record: ComputerRecord }): Assignment {
+  if (record.assignment) return record.assignment;
+  throw new ComputerError('not-found', 'This User has no Computer.', {
+    hint: '`computerd ls` or `computer.list` shows those who do.',
+  });
+}
+
+export function currentVolumeSetOf(
+  { volumeSets }: ComputerRecord,
+  providerId: string | undefined,
+): VolumeSet | undefined {
+  return volumeSets.find((one) => one.use === 'current' && one.providerId === providerId);
+}
+
+/** The generation of its assignment, or else of the one that it would get on its first use. */
+export function generationOf({ assignment, purged }: ComputerRecord): number | undefined {
+  return assignment?.generation ?? (purged && purged.generation + (purged.wasDefault ? 0 : 1));
+}
+
+export function revised(old: Assignment | undefined, wanted: Recipe): Pick<Assignment, 'recipe' | 'recipeRevision'> {
+  const isSame = canonicalJson(old?.recipe) === canonicalJson(wanted);
+  return { recipe: wanted, recipeRevision: (old?.recipeRevision ?? 0) + (isSame ? 0 : 1) };
+}
+
+export function noSuchFork(): ComputerError {
+  return new ComputerError('not-found', 'This User has no such fork, or it was discarded.', {
+    hint: '`fork.list` shows those there are.',
+  });
+}
+
+export function purgedError(): ComputerError {
+  return new ComputerError('aborted', 'The User was purged.');
+}

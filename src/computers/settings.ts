@@ -1,0 +1,17 @@
+import type { Size } from '../protocol/fields.js';
+import type { Resources } from '../protocol/recipe.js';
+
+export interface ComputerSettings {
+  defaultProviderId: string;
+  /** Whether a User without an assignment gets the default provider. */
+  autoAssign: boolean;
+  /** For a recipe that names none. */
+  imageOn(providerId: string): string;
+  display: Size;
+  resources: Omit<Resources, 'diskMiB'> & { diskMiB?: number };
+  desktopsMax: number;
+  runningMax: number;
+  diskReserveBytes: number;
+  /** Of the guest that a new container gets. */
+  guestDigest: string;
+}

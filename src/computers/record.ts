@@ -49,6 +49,8 @@ export type ComputerRecord = Readonly<{
   /** The last purge of the User that this daemon knows of. */
   purged?: z.infer<typeof purged>;
   backendGeneration: number;
+  /** The highest generation in the store. It is above `backendGeneration` after a renewal that never made its switch. */
+  reservedGeneration?: number;
   lastLoss?: Loss;
   /** While its disk is full, as measured from outside. */
   overrun?: Overrun;

@@ -6,6 +6,7 @@ import { type ObjectStore, readJson, toJson } from '../stores/object-store.js';
 import type { Ownership } from '../stores/ownership.js';
 import type { SecretKey } from '../stores/secret-key.js';
 import { computerIdOf } from './ids.js';
+import { guestOf } from './lifecycle/status.js';
 import { type Assignment, type ComputerRecord, currentVolumeSetOf, purged, revised } from './record.js';
 
 const sealedAssignment = z.object({
@@ -158,7 +159,11 @@ export class Records {
       ...(isNewer && { assignment: stored.assignment }),
       purged: stored.purged,
       storedVolumeSetId: stored.storedVolumeSetId,
-      backendGeneration: Math.max(record.backendGeneration, stored.backendGeneration),
+      reservedGeneration: stored.backendGeneration,
+      // A guest keeps the generation that it was bound under.
+      ...(!guestOf(record.status) && {
+        backendGeneration: Math.max(record.backendGeneration, stored.backendGeneration),
+      }),
     });
   }
 
@@ -175,13 +180,14 @@ export class Records {
 
   /** Takes the next backend generation in the store, and resolves to it. The record has been claimed. */
   async reserve(record: ComputerRecord, assignment: Assignment): Promise<number> {
-    await this.#writeMarks(record, { assignment, backendGeneration: record.backendGeneration + 1 });
-    return record.backendGeneration + 1;
+    const backendGeneration = highestGenerationOf(record) + 1;
+    await this.#writeMarks(record, { assignment, backendGeneration });
+    return backendGeneration;
   }
 
   /** Stores an assignment that is already on record. */
   async restate(record: ComputerRecord, assignment: Assignment): Promise<void> {
-    await this.#writeMarks(record, { assignment, backendGeneration: record.backendGeneration });
+    await this.#writeMarks(record, { assignment, backendGeneration: highestGenerationOf(record) });
   }
 
   async #deleteAll(prefix: string, keptKey?: string): Promise<void> {
@@ -230,6 +236,10 @@ export class Records {
     await ownerEpoch.confirm();
     return key;
   }
+}
+
+function highestGenerationOf({ backendGeneration, reservedGeneration = 0 }: ComputerRecord): number {
+  return Math.max(backendGeneration, reservedGeneration);
 }
 
 function marksPrefix({ id, userId }: ComputerRecord): string {

@@ -31,3 +31,10 @@ export async function finish(work) {
 export function pass(milliseconds) {
   return finish(new Promise((resolve) => setTimeout(resolve, milliseconds)));
 }
+
+/** As the end of a process does. The date stays, which vitest would put back. */
+export function dropTimers() {
+  const now = Date.now();
+  vi.clearAllTimers();
+  vi.setSystemTime(now);
+}

@@ -1,6 +1,5 @@
 // The real Computers, records, reconciler and idle reaper, on engines and a store in memory.
 import pino from 'pino';
-import { vi } from 'vitest';
 import { Computers } from '../../../src/computers/fleet/computers.js';
 import { IdleReaper } from '../../../src/computers/fleet/idle-reaper.js';
 import { reconcile } from '../../../src/computers/fleet/reconciler.js';
@@ -12,6 +11,7 @@ import { State } from '../../../src/state/state.js';
 import { Ownership } from '../../../src/stores/ownership.js';
 import { SecretKey } from '../../../src/stores/secret-key.js';
 import { storeOver } from '../../workspace/simulation/bucket.js';
+import { dropTimers } from './clock.js';
 import { IMAGE, MemoryEngine } from './provider.js';
 
 const NEVER = { pauseAfterMs: null, hibernateAfterMs: null, desktopAfterMs: null, browserAfterMs: null };
@@ -45,7 +45,7 @@ export class World {
   /** Ends the daemon as `kill -9` would. Its requests from now on never land. */
   crash() {
     this.gone?.abort();
-    vi.clearAllTimers();
+    dropTimers();
   }
 
   /** `through` may delay or fail each request to an engine, a guest or the store. `wrap` does the same for the state. */

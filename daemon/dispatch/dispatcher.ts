@@ -10,13 +10,12 @@ import type { ItemSink, Operation } from '../../src/fence/operation.js';
 import { ComputerError, invalidField } from '../../src/protocol/errors.js';
 import type { GitAccess } from '../../src/protocol/git.js';
 import { ID_CHARACTERS_MAX } from '../../src/protocol/limits.js';
-import type { Method } from '../../src/protocol/method.js';
+import type { Look, Method } from '../../src/protocol/method.js';
 import { isMethodName, type MethodName, methods } from '../../src/protocol/methods.js';
 import type { Expectation } from '../../src/protocol/revision.js';
 import { parseRequest } from '../../src/protocol/validation.js';
 import type { Services } from '../handlers/types.js';
 import { measure } from './measure.js';
-import { type Look, replayOf } from './replay.js';
 import { type Job, run } from './run-call.js';
 
 export interface Request {
@@ -127,15 +126,22 @@ export class Dispatcher {
       ageMs,
       // A method that is not fenced may change these facts itself.
       found: method.dependsOn ? found : {},
-      keep: (result: unknown) => (method.secretResult ? undefined : replayOf(name).keep(result)),
+      keep: (result: unknown) => (method.secretResult ? undefined : (method.replay?.keep(result) ?? result)),
     };
     const { result, replayed } = await this.#services.effects.run(effect, operation.signal, (attempt) =>
       perform(attempt, outlasting(job.sink, operation.signal)),
     );
+    if (!replayed || !method.replay) return result;
     const { userId, botId, forkId, leaseId } = params;
-    const look = (other: MethodName, more: object) =>
-      this.#admitted(other, { ...request, params: { ...more, userId, botId, forkId, leaseId } }).catch(() => undefined);
-    return replayed ? replayOf(name).refresh(result, params, look as Look) : result;
+    const look: Look = async (other, more, schema) => {
+      if (!isMethodName(other)) throw new Error(`The replay of ${name} names ${other}, which is no method.`);
+      const answer = this.#admitted(other, { ...request, params: { ...more, userId, botId, forkId, leaseId } });
+      return answer.then(
+        (fresh) => schema.parse(fresh),
+        () => undefined,
+      );
+    };
+    return method.replay.refresh(result, params, look);
   }
 
   async #authorised(name: MethodName, params: Common, { principal, sink, upload, connection }: Request): Promise<Job> {

@@ -12,8 +12,6 @@ import type { Collector } from '../../src/workspace/stored/collector.js';
 const WIDTH = 8;
 const LOOK_MS = 100;
 
-const ENDING: MethodName[] = ['run.finish', 'process.stop', 'computer.hibernate', 'computer.destroy'];
-
 const DRAINING = {
   message: 'The daemon is being drained, and takes no new work.',
   hint: '`computerd drain --resume` ends that.',
@@ -42,9 +40,8 @@ export class Drain {
 
   /** Throws if the call would wake a Computer or change the store, unless it helps work to end. */
   admit(name: MethodName, { leaseId }: { leaseId?: string }): void {
-    if (!this.#running || ENDING.includes(name) || (this.#graces > 0 && leaseId !== undefined)) return;
-    const { needs, mutates, scope }: Method = methods[name];
-    if (needs === 'desktop' || name === 'store.collect' || (needs === 'user' && mutates && scope !== 'control'))
+    if (!this.#running || (this.#graces > 0 && leaseId !== undefined)) return;
+    if (isRefused(methods[name]))
       throw new ComputerError('provider-unavailable', DRAINING.message, { reason: 'draining', hint: DRAINING.hint });
   }
 
@@ -108,4 +105,9 @@ export class Drain {
     records.update(record, { carriedId: checkpointId });
     await checkpoints.tidy(record);
   }
+}
+
+function isRefused({ whileDraining, needs, mutates = false, scope }: Method): boolean {
+  if (whileDraining) return whileDraining === 'refused';
+  return needs === 'desktop' || (needs === 'user' && mutates && scope !== 'control');
 }

@@ -8,6 +8,7 @@ import type { ItemSink } from '../../src/fence/operation.js';
 import { CALL_MS_DEFAULT, WAKE_MS_MAX } from '../../src/protocol/limits.js';
 import type { Method } from '../../src/protocol/method.js';
 import { type MethodName, methods } from '../../src/protocol/methods.js';
+import { isWorkScope } from '../../src/protocol/scopes.js';
 import { handlers } from '../handlers/index.js';
 import type { Services } from '../handlers/types.js';
 import { explainFailure } from './failure.js';
@@ -45,8 +46,11 @@ export async function run(services: Services, job: Job, { operation, pins, begin
   const room = services.traffic.roomOf(principal, computer?.record.userId, operation.signal);
   const work = async (prepared: object) => {
     operation.step = 'working';
-    if (computer?.record.forkId) services.forks.noteWork(computer, method, principal, terms.botId);
+    if (computer && method.mutates && isWorkScope(method.scope))
+      services.forks.noteWork(computer, principal, terms.botId);
     operation.allow(method.endless ? Infinity : (method.deadlineMs?.(params) ?? CALL_MS_DEFAULT));
+    const answerBytes = method.answerBytesMax?.(params);
+    if (answerBytes !== undefined) await room.make(answerBytes, answerBytes);
     return (handlers[name] as Handler)(
       { ...services, ...prepared, principal, computer, operation, sink, makeRoom: room.make, upload, connection },
       params,

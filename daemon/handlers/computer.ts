@@ -3,27 +3,13 @@ import { SECOND_MS } from '../../src/base/units.js';
 import { assignmentOf, type Computer, describeComputer } from '../../src/computers/computer.js';
 import { requireAssignment } from '../../src/computers/record.js';
 import { workplaceOf } from '../../src/processes/command.js';
+import type { Method } from '../../src/protocol/method.js';
 import type { ComputerOverview } from '../../src/protocol/methods/computer.js';
+import { methods } from '../../src/protocol/methods.js';
 import { doctor } from './doctor.js';
 import type { HandlersFor, Services } from './types.js';
 
-const CAPABILITIES = [
-  'screen',
-  'input',
-  'windows',
-  'clipboard',
-  'browser',
-  'exec',
-  'processes',
-  'files',
-  'ports',
-  'control',
-  'viewer',
-  'workspace',
-  'runs',
-  'checkpoints',
-  'forks',
-];
+const CAPABILITIES = Object.values<Method>(methods).flatMap(({ capability }) => capability ?? []);
 
 /** `computer.get` answers without the checkpoints if the store takes longer. */
 const STORE_MS_MAX = 2 * SECOND_MS;

@@ -1,6 +1,5 @@
 import { askDesktop } from '../../src/computers/link/desktops.js';
 import { act, focusWindow, releaseAfter } from '../../src/desktop/input.js';
-import { CLIPBOARD_BYTES_MAX } from '../../src/protocol/limits.js';
 import { checkCapture, screenOf } from '../../src/screen/screen.js';
 import type { HandlersFor } from './types.js';
 
@@ -25,10 +24,7 @@ export const desktopHandlers = {
   'input.pointer': (call) => askDesktop(call, 'input.pointer', {}),
   'window.list': (call) => askDesktop(call, 'window.list', {}),
   'window.focus': async (call, { windowId }) => ({ revision: await focusWindow(call, windowId) }),
-  async 'clipboard.read'(call) {
-    await call.makeRoom(CLIPBOARD_BYTES_MAX, CLIPBOARD_BYTES_MAX);
-    return askDesktop(call, 'clipboard.read', { fenceToken: call.fenceToken });
-  },
+  'clipboard.read': (call) => askDesktop(call, 'clipboard.read', { fenceToken: call.fenceToken }),
   'clipboard.write': (call, { text, leave }) =>
     askDesktop(call, 'clipboard.write', { fenceToken: call.fenceToken, text, leave }),
 } satisfies HandlersFor<'screen' | 'input' | 'window' | 'clipboard'>;

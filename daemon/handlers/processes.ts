@@ -5,9 +5,6 @@ import { runCommand } from '../../src/processes/exec.js';
 import { listFiles, openPort, readFile, writeFile } from '../../src/processes/live-files.js';
 import type { HandlersFor, Services } from './types.js';
 
-/** About what one name of a directory takes in an answer. */
-const ENTRY_BYTES = 256;
-
 function placed(call: DesktopCall & Services & { computer: Computer }, { runId }: { runId?: string }): PlacedCall {
   return runId === undefined ? call : { ...call, workplace: call.runs.workplaceOf(call.computer, runId) };
 }
@@ -15,17 +12,11 @@ function placed(call: DesktopCall & Services & { computer: Computer }, { runId }
 export const processHandlers = {
   'exec.run': (call, params) => runCommand(placed(call, params), params, call),
   'process.launch': (call, params) => call.processes.launch(placed(call, params), params),
-  async 'process.inspect'({ processes, computer, makeRoom }, params) {
-    await makeRoom(params.tailBytes, params.tailBytes);
-    return processes.inspect(computer, params);
-  },
+  'process.inspect': ({ processes, computer }, params) => processes.inspect(computer, params),
   'process.list': async ({ processes, computer }, { botId }) => ({ processes: await processes.list(computer, botId) }),
   'process.stop': ({ processes, computer, operation }, params) => processes.stop(computer, params, operation),
   'file.read': (call, params) => readFile(placed(call, params), params, call),
   'file.write': (call, params) => writeFile(placed(call, params), params, call.upload),
-  async 'file.list'(call, params) {
-    await call.makeRoom(params.length * ENTRY_BYTES, params.length * ENTRY_BYTES);
-    return listFiles(placed(call, params), params);
-  },
+  'file.list': (call, params) => listFiles(placed(call, params), params),
   'port.open': (call, params) => openPort(call, params, call.upload, call.sink),
 } satisfies HandlersFor<'exec' | 'process' | 'file' | 'port'>;

@@ -1,23 +1,9 @@
 import { Condition, onAbort } from '../base/async.js';
 import { codeOf } from '../protocol/errors.js';
-import type { Event } from '../protocol/methods/events.js';
-import type { Frame } from '../protocol/methods/screen.js';
-import type { MethodName } from '../protocol/methods.js';
+import type { Method } from '../protocol/method.js';
+import { type MethodName, methods } from '../protocol/methods.js';
 import { cancelled, type RequestOptions } from './connection.js';
 import type { Fields, Transport } from './transport.js';
-
-/** How each stream goes on after a dropped connection, and how many of its items may wait for a slow reader. */
-const STREAMS: Partial<Record<MethodName, { window: number; resume?(params: Fields, last: never): Fields }>> = {
-  'screen.watch': {
-    window: 2,
-    resume: (params, { backendGeneration, displayId }: Frame) => ({
-      ...params,
-      expect: { ...(params.expect as object), backendGeneration, displayId },
-    }),
-  },
-  'events.watch': { window: 64, resume: (params, { cursor }: Event) => ({ ...params, cursor }) },
-  'port.open': { window: 16 },
-};
 
 /** The items of an endless method. Leaving the loop cancels it. */
 export async function* streamItems(
@@ -28,14 +14,14 @@ export async function* streamItems(
   upload: RequestOptions['upload'],
 ): AsyncGenerator<unknown, void> {
   const { signal, abort, release } = linkSignals(signals);
-  const { window = 1, resume } = STREAMS[name] ?? {};
+  const { streaming }: Method = methods[name];
   const changed = new Condition();
   const queue: { item: unknown; consumed(): void }[] = [];
   let current = params;
   let end: { error?: unknown } | undefined;
 
   const onItem = (item: unknown, consumed: () => void) => {
-    current = resume?.(params, item as never) ?? params;
+    current = streaming?.resume?.(params, item) ?? params;
     queue.push({ item, consumed });
     changed.notify();
   };
@@ -44,7 +30,7 @@ export async function* streamItems(
     changed.notify();
   };
   transport
-    .request(name, () => ({ streamWindow: window, ...current }), { signal, onItem, upload })
+    .request(name, () => ({ streamWindow: streaming?.window ?? 1, ...current }), { signal, onItem, upload })
     .then(
       () => finish({}),
       (error: unknown) => finish({ error }),

@@ -6,9 +6,7 @@ import { whileFrozen } from '../computers/link/freeze.js';
 import { noSuchFork } from '../computers/record.js';
 import type { Operation } from '../fence/operation.js';
 import { ComputerError, invalidField } from '../protocol/errors.js';
-import type { Method } from '../protocol/method.js';
 import type { Parsed, Result } from '../protocol/methods.js';
-import type { Scope } from '../protocol/scopes.js';
 import { History } from '../state/history.js';
 import { Challenges } from './challenges.js';
 import { checkFork } from './check.js';
@@ -17,9 +15,6 @@ import { keep } from './git.js';
 import { compareReceipts } from './receipts/compare.js';
 import type { ForkCall, ForkServices } from './services.js';
 import { planExperiment, startForks } from './start.js';
-
-/** Whoever changes something on a fork under one of these is an author of it. */
-const WORKING_SCOPES: Scope[] = ['exec', 'files', 'input', 'browser', 'workspace', 'runs'];
 
 interface Caller {
   computer: Computer;
@@ -67,9 +62,10 @@ export class Forks {
     return new Challenges(this.#services.state, primary.id);
   }
 
-  noteWork(fork: Computer, { mutates, scope }: Method, { id: tokenId }: Principal, botId: string | undefined): void {
-    if (mutates && WORKING_SCOPES.includes(scope))
-      this.#keptOf(fork).noteAuthor(fork.record.forkId ?? '', { tokenId, botId });
+  /** Whoever works on a fork is an author of it. Work on a User's own Computer is not noted. */
+  noteWork(computer: Computer, { id: tokenId }: Principal, botId: string | undefined): void {
+    const { forkId } = computer.record;
+    if (forkId) this.#keptOf(computer).noteAuthor(forkId, { tokenId, botId });
   }
 
   async check(caller: Caller, params: Parsed<'fork.check'>): Promise<Result<'fork.check'>> {

@@ -10,11 +10,45 @@ import type { Scope } from './scopes.js';
  */
 export type Needs = 'daemon' | 'user' | 'desktop';
 
-export interface Method<Params extends z.ZodType = z.ZodType> {
-  summary: string;
-  scope: Scope;
+/** Makes another call as the same caller, and checks its answer against `result`. Undefined if the call fails. */
+export type Look = <Result>(name: string, params: object, result: z.ZodType<Result>) => Promise<Result | undefined>;
+
+/** The effect journal holds nothing that was on the screen. A repeated call gets that as it is now, if it may see it. */
+interface Replay<Params, Result> {
+  /** The result as the journal may keep it. */
+  keep(result: Result): Result;
+  /** The answer to a repeated call. */
+  refresh(kept: Result, params: Params, look: Look): Promise<Result>;
+}
+
+/** How the SDK reads an endless stream. */
+interface Streaming<Item> {
+  /** How many items may wait for a slow reader. By default one. */
+  window: number;
+  /** The parameters with which the stream goes on after a dropped connection, given the last item that arrived. */
+  resume?(params: Record<string, unknown>, last: Item): Record<string, unknown>;
+}
+
+/** The fields of a declaration whose types follow from its schemas. */
+interface Typed<Params extends z.ZodType, Result extends z.ZodType, Item extends z.ZodType> {
+  params: Params;
+  /** What the method streams before its result. */
+  item?: Item;
+  result: Result;
   /** A further scope that some parameters call for. */
   alsoNeeds?(params: z.output<Params>): Scope | undefined;
+  /** How long the work may take once it is admitted. */
+  deadlineMs?(params: z.output<Params>): number;
+  /** The most that the answer can take, if that may be large. The handler runs once the daemon has room for it. */
+  answerBytesMax?(params: z.output<Params>): number;
+  /** Without this, a repeated `effectId` gets the first result as it was. */
+  replay?: Replay<z.output<Params>, z.output<Result>>;
+  streaming?: Streaming<z.output<Item>>;
+}
+
+interface Traits {
+  summary: string;
+  scope: Scope;
   needs: Needs;
   /**
    * The call is void if one of these changes between its admission and its reply. With `controlEpoch`, it is also
@@ -33,17 +67,27 @@ export interface Method<Params extends z.ZodType = z.ZodType> {
   secretResult?: boolean;
   /** A stream that has no deadline, and ends only when it is cancelled or fails. */
   endless?: boolean;
-  /** How long the work may take once it is admitted. */
-  deadlineMs?(params: z.output<Params>): number;
-  params: Params;
-  /** What the method streams before its result. */
-  item?: z.ZodType;
-  result: z.ZodType;
+  /**
+   * By default a drain refuses what would wake a Computer or change the store. `served` is for a method that helps work to
+   * end, and `refused` for one that writes to the store although it is safe to repeat.
+   */
+  whileDraining?: 'served' | 'refused';
+  /** `computer.open` lists this among its `capabilities`. One method of each feature names it. */
+  capability?: string;
 }
+
+export type Method = Traits & Typed<z.ZodType, z.ZodType, z.ZodType> & { example?: object };
+
+/** Valid parameters besides the ids, for the tests that call every method. Required if the ids alone are not enough. */
+type Example<Given> = Record<never, never> extends Given ? { example?: Given } : { example: Given };
 
 export function method<
   Params extends z.ZodType,
-  const Rest extends Omit<Method, 'params' | 'deadlineMs' | 'alsoNeeds'>,
->(definition: Rest & Pick<Method<Params>, 'params' | 'deadlineMs' | 'alsoNeeds'>): Rest & { params: Params } {
+  Result extends z.ZodType,
+  const Rest extends Traits & { item?: z.ZodType },
+  Item extends z.ZodType = z.ZodNever,
+>(
+  definition: Rest & Typed<Params, Result, Item> & NoInfer<Example<Omit<z.input<Params>, 'userId' | 'botId'>>>,
+): Rest & { params: Params; result: Result } {
   return definition;
 }

@@ -1,17 +1,29 @@
 import * as z from 'zod';
 
-/** What a token may do. Each method needs one scope. `from` is the narrowest kind of token that may have it. */
+interface ScopeFacts {
+  /** The narrowest kind of token that may have the scope. */
+  from: 'bot' | 'user' | 'admin';
+  /** Its mutating methods change what is on a Computer. Whoever calls one on a fork becomes an author of that fork. */
+  isWork?: boolean;
+  meaning: string;
+}
+
+/** What a token may do. Each method needs one scope. */
 export const scopes = {
   computer: { from: 'bot', meaning: 'Open, describe and check the Computer.' },
   screen: { from: 'bot', meaning: 'Capture and watch the screen, list its windows, and make view-only links.' },
-  input: { from: 'bot', meaning: 'Use the keyboard, the pointer, the focus and the clipboard.' },
-  browser: { from: 'bot', meaning: "Drive the Bot's browser, with the logins and local files that it can reach." },
-  exec: { from: 'bot', meaning: 'Run commands and processes, and reach ports.' },
-  files: { from: 'bot', meaning: 'Read and write files on the live Computer.' },
-  workspace: { from: 'bot', meaning: 'Read, write and sync durable files.' },
+  input: { from: 'bot', isWork: true, meaning: 'Use the keyboard, the pointer, the focus and the clipboard.' },
+  browser: {
+    from: 'bot',
+    isWork: true,
+    meaning: "Drive the Bot's browser, with the logins and local files that it can reach.",
+  },
+  exec: { from: 'bot', isWork: true, meaning: 'Run commands and processes, and reach ports.' },
+  files: { from: 'bot', isWork: true, meaning: 'Read and write files on the live Computer.' },
+  workspace: { from: 'bot', isWork: true, meaning: 'Read, write and sync durable files.' },
   memory: { from: 'bot', meaning: 'Write memory roots. No token has it unless it asks; it brings `workspace` along.' },
   control: { from: 'bot', meaning: 'Hold a lease as an agent, and ask for a human.' },
-  runs: { from: 'bot', meaning: 'Start, finish, read and prune runs.' },
+  runs: { from: 'bot', isWork: true, meaning: 'Start, finish, read and prune runs.' },
   checkpoints: { from: 'bot', meaning: 'Make and list checkpoints.' },
   review: { from: 'bot', meaning: "Read a fork's diff, and review it." },
   events: { from: 'bot', meaning: 'Watch events.' },
@@ -31,8 +43,13 @@ export const scopes = {
     meaning:
       'Assign, list all Computers, manage tokens and the store, drain, read the audit log, and release leases by force.',
   },
-} as const;
+} as const satisfies Record<string, ScopeFacts>;
 
 export type Scope = keyof typeof scopes;
 
 export const scope = z.enum(Object.keys(scopes) as Scope[]);
+
+export function isWorkScope(name: Scope): boolean {
+  const { isWork = false }: ScopeFacts = scopes[name];
+  return isWork;
+}

@@ -75,9 +75,17 @@ const event = z.discriminatedUnion('type', [
 ]);
 export type GuestEvent = z.infer<typeof event>;
 
+export interface GuestCall {
+  params: z.ZodType;
+  item?: z.ZodType;
+  result: z.ZodType;
+  /** The guest owes no prompt answer, as when the call waits for news. So the call can lie open on a paused guest. */
+  standing?: boolean;
+}
+
 export const guestCalls = {
   /** Changes nothing, and keeps its shape at every protocol level. */
-  hello: { params: empty, result: z.object({ level: z.int(), guestId: name }) },
+  hello: { standing: true, params: empty, result: z.object({ level: z.int(), guestId: name }) },
   /** Makes this connection the only one that is served. */
   bind: {
     params: z.object({ control, disk: diskLimits }),
@@ -85,7 +93,7 @@ export const guestCalls = {
   },
   /** What the Computer's files take, as the daemon has measured it. */
   'disk.measured': { params: z.object({ usedBytes: z.int() }), result: empty },
-  events: { params: empty, item: event, result: empty },
+  events: { standing: true, params: empty, item: event, result: empty },
   /** Answers once work under an older epoch has stopped, its keys are up, and the applications have read them. */
   'control.set': { params: control, result: empty },
   /** Refuses all further work, and ends every process but the guest, ahead of the last sync. */
@@ -104,7 +112,7 @@ export const guestCalls = {
     result: z.object({ serial: z.int(), target: target.optional(), dialogs: dialogNews }),
   },
   /** Answers once something has been drawn since the pull numbered `after`. */
-  'screen.wait': { params: onDisplay.extend({ after: z.int() }), result: empty },
+  'screen.wait': { standing: true, params: onDisplay.extend({ after: z.int() }), result: empty },
   'screen.cursor': { params: onDisplay, result: z.object({ cursor: cursor.optional() }) },
   /** The pointer as it is, and again whenever it has moved or changed. */
   'screen.pointer': { params: onDisplay, item: cursor, result: empty },
@@ -137,7 +145,7 @@ export const guestCalls = {
     result: browserState.extend({ target: target.optional() }),
   },
   /** A DevTools connection, as upload and items. The first item is empty, and says that it is made. */
-  'browser.attach': { params: onDisplay.extend({ fenceToken }), item: bytes, result: empty },
+  'browser.attach': { standing: true, params: onDisplay.extend({ fenceToken }), item: bytes, result: empty },
   'browser.close': { params: z.object({ key: name }), result: empty },
   /** Gives the guest what the store holds, if anything, and answers with the stamp of that. */
   'logins.load': { params: z.object({ logins: bytes.optional() }), result: z.object({ stamp: name }) },
@@ -228,7 +236,7 @@ export const guestCalls = {
   'root.signal': { params: empty, result: z.object({ changes: z.int().optional() }) },
 
   /** Stops the User's programs and holds back new ones until it is cancelled. The one item says that they stand still. */
-  freeze: { params: empty, item: empty, result: empty },
+  freeze: { standing: true, params: empty, item: empty, result: empty },
   /** Hashes the home directory and `/workspace`, but for the `excluded` paths. Here all paths are absolute. */
   'tree.scan': {
     params: z.object({ excluded: z.array(z.string()) }),
@@ -251,7 +259,7 @@ export const guestCalls = {
     params: z.object({ directories: z.array(z.object({ path: z.string(), mode: z.int() })) }),
     result: empty,
   },
-} satisfies Record<string, { params: z.ZodType; item?: z.ZodType; result: z.ZodType }>;
+} satisfies Record<string, GuestCall>;
 
 type Calls = typeof guestCalls;
 export type CallName = keyof Calls;

@@ -1,6 +1,6 @@
 /** Where the guest lives in a Computer, as the providers and the guest itself must agree. */
 
-/** Rises whenever the calls change. */
+/** Rises when an existing call changes. A new call needs no rise: an older guest answers it with `capability-unavailable`. */
 export const PROTOCOL_LEVEL = 8;
 
 /** A running guest of a lower level is replaced instead of adopted. */

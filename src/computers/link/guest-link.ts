@@ -6,7 +6,15 @@ import { SECOND_MS } from '../../base/units.js';
 import { ComputerError } from '../../protocol/errors.js';
 import { decodeMessage, encodeBinary } from '../../protocol/framing.js';
 import { MESSAGE_VALUES_MAX } from '../../protocol/limits.js';
-import { type CallItem, type CallName, type CallParams, type CallResult, guestCalls, reply } from '../../wire/calls.js';
+import {
+  type CallItem,
+  type CallName,
+  type CallParams,
+  type CallResult,
+  type GuestCall,
+  guestCalls,
+  reply,
+} from '../../wire/calls.js';
 import { type Channel, ChannelClosed } from '../../wire/channel.js';
 import { Multiplexer } from '../../wire/multiplexer.js';
 
@@ -22,9 +30,6 @@ const SILENCE_MS_MAX = 15 * SECOND_MS;
 
 /** A guest whose answers take the daemon longer to read has to wait, so that the other Computers get their turn. */
 const PARSING_MS_PER_SECOND_MAX = 250;
-
-/** These wait for the guest to have something to say, so they can lie open on a paused one. */
-const STANDING: CallName[] = ['hello', 'events', 'freeze', 'browser.attach', 'screen.wait'];
 
 interface CallOptions {
   signal?: AbortSignal;
@@ -129,9 +134,9 @@ export class GuestLink {
     { signal, upload }: CallOptions = {},
   ): AsyncGenerator<CallItem<Name>, CallResult<Name>> {
     signal?.throwIfAborted();
-    const schemas: { item?: z.ZodType; result: z.ZodType } = guestCalls[name];
+    const declared: GuestCall = guestCalls[name];
     const channel = this.#multiplexer.open();
-    const weight = STANDING.includes(name) ? 0 : 1;
+    const weight = declared.standing ? 0 : 1;
     this.#unanswered += weight;
     this.#rouse?.();
     let uploadFailure: unknown;
@@ -155,8 +160,8 @@ export class GuestLink {
         const { item, result, error } = trust(name, () => reply.parse(decodeMessage(message, MESSAGE_VALUES_MAX)));
         this.#parsing.charge(performance.now() - startedAt);
         if (error) throw ComputerError.fromBody(error);
-        if (result !== undefined) return trust(name, () => schemas.result.parse(result)) as CallResult<Name>;
-        if (!signal?.aborted) yield trust(name, () => (schemas.item as z.ZodType).parse(item)) as CallItem<Name>;
+        if (result !== undefined) return trust(name, () => declared.result.parse(result)) as CallResult<Name>;
+        if (!signal?.aborted) yield trust(name, () => (declared.item as z.ZodType).parse(item)) as CallItem<Name>;
       }
     } catch (error) {
       if (!(error instanceof ChannelClosed)) throw error;

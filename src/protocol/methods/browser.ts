@@ -116,6 +116,19 @@ export const browserFacts = {
   downloads: z.array(download).max(DOWNLOADS_LISTED_MAX).describe('The latest, oldest first.'),
 };
 
+const performed = z.object({
+  url: z.string(),
+  title: z.string(),
+  accessibilitySnapshot: z.string().describe('Passwords are masked. Empty while a dialog is open.'),
+  text: z.string().optional(),
+  truncated: z.boolean(),
+  busy: z.boolean().describe('The action ran, but the page then gave no snapshot in time.'),
+  httpStatus: z.int().optional().describe('Of a navigation.'),
+  dialog: dialog.optional().describe('Open in this tab, until the `dialog` action answers it.'),
+  ...browserFacts,
+  revision,
+});
+
 const fenced = {
   scope: 'browser',
   needs: 'desktop',
@@ -127,6 +140,7 @@ export const browserMethods = {
     ...fenced,
     summary: "Act in the current tab of the Chromium on the Bot's desktop, which starts on first use.",
     mutates: true,
+    capability: 'browser',
     params: tenantCall.extend({
       action: browserAction,
       timeoutMs: waitMs.min(100).optional().describe('By default 5 s for an element, and 30 s for a page or a wait.'),
@@ -139,18 +153,19 @@ export const browserMethods = {
     }),
     deadlineMs: ({ action, timeoutMs = 30 * SECOND_MS }) =>
       MINUTE_MS + timeoutMs + (action.type === 'wait' ? (action.milliseconds ?? 0) : 0),
-    result: z.object({
-      url: z.string(),
-      title: z.string(),
-      accessibilitySnapshot: z.string().describe('Passwords are masked. Empty while a dialog is open.'),
-      text: z.string().optional(),
-      truncated: z.boolean(),
-      busy: z.boolean().describe('The action ran, but the page then gave no snapshot in time.'),
-      httpStatus: z.int().optional().describe('Of a navigation.'),
-      dialog: dialog.optional().describe('Open in this tab, until the `dialog` action answers it.'),
-      ...browserFacts,
-      revision,
-    }),
+    example: { action: { type: 'snapshot' } },
+    result: performed,
+    replay: {
+      keep: ({ httpStatus, revision }) => ({
+        ...{ url: '', title: '', accessibilitySnapshot: '', truncated: false, busy: true, tabs: [], downloads: [] },
+        ...{ httpStatus, revision },
+      }),
+      async refresh(kept, { action, maxCharacters }, look) {
+        const reading = action.type === 'text' ? action : { type: 'snapshot' };
+        const now = await look('browser.perform', { action: reading, maxCharacters }, performed);
+        return now ? { ...now, httpStatus: kept.httpStatus } : kept;
+      },
+    },
   }),
   'browser.devtools': method({
     ...fenced,
@@ -159,6 +174,7 @@ export const browserMethods = {
     mutates: true,
     endless: true,
     params: tenantCall.extend({ upload: z.literal(true).describe('The messages to send follow as `$/input`.') }),
+    example: { upload: true },
     item: z.object({ bytes }),
     result: empty,
   }),

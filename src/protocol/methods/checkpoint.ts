@@ -40,6 +40,7 @@ export const checkpointMethods = {
     needs: 'user',
     mutates: true,
     deadlineMs,
+    capability: 'checkpoints',
     params: userCall.extend({ label: label.optional() }),
     result: checkpoint,
   }),
@@ -63,6 +64,7 @@ export const checkpointMethods = {
       checkpointId: id,
       force: force.describe('Go on even if the present files cannot be synced or checkpointed.'),
     }),
+    example: { checkpointId: 'checkpoint' },
     result: z.object({
       backendGeneration: z.int(),
       replacedCheckpointId: z.string().optional().describe('Holds what the Computer had until now.'),
@@ -76,6 +78,7 @@ export const checkpointMethods = {
     audited: true,
     deadlineMs,
     params: userCall.extend({ checkpointId: id }),
+    example: { checkpointId: 'checkpoint' },
     result: empty,
   }),
   'computer.reprovision': method({

@@ -175,6 +175,7 @@ export const computerMethods = {
     mutates: true,
     audited: true,
     deadlineMs,
+    whileDraining: 'served',
     params: userCall.extend({ force }),
     result: z.object({ state: computerState }),
   }),
@@ -186,6 +187,7 @@ export const computerMethods = {
     mutates: true,
     audited: true,
     deadlineMs,
+    whileDraining: 'served',
     params: userCall.extend({
       force,
       purge: z

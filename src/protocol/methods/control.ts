@@ -43,6 +43,7 @@ export const controlMethods = {
     mutates: true,
     audited: true,
     deadlineMs,
+    capability: 'control',
     params: userCall
       .extend({
         scope: leaseScope.default('bot').describe("One Bot's desktop, or all of the User's."),
@@ -56,6 +57,7 @@ export const controlMethods = {
         message: 'is required for the scope bot',
       }),
     alsoNeeds: (params) => (params.holder === 'human' ? 'human' : undefined),
+    example: { ownerId: 'owner', holder: 'agent' },
     result: lease,
   }),
   'control.renew': method({
@@ -63,6 +65,7 @@ export const controlMethods = {
     scope: 'control',
     needs: 'user',
     params: userCall.extend({ leaseId: id, ttlMs: ttlMs.optional().describe("By default the lease's own.") }),
+    example: { leaseId: 'lease' },
     result: lease,
   }),
   'control.release': method({
@@ -81,6 +84,7 @@ export const controlMethods = {
       })
       .refine(({ force, leaseId }) => force || leaseId !== undefined, { path: ['leaseId'], message: 'is required' }),
     alsoNeeds: ({ force }) => (force ? 'admin' : undefined),
+    example: { leaseId: 'lease' },
     result: z.object({ released: z.int().describe('How many leases ended.') }),
   }),
   'control.request': method({
@@ -95,6 +99,7 @@ export const controlMethods = {
         .max(24 * HOUR_MS),
     }),
     deadlineMs: ({ timeoutMs }) => timeoutMs + CALL_MS_DEFAULT,
+    example: { reason: 'help', timeoutMs: 1 },
     result: z.object({
       outcome: helpOutcome.describe('`expired`: a human came, but the lease or the time ran out before a hand-back.'),
     }),

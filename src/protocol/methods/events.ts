@@ -68,5 +68,6 @@ export const eventMethods = {
     }),
     item: event,
     result: empty,
+    streaming: { window: 64, resume: (params, { cursor }) => ({ ...params, cursor }) },
   }),
 };

@@ -31,6 +31,7 @@ export const execMethods = {
     needs: 'desktop',
     dependsOn: ['backendGeneration', 'controlEpoch'],
     mutates: true,
+    capability: 'exec',
     params: tenantCall
       .extend({
         command: argument.min(1).optional().describe('A Bash command. Give this or `executable`.'),
@@ -62,6 +63,7 @@ export const execMethods = {
         message: 'goes with executable, not with command',
       }),
     deadlineMs: ({ timeoutMs }) => timeoutMs + CALL_MS_DEFAULT,
+    example: { command: 'true' },
     item: outputChunk,
     result: z.object({
       exitCode: z.int().describe('128 plus the number of the signal, if one ended the command.'),

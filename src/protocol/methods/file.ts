@@ -4,6 +4,9 @@ import { CALL_MS_DEFAULT, DIRECTORY_PAGE_MAX, PAYLOAD_BYTES_MAX } from '../limit
 import { method } from '../method.js';
 import { runId } from './exec.js';
 
+/** About what one name of a directory takes in an answer. */
+const ENTRY_BYTES = 256;
+
 const atPath = tenantCall.extend({
   path: argument.min(1).max(4096).describe('Absolute, from `~`, or relative to the default cwd.'),
   runId,
@@ -36,6 +39,7 @@ export const fileMethods = {
     scope: 'files',
     needs: 'desktop',
     dependsOn: ['backendGeneration'],
+    capability: 'files',
     params: atPath
       .extend({
         offset: offset.default(0),
@@ -47,6 +51,7 @@ export const fileMethods = {
         message: `must be at most ${PAYLOAD_BYTES_MAX} without stream`,
       }),
     deadlineMs: ({ stream }) => (stream ? Infinity : CALL_MS_DEFAULT),
+    example: { path: 'file' },
     item: z.object({ bytes }),
     result: fileFacts.extend({ bytes }),
   }),
@@ -72,6 +77,7 @@ export const fileMethods = {
         },
       ),
     deadlineMs: (given) => (given.upload ? Infinity : CALL_MS_DEFAULT),
+    example: { path: 'file', text: 'x' },
     result: fileFacts,
   }),
   'file.list': method({
@@ -84,6 +90,7 @@ export const fileMethods = {
       offset: offset.default(0).describe('Entries to skip.'),
       length: z.int().min(1).max(DIRECTORY_PAGE_MAX).default(1000),
     }),
+    answerBytesMax: ({ length }) => length * ENTRY_BYTES,
     result: directoryPage,
   }),
   'port.open': method({
@@ -94,12 +101,15 @@ export const fileMethods = {
     dependsOn: ['backendGeneration'],
     mutates: true,
     endless: true,
+    capability: 'ports',
     params: tenantCall.extend({
       port: z.int().min(1).max(65_535),
       bytes: bytesIn.optional().describe('Sent first.'),
       upload: upload.describe('More to send follows as `$/input`. Its end closes the sending half.'),
     }),
+    example: { port: 1 },
     item: z.object({ bytes }),
     result: empty,
+    streaming: { window: 16 },
   }),
 };

@@ -90,6 +90,7 @@ export const forkMethods = {
     mutates: true,
     audited: true,
     deadlineMs,
+    capability: 'forks',
     params: userCall.extend({
       experiment: segment,
       variants: z
@@ -108,6 +109,7 @@ export const forkMethods = {
       declared: declaration.optional(),
       git: gitAccess.optional(),
     }),
+    example: { experiment: 'e', variants: [{ name: 'v' }], suite: { command: 'true', paths: [] } },
     result: experiment,
   }),
   'fork.list': method({
@@ -138,6 +140,7 @@ export const forkMethods = {
     mutates: true,
     deadlineMs,
     params: ofFork.extend({ declared: declaration.optional(), challenge: id.optional() }),
+    example: { forkId: 'fork' },
     result: signedReceipt.extend({
       output: z.string().describe('The end of what the checks printed. It is not signed.'),
     }),
@@ -147,6 +150,7 @@ export const forkMethods = {
     scope: 'review',
     needs: 'user',
     params: ofFork,
+    example: { forkId: 'fork' },
     result: z.object({ diff: z.string(), truncated: z.boolean(), treeSha: z.string() }),
   }),
   'fork.review': method({
@@ -159,6 +163,7 @@ export const forkMethods = {
       note: text.max(2000).optional(),
       treeSha: fullSha.optional().describe('From `fork.diff`. A `conflict` if another tree has been checked since.'),
     }),
+    example: { forkId: 'fork', verdict: 'approved' },
     result: signedReceipt,
   }),
   'fork.compare': method({
@@ -169,6 +174,7 @@ export const forkMethods = {
       experiment: id.describe('Its id, or the name of the newest.'),
       forkIds: z.array(id).max(16).optional().describe('By default all that have been checked.'),
     }),
+    example: { experiment: 'e' },
     result: comparison.extend({
       receipts: z.array(signedReceipt),
       unchecked: z.array(z.string()).describe('Open forks that were left out.'),
@@ -183,6 +189,7 @@ export const forkMethods = {
     audited: true,
     deadlineMs,
     params: ofFork,
+    example: { forkId: 'fork' },
     result: z.object({ branch: z.string(), headSha: z.string(), treeSha: z.string() }),
   }),
   'fork.discard': method({
@@ -193,6 +200,7 @@ export const forkMethods = {
     audited: true,
     deadlineMs,
     params: ofFork,
+    example: { forkId: 'fork' },
     result: empty,
   }),
 };

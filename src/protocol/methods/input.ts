@@ -51,6 +51,7 @@ export const inputMethods = {
     dependsOn: watchedFields,
     mutates: true,
     deadlineMs: () => 10 * MINUTE_MS,
+    capability: 'input',
     params: tenantCall.extend({
       actions: z.array(action).min(1).max(1000),
       app: text
@@ -64,6 +65,7 @@ export const inputMethods = {
       settle: switched(settling).describe('`true`, or options: answer once the screen has settled, as `capture` does.'),
     }),
     alsoNeeds: (params) => params.capture && 'screen',
+    example: { actions: [{ type: 'move', x: 1, y: 1 }] },
     result: z.object({
       actionsRun: z.int(),
       revision,
@@ -77,6 +79,15 @@ export const inputMethods = {
         .optional()
         .describe('With `capture` or `settle`: false if the screen was still changing at the deadline.'),
     }),
+    replay: {
+      keep: (result) => ({ ...result, capture: undefined }),
+      async refresh(kept, { capture: wanted }, look) {
+        if (!wanted) return kept;
+        const { quietMs: _, timeoutMs: __, ...options } = wanted;
+        const now = await look('screen.capture', options, capture);
+        return { ...kept, capture: now, revision: now?.revision ?? kept.revision };
+      },
+    },
   }),
   'input.pointer': method({
     summary: 'Report where the pointer is.',

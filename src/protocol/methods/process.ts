@@ -44,6 +44,7 @@ export const processMethods = {
     needs: 'desktop',
     dependsOn: ['backendGeneration', 'controlEpoch'],
     mutates: true,
+    capability: 'processes',
     params: tenantCall.extend({
       processId: id.describe("The Bot's own name for it."),
       command: argument.min(1),
@@ -55,6 +56,7 @@ export const processMethods = {
         .optional()
         .describe('While it runs, and for at most this long, the Computer does not count as idle.'),
     }),
+    example: { processId: 'p', command: 'true' },
     result: launched,
   }),
   'process.inspect': method({
@@ -63,6 +65,8 @@ export const processMethods = {
     scope: 'exec',
     needs: 'user',
     params: inspection,
+    example: { processId: 'p' },
+    answerBytesMax: ({ tailBytes }) => tailBytes,
     result: inspected,
   }),
   'process.list': method({
@@ -78,6 +82,7 @@ export const processMethods = {
     needs: 'user',
     dependsOn: ['controlEpoch'],
     mutates: true,
+    whileDraining: 'served',
     params: inspection.extend({
       graceMs: z
         .int()
@@ -87,6 +92,7 @@ export const processMethods = {
         .describe('The time between SIGTERM and SIGKILL.'),
     }),
     deadlineMs: ({ graceMs }) => graceMs + CALL_MS_DEFAULT,
+    example: { processId: 'p' },
     result: inspected,
   }),
 };

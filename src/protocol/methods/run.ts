@@ -55,7 +55,9 @@ export const runMethods = {
     dependsOn: ['backendGeneration'],
     mutates: true,
     deadlineMs: () => WAKE_MS_MAX,
+    capability: 'runs',
     params: tenantCall.extend({ mode, label: label.optional() }),
+    example: { mode: 'read' },
     result: z.object({
       run,
       workspace: z.object({ workspaceRoot: z.string(), repositories: z.array(checkout), defaultCwd: z.string() }),
@@ -67,7 +69,9 @@ export const runMethods = {
     scope: 'runs',
     needs: 'user',
     mutates: true,
+    whileDraining: 'served',
     params: ofRun.extend({ outcome: outcome.default('finished'), reason: text.max(500).optional() }),
+    example: { runId: 'run' },
     result: z.object({ run, replayed: z.boolean() }),
   }),
   'run.receipt': method({
@@ -75,6 +79,7 @@ export const runMethods = {
     scope: 'runs',
     needs: 'user',
     params: ofRun,
+    example: { runId: 'run' },
     result: receipt,
   }),
   'run.list': method({
@@ -91,6 +96,7 @@ export const runMethods = {
     mutates: true,
     deadlineMs: () => WAKE_MS_MAX,
     params: ofRun,
+    example: { runId: 'run' },
     result: z.object({ run }),
   }),
 };

@@ -85,6 +85,7 @@ export const screenMethods = {
     scope: 'screen',
     needs: 'desktop',
     dependsOn: watchedFields,
+    capability: 'screen',
     params: tenantCall.extend(captureOptions.shape),
     result: capture,
   }),
@@ -97,6 +98,13 @@ export const screenMethods = {
     params: tenantCall.extend(watchOptions.shape),
     item: frame,
     result: empty,
+    streaming: {
+      window: 2,
+      resume: (params, { backendGeneration, displayId }) => ({
+        ...params,
+        expect: { ...(params.expect as object), backendGeneration, displayId },
+      }),
+    },
   }),
   'screen.pointer': method({
     summary: 'Stream the pointer, which no frame shows: where it is and how it looks, as either changes.',

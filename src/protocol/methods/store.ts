@@ -36,6 +36,7 @@ export const storeMethods = {
     summary: "Expire a User's old versions and delete their bytes now, as the daemon does by itself from time to time.",
     scope: 'admin',
     needs: 'user',
+    whileDraining: 'refused',
     params: userCall,
     deadlineMs: () => Infinity,
     result: z.object({ expiredVersions: z.int(), deletedBlobs: z.int() }),

@@ -62,6 +62,7 @@ export const tokenMethods = {
     mutates: true,
     audited: true,
     params: anyCall.extend({ id }),
+    example: { id: 'token' },
     result: empty,
   }),
 };

@@ -67,12 +67,14 @@ export const viewerMethods = {
     summary: "Make a link with which a person watches the Bot's desktop, or takes it over. Wakes nothing.",
     ...issuing,
     alsoNeeds: ({ control }) => (control ? 'human' : undefined),
+    capability: 'viewer',
     params: linkParams,
   }),
   'viewer.renew': method({
     summary: 'Extend a link from now. Its address stays.',
     ...issuing,
     params: userCall.extend({ id, ttlMs }),
+    example: { id: 'link' },
   }),
   'viewer.revoke': method({
     summary: 'End a link, with its streams and its lease.',
@@ -82,6 +84,7 @@ export const viewerMethods = {
     audited: true,
     deadlineMs: () => WAKE_MS_MAX,
     params: userCall.extend({ id }),
+    example: { id: 'link' },
     result: empty,
   }),
   'presence.connect': method({

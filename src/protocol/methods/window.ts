@@ -24,6 +24,7 @@ export const windowMethods = {
     scope: 'screen',
     needs: 'desktop',
     dependsOn: watchedFields,
+    capability: 'windows',
     params: tenantCall,
     result: z.object({ windows: z.array(windowInfo).max(WINDOWS_MAX) }),
   }),
@@ -34,6 +35,7 @@ export const windowMethods = {
     dependsOn: watchedFields,
     mutates: true,
     params: tenantCall.extend({ windowId: z.int().min(0).max(0xffff_ffff) }),
+    example: { windowId: 1 },
     result: z.object({ revision }),
   }),
   'clipboard.read': method({
@@ -41,7 +43,9 @@ export const windowMethods = {
     scope: 'input',
     needs: 'desktop',
     dependsOn: watchedFields,
+    capability: 'clipboard',
     params: tenantCall,
+    answerBytesMax: () => CLIPBOARD_BYTES_MAX,
     result: z.object({ text: z.string() }),
   }),
   'clipboard.write': method({
@@ -60,6 +64,7 @@ export const windowMethods = {
         .default(false)
         .describe("Under a human's lease: the text stays for the Bot after the hand-back."),
     }),
+    example: { text: 'x' },
     result: empty,
   }),
 };

@@ -44,6 +44,7 @@ export const workspaceMethods = {
   'workspace.read': method({
     ...reading,
     summary: 'Read a durable file, or an old version of it. No `workspace` method wakes the Computer.',
+    capability: 'workspace',
     params: inRoot
       .extend({
         path: path.optional(),
@@ -61,6 +62,7 @@ export const workspaceMethods = {
         message: `must be at most ${PAYLOAD_BYTES_MAX} without stream`,
       }),
     deadlineMs: ({ stream }) => (stream ? Infinity : CALL_MS_DEFAULT),
+    example: { root: { kind: 'bot-files' }, path: 'file' },
     item: z.object({ bytes }),
     result: answer({ bytes, generation }),
   }),
@@ -68,6 +70,7 @@ export const workspaceMethods = {
     ...reading,
     summary: 'Describe the current version at a path.',
     params: atPath,
+    example: { root: { kind: 'bot-files' }, path: 'file' },
     result: answer({ generation }),
   }),
   'workspace.list': method({
@@ -78,12 +81,14 @@ export const workspaceMethods = {
       directories: z.boolean().default(false).describe('List directories too.'),
       ...paged,
     }),
+    example: { root: { kind: 'bot-files' } },
     result: page,
   }),
   'workspace.history': method({
     ...reading,
     summary: 'List the versions of a path that are still kept, newest first, with deletions and conflicts.',
     params: atPath.extend(paged),
+    example: { root: { kind: 'bot-files' }, path: 'file' },
     result: page,
   }),
   'workspace.write': method({
@@ -107,6 +112,7 @@ export const workspaceMethods = {
       )
       .refine(({ type, upload }) => type === 'file' || !upload, { path: ['upload'], message: 'is only for files' }),
     deadlineMs: ({ upload }) => (upload ? Infinity : CALL_MS_DEFAULT),
+    example: { root: { kind: 'bot-files' }, path: 'file', text: 'x' },
     result: answer({ generation }),
   }),
   'workspace.delete': method({
@@ -117,12 +123,14 @@ export const workspaceMethods = {
       ...conditional,
       recursive: z.boolean().default(false).describe('Needed for a directory that is not empty.'),
     }),
+    example: { root: { kind: 'bot-files' }, path: 'file' },
     result: answer({ generation }),
   }),
   'workspace.conflicts': method({
     ...reading,
     summary: "List a root's open conflicts, oldest first. Each entry is the Computer's version, which lost its path.",
     params: inRoot.extend(paged),
+    example: { root: { kind: 'bot-files' } },
     result: page,
   }),
   'workspace.resolve': method({
@@ -134,6 +142,7 @@ export const workspaceMethods = {
       keep: z.enum(['store', 'computer']).describe('`store` leaves the path as it is now.'),
       ...conditional,
     }),
+    example: { root: { kind: 'bot-files' }, generationId: 'generation', keep: 'store' },
     result: answer({ generation: generation.optional().describe('What is at the path now.') }),
   }),
   'workspace.roots': method({

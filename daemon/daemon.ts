@@ -11,9 +11,9 @@ import { SecretKey } from '../src/stores/secret-key.js';
 import { hashOf } from '../src/wire/files.js';
 import type { Config } from './config/config.js';
 import { openStateDirectory, STATE_FILES } from './config/state-directory.js';
-import { Dispatcher } from './dispatch/dispatcher.js';
 import { startServer } from './server/server.js';
 import { guestBundle, VERSION } from './setup/assets.js';
+import { createDispatcher } from './wiring/dispatcher.js';
 import { createLogger } from './wiring/logger.js';
 import { logWarnings } from './wiring/probes.js';
 import { openProviders } from './wiring/providers.js';
@@ -61,7 +61,7 @@ export async function startDaemon(config: Config): Promise<Daemon> {
   const { computers, tokens, health, collector, effects, ownership, purges } = services;
   await purges.follow();
 
-  const server = await startServer({ ...services, config, dispatcher: new Dispatcher(services, log) });
+  const server = await startServer({ ...services, config, dispatcher: createDispatcher(services, log) });
   services.links.baseUrl = (config.publicUrl ?? server.url).replace(/\/+$/, '');
   ownership.heartbeat.address = services.links.baseUrl;
   if (ownership.hasOwnedAny)

@@ -14,9 +14,9 @@ import type { Look, Method } from '../../src/protocol/method.js';
 import { isMethodName, type MethodName, methods } from '../../src/protocol/methods.js';
 import type { Expectation } from '../../src/protocol/revision.js';
 import { parseRequest } from '../../src/protocol/validation.js';
-import type { Services } from '../handlers/types.js';
+import type { Services } from '../wiring/types.js';
 import { measure } from './measure.js';
-import { type Job, run } from './run-call.js';
+import { type Job, type RunnerParts, run } from './run-call.js';
 
 export interface Request {
   principal: Principal;
@@ -42,13 +42,16 @@ interface Common extends Named {
   git?: GitAccess;
 }
 
+type Parts = RunnerParts &
+  Pick<Services, 'limits' | 'audit' | 'metrics' | 'purges' | 'effects' | 'drain' | 'ownership' | 'computers'>;
+
 /** The one path of every call: it is limited, parsed, authorised, checked against the effect journal, and run. */
 export class Dispatcher {
-  readonly #services: Services;
+  readonly #parts: Parts;
   readonly #log: Logger;
 
-  constructor(services: Services, log: Logger) {
-    this.#services = services;
+  constructor(parts: Parts, log: Logger) {
+    this.#parts = parts;
     this.#log = log;
   }
 
@@ -63,7 +66,7 @@ export class Dispatcher {
       tokenId: request.principal.id,
       ms: Math.round(performance.now() - startedAt),
     });
-    const { sink, end } = measure(this.#services.metrics, name, request.sink);
+    const { sink, end } = measure(this.#parts.metrics, name, request.sink);
     try {
       const result = await this.#admitted(name, { ...request, sink });
       end();
@@ -80,7 +83,7 @@ export class Dispatcher {
 
   /** The limits come before parsing, so that a refusal is cheap. Calls that are forbidden are audited too. */
   async #admitted(name: MethodName, request: Request): Promise<unknown> {
-    const { limits, traffic, audit, purges } = this.#services;
+    const { limits, traffic, audit, purges } = this.#parts;
     const { endless = false, audited, params: schema }: Method = methods[name];
     const userId = userIdIn(request.params);
     traffic.requireAnswersRead(request.principal, userId);
@@ -108,8 +111,8 @@ export class Dispatcher {
     const job = await this.#authorised(name, params, request);
     const perform = (attempt: Attempt, sink = job.sink) => {
       const stop = onAbort(principal.ended, () => attempt.operation.abort(principal.ended.reason));
-      const untrack = job.computer && this.#services.purges.track(job.computer.record.userId, attempt.operation);
-      return run(this.#services, { ...job, sink }, attempt).finally(() => {
+      const untrack = job.computer && this.#parts.purges.track(job.computer.record.userId, attempt.operation);
+      return run(this.#parts, { ...job, sink }, attempt).finally(() => {
         stop();
         untrack?.();
       });
@@ -128,7 +131,7 @@ export class Dispatcher {
       found: method.dependsOn ? found : {},
       keep: (result: unknown) => (method.secretResult ? undefined : (method.replay?.keep(result) ?? result)),
     };
-    const { result, replayed } = await this.#services.effects.run(effect, operation.signal, (attempt) =>
+    const { result, replayed } = await this.#parts.effects.run(effect, operation.signal, (attempt) =>
       perform(attempt, outlasting(job.sink, operation.signal)),
     );
     if (!replayed || !method.replay) return result;
@@ -149,7 +152,7 @@ export class Dispatcher {
     authorise(principal, scope, params);
     const further = alsoNeeds?.(params);
     if (further) requireScope(principal, further);
-    this.#services.drain.admit(name, params);
+    this.#parts.drain.admit(name, params);
     // A Bot's token stands for its Bot and its fork, also where a call may leave them out.
     params.botId ??= principal.botId;
     params.forkId ??= principal.forkId;
@@ -162,8 +165,8 @@ export class Dispatcher {
     const { userId, botId, forkId, expect, leaseId, effectAgeMs, git } = params;
     const firstSentAt = effectAgeMs ? performance.now() - effectAgeMs : undefined;
     const isForUser = needs !== 'daemon' && userId !== undefined;
-    if (isForUser && !anyDaemon) await this.#services.ownership.of(userId).requireFree();
-    const computer = isForUser ? await this.#services.computers.of(userId, forkId) : undefined;
+    if (isForUser && !anyDaemon) await this.#parts.ownership.of(userId).requireFree();
+    const computer = isForUser ? await this.#parts.computers.of(userId, forkId) : undefined;
     const lease = computer?.leases.find(leaseId);
     if (principal.viewer) authoriseViewerLease(principal, scope, leaseId, lease);
     else authoriseLease(principal, scope, params, lease);

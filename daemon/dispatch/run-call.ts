@@ -1,16 +1,17 @@
 /** The fence's rule, for every method: admit, work, validate, publish. */
 import type { Principal } from '../../src/access/tokens.js';
+import type { Traffic } from '../../src/access/traffic.js';
 import { abortable } from '../../src/base/async.js';
 import { admit, checkTerms, type Terms } from '../../src/computers/admission.js';
 import type { Computer } from '../../src/computers/computer.js';
+import type { Hooks } from '../../src/computers/context.js';
 import type { Attempt } from '../../src/fence/effects.js';
 import type { ItemSink } from '../../src/fence/operation.js';
 import { CALL_MS_DEFAULT, WAKE_MS_MAX } from '../../src/protocol/limits.js';
 import type { Method } from '../../src/protocol/method.js';
 import { type MethodName, methods } from '../../src/protocol/methods.js';
 import { isWorkScope } from '../../src/protocol/scopes.js';
-import { handlers } from '../handlers/index.js';
-import type { Services } from '../handlers/types.js';
+import type { Handlers } from '../handlers/types.js';
 import { explainFailure } from './failure.js';
 
 /** A call that has been parsed and authorised. */
@@ -26,9 +27,21 @@ export interface Job {
   connection?: AbortSignal;
 }
 
+export interface RunnerParts {
+  handlers: Handlers;
+  hooks: Hooks;
+  traffic: Traffic;
+  /** Told of each admitted call that may change what is on a Computer, before its handler runs. */
+  onWork(computer: Computer, principal: Principal, botId: string | undefined): void;
+}
+
 type Handler = (context: object, params: unknown) => unknown;
 
-export async function run(services: Services, job: Job, { operation, pins, begin }: Attempt): Promise<unknown> {
+export async function run(
+  { handlers, hooks, traffic, onWork }: RunnerParts,
+  job: Job,
+  { operation, pins, begin }: Attempt,
+): Promise<unknown> {
   const { name, params, principal, computer, upload, connection } = job;
   const method: Method = methods[name];
   const terms = pins ? { ...job.terms, expect: { ...pins, ...job.terms.expect } } : job.terms;
@@ -43,16 +56,15 @@ export async function run(services: Services, job: Job, { operation, pins, begin
       job.sink.send(item);
     },
   };
-  const room = services.traffic.roomOf(principal, computer?.record.userId, operation.signal);
+  const room = traffic.roomOf(principal, computer?.record.userId, operation.signal);
   const work = async (prepared: object) => {
     operation.step = 'working';
-    if (computer && method.mutates && isWorkScope(method.scope))
-      services.forks.noteWork(computer, principal, terms.botId);
+    if (computer && method.mutates && isWorkScope(method.scope)) onWork(computer, principal, terms.botId);
     operation.allow(method.endless ? Infinity : (method.deadlineMs?.(params) ?? CALL_MS_DEFAULT));
     const answerBytes = method.answerBytesMax?.(params);
     if (answerBytes !== undefined) await room.make(answerBytes, answerBytes);
     return (handlers[name] as Handler)(
-      { ...services, ...prepared, principal, computer, operation, sink, makeRoom: room.make, upload, connection },
+      { ...prepared, principal, computer, operation, sink, makeRoom: room.make, upload, connection },
       params,
     );
   };
@@ -69,7 +81,7 @@ export async function run(services: Services, job: Job, { operation, pins, begin
     let working: Promise<unknown>;
     if (computer && botId !== undefined && method.needs === 'desktop') {
       operation.allow(WAKE_MS_MAX);
-      const admitted = await admit(computer, services.hooks, operation, { ...terms, botId });
+      const admitted = await admit(computer, hooks, operation, { ...terms, botId });
       release = admitted.release;
       begin(admitted.call.revision);
       // These handlers watch the signal themselves, so that an interrupted one can still learn how far it got.

@@ -6,80 +6,87 @@ import { workplaceOf } from '../../src/processes/command.js';
 import type { Method } from '../../src/protocol/method.js';
 import type { ComputerOverview } from '../../src/protocol/methods/computer.js';
 import { methods } from '../../src/protocol/methods.js';
-import { doctor } from './doctor.js';
-import type { HandlersFor, Services } from './types.js';
+import type { Services } from '../wiring/types.js';
+import type { HandlersFor } from './types.js';
 
 const CAPABILITIES = Object.values<Method>(methods).flatMap(({ capability }) => capability ?? []);
 
 /** `computer.get` answers without the checkpoints if the store takes longer. */
 const STORE_MS_MAX = 2 * SECOND_MS;
 
-function overviewOf(computer: Computer, { runs, workspace }: Pick<Services, 'runs' | 'workspace'>): ComputerOverview {
-  return {
+export function computerHandlers({
+  computers,
+  workspace,
+  runs,
+  rebuilds,
+  checkpoints,
+  purges,
+}: Pick<Services, 'computers' | 'workspace' | 'runs' | 'rebuilds' | 'checkpoints' | 'purges'>): Omit<
+  HandlersFor<'computer' | 'desktop'>,
+  'computer.doctor'
+> {
+  const overviewOf = (computer: Computer): ComputerOverview => ({
     ...describeComputer(computer),
     activeRuns: runs.countActive(computer),
     sync: workspace.syncStateOf(computer),
+  });
+
+  return {
+    async 'computer.open'(call) {
+      const { computer, backend, desktop, principal, operation } = call;
+      const { botId, directory, display } = desktop.tenant;
+      return {
+        attachmentId: computer.attachments.add({ botId, tokenId: principal.id }).attachmentId,
+        assignment: assignmentOf(computer),
+        cwd: workplaceOf(call).directory,
+        backendGeneration: desktop.backendGeneration,
+        tenant: { botId, directory, display },
+        screen: desktop.size,
+        sync: await abortable(workspace.syncTenant(backend, botId, operation.startedAt), operation.signal),
+        capabilities: [...CAPABILITIES, ...backend.capabilities],
+      };
+    },
+    async 'computer.assign'(call, params) {
+      const { precondition } = call;
+      const computer = (await purges.catchUp(call.computer, call)) ? await computers.of(params.userId) : call.computer;
+      const { providerId, generation } = await rebuilds.assign(computer, params, precondition);
+      return { providerId, generation };
+    },
+    async 'computer.rebind'({ computer, precondition }) {
+      return { backendGeneration: (await computer.lifecycle.rebind(precondition)).generation };
+    },
+    'computer.reprovision'({ computer, precondition }, params) {
+      requireAssignment(computer);
+      return rebuilds.reprovision(computer, params, precondition);
+    },
+    'computer.get': async ({ computer }, { limit }) => ({
+      ...overviewOf(computer),
+      lineage: computer.lineage.recent(limit),
+      attachments: computer.attachments.recent(limit),
+      runs: runs.list(computer, { limit }),
+      reprovisions: rebuilds.recent(computer, limit),
+      checkpoints: await within(STORE_MS_MAX, checkpoints.list(computer.record, limit), () => undefined).catch(
+        () => undefined,
+      ),
+    }),
+    'computer.list'(_, params) {
+      const page = computers.page(params);
+      return { computers: page.computers.map(overviewOf), cursor: page.cursor };
+    },
+    async 'computer.hibernate'({ computer, precondition }, options) {
+      requireAssignment(computer);
+      return { state: await computer.lifecycle.hibernate(options, precondition) };
+    },
+    async 'computer.destroy'(call, { force, purge }) {
+      if (purge) return purges.purge(call.computer, force, call).then(() => ({ state: 'destroyed' }));
+      requireAssignment(call.computer);
+      return { state: await call.computer.lifecycle.destroy({ force, purge }, call.precondition) };
+    },
+    async 'desktop.close'({ computer, precondition }, { botId }) {
+      const backend = computer.lifecycle.guest && (await computer.lifecycle.adopt());
+      precondition();
+      await backend?.desktops.close(botId);
+      return {};
+    },
   };
 }
-
-export const computerHandlers = {
-  async 'computer.open'(call) {
-    const { computer, backend, desktop, workspace, principal, operation } = call;
-    const { botId, directory, display } = desktop.tenant;
-    return {
-      attachmentId: computer.attachments.add({ botId, tokenId: principal.id }).attachmentId,
-      assignment: assignmentOf(computer),
-      cwd: workplaceOf(call).directory,
-      backendGeneration: desktop.backendGeneration,
-      tenant: { botId, directory, display },
-      screen: desktop.size,
-      sync: await abortable(workspace.syncTenant(backend, botId, operation.startedAt), operation.signal),
-      capabilities: [...CAPABILITIES, ...backend.capabilities],
-    };
-  },
-  async 'computer.assign'(call, params) {
-    const { computers, rebuilds, precondition } = call;
-    const computer = (await call.purges.catchUp(call.computer, call))
-      ? await computers.of(params.userId)
-      : call.computer;
-    const { providerId, generation } = await rebuilds.assign(computer, params, precondition);
-    return { providerId, generation };
-  },
-  async 'computer.rebind'({ computer, precondition }) {
-    return { backendGeneration: (await computer.lifecycle.rebind(precondition)).generation };
-  },
-  'computer.doctor': doctor,
-  'computer.reprovision'({ computer, rebuilds, precondition }, params) {
-    requireAssignment(computer);
-    return rebuilds.reprovision(computer, params, precondition);
-  },
-  'computer.get': async ({ computer, runs, workspace, rebuilds, checkpoints }, { limit }) => ({
-    ...overviewOf(computer, { runs, workspace }),
-    lineage: computer.lineage.recent(limit),
-    attachments: computer.attachments.recent(limit),
-    runs: runs.list(computer, { limit }),
-    reprovisions: rebuilds.recent(computer, limit),
-    checkpoints: await within(STORE_MS_MAX, checkpoints.list(computer.record, limit), () => undefined).catch(
-      () => undefined,
-    ),
-  }),
-  'computer.list'(call, params) {
-    const { computers, cursor } = call.computers.page(params);
-    return { computers: computers.map((computer) => overviewOf(computer, call)), cursor };
-  },
-  async 'computer.hibernate'({ computer, precondition }, options) {
-    requireAssignment(computer);
-    return { state: await computer.lifecycle.hibernate(options, precondition) };
-  },
-  async 'computer.destroy'(call, { force, purge }) {
-    if (purge) return call.purges.purge(call.computer, force, call).then(() => ({ state: 'destroyed' }));
-    requireAssignment(call.computer);
-    return { state: await call.computer.lifecycle.destroy({ force, purge }, call.precondition) };
-  },
-  async 'desktop.close'({ computer, precondition }, { botId }) {
-    const backend = computer.lifecycle.guest && (await computer.lifecycle.adopt());
-    precondition();
-    await backend?.desktops.close(botId);
-    return {};
-  },
-} satisfies HandlersFor<'computer' | 'desktop'>;

@@ -5,12 +5,22 @@ import { requireAssignment } from '../../src/computers/record.js';
 import { checkClock, summarise } from '../../src/health/doctor.js';
 import { messageOf } from '../../src/protocol/errors.js';
 import { type BrowserIdentity, type Check, checked, DOCTOR_SCHEMA_VERSION } from '../../src/protocol/methods/doctor.js';
-import type { Handlers, Services } from './types.js';
+import type { Result } from '../../src/protocol/methods.js';
+import type { Services } from '../wiring/types.js';
+import type { CallContext, Handlers } from './types.js';
 
 const GUEST_MS_MAX = 10 * SECOND_MS;
 
-export const doctor: Handlers['computer.doctor'] = async (call) => {
-  const { computer, workspace } = call;
+type Used = Pick<Services, 'workspace' | 'browsers' | 'dnsName'>;
+
+export function doctorHandlers({ workspace, browsers, dnsName }: Used): Pick<Handlers, 'computer.doctor'> {
+  return { 'computer.doctor': (call) => doctor({ workspace, browsers, dnsName }, call) };
+}
+
+async function doctor(
+  services: Used,
+  { computer, operation }: CallContext<'computer.doctor'>,
+): Promise<Result<'computer.doctor'>> {
   const { record, lifecycle } = computer;
   requireAssignment(computer);
   const { backend, state } = lifecycle;
@@ -20,8 +30,8 @@ export const doctor: Handlers['computer.doctor'] = async (call) => {
     ? `It is ${state}, so nothing in it was checked.`
     : `It is ${state === 'lost' ? state : 'out of reach'}. The next use recovers it.`;
   const [inside, stored] = await Promise.all([
-    backend ? examine(call, backend, call.operation.signal) : { checks: [checked('computer', isAtRest, absent)] },
-    workspace.checks(record),
+    backend ? examine(services, backend, operation.signal) : { checks: [checked('computer', isAtRest, absent)] },
+    services.workspace.checks(record),
   ]);
   const checks = [...inside.checks, ...stored];
   const capturedAt = new Date().toISOString();
@@ -33,10 +43,10 @@ export const doctor: Handlers['computer.doctor'] = async (call) => {
     checks,
     summary: summarise(checks),
   };
-};
+}
 
 async function examine(
-  { browsers, dnsName }: Services,
+  { browsers, dnsName }: Used,
   backend: Backend,
   signal: AbortSignal,
 ): Promise<{ checks: Check[]; browserIdentity?: BrowserIdentity }> {
@@ -51,7 +61,7 @@ async function examine(
     const tenant = tenants.find((one) => one.key === key);
     return tenant ? { ...check, name: `${kind}:${tenant.botId}` } : check;
   };
-  const { problem } = browsers.loginsOf(backend);
+  const problem = browsers.loginProblemOf(backend);
   const checks = [
     checked('computer', true, 'It is running.'),
     checkClock(report.nowMs, sentMs, Date.now()),

@@ -1,22 +1,27 @@
-import type { DesktopCall } from '../../src/computers/admission.js';
 import type { Computer } from '../../src/computers/computer.js';
+import type { DesktopCall } from '../../src/computers/link/calls.js';
 import type { PlacedCall } from '../../src/processes/command.js';
 import { runCommand } from '../../src/processes/exec.js';
 import { listFiles, openPort, readFile, writeFile } from '../../src/processes/live-files.js';
-import type { HandlersFor, Services } from './types.js';
+import type { Services } from '../wiring/types.js';
+import type { HandlersFor } from './types.js';
 
-function placed(call: DesktopCall & Services & { computer: Computer }, { runId }: { runId?: string }): PlacedCall {
-  return runId === undefined ? call : { ...call, workplace: call.runs.workplaceOf(call.computer, runId) };
+export function processHandlers({
+  processes,
+  runs,
+}: Pick<Services, 'processes' | 'runs'>): HandlersFor<'exec' | 'process' | 'file' | 'port'> {
+  const placed = (call: DesktopCall & { computer: Computer }, { runId }: { runId?: string }): PlacedCall =>
+    runId === undefined ? call : { ...call, workplace: runs.workplaceOf(call.computer, runId) };
+
+  return {
+    'exec.run': (call, params) => runCommand(placed(call, params), params, call),
+    'process.launch': (call, params) => processes.launch(placed(call, params), params),
+    'process.inspect': ({ computer }, params) => processes.inspect(computer, params),
+    'process.list': async ({ computer }, { botId }) => ({ processes: await processes.list(computer, botId) }),
+    'process.stop': ({ computer, operation }, params) => processes.stop(computer, params, operation),
+    'file.read': (call, params) => readFile(placed(call, params), params, call),
+    'file.write': (call, params) => writeFile(placed(call, params), params, call.upload),
+    'file.list': (call, params) => listFiles(placed(call, params), params),
+    'port.open': (call, params) => openPort(call, params, call.upload, call.sink),
+  };
 }
-
-export const processHandlers = {
-  'exec.run': (call, params) => runCommand(placed(call, params), params, call),
-  'process.launch': (call, params) => call.processes.launch(placed(call, params), params),
-  'process.inspect': ({ processes, computer }, params) => processes.inspect(computer, params),
-  'process.list': async ({ processes, computer }, { botId }) => ({ processes: await processes.list(computer, botId) }),
-  'process.stop': ({ processes, computer, operation }, params) => processes.stop(computer, params, operation),
-  'file.read': (call, params) => readFile(placed(call, params), params, call),
-  'file.write': (call, params) => writeFile(placed(call, params), params, call.upload),
-  'file.list': (call, params) => listFiles(placed(call, params), params),
-  'port.open': (call, params) => openPort(call, params, call.upload, call.sink),
-} satisfies HandlersFor<'exec' | 'process' | 'file' | 'port'>;

@@ -13,7 +13,8 @@ import { ComputerError } from '../../src/protocol/errors.js';
 import type { ComputerState } from '../../src/protocol/methods/computer.js';
 import type { Presence, ViewerLink } from '../../src/protocol/methods/viewer.js';
 import type { Parsed } from '../../src/protocol/methods.js';
-import type { HandlersFor, Services } from './types.js';
+import type { Services } from '../wiring/types.js';
+import type { HandlersFor } from './types.js';
 
 const RETRY_MS = 250;
 
@@ -23,7 +24,7 @@ const REREAD_MS = SECOND_MS;
 /** A person is told this long before their link expires. */
 const EXPIRY_WARNING_MS = 5 * MINUTE_MS;
 
-type Visit = Pick<Services, 'links'> & { computer: Computer; principal: Principal };
+type Visit = { computer: Computer; principal: Principal };
 
 const PROGRESS: Record<ComputerState, string> = {
   unprovisioned: 'Making the Computer.',
@@ -37,47 +38,59 @@ const PROGRESS: Record<ComputerState, string> = {
   running: 'Opening the desktop.',
 };
 
-export const viewerHandlers = {
-  'viewer.open': openLink,
-  'viewer.renew': ({ links, principal }, { ttlMs, ...naming }) => links.renew(principal, naming, ttlMs),
-  async 'viewer.revoke'({ links, principal, computers }, naming) {
-    await endLeasesOf(links.revoke(principal, naming), computers);
-    return {};
-  },
-
-  async 'presence.connect'(call, params) {
-    const { computer, sink } = call;
-    const over = new AbortController();
-    const states = changesOf(call, () => computer.lifecycle.state, over.signal);
-    const reportNext = async () => {
-      const { value: state }: IteratorResult<ComputerState, ComputerState> = await states.next();
-      await deliver(sink, { state, message: PROGRESS[state] });
-    };
-    const reportRest = async () => {
-      for (;;) await reportNext();
-    };
-    // The state that it was found in comes first.
-    if (params.progress) await reportNext();
-    const reporting = params.progress && reportRest().catch(() => {});
-    const failure = await bringUp(call, params).finally(() => over.abort());
-    await reporting;
-    const link = openLink(call, params);
-    return { ...link, message: failure ?? link.message };
-  },
-
-  async 'presence.watch'(call, { botId }) {
-    const { computer, principal, operation, sink } = call;
-    try {
-      for await (const presence of changesOf(call, () => presenceOf(call, botId), operation.signal))
-        await deliver(sink, presence);
+export function viewerHandlers({
+  links,
+  computers,
+  events,
+  hooks,
+}: Pick<Services, 'links' | 'computers' | 'events' | 'hooks'>): HandlersFor<'viewer' | 'presence'> {
+  return {
+    'viewer.open': (call, params) => openLink(links, call, params),
+    'viewer.renew': ({ principal }, { ttlMs, ...naming }) => links.renew(principal, naming, ttlMs),
+    async 'viewer.revoke'({ principal }, naming) {
+      await endLeasesOf(links.revoke(principal, naming), computers);
       return {};
-    } finally {
-      // So the time for coming back counts from the drop.
-      for (const lease of computer.leases.covering(botId))
-        if (isOwnLease(principal, lease) && !principal.ended.aborted) computer.leases.renew(lease.id, undefined);
-    }
-  },
-} satisfies HandlersFor<'viewer' | 'presence'>;
+    },
+
+    async 'presence.connect'(call, params) {
+      const { computer, sink } = call;
+      const over = new AbortController();
+      const states = changesOf(events, computer, () => computer.lifecycle.state, over.signal);
+      const reportNext = async () => {
+        const { value: state }: IteratorResult<ComputerState, ComputerState> = await states.next();
+        await deliver(sink, { state, message: PROGRESS[state] });
+      };
+      const reportRest = async () => {
+        for (;;) await reportNext();
+      };
+      // The state that it was found in comes first.
+      if (params.progress) await reportNext();
+      const reporting = params.progress && reportRest().catch(() => {});
+      const failure = await bringUp(hooks, call, params).finally(() => over.abort());
+      await reporting;
+      const link = openLink(links, call, params);
+      return { ...link, message: failure ?? link.message };
+    },
+
+    async 'presence.watch'(call, { botId }) {
+      const { computer, principal, operation, sink } = call;
+      try {
+        for await (const presence of changesOf(
+          events,
+          computer,
+          () => presenceOf(links, call, botId),
+          operation.signal,
+        ))
+          await deliver(sink, presence);
+        return {};
+      } finally {
+        // So the time for coming back counts from the drop.
+        for (const lease of computer.leases.covering(botId))
+          if (isOwnLease(principal, lease) && !principal.ended.aborted) computer.leases.renew(lease.id, undefined);
+      }
+    },
+  };
+}
 
 /** For a link that has been revoked, and so can no longer hand back. */
 export async function endLeasesOf(link: Link, computers: Services['computers']): Promise<void> {
@@ -89,7 +102,8 @@ export async function endLeasesOf(link: Link, computers: Services['computers']):
 
 /** What `read` gives now, and again whenever that has changed. */
 async function* changesOf<T>(
-  { events, computer }: Pick<Services, 'events'> & { computer: Computer },
+  events: Services['events'],
+  computer: Computer,
   read: () => T,
   signal: AbortSignal,
 ): AsyncGenerator<T> {
@@ -116,7 +130,7 @@ async function* changesOf<T>(
   }
 }
 
-function presenceOf({ computer, links, principal }: Visit, botId: string): Presence {
+function presenceOf(links: Services['links'], { computer, principal }: Visit, botId: string): Presence {
   const { record, lifecycle, leases, help } = computer;
   const { userId, forkId, backendGeneration } = record;
   const { viewer } = principal;
@@ -134,7 +148,7 @@ function presenceOf({ computer, links, principal }: Visit, botId: string): Prese
   };
 }
 
-function openLink({ computer, links, principal }: Visit, params: Parsed<'viewer.open'>): ViewerLink {
+function openLink(links: Services['links'], { computer, principal }: Visit, params: Parsed<'viewer.open'>): ViewerLink {
   const [lease] = computer.leases.covering(params.botId);
   const isInTheWay = lease && !links.mayResume({ ...params, viewer: params }, lease);
   return { ...links.open(principal, params), message: isInTheWay ? heldBy(lease).message : undefined };
@@ -142,7 +156,8 @@ function openLink({ computer, links, principal }: Visit, params: Parsed<'viewer.
 
 /** Starts the desktop, whoever holds it. Resolves to what was still in the way at the end of the wait, if anything. */
 async function bringUp(
-  { computer, hooks, operation }: Pick<Services, 'hooks'> & { computer: Computer; operation: Operation },
+  hooks: Services['hooks'],
+  { computer, operation }: { computer: Computer; operation: Operation },
   { botId, waitMs }: { botId: string; waitMs: number },
 ): Promise<string | undefined> {
   const endUse = computer.activity.begin(botId);

@@ -3,7 +3,7 @@ import type { ProcessTable } from '../../src/processes/process-table.js';
 import { messageOf } from '../../src/protocol/errors.js';
 import { History } from '../../src/state/history.js';
 import type { State } from '../../src/state/state.js';
-import type { Services } from '../handlers/types.js';
+import type { Services } from './types.js';
 
 type Above = Pick<Services, 'workspace' | 'browsers' | 'processes' | 'runs' | 'checkpoints'> & {
   state: State;
@@ -29,12 +29,11 @@ export function createHooks({
     bound(backend) {
       workspace.hooks.bound(backend);
       processes.follow(backend);
-      browsers.loginsOf(backend);
+      browsers.attach(backend);
     },
     async sync(backend, options) {
       const saving = browsers
-        .loginsOf(backend)
-        .save()
+        .saveLogins(backend)
         .catch((error: unknown) => `the browser's logins: ${messageOf(error)}`);
       const failures = await Promise.all([workspace.hooks.sync(backend, options), saving]);
       return failures.filter(Boolean).join('; ') || undefined;

@@ -13,8 +13,10 @@ import { Computers } from '../../src/computers/fleet/computers.js';
 import { DiskWatch } from '../../src/computers/fleet/disk-watch.js';
 import { outdatedOf } from '../../src/computers/fleet/outdated.js';
 import { computerIdOf } from '../../src/computers/ids.js';
+import { PerDesktop } from '../../src/computers/link/per-desktop.js';
 import type { ComputerRecord } from '../../src/computers/record.js';
 import { Records } from '../../src/computers/records.js';
+import { DesktopInput } from '../../src/desktop/input.js';
 import { EventLog } from '../../src/events/event-log.js';
 import { EffectJournal } from '../../src/fence/effect-journal.js';
 import { Effects } from '../../src/fence/effects.js';
@@ -29,6 +31,7 @@ import { computerState } from '../../src/protocol/methods/computer.js';
 import type { Provider } from '../../src/providers/provider.js';
 import { ProviderRegistry } from '../../src/providers/registry.js';
 import { Runs } from '../../src/runs/runs.js';
+import { Screen } from '../../src/screen/screen.js';
 import { eraseFromOldCopies } from '../../src/state/old-copies.js';
 import type { State } from '../../src/state/state.js';
 import { Heartbeat } from '../../src/stores/heartbeat.js';
@@ -43,11 +46,11 @@ import type { Config } from '../config/config.js';
 import { STATE_FILES } from '../config/state-directory.js';
 import { Drain } from '../dispatch/drain.js';
 import { Purges } from '../dispatch/purges.js';
-import type { Services } from '../handlers/types.js';
 import { VERSION } from '../setup/assets.js';
 import { createHooks } from './hooks.js';
 import { addProbes } from './probes.js';
 import { imageOn } from './providers.js';
+import type { Services } from './types.js';
 
 /** A series that is missing is harder to alert on than one that is zero. */
 const NO_COMPUTERS = Object.fromEntries(computerState.options.map((state) => [state, 0]));
@@ -161,6 +164,8 @@ export function createServices({
     computers,
     hooks,
     workspace,
+    screens: new PerDesktop((desktop) => new Screen(desktop)),
+    inputs: new PerDesktop((desktop) => new DesktopInput(desktop)),
     browsers,
     ...config.doctor,
     store,

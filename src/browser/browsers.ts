@@ -1,50 +1,52 @@
 import { abortable, onAbort } from '../base/async.js';
-import type { DesktopCall } from '../computers/admission.js';
 import { botKeyOf } from '../computers/ids.js';
 import type { Backend } from '../computers/link/backend.js';
-import type { Desktop } from '../computers/link/desktops.js';
+import type { DesktopCall } from '../computers/link/calls.js';
 import type { ComputerRecord } from '../computers/record.js';
 import { deliver, type ItemSink } from '../fence/operation.js';
 import type { Parsed, Result } from '../protocol/methods.js';
 import type { FenceToken } from '../wire/control.js';
-import { Driver } from './driver.js';
-import { copyLogins, LoginKeeper, type LoginServices, purgeLogins } from './logins.js';
-import { WorkerProcess } from './worker-process.js';
+import { BackendBrowsers } from './backend-browsers.js';
+import { copyLogins, type LoginKeeper, type LoginServices, purgeLogins } from './logins.js';
 
-/** The browser methods, and what they keep for each backend and desktop. */
+/** The browser methods. */
 export class Browsers {
   readonly #services: LoginServices;
-  readonly #keepers = new WeakMap<Backend, LoginKeeper>();
-  /** The latest of each Computer's, which may still be saving after its backend has gone. */
+  readonly #attached = new Map<Backend, BackendBrowsers>();
+  /** The latest keeper of each Computer, which may still be saving after its backend has gone. */
   readonly #latest = new Map<string, LoginKeeper>();
-  readonly #workers = new WeakMap<Backend, WorkerProcess>();
-  readonly #drivers = new WeakMap<Desktop, Driver>();
 
   constructor(services: LoginServices) {
     this.#services = services;
   }
 
-  loginsOf(backend: Backend): LoginKeeper {
-    const known = this.#keepers.get(backend);
-    if (known) return known;
+  /** Serves a backend that has just been bound, until its link ends. */
+  attach(backend: Backend): void {
     const { computerId, link } = backend;
-    const keeper = new LoginKeeper(this.#services, backend);
-    this.#keepers.set(backend, keeper);
-    this.#latest.set(computerId, keeper);
+    const browsers = new BackendBrowsers(this.#services, backend);
+    const { logins } = browsers;
+    this.#attached.set(backend, browsers);
+    this.#latest.set(computerId, logins);
     onAbort(link.ended, async () => {
-      this.#workers.get(backend)?.close();
-      await keeper.settled();
-      if (this.#latest.get(computerId) === keeper) this.#latest.delete(computerId);
+      this.#attached.delete(backend);
+      await logins.settled();
+      if (this.#latest.get(computerId) === logins) this.#latest.delete(computerId);
     });
-    return keeper;
+  }
+
+  /** Resolves once the store has all the logins that the guest knew at this call. */
+  async saveLogins(backend: Backend): Promise<void> {
+    await (await this.#of(backend)).logins.save();
+  }
+
+  /** Why the last try to store the logins failed, if it did. */
+  loginProblemOf(backend: Backend): unknown {
+    return this.#attached.get(backend)?.logins.problem;
   }
 
   async perform(call: DesktopCall, params: Parsed<'browser.perform'>): Promise<Result<'browser.perform'>> {
-    const { desktop, backend, operation } = call;
-    await this.#ready(call);
-    const driver = this.#drivers.get(desktop) ?? new Driver(() => this.#workerOf(backend));
-    this.#drivers.set(desktop, driver);
-    return abortable(driver.perform(call, params), operation.signal);
+    const { drivers } = await this.#ready(call);
+    return abortable(drivers.of(call.desktop).perform(call, params), call.operation.signal);
   }
 
   async devtools(
@@ -66,16 +68,16 @@ export class Browsers {
     const { backend, fenceToken, operation } = call;
     await this.#ready(call);
     const result = await backend.link.call('logins.share', { fenceToken, shared }, { signal: operation.signal });
-    await this.loginsOf(backend).save();
+    await this.saveLogins(backend);
     return { sharedLogins: result.shared };
   }
 
   /** `admit` is asked after the last wait, and throws if it may no longer be done. */
   async clearLogins(backend: Backend, botId: string | undefined, admit: () => FenceToken[]): Promise<void> {
-    const keeper = this.loginsOf(backend);
-    await keeper.ready();
+    const { logins } = await this.#of(backend);
+    await logins.ready();
     await backend.link.call('logins.clear', { key: botId && botKeyOf(botId), fenceTokens: admit() });
-    await keeper.save();
+    await logins.save();
   }
 
   copyLoginsTo(fork: ComputerRecord): Promise<void> {
@@ -87,17 +89,15 @@ export class Browsers {
     await purgeLogins(this.#services, record);
   }
 
-  #ready({ backend, operation }: DesktopCall): Promise<void> {
+  async #ready({ backend, operation }: DesktopCall): Promise<BackendBrowsers> {
     operation.step = "restoring the User's logins";
-    return abortable(this.loginsOf(backend).ready(), operation.signal);
+    const browsers = await this.#of(backend);
+    await abortable(browsers.logins.ready(), operation.signal);
+    return browsers;
   }
 
-  #workerOf(backend: Backend): WorkerProcess {
-    let worker = this.#workers.get(backend);
-    backend.link.ended.throwIfAborted();
-    if (!worker || worker.ended.aborted)
-      worker = new WorkerProcess(this.#services.log.child({ computerId: backend.computerId }));
-    this.#workers.set(backend, worker);
-    return worker;
+  /** Once the link has ended, this fails as a call to the guest would. */
+  async #of(backend: Backend): Promise<BackendBrowsers> {
+    return this.#attached.get(backend) ?? Promise.reject(await backend.link.whyEnded());
   }
 }

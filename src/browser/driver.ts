@@ -1,7 +1,6 @@
 import { randomInt } from 'node:crypto';
 import { Mutex, onAbort } from '../base/async.js';
-import type { DesktopCall } from '../computers/admission.js';
-import { askDesktop, pinTarget } from '../computers/link/desktops.js';
+import { askDesktop, type DesktopCall, pinTarget } from '../computers/link/calls.js';
 import { defaultCwdOf } from '../computers/recipes/provisioner.js';
 import { ComputerError, codeOf, invalidField } from '../protocol/errors.js';
 import type { BrowserAction, Tab } from '../protocol/methods/browser.js';

@@ -1,4 +1,4 @@
-import type { DesktopCall } from '../computers/admission.js';
+import type { DesktopCall } from '../computers/link/calls.js';
 import { ComputerError } from '../protocol/errors.js';
 import type { Channel } from '../wire/channel.js';
 import type { FenceToken } from '../wire/control.js';

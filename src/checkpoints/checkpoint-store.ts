@@ -29,7 +29,7 @@ export type StoredCheckpoint = z.infer<typeof storedCheckpoint>;
 export class CheckpointStore {
   readonly #store: ObjectStore;
   /** Held so that the User never has a second one, and with it a second shelf. */
-  readonly #user: UserStore;
+  readonly user: UserStore;
   readonly #prefix: string;
   readonly #blobs: Blobs;
   readonly #writes = new Mutex();
@@ -38,7 +38,7 @@ export class CheckpointStore {
 
   constructor(store: ObjectStore, user: UserStore, userId: string) {
     this.#store = store;
-    this.#user = user;
+    this.user = user;
     this.#prefix = `${userPrefix(userId)}checkpoints/`;
     this.#blobs = new Blobs(store, this.#prefix);
   }
@@ -63,7 +63,7 @@ export class CheckpointStore {
   }
 
   async index(): Promise<Index> {
-    const epoch = await this.#user.ownerEpoch.claim();
+    const epoch = await this.user.ownerEpoch.claim();
     if (this.#loaded?.epoch === epoch) return this.#loaded.index;
     const loaded = { epoch, index: this.#readIndex() };
     this.#loaded = loaded;
@@ -84,7 +84,7 @@ export class CheckpointStore {
       await this.#writeIndex(added);
       known.merge(added);
       await this.#store.put(this.#recordKey(record), toJson(record));
-      await this.#user.ownerEpoch.confirm();
+      await this.user.ownerEpoch.confirm();
       return record;
     });
   }
@@ -92,7 +92,7 @@ export class CheckpointStore {
   /** What the others hold stays where it is, so they can be read meanwhile. A blob goes once all that is in it has. */
   delete(records: StoredCheckpoint[]): Promise<void> {
     return this.#writes.run(async () => {
-      const epoch = await this.#user.ownerEpoch.confirm();
+      const epoch = await this.user.ownerEpoch.confirm();
       for (const record of records) await this.#store.delete(this.#recordKey(record));
       const [pages, blobs, remaining] = [await this.#keysIn('indexes/'), await this.#blobs.list(), await this.list()];
       const live = remaining.length > 0 ? await (await this.index()).reachableFrom(remaining) : new Index(this.#blobs);
@@ -104,7 +104,7 @@ export class CheckpointStore {
           REQUEST_WIDTH,
           (key) => this.#store.delete(key),
         );
-      await this.#user.ownerEpoch.confirm();
+      await this.user.ownerEpoch.confirm();
       const needed = live.blobNames();
       await inParallel(
         [...blobs.keys()].filter((blob) => !needed.has(blob)),
@@ -117,7 +117,7 @@ export class CheckpointStore {
   /** It reads nothing, so that damage is no obstacle. */
   purge(): Promise<void> {
     return this.#writes.run(async () => {
-      await this.#user.ownerEpoch.confirm();
+      await this.user.ownerEpoch.confirm();
       this.#loaded = undefined;
       for (const key of await this.#keysIn('records/')) await this.#store.delete(key);
       const pages = await this.#keysIn('indexes/');
@@ -136,7 +136,7 @@ export class CheckpointStore {
   }
 
   async #writeIndex(index: Index): Promise<void> {
-    const [epoch, name] = [await this.#user.ownerEpoch.confirm(), randomUUID()];
+    const [epoch, name] = [await this.user.ownerEpoch.confirm(), randomUUID()];
     for (const kind of KINDS) {
       const facts = [...index[kind].values()];
       if (facts.length > 0)

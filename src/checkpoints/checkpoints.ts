@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import type { Logger } from 'pino';
+import { Instances } from '../base/instances.js';
 import type { Computer } from '../computers/computer.js';
 import { whileFrozen } from '../computers/link/freeze.js';
 import type { GuestLink } from '../computers/link/guest-link.js';
@@ -10,7 +11,6 @@ import { type Checkpoint, checkpoint as checkpointSchema } from '../protocol/met
 import type { ObjectStore } from '../stores/object-store.js';
 import { HOME, OWN_DIRECTORY } from '../wire/guest.js';
 import { TOPS } from '../wire/trees.js';
-import type { UserStore } from '../workspace/stored/user-store.js';
 import type { UserStores } from '../workspace/stored/user-stores.js';
 import type { Workspace } from '../workspace/workspace.js';
 import { captureTree } from './capture.js';
@@ -45,6 +45,9 @@ export interface CheckpointParams extends Pick<Checkpoint, 'reason' | 'label'> {
   signal?: AbortSignal;
 }
 
+/** Users whose index stays in memory while nothing uses it. Past this the least recent are read again when needed. */
+const IDLE_USERS_MAX = 64;
+
 export function newCheckpointId(): string {
   return `ck-${randomBytes(8).toString('hex')}`;
 }
@@ -55,8 +58,7 @@ export function describeCheckpoint(stored: StoredCheckpoint): Checkpoint {
 
 export class Checkpoints {
   readonly #options: CheckpointsOptions;
-  /** A User's index stays in memory for as long as their journals do. */
-  readonly #stores = new WeakMap<UserStore, CheckpointStore>();
+  readonly #stores = new Instances<CheckpointStore>(IDLE_USERS_MAX);
   readonly #inUse: string[] = [];
 
   constructor(options: CheckpointsOptions) {
@@ -206,8 +208,9 @@ export class Checkpoints {
 
   #storeOf({ userId }: ComputerRecord): CheckpointStore {
     const user = this.#options.users.of(userId);
-    const checkpointStore = this.#stores.get(user) ?? new CheckpointStore(this.#options.store, user, userId);
-    this.#stores.set(user, checkpointStore);
-    return checkpointStore;
+    const known = this.#stores.find(userId);
+    // A User who comes back after a purge has a new UserStore.
+    if (known?.user === user) return known;
+    return this.#stores.add(userId, new CheckpointStore(this.#options.store, user, userId));
   }
 }

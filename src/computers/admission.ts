@@ -11,10 +11,9 @@ import {
   watchedFields,
 } from '../protocol/revision.js';
 import { targetOf } from '../wire/calls.js';
-import type { FenceToken } from '../wire/control.js';
 import { type Computer, knownRevision } from './computer.js';
 import type { Hooks } from './context.js';
-import type { Backend } from './link/backend.js';
+import type { DesktopCall } from './link/calls.js';
 import type { Desktop } from './link/desktops.js';
 import { generationOf } from './record.js';
 
@@ -33,20 +32,6 @@ export interface Terms {
   firstSentAt?: number;
   /** For the recipe's checkouts, if they are still to be made. */
   git?: GitAccess;
-}
-
-/** A call that has been admitted to a desktop. */
-export interface DesktopCall {
-  operation: Operation;
-  backend: Backend;
-  desktop: Desktop;
-  revision: Revision;
-  expect?: Expectation;
-  /** For the guest's own check. */
-  fenceToken: FenceToken;
-  /** What a human does is not the Bot's doing: it neither meets nor moves the Bot's target. */
-  byHuman: boolean;
-  callerId?: string;
 }
 
 /** Checks the terms against what is known of the Computer without asking it. */

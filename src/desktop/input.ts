@@ -1,6 +1,6 @@
 import { abortable, Mutex, onAbort } from '../base/async.js';
-import type { DesktopCall } from '../computers/admission.js';
-import { askDesktop, type Desktop, pinTarget } from '../computers/link/desktops.js';
+import { askDesktop, type DesktopCall, pinTarget } from '../computers/link/calls.js';
+import type { Desktop } from '../computers/link/desktops.js';
 import { checkRevision } from '../fence/fence.js';
 import { matchesApp } from '../fence/revision.js';
 import { ComputerError } from '../protocol/errors.js';
@@ -13,109 +13,115 @@ import { stepsOf } from './steps.js';
 /** These cannot move the focus. They neither make a batch safe for keys nor count as having chosen a window. */
 const PASSIVE: Action['type'][] = ['wait', 'move', 'scroll'];
 
-const queues = new WeakMap<Desktop, { mutex: Mutex; length: number }>();
-
-/** One call at a time uses a desktop, so that each finds the target that the one before has left. */
-function inTurn<T>(call: DesktopCall, work: () => Promise<T>): Promise<T> {
-  const { desktop, operation, expect } = call;
-  const { signal } = operation;
-  const queue = queues.get(desktop) ?? { mutex: new Mutex(), length: 0 };
-  queues.set(desktop, queue);
-  const mustWait = queue.length++ > 0;
-  operation.step = 'waiting for earlier input';
-  let arrive = () => {};
-  const turn = new Promise<void>((resolve) => {
-    arrive = resolve;
-  });
-  const done = abortable(turn, signal).then(async () => {
-    if (mustWait && expect) {
-      // What held at admission may have been changed by the calls ahead.
-      const found = expect.target && (await askDesktop(call, 'window.focused', {}));
-      checkRevision(expect, { target: found && targetOf(found), snapshotId: desktop.seen.snapshotId });
-    }
-    return work();
-  });
-  void queue.mutex.run(async () => {
-    arrive();
-    await done.catch(() => {});
-    queue.length--;
-  });
-  return done;
-}
-
 /** Whether the caller has said that it acts on a screen that it has seen. */
 function isPinned({ expect }: DesktopCall): boolean {
   return Object.entries(expect ?? {}).some(([field, value]) => field in changes && value !== undefined);
 }
 
-export function act(
-  call: DesktopCall,
-  { actions, app, capture, settle: settling = capture }: Parsed<'input.act'>,
-): Promise<{ actionsRun: number; revision: Revision; settled?: boolean }> {
-  const { operation, desktop, fenceToken } = call;
-  const { signal } = operation;
-  const steps = stepsOf(actions, desktop.size);
-  const first = actions.find(({ type }) => !PASSIVE.includes(type))?.type;
-  const settle = settling && { quietMs: settling.quietMs, timeoutMs: settling.timeoutMs };
-  operation.progress = { actions: 0, characters: 0 };
+/** The input to one desktop. */
+export class DesktopInput {
+  readonly #turns = new Mutex();
+  #queued = 0;
+  /** The connections on which a human may be holding something down, each with a function that stops watching it. */
+  readonly #watched = new Map<AbortSignal, () => void>();
 
-  return inTurn(call, async () => {
-    const sticky =
-      !call.byHuman && (first === 'type' || first === 'key' || first === 'keyDown') ? desktop.seen.target : undefined;
-    if (sticky || app) {
-      const found = await askDesktop(call, 'window.focused', {});
-      checkRevision({ target: sticky }, { target: targetOf(found) });
-      if (app && found.focus && !matchesApp(app, found.focus.names)) {
-        const { app: actual, title } = found.focus.window;
-        const [wanted, has, titled] = [app, actual, title].map((name) => JSON.stringify(name));
-        throw new ComputerError('target-mismatch', `The focus is not on ${wanted} but on ${has}, titled ${titled}.`, {
-          hint: 'Focus the right window first, with a click or `window.focus`.',
-        });
-      }
-    }
-
-    signal.throwIfAborted();
-    operation.step = 'sending input';
-    operation.progress = undefined;
-    const dialogsSeen = desktop.dialogCounts.lastOf(call.callerId);
-    const acted = await askDesktop(call, 'input.act', {
-      fenceToken,
-      steps,
-      settle,
-      dialogsSeen,
-      isPinned: isPinned(call),
+  constructor(desktop: Desktop) {
+    onAbort(desktop.ended, () => {
+      for (const stopWatching of this.#watched.values()) stopWatching();
     });
-    if (!call.byHuman) desktop.dialogCounts.note(call.callerId, dialogsSeen ?? acted.dialogsBefore);
-    operation.progress = { actions: steps.length, characters: 0 };
-    const revision = first ? pinTarget(call, acted.target) : { ...call.revision, ...desktop.seen };
-    return { actionsRun: steps.length, revision, settled: acted.settled };
-  });
-}
+  }
 
-/** For each connection, what undoes its hold on each desktop. */
-const holds = new WeakMap<AbortSignal, Map<Desktop, () => void>>();
+  act(
+    call: DesktopCall,
+    { actions, app, capture, settle: settling = capture }: Parsed<'input.act'>,
+  ): Promise<{ actionsRun: number; revision: Revision; settled?: boolean }> {
+    const { operation, desktop, fenceToken } = call;
+    const { signal } = operation;
+    const steps = stepsOf(actions, desktop.size);
+    const first = actions.find(({ type }) => !PASSIVE.includes(type))?.type;
+    const settle = settling && { quietMs: settling.quietMs, timeoutMs: settling.timeoutMs };
+    operation.progress = { actions: 0, characters: 0 };
 
-/** Sees to it that what a human holds down comes up when their connection ends. A Bot's is not, since the SDK reconnects unseen. */
-export function releaseAfter(
-  connection: AbortSignal,
-  { byHuman, desktop, fenceToken }: DesktopCall,
-  actions: Action[],
-): void {
-  if (!byHuman || !actions.some(({ type }) => type === 'keyDown' || type === 'mouseDown')) return;
-  const held = holds.get(connection) ?? new Map();
-  holds.set(connection, held);
-  held.get(desktop)?.();
-  // It fails if the lease or the display has ended, and then nothing is held any more.
-  const release = () =>
-    desktop.link
-      .call('input.act', { displayId: desktop.displayId, fenceToken, steps: [{ type: 'releaseAll' }] })
-      .catch(() => {});
-  held.set(desktop, onAbort(connection, release));
-}
+    return this.#inTurn(call, async () => {
+      const sticky =
+        !call.byHuman && (first === 'type' || first === 'key' || first === 'keyDown') ? desktop.seen.target : undefined;
+      if (sticky || app) {
+        const found = await askDesktop(call, 'window.focused', {});
+        checkRevision({ target: sticky }, { target: targetOf(found) });
+        if (app && found.focus && !matchesApp(app, found.focus.names)) {
+          const { app: actual, title } = found.focus.window;
+          const [wanted, has, titled] = [app, actual, title].map((name) => JSON.stringify(name));
+          throw new ComputerError('target-mismatch', `The focus is not on ${wanted} but on ${has}, titled ${titled}.`, {
+            hint: 'Focus the right window first, with a click or `window.focus`.',
+          });
+        }
+      }
 
-export function focusWindow(call: DesktopCall, windowId: number): Promise<Revision> {
-  return inTurn(call, async () => {
-    call.operation.step = 'focusing the window';
-    return pinTarget(call, targetOf(await askDesktop(call, 'window.focus', { fenceToken: call.fenceToken, windowId })));
-  });
+      signal.throwIfAborted();
+      operation.step = 'sending input';
+      operation.progress = undefined;
+      const dialogsSeen = desktop.dialogCounts.lastOf(call.callerId);
+      const acted = await askDesktop(call, 'input.act', {
+        fenceToken,
+        steps,
+        settle,
+        dialogsSeen,
+        isPinned: isPinned(call),
+      });
+      if (!call.byHuman) desktop.dialogCounts.note(call.callerId, dialogsSeen ?? acted.dialogsBefore);
+      operation.progress = { actions: steps.length, characters: 0 };
+      const revision = first ? pinTarget(call, acted.target) : { ...call.revision, ...desktop.seen };
+      return { actionsRun: steps.length, revision, settled: acted.settled };
+    });
+  }
+
+  focusWindow(call: DesktopCall, windowId: number): Promise<Revision> {
+    return this.#inTurn(call, async () => {
+      call.operation.step = 'focusing the window';
+      return pinTarget(
+        call,
+        targetOf(await askDesktop(call, 'window.focus', { fenceToken: call.fenceToken, windowId })),
+      );
+    });
+  }
+
+  /** Releases what a human holds down when their connection ends. A Bot's keys stay down, since the SDK reconnects unseen. */
+  releaseAfter(connection: AbortSignal, { byHuman, desktop, fenceToken }: DesktopCall, actions: Action[]): void {
+    if (!byHuman || !actions.some(({ type }) => type === 'keyDown' || type === 'mouseDown')) return;
+    this.#watched.get(connection)?.();
+    const stopWatching = onAbort(connection, () => {
+      this.#watched.delete(connection);
+      // This fails if the lease or the display has ended, and then nothing is held any more.
+      desktop.link
+        .call('input.act', { displayId: desktop.displayId, fenceToken, steps: [{ type: 'releaseAll' }] })
+        .catch(() => {});
+    });
+    if (!connection.aborted) this.#watched.set(connection, stopWatching);
+  }
+
+  /** One call at a time uses a desktop, so that each finds the target that the one before has left. */
+  #inTurn<T>(call: DesktopCall, work: () => Promise<T>): Promise<T> {
+    const { desktop, operation, expect } = call;
+    const { signal } = operation;
+    const mustWait = this.#queued++ > 0;
+    operation.step = 'waiting for earlier input';
+    let arrive = () => {};
+    const turn = new Promise<void>((resolve) => {
+      arrive = resolve;
+    });
+    const done = abortable(turn, signal).then(async () => {
+      if (mustWait && expect) {
+        // What held at admission may have been changed by the calls ahead.
+        const found = expect.target && (await askDesktop(call, 'window.focused', {}));
+        checkRevision(expect, { target: found && targetOf(found), snapshotId: desktop.seen.snapshotId });
+      }
+      return work();
+    });
+    void this.#turns.run(async () => {
+      arrive();
+      await done.catch(() => {});
+      this.#queued--;
+    });
+    return done;
+  }
 }

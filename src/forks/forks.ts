@@ -22,11 +22,19 @@ interface Caller {
   operation: Operation;
 }
 
+/** Checks and keeps of one fork take turns, and its discarding cuts them short. */
+interface ForkWork {
+  turns: Mutex;
+  discarded: AbortController;
+  /** The calls that are running or waiting for their turn. */
+  users: number;
+}
+
 /** The fork methods. */
 export class Forks {
   readonly #services: ForkServices;
-  /** Checks and keeps of one fork take turns, and its discarding cuts them short. */
-  readonly #work = new WeakMap<Computer, { turns: Mutex; discarded: AbortController }>();
+  /** By the fork's Computer id, for as long as any of its work is running or waiting. */
+  readonly #work = new Map<string, ForkWork>();
 
   constructor(services: ForkServices) {
     this.#services = services;
@@ -145,9 +153,11 @@ export class Forks {
 
   async discard(fork: Computer): Promise<void> {
     const { computers, checkpoints } = this.#services;
-    const [{ forkId = '' }, kept, { turns, discarded }] = [fork.record, this.#keptOf(fork), this.#workOf(fork)];
-    discarded.abort(noSuchFork());
-    await turns.run(() => computers.removeFork(fork)).finally(() => this.#work.delete(fork));
+    const [{ forkId = '' }, kept] = [fork.record, this.#keptOf(fork)];
+    await this.#withWork(fork, ({ turns, discarded }) => {
+      discarded.abort(noSuchFork());
+      return turns.run(() => computers.removeFork(fork));
+    });
     kept.amend(forkId, { status: 'discarded' });
     kept.diffs.delete(forkId);
     await checkpoints.tidy(fork.record);
@@ -180,18 +190,20 @@ export class Forks {
   }
 
   #inTurn<T>(caller: Caller, work: (call: ForkCall) => Promise<T>): Promise<T> {
-    const { turns, discarded } = this.#workOf(caller.computer);
-    const signal = AbortSignal.any([caller.operation.signal, discarded.signal]);
-    return turns.run(() => {
-      signal.throwIfAborted();
-      return work({ ...this.#callOf(caller), signal });
+    return this.#withWork(caller.computer, ({ turns, discarded }) => {
+      const signal = AbortSignal.any([caller.operation.signal, discarded.signal]);
+      return turns.run(() => {
+        signal.throwIfAborted();
+        return work({ ...this.#callOf(caller), signal });
+      });
     });
   }
 
-  #workOf(fork: Computer) {
-    const work = this.#work.get(fork) ?? { turns: new Mutex(), discarded: new AbortController() };
-    this.#work.set(fork, work);
-    return work;
+  #withWork<T>({ record: { id } }: Computer, use: (work: ForkWork) => Promise<T>): Promise<T> {
+    const work = this.#work.get(id) ?? { turns: new Mutex(), discarded: new AbortController(), users: 0 };
+    this.#work.set(id, work);
+    work.users++;
+    return use(work).finally(() => --work.users === 0 && this.#work.delete(id));
   }
 
   #callOf({ computer, principal, operation }: Caller): ForkCall {

@@ -8,6 +8,7 @@ import type { Capture } from '../protocol/methods/screen.js';
 import type { Result } from '../protocol/methods.js';
 import { parseRequest } from '../protocol/validation.js';
 import { type Caller, callerOf } from './caller.js';
+import { conversationOf } from './conversation.js';
 import { LastSeen } from './last-seen.js';
 import { DEFAULT_MAX_SIZE, maxSize, type Point, Viewport } from './viewport.js';
 
@@ -91,19 +92,7 @@ export class ModelSession {
   }
 }
 
-const lastSeenBy = new WeakMap<TenantHandle, LastSeen>();
-
-/** The tools that are made from one handle serve one conversation, and so share what its model has seen. */
-export function lastSeenOf(bot: TenantHandle): LastSeen {
-  if (typeof bot?.opened?.screen !== 'object')
-    throw new ComputerError('invalid-request', 'Pass the handle that `await client.open(…)` gives.');
-  const lastSeen = lastSeenBy.get(bot) ?? new LastSeen();
-  lastSeen.size ??= bot.opened.screen;
-  lastSeenBy.set(bot, lastSeen);
-  return lastSeen;
-}
-
 export function modelSessionAt(bot: TenantHandle, options: ModelSessionOptions = {}): ModelSession {
-  const lastSeen = lastSeenOf(bot);
+  const { lastSeen } = conversationOf(bot);
   return new ModelSession(callerOf(bot), { maxSize: options.maxSize, lastSeen });
 }

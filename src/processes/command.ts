@@ -1,4 +1,4 @@
-import type { DesktopCall } from '../computers/admission.js';
+import type { DesktopCall } from '../computers/link/calls.js';
 import { withGitAccess } from '../computers/recipes/git.js';
 import { defaultCwdOf } from '../computers/recipes/provisioner.js';
 import type { GitAccess } from '../protocol/git.js';

@@ -2,7 +2,7 @@
 
 import { ByteSink } from '../base/byte-sink.js';
 import { MiB } from '../base/units.js';
-import type { DesktopCall } from '../computers/admission.js';
+import type { DesktopCall } from '../computers/link/calls.js';
 import { deliver, type ItemSink, type MakeRoom } from '../fence/operation.js';
 import { ComputerError } from '../protocol/errors.js';
 import { PAYLOAD_BYTES_MAX, UPLOAD_CHUNK_BYTES_MAX } from '../protocol/limits.js';

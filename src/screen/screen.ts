@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { abortable, onAbort } from '../base/async.js';
-import type { DesktopCall } from '../computers/admission.js';
-import { askDesktop, type Desktop, pinTarget } from '../computers/link/desktops.js';
+import { askDesktop, type DesktopCall, pinTarget } from '../computers/link/calls.js';
+import type { Desktop } from '../computers/link/desktops.js';
 import { checkRevision } from '../fence/fence.js';
 import type { ItemSink, Operation } from '../fence/operation.js';
 import { ComputerError, invalidField } from '../protocol/errors.js';
@@ -18,15 +18,6 @@ import { Mirror } from './mirror.js';
 import { PointerFeed } from './pointer-feed.js';
 
 const THUMBNAIL_QUALITY = 75;
-
-const screens = new WeakMap<Desktop, Screen>();
-
-/** A desktop's screen lives exactly as long as the desktop, so no pixel of an old backend or display can be served. */
-export function screenOf(desktop: Desktop): Screen {
-  const screen = screens.get(desktop) ?? new Screen(desktop);
-  screens.set(desktop, screen);
-  return screen;
-}
 
 /** `prefix` is where the options are in the call's parameters. */
 export function checkCapture(size: Size, { region, window, fit, scale }: CaptureOptions, prefix = ''): void {
@@ -48,7 +39,8 @@ function visiblePart(size: Size, window: WindowInfo | undefined): Rectangle {
   throw new ComputerError('not-found', 'No window on the screen has the focus.');
 }
 
-class Screen {
+/** One desktop's pixels. It lives exactly as long as the desktop, so no pixel of an old backend or display can be served. */
+export class Screen {
   readonly pointer: PointerFeed;
   readonly #mirror: Mirror;
   readonly #broadcasts = new Map<string, Broadcast>();

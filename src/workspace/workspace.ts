@@ -26,7 +26,8 @@ export class Workspace {
   readonly reads: Reads;
   readonly writes: Writes;
   readonly #services: SyncServices;
-  readonly #syncs = new WeakMap<Backend, BackendSync>();
+  /** Each backend's sync, from its binding until its link ends. */
+  readonly #syncs = new Map<Backend, BackendSync>();
   readonly #running = new Map<UserStore, BackendSync>();
 
   constructor(services: SyncServices) {
@@ -42,13 +43,15 @@ export class Workspace {
   }
 
   readonly hooks: Pick<Hooks, 'bound' | 'prepare' | 'sync' | 'destroyed'> = {
-    bound: (backend) => void this.#syncOf(backend),
+    bound: (backend) => this.#attach(backend),
     prepare: async (backend, { botId }) => {
-      const sync = this.#syncOf(backend);
+      const sync = await this.#syncOf(backend);
       await Promise.all([sync.prepare(botId), sync.caughtUp]);
     },
     sync: async (backend, { last }) => {
-      const report = await this.#syncOf(backend).reconcile();
+      const sync = this.#syncs.get(backend);
+      if (!sync) return (await backend.link.whyEnded()).message;
+      const report = await sync.reconcile();
       return describeProblems(last ? report.failures : report.faults) || undefined;
     },
     destroyed: async ({ id, userId, forkId }, { purge }) => {
@@ -58,7 +61,7 @@ export class Workspace {
   };
 
   async syncTenant(backend: Backend, botId: string, since: number): Promise<SyncSummary> {
-    const report = await this.#syncOf(backend).syncTenant(botId, since);
+    const report = await (await this.#syncOf(backend)).syncTenant(botId, since);
     return (
       report?.summary() ?? { ...new SyncReport().summary(), status: 'skipped', detail: 'A sync is still going on.' }
     );
@@ -75,7 +78,7 @@ export class Workspace {
     try {
       const backend = await lifecycle.running();
       if (!backend) return { ...nothing.summary(), ...asleep(lifecycle) };
-      const sync = this.#syncOf(backend);
+      const sync = await this.#syncOf(backend);
       // It is read first, so that whatever the scan comes too early for changes it.
       const signal = await sync.signal();
       const mayDeclare = only && !writingProblem(only, principal);
@@ -92,7 +95,7 @@ export class Workspace {
     try {
       const backend = await lifecycle.running();
       if (!backend) return asleep(lifecycle);
-      const signal = await this.#syncOf(backend).signal();
+      const signal = await (await this.#syncOf(backend)).signal();
       if (signal) return { status: 'ok', detail: '', signal };
       return { status: 'unavailable', detail: "The Computer's file watcher is off, or has failed." };
     } catch (error) {
@@ -132,15 +135,20 @@ export class Workspace {
     ];
   }
 
-  #syncOf(backend: Backend): BackendSync {
-    const known = this.#syncs.get(backend);
-    if (known) return known;
+  /** Once the link has ended, this fails as a call to the guest would. */
+  async #syncOf(backend: Backend): Promise<BackendSync> {
+    return this.#syncs.get(backend) ?? Promise.reject(await backend.link.whyEnded());
+  }
+
+  #attach(backend: Backend): void {
     const sync = new BackendSync(this.#services, backend);
     this.#syncs.set(backend, sync);
     const user = this.#services.users.of(backend.userId, backend.forkId);
     this.#running.set(user, sync);
-    onAbort(backend.link.ended, () => this.#running.get(user) === sync && this.#running.delete(user));
-    return sync;
+    onAbort(backend.link.ended, () => {
+      this.#syncs.delete(backend);
+      if (this.#running.get(user) === sync) this.#running.delete(user);
+    });
   }
 }
 

@@ -1,9 +1,9 @@
+import { onAbort } from '../../base/async.js';
 import type { Fence } from '../../fence/fence.js';
 import { ComputerError, ignoring } from '../../protocol/errors.js';
 import type { Size } from '../../protocol/fields.js';
-import type { Revision, Target } from '../../protocol/revision.js';
-import type { CallName, CallParams, CallResult } from '../../wire/calls.js';
-import type { DesktopCall } from '../admission.js';
+import type { Revision } from '../../protocol/revision.js';
+import type { CallResult } from '../../wire/calls.js';
 import type { Tenant, Tenants } from '../tenants.js';
 import { DialogCounts } from './dialog-counts.js';
 import type { GuestLink } from './guest-link.js';
@@ -15,31 +15,11 @@ export interface Desktop {
   readonly size: Size;
   readonly backendGeneration: number;
   readonly link: GuestLink;
+  /** Aborts when the desktop closes or its link ends. */
+  readonly ended: AbortSignal;
   /** What the Bot last saw or chose here. After a daemon restart it is unknown. */
   seen: Pick<Revision, 'target' | 'snapshotId'>;
   readonly dialogCounts: DialogCounts;
-}
-
-/** One call to the guest about this desktop's display, which ends with the operation. */
-export function askDesktop<Name extends CallName>(
-  { desktop, operation }: Pick<DesktopCall, 'desktop' | 'operation'>,
-  name: Name,
-  params: Omit<CallParams<Name>, 'displayId'>,
-): Promise<CallResult<Name>> {
-  const all = { ...params, displayId: desktop.displayId } as CallParams<Name>;
-  return desktop.link.call(name, all, { signal: operation.signal });
-}
-
-/** Makes the focused window the Bot's target, and returns the revision that results. A void call pins nothing. */
-export function pinTarget(
-  call: DesktopCall,
-  target: Target | undefined,
-  snapshotId = call.desktop.seen.snapshotId,
-): Revision {
-  call.operation.signal.throwIfAborted();
-  if (!call.byHuman) call.desktop.seen = { target, snapshotId };
-  // An empty desktop has no focus to steal, so it refuses no keys. A caller who pins it does mean "still no window".
-  return { ...call.revision, target: target ?? { windowId: 0 }, snapshotId: call.byHuman ? undefined : snapshotId };
 }
 
 interface DesktopsOptions {
@@ -55,6 +35,8 @@ interface DesktopsOptions {
 export class Desktops {
   readonly #options: DesktopsOptions;
   readonly #running = new Map<string, Desktop>();
+  /** By `displayId`. */
+  readonly #lifetimes = new Map<string, AbortController>();
   readonly #starting = new Map<string, Promise<Desktop>>();
 
   constructor(options: DesktopsOptions, adopted: CallResult<'bind'>['desktops']) {
@@ -105,6 +87,8 @@ export class Desktops {
       this.#options.fence.invalidate('displayId', botId);
       this.#running.delete(botId);
     }
+    this.#lifetimes.get(displayId)?.abort();
+    this.#lifetimes.delete(displayId);
   }
 
   async #start(botId: string): Promise<Desktop> {
@@ -117,7 +101,21 @@ export class Desktops {
 
   #add(tenant: Tenant, displayId: string, size: Size): Desktop {
     const { link, backendGeneration } = this.#options;
-    const desktop = { tenant, displayId, size, backendGeneration, link, seen: {}, dialogCounts: new DialogCounts() };
+    const lifetime = new AbortController();
+    const ended = lifetime.signal;
+    this.#lifetimes.set(displayId, lifetime);
+    const stopListening = onAbort(link.ended, () => lifetime.abort());
+    onAbort(ended, stopListening);
+    const desktop = {
+      tenant,
+      displayId,
+      size,
+      backendGeneration,
+      link,
+      ended,
+      seen: {},
+      dialogCounts: new DialogCounts(),
+    };
     this.#running.set(tenant.botId, desktop);
     return desktop;
   }

@@ -5,7 +5,7 @@ import * as z from 'zod';
 import type { TenantHandle } from '../../client/index.js';
 import { invalidField } from '../../protocol/errors.js';
 import { parseRequest } from '../../protocol/validation.js';
-import { lastSeenOf } from '../model-session.js';
+import { conversationOf } from '../conversation.js';
 import { FETCHED_BYTES_MAX, outputOf } from '../text.js';
 import { runnable } from './runnable.js';
 
@@ -45,7 +45,7 @@ const request = z.object({ command: z.string().nullish(), restart: z.boolean().n
 
 /** `bash_20250124`. The directory, variables, functions and aliases last from one command to the next. */
 export function bashTool(bot: TenantHandle, { timeoutMs, runId }: BashOptions = {}): BetaRunnableTool<unknown> {
-  const lastSeen = lastSeenOf(bot);
+  const { lastSeen } = conversationOf(bot);
   let shellId = randomUUID();
   return {
     type: 'bash_20250124',

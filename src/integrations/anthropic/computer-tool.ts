@@ -3,11 +3,11 @@ import type { BetaComputerMemberName } from '@anthropic-ai/sdk/resources/beta';
 import * as z from 'zod';
 import type { TenantHandle } from '../../client/index.js';
 import { parseRequest } from '../../protocol/validation.js';
+import { conversationOf } from '../conversation.js';
 import { type ModelSessionOptions, modelSessionAt } from '../model-session.js';
 import { base64Of } from '../text.js';
 import { members } from './members.js';
 import { runnable } from './runnable.js';
-import { turnsOf } from './turns.js';
 
 const version = z.object({ type: z.enum(['computer_20250124', 'computer_20251124']).default('computer_20251124') });
 const named = z.object({ action: z.enum(Object.keys(members) as BetaComputerMemberName[]) });
@@ -28,7 +28,7 @@ export function computerTool(bot: TenantHandle, options: ComputerToolOptions = {
     name: 'computer' as const,
     ...(type === 'computer_20251124' ? { type, enable_zoom: true } : { type }),
     get display_width_px() {
-      turnsOf(bot).noteRequest();
+      conversationOf(bot).turns.noteRequest();
       return modelSession.size.width;
     },
     get display_height_px() {

@@ -1,8 +1,8 @@
 import { type BetaToolRunContext, ToolError } from '@anthropic-ai/sdk/helpers/beta/toolsets';
 import type { BetaRunnableTool } from '@anthropic-ai/sdk/lib/tools/BetaRunnableTool';
 import type { TenantHandle } from '../../client/index.js';
+import { conversationOf } from '../conversation.js';
 import { refusalText } from '../refusals.js';
-import { turnsOf } from './turns.js';
 
 type Content = Awaited<ReturnType<BetaRunnableTool['run']>>;
 
@@ -12,7 +12,7 @@ function refuse(error: unknown): never {
 }
 
 export function inTurn<T>(bot: TenantHandle, call: () => Promise<T>): Promise<T> {
-  return turnsOf(bot).run(call).catch(refuse);
+  return conversationOf(bot).turns.run(call).catch(refuse);
 }
 
 /** What makes a definition a tool for the runner. With `haltsOnFailure`, a failure drops the calls queued behind it. */

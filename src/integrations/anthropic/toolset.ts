@@ -10,11 +10,11 @@ import type {
   BetaComputerToolset20260801,
 } from '@anthropic-ai/sdk/resources/beta';
 import type { TenantHandle } from '../../client/index.js';
+import { conversationOf } from '../conversation.js';
 import { type ModelSession, type ModelSessionOptions, modelSessionAt } from '../model-session.js';
 import { base64Of } from '../text.js';
 import { members } from './members.js';
 import { inTurn } from './runnable.js';
-import { turnsOf } from './turns.js';
 
 export type ComputerToolsetOptions = BetaComputerToolsetOptions & ModelSessionOptions;
 
@@ -30,7 +30,7 @@ export class ComputerToolset extends BetaAbstractComputerToolset20260801 {
   }
 
   override toJSON(): BetaComputerToolset20260801 {
-    turnsOf(this.#bot).noteRequest();
+    conversationOf(this.#bot).turns.noteRequest();
     return super.toJSON();
   }
 

@@ -1,10 +1,8 @@
-import { Mutex } from '../../base/async.js';
-import type { TenantHandle } from '../../client/index.js';
-import type { LastSeen } from '../last-seen.js';
-import { lastSeenOf } from '../model-session.js';
+import { Mutex } from '../base/async.js';
+import type { LastSeen } from './last-seen.js';
 
 /**
- * Puts the calls of one conversation in order, and tells where the model's turns end. The SDK does not say, but it
+ * Puts the calls of one conversation in order, and tells where the model's turns end. Anthropic's SDK does not say, but it
  * serialises the tools' definitions into each request.
  */
 export class Turns {
@@ -35,12 +33,4 @@ export class Turns {
       if (this.#requests === 'once') setImmediate(() => this.#calls.isBusy || this.#lastSeen.readAll());
     });
   }
-}
-
-const conversations = new WeakMap<TenantHandle, Turns>();
-
-export function turnsOf(bot: TenantHandle): Turns {
-  const turns = conversations.get(bot) ?? new Turns(lastSeenOf(bot));
-  conversations.set(bot, turns);
-  return turns;
 }

@@ -17,7 +17,7 @@ export function addForwardCommand(program: Command): void {
     .action((userId: string, port: number, flags: TenantFlags & { localPort?: number }) =>
       withClient(flags, async (client) => {
         const stop = stopRequested();
-        const bot = await client.open({ userId, botId: flags.bot, forkId: flags.fork });
+        const bot = await client.open({ userId, botId: flags.bot, forkId: flags.fork, startDesktop: false });
         const server = createServer({ allowHalfOpen: true, noDelay: true }, (socket) => void relay(bot, port, socket));
         const localPort = flags.localPort ?? port;
         await once(server.listen(localPort, '127.0.0.1'), 'listening').catch((cause: unknown) => {

@@ -5,7 +5,7 @@ import type { Computers } from '../../src/computers/fleet/computers.js';
 import type { Records } from '../../src/computers/records.js';
 import type { Health } from '../../src/health/health.js';
 import { ComputerError } from '../../src/protocol/errors.js';
-import type { Method } from '../../src/protocol/method.js';
+import { type Method, wakesComputer } from '../../src/protocol/method.js';
 import { type MethodName, methods, type Parsed, type Result } from '../../src/protocol/methods.js';
 import type { Collector } from '../../src/workspace/stored/collector.js';
 
@@ -109,5 +109,5 @@ export class Drain {
 
 function isRefused({ whileDraining, needs, mutates = false, scope }: Method): boolean {
   if (whileDraining) return whileDraining === 'refused';
-  return needs === 'desktop' || (needs === 'user' && mutates && scope !== 'control');
+  return wakesComputer(needs) || (needs === 'user' && mutates && scope !== 'control');
 }

@@ -2,13 +2,13 @@
 import type { Principal } from '../../src/access/tokens.js';
 import type { Traffic } from '../../src/access/traffic.js';
 import { abortable } from '../../src/base/async.js';
-import { admit, checkTerms, type Terms } from '../../src/computers/admission.js';
+import { admit, checkTerms, type DesktopNeed, type Terms } from '../../src/computers/admission.js';
 import type { Computer } from '../../src/computers/computer.js';
 import type { Hooks } from '../../src/computers/context.js';
 import type { Attempt } from '../../src/fence/effects.js';
 import type { ItemSink } from '../../src/fence/operation.js';
 import { CALL_MS_DEFAULT, WAKE_MS_MAX } from '../../src/protocol/limits.js';
-import type { Method } from '../../src/protocol/method.js';
+import { type Method, wakesComputer } from '../../src/protocol/method.js';
 import { type MethodName, methods } from '../../src/protocol/methods.js';
 import { isWorkScope } from '../../src/protocol/scopes.js';
 import type { Handlers } from '../handlers/types.js';
@@ -36,6 +36,11 @@ export interface RunnerParts {
 }
 
 type Handler = (context: object, params: unknown) => unknown;
+
+function desktopNeedOf({ needs, wantsDesktop }: Method, params: unknown): DesktopNeed {
+  if (needs === 'desktop') return 'required';
+  return wantsDesktop?.(params) ? 'wanted' : 'none';
+}
 
 export async function run(
   { handlers, hooks, traffic, onWork }: RunnerParts,
@@ -76,12 +81,12 @@ export async function run(
   };
 
   let release: (() => void) | undefined;
-  const endUse = method.needs === 'desktop' ? computer?.activity.begin(botId) : undefined;
+  const endUse = wakesComputer(method.needs) ? computer?.activity.begin(botId) : undefined;
   try {
     let working: Promise<unknown>;
-    if (computer && botId !== undefined && method.needs === 'desktop') {
+    if (computer && botId !== undefined && wakesComputer(method.needs)) {
       operation.allow(WAKE_MS_MAX);
-      const admitted = await admit(computer, hooks, operation, { ...terms, botId });
+      const admitted = await admit(computer, hooks, operation, { ...terms, botId }, desktopNeedOf(method, params));
       release = admitted.release;
       begin(admitted.call.revision);
       // These handlers watch the signal themselves, so that an interrupted one can still learn how far it got.

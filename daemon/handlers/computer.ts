@@ -33,15 +33,15 @@ export function computerHandlers({
 
   return {
     async 'computer.open'(call) {
-      const { computer, backend, desktop, principal, operation } = call;
-      const { botId, directory, display } = desktop.tenant;
+      const { computer, backend, tenant, desktop, principal, operation } = call;
+      const { botId, directory, display } = tenant;
       return {
         attachmentId: computer.attachments.add({ botId, tokenId: principal.id }).attachmentId,
         assignment: assignmentOf(computer),
         cwd: workplaceOf(call).directory,
-        backendGeneration: desktop.backendGeneration,
+        backendGeneration: backend.generation,
         tenant: { botId, directory, display },
-        screen: desktop.size,
+        screen: desktop?.size ?? backend.desktops.size,
         sync: await abortable(workspace.syncTenant(backend, botId, operation.startedAt), operation.signal),
         capabilities: [...CAPABILITIES, ...backend.capabilities],
       };

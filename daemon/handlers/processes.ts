@@ -1,5 +1,5 @@
 import type { Computer } from '../../src/computers/computer.js';
-import type { DesktopCall } from '../../src/computers/link/calls.js';
+import type { TenantCall } from '../../src/computers/link/calls.js';
 import type { PlacedCall } from '../../src/processes/command.js';
 import { runCommand } from '../../src/processes/exec.js';
 import { listFiles, openPort, readFile, writeFile } from '../../src/processes/live-files.js';
@@ -10,7 +10,7 @@ export function processHandlers({
   processes,
   runs,
 }: Pick<Services, 'processes' | 'runs'>): HandlersFor<'exec' | 'process' | 'file' | 'port'> {
-  const placed = (call: DesktopCall & { computer: Computer }, { runId }: { runId?: string }): PlacedCall =>
+  const placed = (call: TenantCall & { computer: Computer }, { runId }: { runId?: string }): PlacedCall =>
     runId === undefined ? call : { ...call, workplace: runs.workplaceOf(call.computer, runId) };
 
   return {

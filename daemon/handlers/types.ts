@@ -1,7 +1,7 @@
 import type { Principal } from '../../src/access/tokens.js';
 import type { Computer } from '../../src/computers/computer.js';
 import type { Precondition } from '../../src/computers/lifecycle/command-queue.js';
-import type { DesktopCall } from '../../src/computers/link/calls.js';
+import type { DesktopCall, TenantCall } from '../../src/computers/link/calls.js';
 import type { ItemSink, MakeRoom, Operation } from '../../src/fence/operation.js';
 import type { Item, MethodName, Methods, Parsed, Result } from '../../src/protocol/methods.js';
 
@@ -9,6 +9,7 @@ import type { Item, MethodName, Methods, Parsed, Result } from '../../src/protoc
 interface Prepared {
   daemon: unknown;
   user: { computer: Computer; precondition: Precondition };
+  tenant: { computer: Computer } & TenantCall;
   desktop: { computer: Computer } & DesktopCall;
 }
 

@@ -163,7 +163,9 @@ async function bringUp(
   const endUse = computer.activity.begin(botId);
   try {
     for (const deadline = Date.now() + waitMs; ; await delay(RETRY_MS, operation.signal)) {
-      const outcome = await admit(computer, hooks, operation, { botId, dependsOn: [] }).catch(ComputerError.from);
+      const outcome = await admit(computer, hooks, operation, { botId, dependsOn: [] }, 'required').catch(
+        ComputerError.from,
+      );
       if (!(outcome instanceof ComputerError)) return void outcome.release();
       if (!outcome.retryable) throw outcome;
       if (Date.now() >= deadline) return outcome.message;

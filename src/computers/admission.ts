@@ -1,7 +1,7 @@
 import { abortable } from '../base/async.js';
 import { checkAssignment, checkRevision } from '../fence/fence.js';
 import type { Operation } from '../fence/operation.js';
-import { ComputerError } from '../protocol/errors.js';
+import { ComputerError, ignoring } from '../protocol/errors.js';
 import type { GitAccess } from '../protocol/git.js';
 import {
   type Expectation,
@@ -13,12 +13,19 @@ import {
 import { targetOf } from '../wire/calls.js';
 import { type Computer, knownRevision } from './computer.js';
 import type { Hooks } from './context.js';
-import type { DesktopCall } from './link/calls.js';
-import type { Desktop } from './link/desktops.js';
+import type { TenantCall } from './link/calls.js';
+import type { Desktop, Desktops } from './link/desktops.js';
 import { generationOf } from './record.js';
+import type { Tenant } from './tenants.js';
 
 /** A call gives up if its backend or display is replaced this many times before it has even been admitted. */
 const ATTEMPTS_MAX = 5;
+
+/** No display has this id. So a call that pins a display is refused while its Bot has none. */
+const NO_DISPLAY = 'none';
+
+/** A `wanted` desktop is started if there is room for it. With `none`, a desktop that is not running stays so. */
+export type DesktopNeed = 'required' | 'wanted' | 'none';
 
 /** What a call depends on, and the terms that its caller set. */
 export interface Terms {
@@ -55,13 +62,20 @@ function requireSteady({ lifecycle }: Computer): void {
   if (lifecycle.state === 'updating') throw new ComputerError('updating', 'The Computer is being rebuilt.');
 }
 
+async function desktopFor(need: DesktopNeed, desktops: Desktops, botId: string): Promise<Desktop | undefined> {
+  if (need === 'none') return desktops.running(botId);
+  const opening = desktops.open(botId);
+  return need === 'required' ? opening : opening.catch(ignoring('limit-exceeded'));
+}
+
 /** Wakes the Computer, readies the tenant, and then admits the operation under the revision of that moment. */
 export async function admit(
   computer: Computer,
   hooks: Hooks,
   operation: Operation,
   terms: Terms & { botId: string },
-): Promise<{ call: DesktopCall; release(): void }> {
+  need: DesktopNeed,
+): Promise<{ call: TenantCall; release(): void }> {
   const { lifecycle, fence, leases, record } = computer;
   const { botId, dependsOn, expect, leaseId } = terms;
   const step = <T>(name: string, work: Promise<T>) => {
@@ -75,13 +89,15 @@ export async function admit(
     checkTerms(computer, terms, { ...wakingRebinds, snapshotId: undefined });
     requireSteady(computer);
     const backend = await step('waking the Computer', lifecycle.wake());
-    let desktop: Desktop;
+    let tenant: Tenant;
+    let desktop: Desktop | undefined;
     let target: Revision['target'];
     try {
       await step('applying the recipe', computer.provisioner.ensure(backend, terms.git));
-      desktop = await step('starting the desktop', backend.desktops.open(botId));
-      await step("restoring the Bot's files", hooks.prepare(backend, desktop.tenant));
-      if (expect?.target) {
+      tenant = backend.desktops.tenantOf(botId);
+      desktop = await step('starting the desktop', desktopFor(need, backend.desktops, botId));
+      await step("restoring the Bot's files", hooks.prepare(backend, tenant));
+      if (desktop && expect?.target) {
         target = targetOf(
           await step('finding the focus', backend.link.call('window.focused', { displayId: desktop.displayId })),
         );
@@ -96,17 +112,22 @@ export async function admit(
     // Nothing yields from here to the admission, so no change can slip in between.
     if (lifecycle.backend !== backend || backend.desktops.running(botId) !== desktop) continue;
     requireSteady(computer);
-    checkTerms(computer, terms, { target });
+    checkTerms(computer, terms, { target, displayId: desktop?.displayId ?? NO_DISPLAY });
     const controlEpoch = leases.epochOf(botId);
     const watched = watchedFields.filter((field) => dependsOn.includes(field) || expect?.[field] !== undefined);
     const call = {
       operation,
       backend,
+      tenant,
       desktop,
-      revision: { backendGeneration: backend.generation, controlEpoch, displayId: desktop.displayId },
+      revision: {
+        backendGeneration: backend.generation,
+        controlEpoch,
+        ...(desktop && { displayId: desktop.displayId }),
+      },
       expect,
       callerId: terms.callerId,
-      fenceToken: { key: desktop.tenant.key, epoch: controlEpoch },
+      fenceToken: { key: tenant.key, epoch: controlEpoch },
       byHuman: leases.find(leaseId)?.holder === 'human',
     };
     return { call, release: fence.admit({ operation, botId, dependsOn: watched }) };

@@ -62,7 +62,7 @@ export function createHandlers(): Handlers {
     async bind({ control, disk: limits }) {
       disk.configure(limits);
       await handover.apply(control);
-      return { desktops: desktops.list().map(({ key, displayId, size }) => ({ key, displayId, size })) };
+      return { desktops: desktops.listOpen().map(({ key, displayId, size }) => ({ key, displayId, size })) };
     },
     async 'control.set'(control) {
       await handover.apply(control);
@@ -87,13 +87,12 @@ export function createHandlers(): Handlers {
     async 'desktop.open'(params) {
       const desktop = await desktops.open(params);
       await handover.follow(desktop);
+      // The host does not know the desktop yet, and so has ignored any news of its end.
+      desktop.closed.throwIfAborted();
       return { displayId: desktop.displayId };
     },
     async 'desktop.close'({ displayId }) {
-      const desktop = desktops.get(displayId);
-      await browsers.close(desktop.key);
-      desktop.close();
-      await desktop.exited;
+      await desktops.close(displayId, ({ key }) => browsers.close(key));
       return {};
     },
 

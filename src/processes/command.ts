@@ -1,4 +1,4 @@
-import type { DesktopCall } from '../computers/link/calls.js';
+import type { TenantCall } from '../computers/link/calls.js';
 import { withGitAccess } from '../computers/recipes/git.js';
 import { defaultCwdOf } from '../computers/recipes/provisioner.js';
 import type { GitAccess } from '../protocol/git.js';
@@ -6,7 +6,7 @@ import { HOME } from '../wire/guest.js';
 import type { Command, Workplace } from '../wire/processes.js';
 
 /** A call that works with paths. It has a `workplace` if it names a run. */
-export type PlacedCall = DesktopCall & { workplace?: Workplace };
+export type PlacedCall = TenantCall & { workplace?: Workplace };
 
 interface CommandParams {
   command?: string;
@@ -18,8 +18,8 @@ interface CommandParams {
   git?: GitAccess;
 }
 
-export function workplaceOf({ workplace, backend, desktop }: PlacedCall): Workplace {
-  return workplace ?? { directory: defaultCwdOf(backend.recipe) ?? `${HOME}/${desktop.tenant.directory}` };
+export function workplaceOf({ workplace, backend, tenant }: PlacedCall): Workplace {
+  return workplace ?? { directory: defaultCwdOf(backend.recipe) ?? `${HOME}/${tenant.directory}` };
 }
 
 /** What the guest is to start for a Bot. The caller's text only ever becomes whole arguments. */
@@ -27,7 +27,8 @@ export function commandFor(
   call: PlacedCall,
   { command, executable = '', args = [], strict, cwd, env, git }: CommandParams,
 ): Command {
-  const { display, key } = call.desktop.tenant;
+  // `DISPLAY` is set even without a desktop: the number is the Bot's own, and a process may outlast the wait for one.
+  const { display, key } = call.tenant;
   const shell = strict ? ['/bin/bash', '-e', '-o', 'pipefail'] : ['/bin/bash'];
   return {
     ...workplaceOf(call),

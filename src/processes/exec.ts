@@ -7,7 +7,7 @@ import { deliver, type ItemSink, type MakeRoom } from '../fence/operation.js';
 import type { OutputChunk } from '../protocol/methods/exec.js';
 import type { Parsed, Result } from '../protocol/methods.js';
 import { commandFor, type PlacedCall } from './command.js';
-import { hintFor } from './hints.js';
+import { hintFor, hintWithoutDesktop } from './hints.js';
 
 /** A guest that runs has ended a command by this long after its timeout. */
 const OVERDUE_MS = SECOND_MS;
@@ -50,11 +50,12 @@ export async function runCommand(
     .call('exec', request, { signal: operation.signal, onItem })
     .finally(() => clearTimeout(overdue));
   operation.progress = { started: true };
+  const stderr = output.stderr.take();
   return {
     ...ended,
-    hint: hintFor(ended.exitCode),
+    hint: hintFor(ended.exitCode) ?? (call.desktop ? undefined : hintWithoutDesktop(ended.exitCode, stderr)),
     stdout: output.stdout.take(),
-    stderr: output.stderr.take(),
+    stderr,
     outputTruncated: Math.max(ended.stdoutBytes, ended.stderrBytes) > maxOutputBytes,
   };
 }

@@ -2,7 +2,7 @@
 
 import { ByteSink } from '../base/byte-sink.js';
 import { MiB } from '../base/units.js';
-import type { DesktopCall } from '../computers/link/calls.js';
+import type { TenantCall } from '../computers/link/calls.js';
 import { deliver, type ItemSink, type MakeRoom } from '../fence/operation.js';
 import { ComputerError } from '../protocol/errors.js';
 import { PAYLOAD_BYTES_MAX, UPLOAD_CHUNK_BYTES_MAX } from '../protocol/limits.js';
@@ -61,7 +61,7 @@ export function listFiles(
 }
 
 export function openPort(
-  { backend, operation }: DesktopCall,
+  { backend, operation }: TenantCall,
   { port, bytes }: Parsed<'port.open'>,
   rest: Upload,
   sink: Chunks,

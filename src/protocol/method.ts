@@ -6,9 +6,14 @@ import type { Scope } from './scopes.js';
  * What the dispatcher prepares before a method runs.
  * - `daemon`: nothing; the method names no User.
  * - `user`: the User's Computer as it is, asleep or not.
- * - `desktop`: the Computer awake, with the Bot's directory restored and its display running.
+ * - `tenant`: the Computer awake, with the Bot's directory restored.
+ * - `desktop`: as `tenant`, and the Bot's display running. At the limit of desktops the call is refused.
  */
-export type Needs = 'daemon' | 'user' | 'desktop';
+export type Needs = 'daemon' | 'user' | 'tenant' | 'desktop';
+
+export function wakesComputer(needs: Needs): boolean {
+  return needs === 'tenant' || needs === 'desktop';
+}
 
 /** Makes another call as the same caller, and checks its answer against `result`. Undefined if the call fails. */
 export type Look = <Result>(name: string, params: object, result: z.ZodType<Result>) => Promise<Result | undefined>;
@@ -37,6 +42,8 @@ interface Typed<Params extends z.ZodType, Result extends z.ZodType, Item extends
   result: Result;
   /** A further scope that some parameters call for. */
   alsoNeeds?(params: z.output<Params>): Scope | undefined;
+  /** With `needs: 'tenant'`: start the Bot's desktop first if there is room for it, and otherwise go on without one. */
+  wantsDesktop?(params: z.output<Params>): boolean;
   /** How long the work may take once it is admitted. */
   deadlineMs?(params: z.output<Params>): number;
   /** The most that the answer can take, if that may be large. The handler runs once the daemon has room for it. */

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { abortable } from '../base/async.js';
 import type { Computer } from '../computers/computer.js';
-import type { DesktopCall } from '../computers/link/calls.js';
+import type { TenantCall } from '../computers/link/calls.js';
 import { ComputerError } from '../protocol/errors.js';
 import { type Run, type RunReceipt, run as runSchema } from '../protocol/methods/run.js';
 import type { Parsed, Result } from '../protocol/methods.js';
@@ -35,7 +35,7 @@ export class Runs {
 
   start(
     computer: Computer,
-    call: DesktopCall,
+    call: TenantCall,
     { botId, mode, label }: Parsed<'run.start'>,
     tokenId: string,
   ): Promise<Result<'run.start'>> {

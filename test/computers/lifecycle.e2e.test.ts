@@ -39,12 +39,13 @@ test('any text is an id, and none reaches a shell or a path', { tags: ['own-daem
 test('desktops are limited, and closing one makes room', async ({ startHost }) => {
   const host = await startHost({ computer: { desktopsMax: 2 } });
   const [first] = await Promise.all([host.open('a'), host.open('b')]);
-  expect(await failure(host.open('c'))).toMatchObject({
+  const third = await host.open('c');
+  expect(await failure(third.screen.capture())).toMatchObject({
     code: 'limit-exceeded',
     hint: expect.stringContaining('desktop.close'),
   });
   await first.desktop.close();
-  expect(await sh(await host.open('c'), 'pgrep -c Xvfb')).toBe('2');
+  expect(await sh(third, 'pgrep -c Xvfb')).toBe('2');
 });
 
 test('hibernation ends processes in order, stores their last words, and keeps the volumes', async ({ host, bot }) => {

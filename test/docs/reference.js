@@ -3,6 +3,7 @@
 import { z } from 'zod';
 import { errorCodes } from '../../src/protocol/errors.js';
 import { anyCall } from '../../src/protocol/fields.js';
+import { wakesComputer } from '../../src/protocol/method.js';
 import { methods } from '../../src/protocol/methods.js';
 import { changes } from '../../src/protocol/revision.js';
 import { scopes } from '../../src/protocol/scopes.js';
@@ -66,7 +67,7 @@ function methodSection([name, { summary, needs, scope, dependsOn, mutates, param
   for (const common of Object.keys(anyCall.shape)) delete input.properties[common];
   const facts = [
     scope && `Scope ${code(scope)}.`,
-    needs === 'desktop' && 'Wakes the Computer.',
+    wakesComputer(needs) && 'Wakes the Computer.',
     dependsOn && `Depends on ${dependsOn.map(code).join(', ')}.`,
     mutates && 'Mutating.',
   ];

@@ -3,21 +3,30 @@ import type { Operation } from '../../fence/operation.js';
 import type { Expectation, Revision, Target } from '../../protocol/revision.js';
 import type { CallName, CallParams, CallResult } from '../../wire/calls.js';
 import type { FenceToken } from '../../wire/control.js';
+import type { Tenant } from '../tenants.js';
 import type { Backend } from './backend.js';
 import type { Desktop } from './desktops.js';
 
-/** A call that has been admitted to a desktop. */
-export interface DesktopCall {
+/** A Bot's call that has been admitted to a running Computer. */
+export interface TenantCall {
   operation: Operation;
   backend: Backend;
-  desktop: Desktop;
-  revision: Revision;
+  tenant: Tenant;
+  /** If it is running. */
+  desktop?: Desktop;
+  revision: Partial<Revision>;
   expect?: Expectation;
   /** For the guest's own check. */
   fenceToken: FenceToken;
   /** What a human does is not the Bot's doing: it neither meets nor moves the Bot's target. */
   byHuman: boolean;
   callerId?: string;
+}
+
+/** A Bot's call that has been admitted to its desktop. */
+export interface DesktopCall extends TenantCall {
+  desktop: Desktop;
+  revision: Revision;
 }
 
 /** One call to the guest about this desktop's display, which ends with the operation. */

@@ -38,12 +38,16 @@ export class Desktops {
   /** By `displayId`. */
   readonly #lifetimes = new Map<string, AbortController>();
   readonly #starting = new Map<string, Promise<Desktop>>();
+  readonly #closing = new Map<string, Promise<unknown>>();
+  readonly #tenants = new Map<string, Tenant>();
 
   constructor(options: DesktopsOptions, adopted: CallResult<'bind'>['desktops']) {
     this.#options = options;
     for (const tenant of options.tenants.list()) {
       const found = adopted.find(({ key }) => key === tenant.key);
-      if (found) this.#add(tenant, found.displayId, found.size);
+      if (!found) continue;
+      this.#tenants.set(tenant.botId, tenant);
+      this.#add(tenant, found.displayId, found.size);
     }
   }
 
@@ -55,29 +59,47 @@ export class Desktops {
     return [...this.#running.values()];
   }
 
+  /** Of a desktop that starts on this backend. */
+  get size(): Size {
+    return this.#options.size;
+  }
+
+  /** The Bot's directory and display number, with or without a desktop. Only its first use of a backend is written down. */
+  tenantOf(botId: string): Tenant {
+    const tenant = this.#tenants.get(botId) ?? this.#options.tenants.ensure(botId);
+    this.#tenants.set(botId, tenant);
+    return tenant;
+  }
+
+  /** A desktop that is closing keeps its display number and its place under the limit, so this waits for its end. */
   async open(botId: string): Promise<Desktop> {
-    const known = this.#running.get(botId) ?? this.#starting.get(botId);
-    if (known) return known;
     const { desktopsMax } = this.#options;
-    if (new Set([...this.#running.keys(), ...this.#starting.keys()]).size >= desktopsMax) {
-      throw new ComputerError(
-        'limit-exceeded',
-        `This Computer already runs ${desktopsMax} desktops, which is its limit.`,
-        {
-          hint: "Free one with `desktop.close`, or raise `computer.desktopsMax` in the daemon's configuration.",
-        },
-      );
+    for (;;) {
+      const known = this.#running.get(botId) ?? this.#starting.get(botId);
+      if (known) return known;
+      const taken = new Set([...this.#running.keys(), ...this.#starting.keys(), ...this.#closing.keys()]);
+      if (!taken.has(botId) && taken.size < desktopsMax) break;
+      if (this.#closing.size === 0) throw tooMany(desktopsMax);
+      await Promise.race(this.#closing.values()).catch(() => {});
     }
     const starting = this.#start(botId).finally(() => this.#starting.delete(botId));
     this.#starting.set(botId, starting);
     return starting;
   }
 
+  /** Resolves when the desktop has gone, also if an earlier call began to close it. */
   async close(botId: string): Promise<void> {
     const desktop = this.#running.get(botId);
-    if (!desktop) return;
-    this.forget(desktop.displayId);
-    await desktop.link.call('desktop.close', { displayId: desktop.displayId }).catch(ignoring('revision-invalidated'));
+    if (desktop) {
+      const { link, displayId } = desktop;
+      const closing = link.call('desktop.close', { displayId }).catch(ignoring('revision-invalidated'));
+      this.#closing.set(
+        botId,
+        closing.finally(() => this.#closing.delete(botId)),
+      );
+      this.forget(displayId);
+    }
+    await this.#closing.get(botId);
   }
 
   /** The X server has ended. */
@@ -92,8 +114,8 @@ export class Desktops {
   }
 
   async #start(botId: string): Promise<Desktop> {
-    const { link, tenants, size } = this.#options;
-    const tenant = tenants.ensure(botId);
+    const { link, size } = this.#options;
+    const tenant = this.tenantOf(botId);
     const { key, displayNumber: number, directory } = tenant;
     const { displayId } = await link.call('desktop.open', { key, number, size, directory });
     return this.#add(tenant, displayId, size);
@@ -119,4 +141,14 @@ export class Desktops {
     this.#running.set(tenant.botId, desktop);
     return desktop;
   }
+}
+
+function tooMany(desktopsMax: number): ComputerError {
+  return new ComputerError(
+    'limit-exceeded',
+    `This Computer already runs ${desktopsMax} desktops, which is its limit.`,
+    {
+      hint: "Free one with `desktop.close`, or raise `computer.desktopsMax` in the daemon's configuration.",
+    },
+  );
 }

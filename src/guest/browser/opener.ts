@@ -37,7 +37,7 @@ export function installOpener(desktops: Desktops, browsers: Browsers): void {
 
   const flagsFor = async (request: string) => {
     const [display = '', asker, ...args] = request.split('\0');
-    const desktop = desktops.list().find((one) => one.display === display.replace(/\.0$/, ''));
+    const desktop = desktops.listOpen().find((one) => one.display === display.replace(/\.0$/, ''));
     if (!desktop) throw new Error(`DISPLAY names no Bot's desktop: "${display}".`);
     const flags = args.filter((arg) => LASTING_FLAG.test(arg));
     await desktop.hold.beforeOpening(Number(asker), (await browsers.ensure(desktop, flags)).pid);

@@ -8,6 +8,7 @@ import { type Desktop, startDesktop } from './desktop.js';
 export class Desktops {
   readonly #byKey = new Map<string, Promise<Desktop>>();
   readonly #byId = new Map<string, Desktop>();
+  readonly #closing = new Set<Desktop>();
   readonly #report: (event: GuestEvent) => void;
   readonly #surroundings: HoldDependencies;
 
@@ -19,7 +20,7 @@ export class Desktops {
   open(params: CallParams<'desktop.open'>): Promise<Desktop> {
     const previous = this.#byKey.get(params.key)?.catch(() => undefined);
     const opened = Promise.resolve(previous).then(async (desktop) => {
-      if (desktop && !desktop.closed.aborted) return desktop;
+      if (desktop && this.#isOpen(desktop)) return desktop;
       await desktop?.exited;
       return this.#register(await startDesktop(params, this.#surroundings));
     });
@@ -27,14 +28,32 @@ export class Desktops {
     return opened;
   }
 
+  /** The desktop is handed out no more from this call on, but its X server runs until `prepare` has ended. */
+  async close(displayId: string, prepare: (desktop: Desktop) => Promise<void>): Promise<void> {
+    const desktop = this.get(displayId);
+    this.#closing.add(desktop);
+    await prepare(desktop).finally(desktop.close);
+    await desktop.exited;
+  }
+
   get(displayId: string): Desktop {
     const desktop = this.#byId.get(displayId);
-    if (!desktop) throw invalidated('displayId');
+    if (!desktop || !this.#isOpen(desktop)) throw invalidated('displayId');
     return desktop;
   }
 
+  /** Those that are closing included. */
   list(): Desktop[] {
     return [...this.#byId.values()];
+  }
+
+  /** Those that may be given work. */
+  listOpen(): Desktop[] {
+    return this.list().filter((desktop) => this.#isOpen(desktop));
+  }
+
+  #isOpen(desktop: Desktop): boolean {
+    return !desktop.closed.aborted && !this.#closing.has(desktop);
   }
 
   #register(desktop: Desktop): Desktop {
@@ -42,6 +61,7 @@ export class Desktops {
     this.#byId.set(displayId, desktop);
     onAbort(desktop.closed, () => {
       this.#byId.delete(displayId);
+      this.#closing.delete(desktop);
       this.#report({ type: 'desktop-closed', displayId });
     });
     return desktop;

@@ -91,12 +91,20 @@ const deadlineMs = () => WAKE_MS_MAX;
 
 export const computerMethods = {
   'computer.open': method({
-    summary: "Provision or wake the User's Computer, with the Bot's directory and desktop.",
+    summary:
+      "Provision or wake the User's Computer, with the Bot's directory and, if there is room for one, its desktop.",
     scope: 'computer',
-    needs: 'desktop',
+    needs: 'tenant',
+    wantsDesktop: ({ startDesktop }) => startDesktop,
     dependsOn: ['backendGeneration'],
     deadlineMs,
-    params: tenantCall.extend({ git: gitAccess.optional() }),
+    params: tenantCall.extend({
+      git: gitAccess.optional(),
+      startDesktop: z
+        .boolean()
+        .default(true)
+        .describe('If false, the desktop starts with the first call that uses it.'),
+    }),
     result: z.object({
       attachmentId: z.string(),
       assignment,

@@ -28,7 +28,8 @@ export const execMethods = {
   'exec.run': method({
     summary: "Run a Bash command, or an executable with arguments, on the Bot's display.",
     scope: 'exec',
-    needs: 'desktop',
+    needs: 'tenant',
+    wantsDesktop: () => true,
     dependsOn: ['backendGeneration', 'controlEpoch'],
     mutates: true,
     capability: 'exec',

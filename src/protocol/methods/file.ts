@@ -37,7 +37,7 @@ export const fileMethods = {
   'file.read': method({
     summary: 'Read a file on the live Computer.',
     scope: 'files',
-    needs: 'desktop',
+    needs: 'tenant',
     dependsOn: ['backendGeneration'],
     capability: 'files',
     params: atPath
@@ -58,7 +58,7 @@ export const fileMethods = {
   'file.write': method({
     summary: 'Write a file on the live Computer, making its directories. It is replaced whole, or not at all.',
     scope: 'files',
-    needs: 'desktop',
+    needs: 'tenant',
     dependsOn: ['backendGeneration'],
     mutates: true,
     params: atPath
@@ -83,7 +83,7 @@ export const fileMethods = {
   'file.list': method({
     summary: 'List a directory on the live Computer, by name.',
     scope: 'files',
-    needs: 'desktop',
+    needs: 'tenant',
     dependsOn: ['backendGeneration'],
     params: atPath.extend({
       path: atPath.shape.path.default('.'),
@@ -97,7 +97,7 @@ export const fileMethods = {
     summary:
       "Connect to a port on the Computer's loopback. The first item is empty; the call ends when the server closes.",
     scope: 'exec',
-    needs: 'desktop',
+    needs: 'tenant',
     dependsOn: ['backendGeneration'],
     mutates: true,
     endless: true,

@@ -41,7 +41,8 @@ export const processMethods = {
   'process.launch': method({
     summary: 'Start a Bash command in the background. An id that is still running is a `conflict`.',
     scope: 'exec',
-    needs: 'desktop',
+    needs: 'tenant',
+    wantsDesktop: () => true,
     dependsOn: ['backendGeneration', 'controlEpoch'],
     mutates: true,
     capability: 'processes',

@@ -51,7 +51,7 @@ export const runMethods = {
   'run.start': method({
     summary: 'Begin a task. A `read` run shares `/workspace`; a `write` run gets a worktree of each repository in it.',
     scope: 'runs',
-    needs: 'desktop',
+    needs: 'tenant',
     dependsOn: ['backendGeneration'],
     mutates: true,
     deadlineMs: () => WAKE_MS_MAX,

@@ -24,17 +24,19 @@ const MAIN = fileURLToPath(new URL('worker/main.js', import.meta.url));
 
 /** Node's flags for a process that can read only its own code, and can neither write a file nor start a program. */
 export function confinement(): string[] {
-  const { resolve } = createRequire(import.meta.url);
+  const entryOf = (name: string, importer = import.meta.url) => createRequire(importer).resolve(name);
   // Some versions of Node also ask permission for each place in which they look for a package.
   const above = PACKAGE.split('/').map((_, index, parts) => `${parts.slice(0, index + 1).join('/')}/`);
-  const placesOf = (name: string) => [
+  const placesOf = (name: string, importer?: string) => [
     ...above.map((directory) => join(directory, 'node_modules', name)),
-    dirname(resolve(`${name}/package.json`)),
+    // Each of these packages has its entry at its top.
+    dirname(entryOf(name, importer)),
   ];
   const readable = new Set([
     join(PACKAGE, 'dist'),
     join(PACKAGE, 'package.json'),
-    ...['playwright-core', 'zod'].flatMap(placesOf),
+    ...['playwright-core', 'zod', 'p-limit', 'p-map'].flatMap((name) => placesOf(name)),
+    ...placesOf('yocto-queue', entryOf('p-limit')),
   ]);
   return [
     process.allowedNodeEnvironmentFlags.has('--permission') ? '--permission' : '--experimental-permission',

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { chromium } from 'playwright-core';
 import { expect } from 'vitest';
 import { confinement } from '../../dist/src/browser/worker-process.js';
-import { browserOf, browserPids, SITE, serveSite } from '../support/browser.js';
+import { browserOf, browserPids, SITE, serveSite, untilPending } from '../support/browser.js';
 import { act, click, key, sh } from '../support/computer.js';
 import { minimalImage } from '../support/engine.js';
 import { failure, test } from '../support/fixtures.js';
@@ -115,11 +115,13 @@ test("the worker's death fails only its call, and it can touch no file of the ho
   bot,
 }) => {
   const browser = browserOf(bot);
-  await browser.perform('snapshot');
-  const waiting = failure(browser.perform('wait', { milliseconds: 60_000 }));
-  await sh(bot, 'sleep 0.3');
+  await serveSite(bot);
+  const waiting = failure(browser.go('/renew'));
+  await untilPending(bot);
   process.kill(Number(execFileSync('pgrep', ['-P', String(host.process.pid)])), 'SIGKILL');
   expect(await waiting).toMatchObject({ reason: 'browser_worker_ended' });
+  // The answer has no content, so the tab stays where it was.
+  await sh(bot, `curl -s ${SITE}/finish`);
   expect((await browser.perform('snapshot')).url).toBe('about:blank');
 
   const [secret, made] = [join(host.stateDir, 'admin-token'), join(host.directory, 'made')];

@@ -1,7 +1,7 @@
 import { readFileSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { browserOf, serveSite } from '../support/browser.js';
+import { browserOf, serveSite, untilPending } from '../support/browser.js';
 import { key, sh, type } from '../support/computer.js';
 import { test } from '../support/fixtures.js';
 import { s3Config } from '../support/s3.js';
@@ -87,18 +87,21 @@ test('a late response that renews an old cookie, and closing the last window, un
   const [first, second] = await browsersOf(host, 'first', 'second');
   await first.setCookies('id=old');
   await expect.poll(() => second.text('/cookies')).toBe('id=old');
-  const renewing = second.go('/renew');
-  await sh(first.bot, 'sleep 0.5');
+  await second.go('/renewing');
+  await untilPending(first.bot);
   await first.setCookies('id=new');
-  await sh(first.bot, 'sleep 1.5; curl -s localhost:8000/finish');
-  await renewing;
+  await expect.poll(second.output).toBe('waiting id=new');
+  await sh(first.bot, 'curl -s localhost:8000/finish');
+  await expect.poll(second.output).toBe('renewed id=new');
   await expect.poll(() => second.text('/cookies')).toBe('id=new');
   expect(await first.text('/cookies')).toBe('id=new');
 
   await second.bot.input.act({ actions: [key('ctrl+w')] });
   await expect.poll(async () => (await second.bot.window.list()).windows).toEqual([]);
-  await sh(first.bot, 'sleep 1.5');
-  expect([await first.text('/cookies'), await second.text('/cookies')]).toEqual(['id=new', 'id=new']);
+  // Whatever the closing has changed is shared no later than this cookie.
+  await second.setCookies('later=1');
+  await expect.poll(() => first.text('/cookies')).toContain('later=1');
+  expect([await first.text('/cookies'), await second.text('/cookies')]).toEqual(Array(2).fill('id=new later=1'));
 });
 
 test('logins survive a rebind at once, a destroy and a move to a new host', async ({ startHost }) => {

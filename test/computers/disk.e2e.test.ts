@@ -79,14 +79,18 @@ test('on a host that is low on disk, a Bot that tries again after a stop can sti
   const host = await startHost({ limits: { diskReserveMiB: 2 ** 30 }, computer: { resources: { diskMiB: 1024 } } });
   const bot = await host.open();
   const grow = (name) => `head -c 70M /dev/zero >/workspace/${name}`;
-  for (let count = 0; (await stateOf(bot)) === 'running'; count++)
-    await host.besideGuest(['bash', '-c', `${grow(count)}; sleep 2`]).catch(() => {});
+  let count = 0;
+  const growAndLook = async () => {
+    if ((await stateOf(bot)) === 'running') await host.besideGuest(['bash', '-c', grow(count++)]).catch(() => {});
+    return stateOf(bot);
+  };
+  await expect.poll(growAndLook, { interval: 2000 }).not.toBe('running');
   expect(await bot.exec.run({ command: grow('again') })).toMatchObject({ killedFor: 'disk' });
   expect(await sh(bot, 'rm /workspace/*; echo deleted')).toBe('deleted');
 });
 
 test('space that is taken faster than it could be written is found at once', async ({ host }) => {
-  await host.client.computer.assign({ userId: 'user', configuration: { resources: { diskMiB: 6 * 1024 } } });
+  await host.client.computer.assign({ userId: host.userId, configuration: { resources: { diskMiB: 6 * 1024 } } });
   const bot = await host.open();
   await sh(bot, 'mkdir -m 300 /workspace/hidden; fallocate -l 7G /workspace/hidden/file');
   await expect.poll(refusalOf(bot)).toMatchObject(FULL);

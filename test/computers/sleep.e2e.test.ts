@@ -174,8 +174,8 @@ test('a process that keeps writing does not keep it awake, and goes on with the 
 test('at the cap, a guest that hangs does not hold up the start of another', async ({ startHost }) => {
   const host = await startHost({ computer: { runningMax: 2 } });
   const [hung, idle] = [await host.open('bot', 'hung'), await host.open('bot', 'idle')];
-  await sh(hung, 'guest=$PPID; (sleep 0.2; kill -STOP $guest) &');
-  await sh(idle, 'sleep 0.5');
+  await host.besideGuest(['sh', '-c', `kill -STOP ${await sh(hung, 'echo $PPID')}`], 'hung');
+  await sh(idle, 'true');
   await host.open();
   expect([await stateOf(hung), await stateOf(idle)]).toEqual(['running', 'hibernated']);
   await (await host.container('hung')).kill();

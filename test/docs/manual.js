@@ -1,5 +1,5 @@
 // Reads the manual's examples, and runs them in a project that has computerd installed, as a reader would.
-import { execFile } from 'node:child_process';
+import { execFile, spawnSync } from 'node:child_process';
 import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -22,7 +22,7 @@ export function examplesOf(page, ...languages) {
 const IMPORT = /^import .*\n/gm;
 
 /** The pages take `client` and `bot` from the README's example. An example may declare its own. */
-function programOf(example, { imports = '', given = {}, before = '', shows = 'null' }) {
+export function programOf(example, { imports = '', given = {}, before = '', shows = 'null' } = {}) {
   return `${imports}\n${example.match(IMPORT)?.join('') ?? ''}
     const client = (await import('computerd/client')).createClient();
     const bot = await client.open({ userId: 'ada', botId: 'writer' });
@@ -37,17 +37,35 @@ function programOf(example, { imports = '', given = {}, before = '', shows = 'nu
     client.close();`;
 }
 
+/** A directory in which computerd is installed, for as long as the test lasts. */
+function projectDirectory() {
+  const directory = join(scratchDirectory(), 'project');
+  mkdirSync(join(directory, 'node_modules/.bin'), { recursive: true });
+  symlinkSync(join(ROOT, 'node_modules'), join(directory, '../node_modules'));
+  symlinkSync(ROOT, join(directory, 'node_modules/computerd'));
+  symlinkSync(MAIN, join(directory, 'node_modules/.bin/computerd'));
+  writeFileSync(join(directory, 'package.json'), '{ "type": "module" }');
+  return directory;
+}
+
+/** Checks programs, given by file name, with one run of the compiler. Returns its errors. */
+export function typeErrorsOf(programs) {
+  const cwd = projectDirectory();
+  for (const [name, program] of Object.entries(programs)) writeFileSync(join(cwd, name), program);
+  const options = '--noEmit --allowJs --checkJs --strict --noImplicitAny false --skipLibCheck --types node';
+  const args = [...`${options} --module nodenext`.split(' '), ...Object.keys(programs)];
+  const { stdout } = spawnSync(join(ROOT, 'node_modules/.bin/tsc'), args, { cwd, encoding: 'utf8' });
+  return stdout.trim().split(/\n(?=\S)/);
+}
+
 export class Project {
-  directory = join(scratchDirectory(), 'project');
+  directory = projectDirectory();
+  /** The programs that `js` has run, for `typeErrorsOf`. */
+  programs = [];
   #host;
 
   constructor(host) {
     this.#host = host;
-    mkdirSync(join(this.directory, 'node_modules/.bin'), { recursive: true });
-    symlinkSync(join(ROOT, 'node_modules'), join(this.directory, '../node_modules'));
-    symlinkSync(ROOT, join(this.directory, 'node_modules/computerd'));
-    symlinkSync(MAIN, join(this.directory, 'node_modules/.bin/computerd'));
-    this.write('package.json', '{ "type": "module" }');
   }
 
   write(name, content) {
@@ -59,13 +77,12 @@ export class Project {
   }
 
   /**
-   * Type-checks an example and runs it. `imports`, `given` values and the code `before` supply what its page takes for
+   * Runs an example. `imports`, `given` values and the code `before` supply what its page takes for
    * granted. Resolves to the value that the expression `shows` has after it.
    */
   async js(example, { env, ...context } = {}) {
-    this.write('example.js', this.#here(programOf(example, context)));
-    const options = '--noEmit --allowJs --checkJs --strict --noImplicitAny false --skipLibCheck --types node';
-    await this.#run(join(ROOT, 'node_modules/.bin/tsc'), `${options} --module nodenext example.js`.split(' '));
+    this.programs.push(this.#here(programOf(example, context)));
+    this.write('example.js', this.programs.at(-1));
     return JSON.parse((await this.#run(process.execPath, ['example.js'], env)).trimEnd().split('\n').at(-1));
   }
 

@@ -216,7 +216,10 @@ test('the screen cannot be read as a file', async ({ bot }) => {
   }
 });
 
-test('a takeover calls off a stop, and suspends what the displaced agent had started', async ({ bot }) => {
+test('a takeover calls off a stop, and suspends what the displaced agent had started', async ({ host, bot }) => {
+  const other = await host.open('other');
+  await other.process.launch({ processId: 'witness', command: 'trap "" TERM; touch up; sleep 300' });
+  await sh(other, 'until [ -e up ]; do sleep 0.02; done');
   const agent = await bot.control.acquire({ ...AGENT, suspendProcesses: true });
   const asAgent = { leaseId: agent.id };
   const command = 'trap "touch asked" TERM; touch up; while true; do sleep 0.02 || true; done';
@@ -227,7 +230,9 @@ test('a takeover calls off a stop, and suspends what the displaced agent had sta
 
   const { id: leaseId } = await bot.control.acquire({ ...ADA, suspendProcesses: true });
   expect(await stop).toMatchObject(VOID);
-  expect(await sh(bot, `sleep 3.5; ps -o state= -p ${pid}`, { leaseId })).toMatch(/^[TD]$/);
+  // A later stop with the same grace shows that the first one's has run out.
+  expect(await other.process.stop({ processId: 'witness', graceMs: 3000 })).toMatchObject({ signal: 'SIGKILL' });
+  expect(await sh(bot, `ps -o state= -p ${pid}`, { leaseId })).toMatch(/^[TD]$/);
   await bot.control.release({ leaseId });
   await bot.process.stop({ processId: 'p', graceMs: 0 });
 });

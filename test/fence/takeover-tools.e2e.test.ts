@@ -115,7 +115,7 @@ test("xdotool's keys, clicks and moves do not land, while a password prompt and 
   // This one is connected before the takeover, and leaves Shift down.
   await bot.process.launch({
     processId: 'early',
-    command: 'xdotool keydown shift exec --args 2 touch /workspace/held sleep 2 key z keyup shift',
+    command: `xdotool keydown shift exec --sync --args 3 sh -c 'touch /workspace/held; until [ -e /workspace/go ]; do sleep 0.02; done' key z keyup shift`,
   });
   await sh(bot, 'until [ -e /workspace/held ]; do sleep 0.02; done');
 
@@ -315,8 +315,11 @@ test('an application that the person has closed gets to end', async ({ bot }) =>
     'closing',
     `
 import os, time, tkinter
-time.sleep(1) # So that it does not count as starting.
-w = tkinter.Tk(); w.title('closing'); w.bind('q', lambda _: (w.withdraw(), w.update(), w.quit())); w.mainloop()
+w = tkinter.Tk(); w.title('closing'); w.bind('q', lambda _: (w.withdraw(), w.update(), w.quit()))
+# A program that has worked for much of its life counts as starting, and this one must not.
+since = time.monotonic()
+while time.process_time() > 0.15 * (time.monotonic() - since): time.sleep(0.05)
+w.mainloop()
 while not os.path.exists('/workspace/go'): time.sleep(0.05)`,
   );
   await focusedWindow(bot, 'closing');

@@ -1,9 +1,10 @@
 import { PassThrough } from 'node:stream';
 import { expect } from 'vitest';
 import { openTerminal, sh, stored } from '../support/computer.js';
-import { docker, imageWith, leftovers, minimalImage } from '../support/engine.js';
+import { imageWith, leftovers, minimalImage } from '../support/engine.js';
 import { failure, test } from '../support/fixtures.js';
 import { APP, LIBRARY, openWith, originsImage } from '../support/repositories.js';
+import { holdReprovision, inContainer } from '../support/reprovision.js';
 import { UNWATCHED } from '../support/workspace.js';
 
 const ONE_BACKEND = { containers: { length: 1 }, volumes: { length: 2 } };
@@ -12,23 +13,6 @@ const COUNT = 'for ((n = 0; ; n++)); do echo $n >>/tmp/count; sleep 0.02; done';
 async function expectCounting(bot) {
   const count = async () => Number(await sh(bot, 'wc -l </tmp/count'));
   await expect.poll(count).toBeGreaterThan(await count());
-}
-
-/** Runs a command beside the daemon, in a container that serves no calls. */
-async function inContainer(container, command) {
-  const exec = await container.exec({ Cmd: ['bash', '-c', command], AttachStdout: true, Tty: true });
-  return (await (await exec.start({ Tty: true })).toArray()).join('').trim();
-}
-
-/** Begins a reprovision whose setup waits, and resolves once it does. */
-async function begin(host, bot, key) {
-  const old = await host.container();
-  const configuration = { setup: 'touch /tmp/waiting; until [ -e /tmp/go ]; do sleep 0.02; done' };
-  const outcome = bot.computer.reprovision({ key, configuration }).catch((error) => error);
-  await expect.poll(() => host.containers()).toHaveLength(2);
-  const spare = docker.getContainer((await host.containers()).find((id) => id !== old.id));
-  await expect.poll(() => inContainer(spare, 'ls /tmp').catch(() => '')).toContain('waiting');
-  return { old, spare, outcome, configuration };
 }
 
 test('a reprovision carries the files to new volumes, once for each key', async ({ sharedHost }) => {
@@ -71,7 +55,7 @@ test('meanwhile processes stand still and calls get `updating`; the generation r
   bot,
 }) => {
   await bot.process.launch({ processId: 'count', command: COUNT });
-  const { old, spare, outcome } = await begin(host, bot, 'key');
+  const { old, spare, outcome, proceed } = await holdReprovision(host, bot, 'key');
   expect(await inContainer(old, "ps -o stat= -p $(pgrep -of 'tmp/coun[t]')")).toMatch(/^T/);
   for (const call of [bot.exec.run({ command: 'true' }), bot.screen.capture(), host.open('other')].map(failure))
     expect(await call).toMatchObject({ code: 'updating', retryable: true });
@@ -81,7 +65,7 @@ test('meanwhile processes stand still and calls get `updating`; the generation r
     reprovisions: [{ status: 'running' }],
   });
 
-  await inContainer(spare, 'touch /tmp/go');
+  await proceed();
   expect(await outcome).toMatchObject({ backendGeneration: 2 });
   expect(await host.containers()).toEqual([spare.id]);
 });
@@ -121,7 +105,7 @@ test('a reprovision that fails leaves the old backend serving', async ({ host, b
 
 test('a daemon that dies in a reprovision comes back to the old backend', async ({ host, bot }) => {
   await bot.process.launch({ processId: 'count', command: COUNT });
-  const { old, outcome, configuration } = await begin(host, bot, 'key');
+  const { old, outcome, configuration } = await holdReprovision(host, bot, 'key');
   await host.crashAndRestart();
   expect(await outcome).toBeInstanceOf(Error);
   await expectCounting(bot);
@@ -132,12 +116,12 @@ test('a daemon that dies in a reprovision comes back to the old backend', async 
 
 test('neither a forced stop nor a daemon that is stopping waits for a reprovision', async ({ host, bot }) => {
   await sh(bot, 'echo kept >/workspace/file');
-  const { outcome } = await begin(host, bot, 'forced');
+  const { outcome } = await holdReprovision(host, bot, 'forced');
   await bot.computer.hibernate({ force: true });
   expect(await outcome).toMatchObject({ code: 'aborted' });
 
   await sh(bot, 'true');
-  await begin(host, bot, 'stopped');
+  await holdReprovision(host, bot, 'stopped');
   expect(await host.stop()).toBe(0);
   expect(await leftovers(host.instanceId)).toMatchObject(ONE_BACKEND);
   await host.start();
@@ -160,9 +144,9 @@ test('a write that the checkpoint has missed is not acknowledged', async ({ host
   upload.write('first half');
   const write = failure(bot.file.write({ path: '/workspace/file' }, { upload }));
   await sh(bot, 'until [ -n "$(ls -A /workspace)" ]; do sleep 0.02; done');
-  const { spare, outcome } = await begin(host, bot, 'key');
+  const { outcome, proceed } = await holdReprovision(host, bot, 'key');
   upload.end('second half');
-  await inContainer(spare, 'touch /tmp/go');
+  await proceed();
   await outcome;
   expect(await write).toMatchObject({ code: 'revision-invalidated' });
 });

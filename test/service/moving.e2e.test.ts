@@ -23,9 +23,12 @@ test('a drain waits for work, hibernates all, and refuses more until it is resum
   const host = await startHost(UNWATCHED);
   const [bot, stuck] = [await host.open(), await host.open('bot', 'stuck')];
   await sh(stuck, 'touch closed; chmod 0 closed');
-  const work = sh(bot, 'touch /tmp/up; sleep 3; echo finished | tee file');
+  const work = sh(bot, 'touch /tmp/up; until [ -e /tmp/go ]; do sleep 0.02; done; echo finished | tee file');
   await sh(bot, 'until [ -e /tmp/up ]; do sleep 0.02; done');
-  expect(await host.cli(['drain'])).toMatchObject({
+  const drain = host.cli(['drain']);
+  await expect.poll(() => host.warnings()).toContain('draining');
+  await host.besideGuest(['touch', '/tmp/go']);
+  expect(await drain).toMatchObject({
     code: 1,
     stdout: expect.stringMatching(/^Hibernated 1.*\nstuck: .*closed/),
   });

@@ -1,31 +1,35 @@
 import { randomUUID } from 'node:crypto';
-import { appendFileSync, cpSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { cpSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { expect, onTestFinished } from 'vitest';
 import { defaultImage } from '../../dist/daemon/setup/assets.js';
-import { PROTOCOL_LEVEL_MIN } from '../../src/wire/guest.js';
+import { PROTOCOL_LEVEL } from '../../src/wire/guest.js';
 import { sh, startInside, stateOf, stored } from '../support/computer.js';
 import { docker, minimalImage } from '../support/engine.js';
 import { failure, test } from '../support/fixtures.js';
 import { UNWATCHED } from '../support/workspace.js';
 
-/** For `startHost`: a copy of this build whose daemon and guest speak only this protocol level. */
-const atLevel = (level) => (host) => {
+/** A copy of this build whose guest speaks `level`, and whose daemon also adopts guests down to `levelMin`. */
+function otherBuild(host, level, levelMin) {
   const copy = join(host.directory, 'other-build');
   for (const name of ['dist', 'images', 'package.json']) cpSync(name, join(copy, name), { recursive: true });
   symlinkSync(resolve('node_modules'), join(copy, 'node_modules'));
-  for (const path of ['dist/guest.cjs', 'dist/src/wire/guest.js'].map((name) => join(copy, name)))
-    writeFileSync(
-      path,
-      readFileSync(path, 'utf8').replace(/(PROTOCOL_LEVEL(?:_MIN)? ?= ?|\{level:)\d+/g, `$1${level}`),
-    );
-  appendFileSync(join(copy, 'dist/guest.cjs'), '// Another build.');
-  host.main = join(copy, 'dist/daemon/main.js');
-};
+  for (const [name, pattern, value] of [
+    ['dist/guest.cjs', /(PROTOCOL_LEVEL ?= ?|\{level:)\d+/, level],
+    ['dist/src/wire/guest.js', /(PROTOCOL_LEVEL = )\d+/, level],
+    ['dist/src/wire/guest.js', /(PROTOCOL_LEVEL_MIN = )\d+/, levelMin],
+  ]) {
+    const code = readFileSync(join(copy, name), 'utf8');
+    expect(pattern.test(code), `${pattern} in ${name}`).toBe(true);
+    writeFileSync(join(copy, name), code.replace(new RegExp(pattern, 'g'), `$1${value}`));
+  }
+  return join(copy, 'dist/daemon/main.js');
+}
 
-async function upgrade(host) {
+/** Restarts the daemon from that script, or else from this build's. */
+async function upgrade(host, main) {
   expect(await host.stop()).toBe(0);
-  host.main = undefined;
+  host.main = main;
   await host.start();
 }
 
@@ -50,9 +54,9 @@ test('SIGTERM with a stalled viewer and an unsynced file stores the file, and le
 test('an older guest that is compatible stays, and is listed as outdated until its next start', async ({
   startHost,
 }) => {
-  const host = await startHost({}, atLevel(PROTOCOL_LEVEL_MIN));
+  const host = await startHost();
   const bot = await host.open();
-  await upgrade(host);
+  await upgrade(host, otherBuild(host, PROTOCOL_LEVEL + 1, PROTOCOL_LEVEL));
   await sh(bot, 'true', { expect: { backendGeneration: 1 } });
   expect(await outdatedOn(host)).toEqual([{ userId: 'user', parts: ['guest'] }]);
   await bot.computer.rebind();
@@ -60,7 +64,7 @@ test('an older guest that is compatible stays, and is listed as outdated until i
 });
 
 test('an incompatible guest is replaced under `updating`, once no lease is held', async ({ startHost }) => {
-  const host = await startHost({}, atLevel(1));
+  const host = await startHost({}, (one) => Object.assign(one, { main: otherBuild(one, 1, 1) }));
   const [bot, unleased] = [await host.open(), await host.open('bot', 'unleased')];
   await sh(bot, 'echo kept >/workspace/file');
   const { id: leaseId } = await bot.control.acquire({ ownerId: 'ada', holder: 'human', scope: 'bot' });

@@ -5,6 +5,9 @@ export const SITE = 'http://localhost:8000';
 
 export const serveSite = (bot) => startInside(bot, 'site');
 
+/** Waits until the site has a request that it answers only at `/finish`. */
+export const untilPending = (bot) => sh(bot, `until [ "$(curl -s ${SITE}/pending)" = true ]; do sleep 0.02; done`);
+
 export function browserOf(bot, more = {}) {
   const perform = (type, fields, params) => bot.browser.perform({ action: { type, ...fields }, ...more, ...params });
   const browser = {

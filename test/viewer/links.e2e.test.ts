@@ -8,6 +8,7 @@ import { act, click, openPage, openTerminal, sh, startInside, stateOf, type } fr
 import { failure, test } from '../support/fixtures.js';
 import { callByName } from '../support/params.js';
 import { Canvas, decode, digest } from '../support/pixels.js';
+import { holdReprovision } from '../support/reprovision.js';
 import { ticketOf } from './fixtures.js';
 
 const FORBIDDEN = { code: 'forbidden' };
@@ -135,11 +136,11 @@ test("revoking a link cuts its stream and ends its lease; a token's links end wi
 });
 
 test('presence.connect gives a working link from any state, and reports its progress', async ({ host }) => {
-  const connect = async (wish) => {
+  const connect = async (wish, onState) => {
     const states = [];
     const link = await host.client.presence.connect(
       { ...host.ids, progress: true, ...wish },
-      { onItem: ({ state }) => states.push(state) },
+      { onItem: ({ state }) => states.push(state) && onState?.(state) },
     );
     if (!link.message) await callByName(clientFor(host, link), 'screen.watch');
     return { states, message: link.message };
@@ -154,11 +155,11 @@ test('presence.connect gives a working link from any state, and reports its prog
   await bot.computer.destroy();
   expect((await connect()).states[0]).toBe('destroyed');
 
-  const update = bot.computer.reprovision({ configuration: { setup: 'sleep 2' } });
-  await expect.poll(() => stateOf(bot)).toBe('updating');
+  const { outcome, proceed } = await holdReprovision(host, bot);
+  expect(await stateOf(bot)).toBe('updating');
   expect((await connect({ waitMs: 0 })).message).toContain('rebuilt');
-  expect(await connect()).toEqual({ states: ['updating', 'running'] });
-  await update;
+  expect(await connect({}, (state) => state === 'updating' && proceed())).toEqual({ states: ['updating', 'running'] });
+  expect(await outcome).toMatchObject({ status: 'succeeded' });
   await bot.control.acquire({ ownerId: 'ada', holder: 'human' });
   expect((await connect()).message).toContain('"ada" holds');
   expect((await host.cli(['view', host.userId, '--bot', 'bot', '--ttl', '5m'])).stdout).toMatch(
@@ -206,7 +207,8 @@ test('motion is sent as JPEG and made exact at rest, after which nothing is sent
       .poll(async () => digest(viewer.pixels) === digest((await decode((await bot.screen.capture()).bytes)).pixels))
       .toBe(true);
   const { length } = viewers[0].frames;
-  await sh(bot, 'sleep 1');
+  const atRest = { actions: [{ type: 'wait', milliseconds: 0 }], settle: { quietMs: 1000, timeoutMs: 30_000 } };
+  expect(await bot.input.act(atRest)).toMatchObject({ settled: true });
   expect(viewers[0].frames.slice(length - 1)).toMatchObject([{ mediaType: 'image/png' }]);
 });
 

@@ -6,6 +6,7 @@ import { failure } from '../support/fixtures.js';
 import { button, canvasOf, PHONE, placeOf } from '../support/person.js';
 import { decode } from '../support/pixels.js';
 import { daemonProxy, listen } from '../support/proxies.js';
+import { holdReprovision } from '../support/reprovision.js';
 import { expectDesktopOn, takeOver, test, until } from './fixtures.js';
 
 const PASSWORD = 'Pâté-ñø@ß€9';
@@ -240,11 +241,10 @@ test("a view-only page shows the pointer and each state, and is blank in another
   await bot.control.release({ leaseId });
   await bot.computer.rebind();
   await page.getByText('was rebound').waitFor();
-  const update = bot.computer.reprovision({
-    configuration: { setup: 'sleep 1', display: { width: 640, height: 480 } },
-  });
+  const { outcome, proceed } = await holdReprovision(host, bot, 'smaller', { display: { width: 640, height: 480 } });
   await until(page, 'Updating');
-  await update;
+  await proceed();
+  expect(await outcome).toMatchObject({ status: 'succeeded' });
   await expectDesktopOn(page, bot);
 
   await bot.computer.hibernate();

@@ -88,7 +88,9 @@ open('/tmp/go').read()
 mapped[:] = b'two'`;
   await sh(bot, 'printf nil >file; mkfifo /tmp/go /tmp/ready');
   const running = sh(bot, 'python3 -c "$CODE"', { env: { CODE: program } });
-  await sh(bot, 'cat /tmp/ready; sleep 0.1');
+  // A file that has only just changed is read again anyway, so this one must be older.
+  const ageMs = '$(($(date +%s%3N) - $(stat -c %.3Z file | tr -d .)))';
+  await sh(bot, `cat /tmp/ready; until [ ${ageMs} -gt 100 ]; do sleep 0.02; done`);
   await bot.sync.reconcile();
   expect(await stored(bot, 'file')).toBe('one');
   await Promise.all([sh(bot, ': >/tmp/go'), running]);

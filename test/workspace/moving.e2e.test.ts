@@ -51,7 +51,8 @@ test('a second daemon with only the bucket and the key brings every root back, a
 test('a second daemon refuses a User while their owner lives, and gets them once it has been silent', async ({
   startHost,
 }) => {
-  const first = await startHost({ store: s3Config(), ownerSilenceMs: 4000 });
+  const proxy = await s3Proxy();
+  const first = await startHost({ store: proxy.config, ownerSilenceMs: 4000 });
   const bot = await first.open();
   await sh(bot, 'echo kept >file');
   await bot.sync.reconcile();
@@ -69,7 +70,10 @@ test('a second daemon refuses a User while their owner lives, and gets them once
   expect(await Promise.all(refusals())).toMatchObject(Array(4).fill(elsewhere));
   // The owner's heartbeat outlasts the silence, and a restart.
   await first.crashAndRestart();
-  await sh(bot, 'sleep 5', { leaseId });
+  await sh(bot, 'true', { leaseId });
+  // Four beats fit into the silence.
+  const isBeat = ({ method, url }) => method === 'PUT' && url.includes('/daemons/');
+  await proxy.inject(isBeat, (forward) => forward(), 6);
   expect(await Promise.all(refusals())).toMatchObject(Array(4).fill(elsewhere));
   expect([await second.containers(), await filesOf(second.client).text('file')]).toEqual([[], 'kept\n']);
 

@@ -63,6 +63,11 @@ const PAGES = {
     '<button>Under</button><input type=password role=button value=hunter3 style="position: fixed; inset: 0; width: 100%; height: 100%">',
   '/long': () => '<p>A line of text that goes on.</p>'.repeat(5000),
   '/spin': () => '<button onclick="setTimeout(() => { for (;;); })">Spin</button>',
+  '/renewing': () => `<output></output><script>
+      let state = 'waiting';
+      fetch('/renew').then(() => { state = 'renewed'; });
+      setInterval(() => { ${say("state + ' ' + document.cookie")} }, 50);
+    </script>`,
   '/cookies': ({ request }) => `<p>${escaped((request.headers.cookie ?? 'none').split('; ').sort().join(' '))}</p>`,
 };
 
@@ -91,6 +96,7 @@ createServer(async (request, response) => {
     finish = () => response.writeHead(204, { 'set-cookie': `id=${cookies.id}` }).end();
     return;
   }
+  if (pathname === '/pending') return response.end(String(Boolean(finish)));
   if (pathname === '/finish') finish();
   response.writeHead(PAGES[pathname] ? 200 : 404, { 'content-type': 'text/html; charset=utf-8' });
   response.end(

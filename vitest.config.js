@@ -1,7 +1,8 @@
 import { defineConfig } from 'vitest/config';
 
-/** `*.e2e.test.ts` needs the build and an engine. Every other test needs neither. */
+/** These need the build and an engine. Every other test needs neither. */
 const END_TO_END = 'test/**/*.e2e.test.ts';
+const SLOW = 'test/**/*.slow.test.ts';
 
 export const endToEnd = {
   globalSetup: ['test/support/s3-setup.js', 'test/support/shared-setup.js'],
@@ -15,11 +16,23 @@ export const endToEnd = {
 
 export default defineConfig({
   test: {
-    maxWorkers: 2,
+    // Tests spend much of their time waiting, so there are more workers than two cores would suggest.
+    maxWorkers: 4,
     projects: [
-      { test: { name: 'unit', include: ['test/**/*.test.ts'], exclude: [END_TO_END], testTimeout: 30_000 } },
+      { test: { name: 'unit', include: ['test/**/*.test.ts'], exclude: [END_TO_END, SLOW], testTimeout: 30_000 } },
       // `npm run test:kubernetes` runs those that need a cluster.
       { test: { ...endToEnd, name: 'e2e', include: [END_TO_END], exclude: ['test/kubernetes/**'] } },
+      {
+        test: {
+          ...endToEnd,
+          name: 'slow',
+          include: [SLOW],
+          globalSetup: [...endToEnd.globalSetup, 'test/support/slow-setup.js'],
+          // One flood or race keeps two cores busy.
+          maxWorkers: 2,
+          sequence: { groupOrder: 1 },
+        },
+      },
     ],
   },
 });

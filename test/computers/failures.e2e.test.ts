@@ -1,5 +1,6 @@
 import { expect } from 'vitest';
 import { sh, stateOf } from '../support/computer.js';
+import { baseImage } from '../support/engine.js';
 import { failure, test } from '../support/fixtures.js';
 
 const assign = (host, configuration) => host.client.computer.assign({ userId: host.userId, configuration });
@@ -45,4 +46,13 @@ test('a kill for want of memory is reported as one, for a command and for the gu
   });
   expect((await events.next()).value).toMatchObject({ state: 'lost', loss: { cause: 'out-of-memory' } });
   expect([await stateOf(bot), (await bot.computer.get()).lastLoss.cause]).toEqual(['lost', 'out-of-memory']);
+});
+
+test('an image without the packages says what it lacks, and leaves no container', async ({ host }) => {
+  await host.client.computer.assign({ userId: host.userId, configuration: { image: await baseImage() } });
+  expect(await failure(host.open())).toMatchObject({
+    code: 'provider-failure',
+    message: expect.stringContaining('tini'),
+  });
+  expect(await host.containers()).toEqual([]);
 });

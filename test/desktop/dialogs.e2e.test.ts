@@ -1,7 +1,7 @@
 import { expect } from 'vitest';
-import { act, click, focusedWindow, key, keyLog, sh, startInside, type } from '../support/computer.js';
-import { contentOf, test } from '../support/desktop-tools.js';
-import { failure } from '../support/fixtures.js';
+import { act, click, key, keyLog, startInside, type } from '../support/computer.js';
+import { contentOf } from '../support/desktop-tools.js';
+import { failure, test } from '../support/fixtures.js';
 
 const TITLE = 'The file has "changed" on disk';
 const REFUSED = {
@@ -102,32 +102,4 @@ test('a dialog that comes up in the middle of a text stops it, and a retry does 
   expect(progress.characters).toBeGreaterThan(0);
   await bot.screen.capture();
   expect(await failure(bot.input.act(wish))).toMatchObject({ ...REFUSED, progress });
-});
-
-test("a real editor's warning is not answered by text, and ctrl+s and a name still save a file", async ({ bot }) => {
-  await sh(bot, 'mousepad &');
-  const focus = async () => (await bot.window.list()).windows.find(({ focused }) => focused);
-  await expect.poll(focus).toBeDefined();
-  await bot.screen.capture();
-  await act(bot, type('work\n'), key('ctrl+s'));
-  await focusedWindow(bot, 'Save As');
-  await bot.input.act({ actions: [{ type: 'wait', milliseconds: 1 }], settle: true });
-  await bot.input.act({ actions: [key('ctrl+a'), type('/workspace/note.txt')], settle: { quietMs: 300 } });
-  await act(bot, key('Enter'));
-  await expect.poll(() => contentOf(bot, '/workspace/note.txt')).toBe('work\n');
-
-  await bot.input.act({ actions: [type('some')], capture: true });
-  await expect
-    .poll(
-      async () => {
-        await sh(bot, 'echo other >>/workspace/note.txt');
-        return (await focus()).transientFor;
-      },
-      { interval: 500 },
-    )
-    .toBeDefined();
-  expect(await failure(act(bot, type('more work\n')))).toMatchObject({
-    reason: 'target_changed',
-    message: expect.stringMatching(/dialog.*has come up/),
-  });
 });

@@ -1,25 +1,6 @@
 import { expect } from 'vitest';
-import {
-  act,
-  click,
-  focusedWindow,
-  key,
-  keyLog,
-  openTerminal,
-  sh,
-  startInside,
-  text,
-  type,
-} from '../support/computer.js';
-import { contentOf, middleOf, quietenOffice, takeOver, test } from '../support/desktop-tools.js';
-
-const [F1, F2] = [67, 68];
-
-/** The logging window turns red. */
-async function showSecret(bot, person) {
-  await person.act(key('F1'));
-  await expect.poll(async () => contentOf(bot, '/workspace/keys')).toContain(` ${F1} `);
-}
+import { act, click, focusedWindow, key, keyLog, openTerminal, sh, startInside, type } from '../support/computer.js';
+import { contentOf, F1, F2, middleOf, showSecret, takeOver, test } from '../support/desktop-tools.js';
 
 const XLIB_SCRIPT = `
 import time
@@ -69,39 +50,6 @@ test.for(Object.entries(LISTENERS))(
     for (const processId of ['before', 'during']) expect(heard((await inspect(processId)).logTail, F1)).toBe(false);
   },
 );
-
-test('screen grabbers get no frame of a takeover, and work again after it', async ({ host, bot }) => {
-  const other = await host.open('other');
-  await startInside(bot, 'window', ['log', '/workspace/keys']);
-  const env = { DISPLAY: await sh(bot, 'echo $DISPLAY') };
-  const film = (file) =>
-    `ffmpeg -v error -f x11grab -video_size 2x2 -framerate 50 -draw_mouse 0 -i $DISPLAY+640,400 -flush_packets 1 -pix_fmt rgb24 -f rawvideo ${file}`;
-  const colours = async () => (await sh(other, 'od -An -v -tx1 -w3 /workspace/film | sort -u')).split(/\n */);
-  const frames = async () => Number(await sh(other, 'stat -c %s /workspace/film 2>/dev/null || echo 0'));
-  await other.process.launch({ processId: 'film', command: film('/workspace/film'), env });
-  await expect.poll(frames).toBeGreaterThan(0);
-
-  const person = await takeOver(bot);
-  await showSecret(bot, person);
-  expect(await other.process.inspect({ processId: 'film' })).toMatchObject({ alive: true, paused: true });
-  for (const command of [
-    'scrot shot',
-    'xwd -root -silent -out shot',
-    'xwd -name log -silent -out shot',
-    film('shot'),
-  ]) {
-    const { timedOut, stderr } = await other.exec.run({ command, env, timeoutMs: 20_000 });
-    expect([timedOut, text(stderr)], command).toEqual([false, expect.stringMatching(/error|fail/i)]);
-    expect(await sh(other, 'cat shot* 2>/dev/null | wc -c; rm -f shot*', { strict: false })).toBe('0');
-  }
-  await person.act(key('F2'));
-  await person.handBack();
-
-  const before = await frames();
-  await expect.poll(frames).toBeGreaterThan(before + 120);
-  expect(await colours()).toEqual(['00 ff 00']);
-  expect(await sh(other, 'scrot shot.png; head -c 4 shot.png | tail -c 3', { env })).toBe('PNG');
-});
 
 test("xdotool's keys, clicks and moves do not land, while a password prompt and a server go on", async ({ bot }) => {
   const terminal = await openTerminal(
@@ -200,36 +148,6 @@ while True:
   expect((await contentOf(bot, '/workspace/keys')).match(/\n/g)).toHaveLength(1);
   await person.handBack();
   await expect.poll(async () => (await keyLog(bot, '/workspace/keys')).at(-1).keycode).toBe(52);
-});
-
-test.for([
-  ['GTK', 'mousepad'],
-  ['Qt', 'featherpad -s'],
-  ['LibreOffice', 'soffice --norestore --nologo --writer'],
-])('a %s editor works for a person, whether it was open or they open it', async ([, command], { bot }) => {
-  const title = /note\.txt/;
-  await quietenOffice(bot);
-  const edit = async (person, path, word) => {
-    await expect.poll(person.focus, { timeout: 60_000 }).toMatchObject({ title: expect.stringMatching(title) });
-    const [x, y] = middleOf(await person.focus());
-    const { leaseId } = person;
-    await bot.input.act({ actions: [click(x, y)], leaseId, settle: { timeoutMs: 30_000, quietMs: 200 } });
-    await person.act(type(word), key('ctrl+a'), key('ctrl+c'), key('End'), key('ctrl+v'));
-    await bot.input.act({ actions: [key('End')], leaseId, settle: { timeoutMs: 30_000 } });
-    await person.act(key('ctrl+s'));
-    await expect.poll(() => contentOf(bot, path)).toContain(word + word);
-    await person.act(key('ctrl+q'));
-    await expect.poll(person.windows).toHaveLength(1);
-  };
-  await openTerminal(bot, 'bash --norc', 'terminal');
-  await sh(bot, `mkdir a b; touch a/note.txt b/note.txt; ${command} a/note.txt &`);
-  await expect.poll(async () => (await bot.window.list()).windows[0].title, { timeout: 60_000 }).toMatch(title);
-
-  const person = await takeOver(bot);
-  await edit(person, 'a/note.txt', '1ü2');
-  await expect.poll(() => person.sh('pgrep -c "soffice.bin|mousepad|featherpad" || true')).toBe('0');
-  await person.act(type(`${command} b/note.txt\n`));
-  await edit(person, 'b/note.txt', '3ö4');
 });
 
 test('a desktop still takes new programs after /tmp was emptied, also under a takeover', async ({ bot }) => {

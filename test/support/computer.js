@@ -1,4 +1,5 @@
 // Things to do on a Computer, through its handle.
+import assert from 'node:assert/strict';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 
@@ -82,3 +83,11 @@ export async function keyLog(bot, path) {
 }
 
 export const stateOf = async (bot) => (await bot.computer.get()).state;
+
+/** A round of ordinary work, which must not time out. */
+export async function work(bot) {
+  for (let round = 0; round < 10; round++) {
+    assert.equal(await sh(bot, `echo ${round}`), `${round}`);
+    await bot.screen.capture();
+  }
+}

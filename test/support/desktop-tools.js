@@ -1,5 +1,6 @@
-// A Computer with ordinary X tools and applications, and a person at it.
-import { sh } from './computer.js';
+// A Computer with ordinary X tools, and a person at it.
+import { expect } from 'vitest';
+import { key, sh } from './computer.js';
 import { desktopToolsImage } from './engine.js';
 import { test as base } from './fixtures.js';
 
@@ -28,19 +29,10 @@ export async function contentOf(bot, path) {
 
 export const middleOf = ({ x, y, width, height }) => [x + (width >> 1), y + (height >> 1)];
 
-const OFFICE_SETTINGS = [
-  ['Office.Common/Misc', 'ShowTipOfTheDay', false],
-  ['Office.Common/Misc', 'FirstRun', false],
-  ['Office.Common/Save/Document', 'WarnAlienFormat', false],
-  ['Setup/Product', 'ooSetupLastVersion', '99.9'],
-];
+export const [F1, F2] = [67, 68];
 
-/** Keeps LibreOffice from opening dialogs of its own. */
-export function quietenOffice(bot) {
-  const items = OFFICE_SETTINGS.map(
-    ([path, name, value]) =>
-      `<item oor:path="/org.openoffice.${path}"><prop oor:name="${name}"><value>${value}</value></prop></item>`,
-  );
-  const text = `<oor:items xmlns:oor="http://openoffice.org/2001/registry">${items.join('')}</oor:items>`;
-  return bot.file.write({ path: '~/.config/libreoffice/4/user/registrymodifications.xcu', text });
+/** The logging window turns red. */
+export async function showSecret(bot, person) {
+  await person.act(key('F1'));
+  await expect.poll(async () => contentOf(bot, '/workspace/keys')).toContain(` ${F1} `);
 }

@@ -47,11 +47,17 @@ export async function minimalImage() {
   return imageWith('computerd-test-minimal', await baseImage(), 'bash nodejs openbox socat tini xvfb');
 }
 
-/** The default image with ordinary X tools, and with applications of several toolkits. */
+const X_TOOLS = 'python3-tk python3-xlib scrot x11-apps x11-utils xclip xdotool xinput';
+
+/** The default image with ordinary X tools. */
 export function desktopToolsImage() {
-  const tools = 'ffmpeg python3-tk python3-xlib scrot x11-apps x11-utils xclip xdotool xinput';
-  const applications = 'featherpad libreoffice-gtk3 libreoffice-writer mousepad';
-  return imageWith('computerd-test-desktop', defaultImage('computer'), `${tools} ${applications}`, 'USER box\n');
+  return imageWith('computerd-test-x-tools', defaultImage('computer'), X_TOOLS, 'USER box\n');
+}
+
+/** The same, with ffmpeg and with applications of several toolkits. */
+export function applicationsImage() {
+  const packages = `ffmpeg ${X_TOOLS} featherpad libreoffice-gtk3 libreoffice-writer mousepad`;
+  return imageWith('computerd-test-desktop', defaultImage('computer'), packages, 'USER box\n');
 }
 
 export async function leftovers(instanceId, client = docker) {

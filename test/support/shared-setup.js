@@ -5,8 +5,6 @@ import { originsImage } from './repositories.js';
 
 export async function setup() {
   if (!isInstalled('chromium')) await aptInstall(QUIETLY, 'chromium', 'fonts-liberation');
-  if (!isInstalled('ip')) await aptInstall(QUIETLY, 'iproute2');
-  if (!isInstalled('sshd')) await aptInstall(QUIETLY, 'openssh-server');
   await minimalImage();
   await desktopToolsImage();
   await originsImage();

@@ -9,7 +9,7 @@ import { sh } from '../support/computer.js';
 import { engineHost, minimalImage } from '../support/engine.js';
 import { failure, test } from '../support/fixtures.js';
 import { runCli } from '../support/host.js';
-import { editedEngine, listen } from '../support/proxies.js';
+import { editedEngine, listen, posingEngine } from '../support/proxies.js';
 import { scratchDirectory } from '../support/scratch.js';
 
 const edited = (edits) => editedEngine(engineHost, `${scratchDirectory()}/engine.sock`, edits);
@@ -114,4 +114,18 @@ test("`setup` finds the engine of Docker's context, and pulls with Docker's logi
   const { stdout, stderr } = await runCli(['setup', '--config', `${DOCKER_CONFIG}/own.json`], { env });
   expect(stdout + stderr).toContain(` at ${host}.`);
   expect(logins).toContain(`Basic ${btoa('name:word')}`);
+});
+
+test.for([
+  { oldest: '1.12', newest: '1.41', agreed: '1.41' },
+  { oldest: '1.44', newest: '1.52', agreed: '1.44' },
+])('an engine with API $oldest to $newest works', async (range, { startHost }) => {
+  const posing = await posingEngine(engineHost, `${scratchDirectory()}/engine.sock`, range);
+  const host = await startHost({ providers: [{ id: 'posing', host: posing.host }] });
+  const bot = await host.open();
+  await (await host.container()).kill();
+  await expect.poll(() => host.containers()).toEqual([]);
+  expect(await sh(bot, 'echo works')).toBe('works');
+  expect([...posing.versions]).toEqual([range.agreed]);
+  await bot.computer.destroy();
 });

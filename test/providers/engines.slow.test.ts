@@ -1,10 +1,7 @@
-import { join } from 'node:path';
 import { afterAll, beforeAll, expect } from 'vitest';
 import { sh, stored } from '../support/computer.js';
-import { baseImage, engineHost, firewallImage, leftovers, minimalImage } from '../support/engine.js';
+import { engineHost, firewallImage, leftovers, minimalImage } from '../support/engine.js';
 import { failure, test } from '../support/fixtures.js';
-import { posingEngine } from '../support/proxies.js';
-import { scratchDirectory } from '../support/scratch.js';
 import { SecondEngine } from '../support/second-engine.js';
 
 const engine = new SecondEngine();
@@ -143,27 +140,4 @@ test('a User can be forced off a provider that is no longer configured', async (
   await host.stop();
   await host.start(config);
   await expect.poll(async () => (await leftovers(host.instanceId, second)).containers).toEqual([]);
-});
-
-test.for([
-  { oldest: '1.12', newest: '1.41', agreed: '1.41' },
-  { oldest: '1.44', newest: '1.52', agreed: '1.44' },
-])('an engine with API $oldest to $newest works', async (range, { startHost }) => {
-  const posing = await posingEngine(engineHost, join(scratchDirectory(), 'engine.sock'), range);
-  const host = await startHost({ providers: [{ id: 'posing', host: posing.host }] });
-  const bot = await host.open();
-  await (await host.container()).kill();
-  await expect.poll(() => host.containers()).toEqual([]);
-  expect(await sh(bot, 'echo works')).toBe('works');
-  expect([...posing.versions]).toEqual([range.agreed]);
-  await bot.computer.destroy();
-});
-
-test('an image without the packages says what it lacks, and leaves no container', async ({ host }) => {
-  await host.client.computer.assign({ userId: host.userId, configuration: { image: await baseImage() } });
-  expect(await failure(host.open())).toMatchObject({
-    code: 'provider-failure',
-    message: expect.stringContaining('tini'),
-  });
-  expect(await host.containers()).toEqual([]);
 });

@@ -16,20 +16,20 @@ import type { Roots } from './files/roots.js';
 
 const ANSWER_MS_MAX = 3 * SECOND_MS;
 
-/** A disk is short of room below both of these. */
+/** A disk is low on space when it is below both of these limits. */
 const FREE_SHARE_MIN = 0.05;
 const FREE_BYTES_MIN = 1024 * MiB;
 
 const USED_MEMORY_SHARE_MAX = 0.9;
 
-/** Any origin that is secure, since only those are told the brands. No request is made. */
+/** Only secure origins get `navigator.userAgentData`, and any of them will do. No request is made. */
 const IDENTITY_ORIGIN = 'http://localhost';
 const IDENTITY = `() => ({ userAgent: navigator.userAgent, webdriver: navigator.webdriver,
   brands: navigator.userAgentData.brands.map(({ brand, version }) => ({ brand, version })) })`;
 
 const inMiB = (bytes: number) => `${Math.round(bytes / MiB)} MiB`;
 
-/** Resolves to what `work` does, or else to why not. */
+/** Resolves to the result of `work`, or to the reason why it failed or timed out. */
 function attempt<T>(work: Promise<T>): Promise<{ value: T } | { failure: string }> {
   const outcome = work.then(
     (value) => ({ value }),
@@ -58,13 +58,13 @@ function readCgroup(...names: string[]): string {
     try {
       return readFileSync(`/sys/fs/cgroup/${name}`, 'utf8');
     } catch {
-      // It is the other version's.
+      // This file belongs to the other cgroup version.
     }
   }
   return '';
 }
 
-/** What the kernel could not free by dropping cached files. */
+/** Counts only the memory that the kernel could not free by dropping cached files. */
 function checkMemory(): Check {
   const stat = readCgroup('memory.stat', 'memory/memory.stat');
   const field = (...names: string[]) => Number(new RegExp(`^(?:${names.join('|')}) (\\d+)`, 'm').exec(stat)?.[1] ?? 0);

@@ -2,7 +2,7 @@ import { Condition, onAbort } from '../base/async.js';
 import { invalidated } from '../protocol/revision.js';
 import { type Control, DAEMON_FENCE_TOKEN, type FenceToken } from '../wire/control.js';
 
-/** Throws if the work may not go on. Called in the same turn as the act that it guards, so nothing comes in between. */
+/** Throws if the work must stop. Call it in the same tick as the action that it guards, so nothing can intervene. */
 export type Guard = () => void;
 
 export interface Turn {
@@ -17,7 +17,9 @@ function epochIn({ sharedEpoch, epochs }: Epochs, key: string): number {
   return epochs[key] ?? sharedEpoch;
 }
 
-/** The guest's side of the fence. The host's own checks come a round trip too late for work that is already here. */
+/**
+ * The guest's side of the fence. The host's aborts arrive a round trip too late for work that is already running here.
+ */
 export class Gate {
   #control: Epochs = { sharedEpoch: 0, epochs: {} };
   /** The epochs whose handover is complete. */
@@ -35,14 +37,14 @@ export class Gate {
     return epochIn(this.#control, key);
   }
 
-  /** Runs work for as long as its claim holds and the host has not cancelled it. It waits for its epoch to open. */
+  /** Waits for the token's epoch to open, then runs `work`. Aborts it when the token goes stale or the host cancels. */
   async pass<T>(fenceToken: FenceToken, cancelled: AbortSignal, work: (turn: Turn) => Promise<T>): Promise<T> {
     const controller = new AbortController();
     const stop = onAbort(cancelled, () => controller.abort(cancelled.reason));
     const { signal } = controller;
     this.#passing.set(controller, fenceToken);
     try {
-      this.#judge(controller, fenceToken);
+      this.#abortIfStale(controller, fenceToken);
       const isOpen = () =>
         fenceToken.key === DAEMON_FENCE_TOKEN.key || fenceToken.epoch <= epochIn(this.#opened, fenceToken.key);
       if (!isOpen()) await this.#changed.until(isOpen, signal);
@@ -54,7 +56,7 @@ export class Gate {
     }
   }
 
-  /** As `pass`, for work that needs all of these claims. */
+  /** Like `pass`, for work that needs all of these fence tokens to stay valid. */
   passAll<T>(
     [fenceToken, ...others]: FenceToken[],
     cancelled: AbortSignal,
@@ -65,16 +67,18 @@ export class Gate {
     );
   }
 
-  /** Marks work that takes time to stop, such as a command that must be killed, so that a change waits for its end. */
+  /** Registers work that is slow to stop, such as a command that must be killed, so that `set` waits for it to end. */
   awaited<T>(turn: Turn, work: Promise<T>): Promise<T> {
     this.#awaited.set(work, turn);
     return work.finally(() => this.#awaited.delete(work));
   }
 
-  /** Stale work is void at once. Resolves when it has ended. */
+  /**
+   * Takes new epochs, and aborts stale work at once. Resolves when the stale work registered by `awaited` has ended.
+   */
   set(control: Epochs): Promise<unknown> {
     this.#control = control;
-    for (const [controller, fenceToken] of this.#passing) this.#judge(controller, fenceToken);
+    for (const [controller, fenceToken] of this.#passing) this.#abortIfStale(controller, fenceToken);
     return Promise.allSettled([...this.#awaited].flatMap(([work, turn]) => (turn.signal.aborted ? [work] : [])));
   }
 
@@ -90,7 +94,7 @@ export class Gate {
     return this.set(this.#control);
   }
 
-  #judge(controller: AbortController, { key, epoch }: FenceToken): void {
+  #abortIfStale(controller: AbortController, { key, epoch }: FenceToken): void {
     if (this.#closed) controller.abort(invalidated('backendGeneration'));
     else if (epoch < this.epochOf(key)) controller.abort(invalidated('controlEpoch'));
   }

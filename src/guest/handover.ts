@@ -8,13 +8,15 @@ import type { BackgroundProcesses } from './processes/background.js';
 import type { Suspensions } from './processes/suspensions.js';
 import { startedBy } from './processes/tree.js';
 
-/** Stands for every Bot. No key is empty. */
+/** The key that stands for every Bot. No real key is empty. */
 const EVERYONE = '';
 
-/** An X server that takes longer is not waited for. Work on its desktop waits, as that of a stuck server must. */
+/**
+ * A handover waits no longer than this for a stuck X server. Only the work on that server's desktop goes on waiting.
+ */
 const HOLD_MS_MAX = 3 * SECOND_MS;
 
-/** What happens on the Computer when control changes hands. */
+/** Applies a change of control to the Computer: aborts stale work, holds or frees desktops, and suspends processes. */
 export class Handover {
   readonly #gate: Gate;
   readonly #desktops: Desktops;
@@ -56,7 +58,7 @@ export class Handover {
   #suspend(keys: string[]): void {
     for (const key of keys) {
       const epoch = this.#gate.epochOf(key);
-      // Under a new epoch, what the last holder started is stopped too.
+      // Under a new epoch, the processes that the previous holder started are stopped too.
       if (this.#stopped.get(key) === epoch) continue;
       this.#stopped.set(key, epoch);
       this.#suspensions.hold(

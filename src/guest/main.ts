@@ -7,7 +7,7 @@ import { enableScavenging } from '../wire/scavenge.js';
 import { createHandlers } from './handlers.js';
 import { GuestServer } from './server.js';
 
-// A Bot that runs `pkill node` means its own programs.
+// With this title, a Bot's `pkill node` kills only the Bot's own programs.
 process.title = 'computerd-guest';
 enableScavenging();
 

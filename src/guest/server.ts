@@ -21,7 +21,9 @@ export type Handlers = {
   ) => CallResult<Name> | Promise<CallResult<Name>>;
 };
 
-/** Answers calls. Any connection may say hello, but only the last one that was bound gets anything done. */
+/**
+ * Answers the host's calls. Any connection may call `hello`, but only the last to call `bind` may call anything else.
+ */
 export class GuestServer {
   readonly #handlers: Handlers;
   #bound?: Multiplexer;
@@ -32,7 +34,7 @@ export class GuestServer {
 
   serve(stream: Duplex): void {
     const connection: Multiplexer = new Multiplexer(stream, (channel) => {
-      // It fails only if the channel has closed, and then nobody is left to tell.
+      // This rejects only if the channel has closed, and then there is nobody to report to.
       this.#answer(connection, channel).catch(() => {});
     });
   }

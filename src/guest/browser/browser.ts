@@ -10,7 +10,7 @@ import { profileOf } from './logins/profiles.js';
 import { Sharing } from './logins/sharing.js';
 import { Tabs } from './tabs.js';
 
-/** For the last look at its logins, and again for its exit. */
+/** How long closing waits for the last read of the browser's logins, and then again for the browser to exit. */
 const CLOSE_MS_MAX = 3 * SECOND_MS;
 
 /** One run of one desktop's Chromium. */
@@ -20,11 +20,11 @@ export interface Browser extends Chromium {
   tabs: Tabs;
   downloads: Downloads;
   page: HiddenPage;
-  /** Reads its logins, and lets it save its profile. */
+  /** Reads the browser's logins a last time, then closes it gracefully so that it saves its profile. */
   close(): Promise<void>;
 }
 
-/** Resolves once it has the User's logins. It has no window yet. */
+/** Resolves once the browser has the User's logins. It has no window at that point. */
 export async function startBrowser(desktop: Desktop, jars: Jars, flags: string[]): Promise<Browser> {
   const { key, display, cwd } = desktop;
   const jar = jars.of(key);

@@ -10,11 +10,11 @@ import { removeProfilesBut } from './logins/profiles.js';
 
 const LOGINS_MS_MAX = 15 * SECOND_MS;
 
-/** The running browsers, at most one for each desktop. They start, and their jars are changed, one at a time. */
+/** The running browsers, at most one per desktop. Starts, closes and changes of jar run one at a time. */
 export class Browsers {
   readonly jars = new Jars().setMaxListeners(0);
   readonly #running = new Map<string, Browser>();
-  readonly #turns = new Mutex();
+  readonly #mutex = new Mutex();
   readonly #loaded = new Condition();
   #isClosed = false;
 
@@ -26,7 +26,7 @@ export class Browsers {
     return [...this.#running.values()].some(({ pid }) => pid === session);
   }
 
-  /** `flags` count only if this starts it. */
+  /** `flags` are ignored if the browser is already running. */
   async ensure(desktop: Desktop, flags: string[] = []): Promise<Browser> {
     const { key } = desktop;
     const known = this.running(key);
@@ -38,7 +38,7 @@ export class Browsers {
         throw new ComputerError('provider-unavailable', "The User's logins have not come from the store yet.");
       },
     );
-    return this.#turns.run(async () => {
+    return this.#mutex.run(async () => {
       if (this.#isClosed) throw invalidated('backendGeneration');
       const browser = this.running(key) ?? (await startBrowser(desktop, this.jars, flags));
       this.#running.set(key, browser);
@@ -47,16 +47,16 @@ export class Browsers {
     });
   }
 
-  /** Resolves to the stamp of what the store has. */
+  /** Takes in the logins from the store, and resolves to the stamp of that stored version. */
   async load(stored: Uint8Array | undefined): Promise<string> {
     const stamp = this.jars.load(stored);
     this.#loaded.notify();
-    await this.#turns.run(() => removeProfilesBut(this.jars.ids()));
+    await this.#mutex.run(() => removeProfilesBut(this.jars.ids()));
     return stamp;
   }
 
   setShared(key: string, shared: boolean): Promise<void> {
-    return this.#turns.run(async () => {
+    return this.#mutex.run(async () => {
       if (this.jars.isShared(key) === shared) return;
       await this.#closeThose((other) => other === key);
       this.jars.setShared(key, shared);
@@ -65,7 +65,7 @@ export class Browsers {
   }
 
   clear(key: string | undefined, guard: Guard): Promise<void> {
-    return this.#turns.run(async () => {
+    return this.#mutex.run(async () => {
       guard();
       await this.#closeThose((other) => this.jars.of(other) === this.jars.of(key));
       this.jars.clear(key);
@@ -74,13 +74,13 @@ export class Browsers {
   }
 
   close(key: string): Promise<void> {
-    return this.#turns.run(() => this.#closeThose((other) => other === key));
+    return this.#mutex.run(() => this.#closeThose((other) => other === key));
   }
 
-  /** None starts afterwards. */
+  /** After this, no browser can be started. */
   closeAll(): Promise<void> {
     this.#isClosed = true;
-    return this.#turns.run(() => this.#closeThose(() => true));
+    return this.#mutex.run(() => this.#closeThose(() => true));
   }
 
   async #closeThose(matches: (key: string) => boolean): Promise<void> {

@@ -12,8 +12,8 @@ const BACKLOG_BYTES_MAX = 2 * DEVTOOLS_MESSAGE_BYTES_MAX;
 const NO_SUCH_SESSION = { code: -32001, message: 'Session with given id not found.' };
 
 /**
- * Gives a client of the host's a browser session of its own, which it takes for the whole connection. Ending that session
- * ends all that the client has set up.
+ * Serves one DevTools client of the host. The client gets its own browser session, which looks to it like the whole
+ * connection. Detaching that session undoes everything that the client has set up.
  */
 export async function serveClient(pipe: Pipe, turn: Turn, { upload, emit }: Call<Uint8Array>): Promise<void> {
   const { sessionId: root } = await pipe.send<{ sessionId: string }>('Target.attachToBrowserTarget');
@@ -42,7 +42,7 @@ export async function serveClient(pipe: Pipe, turn: Turn, { upload, emit }: Call
     const { id, method, sessionId, params } = message;
     turn.guard();
     if (sessionId && !sessions.has(sessionId)) answer({ id, sessionId, error: NO_SUCH_SESSION });
-    // Downloads go where the guest has said. A client would name a directory of its own machine.
+    // The guest chooses where downloads go. A client would name a directory on the client's own machine.
     else if (method?.endsWith('.setDownloadBehavior') && !params?.browserContextId)
       answer({ id, sessionId, result: {} });
     else pipe.write({ ...message, sessionId: sessionId || root });
@@ -64,7 +64,7 @@ export async function serveClient(pipe: Pipe, turn: Turn, { upload, emit }: Call
   }
 }
 
-/** Sends messages in their order, those of one turn together. */
+/** Sends messages in order, batching those that are queued in the same tick. */
 function outbox(emit: (bytes: Uint8Array) => Promise<void>, ended: AbortController): (message: Buffer) => void {
   let waiting: Buffer[] = [];
   let backlog = 0;

@@ -11,16 +11,16 @@ import { clipped } from './tabs.js';
 
 const FOLDER = 'downloads';
 
-/** An answer waits for a download that is younger than this, so that a small one is reported as completed. */
+/** `list` waits for a download younger than this, so that a small download is reported as completed. */
 const YOUNG_MS = SECOND_MS;
 
-/** Leaves room for a number within the 255 bytes of a name. */
+/** Leaves room for a suffix such as ` (2)` within the 255 bytes that a file name may have. */
 const STEM_BYTES_MAX = 200;
 const EXTENSION_BYTES_MAX = 32;
 
 type Progress = { guid: string; state: 'inProgress' | 'completed' | 'canceled'; receivedBytes: number };
 
-/** A browser's downloads. Each is written outside the roots, and gets its name in the Bot's directory once it is whole. */
+/** A browser's downloads. Each is written outside the roots, and moved into the Bot's directory once complete. */
 export class Downloads {
   readonly #pipe: Pipe;
   readonly #directory: string;
@@ -84,7 +84,7 @@ export class Downloads {
     }
   }
 
-  /** Never over another file. */
+  /** Never overwrites a file. If `a.pdf` exists, the download becomes `a (1).pdf`. */
   #place(staged: string, fileName: string): string {
     const { name, ext } = parse(fileName);
     mkdirSync(this.#directory, { recursive: true });
@@ -100,7 +100,7 @@ export class Downloads {
   }
 }
 
-/** One name that the Workspace's methods can read. */
+/** Turns a site's suggestion into a single path component that the Workspace's methods accept. */
 function fileNameFor(suggested: string): string {
   const { name, ext } = parse(
     suggested

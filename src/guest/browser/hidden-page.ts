@@ -2,17 +2,17 @@ import { Mutex, onAbort } from '../../base/async.js';
 import { SECOND_MS } from '../../base/units.js';
 import type { Pipe } from './pipe.js';
 
-/** It takes a renderer's memory, so it is closed after this long without use. */
+/** The page costs a renderer's memory, so it is closed after this long without use. */
 const IDLE_MS = 30 * SECOND_MS;
 
 const STEP_MS_MAX = 5 * SECOND_MS;
 
 const BLANK = { responseCode: 200, responseHeaders: [{ name: 'content-type', value: 'text/html' }], body: '' };
 
-/** A page with no tab, in which the guest runs its own code under any origin. It makes no request. */
+/** A page with no tab, in which the guest runs its own code under any origin. No request reaches the network. */
 export class HiddenPage {
   readonly #pipe: Pipe;
-  readonly #turns = new Mutex();
+  readonly #mutex = new Mutex();
   #page?: { targetId: string; sessionId: string; origin?: string };
   #timer?: NodeJS.Timeout;
 
@@ -26,7 +26,7 @@ export class HiddenPage {
 
   /** `code` is the source of a function, which gets `argument`. */
   run<Result>(origin: string, code: string, argument?: unknown): Promise<Result> {
-    return this.#turns.run(async () => {
+    return this.#mutex.run(async () => {
       clearTimeout(this.#timer);
       try {
         const options = { sessionId: await this.#enter(origin), timeoutMs: STEP_MS_MAX };

@@ -11,7 +11,7 @@ import { Pipe } from './pipe.js';
 
 export const CHROMIUM = '/usr/bin/chromium';
 
-/** Set for a Chromium that the guest has provided for, so that the image's launcher does not come back to it. */
+/** Set for a Chromium that the guest has set up, so that the image's launcher does not call back into the guest. */
 export const MANAGED_VARIABLE = 'COMPUTERD_BROWSER';
 
 const START_MS_MAX = 45 * SECOND_MS;
@@ -20,7 +20,8 @@ const NO_SANDBOX = /No usable sandbox|SUID sandbox helper|Failed to move to new 
 
 const FLAGS = [
   '--remote-debugging-pipe',
-  // It has its logins before it has a page, and outlives its last window, whose cookies may not have been read yet.
+  // With no startup window, the logins can be set before any page loads. Chromium then also outlives its last window,
+  // whose cookies may not have been read yet.
   '--no-startup-window',
   '--start-maximized',
   ...[
@@ -29,7 +30,8 @@ const FLAGS = [
     '--hide-crash-restore-bubble',
     '--disable-search-engine-choice-screen',
   ],
-  // People log in with it too. The pipe alone would mark it as automated, and either flag would raise a warning bar.
+  // People log in with this browser too, and the debugging pipe would mark it as automated. The first flag removes that
+  // mark. The second hides the warning bar that flags of this kind raise.
   ...['--disable-blink-features=AutomationControlled', '--test-type'],
   ...['--password-store=basic', '--disable-gpu', '--disable-background-networking', '--disable-component-update'],
   '--disable-backgrounding-occluded-windows',
@@ -46,13 +48,13 @@ export interface LaunchOptions {
 
 export interface Chromium {
   pipe: Pipe;
-  /** It leads a session of its own. */
+  /** Also the session id, since Chromium is started as a session leader. */
   pid?: number;
   isSandboxed: boolean;
   kill(): void;
 }
 
-/** Where the host forbids Chromium's sandbox, it runs without. */
+/** If the host forbids Chromium's sandbox, Chromium is started without it. */
 export async function launch(options: LaunchOptions): Promise<Chromium> {
   if (!existsSync(CHROMIUM)) {
     throw new ComputerError('capability-unavailable', "The Computer's image has no browser.", {

@@ -7,7 +7,10 @@ import { messageSplitter } from '../../wire/browser.js';
 
 const ANSWER_MS_MAX = 10 * SECOND_MS;
 
-/** An error for a session that has gone names no session, so the guest's own ids keep clear of its clients'. */
+/**
+ * The guest's own message ids start here, far above its clients' ids. The error for a session that has gone carries no
+ * session id, so it could otherwise be mistaken for a reply to the guest.
+ */
 const FIRST_ID = 2 ** 30;
 
 export interface Message {
@@ -26,7 +29,7 @@ export const BROWSER_CLOSED = new ComputerError('provider-failure', 'The browser
 
 /** The one DevTools connection to a Chromium. It is a pipe, so no other process can reach it. */
 export class Pipe {
-  /** Who gets the messages of each session that is not the guest's own. */
+  /** By session id, the receiver of each session that belongs to a client and not to the guest. */
   readonly clients = new Map<string, (message: Message, raw: Buffer) => void>();
   readonly closed: AbortSignal;
   readonly #input: Writable;
@@ -74,7 +77,7 @@ export class Pipe {
     }).finally(() => cleanUp());
   }
 
-  /** A listener that fails has lost a race with its target's end, and there is nobody to tell. */
+  /** A listener's errors are ignored. They mean that its target has just closed, and no caller waits for them. */
   on<Params>(method: string, listener: (params: Params, sessionId: string | undefined) => unknown): () => void {
     const guarded = async (params: Params, sessionId?: string) => listener(params, sessionId);
     const wrapped = (params: Params, sessionId?: string) => void guarded(params, sessionId).catch(() => {});

@@ -7,7 +7,7 @@ import type { TabCommand } from '../../wire/browser.js';
 import type { Guard } from '../gate.js';
 import type { Pipe } from './pipe.js';
 
-/** A page that is too busy to say whether it is visible is taken to be as it was. */
+/** A page that does not report its visibility within this time is assumed to be unchanged. */
 const VISIBILITY_MS_MAX = 200;
 const CHANGE_MS_MAX = 5 * SECOND_MS;
 
@@ -34,7 +34,7 @@ export function originOf(url: string): string | undefined {
   return /^https?:/.test(url) && URL.canParse(url) ? new URL(url).origin : undefined;
 }
 
-/** A browser's tabs, followed from their start, so that a dialog or a crash is known whoever was connected then. */
+/** A browser's tabs, tracked from their creation, so a dialog or crash is known even if no client was connected. */
 export class Tabs {
   readonly #pipe: Pipe;
   readonly #tabs = new Map<string, Tracked>();
@@ -92,7 +92,7 @@ export class Tabs {
     return this.#tabs.get(targetId)?.sessionId;
   }
 
-  /** Whether the profile has been without a window at any time since then. Incognito ones do not count. */
+  /** Whether the profile has been without a window at any moment since `time`. Incognito windows do not count. */
   wasWindowlessSince(time: number): boolean {
     const isOwn = ({ info }: Tracked) => info.browserContextId === (this.#ownContextId ?? info.browserContextId);
     return this.#windowlessAt > time || ![...this.#tabs.values()].some(isOwn);
@@ -106,15 +106,15 @@ export class Tabs {
     return all.filter(({ current }, index) => current || index < TABS_MAX - 1);
   }
 
-  /** Chromium tells of a new address, but not of a new title. */
+  /** Chromium sends an event for a new URL, but not for a new title. */
   async refreshTitles(): Promise<void> {
-    // The host reads a single tab's with its snapshot.
+    // With a single tab, the host reads the title along with the page's snapshot.
     if (this.#tabs.size === 1 && !this.#get().dialog) return;
     const { targetInfos } = await this.#pipe.send<{ targetInfos: TargetInfo[] }>('Target.getTargets');
     for (const { targetId, title } of targetInfos) Object.assign(this.#tabs.get(targetId)?.info ?? {}, { title });
   }
 
-  /** Sees to it that there is a current tab, and that it is one that a person would see. */
+  /** Ensures that there is a current tab, and that a person looking at the screen would see that tab. */
   async settle(guard: Guard): Promise<void> {
     if (this.#tabs.size === 0) await this.#open(guard);
     const current = this.#get();

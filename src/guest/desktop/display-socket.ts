@@ -14,19 +14,22 @@ import { basename, dirname } from 'node:path';
 import { onAbort } from '../../base/async.js';
 import { displaySocket } from '../x/connection.js';
 
-/** Opens a name without opening what it names, which a socket would not allow. Node has no constant for it. */
+/** Opens a path without opening the file itself, which would fail for a socket. Node has no constant for it. */
 const O_PATH = 0o10000000;
 
 const MEND_DELAY_MS = 5;
 const RETRY_MS = 250;
 
-/** The name that X clients connect to. It leads to the server or to a stand-in, and outlasts the emptying of `/tmp`. */
+/**
+ * The socket path that X clients connect to. It leads to the X server or, during a takeover, to the filter. It is
+ * restored if someone empties `/tmp`.
+ */
 export class DisplaySocket {
   /** Always leads to the server. */
   readonly serverPath: string;
   readonly #path: string;
   readonly #closed: AbortSignal;
-  /** Keeps the server's socket within reach when it has no name left. */
+  /** Keeps the server's socket reachable through `/proc` after all of its paths have been deleted. */
   readonly #handle: number;
   #standIn?: string;
   #watcher?: FSWatcher;
@@ -48,7 +51,7 @@ export class DisplaySocket {
     });
   }
 
-  /** Sends new clients to another socket, or with none to the server again. */
+  /** Sends new clients to the socket `standIn`, or to the X server again if that is undefined. */
   divert(standIn: string | undefined): void {
     this.#standIn = standIn;
     if (!this.#closed.aborted) this.#publish();
@@ -70,11 +73,11 @@ export class DisplaySocket {
     try {
       this.#watcher = watch(directory, (_, name) => {
         if (name !== basename(directory) && existsSync(this.#path) && existsSync(this.serverPath)) return;
-        // Not at once, or `rm -r` would find the directory filled again and fail.
+        // Restoring the path at once would refill the directory under a running `rm -r`, which would then fail.
         setTimeout(() => this.#mend(), MEND_DELAY_MS);
       }).on('error', () => {});
     } catch {
-      // The host has no watch to spare, and a name that is removed stays so until the next takeover.
+      // The host is out of inotify watches. A deleted socket path then stays missing until the next takeover.
     }
   }
 

@@ -27,7 +27,10 @@ interface Reading {
   dialogs: DialogNews;
 }
 
-/** Reads what DAMAGE reports as changed from Xvfb's screen file. Unless it is pulled, it costs one event in all. */
+/**
+ * Reads from Xvfb's screen file the areas that the DAMAGE extension reports as changed. X reports damage once, and
+ * again only after a pull, so an unwatched display costs no CPU.
+ */
 export class Framebuffer {
   readonly #x: XConnection;
   readonly #size: Size;
@@ -50,7 +53,7 @@ export class Framebuffer {
     this.#dialogs = dialogs;
     this.#pixels = new Int32Array(size.width * size.height);
     this.#file = openSync(path, 'r');
-    // With a name it could be read as a file, which a lease does not forbid.
+    // A lease does not forbid reading files, so anyone could otherwise read a leased screen through this path.
     unlinkSync(path);
     const header = Buffer.alloc(XWD.fixedBytes);
     readSync(this.#file, header);
@@ -98,7 +101,7 @@ export class Framebuffer {
     return { x: x - xhot, y: y - yhot, width, height, pixels: cursorImage, hotX: xhot, hotY: yhot };
   }
 
-  /** X reports a pointer's moves only to the window under it, so it is asked. */
+  /** X reports pointer motion only to the window under the pointer, so the cursor is polled. */
   async followCursor(emit: (cursor: Cursor) => Promise<void>, signal: AbortSignal): Promise<never> {
     for (let last: Cursor | undefined; ; await delay(CURSOR_POLL_MS, signal)) {
       const cursor = await this.cursor();
@@ -108,7 +111,10 @@ export class Framebuffer {
     }
   }
 
-  /** The server reports drawing before it answers a later question, so one about the focus shows that there was none. */
+  /**
+   * The fast path for an unchanged screen. The server sends damage events before its reply to any later request. So if
+   * none has arrived when the query for the focus returns, nothing was drawn.
+   */
   async #findUndamaged(after: number): Promise<Reading | undefined> {
     if (this.#damaged || after !== this.#serial) return undefined;
     const target = await this.#targets.current();
@@ -123,7 +129,7 @@ export class Framebuffer {
   #readDamage(after: number): Promise<Reading> {
     const { extensions } = this.#x;
     return this.#x.exclusively(async () => {
-      // Not later: the server reports only the first drawing after this request.
+      // The server reports only the first drawing after Subtract. Clearing the flag any later could lose that report.
       this.#damaged = false;
       extensions.damage.Subtract(this.#damage, 0, this.#region);
       const [damaged, target, dialogs] = await Promise.all([

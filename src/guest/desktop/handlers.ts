@@ -10,7 +10,7 @@ import type { Desktops } from './desktops.js';
 type Names = Extract<keyof Handlers, `${'screen' | 'input' | 'window' | 'clipboard'}.${string}`>;
 
 export function desktopHandlers(desktops: Desktops, gate: Gate): Pick<Handlers, Names> {
-  /** Runs work under its claim, once the desktop has changed hands. */
+  /** Runs work under its fence token, once any takeover or hand-back of the desktop is complete. */
   const fenced = <T>(
     { displayId, fenceToken }: { displayId: string; fenceToken: FenceToken },
     signal: AbortSignal,

@@ -6,10 +6,10 @@ import { attributesOf, describe, isViewable, windowIn } from '../x/windows.js';
 
 const ALL_PLANES = 0xffffffff;
 
-/** Smaller ones are helpers that nobody paints. */
+/** Smaller windows are helpers that are never painted. */
 const SIDE_PIXELS_MIN = 16;
 
-/** A window with this many drawings after it is painted, or something else keeps the screen from settling. */
+/** After this many drawings a window counts as painted. If it is not, something else keeps the screen busy anyway. */
 const DRAWINGS_KEPT_MAX = 1024;
 
 /** The windows that have come up since some input, and whether their applications have painted them. */
@@ -45,13 +45,14 @@ export class NewWindows {
       attributesOf(x, window),
       isViewable(x, window),
     ]);
-    // One that asks for no exposures is all background.
+    // A window that does not select Expose events has nothing to paint but its background.
     if (!described || !isShown || !((attributes?.allEventMasks ?? 0) & x11.eventMask.Exposure)) return true;
     const { width, height } = described.info;
     if (Math.min(width, height) < SIDE_PIXELS_MIN) return true;
     const drawings = drawn.filter((area) => overlaps(area, described.info)).length;
     if (drawings !== 1) return drawings > 1;
-    // The one drawing is either the server's, of the background, or the application's whole first frame.
+    // A single drawing is either the server filling the background, or the application's whole first frame. If all
+    // pixels have the same colour, it was the background.
     const image = await x.askAbout<{ data: Buffer }>((done) =>
       x.client.GetImage(Z_PIXMAP, window, 0, 0, width, height, ALL_PLANES, done),
     );

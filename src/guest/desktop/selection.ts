@@ -8,7 +8,7 @@ import { wordsOf, type XConnection } from '../x/connection.js';
 /** The application that owns the clipboard gets this long for each of its answers. */
 const OWNER_MS_MAX = 3 * SECOND_MS;
 
-/** Less than the largest request that every X server takes. */
+/** Data is written in pieces of this size, which is below the request limit of every X server. */
 const REQUEST_BYTES = 128 * KiB;
 
 const TARGETS_BYTES_MAX = 4 * KiB;
@@ -17,12 +17,12 @@ const REPLACE = 0;
 const APPEND = 2;
 const NEW_VALUE = 0;
 
-/** The forms that a selection is offered in, by their atoms. */
+/** A selection's data in each format that it is offered in, by the format's atom. */
 export type Content = Map<number, Buffer>;
 
-/** The clipboard, or what is selected. In X its content stays with an owner, who is asked for it at each paste. */
+/** The clipboard, or the selected text. In X the content stays with an owner, which is asked for it at each paste. */
 export class Selection {
-  /** How often anyone has taken it. */
+  /** How many times any client has set the selection's owner. */
   takings = 0;
   readonly #x: XConnection;
   readonly #atom: number;
@@ -58,7 +58,7 @@ export class Selection {
     ]);
   }
 
-  /** Takes the selection from its owner. With no content, it is left without one. */
+  /** Takes the selection from its owner. With empty content, the selection is left with no owner. */
   offer(content: Content): Promise<void> {
     this.#content = content;
     this.#x.client.SetSelectionOwner(content.size > 0 ? this.#window : 0, this.#atom);
@@ -73,7 +73,9 @@ export class Selection {
     );
   }
 
-  /** By name, the forms that the owner offers that are media types. Asking for some of the others would change it. */
+  /**
+   * The owner's formats that are media types, by name. Requesting other formats, such as DELETE, can have side effects.
+   */
   async mediaTypes(): Promise<Map<string, number>> {
     const x = this.#x;
     const offered = wordsOf(await this.read(x.atoms.TARGETS, TARGETS_BYTES_MAX));
@@ -112,7 +114,8 @@ export class Selection {
     );
     if (!('property' in answer) || answer.property === 0) return undefined;
 
-    // A large selection comes in pieces, each sent when the one before has been taken, and ends with an empty one.
+    // A large selection comes in pieces (INCR). The owner sends each once the last was read, and ends with an empty
+    // one.
     const pieces: Buffer[] = [];
     for (let size = 0, inPieces = false; ; ) {
       const next = this.#fromOwner(

@@ -8,13 +8,13 @@ import type { Work } from './work.js';
 /** A screen on which nothing is drawn for this long after the input is taken not to react at all. */
 const REACTION_MS_MAX = 250;
 
-/** GTK shows a button that a key has activated as pressed for 250 ms before it acts, and a file chooser does so twice. */
+/** When a key activates a button, GTK shows it as pressed for 250 ms before acting. A file chooser does so twice. */
 const BUTTON_MS = 700;
 
 interface Settling {
   quietMs: number;
   timeoutMs: number;
-  /** When the last event was injected. What was drawn before is not its effect. */
+  /** When the last event was injected. Anything drawn earlier is not an effect of the input. */
   inputAt: number;
   /** Resolves when the application has read the input. */
   inputRead(): Promise<unknown>;
@@ -38,7 +38,7 @@ export function watchDrawing(x: XConnection): Drawing {
   let drawnAt = 0;
   let stopListening = () => {};
   damage.Create(id, x.root, damage.ReportLevel.RawRectangles);
-  // A new damage object first reports the whole screen, which is no drawing.
+  // A new damage object first reports the whole screen. Listening starts after a round trip, to skip that report.
   x.client.GetInputFocus(() => {
     stopListening = x.onEvent((event) => {
       if (event.name === 'MapNotify') windows.noteMapped(event.wid);
@@ -70,12 +70,12 @@ export function watchDrawing(x: XConnection): Drawing {
             drawn.until(() => drawnAt !== seen, signal),
             () => true,
           );
-        // Only the second half of the quiet is watched, when what drew the last frame has ended.
+        // CPU use is measured only over the second half of the quiet period, when the work on the last frame is over.
         if (await isQuietUntil(restAt - quietMs / 2)) {
           work.restart();
           await isQuietUntil(restAt);
         }
-        // Reports may be waiting unread if this process was kept from running.
+        // If the guest was starved of CPU, damage events may still be unread.
         await x.sync();
         if (drawnAt === seen) {
           if (restAt > deadline) return false;

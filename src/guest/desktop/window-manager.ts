@@ -49,7 +49,7 @@ export class WindowManager {
     return this.#process?.pid;
   }
 
-  /** Whether the window manager has, in time, handled every event before this call, such as a click that gives focus. */
+  /** Waits for the window manager to handle every earlier event, such as a click that gives focus. False on timeout. */
   async sync(milliseconds = SYNC_MS_MAX): Promise<boolean> {
     const { client, root, atoms } = this.#x;
     client.SendClientMessage(root, this.#probe, atoms._NET_REQUEST_FRAME_EXTENTS, 32, []);

@@ -1,4 +1,4 @@
-/** Telling whether an application is still working on its input, which its screen need not show. */
+/** Detects whether an application is still working on its input, which need not show on the screen. */
 import { delay, within } from '../../base/async.js';
 import { SECOND_MS } from '../../base/units.js';
 import { caughtUp } from '../input/reader.js';
@@ -9,13 +9,15 @@ import { pidOf } from '../x/windows.js';
 /** A process that has run, or waited for a processor, for this share of the time is working. */
 const WORKING_SHARE = 0.5;
 
-/** Over less than this, the kernel's counts are too coarse to tell. */
+/** Over a shorter span, the kernel's CPU counters are too coarse to use. */
 const SPAN_MS_MIN = 20;
 
 /** Long enough for an application to pass a key from one of its processes to another. */
 const REST_MS = 50;
 
-/** What has been busy for this long before some input, such as a tab in the background, is not working on that. */
+/**
+ * A process that was already busy this long before the input, such as a background tab, is not working on the input.
+ */
 const ALWAYS_BUSY_MS = 4 * SECOND_MS;
 
 interface Sample {
@@ -35,10 +37,10 @@ function hasWorked(before: Sample, after: Sample): boolean {
   return workedMs > WORKING_SHARE * Math.max(SPAN_MS_MIN, after.at - before.at);
 }
 
-/** For each process that was working at the last look, when it was first found so. */
+/** For each process that was working when last sampled, the sample in which it was first found working. */
 const busySince = new Map<number, Sample>();
 
-/** Also notes this look. */
+/** Also updates `busySince` with the sample `now`. */
 function isAlwaysBusy(pid: number, now: Sample, isWorking: boolean, inputAt: number): boolean {
   const first = busySince.get(pid);
   if (isWorking && first && hasWorked(first, now)) return inputAt - first.at > ALWAYS_BUSY_MS;
@@ -47,7 +49,10 @@ function isAlwaysBusy(pid: number, now: Sample, isWorking: boolean, inputAt: num
   return false;
 }
 
-/** The process with its helpers, such as a browser's renderers. What a terminal runs is in a session of its own. */
+/**
+ * The process and its helpers, such as a browser's renderers. A terminal's commands are in another session, and are
+ * left out.
+ */
 function withHelpers(pid: number): number[] {
   const all = userProcesses();
   const session = factsOf(pid)?.session;
@@ -60,7 +65,7 @@ function withHelpers(pid: number): number[] {
 /** The processes of the applications that have had the focus during some input. */
 export class Work {
   readonly #x: XConnection;
-  /** The windows' own processes. */
+  /** The processes that own the focused windows. */
   readonly #owners = new Set<number>();
   readonly #inputAt = performance.now();
   #pids: number[] = [];
@@ -83,18 +88,18 @@ export class Work {
     this.restart();
   }
 
-  /** What was done until now no longer counts. */
+  /** Starts a new measuring period, so that earlier work no longer counts. */
   restart(): void {
     this.#since = { at: performance.now(), samples: new Map(this.#pids.map((pid) => [pid, sampleOf(pid)])) };
   }
 
-  /** Whether they have rested since the last start. It waits for one that is not reading its events. */
+  /** Whether the processes have been idle since `restart`. Waits for an application that is not reading its events. */
   async hasRested(signal?: AbortSignal): Promise<boolean> {
     const { at, samples } = this.#since;
     const spanMs = Math.max(SPAN_MS_MIN, performance.now() - at);
     const working = [...samples].filter(([pid, before]) => {
       const now = sampleOf(pid);
-      // The time that a thread waits for a processor or a disk is not counted until it runs.
+      // The kernel adds a thread's wait for a CPU or a disk to its counters only later, so the state is checked too.
       const isWorking = (now.isRunnable && (before.isRunnable || this.#owners.has(pid))) || hasWorked(before, now);
       return !isAlwaysBusy(pid, now, isWorking, this.#inputAt) && isWorking;
     });

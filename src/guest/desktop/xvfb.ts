@@ -33,7 +33,7 @@ export async function startXvfb(number: number, { width, height }: Size): Promis
   const args = [
     [`:${number}`, '-screen', '0', `${width}x${height}x24`, '-dpi', '96'],
     ['-fbdir', directory, '-nocursor'],
-    // The abstract socket would lead past the filter of a takeover.
+    // With an abstract socket, clients could bypass the filter during a takeover.
     ['-nolisten', 'tcp', '-nolisten', 'local'],
     ['-noreset', '-s', '0', '-displayfd', '1'],
   ].flat();

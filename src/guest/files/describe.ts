@@ -51,8 +51,8 @@ export async function describe(
 }
 
 /**
- * The host hashes the bytes again, which catches a writer that moves between the two reads. This catches one that
- * stands still halfway through the file.
+ * Finds the files whose writer has paused halfway through rewriting them. A writer that keeps going is caught
+ * elsewhere: the host hashes the bytes again, and gets another hash.
  */
 async function halfRewritten(root: string, hashed: Hashed[], signal: AbortSignal): Promise<Set<string>> {
   const current = ({ path }: Hashed) => peek(join(root, path));

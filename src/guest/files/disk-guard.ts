@@ -11,33 +11,34 @@ const WRITABLE = [HOME, WORKSPACE, ...SCRATCH_DIRECTORIES];
 
 const LOOK_MS = 500;
 
-/** Far from a limit it looks more seldom: before a writer of this speed could get there, and at least this often. */
+/** Far from a limit, checks are rarer: just often enough to catch a writer of this speed, up to `LOOK_MS_MAX` apart. */
 const WRITE_BYTES_PER_MS = 2 * MiB;
 const LOOK_MS_MAX = 15_000;
 
-/** A full Computer may grow by this much, as it does in passing while files are being deleted. */
+/** A full Computer may grow by this much, because usage can rise briefly while files are being deleted. */
 const SLACK_BYTES = 16 * MiB;
 
-/** Measuring takes at most one part in this many of the time. */
+/** After a check, the guard waits this many times as long as the check took. */
 const MEASURING_SHARE = 4;
 
 /**
- * Keeps the Computer within its disk, since volumes have no quota. Counting files is slow, so it mostly watches the free
- * space, and counts only once enough has been written, by anyone, for the limit to be in reach.
+ * Keeps the Computer within its disk limit, since volumes have no quota. Counting files is slow, so the guard mostly
+ * watches the disk's free space. It counts only once that has fallen far enough, whoever did the writing, for the
+ * Computer to be near its limit.
  */
 export class DiskGuard {
   readonly #stopWriters: () => Promise<void>;
-  readonly #turns = new Mutex();
+  readonly #mutex = new Mutex();
   #limits?: DiskLimits;
   #firstCount?: Promise<void>;
   #freeBytes = 0;
   #usedBytes = 0;
   #writtenSince = 0;
-  /** What it used when it was found full, or has used at least since. */
+  /** The lowest usage since the Computer was found full or its writers were stopped. Undefined while it is not full. */
   #fullAt?: number;
-  /** It has grown while it was full, or is further past its limit than it may grow. */
+  /** The Computer has grown while it was full, or is more than `SLACK_BYTES` over its limit. */
   #isOverrun = false;
-  /** What the daemon has found beyond what can be counted from inside. */
+  /** Usage that the daemon has measured from outside, and that `du` cannot see from inside. */
   #hiddenBytes = 0;
 
   constructor(stopWriters: () => Promise<void>) {
@@ -50,17 +51,19 @@ export class DiskGuard {
     this.#firstCount ??= this.#watch();
   }
 
-  /** The daemon also finds files that are unreadable, or deleted but still open. */
+  /** Takes the daemon's measurement, which also includes files that are unreadable, or deleted but still open. */
   async noteMeasured(bytes: number): Promise<void> {
     const isFull = this.#fullAt !== undefined || bytes > (this.#limits?.bytesMax ?? Infinity);
     if (!isFull && this.#hiddenBytes === 0 && bytes <= this.#usedBytes + this.#writtenSince + SLACK_BYTES) return;
-    await this.#turns.run(async () => {
+    await this.#mutex.run(async () => {
       this.#hiddenBytes = Math.max(0, bytes - (await usedBytes()));
       await this.#look({ always: true });
     });
   }
 
-  /** Whether a command may add to files. If each could until it was stopped, each would overshoot anew. */
+  /**
+   * Whether a new command may write to files. If all could write until stopped, each would overshoot the limit further.
+   */
   async allowsWriting(): Promise<boolean> {
     await this.#refresh().catch(() => {});
     return !this.#isOverrun;
@@ -82,14 +85,14 @@ export class DiskGuard {
 
   async #refresh(): Promise<void> {
     await this.#firstCount;
-    // Space can be allocated much faster than it can be written.
+    // A call such as `fallocate` takes space far faster than writing does, so the last periodic check may be stale.
     if (this.#fullAt !== undefined || this.#freeBytes - freeBytes() > this.#roomBytes())
-      await this.#turns.run(() => this.#look({ always: true }));
+      await this.#mutex.run(() => this.#look({ always: true }));
   }
 
   /** Resolves after the first count, or a short wait for it. */
   #watch(): Promise<void> {
-    const counted = this.#turns.run(() => this.#look({ always: true })).catch(() => {});
+    const counted = this.#mutex.run(() => this.#look({ always: true })).catch(() => {});
     void counted.then(() => this.#keepLooking());
     return within(LOOK_MS, counted, () => {});
   }
@@ -100,12 +103,12 @@ export class DiskGuard {
       await delay(Math.max(LOOK_MS, tookMs * MEASURING_SHARE, safeMs));
       const startedAt = performance.now();
       // `du` cannot be started while the Computer is at its limit of processes.
-      await this.#turns.run(() => this.#look({ always: false })).catch(() => {});
+      await this.#mutex.run(() => this.#look({ always: false })).catch(() => {});
       tookMs = performance.now() - startedAt;
     }
   }
 
-  /** As of the last look. */
+  /** The room left before either limit, as of the last check. */
   #roomBytes(): number {
     const { bytesMax = 0, reserveBytes = 0 } = this.#limits ?? {};
     return Math.min(bytesMax - this.#usedBytes - this.#writtenSince, this.#freeBytes - reserveBytes);
@@ -137,7 +140,7 @@ function freeBytes(): number {
   return bavail * bsize;
 }
 
-/** `du` also fails for a file that vanishes or cannot be read, so only its total is asked for. */
+/** `du` also exits with an error when a file vanishes or is unreadable, so its exit code is ignored. */
 async function usedBytes(): Promise<number> {
   const du = spawn('du', ['-skxc', ...WRITABLE], { stdio: ['ignore', 'pipe', 'ignore'] }).on('error', () => {});
   const [, total] = /^(\d+)\ttotal$/m.exec(await text(du.stdout)) ?? [];

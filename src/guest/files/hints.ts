@@ -9,15 +9,17 @@ const QUIET_MS = 100;
 /** A path that is never quiet is reported this often. */
 const HOLD_MS_MAX = 10 * SECOND_MS;
 
-/** Each version is stored whole, so a large file that keeps changing is reported no faster than this. */
+/**
+ * Each version is stored whole, so a file that keeps changing is rate-limited by size: 1 MB every 10 s, for example.
+ */
 const BYTES_PER_MS = 100;
 
-/** Holds back the paths that may have changed in one root until they are worth a look. */
+/** Debounces the paths that may have changed in one root. */
 export class Hints {
   readonly #directory: string;
   readonly #report: (paths: string[]) => void;
   readonly #held = new Map<string, { first: number; last: number }>();
-  /** When each path was last reported, and until when it would rest at the size that it had then. */
+  /** When each path was last reported, and when its rate limit ends, given the size that it had then. */
   readonly #reported = new Map<string, { at: number; until: number }>();
   #timer?: NodeJS.Timeout;
 
@@ -40,7 +42,7 @@ export class Hints {
 
   #release(): void {
     const now = performance.now();
-    // A scan of the whole root takes in every other path, and waits for the storm that called for it to end.
+    // After an overflow only the whole root is reported, once the burst of changes ends. That scan covers every path.
     const candidates = this.#held.size >= HINTS_MAX && this.#held.has('') ? [''] : [...this.#held.keys()];
     const paths: string[] = [];
     let next = now + QUIET_MS;

@@ -30,7 +30,7 @@ export function readRules(root: string, defaults: string[]): string {
   }
 }
 
-/** It remembers every answer, so it is not for keeping. */
+/** The matcher caches every answer, so a long-lived matcher would grow without bound. */
 export function matcherOf(rules: string): IsIgnored {
   const matcher = ignore({ ignorecase: false, allowRelativePaths: true }).add(rules);
   return (path, isDirectory) => path !== '' && path !== IGNORE_FILE && matcher.ignores(isDirectory ? `${path}/` : path);

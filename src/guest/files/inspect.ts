@@ -1,4 +1,4 @@
-/** Looking at one path without following a link or blocking on a FIFO. */
+/** Inspects one path without following a symlink or blocking on a FIFO. */
 import { createHash } from 'node:crypto';
 import {
   type BigIntStats,
@@ -44,7 +44,7 @@ export function statOf(path: string): BigIntStats | undefined {
   }
 }
 
-/** As `statOf`, for a caller to whom a path that cannot be looked at is as good as absent. */
+/** Like `statOf`, but a path that cannot be inspected counts as absent. */
 export function peek(path: string): BigIntStats | undefined {
   try {
     return statOf(path);
@@ -63,7 +63,7 @@ export function modeOf(stats: BigIntStats): number {
   return Number(stats.mode) & 0o777;
 }
 
-/** Changes with any change of the content. A directory's content is only its mode. */
+/** Changes whenever the content does. For a directory, only the mode counts as content. */
 export function fingerprintOf(stats: BigIntStats): string {
   return stats.isDirectory() ? `d${stats.mode}` : [stats.ino, stats.size, stats.mtimeNs, stats.ctimeNs].join(':');
 }
@@ -80,7 +80,7 @@ export function unreadable(path: string, error: unknown): Obstacle[] {
 
 /**
  * The first `size` bytes of a file, or a link's target. Stopping at `size` lets a file that keeps growing be stored.
- * Each chunk is good only until the next is asked for.
+ * The buffer is reused, so each chunk is valid only until the next is requested.
  */
 export async function* bytesOf(path: string, type: Content['type'] | undefined, size: number): AsyncGenerator<Buffer> {
   if (type === 'symlink') yield readlinkSync(onDisk(path), 'buffer').subarray(0, size);

@@ -15,7 +15,7 @@ import { STAGING } from './staging.js';
 
 const READ_BYTES = 256 * KiB;
 
-/** Runs `work` on the absolute path, and puts the system's errors in the caller's terms. */
+/** Runs `work` on the absolute path, and translates system errors into `ComputerError`s. */
 async function at<T>(
   given: Workplace & { path: string },
   work: (path: string) => Promise<T>,
@@ -37,7 +37,10 @@ async function at<T>(
   }
 }
 
-/** A FIFO or a device could block for ever. A process's memory and nameless files, reached through /proc, hold screens. */
+/**
+ * Accepts only ordinary files. A FIFO or a device could block for ever. And `/proc` leads to a process's memory and to
+ * its unlinked files, either of which may hold the pixels of a leased screen.
+ */
 async function requireFile(path: string, stats: Stats): Promise<Stats> {
   if (!stats.isFile())
     throw invalidField('path', `${path} is ${stats.isDirectory() ? 'a directory' : 'not a regular file'}`);
@@ -50,7 +53,7 @@ export const readFile: Handlers['file.read'] = (params, { emit, signal }) =>
     const { size } = await requireFile(path, await stat(path));
     const file = await open(path, constants.O_RDONLY | constants.O_NONBLOCK);
     try {
-      // The size is not trusted as the end, since files in /proc have none.
+      // Reads until EOF and not up to `size`, since files in /proc report a size of 0.
       for (let position = params.offset, end = position + (params.length ?? Infinity); position < end; ) {
         signal.throwIfAborted();
         const { buffer, bytesRead } = await file.read({
@@ -88,7 +91,10 @@ export const writeFile: Handlers['file.write'] = ({ offset, mode, ...params }, {
     }
   });
 
-/** Outside the durable roots where possible, so that half a file is never synced. A rename cannot cross volumes. */
+/**
+ * Staging is outside the roots, so that half a file is never synced. But a rename cannot cross volumes, so a file
+ * outside the home directory is staged in its own directory.
+ */
 async function stagingFor(path: string): Promise<string> {
   await mkdir(STAGING, { recursive: true });
   return `${await realpath(dirname(path))}/`.startsWith(`${HOME}/`) ? STAGING : dirname(path);

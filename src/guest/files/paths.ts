@@ -1,4 +1,4 @@
-/** The paths that a Bot gives. */
+/** Resolves and checks the paths that a Bot passes. */
 import { mkdirSync, readlinkSync, realpathSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { codeOf, invalidField } from '../../protocol/errors.js';
@@ -7,8 +7,8 @@ import type { Workplace } from '../../wire/processes.js';
 import { peek } from './inspect.js';
 
 /**
- * `~` is the home directory, as in a shell. A Bot that has removed its own directory gets it again, and one that has
- * removed the checkout starts above it.
+ * `~` is the home directory, as in a shell. If a Bot has deleted its own directory, that is created again. If it has
+ * deleted the checkout that it works in, paths resolve from `/workspace`, unless it is confined to a boundary.
  */
 export function resolveFrom({ directory, boundary }: Workplace, path = '.'): string {
   if (directory.startsWith(`${HOME}/`)) mkdirSync(directory, { recursive: true });

@@ -10,7 +10,7 @@ import { flush, stage, stagingPath } from './staging.js';
 
 class Changed extends Error {}
 
-/** Runs `change` on an entry of a directory that its owner may not write, such as one in a read-only root. */
+/** Runs `change` with the parent directory of `path` made writable for the moment, as a read-only root needs. */
 export function unlocking<T>(path: string, change: () => T): T {
   const parent = statOf(dirname(path));
   if (!parent || modeOf(parent) & 0o200) return change();
@@ -22,7 +22,7 @@ export function unlocking<T>(path: string, change: () => T): T {
   }
 }
 
-/** All contents reach the disk before any gets its name, and all names do before the answer. */
+/** Every file's content is flushed before any is moved into place, and the directories are flushed before the reply. */
 export async function replace(
   root: string,
   replacements: Replacement[],
@@ -76,7 +76,7 @@ async function swapIn(
   const before = statOf(path);
   if (!sameContent(before && (await contentOf(path, before, signal)), replacement.expected)) throw new Changed();
 
-  // From the last look to the swap nothing yields, which leaves a writer only microseconds to slip in.
+  // There is no `await` from this check to the swap, which leaves a writer only microseconds to slip in.
   if (decodeName(realpathSync.native(onDisk(dirname(path)), 'buffer')) !== dirname(path)) throw new Changed();
   const ours = staged ? statOf(staged) : undefined;
   const now = before && statOf(path);

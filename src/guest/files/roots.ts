@@ -21,13 +21,13 @@ export interface OpenRoot {
   matcher(): IsIgnored;
 }
 
-/** Tells a directory from another that has taken its place, even one that was given the same inode. */
+/** Distinguishes a directory from a later one at the same path, even if the inode number was reused. */
 function identityOf(directory: string): string | undefined {
   const stats = statOf(directory);
   return stats?.isDirectory() ? `${stats.ino}:${stats.birthtimeNs}` : undefined;
 }
 
-/** A root's own mode is not stored, and says only whether it is read-only. */
+/** Sets the mode of the root's own directory. That mode is not stored, and only shows whether the root is read-only. */
 function present(directory: string, readOnly: boolean): void {
   const stats = statOf(directory);
   if (stats && readOnly !== (modeOf(stats) === READ_ONLY_MODE)) chmodSync(directory, readOnly ? READ_ONLY_MODE : 0o755);
@@ -51,7 +51,7 @@ export class Roots {
   /** Resolves to the root's marker. */
   async open(mount: string, { readOnly, watch, ignore }: RootOptions): Promise<string | null> {
     const directory = join(HOME, mount);
-    // What has taken the place of a read-only root would be read in its stead.
+    // A file or link that has replaced a read-only root is removed, or programs would read it in place of the root.
     if (readOnly && statOf(directory)?.isDirectory() === false) rmSync(directory);
     await Promise.all([directory, MARKERS, STAGING].map((path) => mkdir(path, { recursive: true })));
     const identity = identityOf(directory);
@@ -68,7 +68,7 @@ export class Roots {
     const previous = this.#open.get(mount);
     let watcher = watch && previous?.identity === identity && previous.rules === rules ? previous.watcher : undefined;
     if (!watcher) void previous?.watcher?.close();
-    // A host that has just adopted this guest has not heard of it.
+    // A daemon that has just adopted this guest has not heard of the failure, so it is reported again.
     if (watcher?.problem) this.#report({ type: 'watcher-failed', problem: watcher.problem });
     if (watch)
       watcher ??= new RootWatcher({ directory, mount, matcher, report: this.#report, onChange: () => this.#changes++ });
@@ -91,7 +91,7 @@ export class Roots {
     throw new ComputerError('conflict', 'The root was replaced during the sync.');
   }
 
-  /** Runs `work`, and vouches that it saw the same directory throughout. */
+  /** Runs `work`, and throws if the root's directory was replaced before or during it. */
   async within<T>(mount: string, work: (root: OpenRoot) => Promise<T>): Promise<T> {
     const result = await work(this.get(mount));
     this.get(mount);
@@ -103,7 +103,7 @@ export class Roots {
     return { watched: watchers.length, problem: watchers.find(({ problem }) => problem)?.problem };
   }
 
-  /** Undefined unless every root is being watched. */
+  /** A counter of the changes seen in all roots. Undefined unless every root is being watched. */
   async changes(): Promise<number | undefined> {
     const watchers = [...this.#open.values()].map(({ watcher }) => watcher);
     await Promise.all(watchers.map((watcher) => watcher?.ready));

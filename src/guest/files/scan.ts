@@ -17,7 +17,10 @@ interface Walk {
   isIgnored: IsIgnored;
 }
 
-/** In a read-only root nothing may stand in the way of a restore: what is closed is opened, and a FIFO is removed. */
+/**
+ * Nothing may block the restore of a read-only root. So unreadable entries are made readable, and special files, such
+ * as FIFOs, are removed.
+ */
 function clearWay(absolute: string): void {
   const stats = statOf(absolute);
   if (!stats) return;
@@ -35,7 +38,7 @@ function* visit(walk: Walk, path: string, deep: boolean): Generator<Finding> {
     if (deep && walk.isIgnored(path, stats.isDirectory()))
       return yield { path, reason: 'ignored', detail: 'it is ignored' };
     if (!typeOf(stats)) return yield { path, reason: 'special', detail: 'it is a FIFO, a socket or a device' };
-    // If a closed directory's mode were stored, nothing could be restored into it.
+    // An unreadable directory is reported as an obstacle. If its mode were stored, nothing could be restored into it.
     if (stats.isDirectory()) accessSync(onDisk(absolute), constants.R_OK | constants.X_OK);
     if (path !== '') yield { path, stamp: stampOf(stats) };
     if (!deep || !stats.isDirectory()) return;
@@ -46,7 +49,7 @@ function* visit(walk: Walk, path: string, deep: boolean): Generator<Finding> {
   }
 }
 
-/** Widens each scope to the first ancestor that is no longer a directory, and drops those inside another. */
+/** Widens each scope to its first ancestor that is no longer a directory, and drops scopes that lie inside another. */
 function widen(root: string, scopes: string[]): string[] {
   const isDirectory = (path: string) => peek(join(root, path))?.isDirectory();
   const widened = new Set(scopes.map((scope) => ancestorsOf(scope).find((above) => !isDirectory(above)) ?? scope));

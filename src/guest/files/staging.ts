@@ -1,4 +1,4 @@
-/** Files that are written beside the roots, on the same volume, so that half a file is never seen or synced. */
+/** Files are first written here, outside the roots but on their volume, so that half a file is never seen or synced. */
 import { execFile } from 'node:child_process';
 import { createHash, randomUUID } from 'node:crypto';
 import { closeSync, fchmodSync, fdatasync, lutimesSync, openSync, symlinkSync, writeSync, writev } from 'node:fs';
@@ -15,7 +15,7 @@ import { READ_BYTES, UNSETTLED_MS } from './inspect.js';
 
 export const STAGING = `${HOME}/${OWN_DIRECTORY}/staging`;
 
-/** More paths than this are flushed by flushing their whole volume, which takes one wait for the disk, not one each. */
+/** With more paths than this, the whole volume is flushed. That waits for the disk once, and not once per path. */
 const SEPARATE_FLUSHES_MAX = 16;
 
 const WRITE_BYTES = MiB;
@@ -30,7 +30,7 @@ const run = promisify(execFile);
 export async function flush(paths: string[]): Promise<void> {
   if (paths.length > SEPARATE_FLUSHES_MAX) return void (await run('/bin/sync', ['--file-system', STAGING]));
   const flushOne = async (path: string) => {
-    // A directory that has been removed since is flushed with its parent.
+    // A directory may have been removed meanwhile. Flushing its parent covers that.
     const handle = await open(onDisk(path)).catch(ignoring('ENOENT', 'ENOTDIR'));
     await handle?.sync().finally(() => handle.close());
   };
@@ -42,8 +42,8 @@ export function stagingPath(): string {
 }
 
 /**
- * Writes the next bytes of the upload to `path`. Its mtime is put in the past, so that any later write changes its stamp,
- * however soon that comes.
+ * Writes the next bytes of the upload to `path`. The file's mtime is set in the past, so that any later write changes
+ * its stamp, however soon that write comes.
  */
 export async function stage(
   path: string,
@@ -66,7 +66,7 @@ export async function stage(
         for (const piece of pieces) hash.update(piece);
         await writing;
         writing = writeAll(file, pieces, { atOnce: content.size <= READ_BYTES });
-        // Both are awaited later.
+        // `writing` and `flushing` are awaited later. Until then, a failure must not be an unhandled rejection.
         writing.catch(() => {});
         if ((content.size - left) % FLUSH_BYTES !== FLUSH_BYTES - WRITE_BYTES) continue;
         flushing = flushing.then(() => flushLater(file));
@@ -86,7 +86,7 @@ export async function stage(
 
 async function writeAll(file: number, pieces: Uint8Array[], { atOnce }: { atOnce: boolean }): Promise<void> {
   let written = atOnce ? 0 : (await writeLater(file, pieces)).bytesWritten;
-  // A full disk first shows as a short write, and only the next one says why.
+  // A full disk first shows as a short write. Only the next write fails with the reason.
   for (const piece of pieces) {
     while (written < piece.length) written += writeSync(file, piece, written);
     written -= piece.length;

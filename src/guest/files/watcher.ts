@@ -10,7 +10,7 @@ import { peek } from './inspect.js';
 /** A matcher remembers its answers, so it is replaced after this many. */
 const MATCHES_MAX = 10_000;
 
-/** Node's name for a file whose real name is not UTF-8 has this in it, and names no file. */
+/** Node puts this character into a file name that is not valid UTF-8. The resulting name matches no file. */
 const REPLACEMENT_CHARACTER = '\ufffd';
 
 interface WatcherOptions {
@@ -46,8 +46,8 @@ export class RootWatcher {
       this.#hints.add(relativePath.safeParse(path).success ? path : '');
     };
 
-    // chokidar is left to follow the directories alone, and files are taken from the kernel's own events. It would spend
-    // time and memory on each file, and drop a change after which the file has the same size and mtime.
+    // chokidar watches only the directories, and changes to files are taken from its raw kernel events. Tracking files
+    // would cost chokidar time and memory for each, and it drops changes that keep the same size and mtime.
     const directories = new Set<string>();
     this.#watcher = watch(directory, {
       ignoreInitial: true,
@@ -62,7 +62,7 @@ export class RootWatcher {
         return false;
       },
     })
-      // Files may have been made in it before it was watched.
+      // Files may have been created in a new directory before its watch was set.
       .on('addDir', (path) => hint(path))
       .on('unlinkDir', (path) => directories.delete(path))
       .on('raw', (_, name, details) => {
@@ -73,7 +73,7 @@ export class RootWatcher {
       this.#stopWaiting = resolve;
       this.#watcher
         .on('ready', () => {
-          // What changed while the watches were being set raised no event.
+          // Changes made while the watches were being set raised no event, so the whole root is reported.
           this.#hints.add('');
           onChange();
           resolve();

@@ -1,4 +1,4 @@
-/** What the Computer's processes are doing to files, which the files' own times do not tell. */
+/** Finds in `/proc` the writes in progress that a file's timestamps do not show. */
 import { readdirSync, statSync } from 'node:fs';
 import { HOME, WORKSPACE } from '../../wire/guest.js';
 import { readProc, userProcesses } from '../processes/tree.js';
@@ -7,7 +7,7 @@ import { takeTurns } from './inspect.js';
 const SHARED_MAPPING = new RegExp(`^\\S+ .w.s \\S+ \\S+ (\\d+) +(?:${HOME}|${WORKSPACE})/`, 'gm');
 const ACCESS_MODE = 0o3;
 
-/** The inodes that are mapped for writing. A write through a mapping may change no time at all. */
+/** The inodes that are mapped for writing. A write through a mapping may leave every timestamp unchanged. */
 export async function mappedInodes(): Promise<Set<bigint>> {
   const inodes = new Set<bigint>();
   for (const { pid } of userProcesses()) {
@@ -19,7 +19,7 @@ export async function mappedInodes(): Promise<Set<bigint>> {
   return inodes;
 }
 
-/** The inodes that are open for writing somewhere before their end, as they are while being rewritten in place. */
+/** The inodes that are open for writing at a position before their end, as during a rewrite in place. */
 export async function inodesBeingRewritten(candidates: ReadonlySet<bigint>): Promise<Set<bigint>> {
   const inodes = new Set<bigint>();
   for (const { pid } of userProcesses()) {

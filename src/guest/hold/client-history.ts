@@ -1,14 +1,14 @@
 import { SECOND_MS } from '../../base/units.js';
 import { DESKTOP, type RequestEffect } from './request-effects.js';
 
-/** An application asks which keys are down when it gets the focus. Only a logger asks this often in a second. */
+/** An application asks which keys are down when it gets the focus. Only a keylogger asks more often than this. */
 const POLLS_PER_SECOND_MAX = 10;
 
 /** What one X client has done to windows that are not its own. */
 export class ClientHistory {
   /** The clients whose windows it has read or driven. */
   readonly reached = new Set<number>();
-  /** The windows whose keys it is sent. */
+  /** The windows whose key events this client receives. */
   readonly listening = new Map<string, number>();
   /** The window of each grab that it holds. */
   readonly grabs = new Map<string, number>();
@@ -30,7 +30,7 @@ export class ClientHistory {
     return this.#ownerOf(window) === this.#client;
   }
 
-  /** Returns whether the client may now be in the person's way, as it was not before. */
+  /** Returns whether this request may make the client interfere with a person in a new way. */
   note(effect: RequestEffect, now: number): boolean {
     switch (effect.kind) {
       case 'manage':

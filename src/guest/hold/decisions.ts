@@ -1,4 +1,4 @@
-/** Which X clients may go on while a person holds the desktop, as pure functions. */
+/** Pure functions that decide which X clients may keep running while a person holds the desktop. */
 import type { ClientHistory } from './client-history.js';
 import { DESKTOP, type RequestEffect } from './request-effects.js';
 
@@ -6,13 +6,15 @@ export interface XClient {
   id: number;
   /** Absent if the process that connected has ended. */
   pid?: number;
-  /** Names the program with a window that it is, or is a helper of. */
+  /** Identifies the application (a program with a window) that this client is, or is a helper of. */
   application?: number;
-  /** It has no window yet, but is on its way to one. */
+  /** The client's program is starting up, and has not shown its window yet. */
   isStarting: boolean;
-  /** The person's last click or key went to its application, which may have a colour picker, say. */
+  /**
+   * The person's last click or key went to this client's application. It may then read the screen, for a colour picker.
+   */
   isInUse: boolean;
-  /** A script that speaks to X itself, and whose window the person has neither used nor got the focus on. */
+  /** A script that talks to X directly, and whose window the person has not used and does not have the focus on. */
   isUnchosenScript: boolean;
   /** The guest's own, the window manager or the Bot's browser. */
   isTrusted: boolean;
@@ -23,8 +25,9 @@ export interface XClient {
 export type Decision = 'run' | 'suspend' | 'disconnect';
 
 /**
- * An application runs. Anything else could read the screen at any moment, and is suspended. Keys would queue up for a
- * suspended listener and a suspended grab would never end, so those clients are disconnected.
+ * An application keeps running. Any other client could read the screen at any moment, so it is suspended. Two kinds are
+ * disconnected instead: a key listener, because keys would queue up for it while it is suspended, and the holder of a
+ * grab, because the grab would never end.
  */
 export function rule(client: XClient, all: XClient[], ownerOf: (window: number) => number): Decision {
   const { application, history } = client;
@@ -45,7 +48,7 @@ export interface NewClient {
   history: Pick<ClientHistory, 'owns' | 'isManager' | 'pollsKeys'>;
 }
 
-/** `selections` are those that hold what a person copies. */
+/** `selections` are the atoms of the selections that hold what a person copies. */
 export function isRefused(effect: RequestEffect, { hasWindow, history }: NewClient, selections: number[]): boolean {
   if (history.isManager) return false;
   switch (effect.kind) {

@@ -20,20 +20,20 @@ const CLIENT_ID_OFFSET = 12;
 /** In ConvertSelection. */
 const TARGET_OFFSET = 12;
 
-/** No request has this opcode. The server answers with an error, and so the client's count of requests stays right. */
+/** No request has this opcode. The server answers it with an error, which keeps the client's sequence numbers right. */
 const UNKNOWN_OPCODE = 126;
 
 const [QUERY_KEYMAP, GET_IMAGE] = [44, 73];
 
 /**
- * Stands on the display's socket while a person holds the desktop, and refuses new clients what would get in the
- * person's way. A client that has come through it stays with it for life.
+ * A proxy on the display's socket while a person holds the desktop. It refuses those requests of new clients that would
+ * interfere with the person. A client that has connected through the proxy stays on it until it disconnects.
  */
 export class Filter {
   readonly #x: XConnection;
   readonly #socket: DisplaySocket;
   readonly #recorder: Recorder;
-  /** A pixmap of 8 bytes. */
+  /** A pixmap of 2 by 1 pixels (8 bytes), for `#noKeysDown`. */
   readonly #blank: number;
   /** By client. */
   readonly #connections = new Map<number, Socket>();
@@ -83,7 +83,7 @@ export class Filter {
     const server = connect(this.#socket.serverPath);
     client.on('error', () => {});
     server.on('error', () => {}).on('close', () => client.destroy());
-    // What a client has sent before it went must still reach the server.
+    // What a client sent before it disconnected must still reach the server.
     this.#relay(client, server).catch(() => server.unpipe().end().resume());
   }
 
@@ -106,12 +106,12 @@ export class Filter {
       if (effect?.kind === 'poll' || (effect?.kind === 'manage' && this.#recorder.isPossible(effect)))
         newClient.history.note(effect, performance.now());
       if (effect?.kind === 'show') newClient.hasWindow ||= newClient.history.owns(effect.window);
-      // Node cannot pass a descriptor on. Toolkits do without one when they get an error.
+      // Node cannot forward a file descriptor. Toolkits fall back to working without one when they get an error.
       if (
         effect?.kind === 'descriptor' ||
         (effect && this.#isStanding && isRefused(effect, newClient, [CLIPBOARD, PRIMARY]))
       )
-        request = this.#spoil(request, effect);
+        request = this.#rewriteRefused(request, effect);
       if (!server.writableCorked) {
         server.cork();
         process.nextTick(() => server.uncork());
@@ -120,8 +120,11 @@ export class Filter {
     }
   }
 
-  /** An application may grab the server, or ask for the keys or the clipboard, as it starts. It would die of an error. */
-  #spoil(request: Buffer, effect: RequestEffect): Buffer {
+  /**
+   * Rewrites a refused request, normally so that the server answers with an error. But a starting application may grab
+   * the server, query the keys or read the clipboard, and an error would kill it. Those requests are made harmless.
+   */
+  #rewriteRefused(request: Buffer, effect: RequestEffect): Buffer {
     const { TARGETS, WM_CLASS: noOwnersForm } = this.#x.atoms;
     const fields = fieldsOf(request);
     if (request[0] === QUERY_KEYMAP) return this.#noKeysDown();
@@ -132,7 +135,10 @@ export class Filter {
     return request;
   }
 
-  /** The image of no planes of that pixmap is an answer of the same length as QueryKeymap's, with every bit 0. */
+  /**
+   * A stand-in for QueryKeymap. GetImage of the blank pixmap, with no planes, gets a reply of the same length, all
+   * zeros.
+   */
   #noKeysDown(): Buffer {
     const request = blankRequest(GET_IMAGE, Z_PIXMAP, 5);
     request.writeUInt32LE(this.#blank, 4);

@@ -9,7 +9,7 @@ import { hasStarted, type Launch, launchInto } from './gestures.js';
 /** A program may take this long to open the window that a click or a shortcut has asked it for. */
 const OPENING_MS_MAX = 30 * SECOND_MS;
 
-/** The window manager has acted on a shortcut by then. */
+/** The window manager acts on a shortcut, such as Alt+Tab, within this time. */
 const SWITCH_MS_MAX = SECOND_MS;
 
 const LAUNCHES_KEPT_MAX = 32;
@@ -21,7 +21,7 @@ const TYPING_KEYSYMS = [KEYSYM.backspace, KEYSYM.shift, KEYSYM.rightShift, KEYSY
 const isCommand = (keysym: number) => isFunctionKey(keysym) && !TYPING_KEYSYMS.includes(keysym);
 
 interface Starters {
-  /** What the ids of the holder's own commands begin with. */
+  /** The prefix of the job ids of the commands that the lease's holder runs. */
   jobPrefix(): string;
   managerPid(): number | undefined;
 }
@@ -32,9 +32,9 @@ export class FocusKeeper {
   inUse?: number;
   readonly #x: XConnection;
   readonly #starters: Starters;
-  /** The windows that have rightly had the focus, the latest last. */
+  /** The windows that have had the focus legitimately, the latest last. */
   #history: number[] = [];
-  /** The last of them while it exists, and the very window in it that had the focus. */
+  /** The latest window of `#history`, while it exists, and the exact subwindow that had the focus. */
   #kept?: { window: number; focus: number };
   #refused: number[] = [];
   #launches: Launch[] = [];
@@ -85,7 +85,10 @@ export class FocusKeeper {
     return isInJob(pid, this.#starters.jobPrefix()) || this.#launches.some((launch) => hasStarted(launch, lineage));
   }
 
-  /** Before a button goes down or up, by default at the pointer. `isGrabbed`: the program in use gets every click. */
+  /**
+   * Call it before a button goes down or up. `at` defaults to the pointer's position. `isGrabbed` means that the
+   * program in use has grabbed the pointer, and so gets every click.
+   */
   async noteClick(at: Point | undefined, isGrabbed: boolean): Promise<void> {
     const x = this.#x;
     const { child } = await (at
@@ -98,7 +101,7 @@ export class FocusKeeper {
     if (!isGrabbed) this.#use(pid);
   }
 
-  /** Before these keys go down. */
+  /** Call it before these keys go down. */
   async noteKeys(keysyms: number[]): Promise<void> {
     const [{ keyMask }, pid] = await Promise.all([this.#x.pointer(), this.focusedPid()]);
     this.#use(pid);
@@ -113,7 +116,7 @@ export class FocusKeeper {
     else this.#asked = undefined;
   }
 
-  /** Takes the focus back from a window that has no right to it. */
+  /** Takes the focus back from a window that has stolen it. */
   async restore(): Promise<void> {
     const x = this.#x;
     const [focus, managed] = await Promise.all([x.focus(), managedWindows(x)]);
@@ -126,11 +129,11 @@ export class FocusKeeper {
     const rightful = this.#history.findLast((_, index) => shown[index]);
     if (!rightful) return window === undefined ? undefined : this.#keep(window, focus);
     if (window === undefined) {
-      // It may be on its way to another window, or in a menu of the program's.
+      // No top-level window has the focus. The focus may be moving to another window, or be in the program's menu.
       const isOnItsWay = rightful !== last || (this.#chosen ?? last) !== last;
       if (isOnItsWay || (focus > 1 && (await pidOf(x, focus)) === (await this.focusedPid()))) return;
     } else {
-      // When the person's window has gone, any other will do that has not pushed in.
+      // If the person's window has gone, any other may have the focus, unless it has tried to steal the focus before.
       if (rightful !== last && !this.#refused.includes(window)) return this.#keep(window, focus);
       if (!this.#refused.includes(window)) this.#refused.push(window);
     }
@@ -147,13 +150,13 @@ export class FocusKeeper {
       this.#x.words(window, _NET_WM_STATE),
     ]);
     if (pid === undefined) return false;
-    // The program would take no keys past its modal dialog.
+    // A program with a modal dialog takes keys only in that dialog.
     if (pid === focusedPid && states.includes(_NET_WM_STATE_MODAL)) return true;
     if (pid === this.#asked?.pid && performance.now() < this.#asked.until) return true;
     return !this.#history.includes(window) && this.hasStarted(pid);
   }
 
-  /** The ids of windows are used again, by other programs. */
+  /** X reuses window ids, so the id of a closed window may come back as another program's. */
   #forgetAllBut(windows: number[]): void {
     const exists = (window: number | undefined) => window !== undefined && windows.includes(window);
     this.#history = this.#history.filter(exists);

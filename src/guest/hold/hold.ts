@@ -17,16 +17,18 @@ import type { Recorder } from './recorder.js';
 import { SavedSelections } from './saved-selections.js';
 import { Tools } from './tools.js';
 
-/** A takeover waits this long for the last input of tools to be read. */
+/** A takeover waits this long for applications to read the last input that tools have sent. */
 const READ_MS_MAX = 2 * SECOND_MS;
 
-/** But no longer than this from its start, since the daemon gives up on a guest that does not confirm. */
+/**
+ * That wait also ends this long after the takeover began, since the daemon gives up on a guest that does not confirm.
+ */
 const BEGIN_MS_MAX = 4 * SECOND_MS;
 
 /** After the person's last input, an application gets this long to finish a copy or a paste. */
 const LAST_INPUT_MS_MAX = SECOND_MS;
 
-/** How soon a program that is starting is looked at again. */
+/** While a program is still starting, the list of clients is checked again after this long. */
 const RECOUNT_MS = 100;
 
 /** What a hold needs from outside of its desktop. */
@@ -55,7 +57,7 @@ interface Takeover {
 
 /** Keeps one desktop for the person who has taken it over: its input, its screen, its focus and its clipboard. */
 export class Hold {
-  /** Resolves when the last change of hands is complete, and rejects if that has failed. */
+  /** Resolves when the latest takeover or hand-back is complete, and rejects if it has failed. */
   steady: Promise<void> = Promise.resolve();
   readonly #parts: Parts;
   readonly #filter: Filter;
@@ -112,7 +114,10 @@ export class Hold {
     this.#takeover?.selections.replace(this.#parts.clipboard, content);
   }
 
-  /** A new tab would take the keys of a person who is using the browser. Unless they asked for it, it waits for the hand-back. */
+  /**
+   * A new tab would take the keys of a person who is using the browser. So this waits for the hand-back, unless the
+   * person started the process that asks for the tab.
+   */
   async beforeOpening(askerPid: number, browserPid: number | undefined): Promise<void> {
     await this.steady;
     const { keeper } = this;
@@ -140,12 +145,12 @@ export class Hold {
     await this.#awaitRead(Math.min(READ_MS_MAX, deadline - performance.now()));
   }
 
-  /** What a tool had sent before it was stopped may still be on its way. */
+  /** Input that a tool sent before it was stopped may still be in flight. */
   async #awaitRead(milliseconds: number): Promise<void> {
     const { x, windowManager } = this.#parts;
     const late = new AbortController();
     const awaitRead = async () => {
-      // The server holds each click back until the window manager has dealt with the one before.
+      // The server holds back each click until the window manager has handled the previous click.
       await untilIdle(x, windowManager.pid, late.signal);
       await caughtUp(x, await x.focus(), late.signal);
     };
@@ -177,7 +182,10 @@ export class Hold {
     this.#review().catch(() => {});
   }
 
-  /** Puts right what has changed, notes what the person is about to do, and runs `then` before any client can act. */
+  /**
+   * With the server grabbed: restores the focus, calls `note` to record what the person is about to do, and silences
+   * clients if needed. `then` runs last, before any other client can act.
+   */
   #review(note = async () => {}, then = () => {}): Promise<void> {
     return this.#steps.run(() => {
       this.#isReviewDue = false;

@@ -8,7 +8,10 @@ import type { Recorder } from './recorder.js';
 import { DESKTOP } from './request-effects.js';
 import { isBareScript } from './scripts.js';
 
-/** A program with a hidden window is still starting while it is this young, and has worked for this share of its life. */
+/**
+ * A program with only a hidden window counts as starting while it is this young and has been busy this share of the
+ * time.
+ */
 const STARTING = { ageMsMax: 60 * SECOND_MS, workingShare: 0.3 };
 
 export interface ListClientsOptions {
@@ -19,13 +22,15 @@ export interface ListClientsOptions {
   isBrowser(pid: number): boolean;
 }
 
-/** Processes: the one that the person's last input went to, and all that they have used or have the focus on. */
+/**
+ * `inUse` is the process that got the person's last input. `chosen` has all that they have used, and the focused one.
+ */
 interface Attention {
   inUse?: number;
   chosen: Set<number | undefined>;
 }
 
-/** Finds out what each client of the X server is. */
+/** Lists and classifies the clients of the X server. */
 export async function listClients(
   { x, recorder, filter, isBrowser }: ListClientsOptions,
   { inUse, chosen }: Attention,
@@ -60,10 +65,10 @@ export async function listClients(
     if (id === DESKTOP) return [];
     const isFiltered = filter.carries(id);
     const lineage = lineageOf((isFiltered ? withWindows.get(id) : connected) ?? 0);
-    // A shell in a terminal leads a session of its own, so what it runs is no helper of the terminal's.
+    // A shell in a terminal leads its own session, so the shell's commands do not count as helpers of the terminal.
     const kin = lineage.filter(({ session }) => session === lineage[0]?.session).map(({ pid }) => pid);
     const history = recorder.history.get(id);
-    // One that the person has used may have closed its last window, and be on its way out.
+    // A program that the person has used counts even with no window, since it may have closed its last and be exiting.
     const application =
       kin.find((pid) => programs.has(pid) || chosen.has(pid)) ?? (withWindows.has(id) ? id : undefined);
     return {

@@ -15,13 +15,13 @@ import {
 const only = (opcode: number) => ({ first: opcode, last: opcode });
 
 /**
- * Follows what each X client does to other clients' windows, from the server's start. The server cannot be asked
- * afterwards who listens for keys, and a tool may well have a window.
+ * Records what each X client does to other clients' windows, from the server's start. The server cannot be asked later
+ * who listens for keys, and having a window does not prove that a client is an application.
  */
 export class Recorder {
   /** By client. */
   readonly history = new Map<number, ClientHistory>();
-  /** `isSuspicious`: the client may have come to be in a person's way. */
+  /** `isSuspicious` means that the client may have begun to interfere with a person. */
   onEffect: (client: number, isSuspicious: boolean) => void = () => {};
   onGone: (client: number) => void = () => {};
   readonly #x: XConnection;
@@ -36,7 +36,7 @@ export class Recorder {
     this.#x = x;
   }
 
-  /** `feed` is a second connection, which serves nothing else from then on. */
+  /** `feed` is a second connection. The recording takes it over, so it can be used for nothing else. */
   static async start(x: XConnection, feed: XConnection): Promise<Recorder> {
     const numbers = await Promise.all(
       EXTENSIONS.map(async (name) => [name, await x.ask((done) => x.client.QueryExtension(name, done))]),
@@ -51,7 +51,7 @@ export class Recorder {
     record.RegisterClients(context, 0, [x.display.resource_base], [{ coreRequests: only(NO_OPERATION) }]);
     await feed.ask<void>((done) => {
       const onData = (recorded: Recorded) => {
-        // The package would keep every reply until the recording ends.
+        // The x11 package would keep every reply in memory until the recording ends.
         pending?.splice(3);
         if (recorded.category === record.Category.StartOfData) done(null);
         else if (recorded.category === record.Category.ClientDied) recorder.#forget(recorded.xidBase);
@@ -63,16 +63,16 @@ export class Recorder {
     return recorder;
   }
 
-  /** Resolves when all that the server has done so far is noted. */
+  /** Resolves when every request that the server has handled so far is in the history. */
   async caughtUp(): Promise<void> {
     const mark = ++this.#marksSent;
     this.#x.send(blankRequest(NO_OPERATION, 0, 1));
-    // The server passes on what it has recorded only when it has something else to write.
+    // The server flushes what it has recorded only when it has something else to write.
     await this.#x.sync();
     await this.#marked.until(() => this.#marksSeen >= mark, this.#x.closed);
   }
 
-  /** Whether the deed can succeed. Only one client at a time is the window manager. */
+  /** Whether the server would grant the request. Only one client at a time can be the window manager. */
   isPossible(effect: RequestEffect): boolean {
     if (effect.kind !== 'manage') return true;
     return effect.window === this.#x.root && ![...this.history.values()].some(({ isManager }) => isManager);
@@ -91,7 +91,7 @@ export class Recorder {
     }
     const history = this.history.get(client) ?? new ClientHistory(client, (window) => this.#x.ownerOf(window));
     this.history.set(client, history);
-    // No toolkit speaks big-endian to a server on its own machine.
+    // No toolkit uses big-endian with a local server. Such a client is not parsed, and counts as a key listener.
     const effects = clientSwapped
       ? [{ kind: 'listen', name: 'swapped', window: DESKTOP, isOn: true } as const]
       : [...requestsIn(data)].flatMap((request) => effectOf(request, this.numbering) ?? []);

@@ -16,19 +16,19 @@ type Extension = (typeof EXTENSIONS)[number];
 /** The numbers that one server gives its extensions. */
 export type Numbering = Record<Extension, { majorOpcode: number; firstEvent: number }>;
 
-/** In place of a window, for a deed that concerns the whole desktop. Like the root window, it belongs to the server. */
+/** In place of a window, for an effect on the whole desktop. Like the root window, this id belongs to the server. */
 export const DESKTOP = 0;
 
 export type RequestEffect =
-  /** Reads the pixels of a window, or makes up input for it. */
+  /** Reads the pixels of a window, or fakes input for it. */
   | { kind: 'reach'; window: number }
-  /** Asks to be sent the keys that go to a window, or takes that back. A later deed of the same name replaces it. */
+  /** Subscribes to a window's key events, or unsubscribes. A later effect with the same `name` replaces this one. */
   | { kind: 'listen'; window: number; name: string; isOn: boolean }
   /** Takes a device or the whole server for itself, or gives it back. */
   | { kind: 'grab'; window: number; name: 'server' | 'pointer' | 'keyboard'; isOn: boolean }
   /** Asks which keys are down. */
   | { kind: 'poll' }
-  /** Asks to manage a window's children, as the window manager does the root's. */
+  /** Asks to manage a window's children, as the window manager does for the root window. */
   | { kind: 'manage'; window: number }
   /** Moves, closes or focuses a window, changes what keys mean, or reads a terminal's copy of the selection. */
   | { kind: 'meddle'; window: number }
@@ -77,7 +77,7 @@ function listening(kind: string, window: number, isOn: boolean): RequestEffect {
   return { kind: 'listen', window, name: `${kind} ${window}`, isOn };
 }
 
-/** A shortcut gives away no text. */
+/** Grabbing a key counts as listening only if the key types text. A grab of a shortcut reveals no text. */
 function keyGrab(window: number, keycode: number, modifiers: number): RequestEffect | undefined {
   const isText =
     TEXT_KEYCODES.some(([first, last]) => keycode >= first && keycode <= last) && !(modifiers & SHORTCUT_MASK);
@@ -199,10 +199,10 @@ export function effectOf(request: Buffer, numbering: Numbering): RequestEffect |
   }
 }
 
-/** These only ever meddle or show, and applications send them all the time. */
+/** Core requests that applications send all the time. They only `meddle`, `show`, `copy` or `paste`. */
 const UNRECORDED = [4, 7, 8, 10, 12, 20, 22, 24, 42];
 
-/** The requests that tell a tool from an application. */
+/** The requests to record: those that distinguish a tool from an application. */
 export function tellingRequests(numbering: Numbering): { major: number; minor?: number }[] {
   const opcodes = (name: Extension | 'core') => Object.keys(READERS[name]).map(Number);
   const present = EXTENSIONS.filter((name) => numbering[name].majorOpcode > 0);

@@ -4,10 +4,10 @@ import { MiB, SECOND_MS } from '../../base/units.js';
 import type { Content, Selection } from '../desktop/selection.js';
 import type { XConnection } from '../x/connection.js';
 
-/** A takeover waits this long for the owners. What they have not handed over by then is not put back. */
+/** A takeover waits this long for the selections' owners. Data that has not arrived by then is not restored. */
 const SAVE_MS_MAX = 3 * SECOND_MS;
 
-/** For all forms of one selection. Those that do not fit are not put back. */
+/** The limit for all formats of one selection together. Formats that do not fit are not restored. */
 const SAVED_BYTES_MAX = 128 * MiB;
 
 const COMMON_FORMS = ['text/html', 'text/uri-list', 'image/png'];
@@ -18,7 +18,7 @@ interface Saved {
   owner: number;
   takings: number;
   content: Content;
-  /** Its text and common forms, by which a change is told. Absent if the owner was too slow, or holds too much. */
+  /** The text and the common formats, used to detect a change. Absent if the owner was too slow, or holds too much. */
   gist?: Buffer[];
 }
 
@@ -52,7 +52,7 @@ export class SavedSelections {
       if (isSilenced(owner) && [0, owner].includes(await selection.owner())) await selection.offer(content);
   }
 
-  /** A selection that has not changed stays with its owner, who may offer it in forms of its own. */
+  /** A selection that has not changed stays with its owner, which may offer private formats that were not saved. */
   async restore(): Promise<void> {
     const { client, root, atoms } = this.#x;
     if (this.#cutBuffer) client.ChangeProperty(REPLACE, root, atoms.CUT_BUFFER0, atoms.STRING, 8, this.#cutBuffer);
@@ -60,7 +60,7 @@ export class SavedSelections {
     await Promise.all(
       [...this.#saved].map(async ([selection, before]) => {
         const isUntaken = (await selection.owner()) === before.owner && selection.takings === before.takings;
-        // An owner need not take it again when something else is selected.
+        // An owner can change the content without taking the selection again, so the content is compared too.
         const gistNow = async () => (await read(selection, { hasOwnForms: false })).gist;
         const isUnchanged = isUntaken && (!before.gist || isDeepStrictEqual(await gistNow(), before.gist));
         if (!isUnchanged) await selection.offer(before.content);
@@ -69,7 +69,7 @@ export class SavedSelections {
   }
 }
 
-/** Reads the text first, then the forms that most programs take, and then the owner's own. */
+/** Reads the text first, then the formats that most programs accept, and then the owner's other formats. */
 async function read(selection: Selection, { hasOwnForms }: { hasOwnForms: boolean }): Promise<Saved> {
   const owner = await selection.owner();
   const { takings } = selection;
@@ -92,12 +92,12 @@ async function read(selection: Selection, { hasOwnForms }: { hasOwnForms: boolea
     const types = await selection.mediaTypes();
     await keep(COMMON_FORMS.flatMap((name) => types.get(name) ?? []));
     gist = [...content.values()];
-    // A program that has a PNG would convert it to every other kind of image.
+    // If there is a PNG, other image formats are skipped, since the owner would convert the image for each.
     const own = [...types].filter(([name]) => !(name.startsWith('image/') && types.has('image/png')));
     if (hasOwnForms) await keep(own.map(([, form]) => form));
   };
   if (owner === 0) gist = [];
   else await within(SAVE_MS_MAX, gather(), () => late.abort()).catch(() => {});
-  // A copy, since what comes late may be the person's.
+  // The map is copied, since data that arrives after the deadline may already be the person's.
   return { owner, takings, content: new Map(content), gist };
 }

@@ -5,15 +5,15 @@ import { rule, type XClient } from './decisions.js';
 import type { FocusKeeper } from './focus-keeper.js';
 import { type ListClientsOptions, listClients } from './list-clients.js';
 
-/** Marks the resources that the server keeps on a client's behalf, by which it cannot be disconnected. */
+/** Set in the ids of resources that the server creates on a client's behalf. KillClient does not work with those. */
 const SERVER_BIT = 0x40000000;
 
 type Options = ListClientsOptions & { suspensions: Suspensions };
 
-/** Keeps the X clients that are no applications out of a person's way. */
+/** Suspends or disconnects the X clients that are not applications, so that they cannot interfere with a person. */
 export class Tools {
   readonly #options: Options;
-  /** By client. Each entry is also the holder of its suspension. */
+  /** By client. Each entry also serves as the `holder` in `Suspensions`. */
   readonly #suspended = new Map<number, { pid: number }>();
   readonly #hidden: number[] = [];
   #inUse: XClient[] = [];
@@ -22,14 +22,14 @@ export class Tools {
     this.#options = options;
   }
 
-  /** By the program that the person is using. */
+  /** Whether the program that the person is using has grabbed the pointer. */
   get isPointerGrabbed(): boolean {
     return this.#inUse.some(({ id }) => this.#options.recorder.history.get(id)?.grabs.has('pointer'));
   }
 
   /**
-   * Resolves to the clients that no longer answer, and whether one was spared only because it is starting. The caller has
-   * the server to itself, so that no client is stopped in the middle of a grab.
+   * Resolves to the clients that are now suspended or disconnected, and to whether any client was spared only because
+   * it is starting. The caller must have grabbed the server, so that no client is stopped during its own server grab.
    */
   async silence(keeper: FocusKeeper): Promise<{ silenced: number[]; isProvisional: boolean }> {
     const clients = await listClients(this.#options, { inUse: keeper.inUse, chosen: await keeper.chosenPids() });
@@ -47,8 +47,9 @@ export class Tools {
   }
 
   /**
-   * For a client that has been heard from. If it is suspended, something has continued it, or its last requests were still
-   * on their way. While it has the server, no request could end it.
+   * Called when a client has sent requests. If the client should be suspended, then either something has continued it
+   * or its last requests were still in flight, so it is stopped again. If it has grabbed the server, no X request could
+   * disconnect it, so it is killed.
    */
   keepStill(client: number): void {
     const suspended = this.#suspended.get(client);
@@ -56,7 +57,7 @@ export class Tools {
     if (suspended) signalAll([suspended.pid], hasServer ? 'SIGKILL' : 'SIGSTOP');
   }
 
-  /** The client has gone, and the next will get its id. */
+  /** The client has gone, and the server will reuse its id. */
   forget(client: number): void {
     this.#resume(client);
   }
@@ -70,9 +71,10 @@ export class Tools {
     const { suspensions } = this.#options;
     const lineage = lineageOf(pid);
     const [own] = lineage;
-    // What the User has stopped is not ours to continue.
+    // A process that the User has stopped is left alone, so that the hand-back does not continue it.
     if (!own || (own.isStopped && !suspensions.has(pid))) return;
-    // A shell takes its terminal back from a job that stops, and would then run what the person types.
+    // When a foreground job stops, its shell takes the terminal back and would run what the person types. So the job's
+    // ancestors in that session are stopped too.
     const stopped = own.group === own.foreground ? lineage.filter(({ session }) => session === own.session) : [own];
     const holder = this.#suspended.get(id) ?? { pid };
     this.#suspended.set(id, holder);
@@ -85,7 +87,7 @@ export class Tools {
     this.#suspended.delete(client);
   }
 
-  /** A prompt that grabs the keyboard needs no focus to take the person's keys. The grab ends when its window is hidden. */
+  /** A prompt that grabs the keyboard gets the person's keys without the focus. Unmapping its window ends the grab. */
   async #breakKeyboardGrab({ id, pid, history, isTrusted, isInUse }: XClient, keeper: FocusKeeper): Promise<void> {
     const { x } = this.#options;
     const window = history?.grabs.get('keyboard');
@@ -97,7 +99,7 @@ export class Tools {
     history?.grabs.delete('keyboard');
   }
 
-  /** X ends a connection only by a resource of its client's. One that has none goes with its process. */
+  /** X can disconnect a client only through one of the client's resources. If it has none, its process is killed. */
   async #disconnect(client: number): Promise<void> {
     const { x, filter } = this.#options;
     const resources = await x.askAbout<{ resource: number }[]>((done) =>

@@ -10,7 +10,7 @@ const EDITING_KEYSYMS = [KEYSYM.backspace, KEYSYM.tab, KEYSYM.shift, KEYSYM.righ
 const EDITING_LETTERS = 'acvxyz';
 const CONTROL_KEYSYMS = [KEYSYM.control, KEYSYM.rightControl];
 
-/** A letter, a move of the caret, or a shortcut such as that for copying opens none. */
+/** False for keys that open no dialog: a letter, a move of the caret, or an editing shortcut such as Ctrl+C. */
 function mayOpenDialog(chord: number[]): boolean {
   const last = chord.at(-1) ?? 0;
   if (EDITING_KEYSYMS.includes(last) || (last >= KEYSYM.home && last <= KEYSYM.end)) return false;
@@ -22,7 +22,7 @@ function mayOpenDialog(chord: number[]): boolean {
   );
 }
 
-/** Keeps a Bot's keys, and its pinned clicks, from a dialog that it has neither seen nor opened. */
+/** Keeps a Bot's keys, and its pinned clicks, from going to a dialog that the Bot has neither seen nor opened. */
 export function botTargetCheck(
   x: XConnection,
   dialogs: Dialogs,
@@ -35,7 +35,7 @@ export function botTargetCheck(
     const dialog = unseen.title ? `The dialog ${JSON.stringify(unseen.title)}` : 'A dialog';
     throw invalidated('target').with({ message: `${dialog} has come up since the last capture of the screen.` });
   };
-  // A click that only leads up to keys is refused with them.
+  // If the batch also has keys, its clicks are checked too, so that a click is not sent when its keys would be refused.
   const guardsClicks = isPinned || steps.some(({ type }) => type === 'type' || type === 'chord' || type === 'key');
 
   return {
@@ -48,7 +48,7 @@ export function botTargetCheck(
     async aim({ keysyms, isText }, press) {
       const { open } = await check();
       press();
-      // In a document a Return is text. In a dialog it presses a button, which may well lead to another.
+      // In a document, Return is just text. In a dialog it presses a button, which may open another dialog.
       if (isText ? keysyms.includes(KEYSYM.return) && open.length > 0 : mayOpenDialog(keysyms)) dialogs.expect('key');
       else if (isText) dialogs.noteText();
     },

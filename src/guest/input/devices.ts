@@ -14,7 +14,7 @@ export class Devices {
     this.#source = source;
   }
 
-  /** What is held comes up first, on the devices that it went down on. */
+  /** Switches the source. Held keys and buttons are released first, on the devices where they were pressed. */
   use(source: Source): void {
     this.releaseAll();
     this.#source = source;

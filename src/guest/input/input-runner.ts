@@ -37,9 +37,12 @@ export class InputRunner {
   readonly #keymap: Keymap;
   readonly #keyboard: Keyboard;
   readonly #batches = new Mutex();
-  /** The window manager holds the pointer's events back until it has dealt with a press. Keys would overtake them. */
+  /**
+   * After a button press, pointer events are held back until the window manager has handled the press. Later input
+   * waits for this promise, or keys would overtake the click.
+   */
   #pressHandled: Promise<unknown> = Promise.resolve();
-  /** The window that the last click was on, with its frame. */
+  /** The frame (the child of the root window) that the last click was on. */
   #clickedOn?: Promise<number | undefined>;
 
   constructor(x: XConnection, windowManager: WindowManager, targets: Targets) {
@@ -57,8 +60,8 @@ export class InputRunner {
   }
 
   /**
-   * Resolves once the X server has taken every event, to the target that the batch has chosen.
-   * A failure releases all keys and says how far the batch got.
+   * Resolves once the X server has processed every event. The result has the target that the batch has chosen. On
+   * failure, all keys and buttons are released, and the error says how far the batch got.
    */
   act(
     { steps, settle }: Pick<CallParams<'input.act'>, 'steps' | 'settle'>,
@@ -68,7 +71,8 @@ export class InputRunner {
     return this.#batches.run(async () => {
       const progress = { actions: 0, characters: 0 };
       const drawing = settle && watchDrawing(this.#x);
-      // Plain text moves no focus. A window that comes up once the batch has nothing else left is not the Bot's choice.
+      // Plain text does not move the focus. So if the batch ends in plain text, the target is read before that text: a
+      // window that appears during the typing is not the Bot's choice.
       const lastChoice = steps.findLastIndex(mayMoveFocus);
       let beforeText: { target?: Target } | undefined;
       try {
@@ -82,9 +86,9 @@ export class InputRunner {
           progress.actions++;
           progress.characters = 0;
         }
-        // Otherwise the question for the target is the confirmation.
+        // In the other cases, the query for the target below confirms that the server has processed the input.
         if (settle || beforeText) await Promise.all([this.#pressHandled, this.#x.sync()]);
-        // A chord may have been one of the window manager's, and have moved the focus.
+        // A chord may have been a shortcut of the window manager, and have moved the focus.
         if (steps.some(({ type }) => type === 'chord' || type === 'key'))
           await this.#pressHandled.then(() => this.#windowManager.sync());
         const inputRead = () => this.#keyboard.awaitRead(turn.signal);
@@ -106,7 +110,9 @@ export class InputRunner {
     });
   }
 
-  /** Releases what is held, and waits until that has been read. A running batch is stopped by its guard, not by this. */
+  /**
+   * Releases all keys and buttons, and waits for the application to read that. Only its guard stops a running batch.
+   */
   async letGo(): Promise<void> {
     this.#releaseAll();
     const allRead = Promise.all([this.#pressHandled, this.#x.sync()]).then(() => this.#keyboard.awaitRead());
@@ -114,7 +120,7 @@ export class InputRunner {
     await within(READ_MS_MAX, allRead, () => false).catch(() => {});
   }
 
-  /** Makes these hands the only ones whose input lands. Resolves to a function that ends that. */
+  /** Makes this runner the only source of input that takes effect. Resolves to a function that ends the reservation. */
   async reserve(): Promise<() => Promise<void>> {
     const { source, end } = await reserveInput(this.#x);
     const { version } = this.#keymap;
@@ -176,7 +182,7 @@ export class InputRunner {
     if (!WHEEL_BUTTONS.includes(button)) this.#pressHandled = this.#windowManager.sync().catch(() => {});
   }
 
-  /** A click on the window that has the focus leaves it there, so its answer need not wait for the window manager. */
+  /** A click on the focused window does not move the focus, so the reply need not wait for the window manager. */
   async #targetAfter(last: Step | undefined): Promise<Target | undefined> {
     if (last?.type === 'click') {
       const { frame, target } = await this.#targets.framed();
@@ -207,7 +213,7 @@ export class InputRunner {
   }
 }
 
-/** Enter, the space bar, or a letter with Alt. */
+/** Whether the step may activate a button: Enter, the space bar, or a letter with Alt. */
 function mayActivate(step: Step | undefined): boolean {
   if (step?.type === 'type') return step.keysyms.at(-1) === KEYSYM.return;
   return step?.type === 'chord' && step.keysyms.some((keysym) => ACTIVATING_KEYSYMS.includes(keysym));

@@ -25,7 +25,7 @@ export class Keyboard {
   readonly #recipients = new Set<number>();
   /** The keys that `down` has pressed, by keysym. */
   readonly #down = new Map<number, Key[]>();
-  /** The key that `type` still has to press again. */
+  /** The Caps Lock key, while `type` has switched the lock off and has yet to switch it back on. */
   #capsLock?: Key[];
   #lastTold = '';
   #sent = 0;
@@ -63,7 +63,7 @@ export class Keyboard {
     this.restoreCapsLock();
   }
 
-  /** Switches it on again if `type` has switched it off. Like a release, that is always allowed. */
+  /** Switches Caps Lock back on if `type` has switched it off. Like a key release, this bypasses the guard. */
   restoreCapsLock(): void {
     if (this.#capsLock) this.#tap(this.#capsLock, { guard() {} });
     this.#capsLock = undefined;
@@ -94,7 +94,7 @@ export class Keyboard {
     return keys;
   }
 
-  /** Resolves to how it went with the window that has the focus. */
+  /** Waits for all recipients to read their keys. Resolves to the outcome for the focused window. */
   async #awaitRead(signal?: AbortSignal): Promise<Reading> {
     const sent = this.#sent;
     const focus = await this.#x.focus();
@@ -102,7 +102,7 @@ export class Keyboard {
     const readings = await Promise.all(windows.map((window) => caughtUp(this.#x, window, signal)));
     const reading = readings[windows.indexOf(focus)] ?? 'stuck';
     if (sent !== this.#sent || reading === 'stuck') return reading;
-    // Another window that hangs is given up on, or it would block typing into this one for ever.
+    // An unfocused window that hangs is forgotten, or it would block typing into the focused window for ever.
     this.#recipients.clear();
     this.#recipients.add(focus);
     this.#read = sent;
@@ -129,11 +129,13 @@ export class Keyboard {
     if (this.#inFlight >= KEYS_IN_FLIGHT_MAX && (await this.#awaitRead(signal)) === 'stuck') throw notReading();
   }
 
-  /** Keys for at least the first `least` keysyms, once the application knows what they mean. */
+  /**
+   * Finds keys for at least the first `least` keysyms. If any keycode was remapped, waits until the application knows.
+   */
   async #arrange(keysyms: number[], turn: Turn, allowShift = false, least = 1): Promise<Key[]> {
     let keys = this.#keymap.arrange(keysyms, { allowShift });
     if (keys.length < least) {
-      // Going on without proof could change what the unread keys mean.
+      // Spare keycodes are reused only once the keys are known to be read. Remapping earlier would change unread keys.
       if ((await this.#awaitRead(turn.signal)) !== 'read') throw notReading();
       keys = this.#keymap.arrange(keysyms, { allowShift });
     }
@@ -148,7 +150,7 @@ export class Keyboard {
       const news = `${focus} ${this.#keymap.version}`;
       this.#recipients.add(focus);
       if (news === this.#lastTold) return keys;
-      // The window manager reads each change too, and holds back clicks for as long as it is behind.
+      // The window manager also processes each keymap change, and holds back clicks until it has caught up.
       const [reading] = await Promise.all([tellOfKeymap(this.#x, focus, turn.signal), this.#windowManager.sync()]);
       if (reading === 'stuck') throw notReading();
       this.#lastTold = news;

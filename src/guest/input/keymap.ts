@@ -7,7 +7,7 @@ export interface Key {
 }
 
 /**
- * Finds the key for a keysym. One that the layout lacks is put on a spare keycode.
+ * Finds the key for a keysym. A keysym that the layout lacks is mapped onto a spare keycode.
  *
  * An application looks a keycode up when it reads the event, not when the event was sent. So a spare keycode is never
  * given another meaning until `recycle` says that every event sent so far has been read.
@@ -45,7 +45,7 @@ export class Keymap {
     this.#spares = spares;
   }
 
-  /** Keys for as many of the keysyms, from the first, as there are spare keycodes for. */
+  /** Keys for the longest prefix of `keysyms` that the layout and the free spare keycodes can cover. */
   arrange(keysyms: number[], { allowShift }: { allowShift: boolean }): Key[] {
     const keys: Key[] = [];
     const taken = new Set(this.#unread);
@@ -66,7 +66,7 @@ export class Keymap {
     this.#unread.clear();
   }
 
-  /** For a keyboard that was detached while they changed. */
+  /** Sends the mappings of the spare keycodes again, for a keyboard that was detached while they changed. */
   repeatChanges(): void {
     for (const [keycode, keysym] of this.#spares)
       if (keysym !== 0) this.#x.client.ChangeKeyboardMapping(keycode, 2, [keysym, keysym]);

@@ -3,10 +3,10 @@ import { blankRequest } from '../x/requests.js';
 
 const SET_DEVICE_BUTTON_MAPPING = 29;
 
-/** The middle button is the first to be given another meaning, as it is the least used. */
+/** The middle button is remapped first, as it is the least used. */
 const ORDER_OF_BORROWING = [2, 3, 1];
 
-/** Xvfb's own mouse has three buttons. For a wheel or a side button, one that is up gets that meaning. */
+/** Xvfb's own mouse has only three buttons. To send a wheel or a side button, a button that is not down is remapped. */
 export class MouseButtons {
   readonly #x: XConnection;
   readonly #device: number;

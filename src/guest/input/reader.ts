@@ -1,4 +1,4 @@
-/** Telling when the application with the focus has read the events that were sent to it. */
+/** Detects when the focused application has read the events that were sent to it. */
 
 import { readFileSync } from 'node:fs';
 import { delay } from '../../base/async.js';
@@ -12,7 +12,9 @@ const HANG_MS = 10 * SECOND_MS;
 /** How often to check that a pinged window still exists. */
 const PING_CHECK_MS = 50;
 
-/** An application that takes no pings, and runs for this long without a rest, is `assumed` to have caught up. */
+/**
+ * An application that does not support pings, and runs this long without going idle, is `assumed` to have caught up.
+ */
 const RESTLESS_MS = 2 * SECOND_MS;
 
 export type Reading = 'read' | 'assumed' | 'stuck';
@@ -29,10 +31,11 @@ export async function caughtUp(x: XConnection, focus: number, signal?: AbortSign
 }
 
 /**
- * Resolves when the owner of `focus` knows the keymap as it is now.
+ * Resolves when the owner of `focus` knows the current keymap.
  *
- * Chromium keeps two copies. One is refreshed only by a core MappingNotify, which the server does not send it. The other
- * is GTK's, on a connection of its own, whose news a key can overtake; only an idle process has surely read that.
+ * Chromium keeps two copies of the keymap. The first is refreshed only by a core MappingNotify, which the server does
+ * not send to Chromium, so this function sends it. The second is GTK's, which is updated over a separate connection, so
+ * a key event can overtake the update. Only an idle process is sure to have read it.
  */
 export async function tellOfKeymap(x: XConnection, focus: number, signal: AbortSignal): Promise<Reading> {
   const window = await topLevelOf(x, focus);
@@ -47,7 +50,7 @@ export async function tellOfKeymap(x: XConnection, focus: number, signal: AbortS
   return (await ping(x, window, signal)) === 'stuck' ? 'stuck' : untilIdle(x, await pidOf(x, window), signal);
 }
 
-/** Undefined for a window that takes no pings. */
+/** Undefined for a window that does not support _NET_WM_PING. */
 async function ping(x: XConnection, window: number, signal?: AbortSignal): Promise<Reading | undefined> {
   const { WM_PROTOCOLS, WM_STATE, _NET_WM_PING } = x.atoms;
   if (!(await x.words(window, WM_PROTOCOLS)).includes(_NET_WM_PING)) return undefined;
@@ -70,8 +73,8 @@ async function ping(x: XConnection, window: number, signal?: AbortSignal): Promi
 }
 
 /**
- * Events wake their reader. So a process that sleeps through a whole round trip to the server has no events left to
- * read and awaits no reply.
+ * An X event wakes the process that it is sent to. So a process that sleeps through a whole round trip to the server
+ * has no events left to read, and awaits no reply.
  */
 export async function untilIdle(x: XConnection, pid: number | undefined, signal?: AbortSignal): Promise<Reading> {
   if (!pid) return 'read';
@@ -89,7 +92,7 @@ export async function untilIdle(x: XConnection, pid: number | undefined, signal?
   return 'stuck';
 }
 
-/** The letter of the process's state, and its counts of context switches, which tell one sleep from the next. */
+/** The process's state letter, and its context-switch counts, which show whether it woke between two samples. */
 function statusOf(pid: number): { state: string; switches?: string } {
   try {
     const status = readFileSync(`/proc/${pid}/status`, 'utf8');

@@ -1,6 +1,6 @@
 /**
- * The two pairs of input devices that Xvfb has. Every automation tool drives the XTEST pair, and so does the guest for a
- * Bot. For a person it drives the server's own pair, while a grab swallows all that comes from the other.
+ * Xvfb has two pairs of input devices. Every automation tool drives the XTEST pair, and so does the guest for a Bot.
+ * For a person, the guest drives the server's own pair, and grabs the XTEST pair to swallow its events.
  */
 import { ComputerError } from '../../protocol/errors.js';
 import type { Point } from '../../wire/input.js';
@@ -18,7 +18,7 @@ const FAKE_INPUT = 2;
 const [QUERY_DEVICE_STATE, XI_GRAB_DEVICE, XI_UNGRAB_DEVICE] = [30, 51, 52];
 const ASYNCHRONOUS = 1;
 
-/** By the class of a device's state. Each holds one bit for each key or button, from its fifth byte on. */
+/** The release event for each class of device state. A state has one bit per key or button, from its fifth byte on. */
 const RELEASES: EventType[] = ['KeyRelease', 'ButtonRelease'];
 const FIRST_STATE_OFFSET = 24;
 
@@ -37,7 +37,7 @@ export interface Reservation {
   end(): Promise<void>;
 }
 
-/** From its answer on, nothing that any client sends through XTEST lands. */
+/** Once this resolves, no input that any client sends through the XTEST pair takes effect. */
 export async function reserveInput(x: XConnection): Promise<Reservation> {
   const { xinput } = x.extensions;
   const devices = await x.ask<{ deviceId: number; name: string }[]>((done) => xinput.XIQueryDevice(ALL_DEVICES, done));
@@ -61,7 +61,7 @@ export async function reserveInput(x: XConnection): Promise<Reservation> {
   throw new ComputerError('conflict', "Another program has grabbed the desktop's input devices.");
 }
 
-/** A key that a tool has left down would repeat, or change what others mean. */
+/** Releases all that is down on the device. A key that a tool left down would repeat, or modify other keys. */
 async function release(x: XConnection, device: number): Promise<void> {
   const request = blankRequest(x.extensions.xinput.majorOpcode, QUERY_DEVICE_STATE, 2);
   request[4] = device;
@@ -95,7 +95,7 @@ function deviceSource(x: XConnection, keyboard: number, mouse: number): Source {
     request.set([xinput.firstEvent + DEVICE_EVENTS[type], detail], 4);
     request[35] = device;
     if (at) {
-      // A second event holds the place, as the values of two axes.
+      // The position goes in a second event, as the values of two axes.
       request.set([xinput.firstEvent + DEVICE_EVENTS.Valuator, device], 36);
       request[42] = 2;
       request.writeInt32LE(at.x, 44);

@@ -2,14 +2,14 @@ import type { Step } from '../../wire/input.js';
 
 export const WHEEL_BUTTONS = [4, 5, 6, 7];
 
-/** Sees to it that a batch's input goes where its sender means it to. Either function refuses by rejecting. */
+/** Ensures that a batch's input goes where its sender intends. Either method refuses by rejecting. */
 export interface TargetCheck {
   before(step: Step): Promise<void>;
   /** Calls `press` once the keys would go to the right window. */
   aim(keys: { keysyms: number[]; isText: boolean }, press: () => void): Promise<void>;
 }
 
-/** Whether the step presses or releases a button that is no wheel. */
+/** Whether the step presses or releases a mouse button, not counting the wheel. */
 export function isPress(step: Step): boolean {
   if (step.type === 'click') return step.buttons.some((button) => !WHEEL_BUTTONS.includes(button));
   return step.type === 'button' || step.type === 'drag';

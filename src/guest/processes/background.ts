@@ -13,7 +13,7 @@ import { startJob } from './spawn.js';
 import type { Suspensions } from './suspensions.js';
 import { factsOf, type Job, membersOf } from './tree.js';
 
-/** Another launch is `limit-exceeded` while this many run. */
+/** While this many processes run, another launch fails with `limit-exceeded`. */
 const RUNNING_MAX = 256;
 
 interface Entry {
@@ -22,7 +22,7 @@ interface Entry {
   ended: Promise<void>;
 }
 
-/** Also the name that the process is kept under. */
+/** The path is also the process's key in `#entries`. */
 function logPathOf({ key, processId }: { key: string; processId: string }): string {
   return `${HOME}/${OWN_DIRECTORY}/logs/${key}/${createHash('sha256').update(processId).digest('hex').slice(0, 16)}.log`;
 }
@@ -61,7 +61,7 @@ export class BackgroundProcesses {
   async stop(params: CallParams<'process.stop'>, { signal }: Turn): Promise<void> {
     const entry = this.#entries.get(logPathOf({ key: params.fenceToken.key, processId: params.processId }));
     if (!entry) return;
-    // Once the leader has gone, its number may come to lead a session of someone else's.
+    // Once the leader has exited, its pid may be reused as the id of an unrelated session.
     const members = membersOf(entry.facts.exit ? { ...entry.job, pid: -1 } : entry.job);
     await this.#suspensions.terminate(members, params.graceMs, signal);
     await entry.ended;

@@ -17,7 +17,7 @@ import { factsOf, killAll, membersOf } from './tree.js';
 /** How long a command that has timed out gets to clean up after SIGTERM. A cancelled one gets no time. */
 const TIMEOUT_GRACE_MS = 500;
 
-/** Runs a foreground command. It is over when its first process exits; what that left in the background lives on. */
+/** Runs a foreground command, which is over when its first process exits. Its background processes keep running. */
 export async function exec(
   params: CallParams<'exec'>,
   { signal }: Turn,
@@ -57,7 +57,7 @@ export async function exec(
   try {
     const deadline = performance.now() + params.timeoutMs;
     const exited = abortable(job.exit, signal).then(() => false);
-    // The command may have ended while the guest was stopped.
+    // If the guest itself was stopped, the timer may fire although the command has already ended.
     timedOut = await within(params.timeoutMs, exited, () => factsOf(job.pid) !== undefined);
     timedOut ||= !(await flushAll(pipes, { pid: job.pid, argv: params.argv, members }, { deadline, signal }));
     if (timedOut) await suspensions.terminate(members, TIMEOUT_GRACE_MS);

@@ -1,21 +1,21 @@
 /**
- * How a child has ended. Node has no name for a real-time signal, and reports a death by one as the exit code 0. So the
- * true status is read from `/proc`, where it stands from the child's last moment until Node collects it.
+ * How a child has ended. Node has no name for a real-time signal, and reports a death by such a signal as exit code 0.
+ * So the true status is read from `/proc`, where it is available from the child's exit until Node reaps the child.
  */
 import type { ChildProcess } from 'node:child_process';
 import { constants } from 'node:os';
 import type { Exit } from '../../wire/processes.js';
 import { statusOfEnded } from './tree.js';
 
-/** The C library keeps the two before `SIGRTMIN` for itself. */
+/** The C library reserves the two signals below `SIGRTMIN`. */
 const [UNNAMED_MIN, SIGRTMIN, SIGRTMAX] = [32, 34, 64];
 
 /** By process id, the unnamed signal that each child is known to have died of. */
 const children = new Map<number, number | undefined>();
 
 /**
- * A Node that is linked to the system's libuv runs its own SIGCHLD listeners before it collects a child. Any Node first
- * reports the end of the child's output.
+ * Must run before Node reaps the child, so it is called from two places. A Node that is linked to the system's libuv
+ * runs SIGCHLD listeners before it reaps. And every Node reports the end of the child's output before it reaps.
  */
 export function noteDeaths(): void {
   for (const pid of children.keys()) {

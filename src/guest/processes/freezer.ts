@@ -3,7 +3,7 @@ import { SECOND_MS } from '../../base/units.js';
 import type { Suspensions } from './suspensions.js';
 import { type ProcessFacts, userProcesses } from './tree.js';
 
-/** A process stops only when it leaves the kernel. One that takes longer is not waited for. */
+/** SIGSTOP takes effect only when a process leaves the kernel. A process that takes longer is not waited for. */
 const STOPPING_MS_MAX = 2 * SECOND_MS;
 const POLL_MS = 2;
 
@@ -22,7 +22,7 @@ export class Freezer {
   /** Lasts until `signal` aborts. */
   async freeze(signal: AbortSignal, onStill: () => Promise<void>): Promise<never> {
     const programs = () => userProcesses().filter((process) => !this.#isSpared(process));
-    // What the User has stopped is not ours to continue.
+    // A process that the User has stopped is left alone, so that the thaw does not continue it.
     const wanted = ({ pid, isStopped }: ProcessFacts) => !isStopped || this.#suspensions.has(pid);
     this.#freezes++;
     try {

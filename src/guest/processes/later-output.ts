@@ -8,7 +8,7 @@ const FILES_KEPT_MAX = 256;
 
 const paths: string[] = [];
 
-/** A file for what an ended command's background processes go on to print. Undefined if the disk has no room for one. */
+/** A file for what a command's background processes print after the command ends. Undefined if it cannot be created. */
 export function openLaterOutput(): { path: string; log: Log } | undefined {
   const path = `${RUN_DIRECTORY}/output/${randomBytes(4).toString('hex')}.log`;
   try {

@@ -25,7 +25,7 @@ export class Log {
   #size = 0;
   #written = 0;
 
-  /** It gets its name only from `publish`, so that a launch which fails leaves the last run's log alone. */
+  /** The file has a temporary name until `publish`, so that a failed launch leaves the last run's log alone. */
   constructor(path: string) {
     this.#path = path;
     try {
@@ -43,7 +43,7 @@ export class Log {
     try {
       renameSync(`${this.#path}.new`, this.#path);
     } catch {
-      // The process runs by now, and is better tracked without its log than not at all.
+      // The process is already running. Tracking it without a log is better than not tracking it.
     }
   }
 

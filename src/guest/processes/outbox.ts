@@ -8,7 +8,7 @@ const ITEM_BYTES_MAX = 256 * KiB;
 type Stream = OutputChunk['stream'];
 export type Emit = (chunk: OutputChunk & { keptBytes?: number }) => Promise<void>;
 
-/** A command's output. It is kept here and not in the daemon, whose memory all Users share, for as long as the command runs. */
+/** Buffers a command's output while the command runs. That is done here because all Users share the daemon's memory. */
 export class Outbox {
   readonly #emit: Emit;
   readonly #isLive: boolean;

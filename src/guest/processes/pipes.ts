@@ -1,6 +1,6 @@
 /**
- * Real pipes for a command's output. Node would give it sockets, on which `> /dev/stderr` fails, and which cannot be
- * drained at the moment that the command exits.
+ * Real pipes for a command's output. Node would give the command sockets, on which `> /dev/stderr` fails, and which
+ * cannot be read to the end synchronously when the command exits.
  */
 import { execFile } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
@@ -38,10 +38,10 @@ async function makeFifos(): Promise<void> {
 }
 
 export interface OutputPipe {
-  /** For the child. Call `handedOver` once it has been spawned, or could not be. */
+  /** The descriptor for the child. Call `handedOver` once the spawn has succeeded or failed. */
   writeEnd: number;
   handedOver(): void;
-  /** Delivers, before it returns, all that has been written so far. It is `ended` once no writer is left. */
+  /** Synchronously delivers all that has been written so far. Returns `ended` once no writer is left. */
   flush(): 'open' | 'ended';
 }
 
@@ -72,7 +72,7 @@ export async function openOutputPipe(onData: (data: Buffer) => void, onClose = (
   };
 }
 
-/** Empty at the end, and undefined if nothing has been written yet. */
+/** An empty buffer at EOF, and undefined if no data is available now. */
 function readAvailable(file: number): Buffer | undefined {
   const buffer = Buffer.allocUnsafe(64 * KiB);
   try {

@@ -4,7 +4,7 @@ import { addAbortSignal, pipeline } from 'node:stream';
 import { ComputerError, codeOf } from '../../protocol/errors.js';
 import type { Handlers } from '../server.js';
 
-/** A server told to listen on `localhost` may have chosen either. */
+/** A server told to listen on `localhost` may have chosen either address. */
 const LOOPBACKS = ['127.0.0.1', '::1'];
 
 async function connectToLoopback(port: number): Promise<Socket> {
@@ -17,7 +17,7 @@ async function connectToLoopback(port: number): Promise<Socket> {
 
 export const openPort: Handlers['port.open'] = async ({ port }, { emit, upload, signal }) => {
   const socket = addAbortSignal(signal, await connectToLoopback(port));
-  // A failure of either direction destroys the socket, and so shows below.
+  // A failure in either direction destroys the socket, which makes the read loop below throw.
   pipeline(
     upload,
     socket.on('error', () => {}),

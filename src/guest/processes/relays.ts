@@ -1,4 +1,7 @@
-/** Waiting for output that an ended command has left with a process substitution, as in `exec > >(tee log)`. */
+/**
+ * Waits for output that is still passing through a relay when its command ends. A relay is a process substitution, such
+ * as the `tee` in `exec > >(tee log)`.
+ */
 import { lstatSync, readdirSync, readlinkSync } from 'node:fs';
 import { delay } from '../../base/async.js';
 import { SECOND_MS } from '../../base/units.js';
@@ -7,13 +10,13 @@ import { factsOf, type ProcessFacts, programOf, readProc } from './tree.js';
 
 const POLL_MS = 2;
 
-/** A relay that something in the background still writes to may never rest, and is waited for only this long. */
+/** A relay that a background process still writes to may never go idle, and is waited for only this long. */
 const RESTLESS_MS_MAX = 250;
 
-/** What only may be a relay is waited for no longer than this. */
+/** The longest wait for a process that might be a relay, but might also be a server. */
 const DOUBTFUL_MS_MAX = { asleep: SECOND_MS, inAll: 5 * SECOND_MS };
 
-/** A relay that takes its time is looked at less often. */
+/** After the first second, relays are polled less often. */
 const SLOW_POLL_MS = 50;
 
 const [SIGINT_BIT, SIGQUIT_BIT] = [2n, 4n];
@@ -26,8 +29,9 @@ interface EndedJob {
 }
 
 /**
- * Bash has a command that it starts with `&` ignore SIGINT and SIGQUIT, and a process substitution not. A server may then
- * catch SIGINT, and a shell ignores SIGQUIT in any case.
+ * Bash makes a command started with `&` ignore SIGINT and SIGQUIT, but does not do that for a process substitution. A
+ * server may later install a SIGINT handler, so either ignored signal counts. Bash itself always ignores SIGQUIT, so
+ * for bash only SIGINT counts.
  */
 function isInBackground(pid: number): boolean {
   const [, ignored = '0'] = /^SigIgn:\s+(\w+)/m.exec(readProc(pid, 'status')) ?? [];
@@ -35,8 +39,9 @@ function isInBackground(pid: number): boolean {
 }
 
 /**
- * A server can look like a relay: one that a script has started with the script's own input, or Node, which resets every
- * signal. But a shell that runs on is a substitution, and so is a program that the command names in one.
+ * Whether the process is certainly a relay. A server can look like one: a script may start it with the script's own
+ * stdin, and Node resets every ignored signal. Two cases are certain: a forked bash that has not called exec, and a
+ * program that the command names inside `>(…)`.
  */
 function isCertain({ pid, hasExecuted }: ProcessFacts, { argv }: EndedJob): boolean {
   if (!hasExecuted) return programOf(pid) === 'bash';
@@ -63,7 +68,7 @@ function pipesOf(pid: number): { input?: string; outputs: string[] } {
   }
 }
 
-/** `isEnding`: it has been written all that it will get. `isBusy`: it may be passing something on, or starting. */
+/** `isEnding`: the relay's input pipe has no writer left. `isBusy`: the relay may be copying output, or starting up. */
 function relaysOf(job: EndedJob): { isEnding: boolean; isBusy: boolean; isCertain: boolean }[] {
   const all = job
     .members()
@@ -80,8 +85,8 @@ function relaysOf(job: EndedJob): { isEnding: boolean; isBusy: boolean; isCertai
 }
 
 /**
- * Delivers all of an ended command's output, and resolves to false if `deadline` comes first. What runs in the background
- * is not waited for.
+ * Delivers all of an ended command's output, and resolves to false if `deadline` comes first. Background processes are
+ * not waited for.
  */
 export async function flushAll(
   pipes: OutputPipe[],
@@ -100,7 +105,7 @@ export async function flushAll(
     if (now > deadline && ending.length > 0) return !ending.some((relay) => relay.isCertain);
     const isOwed = ending.some((relay) => relay.isCertain || mayDoubt);
     if (isOwed) owedAt = now;
-    // The processes are not looked at in one instant, so output may have passed from a later one to an earlier one.
+    // Output can move between processes while they are sampled one by one, so two idle rounds in a row are needed.
     rests = isOwed || isBusy ? 0 : rests + 1;
     if (rests === 2 || now - owedAt > RESTLESS_MS_MAX) break;
     await delay(now - start < SECOND_MS ? POLL_MS : SLOW_POLL_MS, signal);

@@ -1,11 +1,11 @@
-/** Telling a command that failed of itself from one that the Computer had no room for. */
+/** Distinguishes a command that failed by itself from one that was killed because memory or disk ran out. */
 
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { constants } from 'node:os';
 import { SECOND_MS } from '../../base/units.js';
 import type { Command, Exit } from '../../wire/processes.js';
 
-/** Of cgroup v2 and v1. */
+/** The file with the count of OOM kills, under cgroup v2 or v1. */
 const MEMORY_EVENTS = ['/sys/fs/cgroup/memory.events', '/sys/fs/cgroup/memory/memory.oom_control'].find(existsSync);
 
 const SAMPLE_MS = 3 * SECOND_MS;
@@ -21,7 +21,7 @@ export function withoutWriting<Params extends Command>(command: Params): Params 
   return { ...command, argv: ['/usr/bin/prlimit', '--fsize=0', '--', ...command.argv] };
 }
 
-/** For a command that ran so. */
+/** For a command that ran under `withoutWriting`: reports a death by SIGXFSZ as a kill for lack of disk. */
 export function blamingDisk<Ended extends Exit>(ended: Ended): Ended {
   return ended.exitCode === 128 + constants.signals.SIGXFSZ ? { ...ended, killedFor: 'disk' } : ended;
 }
@@ -32,7 +32,7 @@ function memoryKills(): number {
 
 const counts = () => ({ memory: memoryKills(), disk: diskKills });
 
-/** The kernel keeps no time of a kill, so while a job runs the counts are kept from one and two samples ago. */
+/** The kernel counts OOM kills but does not record their times. So while a job runs, the last two samples are kept. */
 let samples = { older: counts(), newer: counts() };
 let isSampling = false;
 let watched = 0;
@@ -43,7 +43,7 @@ function sample(): void {
   if (isSampling) setTimeout(sample, SAMPLE_MS);
 }
 
-/** Adds to a job's failure what has been killed for, since now and only just before it. */
+/** Sets `killedFor` on a job's failure if a kill for disk or memory came during the job and shortly before it ended. */
 export async function withShortages(exited: Promise<Exit>): Promise<Exit> {
   const atStart = counts();
   if (!isSampling) setTimeout(sample, SAMPLE_MS);
@@ -64,6 +64,6 @@ export function offerToOomKiller(pid: number): void {
   try {
     writeFileSync(`/proc/${pid}/oom_score_adj`, '500');
   } catch {
-    // It has ended, or the runtime has no such file.
+    // The process has ended, or the container runtime has no such file.
   }
 }

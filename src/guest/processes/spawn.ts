@@ -8,7 +8,7 @@ import { exitOf } from './exit-status.js';
 import { offerToOomKiller, withShortages } from './shortages.js';
 import { JOB_VARIABLE, type Job, jobPrefixOf } from './tree.js';
 
-/** Starts a command in a session of its own. The descriptors are the child's by the time that this returns. */
+/** Starts a command in its own session. The child has its copies of `stdio` by the time that this resolves. */
 export async function startJob(
   command: Command,
   stdio: (number | 'ignore')[],

@@ -3,20 +3,20 @@ import { killAll, signalAll, userProcesses } from './tree.js';
 
 const POLL_MS = 10;
 
-/** A process may fork between being listed and being stopped, so the listing is repeated, up to this often. */
+/** A process may fork between being listed and being stopped, so the listing is repeated, up to this many times. */
 const STOP_ROUNDS_MAX = 20;
 
-/** The processes that the guest has stopped. Each goes on once nobody holds it. */
+/** The processes that the guest has stopped. A process is continued once its last holder has released it. */
 export class Suspensions {
   readonly #held = new Map<unknown, Set<number>>();
-  /** By holder, the process that may not run again even to clean up. */
+  /** By holder, a process that must not run again, even to clean up after SIGTERM. */
   readonly #barred = new Map<unknown, number>();
 
   has(pid: number): boolean {
     return [...this.#held.values()].some((pids) => pids.has(pid));
   }
 
-  /** Adds to what `holder` has stopped. Older processes stop first and go on last, so a shell does not see its job stop. */
+  /** Adds to what `holder` has stopped. Older processes stop first and resume last, so no shell sees its job stop. */
   hold(holder: unknown, list: () => number[]): void {
     const pids = this.#held.get(holder) ?? new Set();
     this.#held.set(holder, pids);
@@ -28,12 +28,14 @@ export class Suspensions {
     }
   }
 
-  /** Until `holder` releases it, this process is killed without grace. */
+  /** Until `holder` is released, `terminate` kills this process with no grace period. */
   bar(holder: unknown, pid: number): void {
     this.#barred.set(holder, pid);
   }
 
-  /** Asks the listed processes to end, stopped ones too, and after `graceMs` kills them. `signal` calls that off. */
+  /**
+   * Sends SIGTERM to the listed processes, even stopped ones, and SIGKILL after `graceMs`. `signal` cancels the wait.
+   */
   async terminate(list: () => number[], graceMs: number, signal?: AbortSignal): Promise<void> {
     if (graceMs > 0) {
       const pids = list();
@@ -47,7 +49,7 @@ export class Suspensions {
     await killAll(list, signal);
   }
 
-  /** Undoes a signal that was sent to every process: those that are held stand still, and all others run. */
+  /** Undoes a SIGSTOP or SIGCONT that was sent to every process: stops the held processes, and continues all others. */
   reassert(): void {
     const all = userProcesses();
     const pidsOf = (isStopped: boolean) =>

@@ -7,8 +7,8 @@ import { SECOND_MS } from '../../base/units.js';
 import type { FenceToken } from '../../wire/control.js';
 
 /**
- * Holds the Bot's key, its control epoch and a random id. All that a command starts inherits it, so a child is found even
- * after it has left its session and its parent.
+ * This variable holds the Bot's key, its control epoch and a random id. Every descendant of a command inherits it, so a
+ * child can be found even after it has left its session and lost its parent.
  */
 export const JOB_VARIABLE = 'COMPUTERD_JOB';
 
@@ -27,13 +27,13 @@ export interface ProcessFacts {
   parent: number;
   group: number;
   session: number;
-  /** The group that has its terminal, or -1 if it has none. */
+  /** The foreground process group of its terminal, or -1 if it has no terminal. */
   foreground: number;
   state: string;
   isStopped: boolean;
-  /** False for a copy of its parent that has not yet become another program. */
+  /** False for a forked process that has not called exec yet. */
   hasExecuted: boolean;
-  /** Of all its threads. */
+  /** The CPU time of all its threads. */
   cpuMs: number;
   /** Since the machine's boot. */
   startedAtMs: number;
@@ -53,7 +53,7 @@ export function readProc(pid: number, name: string): string {
   }
 }
 
-/** The name of the file that the process runs, which unlike its own name it cannot change. */
+/** The name of the process's executable. A process can change its title, but not this name. */
 export function programOf(pid: number): string {
   try {
     return basename(readlinkSync(`/proc/${pid}/exe`));
@@ -64,12 +64,12 @@ export function programOf(pid: number): string {
 
 function statOf(pid: number): { state?: string; field(numberInManual: number): number } {
   const stat = readProc(pid, 'stat');
-  // The name comes before these fields, in parentheses, and may hold anything.
+  // The process's name comes before these fields, in parentheses, and may itself contain spaces and parentheses.
   const [state, ...fields] = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
   return { state, field: (number) => Number(fields[number - 4]) };
 }
 
-/** As `waitpid` would give it, for a process that is ending or has not been collected yet. */
+/** The status as `waitpid` would give it, for a process that is exiting or has not been reaped yet. */
 export function statusOfEnded(pid: number): number {
   return statOf(pid).field(52);
 }
@@ -116,12 +116,12 @@ export function userProcesses(): ProcessFacts[] {
     .filter((pid) => pid > 1 && pid !== process.pid)
     .flatMap((pid) => factsOf(pid) ?? []);
   const engines = all.filter(({ parent }) => parent === 0).map(({ pid }) => pid);
-  // What measures the disk is root's, and has children.
+  // The helper that measures the disk runs as root and has children, so its whole session is left out.
   const meters = engines.filter((pid) => /^Uid:\s+0\s/m.test(readProc(pid, 'status')));
   return all.filter(({ pid, session }) => !engines.includes(pid) && !meters.includes(session));
 }
 
-/** What the ids of the jobs begin with that were started under this claim. */
+/** The prefix of the ids of all jobs that were started under this fence token. */
 export function jobPrefixOf({ key, epoch }: FenceToken): string {
   return `${key}/${epoch}/`;
 }
@@ -134,12 +134,12 @@ export function membersOf(job: Job): () => number[] {
   return tracker(`${job.id}\0`, () => [job.pid]);
 }
 
-/** All that a Bot's commands have started, or with no key all that any Bot's have. */
+/** Lists all processes that one Bot's commands have started, or with no key those of every Bot. */
 export function startedBy(key: string | undefined, sessions: () => number[]): () => number[] {
   return tracker(key === undefined ? '' : `${key}/`, sessions);
 }
 
-/** Returns a function that lists the live processes. It remembers them, as killing a parent hides its children. */
+/** Returns a function that lists the job's live processes. It remembers them, since a killed parent leaves orphans. */
 function tracker(jobPrefix: string, sessions: () => number[]): () => number[] {
   const known = new Set<number>();
   return () => {
@@ -166,7 +166,7 @@ export function signalAll(pids: number[], signal: NodeJS.Signals): void {
   }
 }
 
-/** Kills the listed processes until none is listed. `signal` calls that off. */
+/** Kills the listed processes until the list is empty. `signal` cancels that. */
 export async function killAll(list: () => number[], signal?: AbortSignal): Promise<void> {
   for (let round = 0; round < KILL_ROUNDS_MAX; round++) {
     const pids = list();

@@ -9,10 +9,10 @@ import { encodeListing, TOPS, type TreeEntry } from '../../wire/trees.js';
 import { contentOf, statOf, takeTurns, typeOf, UNSETTLED_MS } from '../files/inspect.js';
 import { mappedInodes } from '../files/writers.js';
 
-/** Unchanged files are looked at this many at a time, since even asking whether to yield costs as much as one. */
+/** The scan considers yielding only once per this many entries, since that check costs as much as an unchanged file. */
 const ENTRIES_PER_TURN = 128;
 
-/** An entry, which is right for as long as the file has this inode and these times. */
+/** A cached entry, which is valid for as long as the file has this inode and these times. */
 interface Known extends Pick<Stats, 'ino' | 'mtimeMs' | 'ctimeMs'> {
   entry: TreeEntry;
 }
@@ -108,7 +108,7 @@ function pause({ totals, signal }: Scan): Promise<void> {
   );
 }
 
-/** Names are taken as bytes only where one is not plain ASCII, which is several times slower. */
+/** Decoding a name from its bytes is several times slower, so it is done only for names that are not plain ASCII. */
 function namesIn(path: string): string[] {
   return look(path, () => {
     const names = readdirSync(onDisk(path), 'latin1');

@@ -56,7 +56,7 @@ function request<T>(send: (callback: Callback<T>) => void, closed: AbortSignal):
   return abortable(reply, closed);
 }
 
-/** An open connection to one X server, with promises for its callbacks. All of them reject when the server goes. */
+/** An open connection to one X server, with promises in place of callbacks. They all reject when the server exits. */
 export class XConnection {
   readonly client: Client;
   readonly root: number;
@@ -82,10 +82,10 @@ export class XConnection {
     onAbort(lifetime.signal, () => stream.destroy());
     const ask = <T>(send: (callback: Callback<T>) => void) => request(send, lifetime.signal);
 
-    // The requests of one turn leave in one write, which wakes the server once.
+    // Requests made in the same tick are sent in one write, which wakes the server only once.
     const options = { stream, display: `:${number}`, bufferRequests: { flushOnReply: false } };
     const display = await ask<Display>((done) =>
-      // A request without a reply fails when its window has just gone, which is no fault.
+      // A request that has no reply raises an error here if its window has just closed. That is harmless.
       x11.createClient(options, done).on('error', () => {}),
     );
     const { client } = display;
@@ -100,7 +100,10 @@ export class XConnection {
     return new XConnection(display, Object.fromEntries(extensions), Object.fromEntries(atoms), lifetime.signal);
   }
 
-  /** Asks for news of top-level windows and of the window manager's lists. Replies to pings come the same way, Qt's as news of the root itself. */
+  /**
+   * Subscribes to events about top-level windows and the window manager's lists. Replies to pings also arrive this way.
+   * Qt sends its replies as events about the root window itself, which is why StructureNotify is needed.
+   */
   watchRoot(): void {
     const { SubstructureNotify, StructureNotify, PropertyChange } = x11.eventMask;
     this.client.ChangeWindowAttributes(this.root, { eventMask: SubstructureNotify | StructureNotify | PropertyChange });
@@ -110,7 +113,7 @@ export class XConnection {
     return request(send, this.closed);
   }
 
-  /** For a request that the package does not know. `done` gets the reply from its ninth byte on. */
+  /** Sends a request that the x11 package does not implement. `done` gets the reply from its ninth byte on. */
   send(bytes: Buffer, done?: Callback<Buffer>): void {
     const { client } = this;
     client.seq_num++;
@@ -129,12 +132,12 @@ export class XConnection {
     }
   }
 
-  /** The client that made a window or any other resource, named by the first of its ids. */
+  /** The client that created a window or other resource. A client is identified by the base of its range of ids. */
   ownerOf(resource: number): number {
     return resource & ~this.display.resource_mask;
   }
 
-  /** For a question about a window, which may go at any moment. Undefined if it has. */
+  /** Like `ask`, for a query about a window, which may close at any moment. Undefined if the window has gone. */
   askAbout<T>(send: (callback: Callback<T>) => void): Promise<T | undefined> {
     return this.ask(send).catch(() => void this.closed.throwIfAborted());
   }

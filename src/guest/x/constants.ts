@@ -23,5 +23,5 @@ export const KEYSYM = {
   rightAlt: 0xffea,
 };
 
-/** Any key that stands for no character. */
+/** Whether the keysym is a non-character key, such as Return, an arrow, F1 or Shift. */
 export const isFunctionKey = (keysym: number) => keysym >> 8 === 0xff;

@@ -5,12 +5,15 @@ import { factsOf, mainThreadMs, uptimeMs } from '../processes/tree.js';
 import type { XConnection } from './connection.js';
 import { describe, managedWindows, pidOf } from './windows.js';
 
-/** However hard its application works, a dialog that comes up later than this after some input is not its effect. */
+/**
+ * A dialog that appears later than this after some input is never an effect of it, however busy its application was.
+ */
 const REACTION_MS_MAX = 10 * SECOND_MS;
 
 /**
- * `restMs`: how long an application may sleep before it opens the dialog that the input asks for. `textMs`: how long text
- * may be typed ahead of that dialog, as a file name is right after its shortcut.
+ * `restMs`: how long an application may sit idle before it opens the dialog that the input asked for. `textMs`: if the
+ * Bot goes on typing text, how soon after the input the dialog must appear to count as its effect. For example, a Bot
+ * may type a file name right after Ctrl+S.
  */
 const WAIT = { click: { restMs: SECOND_MS, textMs: 0 }, key: { restMs: 3 * SECOND_MS, textMs: 3 * SECOND_MS } };
 
@@ -20,15 +23,15 @@ interface Expectation {
   kind: keyof typeof WAIT;
   at: number;
   until: number;
-  /** The application that had the focus, and how much it had worked by then. */
+  /** The application that had the focus, and its `mainThreadMs` at the time of the input. */
   receiver: Promise<{ pid?: number; workedMs: number } | undefined>;
 }
 
-/** Notes each dialog as it comes up, and whether the Bot has just asked for one. */
+/** Records each dialog as it appears, and whether the Bot's latest input caused it. */
 export class Dialogs {
   readonly #x: XConnection;
   readonly #scans = new Mutex();
-  /** Every managed window. Those that are no dialogs have no entry of their own. */
+  /** Every managed window. The value is undefined for a window that is not a dialog. */
   #windows = new Map<number, Dialog | undefined>();
   #scanned: Promise<void> = Promise.resolve();
   #isScanDue = false;
@@ -94,7 +97,7 @@ export class Dialogs {
     return { pid, workedMs: pid ? mainThreadMs(pid) : 0 };
   }
 
-  /** Whether the dialog's application has been at work for most of the time since the input. */
+  /** Whether the dialog's application has been idle for less than `restMs` in all since the input. */
   async #follows({ kind, receiver }: Expectation, dialog: number, elapsedMs: number): Promise<boolean> {
     const [before, pid = 0] = await Promise.all([receiver, pidOf(this.#x, dialog)]);
     const isNew = uptimeMs() - (factsOf(pid)?.startedAtMs ?? 0) < elapsedMs;

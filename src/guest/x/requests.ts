@@ -8,7 +8,7 @@ export const NO_OPERATION = 127;
 /** The most that an X server takes. */
 const REQUEST_BYTES_MAX = 16 * MiB;
 
-/** A request of more than 256 KiB has the length 0, and then a longer one, which moves all its fields. */
+/** A request over 256 KiB has 0 as its 16-bit length. A 32-bit length follows, which shifts all fields by 4 bytes. */
 const isLong = (request: Buffer) => request.readUInt16LE(2) === 0;
 
 function lengthOf(request: Buffer): number {

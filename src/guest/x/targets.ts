@@ -11,14 +11,14 @@ interface Framed {
   frame?: number;
 }
 
-/** Finds the target in one round trip, for as long as the same window has the focus and no window comes or goes. */
+/** Finds the target, and caches it until the focus moves or any window comes or goes. A hit costs one round trip. */
 export class Targets {
   readonly #x: XConnection;
   #known?: { focus: number; framed: Promise<Framed> };
 
   constructor(x: XConnection) {
     this.#x = x;
-    // Window ids are used again, by other programs.
+    // X reuses window ids, so the same focus id may now belong to another program.
     x.onEvent(({ name }) => {
       if (WINDOW_EVENTS.includes(name)) this.#known = undefined;
     });
@@ -32,7 +32,7 @@ export class Targets {
     const focus = await this.#x.focus();
     if (this.#known?.focus !== focus) this.#known = { focus, framed: this.#find(focus) };
     const framed = await this.#known.framed;
-    // The window manager may still be taking the window on.
+    // A miss is not cached, since the window manager may be about to manage the window.
     if (!framed.target) this.#known = undefined;
     return framed;
   }

@@ -14,14 +14,14 @@ const ALL_CLIENTS = 0;
 const REQUESTED_BY_PAGER = 2;
 const VIEWABLE = 2;
 
-/** Dialogs of dialogs are followed this far, which also ends a loop. */
+/** A chain of dialogs and their owners is followed only this far, which also ends a cycle. */
 const OWNERS_MAX = 8;
 
 /** An application that takes the focus itself gets this long to do so. */
 const ACTIVATION_MS_MAX = 2 * SECOND_MS;
 const ACTIVATION_POLL_MS = 5;
 
-/** The application's top-level window around `window`, if a window manager has taken it on. */
+/** The application's top-level window that contains `window`, if the window manager manages it. */
 export async function topLevelOf(x: XConnection, window: number): Promise<number | undefined> {
   // 0 and 1 stand for "no focus" and "the window under the pointer".
   for (let current = window; current > 1 && current !== x.root; ) {
@@ -35,14 +35,14 @@ export async function topLevelOf(x: XConnection, window: number): Promise<number
   return undefined;
 }
 
-/** The child of the root window around `window`. */
+/** The child of the root window that contains `window`. */
 export async function frameOf(x: XConnection, window: number): Promise<number | undefined> {
   const tree = await x.askAbout<{ parent: number }>((done) => x.client.QueryTree(window, done));
   if (!tree?.parent) return undefined;
   return tree.parent === x.root ? window : frameOf(x, tree.parent);
 }
 
-/** The process that opened the connection of the window's client, or of each client. */
+/** By client, the process that opened its connection: for the client that owns `window`, or by default for all. */
 export async function connectedPids(x: XConnection, window = ALL_CLIENTS): Promise<Map<number, number | undefined>> {
   const ids = await x.askAbout<{ client: number; value: number[] }[]>((done) =>
     x.extensions.res.QueryClientIds([{ client: window, mask: CLIENT_PID_MASK }], done),
@@ -52,11 +52,11 @@ export async function connectedPids(x: XConnection, window = ALL_CLIENTS): Promi
 
 export async function pidOf(x: XConnection, window: number): Promise<number | undefined> {
   const [pid] = (await connectedPids(x, window)).values();
-  // To the server, a client that came through the guest's filter is the guest.
+  // For a client that connected through the filter, the server reports the guest's own pid.
   return pid === process.pid ? (await x.words(window, x.atoms._NET_WM_PID))[0] : pid;
 }
 
-/** The windows that the window manager has taken on, from the bottom up. */
+/** The windows that the window manager manages, in stacking order from the bottom up. */
 export function managedWindows(x: XConnection): Promise<number[]> {
   return x.words(x.root, x.atoms._NET_CLIENT_LIST_STACKING);
 }
@@ -81,7 +81,7 @@ export function askToActivate(x: XConnection, window: number): void {
   x.client.SendClientMessage(x.root, window, x.atoms._NET_ACTIVE_WINDOW, 32, [REQUESTED_BY_PAGER]);
 }
 
-/** Undefined if the window has gone. `instance` is the first half of its class. */
+/** Undefined if the window has gone. `instance` is the first of the two names in WM_CLASS. */
 export async function describe(
   x: XConnection,
   windowId: number,

@@ -109,7 +109,9 @@ declare module 'x11' {
     atoms: Record<string, number>;
     require<Name extends keyof Extensions>(name: Name, callback: Callback<Extensions[Name]>): void;
     seq_num: number;
-    /** By sequence number: a parser, a callback, whether there are many replies, and those that have come. */
+    /**
+     * By sequence number: a parser, a callback, whether several replies are expected, and the replies received so far.
+     */
     replies: Record<number, unknown[]>;
     pack_stream: { put(bytes: Buffer): void; submit(awaitsReply: boolean): void };
     QueryExtension(name: string, callback: Callback<{ majorOpcode: number; firstEvent: number }>): void;

@@ -12,7 +12,7 @@ const CLEAN_UP_MS = 3 * SECOND_MS;
 
 type Reported = Cookie & { session: boolean; partitionKeyOpaque?: boolean };
 
-/** Keeps one browser's cookies in step with a jar. Chromium tells of no change to them, so they are compared. */
+/** Keeps one browser's cookies in sync with a jar. Chromium has no event for cookie changes, so they are polled. */
 export class CookieSync {
   readonly #pipe: Pipe;
   readonly #jar: Jar;
@@ -34,7 +34,7 @@ export class CookieSync {
     if (!this.#replica.hasReceived || this.#replica.missingFrom(now).length > 0) await this.#checkNetworkService();
     for (const [key, { expires = Infinity }] of this.#jar.cookies)
       if (expires * 1000 < Date.now()) this.#jar.cookies.delete(key);
-    this.#disregardFalseNews(now);
+    this.#disregardFalseChanges(now);
     const { published, due } = this.#replica.exchange(now, this.#jar.cookies);
     if (published) onPublished();
     if (due.size === 0) return;
@@ -48,7 +48,7 @@ export class CookieSync {
     }
   }
 
-  #disregardFalseNews(now: Map<string, Cookie>): void {
+  #disregardFalseChanges(now: Map<string, Cookie>): void {
     const { cookies } = this.#jar;
     const mayHaveCleanedUp = this.#tabs.wasWindowlessSince(this.#readAt - CLEAN_UP_MS);
     this.#readAt = performance.now();
@@ -59,7 +59,10 @@ export class CookieSync {
     for (const key of [...dropped, ...late.map(([key]) => key)]) this.#replica.disregard(key, now);
   }
 
-  /** Session cookies die with the process that holds them, which must not pass for a logout from every site. */
+  /**
+   * Session cookies die with Chromium's network service. If that process has restarted, the replica is reset, so
+   * that the loss is not published as a logout from every site.
+   */
   async #checkNetworkService(): Promise<void> {
     const { processInfo } = await this.#pipe.send<{ processInfo: { type: string; id: number }[] }>(
       'SystemInfo.getProcessInfo',
@@ -83,7 +86,7 @@ export class CookieSync {
       ([key, wanted]) => wanted ?? (now.has(key) ? { ...now.get(key), expires: LONG_AGO } : []),
     );
     const set = (some: object[]) => this.#pipe.send('Storage.setCookies', { cookies: some });
-    // One cookie that it refuses fails them all.
+    // If Chromium refuses one cookie, the whole call fails. The cookies are then set one by one.
     await set(cookies).catch(() => Promise.allSettled(cookies.map((one) => set([one]))));
   }
 }

@@ -7,10 +7,13 @@ import { namesIn } from './profiles.js';
 
 const DATABASES = 'Default/IndexedDB';
 
-/** An empty file for each origin, as old as its last write. The database's own files change when it is merely opened. */
+/**
+ * Holds an empty file per origin, whose mtime is the origin's last write. The database's own files cannot tell that,
+ * since merely opening the database changes them.
+ */
 const WRITES = 'indexed-db-writes';
 
-/** As Chromium begins the names of an origin's files. */
+/** The prefix of Chromium's file names for an origin, such as `https_example.com_0`. */
 function identifierOf(origin: string): string {
   const { protocol, hostname, port } = new URL(origin);
   return `${protocol.slice(0, -1)}_${hostname.replace(/:/g, '_')}_${port || 0}`;
@@ -33,7 +36,7 @@ export function noteWrites(pipe: Pipe, tabs: Tabs, profile: string): void {
   });
 }
 
-/** For a profile that is about to start. */
+/** Copies each origin's databases from the profile that last wrote to them. Call it before the browser starts. */
 export async function copyNewest(profile: string): Promise<void> {
   const others = (await namesIn(dirname(profile))).filter((key) => key !== basename(profile));
   const newest = new Map<string, { source: string; at: number }>();
@@ -44,7 +47,7 @@ export async function copyNewest(profile: string): Promise<void> {
     }
   }
   for (const [identifier, { source }] of newest) {
-    // Its browser may be rewriting the files just now. The next start tries again.
+    // The copy can fail while the source's browser is rewriting the files. The next start tries again.
     if (source !== profile) await copy(identifier, source, profile).catch(() => {});
   }
 }

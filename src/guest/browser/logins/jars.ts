@@ -8,10 +8,10 @@ import { HOME, OWN_DIRECTORY } from '../../../wire/guest.js';
 
 const FILE = `${HOME}/${OWN_DIRECTORY}/logins.json`;
 
-/** The name of the jar of every Bot that has none under its own key. No key is like it. */
+/** The name of the jar for all Bots that have no private jar. It cannot collide with a Bot's key. */
 const SHARED = 'shared';
 
-/** The stamps that a copy remembers having given to the host, any of which may be the one that reached the store. */
+/** How many of the stamps given to the host are remembered. Any of them may be the version that reached the store. */
 const HANDED_MAX = 32;
 
 export const cookie = z.object({
@@ -35,10 +35,10 @@ const pairs = <Value extends z.ZodType>(value: Value) =>
   z.array(z.tuple([z.string(), value])).transform((entries) => new Map(entries as [string, z.output<Value>][]));
 
 const jar = z.object({
-  /** Names the profiles that belong with it. Clearing makes a new one. */
+  /** Names the directory of this jar's browser profiles. Clearing a jar gives it a new id. */
   id: z.uuid(),
   cookies: pairs(cookie),
-  /** localStorage, by origin, the most recently changed last. An empty one says that its items were removed. */
+  /** localStorage by origin, the most recently changed origin last. An empty map means that its items were removed. */
   origins: pairs(pairs(z.object({ value: z.string() }))),
 });
 export type Jar = z.output<typeof jar>;
@@ -50,8 +50,9 @@ const parse = (bytes: Uint8Array) => document.parse(JSON.parse(Buffer.from(bytes
 const emptyJar = (): Jar => ({ id: randomUUID(), cookies: new Map(), origins: new Map() });
 
 /**
- * The User's logins while the Computer runs. They are merged here, so that sharing goes on while the daemon is away, and
- * copied to the volume, so that what the store has missed is not replaced by what it has.
+ * The User's logins while the Computer runs. They are merged in the guest, so that sharing goes on while the daemon is
+ * away. They are also copied to the volume, so that changes which never reached the store are not replaced by the
+ * store's older version.
  */
 export class Jars extends EventEmitter<{ changed: [] }> {
   #document?: Document;
@@ -60,25 +61,25 @@ export class Jars extends EventEmitter<{ changed: [] }> {
     return this.#document !== undefined;
   }
 
-  /** Takes the store's logins, unless this guest's or this volume's have grown out of them. */
+  /** Uses the store's logins, unless those in memory or on the volume descend from them. */
   load(stored: Uint8Array | undefined): string {
     const theirs: Document = stored
       ? parse(stored)
       : { version: 1, stamp: '', handed: [], jars: new Map([[SHARED, emptyJar()]]) };
     const ours = this.#document ?? readCopy();
     const isOurs = ours && (ours.stamp === theirs.stamp || ours.handed.includes(theirs.stamp) || !stored);
-    // A running browser belongs to the jars that it was started with.
+    // Jars that are already loaded are never replaced, because running browsers hold references to them.
     this.#document ??= isOurs ? ours : { ...theirs, handed: [] };
     this.#hand(theirs.stamp);
     this.#writeCopy();
     return theirs.stamp;
   }
 
-  /** For the store. Undefined if they have not changed since `stamp`. */
+  /** The logins to write to the store. Undefined if they have not changed since `stamp`. */
   read(stamp: string): { stamp: string; logins: Uint8Array } | undefined {
     const current = this.#loaded;
     if (current.stamp === stamp) return undefined;
-    // However often the store fails, the stamp that it does hold stays among the newest.
+    // The store's own stamp is added again each time, so that many failed writes cannot push it out of the list.
     this.#hand(stamp, current.stamp);
     return { stamp: current.stamp, logins: this.#writeCopy() };
   }

@@ -24,8 +24,8 @@ const CHANGE_EVENTS = ['ItemAdded', 'ItemUpdated', 'ItemRemoved', 'ItemsCleared'
 type Items = Map<string, Valued>;
 
 /**
- * Keeps one browser's localStorage in step with a jar, for the origins that it has had in a tab. A page is held back until
- * its origin is up to date.
+ * Keeps one browser's localStorage in sync with a jar, for the origins that the browser has opened in a tab. A page's
+ * load is paused until its origin is up to date.
  */
 export class StorageSync {
   readonly #pipe: Pipe;
@@ -33,8 +33,8 @@ export class StorageSync {
   readonly #tabs: Tabs;
   readonly #page: HiddenPage;
   readonly #onPublished: () => void;
-  readonly #turns = new Mutex();
-  /** `given` is the jar's items as of the last exchange. Each change replaces that object. */
+  readonly #mutex = new Mutex();
+  /** `given` is the jar's map of items at the last exchange. A change replaces that map, so identity shows changes. */
   readonly #origins = new Map<string, { replica: Replica<Valued>; given?: Items }>();
   readonly #dirty = new Set<string>();
 
@@ -73,7 +73,7 @@ export class StorageSync {
     await this.#pipe.send('Fetch.enable', { patterns: [{ resourceType: 'Document' }] });
   }
 
-  /** With `thorough`, every open origin is read, since the news of a change may still be on its way. */
+  /** With `thorough`, every open origin is read, since a change event may not have arrived yet. */
   async exchange({ thorough }: { thorough: boolean }): Promise<void> {
     const open = this.#tabs.list().flatMap(({ url }) => originOf(url) ?? []);
     for (const origin of open) this.#meet(origin);
@@ -92,12 +92,12 @@ export class StorageSync {
   }
 
   #exchange(origin: string): Promise<void> {
-    return this.#turns.run(async () => {
+    return this.#mutex.run(async () => {
       const known = this.#origins.get(origin);
       if (!known) return;
       this.#dirty.delete(origin);
       const now = await this.#read(origin);
-      // The jar may have dropped the origin for want of room, which is no logout.
+      // The jar may have dropped the origin to stay within its size limit. That must not count as a logout.
       if (!this.#jar.origins.has(origin)) known.replica = Replica.fresh();
       const items = new Map(this.#jar.origins.get(origin));
       const { published, due } = known.replica.exchange(now, items);

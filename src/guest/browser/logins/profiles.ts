@@ -12,7 +12,7 @@ export function profileOf({ id }: Jar, key: string): string {
   return join(PROFILES, id, key);
 }
 
-/** A profile holds logins too, so it goes with its jar. */
+/** A profile holds logins too, so it is deleted when its jar is gone. */
 export async function removeProfilesBut(jarIds: string[]): Promise<void> {
   for (const name of await namesIn(PROFILES)) {
     if (!jarIds.includes(name)) await rm(join(PROFILES, name), { recursive: true, force: true, maxRetries: 3 });

@@ -9,17 +9,18 @@ export type Changes<Entry> = Map<string, Entry | undefined>;
 const same = (a: unknown, b: unknown) => a === b || JSON.stringify(a) === JSON.stringify(b);
 
 /**
- * How one browser's entries stand to a jar's. Entries carry no time of change, so a browser publishes only what differs
- * from what it last had, and only where the jar's value is still the one that it last got. Until it has got the jar once,
- * it publishes nothing.
+ * The state of a three-way merge between one browser's entries and a jar's.
+ *
+ * Entries have no timestamps. So the browser publishes an entry only if the entry has changed in the browser since the
+ * last exchange, and its value in the jar has not. The browser publishes nothing until it has received the jar once.
  */
 export class Replica<Entry extends Valued> {
-  /** The browser's entries, as it words them itself. */
+  /** The browser's entries at the last exchange, in the form in which the browser reports them. */
   #seen?: Map<string, Entry>;
   #applied = new Map<string, Entry>();
   readonly #overdue = new Set<string>();
 
-  /** For a browser whose entries are all its own news. */
+  /** A replica for which every entry in the browser counts as a local change, to be published. */
   static fresh<Entry extends Valued>(): Replica<Entry> {
     const replica = new Replica<Entry>();
     replica.#seen = new Map();
@@ -35,13 +36,13 @@ export class Replica<Entry extends Valued> {
     return [...(this.#seen?.keys() ?? [])].filter((key) => !now.has(key));
   }
 
-  /** What the browser has at this key is not its news, and it is to be given the jar's. */
+  /** Keeps the browser's entry at this key from being published. The next exchange overwrites it with the jar's. */
   disregard(key: string, now: ReadonlyMap<string, Entry>): void {
     this.#note(key, now.get(key));
     this.#overdue.add(key);
   }
 
-  /** Puts the browser's news into `jar`, and says what the browser is to be given. */
+  /** Writes the browser's changes into `jar`, and returns as `due` the changes that the browser must be given. */
   exchange(now: ReadonlyMap<string, Entry>, jar: Map<string, Entry>): { published: boolean; due: Changes<Entry> } {
     const seen = this.#seen;
     const due: Changes<Entry> = new Map();
@@ -49,7 +50,7 @@ export class Replica<Entry extends Valued> {
     for (const key of new Set([...now.keys(), ...jar.keys(), ...(seen?.keys() ?? [])])) {
       const [own, shared, applied] = [now.get(key), jar.get(key), this.#applied.get(key)];
       if (same(own, shared)) continue;
-      // Another browser that merely renewed the old value is no rival to a new one.
+      // Only values are compared, so that another browser's renewal of the old value does not block a new value.
       if (seen && !same(own, seen.get(key)) && shared?.value === applied?.value) {
         if (own) jar.set(key, own);
         else jar.delete(key);
@@ -63,8 +64,8 @@ export class Replica<Entry extends Valued> {
   }
 
   /**
-   * Notes what the browser made of what it was given. One that it reworded or refused is not its news; a third value,
-   * which a page has set meanwhile, is.
+   * Records what the browser holds after it was given changes. An entry that the browser normalised or refused is not a
+   * local change. A third value, which a page has set meanwhile, is a local change and will be published.
    */
   confirm(given: Changes<Entry>, after: ReadonlyMap<string, Entry>): void {
     for (const [key, wanted] of given) {

@@ -9,13 +9,13 @@ import { StorageSync } from './local-storage.js';
 
 const LOOK_MS = SECOND_MS / 2;
 
-/** Runs the exchanges between one browser and its jar: on a timer, and at once when another browser has news. */
+/** Runs the exchanges between one browser and its jar: on a timer, and at once when a jar has changed. */
 export class Sharing {
   readonly #cookies: CookieSync;
   readonly #storage: StorageSync;
   readonly #jars: Jars;
   readonly #closed: AbortSignal;
-  readonly #turns = new Mutex();
+  readonly #mutex = new Mutex();
   #next?: Promise<void>;
   #isStopped = false;
 
@@ -38,16 +38,16 @@ export class Sharing {
     });
   }
 
-  /** A last look. A browser that is closing drops its session cookies, and so is not looked at again. */
+  /** Runs a last exchange. None may follow, because a closing browser drops its session cookies. */
   async stop(): Promise<void> {
-    const last = this.#turns.run(() => this.#exchange({ thorough: true }));
+    const last = this.#mutex.run(() => this.#exchange({ thorough: true }));
     this.#isStopped = true;
     await last.catch(() => {});
   }
 
   readonly #soon = (): void => {
     if (this.#isStopped) return;
-    this.#next ??= this.#turns.run(() => {
+    this.#next ??= this.#mutex.run(() => {
       this.#next = undefined;
       return this.#exchange({ thorough: false }).catch(() => {});
     });

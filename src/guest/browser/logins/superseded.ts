@@ -7,8 +7,8 @@ const TOKEN_MS = 120 * SECOND_MS;
 const FLAG_MS = 10 * SECOND_MS;
 
 /**
- * The cookie values that one browser has lately had replaced by another's. A response that was already on its way may set
- * such a value again, and that is no news.
+ * The cookie values in one browser that another browser's values have recently replaced. A response that was already in
+ * flight may set the old value again, and that must not be published as a change.
  */
 export class Superseded {
   readonly #until = new Map<string, number>();

@@ -7,7 +7,7 @@ export const LABELS = {
   volumeSet: 'computerd.slot',
 };
 
-/** The name of each lasting directory, and where it is mounted. */
+/** The name of each persistent directory, and where it is mounted. */
 export const VOLUMES = { home: HOME, workspace: WORKSPACE };
 
 export const HOSTNAME = 'computer';
@@ -15,13 +15,16 @@ export const ENVIRONMENT = { HOME, USER: 'box', SHELL: '/bin/bash', LANG: 'C.UTF
 
 export const LAST_WORDS = { lines: 10, characters: 1000 };
 
-/** Which daemon's containers these are. Two providers may be one engine, or one namespace. */
+/**
+ * Identifies whose containers these are. The provider's `id` is needed as two providers may share an engine or
+ * namespace.
+ */
 export interface Owner {
   instanceId: string;
   id: string;
 }
 
-/** The fixed name makes the engine or the cluster itself refuse a second container. */
+/** The name is deterministic, so the engine or the cluster itself refuses a second container for a volume set. */
 export function nameOf({ instanceId, id }: Owner, volumeSetId: string): string {
   return `computerd-${instanceId}-${id}-${volumeSetId}`;
 }

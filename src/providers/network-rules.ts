@@ -1,13 +1,13 @@
 import { isIP } from 'node:net';
 
 export interface NetworkRules {
-  /** Of the engine's network, or the cluster's policies. */
+  /** The name of the engine's network, or the prefix of the names of the cluster's policies. */
   name: string;
-  /** Addresses and ranges that Computers may reach after all. */
+  /** Addresses and ranges that Computers may reach, as exceptions to the rules. */
   allow: string[];
 }
 
-/** Private, shared, link-local (which has the clouds' metadata services), loopback, multicast and reserved addresses. */
+/** Private, shared, link-local (including cloud metadata services), loopback, multicast and reserved addresses. */
 export const DENIED = {
   ip: [
     '0.0.0.0/8',
@@ -26,7 +26,7 @@ export const DENIED = {
   ip6: ['::/8', 'fc00::/7', 'fe80::/10', 'ff00::/8'],
 };
 
-/** The name servers in a `resolv.conf`, without the zone that a link-local one has. */
+/** The name servers in a `resolv.conf`. A link-local address loses its zone, such as `%eth0`. */
 export function resolversIn(text: string): string[] {
   return [...text.matchAll(/^\s*nameserver\s+([\da-f.:]+)/gim)].flatMap(([, address = '']) =>
     isIP(address) ? address : [],

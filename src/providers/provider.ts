@@ -8,13 +8,13 @@ export type Capability = 'pause' | 'packages';
 export interface ContainerSpec {
   volumeSetId: string;
   image: string;
-  /** Debian's, to be added to the image. */
+  /** Debian packages to add to the image. */
   packages: string[];
   resources: Resources;
   /** The size of the disk, if the recipe or the configuration names one. */
   askedDiskMiB?: number;
   network: NetworkPolicy;
-  /** Only a cluster heeds it. */
+  /** Used only by the Kubernetes provider. */
   kubernetes?: Placement;
 }
 
@@ -22,16 +22,16 @@ export interface ContainerSpec {
 export interface StartedContainer {
   containerId: string;
   imageDigest: string;
-  /** Of the image without the packages. */
+  /** The digest of the image before the packages were added. */
   baseDigest: string;
 }
 
 export interface ContainerFacts {
   state: 'running' | 'paused' | 'exited' | 'gone';
   exitCode?: number;
-  /** Whether it ended because the kernel killed its guest for want of memory. */
+  /** Whether the container ended because the OOM killer killed its guest. */
   outOfMemory?: boolean;
-  /** For one that is gone: why, as a sentence, if that is known. */
+  /** Why the container is `gone`, as a sentence, if that is known. */
   detail?: string;
 }
 
@@ -42,8 +42,8 @@ export interface DiskUsage {
 }
 
 /**
- * Somewhere to run Computers: their containers, their volumes, and one byte stream to each guest. A slot is one set of
- * volumes, with at most one container. Every method throws `provider-unavailable` while the provider cannot be reached.
+ * Somewhere to run Computers: their containers, their volumes, and one byte stream to each guest. A volume set has at
+ * most one container. Every method throws `provider-unavailable` while the provider cannot be reached.
  */
 export interface Provider {
   readonly id: string;
@@ -52,11 +52,13 @@ export interface Provider {
   readonly statusLagMs: number;
   /** Undefined if the image is not there, or the provider cannot tell. */
   digestOf(image: string): Promise<string | undefined>;
-  /** Starts a container with the guest in it. Fails if the slot has one. */
+  /** Starts a container with the guest in it. Fails if the volume set already has a container. */
   start(spec: ContainerSpec): Promise<StartedContainer>;
   /** A stream to the guest, which may take `waitMs` to start listening. Undefined if the container is not running. */
   connect(containerId: string, waitMs: number): Promise<Duplex | undefined>;
-  /** Continues a guest that a signal has stopped. No process in the container is left to do that. */
+  /**
+   * Sends SIGCONT to a stopped guest. That must come from outside, as every process in the container may be stopped.
+   */
   continueGuest(containerId: string): Promise<void>;
   inspect(containerId: string): Promise<ContainerFacts>;
   /** Freezes every process. Streams to the guest stay open. Needs the capability. */
@@ -65,15 +67,15 @@ export interface Provider {
   resume(containerId: string): Promise<void>;
   /** The last lines that the container printed, to explain a guest that did not start. */
   lastWords(containerId: string): Promise<string>;
-  /** Kills and removes the slot's container, if it has one. Its volumes stay. */
+  /** Kills and removes the volume set's container, if it has one. The volumes stay. */
   remove(volumeSetId: string): Promise<void>;
-  /** Counts the slot's files without any help from its container. Absent where the provider bounds them itself. */
+  /** Measures the volume set's disk use with no help from its container. Absent if the provider enforces the limit. */
   measureDisk?(volumeSetId: string, image: string): Promise<DiskUsage>;
-  /** The free space on the disk that holds the volumes, where a look at it costs next to nothing. */
+  /** The free space on the disk that holds the volumes, if the provider can read that very cheaply. */
   freeBytes?(): Promise<number | undefined>;
   hasVolumes(volumeSetId: string): Promise<boolean>;
   removeVolumes(volumeSetId: string): Promise<void>;
-  /** The slots of this daemon that have a container here, running or not. */
+  /** The ids of this daemon's volume sets that have a container here, running or not. */
   list(): Promise<string[]>;
   /** Calls `onChange` once it is watching, and whenever a container ends. Settles when it can watch no longer. */
   watch(onChange: () => void, signal: AbortSignal): Promise<void>;

@@ -15,7 +15,7 @@ export class ProviderRegistry {
     return [...this.#providers.values()];
   }
 
-  /** For a provider that is already assigned: an operator can bring it back, so its absence is worth a retry. */
+  /** For a provider that is already assigned. An operator can restore a missing provider, so the error is retryable. */
   get(id: string): Provider {
     return this.#require(id, true);
   }

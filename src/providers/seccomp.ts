@@ -2,8 +2,8 @@
  * The system calls that a Computer may make. Any other fails with EPERM.
  *
  * Chromium's sandbox needs `chroot` and new user, PID and network namespaces, so those are allowed. Root in such a
- * namespace still cannot mount, load BPF, use io_uring or keyrings, or open packet and netfilter sockets, which is where
- * most kernel exploits from user namespaces start.
+ * namespace still cannot mount, load BPF, use io_uring or keyrings, or open packet and netfilter sockets, which is
+ * where most kernel exploits from user namespaces start.
  */
 
 const ALLOWED = {

@@ -14,7 +14,7 @@ import type { EngineAddress } from './endpoint.js';
 
 const HUB = { host: 'docker.io', server: 'https://index.docker.io/v1/' };
 
-/** In place of a user's name, from a credential helper that gives an identity token. */
+/** A credential helper returns this as the user name when its secret is an identity token. */
 const TOKEN_USER = '<token>';
 
 const clientConfig = z
@@ -35,7 +35,7 @@ function read<Schema extends z.ZodType>(path: string, schema: Schema): z.output<
   try {
     return schema.parse(JSON.parse(decodeText(readFileSync(path)).trim() || '{}'));
   } catch {
-    // The parser's own words could quote a password.
+    // The parser's own message could quote a password.
     throw new ComputerError('invalid-request', `${path} cannot be read, or is not as Docker writes it.`, {
       hint: 'Mend it, or point DOCKER_CONFIG at another directory.',
     });
@@ -82,7 +82,10 @@ export async function loginFor(image: string, env = process.env): Promise<Docker
   return username || identitytoken ? { serveraddress, username, password, identitytoken } : undefined;
 }
 
-/** A helper fails for a registry that it has no login to. A public image then needs none, and the engine names any other. */
+/**
+ * A helper fails if it has no login for the registry, and that failure is ignored. A public image needs no login, and
+ * for a private image the engine reports the error.
+ */
 async function askHelper(name: string, server: string, env: NodeJS.ProcessEnv) {
   const asking = promisify(execFile)(`docker-credential-${name}`, ['get'], { env, timeout: MINUTE_MS });
   asking.child.stdin?.on('error', () => {}).end(server);

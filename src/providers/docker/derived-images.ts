@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { ComputerError } from '../../protocol/errors.js';
 import type { Images } from './images.js';
 
-/** Images with a recipe's packages. Each is named by the digest of what it is made of, and so is built once. */
+/** Images with a recipe's packages. Each is named by the hash of its Dockerfile, and so is built only once. */
 export class DerivedImages {
   readonly #images: Images;
   readonly #building = new Map<string, Promise<void>>();
@@ -11,7 +11,7 @@ export class DerivedImages {
     this.#images = images;
   }
 
-  /** Resolves to its name. The recipe's schema lets only plain words be packages. */
+  /** Resolves to the image's name. The recipe's schema allows only plain words as packages, so they need no quoting. */
   async ensure(baseDigest: string, packages: string[]): Promise<string> {
     const install = `apt-get install -y --no-install-recommends ${[...new Set(packages)].sort().join(' ')}`;
     const body = Buffer.from(

@@ -1,4 +1,4 @@
-/** Measuring a Computer from a container beside it, which nothing in the Computer can stop or deceive. */
+/** Measures a Computer's disk use from a helper container, which nothing in the Computer can stop or deceive. */
 
 import type Docker from 'dockerode';
 import { KiB, MiB } from '../../base/units.js';
@@ -9,7 +9,10 @@ import type { DiskUsage } from '../provider.js';
 import { ignoringStatus } from './engine.js';
 import { runHelper } from './helper.js';
 
-/** Prints kB: in files, in those that are deleted but still open, and free. A file in memory is no concern of the disk's. */
+/**
+ * Prints three figures in kB: space in files, space in files that are deleted but still open, and free space. Deleted
+ * files on tmpfs take no disk, and are left out.
+ */
 const MEASURE = `
   du -skxc ${Object.values(VOLUMES).join(' ')} $SCRATCH 2>/dev/null | tail -n 1 | cut -f 1
   find -L /proc/[0-9]*/fd -maxdepth 1 -type f -links 0 -printf '%D:%i %k %p\\n' 2>/dev/null | sort -u -k 1,1 | {
@@ -29,12 +32,12 @@ interface SizedContainer {
 
 export const meterNameOf = (name: string) => `${name}-meter`;
 
-/** `name` is the volume set's. The processes of a container under another runtime cannot be seen. */
+/** `name` is the volume set's name. Under a custom `runtime`, the helper cannot see the container's processes. */
 export async function measureDisk(docker: Docker, name: string, image: string, runtime?: string): Promise<DiskUsage> {
   const container: SizedContainer = docker.getContainer(name);
   const found = await container.inspect({ size: runtime !== undefined }).catch(ignoringStatus(404));
   const isVisible = found?.State.Running && !runtime;
-  // Unlike a mount by name, `VolumesFrom` makes no volume anew that has just been removed.
+  // A mount by name would create a volume again that has just been removed. `VolumesFrom` does not.
   const volumes = found
     ? { VolumesFrom: [`${found.Id}:ro`] }
     : { Binds: Object.entries(VOLUMES).map(([suffix, path]) => `${name}-${suffix}:${path}:ro`) };
@@ -42,7 +45,7 @@ export async function measureDisk(docker: Docker, name: string, image: string, r
     name: meterNameOf(name),
     image: found?.Image ?? image,
     script: MEASURE,
-    // The engine's own figure for these counts the holes in a sparse file.
+    // Scratch directories are measured with `du` where possible, as the engine's figure counts holes in sparse files.
     variables: { SCRATCH: isVisible ? SCRATCH_DIRECTORIES.map((path) => `/proc/1/root${path}`).join(' ') : '' },
     host: {
       NetworkMode: 'none',

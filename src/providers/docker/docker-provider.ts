@@ -22,7 +22,7 @@ import { type Controller, missingControllers } from './limits.js';
 
 const CHECK_MS_MAX = 5 * SECOND_MS;
 
-/** By the reason of a failed check. */
+/** The warning to raise for each `reason` with which a check can fail. */
 const WARNINGS: Record<string, Warning['name']> = {
   image_missing: 'image-missing',
   limits_unavailable: 'limits-unavailable',
@@ -48,7 +48,7 @@ export class DockerProvider implements Provider {
   readonly #engine: Engine;
   readonly #derived: DerivedImages;
   readonly #firewall?: Firewall;
-  /** By slot. */
+  /** The measurements in progress, by volume set. */
   readonly #measuring = new Map<string, Promise<DiskUsage>>();
 
   constructor(options: DockerProviderOptions) {
@@ -83,7 +83,7 @@ export class DockerProvider implements Provider {
       const missing = missingControllers(info, this.#options.unlimited);
       for (const suffix of Object.keys(VOLUMES))
         await docker.createVolume({ Name: `${name}-${suffix}`, Labels: labels });
-      // The engine refuses a limit that it cannot apply, or one above the CPUs that it has. 0 is none.
+      // The engine refuses a CPU limit that it cannot apply, or that exceeds its number of CPUs. 0 means no limit.
       const cpus = missing.includes('cpu') ? 0 : Math.min(resources.cpus, Number(info.NCPU));
       const config = containerConfig({
         name,
@@ -107,7 +107,7 @@ export class DockerProvider implements Provider {
         const exec = await container.exec({ Cmd: relayCommand(waitMs), AttachStdin: true, AttachStdout: true });
         return execStream(await exec.start({ hijack: true, stdin: true }));
       } catch (error) {
-        // A container that is just ending fails with any status.
+        // If the container is just exiting, the exec can fail with any HTTP status.
         const found = statusOf(error) && (await container.inspect().catch(ignoringStatus(404)));
         if (!statusOf(error) || (found && found.State.Status === 'running' && statusOf(error) !== 409)) throw error;
         return undefined;
@@ -128,7 +128,7 @@ export class DockerProvider implements Provider {
       if (!found) return { state: 'gone' };
       const { Running, Paused, ExitCode, OOMKilled } = found.State;
       if (Running) return { state: Paused ? 'paused' : 'running' };
-      // The flag also stays set after any other process was killed.
+      // OOMKilled also stays set after any other process in the container was killed, so the exit code is checked too.
       return { state: 'exited', exitCode: ExitCode, outOfMemory: OOMKilled && ExitCode === KILLED };
     });
   }
@@ -138,7 +138,7 @@ export class DockerProvider implements Provider {
   }
 
   async resume(containerId: string): Promise<void> {
-    // Engines differ in the status that they give for one that is not paused.
+    // Engines differ in the status that they return for a container that is not paused.
     await this.#engine
       .request('resuming a container', (docker) => docker.getContainer(containerId).unpause())
       .catch(async (error: unknown) => {
@@ -183,7 +183,7 @@ export class DockerProvider implements Provider {
 
   removeVolumes(volumeSetId: string): Promise<void> {
     return this.#engine.request('removing volumes', async (docker) => {
-      // It would keep them in use.
+      // A measuring helper would keep the volumes in use.
       await this.#measuring.get(volumeSetId)?.catch(() => {});
       await removeContainer(docker, meterNameOf(this.#nameOf(volumeSetId)));
       for (const suffix of Object.keys(VOLUMES)) {
@@ -212,7 +212,8 @@ export class DockerProvider implements Provider {
       docker.getEvents({ filters }),
     )) as Readable;
     const stop = onAbort(signal, () => events.destroy());
-    // What an event says differs between versions, and does not matter: any event calls for a look at the facts.
+    // The content of events differs between versions, and is ignored. Any event makes the caller inspect its
+    // containers.
     events.on('data', onChange);
     onChange();
     await finished(events).finally(() => {
@@ -246,7 +247,7 @@ export class DockerProvider implements Provider {
     }
   }
 
-  /** Resolves to its digest. */
+  /** Resolves to the image's digest. */
   async #requireImage(image: string): Promise<string> {
     const digest = await this.digestOf(image);
     if (digest) return digest;

@@ -28,7 +28,7 @@ export function hostsToTry({ host }: EngineAddress): string[] {
   ];
 }
 
-/** Every key is set, since dockerode fills those that are absent from `DOCKER_HOST`, which may be another engine. */
+/** Every key is set, since dockerode fills absent keys from `DOCKER_HOST`, which may name another engine. */
 export function connectionOptions(
   host: string,
   certPath: string | undefined,

@@ -4,7 +4,7 @@ import { MINUTE_MS, SECOND_MS } from '../../base/units.js';
 import { ComputerError, codeOf, messageOf } from '../../protocol/errors.js';
 import { connectionOptions, type EngineAddress, hostsToTry } from './endpoint.js';
 
-/** Minor versions of Engine API 1. Requests are written to mean the same in the oldest, the preferred and later ones. */
+/** Minor versions of Engine API 1. Every request must mean the same in all versions from the oldest on. */
 const API_OLDEST = 41;
 const API_PREFERRED = 44;
 
@@ -48,7 +48,7 @@ export class Engine {
     return this.#connection;
   }
 
-  /** An engine that has been away may come back as another version. */
+  /** Drops the connection, since an engine that was unreachable may come back as another version. */
   forget(): void {
     this.#connection = undefined;
   }

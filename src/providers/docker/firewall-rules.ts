@@ -3,15 +3,15 @@ import { DENIED, type NetworkRules } from '../network-rules.js';
 const goingTo = (range: string) => `${range.includes(':') ? 'ip6' : 'ip'} daddr ${range}`;
 
 /**
- * An nftables script that replaces this network's table in one step. A table of its own needs no place among the engine's
- * rules, and what it rejects stays rejected whatever those say.
+ * An nftables script that replaces this network's table atomically. With a separate table, the rules need no position
+ * among the engine's own, and a packet that they reject stays rejected whatever the engine's rules say.
  */
 export function rulesFor({ name, allow }: NetworkRules, bridge: string, resolvers: string[]): string {
   const table = `inet computerd_${name.replaceAll('-', '_')}`;
   const exceptions = [
     `iifname != "${bridge}" accept`,
     'ct direction reply accept',
-    // The engine asks the host's name servers from the Computer's address, and those are often private.
+    // The engine queries the host's name servers from the Computer's address, and those servers are often private.
     ...resolvers.map((address) => `${goingTo(address)} meta l4proto { tcp, udp } th dport 53 accept`),
     ...allow.map((range) => `${goingTo(range)} accept`),
   ];

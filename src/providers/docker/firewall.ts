@@ -12,14 +12,14 @@ import { ensureBridge } from './network.js';
 const RENEW_MS = 5 * MINUTE_MS;
 const RETRY_MS = 10 * SECOND_MS;
 
-/** Rules for an interface that is not there would be taken, and guard nothing. */
+/** The script's exit code for a missing bridge. nft would accept rules for it, and they would protect nothing. */
 const NO_BRIDGE = 64;
 const APPLY = `grep -q "^ *$BRIDGE:" /proc/net/dev || exit ${NO_BRIDGE}; printf %s "$RULES" | nft -f -`;
 const DETACHED =
   'the engine keeps its bridges in a network namespace that no container can enter, as rootless Docker does from 29.5 on unless DOCKERD_ROOTLESS_ROOTLESSKIT_DETACH_NETNS is false';
 
 export interface FirewallOptions extends NetworkRules {
-  /** It has `nft`. */
+  /** An image that has `nft`. */
   image: string;
 }
 
@@ -30,13 +30,16 @@ export interface Guarded {
   failure?: string;
 }
 
-/** Keeps Computers from the host and from private addresses. It works through the engine, so it needs no root, and no local one. */
+/**
+ * Blocks Computers from reaching the host and private addresses. The rules are applied from a helper container, so the
+ * daemon needs no root, and the engine may be remote.
+ */
 export class Firewall {
   readonly #options: FirewallOptions;
   readonly #helperName: string;
   /** Older engines let racing requests make two networks of one name. */
-  readonly #turns = new Mutex();
-  /** A new connection may be to a host that has been restarted. */
+  readonly #mutex = new Mutex();
+  /** The last attempt to apply the rules. It holds only for its connection: a new one may be to a rebooted host. */
   #last?: { docker: Docker; bridge: string; until: number; failure?: string };
 
   constructor(options: FirewallOptions, helperName: string) {
@@ -45,7 +48,7 @@ export class Firewall {
   }
 
   ensure(docker: Docker): Promise<Guarded> {
-    return this.#turns.run(async () => {
+    return this.#mutex.run(async () => {
       const bridge = await ensureBridge(docker, this.#options.name);
       if (!bridge) return {};
       if (this.#last?.docker !== docker || this.#last.bridge !== bridge || this.#last.until < performance.now()) {
@@ -62,7 +65,7 @@ export class Firewall {
     const { image } = this.#options;
     if (!(await docker.getImage(image).inspect().catch(ignoringStatus(404))))
       throw new Error(`the image ${image} is not on the engine`);
-    // The engine gives a container on its default bridge the very name servers that it asks for a Computer.
+    // A container on the default bridge gets the same name servers that the engine queries for a Computer.
     const resolvers = resolversIn(
       await this.#run(docker, 'grep nameserver /etc/resolv.conf || true', { NetworkMode: 'bridge' }),
     );

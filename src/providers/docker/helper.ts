@@ -21,7 +21,7 @@ export async function removeContainer(docker: Docker, name: string): Promise<voi
   }
 }
 
-/** Runs a script as root in a container that lasts no longer, and has only the capabilities that `host` adds. */
+/** Runs a script as root in a temporary container, which has only the capabilities that `host` adds. */
 export async function runHelper(
   docker: Docker,
   { name, image, script, variables = {}, host }: Helper,

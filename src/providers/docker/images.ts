@@ -35,7 +35,7 @@ export class Images {
     return (await this.digestOf(image)) !== undefined;
   }
 
-  /** Its SHA-256 in hex. Undefined if it is not on the engine. */
+  /** The image's SHA-256 in hex. Undefined if the image is not on the engine. */
   digestOf(image: string): Promise<string | undefined> {
     return this.#engine.request('looking for an image', async (docker) => {
       return (await docker.getImage(image).inspect().catch(ignoringStatus(404)))?.Id.replace('sha256:', '');

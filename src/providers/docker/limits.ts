@@ -1,14 +1,14 @@
 import { ComputerError } from '../../protocol/errors.js';
 
-/** Each cgroup controller, with the field of the engine's `info` that says whether it has it. */
+/** Each cgroup controller, with the field of the engine's `info` that says whether the controller is available. */
 const FIELDS = { memory: 'MemoryLimit', pids: 'PidsLimit', cpu: 'CpuCfsQuota' } as const;
 
 export type Controller = keyof typeof FIELDS;
 export const CONTROLLERS = Object.keys(FIELDS) as Controller[];
 
 /**
- * The controllers that the engine lacks. It would drop a limit on memory or pids with a mere warning, so this throws
- * unless the operator has `accepted` each.
+ * The controllers that the engine lacks. The engine would drop a limit on memory or pids with only a warning, so this
+ * throws unless the operator has `accepted` each missing controller.
  */
 export function missingControllers(info: Record<string, unknown>, accepted: Controller[] = []): Controller[] {
   const missing = CONTROLLERS.filter((controller) => info[FIELDS[controller]] === false);

@@ -12,13 +12,17 @@ export async function hasBridge(docker: Docker): Promise<boolean> {
   return (await defaultBridgeOf(docker)) !== undefined;
 }
 
-/** Makes the bridge that Computers share without reaching each other. Resolves to its interface, if the engine can have one. */
+/**
+ * Creates the bridge network that Computers share without reaching each other. Resolves to the name of its interface,
+ * or to undefined if the engine has no bridges.
+ */
 export async function ensureBridge(docker: Docker, name: string): Promise<string | undefined> {
   const usual = await defaultBridgeOf(docker);
   if (!usual) return undefined;
   const network = docker.getNetwork(name);
   const inspect = () => network.inspect();
-  // The engine applies its MTU to its own bridge alone. With a larger one than the host's, large packets vanish.
+  // The engine's configured MTU applies only to its default bridge, so it is copied from there. On a network with a
+  // larger MTU than the host's, large packets are lost.
   const mtuOf = ({ Options }: Docker.NetworkInspectInfo) => Options?.[MTU] ?? '1500';
   const options = { [INTER_CONTAINER_TRAFFIC]: 'false', [MTU]: mtuOf(usual) };
   let found = await inspect().catch(ignoringStatus(404));

@@ -4,7 +4,7 @@ import type { Socket } from 'node:net';
 
 const COMPLAINT_CHARACTERS_MAX = 500;
 
-/** One socket is both its input and its output, as an HTTP client needs. */
+/** Gives ssh one socket as both stdin and stdout, since an HTTP client needs a single duplex socket. */
 const SSH = 'exec ssh "$@" <&3 >&3 3>&-';
 
 /**
@@ -12,7 +12,7 @@ const SSH = 'exec ssh "$@" <&3 >&3 3>&-';
  * `~/.ssh/config` all work as they do at a shell.
  */
 export class SshAgent extends Agent {
-  /** What the last `ssh` has said, once it has ended. */
+  /** The stderr of the last `ssh` process. Resolves when that process has ended. */
   complaint: Promise<string> = Promise.resolve('');
   readonly #arguments: string[];
 
@@ -30,7 +30,7 @@ export class SshAgent extends Agent {
   override createConnection(): Socket {
     const ssh = spawn('sh', ['-c', SSH, 'computerd', ...this.#arguments], {
       stdio: ['ignore', 'ignore', 'pipe', 'pipe'],
-      // Ctrl+C at the daemon's terminal must leave it the connections for its last sync.
+      // Ctrl+C at the daemon's terminal must not kill ssh, since the daemon needs the connection for its last sync.
       detached: true,
     });
     const [, , errors, socket] = ssh.stdio as unknown as [null, null, Socket, Socket];

@@ -1,4 +1,4 @@
-/** The API server, as one namespace sees it. Errors are translated here. */
+/** A client for the API server, limited to one namespace. Errors are translated here. */
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import {
@@ -45,14 +45,14 @@ export class Cluster {
       this.#api ??= open(this.#address);
       return await within(REQUEST_MS_MAX, work(this.#api), () => Promise.reject(new Error('It does not answer.')));
     } catch (error) {
-      // The file may have newer credentials by now.
+      // The kubeconfig may have newer credentials by now, so the next request loads it again.
       if (statusOf(error) === 401) this.#api = undefined;
       throw error instanceof ComputerError ? error : translate(doing, error);
     }
   }
 }
 
-/** Calls `look` until it gives something, more and more seldom. It throws when it has waited long enough. */
+/** Calls `look` at growing intervals until it returns a value. `look` must throw once it has waited long enough. */
 export async function poll<T>(look: (waitedMs: number) => Promise<T | undefined>): Promise<T> {
   const startedAt = Date.now();
   for (let pauseMs = LOOK_MS.first; ; pauseMs = Math.min(pauseMs * LOOK_MS.growth, LOOK_MS.longest)) {
@@ -72,7 +72,7 @@ export function ignoringStatus(status: number): (error: unknown) => undefined {
   };
 }
 
-/** The client's own default would end at an unauthenticated server on localhost. */
+/** The library's default loading is avoided, since its last fallback is an unauthenticated server on localhost. */
 function open({ kubeconfig, context, namespace }: ClusterAddress): Api {
   const config = new KubeConfig();
   try {
@@ -87,7 +87,7 @@ function open({ kubeconfig, context, namespace }: ClusterAddress): Api {
     const [core, networking] = [new CoreV1Api(options), new NetworkingV1Api(options)];
     return { config, core, networking, namespace: namespace ?? (found.namespace || 'default') };
   } catch (cause) {
-    // A parser quotes the lines around its fault, and those may hold a key.
+    // A parser's message quotes the lines around the error, which may hold a key. So only its first line is kept.
     throw new ComputerError(
       'provider-unavailable',
       `The kubeconfig cannot be used: ${messageOf(cause).split('\n')[0]}`,
@@ -98,7 +98,7 @@ function open({ kubeconfig, context, namespace }: ClusterAddress): Api {
   }
 }
 
-/** The client's own options would keep a socket open for every request that is never answered. */
+/** The library's default options have no timeout, so every request that is never answered would keep a socket open. */
 function clientOptions(config: KubeConfig): Configuration {
   const cluster = config.getCurrentCluster();
   if (!cluster) throw new Error('Its context names no cluster.');

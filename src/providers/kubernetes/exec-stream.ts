@@ -6,14 +6,14 @@ import { type ClientOptions, WebSocket } from 'ws';
 import { type Api, REQUEST_MS_MAX } from './cluster.js';
 import { CONTAINER } from './pod.js';
 
-/** Each message starts with the number of its stream. The API server passes this version on without translating it. */
+/** Each message starts with the number of its stream. The API server proxies this version without translating it. */
 const PROTOCOL = 'v4.channel.k8s.io';
 const STDIN = Buffer.of(0);
 const STDOUT = 1;
 
 /**
- * A command's stdin and stdout as one plain byte stream. The client's own `Exec` heeds no backpressure, so a guest could
- * fill the daemon's memory through it.
+ * A command's stdin and stdout as one plain byte stream. The library's own `Exec` ignores backpressure, so a guest
+ * could fill the daemon's memory through it.
  */
 export async function execStream({ config, namespace }: Api, pod: string, command: string[]): Promise<Duplex> {
   const query = new URLSearchParams({ container: CONTAINER, stdin: 'true', stdout: 'true' });
@@ -25,7 +25,7 @@ export async function execStream({ config, namespace }: Api, pod: string, comman
     ...(credentials as ClientOptions),
     handshakeTimeout: REQUEST_MS_MAX,
     perMessageDeflate: false,
-    // Masking protects caches from a browser's scripts. A mask of zeros spares a pass over every byte.
+    // Masking only protects proxy caches from scripts in a browser. A mask of zeros saves a pass over every byte.
     generateMask: (mask) => mask.fill(0),
   });
 
@@ -40,7 +40,7 @@ export async function execStream({ config, namespace }: Api, pod: string, comman
   socket.on('message', (message: Buffer) => {
     if (message[0] === STDOUT && message.length > 1 && !stream.push(message.subarray(1))) socket.pause();
   });
-  // It closes after any error too.
+  // The socket also emits `close` after any error.
   socket.on('close', () => stream.push(null));
   return new Promise((resolve, reject) => {
     socket.on('open', () => resolve(stream)).on('error', reject);

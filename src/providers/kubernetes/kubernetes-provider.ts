@@ -37,9 +37,9 @@ export class KubernetesProvider implements Provider {
   readonly #pods: Pods;
   readonly #volumeClaims: VolumeClaims;
   readonly #guard?: NetworkGuard;
-  /** The open ones, each with its container's id. */
+  /** The open streams, each with its container's id. */
   readonly #streams = new Map<Duplex, string>();
-  /** The images whose last pull failed. Nothing else tells whether the nodes can get one. */
+  /** The images whose last pull failed. There is no other way to know whether the nodes can pull an image. */
   readonly #notPulled = new Map<string, ComputerError>();
 
   constructor(options: KubernetesProviderOptions) {
@@ -77,7 +77,8 @@ export class KubernetesProvider implements Provider {
       .catch(async (error: unknown) => {
         if (error instanceof ComputerError && error.reason === 'image_pull_failed')
           this.#notPulled.set(spec.image, error);
-        // A claim cannot be changed, so one with a wrong class would outlast the correction.
+        // A claim is immutable. A new claim is removed, or a wrong storage class would outlast a fix to the
+        // configuration.
         if (isNew)
           await this.#pods
             .remove(name)
@@ -100,7 +101,7 @@ export class KubernetesProvider implements Provider {
       this.#streams.set(stream, containerId);
       return stream.on('close', () => this.#streams.delete(stream));
     } catch (error) {
-      // A Pod that is just ending fails with any status.
+      // If the Pod is just ending, the exec can fail with any HTTP status.
       await poll(
         async (waitedMs) => (await hasEnded()) || (waitedMs < this.statusLagMs ? undefined : Promise.reject(error)),
       );
@@ -147,7 +148,7 @@ export class KubernetesProvider implements Provider {
 
   watch(onChange: () => void, signal: AbortSignal): Promise<void> {
     const onEnded = (containerId: string) => {
-      // A Pod that the cluster has given up may well go on running. It is not listened to any more.
+      // A Pod that the cluster has given up on may still be running, so its streams are cut.
       for (const [stream, id] of this.#streams) if (id === containerId) stream.destroy();
       onChange();
     };
@@ -172,7 +173,7 @@ export class KubernetesProvider implements Provider {
     const unguarded = this.#guard?.failure;
     if (unguarded?.reason === 'image_pull_failed') return warning('image-missing', unguarded, false);
     if (unguarded) return warning('network-unrestricted', unguarded, unguarded.reason === 'policies_ignored');
-    // It does not block, since only another start can clear it.
+    // This warning must not block starts, since only a successful start can clear it.
     const failure = this.#notPulled.get(image);
     return failure ? warning('image-missing', failure, false) : [];
   }

@@ -9,7 +9,7 @@ import type { Findings } from './network-probe.js';
 /** Someone may delete a policy, so they are written again this often, and before each start. */
 const RENEW_MS = MINUTE_MS;
 
-/** How long a probe's findings stand. */
+/** How long a probe's findings are trusted. */
 const FINDINGS_MS = { enforced: 6 * HOUR_MS, otherwise: 5 * MINUTE_MS };
 
 /** Lets a Pod start only under policies that the cluster is known to enforce. */
@@ -32,14 +32,14 @@ export class NetworkGuard {
     if (!probe) this.#findings = { isEnforced: true, resolvers: [] };
   }
 
-  /** Before a start. `image` is for the probe, if none has given an answer yet. */
+  /** Call it before starting a Pod. `image` is for the probe, which may run if enforcement is not confirmed yet. */
   async ensure(image: string): Promise<void> {
     if (!this.#findings?.isEnforced) await this.#probes.run(() => this.#probeIfDue(image, { isNeeded: true }));
     if (!this.#findings?.isEnforced) throw this.failure;
     await this.#apply();
   }
 
-  /** For health. It waits for no probe. */
+  /** For the health check. Renews the policies and starts a probe if either is due, but does not wait for the probe. */
   async maintain(image: string): Promise<void> {
     if (performance.now() >= this.#renewAt) await this.#apply();
     if (!this.#probes.isBusy) void this.#probes.run(() => this.#probeIfDue(image, { isNeeded: false }));
@@ -52,13 +52,15 @@ export class NetworkGuard {
       this.#findings = await this.#probe(image);
       this.failure = this.#findings.isEnforced ? undefined : ignored();
     } catch (error) {
-      // What an earlier probe has found still stands.
+      // If an earlier probe has succeeded, its findings remain valid.
       if (!this.#findings) this.failure = ComputerError.from(error);
     }
     this.#probeAt = performance.now() + FINDINGS_MS[this.#findings?.isEnforced ? 'enforced' : 'otherwise'];
   }
 
-  /** Until the name servers are known, the policy that names them stays as an earlier daemon has left it. */
+  /**
+   * The egress policy lists the name servers. Until a probe has found those, an earlier daemon's policy is left as is.
+   */
   async #apply(): Promise<void> {
     const policies = [
       isolatingPolicy(this.#rules),

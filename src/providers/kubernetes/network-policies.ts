@@ -1,4 +1,6 @@
-/** The network rules, as policies. They add up: one denies everything, and another lets some Pods out. */
+/**
+ * The network rules as NetworkPolicies. Policies are additive: one denies everything, and another lets some Pods out.
+ */
 import type { V1NetworkPolicy, V1NetworkPolicySpec } from '@kubernetes/client-node';
 import type { NetworkPolicy } from '../../protocol/recipe.js';
 import { DENIED, type NetworkRules } from '../network-rules.js';
@@ -8,7 +10,7 @@ const [ISOLATED, EGRESS, PROBE] = ['computerd.isolated', 'computerd.egress', 'co
 
 export const PROBE_PORT = 9000;
 
-/** A policy sees the Pod behind a Service, and not the Service's address. */
+/** A policy matches the Pod behind a Service, and not the Service's address. */
 const NAME_SERVER_PODS = {
   namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': 'kube-system' } },
   podSelector: {
@@ -18,7 +20,7 @@ const NAME_SERVER_PODS = {
 
 type Policy = V1NetworkPolicy & { metadata: { name: string } };
 
-/** A label's value and an object's name cannot end in a hyphen, as the rules' name can. */
+/** The rules' name may end in a hyphen, but a label's value and an object's name may not. The suffix avoids that. */
 const nameOf = ({ name }: NetworkRules, part: string) => `${name}-${part}`;
 
 export function networkLabels(rules: NetworkRules, policy: NetworkPolicy): Record<string, string> {
@@ -57,7 +59,7 @@ export function egressPolicy(rules: NetworkRules, resolvers: string[]): Policy {
   });
 }
 
-/** The probe's listener takes any Pod of the namespace, so that only its own isolation can stop the isolated one. */
+/** The probe's listener accepts any Pod of the namespace, so the isolated Pod can be blocked only by its own policy. */
 export function probePolicy(rules: NetworkRules): Policy {
   const ports = [{ protocol: 'TCP', port: PROBE_PORT }];
   return policy(PROBE, nameOf(rules, 'probe'), {
@@ -74,7 +76,7 @@ export async function applyPolicies({ networking, namespace }: Api, policies: Po
       .catch((error: unknown) =>
         statusOf(error) === 404 ? networking.createNamespacedNetworkPolicy({ namespace, body }) : Promise.reject(error),
       )
-      // Another start has just written the same.
+      // A concurrent start has just written the same policy.
       .catch(ignoringStatus(409));
   await Promise.all(policies.map(apply));
 }

@@ -1,4 +1,4 @@
-/** Finds out whether the cluster enforces network policies. It takes any policy, whether its CNI heeds them or not. */
+/** Tests whether the cluster enforces network policies. A cluster accepts policies even if its CNI ignores them. */
 import { isIP } from 'node:net';
 import type { V1Pod } from '@kubernetes/client-node';
 import { delay } from '../../base/async.js';
@@ -14,7 +14,7 @@ import type { Pods, Timeouts } from './pods.js';
 const ENFORCEMENT_MS_MAX = 15 * SECOND_MS;
 const RETRY_MS = 500;
 
-/** The cluster ends a probe's Pods by then, should the daemon die first. */
+/** If the daemon dies during a probe, the cluster ends the probe's Pods after this long. */
 const LIFETIME_MS = 35 * MINUTE_MS;
 
 const SERVE = [
@@ -24,16 +24,19 @@ const SERVE = [
 ];
 const WAIT = ['sleep', 'infinity'];
 
-/** It prints in any case, so that an exec that has failed does not pass for a closed network. */
+/** Prints a word either way, so that a failed exec, which prints nothing, is not mistaken for a blocked connection. */
 const KNOCK = `socat -u "TCP:$1:${PROBE_PORT},connect-timeout=2" - 2>/dev/null || echo blocked`;
 
 export interface Findings {
   isEnforced: boolean;
-  /** The addresses that Pods are told to ask for names. */
+  /** The name servers in a Pod's `resolv.conf`. */
   resolvers: string[];
 }
 
-/** Of three Pods, one listens. The network works if the second reaches it, and is policed if the isolated third cannot. */
+/**
+ * Starts three Pods: a listener, a free Pod and an isolated Pod. The network works if the free Pod reaches the
+ * listener. Policies are enforced if the isolated Pod does not.
+ */
 export async function probeNetwork(
   pods: Pods,
   options: Owner & PodOptions & Timeouts,

@@ -3,7 +3,7 @@ import type { V1ContainerStatus, V1Pod, V1PodCondition } from '@kubernetes/clien
 import type { ContainerFacts } from '../provider.js';
 import { CONTAINER } from './pod.js';
 
-/** By the kubelet's reason, whether it tries again. */
+/** The kubelet's reasons for a failed pull, each with whether the kubelet retries. */
 const PULL_FAILURES: Record<string, boolean> = {
   ErrImagePull: true,
   ImagePullBackOff: true,
@@ -24,12 +24,15 @@ export function mainStatusOf({ status }: V1Pod): V1ContainerStatus | undefined {
   return status?.containerStatuses?.find(({ name }) => name === CONTAINER);
 }
 
-/** The control plane marks only the Pod as not ready when its node falls silent. A kubelet would mark its containers too. */
+/**
+ * Whether the Pod's node has stopped reporting. The control plane then marks only the Pod as not ready, whereas a live
+ * kubelet would mark the containers too.
+ */
 export function isCutOff(pod: V1Pod): boolean {
   return conditionOf(pod, 'Ready')?.status === 'False' && conditionOf(pod, 'ContainersReady')?.status === 'True';
 }
 
-/** One that is still starting counts as running. */
+/** A Pod that is still starting counts as running. */
 export function factsOf(pod: V1Pod | undefined): ContainerFacts {
   if (!pod) return { state: 'gone', detail: 'Its Pod was deleted.' };
   if (isCutOff(pod)) return { state: 'gone', detail: `Its node ${pod.spec?.nodeName} was cut off.` };
@@ -50,7 +53,7 @@ export function factsOf(pod: V1Pod | undefined): ContainerFacts {
     : { state: 'running' };
 }
 
-/** In the cluster's words, as are the two below. */
+/** Returns the cluster's own message, as do `whyUnschedulable` and `whyNotPulled`. */
 export function failureOf(pod: V1Pod): string {
   const failed = statusesOf(pod).find(({ state }) => state?.terminated?.exitCode);
   return (pod.status?.message ?? failed?.state?.terminated?.message ?? '').trim();

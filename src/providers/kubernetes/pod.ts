@@ -29,10 +29,12 @@ export interface PodOptions extends Placement {
   tolerations: V1Toleration[];
 }
 
-/** A claim is paid for whether it is filled or not, so a Computer that nobody gave a size gets this. */
+/** The size when none is configured. It is modest, since a claim is paid for whether or not it is filled. */
 const DISK_MIB_DEFAULT = 16_384;
 
-/** An autoscaler would end a Computer at work to empty its node. An idle one hibernates, and frees the node then. */
+/**
+ * Without these, an autoscaler would evict a busy Computer to empty its node. An idle one hibernates, and so leaves.
+ */
 const KEEP_ANNOTATIONS = {
   'cluster-autoscaler.kubernetes.io/safe-to-evict': 'false',
   'karpenter.sh/do-not-disrupt': 'true',
@@ -40,10 +42,12 @@ const KEEP_ANNOTATIONS = {
 
 const CONTAINER_SECURITY = { allowPrivilegeEscalation: false, capabilities: { drop: ['ALL'] } };
 
-/** Emptied with the Pod. They are volumes so that an image has to provide neither. */
+/** Directories that last as long as the Pod. They are volumes, so that an image need not provide them. */
 const SCRATCH = { guest: posix.dirname(GUEST_BUNDLE), run: RUN_DIRECTORY, sockets: '/tmp/.X11-unix' };
 
-/** A new directory on the claim starts as the image has it. The kubelet would make it empty, and root's. */
+/**
+ * Creates each missing directory on the claim as a copy of the image's. The kubelet's would be empty and owned by root.
+ */
 const PREPARE = `cd /claim
   while [ $# -gt 0 ]; do
     if [ ! -d "$1" ]; then
@@ -54,10 +58,13 @@ const PREPARE = `cd /claim
     shift 2
   done`;
 
-/** Nothing can be copied into a Pod before it runs, so it waits for its guest. The kubelet's variables name the API server. */
+/**
+ * Nothing can be copied into a Pod before it runs, so the Pod waits for the guest to be delivered. The `KUBERNETES_`
+ * variables are unset because they name the API server.
+ */
 const BOOT = `until [ -e ${GUEST_BUNDLE} ]; do sleep 0.02; done; ulimit -c 0; unset \${!KUBERNETES_@}; exec "$@"`;
 
-/** An exec stream cannot end its input alone, so the length is given. */
+/** An exec stream cannot close its stdin alone, so the script is told how many bytes to read. */
 export function deliveryCommand(bytes: number): string[] {
   const script =
     'head -c "$2" >"$1.new"; [ `wc -c <"$1.new"` = "$2" ]; chmod 555 "$1.new"; mv "$1.new" "$1"; echo delivered';
@@ -94,7 +101,7 @@ export function podFor(metadata: V1ObjectMeta & { name: string }, spec: Containe
       requests: {
         cpu: millicores(Math.min(requests.cpus, cpus)),
         memory: `${Math.min(requests.memoryMiB, memoryMiB)}Mi`,
-        // Left out, it would be the limit.
+        // If this request were omitted, it would default to the limit.
         'ephemeral-storage': '64Mi',
       },
     },
@@ -161,7 +168,7 @@ function marked(metadata: V1ObjectMeta, { annotations, labels }: PodOptions): V1
 function confined(placement: Placement | undefined, options: PodOptions): Omit<V1PodSpec, 'containers'> {
   const { seccompProfile, tolerations } = options;
   return {
-    // A new guest is a rebind, which only the daemon may make.
+    // A restart would make a new guest. That is a rebind, which only the daemon may do.
     restartPolicy: 'Never',
     // With 0 the API would forget the Pod before its node has ended it.
     terminationGracePeriodSeconds: 1,

@@ -23,24 +23,24 @@ import {
 /** Past this the call fails, and the cluster goes on deleting. */
 const REMOVAL_MS_MAX = MINUTE_MS;
 
-/** The kubelet tries a pull again after 10 s, and after 20 more. */
+/** Covers two retries: the kubelet retries a pull after 10 s, and again 20 s later. */
 const PULL_RETRIES_MS = 45 * SECOND_MS;
 
 const COMMAND_MS_MAX = MINUTE_MS;
 
-/** How long a start had been waited for when each of these was first seen, or last. */
+/** Times in ms since the wait for the Pod began: when a pull first failed, and when the Pod last awaited its volume. */
 interface Troubles {
   firstFailedPullMs?: number;
   lastAwaitedVolumeMs: number;
 }
 
 export interface Timeouts {
-  /** For a node with room, which an autoscaler may be adding. */
+  /** How long to wait for a node with room, which an autoscaler may be adding. */
   scheduleTimeoutMs: number;
   startTimeoutMs: number;
 }
 
-/** Asks for Pods, and waits for the cluster to have done it. */
+/** Creates and deletes Pods, and waits for the cluster to finish doing so. */
 export class Pods {
   readonly #cluster: Cluster;
 
@@ -66,13 +66,13 @@ export class Pods {
       if (!pod || state !== 'running')
         throw new ComputerError('provider-failure', `The Computer did not start. ${detail ?? (pod && failureOf(pod))}`);
       if (mainStatusOf(pod)?.state?.running) return pod;
-      await this.#requireHope(pod, waitedMs, troubles, timeouts);
+      await this.#throwIfStartFailed(pod, waitedMs, troubles, timeouts);
     });
   }
 
   /**
-   * Resolves once the Pod's node has confirmed its end. Without that it may still be writing to the claim, so it is never
-   * deleted by force.
+   * Resolves once the Pod's node has confirmed that the Pod has ended. Until then the Pod may still be writing to the
+   * claim, so it is never deleted by force.
    */
   async remove(name: string): Promise<void> {
     const found = await this.#cluster.request('deleting a Pod', ({ core, namespace }) =>
@@ -98,7 +98,7 @@ export class Pods {
     return this.#cluster.request('connecting to a Pod', (api) => execStream(api, pod, command));
   }
 
-  /** Resolves to the command's output, or to nothing if it takes too long. */
+  /** Resolves to the command's output, or to an empty string if the command times out or its stream fails. */
   async run(pod: string, command: string[], input?: Buffer): Promise<string> {
     const stream = await this.exec(pod, command);
     if (input) stream.write(input);
@@ -117,7 +117,7 @@ export class Pods {
       .slice(-LAST_WORDS.characters);
   }
 
-  async #requireHope(
+  async #throwIfStartFailed(
     pod: V1Pod,
     waitedMs: number,
     troubles: Troubles,

@@ -6,7 +6,7 @@ import { type Cluster, ignoringStatus, poll } from './cluster.js';
 /** Past this the call fails, and the cluster goes on deleting. */
 const REMOVAL_MS_MAX = MINUTE_MS;
 
-/** A slot's volumes are directories on one claim. */
+/** The volumes of a volume set are directories on one PersistentVolumeClaim. */
 export class VolumeClaims {
   readonly #cluster: Cluster;
 
@@ -19,7 +19,7 @@ export class VolumeClaims {
     return claim !== undefined && !claim.metadata?.deletionTimestamp;
   }
 
-  /** Resolves to whether it had to be made. */
+  /** Resolves to true if the claim had to be created. */
   async ensure(name: string, body: V1PersistentVolumeClaim): Promise<boolean> {
     const found = await this.#read(name);
     if (found && !found.metadata?.deletionTimestamp) return false;

@@ -1,11 +1,13 @@
-/** The client's informer does this too, but leaves a rejection unhandled if credentials fail as it resumes. */
+/**
+ * Watches Pods. The library's informer is not used: it leaves a rejection unhandled if credentials fail as it resumes.
+ */
 import { type V1Pod, Watch } from '@kubernetes/client-node';
 import { delay, onAbort } from '../../base/async.js';
 import { SECOND_MS } from '../../base/units.js';
 import type { Cluster } from './cluster.js';
 import { containerIdOf, factsOf } from './pod-status.js';
 
-/** So that a proxy which ends every watch at once is not asked in a tight loop. */
+/** The shortest time between watches, so that a proxy which ends each at once does not cause a tight loop. */
 const WATCH_MS_MIN = SECOND_MS;
 
 export interface PodWatcher {
@@ -14,7 +16,10 @@ export interface PodWatcher {
   onEnded(containerId: string): void;
 }
 
-/** Goes on where it was when the server ends a watch, and lists anew if that place has expired. Rejects on any other failure. */
+/**
+ * When the server ends a watch, resumes from the last resource version, or lists the Pods again if that version has
+ * expired. Rejects on any other failure.
+ */
 export async function watchPods(
   cluster: Cluster,
   labelSelector: string,

@@ -27,9 +27,9 @@ export function Card({ fleet, computer }: { fleet: Fleet; computer: ComputerOver
   const hasContainer = ['running', 'paused'].includes(state);
 
   const view = async (botId: string) => {
-    // It is opened during the click, since a browser would block it later.
+    // The tab is opened synchronously in the click, since a popup blocker would refuse it after the `await`.
     const tab = window.open();
-    // A new tab starts with a copy of this one's storage, and so with the token.
+    // A new tab starts with a copy of this tab's sessionStorage, which holds the admin's token.
     tab?.sessionStorage.clear();
     const link = await fleet.attempt(fleet.linkTo(computer, botId));
     if (!link) return tab?.close();

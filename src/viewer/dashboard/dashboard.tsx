@@ -8,7 +8,7 @@ import { nameOf } from './words.js';
 
 const PAGE_CARDS = 48;
 
-/** Those that want a person come first, then those with a container. */
+/** Computers that ask for help sort first, then those that have a container, are in transition or are lost. */
 function rankOf({ helpRequests, state, containerId }: ComputerOverview): number {
   return helpRequests.length > 0
     ? 0

@@ -11,7 +11,7 @@ const ROWS_MAX = 10;
 
 type Row = [name: string, text: string, mark?: [tone: string, label: string]];
 
-/** `rows` is a text while it is being asked for, or if that has failed. */
+/** `rows` is a message while the rows are loading, or if loading has failed. */
 function Section({ title, rows }: { title: string; rows: Row[] | string }) {
   return (
     <section aria-label={title}>

@@ -8,10 +8,13 @@ import { allComputers } from '../../protocol/pages.js';
 import { Line, type LineStatus } from '../shared/line.js';
 import { Store } from '../shared/store.js';
 
-/** Health, sync and desktops change without an event, so they are also asked for this often. */
+/** Health, sync and desktops change without an event, so they are also polled this often. */
 const POLL_MS = 5 * SECOND_MS;
 
-/** However many events there are, listing takes about one part in this many of the daemon's time. */
+/**
+ * After a listing, the page waits this many times as long as the listing took, so many events cannot overload the
+ * daemon.
+ */
 const LISTING_SHARE = 10;
 const LIST_REST_MS = 200;
 
@@ -45,13 +48,15 @@ export class Fleet extends Store<FleetState> {
     );
   }
 
-  /** Shows a failure, and resolves to undefined for it. */
+  /** If the call fails, shows the error and resolves to undefined. */
   attempt<T>(call: Promise<T>): Promise<T | undefined> {
     this.set({ problem: undefined });
     return call.catch((error: unknown) => void this.set({ problem: messageOf(error) }));
   }
 
-  /** This tab keeps one link for each desktop, so that a viewer which was closed in a takeover resumes it. */
+  /**
+   * The tab reuses one link per desktop, so that reopening a viewer that was closed in a takeover resumes the takeover.
+   */
   async linkTo(computer: ComputerOverview, botId: string): Promise<Result<'viewer.open'>> {
     const [ids, key] = [{ ...idsOf(computer), botId }, `computerd.link.${computer.computerId}.${botId}`];
     const id = sessionStorage.getItem(key);
@@ -64,7 +69,7 @@ export class Fleet extends Store<FleetState> {
 
   #onEvent(event: Event): void {
     if (event.type === 'workspace.stored') return;
-    // A thumbnail goes blank at once, without waiting for the list.
+    // A new lease is applied at once, so that the thumbnail goes blank without waiting for the next listing.
     const computers = this.state.computers?.map((computer) =>
       event.type === 'lease.granted' && computer.userId === event.userId && computer.forkId === event.forkId
         ? { ...computer, leases: [...computer.leases.filter(({ id }) => id !== event.lease.id), event.lease] }

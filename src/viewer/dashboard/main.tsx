@@ -7,13 +7,13 @@ import { SignIn } from './sign-in.js';
 const TOKEN = 'computerd.token';
 
 function signIn(token: string): void {
-  // The links that were saved under another token are not this person's.
+  // Viewer links that were saved under another token belong to someone else.
   if (sessionStorage.getItem(TOKEN) !== token) sessionStorage.clear();
   sessionStorage.setItem(TOKEN, token);
   render(<Dashboard fleet={new Fleet(token)} onSignOut={signOut} />, document.body);
 }
 
-/** A refused token has closed its own connection. Loading the page again closes one that is still good. */
+/** If the token was refused, its connection has already closed. Otherwise a reload closes the connection. */
 function signOut(refusal?: string): void {
   sessionStorage.clear();
   if (refusal) render(<SignIn refusal={refusal} onToken={signIn} />, document.body);

@@ -2,7 +2,9 @@ import type { ComponentChildren } from 'preact';
 import { useId, useLayoutEffect, useRef } from 'preact/hooks';
 import { Icon } from './icon.js';
 
-/** Modal for as long as it is rendered. The browser keeps the focus in it, and gives that back afterwards. */
+/**
+ * Modal for as long as it is rendered. The browser traps the focus in the dialog, and restores the focus afterwards.
+ */
 export function Dialog({ title, onClose, children }: { title: string; onClose(): void; children: ComponentChildren }) {
   const [dialog, titleId] = [useRef<HTMLDialogElement>(null), useId()];
   useLayoutEffect(() => {

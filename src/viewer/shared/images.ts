@@ -4,7 +4,7 @@ export function blobOf(bytes: Uint8Array, type: string): Blob {
   return new Blob([bytes as Uint8Array<ArrayBuffer>], { type });
 }
 
-/** An address for these bytes, which lasts as long as they are shown. */
+/** An object URL for these bytes, which is revoked once they are no longer shown. */
 export function useImage(bytes: Uint8Array | undefined, type: string): string | undefined {
   const url = useMemo(() => bytes && URL.createObjectURL(blobOf(bytes, type)), [bytes, type]);
   useEffect(() => () => url && URL.revokeObjectURL(url), [url]);

@@ -8,17 +8,22 @@ import { PING } from '../../protocol/rpc.js';
 
 const BACKOFF_MS = { first: 250, longest: 5 * SECOND_MS };
 
-/** A phone that changes networks leaves a socket that looks open, so the daemon is asked this often, and given this long. */
+/**
+ * The interval between pings, and their timeout. A phone that changes networks leaves a dead socket that looks open.
+ */
 const PING_MS = 10 * SECOND_MS;
 
 const STREAM_WINDOW = 3;
 
 export type LineStatus = 'connecting' | 'connected' | 'disconnected' | 'refused';
 
-/** A viewer link fills in the ids. */
+/** Params are optional, since a viewer link supplies the ids. */
 type Given<Name extends MethodName> = Partial<Params<Name>>;
 
-/** A page's connection to the daemon that served it. Unlike the SDK it repeats no call: a late key press is a wrong one. */
+/**
+ * A page's connection to the daemon that served it. Unlike the SDK it never retries a call, because a key press that
+ * arrives late would do the wrong thing.
+ */
 export class Line {
   readonly #token: string;
   #connection?: Connection;
@@ -27,7 +32,10 @@ export class Line {
     this.#token = token;
   }
 
-  /** Connects again and again, until the token is refused. `work` lasts as long as one connection, whose end aborts `signal`. */
+  /**
+   * Connects, and reconnects until the token is refused. `work` runs once per connection, and its `signal` aborts when
+   * that connection ends.
+   */
   async keep(
     work: (signal: AbortSignal) => Promise<unknown>,
     onStatus: (status: LineStatus, error?: ComputerError) => void,
@@ -57,16 +65,16 @@ export class Line {
     return this.#request(name, params, {}) as Promise<Result<Name>>;
   }
 
-  /** Items are handled one at a time, and none once the stream has ended. `ended` is for a handler that takes a while. */
+  /** Handles items one at a time, and none after the stream has ended. A slow handler can check `ended` for that. */
   async stream<Name extends MethodName>(
     name: Name,
     params: Given<Name>,
     signal: AbortSignal,
     handle: (item: Item<Name>, ended: AbortSignal) => unknown,
   ): Promise<void> {
-    const [turns, ended] = [new Mutex(), new AbortController()];
+    const [mutex, ended] = [new Mutex(), new AbortController()];
     const onItem = (item: unknown, consumed: () => void) =>
-      void turns
+      void mutex
         .run(async () => signal.aborted || ended.signal.aborted || handle(item as Item<Name>, ended.signal))
         .finally(consumed);
     await this.#request(name, { streamWindow: STREAM_WINDOW, ...params }, { signal, onItem }).finally(() =>

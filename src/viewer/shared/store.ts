@@ -1,7 +1,7 @@
 import { useEffect, useState } from 'preact/hooks';
 import { Condition } from '../../base/async.js';
 
-/** A value that is replaced, never changed, and tells who waits for it. */
+/** Holds an immutable value, and notifies waiters when the value is replaced. */
 export class Store<State extends object> {
   readonly #changed = new Condition();
   #state: State;
@@ -31,7 +31,7 @@ export function useStore<State extends object>(store: Store<State>): State {
   return shown;
 }
 
-/** Runs `work` until the component goes or an input changes, and then aborts it. */
+/** Runs `work` until the component unmounts or an input changes, and then aborts it. */
 export function useWhile(work: (signal: AbortSignal) => Promise<unknown>, inputs: unknown[]): void {
   useEffect(() => {
     const over = new AbortController();

@@ -2,12 +2,12 @@ import { blobOf } from '../shared/images.js';
 import type { Remote } from './remote.js';
 
 /**
- * The person's clipboard and the desktop's. Each replaces the other only when it is the newer, since the person's may hold
- * a secret that the desktop's programs are not to read.
+ * Syncs the person's clipboard with the desktop's. One overwrites the other only if it is newer, since the person's
+ * clipboard may hold an old secret that the desktop's programs must not read.
  */
 export class Clipboards {
   readonly #remote: Remote;
-  /** What each held when it was last seen. The person's can be seen only in a paste. */
+  /** What each clipboard held when last seen. The page can see the person's clipboard (`own`) only during a paste. */
   #seen: { desktop?: string; own?: string } = {};
   #lastCopied?: string;
   #hasCopied = false;
@@ -23,11 +23,14 @@ export class Clipboards {
     if (this.#remote.isInControl) this.#seen.desktop = await this.#remote.readClipboard();
   }
 
-  /** The write is begun during the key press, as Safari demands. Where it is not allowed, the Clipboard dialog still works. */
+  /**
+   * Copies the desktop's clipboard to the person's. Safari requires the write to begin during the key press. If the
+   * browser forbids the write, the Clipboard dialog still works.
+   */
   afterCopy(): void {
     this.#hasCopied = true;
     const copied = this.#remote.readClipboard({ afterKey: true }).then((text) => {
-      // Nothing was selected, or it was a terminal's interrupt.
+      // Nothing was selected, or the Ctrl+C was an interrupt in a terminal.
       if (!text || (text === this.#seen.desktop && text !== this.#lastCopied)) throw new Error('Nothing was copied.');
       this.#seen = { desktop: text };
       this.#lastCopied = text;

@@ -1,4 +1,4 @@
-/** Characters are sent as characters, so the person's layout need not be the desktop's. Only the other keys go by name. */
+/** Characters are sent as text, so the person's layout need not match the desktop's. Other keys are sent by name. */
 import { Clipboards } from './clipboards.js';
 import { IS_APPLE, modifiersOf } from './modifiers.js';
 import type { Remote } from './remote.js';
@@ -11,20 +11,23 @@ const NAMED = /^(Enter|Tab|Escape|Backspace|Delete|Insert|Home|End|Page(Up|Down)
 /** An on-screen keyboard reports a deletion only if the field has something to delete. */
 const PADDING = ' '.repeat(8);
 
-/** On a layout without Latin letters, a shortcut goes by the key's place. */
+/** On a layout without Latin letters, a shortcut is identified by the key's physical position. */
 function shortcutKeyOf({ key, code }: KeyboardEvent): string {
   if (key === ' ') return 'space';
   return /^[!-~]$/.test(key) ? key.toLowerCase() : (/^(?:Key|Digit)(.)$/.exec(code)?.[1]?.toLowerCase() ?? key);
 }
 
-/** A Mac moves by words with Option, which would take the desktop's browser back a page, and by lines with Command. */
+/**
+ * Translates a Mac's caret keys. Option+Left moves by a word there, but Alt+Left would take the desktop's browser back
+ * a page, so it becomes Ctrl+Left. Command+Left moves to the start of the line, so it becomes Home.
+ */
 function fromApple(keys: string): string {
   const [, modifier, shift = '', key] = /^(ctrl|alt)\+(shift\+)?(ArrowLeft|ArrowRight|Backspace)$/.exec(keys) ?? [];
   if (modifier === 'alt') return `ctrl+${shift}${key}`;
   return key?.startsWith('Arrow') ? shift + (key === 'ArrowLeft' ? 'Home' : 'End') : keys;
 }
 
-/** `field` is hidden. It has the focus, so that dead keys, input methods and on-screen keyboards have somewhere to write. */
+/** `field` is invisible, and has the focus so that dead keys, input methods and on-screen keyboards can write to it. */
 export function listenToKeyboard(field: HTMLTextAreaElement, remote: Remote, onLeave: () => void): void {
   const clipboards = new Clipboards(remote);
   let pasteKeys = 'ctrl+v';
@@ -58,7 +61,7 @@ export function listenToKeyboard(field: HTMLTextAreaElement, remote: Remote, onL
   forwardText(field, remote);
 }
 
-/** Sends what changes in the field. A phone's keyboard composes every word, so there the unfinished text goes too. */
+/** Sends the field's changes. A phone's keyboard composes every word, so on a phone unfinished text is sent too. */
 function forwardText(field: HTMLTextAreaElement, remote: Remote): void {
   const sendsUnfinished = matchMedia('(pointer: coarse)').matches;
   let sent: string[] = [];

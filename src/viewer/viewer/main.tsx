@@ -3,7 +3,7 @@ import { Remote } from './remote.js';
 import { Session } from './session.js';
 import { Viewer } from './viewer.js';
 
-// Another link differs only in its fragment, for which a browser would not load the page again.
+// Links differ only in their fragment, and a browser does not reload the page for a new fragment.
 addEventListener('hashchange', () => location.reload());
 
 const session = new Session(location.hash.slice(1));

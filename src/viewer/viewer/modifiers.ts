@@ -1,4 +1,4 @@
-/** There, Command does what Control does on the desktop, and Option makes characters. */
+/** On Apple devices, Command does what Control does on the desktop, and Option types characters. */
 export const IS_APPLE = /Mac|iPhone|iPad/.test(navigator.platform);
 
 export function modifiersOf({ ctrlKey, metaKey, altKey, shiftKey }: KeyboardEvent | MouseEvent): string[] {

@@ -4,10 +4,10 @@ import type { Remote } from './remote.js';
 
 const BUTTONS = ['left', 'middle', 'right', 'back', 'forward'] as const;
 
-/** About how far Chromium scrolls for one notch, and how much a wheel reports for one in pixels, lines and pages. */
+/** For one wheel notch: roughly how far Chromium scrolls, and the delta of a wheel event in pixels, lines and pages. */
 const NOTCH = { screenPixels: 120, byDeltaMode: [100, 3, 0.2] };
 
-/** A finger that moves less than this is tapping, and one that rests this long is pressing. */
+/** A finger that moves less than `TAP_SLOP_PIXELS` is tapping. One that rests for `PRESS_MS` is a long press. */
 const TAP_SLOP_PIXELS = 10;
 const PRESS_MS = 450;
 
@@ -26,7 +26,7 @@ function pointOn(canvas: HTMLCanvasElement, { clientX, clientY }: MouseEvent): P
   };
 }
 
-/** Returns a function that takes fractions of notches, and scrolls by the whole ones. */
+/** Returns a function that accumulates fractions of notches, and scrolls by whole notches. */
 function scroller(remote: Remote): (at: Point, by: Point, modifiers?: string[]) => void {
   const rest = { x: 0, y: 0 };
   return (at, by, modifiers) => {
@@ -82,7 +82,10 @@ export function listenToMouse(canvas: HTMLCanvasElement, remote: Remote, takeFoc
   );
 }
 
-/** A tap clicks, and a swipe scrolls. A press opens the menu, or drags if it then moves. Two fingers are the browser's, to zoom. */
+/**
+ * A tap clicks, and a swipe scrolls. A long press right-clicks, or drags if the finger then moves. Two fingers are left
+ * to the browser, for zooming.
+ */
 export function listenToTouch(canvas: HTMLCanvasElement, remote: Remote): void {
   const scroll = scroller(remote);
   let touch: { first: PointerEvent; from: Point; last: Point; gesture?: 'scroll' | 'drag' } | undefined;

@@ -5,10 +5,10 @@ import { leaseIdOf, type Session } from './session.js';
 
 const BATCH_MAX = 500;
 
-/** An application needs a moment between the key and its new clipboard. */
+/** After a copy shortcut, an application needs this long to update the clipboard. */
 const COPY_MS = 150;
 
-/** A connection that was cut in mid-drag may not have been noticed by the daemon yet. */
+/** Sent first on a new picture. A connection may have dropped in mid-drag, and the daemon may not have noticed yet. */
 const LET_GO: Action[] = [
   ...(['left', 'middle', 'right'] as const).map((button) => ({ type: 'mouseUp' as const, button })),
   ...['ctrl', 'shift', 'alt'].map((key) => ({ type: 'keyUp' as const, key })),
@@ -19,7 +19,7 @@ interface Terms {
   expect: { backendGeneration?: number; displayId?: string };
 }
 
-/** Sends the person's input in its order. What happens while a call is under way goes into the next. */
+/** Sends the person's input in order. Input that comes while a call is in flight is batched into the next call. */
 export class Remote {
   readonly #session: Session;
   readonly #calls = new Mutex();
@@ -45,12 +45,12 @@ export class Remote {
     batch.push(...actions);
   }
 
-  /** Characters that no key makes are left out. */
+  /** Control characters other than newline and tab are dropped, since no key types them. */
   type(text: string): void {
     this.act({ type: 'type', text: text.toWellFormed().replace(/[^\P{Cc}\n\t]/gu, '') });
   }
 
-  /** `choose` gets the desktop's clipboard, and returns what to put there first, if anything. */
+  /** `choose` gets the desktop's clipboard text, and returns the text to replace it with before the paste, if any. */
   paste(keys: string, choose: (present: string) => string | undefined): void {
     const { line } = this.#session;
     if (!this.isInControl) return;
@@ -98,7 +98,9 @@ export class Remote {
     return actions;
   }
 
-  /** A call is pinned to the lease and the picture that the person had before them, and is dropped if those have gone. */
+  /**
+   * Queues a call, pinned to the lease and the picture that the person has now. It is dropped if either has changed.
+   */
   #inTurn<T>(call: (terms: Terms) => Promise<T>): Promise<T | undefined> {
     const { state } = this.#session;
     const terms = {

@@ -7,7 +7,7 @@ interface Props extends Pick<ViewerState, 'picture' | 'pointer'> {
   isInControl: boolean;
 }
 
-/** The canvas and the pointer. In control, the person's own cursor takes the pointer's shape, and so never lags. */
+/** The canvas and the remote pointer. A person in control gets the pointer's shape on their own cursor, with no lag. */
 export function Screen({ canvas, picture, pointer, isInControl }: Props) {
   const holder = useRef<HTMLDivElement>(null);
   useLayoutEffect(() => holder.current?.replaceChildren(canvas), [canvas]);

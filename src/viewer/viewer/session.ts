@@ -13,7 +13,9 @@ const RENEW_MS = 30 * SECOND_MS;
 const LAST_INPUT_MS = 2 * SECOND_MS;
 const NOTICE_MS = 6 * SECOND_MS;
 
-/** After the fence has ended a stream, the presence that says why arrives within the first. */
+/**
+ * The wait before watching again. After the fence ends a stream, the presence that says why arrives within `fenced`.
+ */
 const RETRY_MS = { fenced: 150, failed: 3 * SECOND_MS };
 const FENCED = ['revision-invalidated', 'human-control-active', 'conflict', 'updating', 'aborted'];
 
@@ -27,7 +29,7 @@ export interface ViewerState {
   problem?: string;
   notice?: string;
   isHidden: boolean;
-  /** A Computer that someone has put to sleep under an open viewer is woken only on request. */
+  /** Whether watching may wake the Computer. After a hibernation under an open viewer, the person must ask for that. */
   mayWake: boolean;
   isSwitching: boolean;
 }
@@ -52,7 +54,7 @@ export class Session extends Store<ViewerState> {
   constructor(ticket: string) {
     super({ line: 'connecting', isHidden: document.hidden, mayWake: false, isSwitching: false });
     this.line = new Line(ticket);
-    // A tab that nobody looks at lets the Computer sleep.
+    // A hidden tab stops watching, which lets the Computer sleep.
     let wasAsleep = false;
     document.addEventListener('visibilitychange', () => {
       const isAsleep = this.state.presence?.state === 'hibernated';
@@ -77,7 +79,7 @@ export class Session extends Store<ViewerState> {
     return this.#switch(this.line.call('control.acquire'));
   }
 
-  /** Input that is still on its way gets a moment. The release stops the rest. */
+  /** Waits briefly for input that is still in flight, then releases the lease, which cancels any that remains. */
   handBack(lastInput: Promise<void>): Promise<void> {
     const leaseId = leaseIdOf(this.state);
     return this.#switch(
@@ -99,7 +101,7 @@ export class Session extends Store<ViewerState> {
 
   #renew(): void {
     const leaseId = leaseIdOf(this.state);
-    // The presence tells of a lease that has ended.
+    // Errors are ignored, since the presence stream reports a lease that has ended.
     if (leaseId) this.line.call('control.renew', { leaseId }).catch(() => {});
   }
 
@@ -117,7 +119,7 @@ export class Session extends Store<ViewerState> {
   }
 
   async #watch(connected: AbortSignal): Promise<never> {
-    // What an earlier connection heard may have changed, and watching would wake the Computer.
+    // Waits for a fresh presence. The last connection's may be stale, and watching would wake a hibernated Computer.
     const { presence: earlier } = this.state;
     await this.until(({ presence }) => presence !== earlier, connected);
     for (;;) {
@@ -128,7 +130,7 @@ export class Session extends Store<ViewerState> {
         this.line.stream('screen.watch', { ...WATCH, leaseId }, over.signal, (frame, ended) =>
           this.#paint(frame, ended),
         ),
-        // The screen is of use without the pointer, so only the screen's failure ends the watch.
+        // The screen is useful without the pointer, so only a failure of the screen's stream ends the watch.
         this.line
           .stream('screen.pointer', { leaseId }, over.signal, (pointer) => this.#point(pointer))
           .catch(() => new Promise<void>(() => {})),
@@ -143,7 +145,7 @@ export class Session extends Store<ViewerState> {
     }
   }
 
-  /** All of a frame is drawn at once, so that none is seen in halves. */
+  /** Decodes all of a frame's rectangles before drawing any, so that half a frame is never shown. */
   async #paint(
     { key, rectangles, mediaType, backendGeneration, displayId, width, height }: Frame,
     ended: AbortSignal,
@@ -159,7 +161,7 @@ export class Session extends Store<ViewerState> {
     for (const { image } of parts) image.close();
   }
 
-  /** The same shape keeps its bytes, and so its image is not loaded again at each move. */
+  /** An unchanged shape keeps the same `bytes` object, so that its image is not loaded again at each move. */
   #point(pointer: Pointer): void {
     const known = this.state.pointer?.bytes;
     this.set({ pointer: known && `${known}` === `${pointer.bytes}` ? { ...pointer, bytes: known } : pointer });

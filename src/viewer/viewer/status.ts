@@ -55,7 +55,7 @@ export function statusOf({ line, presence, picture, problem, mayWake, isSwitchin
   if (problem) return covered('bad', 'Unavailable', 'alert', `${problem} Trying again.`);
   if (!picture)
     return covered('busy', state === 'running' ? 'Connecting' : 'Waking', 'spin', 'The desktop is on its way.');
-  // The lease and its picture can come before the answer, and until then no input is sent.
+  // The lease and its picture can arrive before the reply to `control.acquire`. No input is sent until that reply.
   if (lease && isSwitching) return { tone: 'busy', label: 'Changing hands' };
   return lease ? { tone: 'own', label: 'You are in control' } : { tone: 'good', label: 'The Bot is in control' };
 }

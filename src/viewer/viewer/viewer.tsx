@@ -9,10 +9,13 @@ import { Screen } from './screen.js';
 import { leaseIdOf, type Session } from './session.js';
 import { statusOf } from './status.js';
 
-/** Those that an on-screen keyboard lacks. */
+/** The keys that an on-screen keyboard lacks. */
 const KEYS = { Escape: 'Esc', Tab: 'Tab', Backspace: 'Delete', Enter: 'Enter' };
 
-/** The second click of a double click would hand back at once, and tell the Bot that it has been helped. */
+/**
+ * The control button ignores clicks for this long after one. Otherwise a double click would take over and hand back at
+ * once, which tells the Bot that it has been helped.
+ */
 const REST_MS = 700;
 
 const keepFocus = (event: Event) => event.preventDefault();
@@ -37,7 +40,7 @@ export function Viewer({ session, remote }: { session: Session; remote: Remote }
     listenToMouse(session.canvas, remote, focusField);
     listenToTouch(session.canvas, remote);
   }, []);
-  // On a phone this would open the keyboard over the screen.
+  // Only with a mouse: on a phone, focusing the field would open the keyboard over the screen.
   useEffect(
     () => void (isInControl && !showsClipboard && matchMedia('(pointer: fine)').matches && focusField()),
     [isInControl, showsClipboard],

@@ -7,15 +7,15 @@ import type { ByteRange, ObjectStore } from '../stores/object-store.js';
 import { CHANGED_MEANWHILE, hashOf } from '../wire/files.js';
 import type { Place } from './place.js';
 
-/** Files up to this size travel and are stored together, since a request for each would cost far more than its bytes. */
+/** Files up to this size are sent and stored in packs, since a request for each would cost more than its bytes. */
 export const SMALL_BYTES_MAX = 256 * KiB;
 export const PACK_BYTES_MAX = 4 * MiB;
 
 const READ_WIDTH = 4;
 
 /**
- * One User's file contents. A blob holds one large file or several small ones, and is named by its hash and a random
- * part. No name is ever used twice, so no deletion, however late it lands, can hit bytes that were stored after it.
+ * One User's file contents. A blob holds one large file or several small ones. Its name has a random part and is never
+ * reused, so a delayed deletion cannot hit bytes that were stored later.
  */
 export class Blobs {
   readonly prefix: string;
@@ -39,7 +39,7 @@ export class Blobs {
     return [...this.#holds].some((held) => held.has(blob));
   }
 
-  /** The size of each, by name. */
+  /** The size of each blob, by name. */
   async list(): Promise<Map<string, number>> {
     return new Map((await this.#store.list(this.prefix)).map(({ key, size }) => [key.slice(this.prefix.length), size]));
   }
@@ -66,7 +66,9 @@ export class Blobs {
     });
   }
 
-  /** A `expected` is only that until the bytes have been hashed here. If they differ, nothing is stored. */
+  /**
+   * Stores a stream as one blob. If the bytes do not have the `expected` hash and size, it throws and stores nothing.
+   */
   async putStream(
     chunks: AsyncIterable<Uint8Array>,
     held: Set<string>,
@@ -115,7 +117,10 @@ export class Blobs {
     if (actual.digest('hex') !== place.hash) throw this.noteDamage(place.blob);
   }
 
-  /** Reads small contents, with one request for each blob. Resolves to their checked bytes, or why not, by hash. */
+  /**
+   * Reads small contents, with one request for each blob. Resolves to a map from each hash to its verified bytes or an
+   * error.
+   */
   async readSmall(places: Place[]): Promise<Map<string, Uint8Array | ComputerError>> {
     const found = new Map<string, Uint8Array | ComputerError>();
     await inParallel(byBlob(places), READ_WIDTH, async ([blob, pieces]) => {
@@ -139,7 +144,7 @@ export class Blobs {
     return found;
   }
 
-  /** No new version will rest on it. */
+  /** Marks a blob as damaged, so that no new version reuses it. Returns the error to throw. */
   noteDamage(blob: string): ComputerError {
     this.#damaged.add(blob);
     return lost(blob, 'has damaged');

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 
-/** Where the bytes with this hash are. It replaces any earlier place. */
+/** Where the bytes with this hash are stored. A later place for the same hash replaces an earlier one. */
 export const place = z.object({
   is: z.literal('place'),
   hash: z.string(),

@@ -1,7 +1,10 @@
 import { PACK_BYTES_MAX, SMALL_BYTES_MAX } from '../content/blobs.js';
 import { FILE_BATCH_MAX } from '../wire/calls.js';
 
-/** Splits items in their order. With `sizeOf`, a batch is either one large item, or small ones that fit in a pack. */
+/**
+ * Splits items into batches. With `sizeOf`, each large item gets a batch of its own, and small items are grouped, in
+ * their order, into batches that fit in a pack.
+ */
 export function* inBatches<T>(
   items: Iterable<T>,
   { countMax = FILE_BATCH_MAX, sizeOf = () => 0 }: { countMax?: number; sizeOf?: (item: T) => number } = {},

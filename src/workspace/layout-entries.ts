@@ -9,7 +9,7 @@ export const PLACEHOLDER = /\{(bot|project|package|root)\}/g;
 
 const layoutEntry = z.strictObject({
   kind: z.string().regex(/^[a-z][a-z0-9-]{0,63}$/, 'use up to 64 lower-case letters, digits and hyphens'),
-  /** With it, the entry covers this one root of the kind. */
+  /** If set, the entry applies only to the root of this kind that has this id. */
   rootId: id.optional(),
   scope: z.enum(['bot', 'user']),
   mount: z.string().max(512),
@@ -31,12 +31,12 @@ const BUILT_IN: LayoutEntry[] = [
 
 const coversTheSame = (a: LayoutEntry, b: LayoutEntry) => a.kind === b.kind && a.rootId === b.rootId;
 
-/** An operator's entry replaces the built-in one that covers the same. */
+/** An operator's entry replaces the built-in entry with the same `kind` and `rootId`. */
 export function withBuiltIn(entries: LayoutEntry[]): LayoutEntry[] {
   return [...BUILT_IN.filter((builtIn) => !entries.some((entry) => coversTheSame(entry, builtIn))), ...entries];
 }
 
-/** Whether a root of one could lie at or below a root of the other. */
+/** Whether two mount patterns could expand to the same path, or to one path inside the other. */
 function mayOverlap(a: string, b: string): boolean {
   const [first, second] = [a.split('/'), b.split('/')];
   return first.every((segment, index) => {
@@ -56,7 +56,7 @@ function problemOf(entry: LayoutEntry, others: LayoutEntry[]): [keyof LayoutEntr
   if (mount.includes('{bot}') !== (scope === 'bot'))
     return ['mount', `must ${scope === 'bot' ? '' : 'not '}have {bot}, since the scope is ${scope}`];
   if (mayOverlap(mount, OWN_DIRECTORY)) return ['mount', `must begin with a fixed name other than ${OWN_DIRECTORY}`];
-  // An entry for one root may well keep the mount of its kind.
+  // Entries of one kind may overlap, since an entry for a single `rootId` may keep its kind's mount.
   const overlapped = others.find((other) => other.kind !== kind && mayOverlap(other.mount, mount));
   return overlapped && ['mount', `overlaps ${overlapped.mount}, where ${overlapped.kind} is mounted`];
 }

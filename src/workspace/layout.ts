@@ -10,9 +10,9 @@ type Placeholder = keyof typeof FIELDS;
 
 /** One durable root of one User. */
 export interface RootAddress {
-  /** As a caller would name it, with no id that the root does not need. */
+  /** The root as a caller would name it, without ids that its kind does not use. */
   root: Root;
-  /** Its name in the store, which does not depend on the mount. */
+  /** The root's name in the store, which does not depend on the mount. */
   key: string;
   mount: string;
   access: LayoutEntry['access'];
@@ -25,7 +25,7 @@ export class Layout {
     this.#entries = withBuiltIn(operatorEntries);
   }
 
-  /** `botId` is the calling Bot, which owns the root unless that names another. */
+  /** `botId` is the calling Bot. It owns a Bot-scoped root unless `given.botId` names another Bot. */
   addressOf(given: Root, botId?: string): RootAddress {
     const { kind, mount, access, rootId } = this.#entryFor(given);
     const named = { ...given, botId: given.botId ?? botId };
@@ -44,7 +44,7 @@ export class Layout {
     return { root, key: keyOf(root), mount: mount.replace(PLACEHOLDER, segmentOf), access };
   }
 
-  /** For a root in the store. Undefined if the layout has changed and no longer has it. */
+  /** The address of a root that was found in the store. Undefined if the layout no longer has such a root. */
   find(root: Root): RootAddress | undefined {
     try {
       const address = this.addressOf(root);
@@ -54,7 +54,7 @@ export class Layout {
     }
   }
 
-  /** The roots that a Bot finds on the Computer even while they are empty. Without a Bot, the User's alone. */
+  /** The roots that exist on the Computer even while empty: the User's, and with `botId` that Bot's too. */
   standing(botId?: string): RootAddress[] {
     return this.#entries.flatMap(({ kind, rootId, scope }) => {
       const address = this.find({ kind, rootId, botId: scope === 'bot' ? botId : undefined });

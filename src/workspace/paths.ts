@@ -5,7 +5,7 @@ import { decodeName, encodeName } from '../wire/names.js';
 const NAME_BYTES_MAX = 255;
 export const PATH_BYTES_MAX = 4095;
 
-/** Why a caller's path inside a root is refused, if it is. A path is never tidied. */
+/** Why a caller's path inside a root is refused, or undefined. A path such as `a//b` is refused, never normalised. */
 export function pathProblem(path: string): string | undefined {
   if (path === '') return 'is empty';
   if (path.startsWith('/')) return 'is absolute';
@@ -15,7 +15,7 @@ export function pathProblem(path: string): string | undefined {
   return undefined;
 }
 
-/** Why no Computer could hold a file at this path, if none could. */
+/** Why a file at this path could not exist on a Computer, or undefined if it could. */
 export function newPathProblem(mount: string, path: string): string | undefined {
   const bytes = encodeName(path);
   if (decodeName(bytes) !== path) return 'has escaped bytes that spell ordinary characters';

@@ -18,7 +18,9 @@ import { BackendSync, type SyncServices } from './sync/backend-sync.js';
 import { SyncBase } from './sync/sync-base.js';
 import { describeProblems, problemOf, SyncReport } from './sync/sync-report.js';
 
-/** A write waits this long to be on a running Computer before it is answered, so that the next command finds it there. */
+/**
+ * Before it returns, a write waits up to this long to reach a running Computer, so that the next command sees the file.
+ */
 const SHOW_MS_MAX = 2 * SECOND_MS;
 
 /** The durable files: served from the store, and kept in sync with each running Computer. */
@@ -79,7 +81,7 @@ export class Workspace {
       const backend = await lifecycle.running();
       if (!backend) return { ...nothing.summary(), ...asleep(lifecycle) };
       const sync = await this.#syncOf(backend);
-      // It is read first, so that whatever the scan comes too early for changes it.
+      // The signal is read before the scan, so that any change which the scan misses makes the next signal differ.
       const signal = await sync.signal();
       const mayDeclare = only && !writingProblem(only, principal);
       const summary = (await sync.reconcile({ only, mayDeclare })).summary();
@@ -111,7 +113,7 @@ export class Workspace {
     return this.#services.layout.mounted(botIds, user.registry.addresses).map(({ mount }) => mount);
   }
 
-  /** As it is known without asking the Computer or the store. */
+  /** The Computer's sync state as last known. Neither the Computer nor the store is asked. */
   syncStateOf({ lifecycle }: Computer): ComputerOverview['sync'] {
     if (lifecycle.isStopped) return { status: lifecycle.isSynced ? 'stored' : 'unstored' };
     const detail = describeProblems((lifecycle.linked && this.#syncs.get(lifecycle.linked)?.faults) ?? []);

@@ -1,4 +1,4 @@
-/** How the file surface answers. */
+/** How the `workspace.*` file methods build their results. */
 import { ComputerError } from '../../protocol/errors.js';
 import type { Declined } from '../../protocol/methods/workspace.js';
 import type { Generation } from '../../protocol/roots.js';
@@ -8,7 +8,7 @@ import { pathProblem } from '../paths.js';
 import type { Catalogue } from '../stored/catalogue.js';
 import type { Version } from '../stored/page.js';
 
-/** Thrown on the way to an answer other than `ok`. */
+/** Thrown inside `answer` to make the method return a status other than `ok`. */
 export class Decline extends Error {
   constructor(
     readonly status: Declined['status'],
@@ -19,7 +19,10 @@ export class Decline extends Error {
   }
 }
 
-/** What the caller can act on is a status. A wrong request, a limit and a cancellation stay errors. */
+/**
+ * Runs `work`, and turns a failure that the caller can act on, such as a conflict, into a result with a status. An
+ * invalid request, an exceeded limit and a cancellation are still thrown.
+ */
 export async function answer<Fields>(work: () => Promise<Fields>): Promise<({ status: 'ok' } & Fields) | Declined> {
   try {
     return { status: 'ok', ...(await work()) };

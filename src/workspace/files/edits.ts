@@ -1,4 +1,4 @@
-/** What a caller's write or deletion comes to, in a root as it is now. */
+/** Turns a caller's write or deletion into changes to a root's current catalogue. */
 import { ComputerError } from '../../protocol/errors.js';
 import { ROOT_ENTRIES_MAX } from '../../protocol/limits.js';
 import type { Writer } from '../../protocol/roots.js';
@@ -9,7 +9,7 @@ import { Decline, generationOf, requireAt } from './answers.js';
 
 const DEFAULT_MODES = { file: 0o644, directory: 0o755, symlink: 0o777 };
 
-/** Without these the Computer could not read back what it was given. */
+/** Mode bits that are always set, so that the Computer can read back what it was given. */
 const OWNER_MODES = { file: 0o400, directory: 0o500, symlink: 0o777 };
 
 export interface Edit {
@@ -24,7 +24,7 @@ function conflictAt(catalogue: Catalogue, path: string, detail: string): Decline
 }
 
 export function requireExpected(catalogue: Catalogue, { path, expectedGenerationId: expected }: Edit): void {
-  // A tombstone's generation says that the path is absent, as null does.
+  // A caller can expect an absent path in two ways: with null, or with the generation of the path's tombstone.
   const allowed = [undefined, catalogue.current.get(path)?.generationId, catalogue.at(path) ? undefined : null];
   if (allowed.includes(expected)) return;
   throw conflictAt(
@@ -34,7 +34,7 @@ export function requireExpected(catalogue: Catalogue, { path, expectedGeneration
   );
 }
 
-/** The last change is that of the path itself. */
+/** Returns a change for each missing parent directory, and last the change for the path itself. */
 export function writing(catalogue: Catalogue, edit: Edit, params: Omit<Content, 'mode'> & { mode?: number }): Change[] {
   const { path, writer } = edit;
   const { type, hash, size } = params;

@@ -18,7 +18,7 @@ interface InRoot {
   root: Root;
 }
 
-/** The methods that read durable files. They ask the store each time, and take the User from no other daemon. */
+/** The methods that read durable files. They query the store on every call, and never claim the User. */
 export class Reads {
   readonly #layout: Layout;
   readonly #users: UserStores;
@@ -71,7 +71,7 @@ export class Reads {
     ...params
   }: Parsed<'workspace.list'>): Promise<Result<'workspace.list'>> {
     return this.#inRoot(params, (catalogue) => {
-      // A prefix may end anywhere in a path.
+      // A prefix may end anywhere, as "docs/" does, so it is validated as the start of a longer path.
       requireNormal(`${prefix}x`);
       const found: Version[] = [];
       for (const path of catalogue.sortedPaths) {
@@ -124,7 +124,7 @@ export class Reads {
       const user = this.#users.of(userId, forkId);
       if (!user.registry.roots.has(address.key)) await user.registry.refresh();
       user.registry.requireOwnMount(address);
-      // Looking at roots that do not exist must not fill the daemon's memory.
+      // `user.journal` caches each journal, so opening journals for nonexistent roots would fill the daemon's memory.
       if (!user.registry.roots.has(address.key)) return work(new Catalogue());
       const journal = user.journal(address.key);
       await journal.refresh();

@@ -15,7 +15,7 @@ export interface WritesOptions {
   layout: Layout;
   users: { of(userId: string, forkId?: string): UserStore };
   fileBytesMax: number;
-  /** Brings these paths to the Computer that has these roots, if it is running. */
+  /** Syncs these paths to the Computer that mounts this root, if that Computer is running. */
   show(user: UserStore, address: RootAddress, paths: string[]): Promise<unknown>;
 }
 
@@ -27,7 +27,7 @@ export interface Caller {
 
 type InRoot = { userId: string; forkId?: string; botId?: string; root: Root; path?: string };
 
-/** A root that the caller may write, just read. */
+/** A root that the caller may write, with its journal freshly read. */
 interface Target {
   user: UserStore;
   address: RootAddress;
@@ -53,7 +53,7 @@ export class Writes {
       const target = await this.#open(params, caller);
       const { catalogue } = target.journal;
       requireNormal(path, newPathProblem(target.address.mount, path));
-      // A write that is going to be declined is so before its bytes are taken.
+      // A dry run, so that an invalid write is declined before its bytes are uploaded.
       writing(catalogue, edit, { type, hash: EMPTY_HASH, size: 0 });
       const generation = await this.#change(target, async (staged) => {
         const admit = this.#admitter(staged, catalogue.at(path)?.content?.size ?? 0);
@@ -94,7 +94,9 @@ export class Writes {
     });
   }
 
-  /** Takes bytes while the file and the User stay within their limits. */
+  /**
+   * Returns a function that passes each chunk through, and throws once the file size limit or the quota is exceeded.
+   */
   #admitter(staged: StagedUpload, replacedBytes: number): (bytes: Uint8Array) => Uint8Array {
     const { fileBytesMax } = this.#options;
     let total = 0;
@@ -115,7 +117,7 @@ export class Writes {
     if (problem) throw new Decline('refused', problem);
     if (path !== undefined) requireNormal(path);
     const user = this.#options.users.of(userId, forkId);
-    // A call that is going to be declined takes the User from no other daemon, so nothing is claimed yet.
+    // The call may still be declined, and then must not take the User from another daemon. So nothing is claimed yet.
     if (!user.registry.roots.has(address.key)) await user.registry.refresh();
     user.registry.requireOwnMount(address);
     const journal = user.journal(address.key);
@@ -123,7 +125,10 @@ export class Writes {
     return { user, address, journal, signal };
   }
 
-  /** Lets `prepare` deposit bytes, and commits what it then decides. Resolves to the last version that was written. */
+  /**
+   * Runs `prepare` to stage the bytes, then commits the changes that it decides on. Resolves to the last version that
+   * was written.
+   */
   async #change(
     { user, address, journal, signal }: Target,
     prepare: (staged: StagedUpload) => Promise<Decide>,

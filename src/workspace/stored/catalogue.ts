@@ -3,17 +3,17 @@ import { ComputerError } from '../../protocol/errors.js';
 import { parentOf } from '../../wire/files.js';
 import { entryOf, type Fact, type Page, type Version } from './page.js';
 
-/** What the pages of one root's journal add up to. */
+/** The state of one root, built in memory by applying the pages of its journal in order. */
 export class Catalogue {
-  /** The highest of any page. */
+  /** The highest owner epoch of any page. */
   epoch = 0;
-  /** The last version that was written, whether or not it has expired since. */
+  /** The generation id of the last version that was written, even if that version has since expired. */
   newest?: string;
   /** The number of paths that exist. */
   entries = 0;
-  /** Those that are files and links. */
+  /** The number of files and symbolic links that exist. */
   files = 0;
-  /** Their bytes, and those of open conflicts. */
+  /** The total size of those files and links, plus the size of the open conflicts. */
   bytes = 0;
   /** By id, in the order of writing. */
   readonly #versions = new Map<string, Version>();
@@ -84,7 +84,7 @@ export class Catalogue {
     return this.#resolvedAt.get(generationId);
   }
 
-  /** Whether this journal once took that version. An older copy of it has not. */
+  /** Whether this version was ever written to this journal. False for a copy of the journal from before that write. */
   hasSeen(generationId: string): boolean {
     return this.#versions.has(generationId) || entryOf(generationId) <= this.#horizon;
   }
@@ -103,7 +103,7 @@ export class Catalogue {
     for (const hash of this.#places.keys()) if (!needed.has(hash)) this.#places.delete(hash);
   }
 
-  /** One page that says all this. */
+  /** The whole catalogue as a single page. */
   snapshot(): Page {
     const facts: Fact[] = [
       { is: 'horizon', entry: this.#horizon },
@@ -146,7 +146,7 @@ export class Catalogue {
     this.bytes -= version.content?.size ?? 0;
   }
 
-  /** Never a file that exists or an open conflict, so the counts stay as they are. */
+  /** An existing file or an open conflict never expires, so the counts need no update. */
   #expire(generationId: string): void {
     const version = this.#versions.get(generationId);
     if (!version) return;

@@ -1,4 +1,7 @@
-/** What may be written to a journal. It always holds a sound tree: all that exists lies in directories that exist. */
+/**
+ * The changes that may be written to a journal. A journal always holds a sound tree, which means that every existing
+ * path has existing directories above it.
+ */
 import { randomBytes } from 'node:crypto';
 import { ancestorsOf, type Content, parentOf } from '../../wire/files.js';
 import type { Catalogue } from './catalogue.js';
@@ -6,7 +9,9 @@ import type { Version } from './page.js';
 
 export type Change = Omit<Version, 'is' | 'generationId' | 'writtenAt'>;
 
-/** Those of the changes that keep the tree sound, each after the ones before it. */
+/**
+ * Drops the changes that would make the tree unsound. Each is judged as if the accepted changes before it were applied.
+ */
 export function soundChanges(catalogue: Catalogue, changes: Change[]): Change[] {
   const changed = new Map<string, Content | undefined>();
   const filled = new Set<string>();

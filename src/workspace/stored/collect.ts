@@ -11,8 +11,9 @@ import type { UserStore } from './user-store.js';
 const DELETE_WIDTH = 8;
 
 /**
- * Expires a User's old versions, and deletes the bytes that no version needs. Writes go on beside it. It stops at a
- * journal that cannot be read, since any blob might be that one's. Only one may run for a User at a time.
+ * Expires a User's old versions, and deletes the blobs that no version needs. Writes may run concurrently, but a second
+ * collection for the same User may not. If a journal cannot be read, any blob might belong to it, so the collection
+ * fails.
  */
 export async function collect(
   user: UserStore,
@@ -22,7 +23,7 @@ export async function collect(
   await user.ownerEpoch.confirm();
   await user.refreshFamily();
   const expiredVersions = await expire(user, retention, now);
-  // A full disk has no room for new packs, and needs the sweep all the more.
+  // Repacking fails on a full disk, which is when the sweep is needed most.
   await repack(user, await user.blobs.list()).catch(ignoring('limit-exceeded'));
   return { expiredVersions, deletedBlobs: await sweep(user) };
 }
@@ -51,7 +52,7 @@ async function expire(user: UserStore, retention: Retention, now: number): Promi
     const ids = [...due].map(({ generationId }) => generationId).filter((id) => journal.catalogue.versions.has(id));
     if (ids.length === 0) continue;
     await append(() => ids.map((generationId) => ({ is: 'expired', generationId })));
-    // Their names are in the older pages until a snapshot replaces those.
+    // The paths of the expired versions stay in the older pages until a snapshot replaces those pages.
     await journal.compact();
   }
   return due.size;
@@ -80,8 +81,11 @@ async function repack(user: UserStore, sizes: Map<string, number>): Promise<void
 }
 
 /**
- * A blob that no journal names and no write holds can still be named by an entry that is on its way: from a write that
- * was given up, or from a displaced owner. So each journal first gets an empty entry, which takes that one's number.
+ * Deletes the blobs that no journal refers to and no write holds.
+ *
+ * A journal entry that refers to such a blob may still be in flight, from an abandoned write or a displaced owner. So
+ * an empty entry is first appended to each journal. It takes the number that the late entry needs, which makes the late
+ * write fail.
  */
 async function sweep(user: UserStore): Promise<number> {
   const unneeded = (blobs: Iterable<string>) => {

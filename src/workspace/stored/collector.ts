@@ -10,7 +10,7 @@ import { collect } from './collect.js';
 import type { Retention } from './expiry.js';
 import type { UserStores } from './user-stores.js';
 
-const LOOK_MS_MAX = 10 * MINUTE_MS;
+const POLL_MS_MAX = 10 * MINUTE_MS;
 
 interface CollectorOptions {
   state: State;
@@ -21,10 +21,13 @@ interface CollectorOptions {
   log: Logger;
 }
 
-/** Collects the Users that this daemon owns, one at a time. When each was last collected survives a restart. */
+/**
+ * Collects garbage for the Users that this daemon owns, one User at a time. The time of each User's last collection
+ * survives a restart.
+ */
 export class Collector {
   readonly #options: CollectorOptions;
-  readonly #turns = new Mutex();
+  readonly #mutex = new Mutex();
 
   constructor(options: CollectorOptions) {
     this.#options = options;
@@ -32,8 +35,8 @@ export class Collector {
 
   collect(userId: string): Promise<Result<'store.collect'>> {
     const { state, users, retention } = this.#options;
-    return this.#turns.run(() => {
-      // Collecting would take the User from the daemon that has them.
+    return this.#mutex.run(() => {
+      // Collecting claims the User, so it would take an unknown User from the daemon that owns them.
       if (state.all('SELECT 1 FROM owned_users WHERE user_id = ?', JSON.stringify(userId)).length === 0)
         throw new ComputerError('not-found', 'This daemon has never written for this User.');
       state.run('UPDATE owned_users SET collected_at = ? WHERE user_id = ?', Date.now(), JSON.stringify(userId));
@@ -44,7 +47,7 @@ export class Collector {
   /** Resolves once no collection is under way. None begins until `resumed` aborts. */
   suspend(resumed: AbortSignal): Promise<void> {
     return new Promise((suspended) => {
-      void this.#turns.run(() => {
+      void this.#mutex.run(() => {
         suspended();
         return untilAborted(resumed).catch(() => {});
       });
@@ -58,7 +61,7 @@ export class Collector {
     for (
       let sweptAt = 0;
       !signal.aborted;
-      await delay(Math.min(collectIntervalMs, LOOK_MS_MAX), signal).catch(() => {})
+      await delay(Math.min(collectIntervalMs, POLL_MS_MAX), signal).catch(() => {})
     ) {
       const before = Date.now() - collectIntervalMs;
       const due = state.all<{ user_id: string }>('SELECT user_id FROM owned_users WHERE collected_at <= ?', before);

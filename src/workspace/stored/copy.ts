@@ -1,6 +1,8 @@
 import type { UserStore } from './user-store.js';
 
-/** Gives each fork the User's roots as they are at one moment, without their history. No byte is copied. */
+/**
+ * Gives each fork a snapshot of the User's roots, without their history. The blobs are shared, so no bytes are copied.
+ */
 export async function copyRoots(user: UserStore, forks: UserStore[]): Promise<void> {
   await user.claim();
   await user.refresh();

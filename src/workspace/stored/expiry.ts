@@ -1,13 +1,13 @@
 import type { Catalogue } from './catalogue.js';
 import type { Version } from './page.js';
 
-/** A file that exists and an open conflict never expire. An old version does once it breaks any of these. */
+/** An old version expires once it exceeds any of these limits. An existing file and an open conflict never expire. */
 export interface Retention {
-  /** Since it was replaced, deleted or resolved. */
+  /** How long a version is kept after it was replaced, deleted or resolved. */
   historyMs: number;
-  /** Old versions of one path. */
+  /** How many old versions are kept for each path. */
   versionsMax: number;
-  /** Of all of a User's old versions. The oldest go first. */
+  /** The total size of a User's old versions. The oldest expire first. */
   bytesMax: number;
 }
 
@@ -29,7 +29,8 @@ function* oldVersionsOf(catalogue: Catalogue): Generator<Old> {
         if (at) yield { version, since: Date.parse(at), rank: -1 };
         continue;
       }
-      // Even where a clock has gone back, a version never outlasts a newer one, or a deleted file would return.
+      // If a version outlived the tombstone after it, the deleted file would return. So a version never counts as
+      // younger than its successor, even if the clock has gone back.
       newestSince = Math.min(newestSince, Date.parse((successor ?? version).writtenAt));
       if (successor) yield { version, since: newestSince, rank: rank++ };
       else if (!version.content) yield { version, since: newestSince, rank: -1 };

@@ -16,22 +16,25 @@ const REQUEST_WIDTH = 16;
 
 type Folder = 'entries' | 'snapshots';
 
-/** What to write as the entry with this number, given the journal as it is then. Undefined: nothing. */
+/** Returns the facts to write as entry number `entry`, given the current catalogue, or undefined to write nothing. */
 export type Compose = (catalogue: Catalogue, entry: number) => Fact[] | undefined;
 
 /**
- * One root's history in the store: numbered entries, each written only if its number is free, and snapshots that replace
- * them. Any number of these objects, in any number of processes, may share a root.
+ * One root's history in the store. It consists of numbered entries, each written only if its number is free, and of
+ * snapshots that replace them. Any number of `Journal` objects, in any number of processes, may share a root.
  */
 export class Journal {
   /** As of the last refresh or write. */
   catalogue = new Catalogue();
-  /** The catalogue may lack something of this daemon's own: it was never read, or a write's outcome is unknown. */
+  /**
+   * True if the catalogue may lack one of this daemon's own writes: either the journal was never read, or a write's
+   * outcome is unknown.
+   */
   isDoubtful = true;
   readonly #store: ObjectStore;
   readonly #prefix: string;
   readonly #entriesPerSnapshot: number;
-  readonly #turns = new Mutex();
+  readonly #mutex = new Mutex();
   readonly #compactions = new Mutex();
   #snapshot = 0;
   #head = 0;
@@ -43,21 +46,22 @@ export class Journal {
   }
 
   refresh(): Promise<void> {
-    return this.#turns.run(async () => void (await this.#catchUp()));
+    return this.#mutex.run(async () => void (await this.#catchUp()));
   }
 
   /** Resolves to the facts once they are durable. If it rejects, they may have been written all the same. */
   append(ownerEpoch: Pick<OwnerEpoch, 'confirm'>, compose: Compose): Promise<Fact[] | undefined> {
-    return this.#turns.run(async () => {
+    return this.#mutex.run(async () => {
       for (let attempt = 0; attempt < ATTEMPTS_MAX; attempt++) {
         if (this.isDoubtful) await this.#catchUp();
         const epoch = await ownerEpoch.confirm();
-        // Once a new owner has written here, the one before it cannot, however long ago it last checked its claim.
+        // An old owner may stall between confirming its claim and writing. This check stops it from writing after a
+        // newer owner's entry, however long the stall was.
         if (this.catalogue.epoch > epoch) throw displaced();
         const facts = compose(this.catalogue, this.#head + 1);
         if (!facts) return undefined;
         if (!(await this.#write({ epoch, facts }))) continue;
-        // The write is safe either way, and a later one tries again.
+        // The entry is durable even if compaction fails, and a later write compacts again.
         if (this.#head - this.#snapshot >= this.#entriesPerSnapshot) this.compact().catch(() => {});
         return facts;
       }
@@ -83,13 +87,15 @@ export class Journal {
 
   /** Resolves when the writes that have begun have ended. */
   async settled(): Promise<void> {
-    await this.#turns.run(async () => {});
+    await this.#mutex.run(async () => {});
     await this.#compactions.run(async () => {});
   }
 
   /**
-   * Neither answer of the store can be believed. A write may land and lose its reply, and a number may be free only
-   * because a snapshot has passed it. Reading the journal back settles both.
+   * Writes the next entry, and resolves to whether it is in the journal.
+   *
+   * The store's reply does not settle that. A write that reports failure may have landed and lost its reply. A write
+   * that reports success may have reused a number that compaction had freed. So the journal is read back in both cases.
    */
   async #write(page: Page): Promise<boolean> {
     this.isDoubtful = true;
@@ -105,7 +111,10 @@ export class Journal {
     throw outcome.error;
   }
 
-  /** Resolves to the entries that it applied. None is until it is known that no snapshot has passed it. */
+  /**
+   * Brings the catalogue up to date, and resolves to the entries that were applied. `own` is an entry that was just
+   * written. No entry is applied until a listing shows that no snapshot has superseded it.
+   */
   async #catchUp(own?: Page): Promise<Page[]> {
     let base: { number: number; page?: Page } | undefined;
     let entries = own ? [own] : [];
@@ -116,7 +125,8 @@ export class Journal {
       const { snapshot, last, hasStart } = await this.#extent(start);
       wanted ??= last;
       if (snapshot <= start && !hasStart) {
-        // The journal has been purged, or replaced by an older copy, in which our entry would come after a gap.
+        // The journal was purged, or replaced by an older copy. Our entry would follow a gap there, so it is deleted,
+        // and the journal is read from the start.
         if (own && !base) await this.#store.delete(this.#keyOf('entries', start + 1));
         [base, entries, wanted, missing] = [{ number: 0 }, [], undefined, undefined];
         continue;
@@ -138,7 +148,7 @@ export class Journal {
       const first = (base?.number ?? start) + entries.length + 1;
       const found = await this.#readEntries(first, last);
       entries = [...entries, ...found];
-      // It may have been compacted away just now. The next listing tells.
+      // A missing entry may just have been compacted away. The next listing shows whether it was.
       if (first + found.length <= last) missing = this.#keyOf('entries', first + found.length);
     }
     throw contended();
@@ -156,7 +166,7 @@ export class Journal {
     };
   }
 
-  /** Up to the first that is missing. */
+  /** Reads the entries from `first` to `last`, but returns only those before the first gap. */
   async #readEntries(first: number, last: number): Promise<Page[]> {
     const pages = Array.from({ length: Math.max(0, last - first + 1) }, (): Page | undefined => undefined);
     await inParallel(pages.keys(), REQUEST_WIDTH, async (index) => {

@@ -1,4 +1,7 @@
-/** The objects of a journal. Each is a page: a line of JSON that vouches for the rest, and then one fact on each line. */
+/**
+ * The format of a journal's entries and snapshots. Each is a page: a JSON header line with the hash of the rest, and
+ * then one fact on each line.
+ */
 import * as z from 'zod';
 import { type Place, place } from '../../content/place.js';
 import { writer } from '../../protocol/roots.js';
@@ -8,13 +11,13 @@ import { content, hashOf } from '../../wire/files.js';
 const version = z.object({
   is: z.literal('version'),
   path: z.string(),
-  /** The number of its entry, a random part and its index in the entry, with hyphens between them. */
+  /** `ENTRY-RANDOM-INDEX`: the number of the journal entry, a random part, and the version's index in that entry. */
   generationId: z.string(),
   /** Absent in a tombstone. */
   content: content.optional(),
   writtenAt: z.string(),
   writer,
-  /** The marker of the directory that it was pushed from. */
+  /** The marker of the Computer's directory that this version was pushed from. See `SyncBase`. */
   origin: z.string().optional(),
   /** The losing side of a conflict: kept, but never current. */
   conflict: z.literal(true).optional(),
@@ -26,13 +29,13 @@ const fact = z.discriminatedUnion('is', [
   place,
   z.object({ is: z.literal('resolved'), generationId: z.string(), at: z.string() }),
   z.object({ is: z.literal('expired'), generationId: z.string() }),
-  /** In a snapshot: the highest entry that a version has expired from. */
+  /** Only in a snapshot: the highest number of any entry that has had a version expire. */
   z.object({ is: z.literal('horizon'), entry: z.int() }),
 ]);
 export type Fact = z.infer<typeof fact>;
 
 export interface Page {
-  /** Of the owner that wrote it. */
+  /** The epoch of the owner that wrote the page. */
   epoch: number;
   facts: Fact[];
 }
@@ -41,7 +44,7 @@ const header = z.object({ epoch: z.int(), sha256: z.string() });
 
 const NEWLINE = 10;
 
-/** More than a root may hold. */
+/** Larger than the number of paths that a root may hold, so no entry reaches it. */
 const VERSIONS_PER_ENTRY_MAX = 2 ** 21;
 
 export function encodePage({ epoch, facts }: Page): Uint8Array {
@@ -75,7 +78,7 @@ export function entryOf(generationId: string): number {
   return Number.parseInt(generationId, 10);
 }
 
-/** Rises with each version that is written. NaN for anything but a generation's id. */
+/** A number that sorts versions in the order of writing. NaN if the argument is not a generation id. */
 export function orderOf(generationId: string): number {
   const [entry, , index] = generationId.split('-').map(Number);
   return Number(entry) * VERSIONS_PER_ENTRY_MAX + Number(index);

@@ -6,12 +6,14 @@ import { type Layout, type RootAddress, shareMount } from '../layout.js';
 
 const READ_WIDTH = 8;
 
-/** The roots of one User that have been written to, so that a daemon with nothing but the store finds them. */
+/**
+ * Lists, in the store, the roots of one User that have been written to, so that a daemon without state can find them.
+ */
 export class Registry {
   readonly #store: ObjectStore;
   readonly #prefix: string;
   readonly #layout: Layout;
-  readonly #turns = new Mutex();
+  readonly #mutex = new Mutex();
   #roots = new Map<string, Root>();
 
   constructor(store: ObjectStore, userPrefix: string, layout: Layout) {
@@ -30,7 +32,7 @@ export class Registry {
   }
 
   refresh(): Promise<void> {
-    return this.#turns.run(async () => {
+    return this.#mutex.run(async () => {
       const roots = new Map<string, Root>();
       await inParallel(await this.#store.list(this.#prefix), READ_WIDTH, async ({ key }) => {
         const name = key.slice(this.#prefix.length, -'.json'.length);
@@ -41,7 +43,7 @@ export class Registry {
     });
   }
 
-  /** Different ids can become the same path segment. The root that was there first keeps it. */
+  /** Different ids, such as "My App" and "my-app", can give the same mount. The root that existed first keeps it. */
   requireOwnMount(address: RootAddress): void {
     if (this.#roots.has(address.key)) return;
     const rivals = [...this.addresses, ...this.#layout.standing(address.root.botId)];
@@ -55,7 +57,7 @@ export class Registry {
 
   async add(address: RootAddress): Promise<void> {
     if (this.#roots.has(address.key)) return;
-    await this.#turns.run(async () => {
+    await this.#mutex.run(async () => {
       this.requireOwnMount(address);
       await this.#store.create(`${this.#prefix}${address.key}.json`, toJson(address.root));
       this.#roots.set(address.key, address.root);

@@ -10,7 +10,10 @@ interface Destination {
   requireRoom(bytes: number, ceilingBytes: number): void;
 }
 
-/** Bytes on their way into a root. Until it ends they are safe from collection, and count against the quota. */
+/**
+ * Bytes that are being written to a root. Until the write ends, they are safe from collection and count against the
+ * quota.
+ */
 export class StagedUpload {
   /** By hash. */
   readonly places = new Map<string, Place>();
@@ -31,13 +34,14 @@ export class StagedUpload {
     this.reservedBytes += bytes;
   }
 
-  /** Resolves to whether the User has these bytes in the store already. */
+  /** Reuses the User's stored copy of these bytes. Resolves to false if there is none, and they must be uploaded. */
   async reuse({ hash, size }: Pick<Content, 'hash' | 'size'>): Promise<boolean> {
     if (size === 0 || this.places.has(hash)) return true;
     const place = this.#user.locate(hash);
     if (place?.size !== size) return false;
     this.#held.add(place.blob);
-    // Bytes that the store has lost are stored anew, which mends the root's older versions of them too.
+    // If the blob is lost or damaged, the bytes are uploaded again. That also repairs the root's older versions with
+    // the same hash.
     const present = this.#present.get(place.blob) ?? this.#user.blobs.isUsable(place.blob);
     this.#present.set(place.blob, present);
     if (await present) this.places.set(hash, place);
@@ -48,7 +52,9 @@ export class StagedUpload {
     for (const place of await this.#user.blobs.putPack(contents, this.#held)) this.places.set(place.hash, place);
   }
 
-  /** Bytes that are here already are stored without looking for a copy, which would cost a request too. */
+  /**
+   * Stores bytes that are already in memory. It does not try `reuse`, since checking for a copy costs a request too.
+   */
   async addBytes(bytes: Uint8Array): Promise<Pick<Content, 'hash' | 'size'>> {
     const content = { hash: hashOf(bytes), size: bytes.length };
     if (content.size > 0) await this.addPack(new Map([[content.hash, bytes]]));

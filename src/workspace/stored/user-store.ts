@@ -31,13 +31,18 @@ export interface UserStoreOptions {
   fork?: { id: string; parent: UserStore };
 }
 
-/** What to write, given the root as it is at that moment. It may be asked again after a lost race. */
+/**
+ * Returns the changes to write, given the root's current catalogue. It is called again if another writer wins the race.
+ */
 export type Decide = (catalogue: Catalogue) => { changes: Change[]; resolves?: string };
 
-/** Writes one entry, and resolves to the versions that were taken once they are durable. */
+/** Writes one journal entry. Once that is durable, resolves to the versions that were accepted. */
 export type Commit = (decide: Decide) => Promise<Version[]>;
 
-/** All roots of one User in the store. A daemon has only one of these for a User, since it knows of every write under way. */
+/**
+ * All roots of one User in the store. This object tracks every write in progress, so a daemon must have only one for
+ * each User.
+ */
 export class UserStore {
   readonly ownerEpoch: OwnerEpoch;
   readonly registry: Registry;
@@ -60,12 +65,12 @@ export class UserStore {
     this.blobs = options.fork?.parent.blobs ?? new Blobs(options.store, this.#prefix);
   }
 
-  /** Of the journals that have been read. */
+  /** Counts only the journals that have been read. */
   get usedBytes(): number {
     return [...this.#journals.values()].reduce((sum, { catalogue }) => sum + catalogue.bytes, 0);
   }
 
-  /** This one and those of its forks that are known: all that name the same blobs. */
+  /** This store and the stores of its known forks, all of which share the same blobs. */
   get family(): UserStore[] {
     return [this, ...this.#forks.values()];
   }
@@ -122,11 +127,11 @@ export class UserStore {
     });
   }
 
-  /** The one way to write to a root: `work` deposits bytes, and commits versions of them. */
+  /** The only way to write files to a root: `work` stages the bytes, and then commits versions that refer to them. */
   async write<T>(address: RootAddress, work: (staged: StagedUpload, commit: Commit) => Promise<T>): Promise<T> {
     await this.claim();
     this.#requireUnpurged();
-    // This comes before any blob, so that a collector which finds the blob finds its root too.
+    // The root is registered before any blob is written, so a collector that finds the blob also finds the root.
     await this.registry.add(address);
     return this.blobs.holding((held) => {
       const staged = new StagedUpload(this, held);
@@ -144,7 +149,10 @@ export class UserStore {
     });
   }
 
-  /** Journals go before blobs, and each from its end, so a purge that is cut short leaves no version without its bytes. */
+  /**
+   * Deletes the journals before the blobs, and each journal's entries from the newest back. So an interrupted purge
+   * leaves no version without its bytes.
+   */
   async purge(): Promise<void> {
     const { store, fork } = this.#options;
     this.#isPurged = true;

@@ -3,7 +3,10 @@ import type { EventLog } from '../../events/event-log.js';
 import type { Ownership } from '../../stores/ownership.js';
 import { UserStore, type UserStoreOptions } from './user-store.js';
 
-/** Users whose journals stay in memory while nothing uses them. Past this the least recent are read again when needed. */
+/**
+ * How many idle Users keep their journals in memory. Past this, the least recently used are dropped and reread on
+ * demand.
+ */
 const IDLE_USERS_MAX = 64;
 
 type Shared = Pick<UserStoreOptions, 'store' | 'layout' | 'quotaBytes'> & { ownership: Ownership; events: EventLog };
@@ -22,7 +25,7 @@ export class UserStores {
     return forkId === undefined ? user : user.fork(forkId);
   }
 
-  /** Writes that are under way, or begin during it, fail. */
+  /** Writes that are in progress, or that begin during the purge, fail. */
   async purge(userId: string, forkId?: string): Promise<void> {
     const user = this.of(userId, forkId);
     await user.ownerEpoch.confirm();

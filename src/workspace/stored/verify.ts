@@ -15,14 +15,14 @@ const PROGRESS_INTERVAL_MS = 200;
 
 interface VerifyOptions {
   store: ObjectStore;
-  /** By default all. */
+  /** By default, every User is verified. */
   userId?: string;
   signal: AbortSignal;
   onProgress(checked: Item<'store.verify'>): Promise<void>;
   onDamagedBlob?(userId: string, blob: string): void;
 }
 
-/** Reads the store afresh, believing nothing that the daemon has in memory, and changes nothing. */
+/** Verifies the store by reading it afresh, without the daemon's caches. It writes nothing. */
 export async function verify(options: VerifyOptions): Promise<Result<'store.verify'>> {
   const { store, userId } = options;
   const prefixes = userId === undefined ? await store.folders('users/') : [userPrefix(userId)];
@@ -63,7 +63,8 @@ class Verification {
       const places = await this.#attempt({ userId, key }, readPlaces(store, key));
       for (const [blob, inside] of byBlob(places ?? [])) {
         const [detail] = (await this.#checkBlob(blobs, inside)).values();
-        // What has been deleted meanwhile is no damage.
+        // If the index page is gone, a checkpoint was deleted during the verification, and a missing blob is not
+        // damage.
         if (detail && (await store.has(key)))
           this.#report({ userId, key: blobs.prefix + blob, detail: `In a checkpoint: ${detail}` });
       }
@@ -86,7 +87,7 @@ class Verification {
     for (const [blob, places] of byBlob(journal.catalogue.places.values())) {
       for (const [hash, detail] of await this.#checkBlob(blobs, places)) bad.set(hash, { blob, detail });
     }
-    // What has expired or moved meanwhile is no damage.
+    // A version may have expired or been repacked during the verification. That is not damage, so reread the journal.
     if (bad.size > 0) await refresh();
     for (const { blob } of bad.values()) if (userId !== undefined) this.#options.onDamagedBlob?.(userId, blob);
     const { versions, places } = journal.catalogue;
@@ -99,7 +100,7 @@ class Verification {
     }
   }
 
-  /** Resolves to what is wrong, by hash. */
+  /** Resolves to an error message for each damaged content, by hash. */
   async #checkBlob(blobs: Blobs, places: Place[]): Promise<Map<string, string>> {
     const wrong = new Map<string, string>();
     const small = places.filter(({ size }) => size <= SMALL_BYTES_MAX);
@@ -126,7 +127,10 @@ class Verification {
     await this.#options.onProgress({ ...this.checked });
   }
 
-  /** Damage is reported. A store that is away fails the whole call, since that says nothing of what it holds. */
+  /**
+   * Reports a `provider-failure` as damage. Any other error, such as an unreachable store, says nothing about the data,
+   * and fails the whole call.
+   */
   #attempt<T>(where: Omit<Damage, 'detail'>, work: Promise<T>): Promise<T | undefined> {
     return work.catch((error: unknown) => {
       if (codeOf(error) !== 'provider-failure') throw error;

@@ -31,8 +31,11 @@ export interface SyncServices {
   ignore: string[];
 }
 
-/** A Bot waits as long as it takes for its roots to be restored, and this long for any other syncing. */
-const COURTESY_MS = 5 * SECOND_MS;
+/**
+ * How long a Bot's call waits for a sync. The exception is the restore of its roots, for which it waits without a
+ * limit.
+ */
+const SYNC_WAIT_MS_MAX = 5 * SECOND_MS;
 
 const ROOT_WIDTH = 6;
 
@@ -43,13 +46,13 @@ export class BackendSync {
   readonly #user: UserStore;
   readonly #warnings: SyncWarnings;
   readonly #roots = new Map<string, RootSync>();
-  /** The first full sync of each root. One that the store cut short is forgotten. */
-  readonly #firsts = new Map<RootSync, Promise<SyncReport>>();
+  /** The first full sync of each root. A sync that the store interrupted is removed, so that it is tried again. */
+  readonly #firstSyncs = new Map<RootSync, Promise<SyncReport>>();
   readonly #prepared = new Map<string, Promise<{ report?: SyncReport; at: number }>>();
   /** The roots that were written to in the store while the Computer was paused, by mount. */
   readonly #missed = new Map<string, RootAddress>();
   #catchingUp?: Promise<unknown>;
-  /** Sets this backend's signals apart from any other's. */
+  /** Makes the values of `signal()` differ from those of any other `BackendSync`. */
   readonly #nonce = randomUUID().slice(0, 8);
 
   constructor(services: SyncServices, backend: Backend) {
@@ -77,7 +80,10 @@ export class BackendSync {
     return this.#warnings.faults;
   }
 
-  /** Resolves once the tenant's roots and the User's have had their first sync. Rejects, and may be tried again, if the store cut that short. */
+  /**
+   * Resolves once the Bot's and the User's roots have had their first sync. If the store interrupts that sync, it
+   * rejects, and may be called again.
+   */
   prepare(botId: string): Promise<{ report?: SyncReport; at: number }> {
     let prepared = this.#prepared.get(botId);
     if (!prepared) {
@@ -88,12 +94,15 @@ export class BackendSync {
     return prepared;
   }
 
-  /** A full sync of the tenant's roots and the User's that ended after `since`. Undefined if it is taking long. */
+  /**
+   * Resolves to the report of a full sync of the Bot's and the User's roots that ended after `since`, and runs one if
+   * needed. Undefined if the sync is still running after `SYNC_WAIT_MS_MAX`.
+   */
   async syncTenant(botId: string, since: number): Promise<SyncReport | undefined> {
     const { report, at } = await this.prepare(botId);
     if (at >= since) return report;
     return within(
-      COURTESY_MS,
+      SYNC_WAIT_MS_MAX,
       this.#syncAll(
         () => this.#addresses(botId),
         (sync) => this.#full(sync),
@@ -102,7 +111,7 @@ export class BackendSync {
     );
   }
 
-  /** Syncs every root of the User, or `only` one. With `mayDeclare` that one is made if it is new. Never throws. */
+  /** Syncs every root of the User, or just `only`. With `mayDeclare`, `only` is created if it is new. Never throws. */
   reconcile({
     routine = false,
     only,
@@ -120,7 +129,10 @@ export class BackendSync {
     return this.#syncAll(addresses, (sync) => this.#full(sync, { routine }));
   }
 
-  /** Brings paths that have changed in the store to the Computer. A root that is new to it is restored whole. */
+  /**
+   * Syncs paths that have changed in the store or on the Computer. A root that is new to the Computer is restored
+   * whole.
+   */
   async show(address: RootAddress, paths: string[]): Promise<void> {
     if (this.#backend.link.isResting) return void this.#missed.set(address.mount, address);
     const sync = this.#syncOf(address);
@@ -132,7 +144,7 @@ export class BackendSync {
     return this.#catchingUp;
   }
 
-  /** Undefined if the watchers cannot be relied on. */
+  /** A value that changes whenever the guest's watchers see a change. Undefined if a watcher is off or has failed. */
   async signal(): Promise<string | undefined> {
     const { changes } = await this.#backend.link.call('root.signal', {});
     return changes === undefined ? undefined : `${this.#backend.generation}-${this.#nonce}-${changes}`;
@@ -143,7 +155,7 @@ export class BackendSync {
     this.#missed.clear();
     if (missed.length > 0)
       this.#catchingUp = within(
-        COURTESY_MS,
+        SYNC_WAIT_MS_MAX,
         this.#each(missed, (sync) => this.#full(sync, { routine: true })),
         () => {},
       );
@@ -154,7 +166,7 @@ export class BackendSync {
     const restore = async (sync: RootSync) => {
       let report: SyncReport | undefined;
       const first = this.#first(sync);
-      do report = await within(COURTESY_MS, first, () => undefined);
+      do report = await within(SYNC_WAIT_MS_MAX, first, () => undefined);
       while (!report && !sync.isRestored);
       if (report?.interruption && !sync.isRestored) throw report.interruption;
       isWhole &&= report !== undefined;
@@ -169,7 +181,7 @@ export class BackendSync {
     }
   }
 
-  /** The roots of one Bot and the User, or else all. */
+  /** The roots of this Bot and of the User. Without `botId`, all roots. */
   async #addresses(botId?: string): Promise<RootAddress[]> {
     await this.#user.claim();
     const botIds = botId === undefined ? this.#backend.tenants.list().map((tenant) => tenant.botId) : [botId];
@@ -204,10 +216,10 @@ export class BackendSync {
   }
 
   #first(sync: RootSync): Promise<SyncReport> {
-    const first = this.#firsts.get(sync) ?? this.#full(sync);
-    this.#firsts.set(sync, first);
+    const first = this.#firstSyncs.get(sync) ?? this.#full(sync);
+    this.#firstSyncs.set(sync, first);
     void first.then(
-      ({ interruption }) => interruption && this.#firsts.get(sync) === first && this.#firsts.delete(sync),
+      ({ interruption }) => interruption && this.#firstSyncs.get(sync) === first && this.#firstSyncs.delete(sync),
     );
     return first;
   }

@@ -6,7 +6,9 @@ import type { Replacement } from '../../wire/files.js';
 
 export type Listing = CallItem<'root.scan'> & { scopes: string[] };
 
-/** A root's directory on a running Computer. A `conflict` from any method means that it has been replaced meanwhile. */
+/**
+ * A root's directory on a running Computer. A `conflict` from any method means that the directory has been replaced.
+ */
 export interface LiveRoot {
   /** Resolves to the directory's marker. */
   open(): Promise<string | null>;

@@ -28,7 +28,7 @@ export class Pass {
     this.#parents = new Set([...moves.map(({ path }) => path), ...found.recovered].map(parentOf));
   }
 
-  /** A directory counts only where it is the change itself, not the way to one. */
+  /** Counts a path in the report. A directory is not counted if the pass also changes something directly inside it. */
   count(name: Count, path: string): void {
     const isLeaf = [this.found.computer, this.found.store].some(
       (tree) => (tree.get(path)?.type ?? 'directory') !== 'directory',
@@ -36,14 +36,17 @@ export class Pass {
     if (isLeaf || !this.#parents.has(path)) this.report.counts[name]++;
   }
 
-  /** Records moves after which the Computer's file is as it was found. */
+  /** Records in the sync base the moves that leave the Computer's file unchanged. */
   agree(moves: Move[]): void {
     this.sides.syncBase.record(
       moves.map(({ path, found }) => ({ path, content: found, stamp: this.found.stamps.get(path) })),
     );
   }
 
-  /** Notes why these moves failed. A fault of the store or the link, which every other would meet too, is thrown. */
+  /**
+   * Reports why these moves failed. A failure of the store or the link would hit every other move too, so it is
+   * rethrown.
+   */
   fail(moves: Move[], error: unknown): void {
     const isOwn = ['conflict', 'limit-exceeded', 'provider-failure'].includes(codeOf(error) ?? '');
     if (!isOwn || isDisplaced(error)) throw error;

@@ -3,14 +3,19 @@ import { ancestorsOf, type Content, isWithin, sameContent } from '../../wire/fil
 type Tree = ReadonlyMap<string, Content>;
 
 export interface Situation {
-  /** What both sides last agreed on. Empty for a directory that has never been synced, so nothing looks deleted. */
+  /**
+   * The sync base: what both sides held at the last sync. It is empty for a new directory, so nothing looks deleted.
+   */
   agreed: Tree;
   computer: Tree;
   store: Tree;
   /** Paths that could not be read on the Computer. They and all below them are left alone. */
   blocked: ReadonlySet<string>;
   writable: boolean;
-  /** Whether the directory has once held all that the store did. In any other, what differs is nobody's edit to undo. */
+  /**
+   * Whether the directory has ever been fully restored from the store. Until then, a differing file in a read-only root
+   * cannot be an edit to undo, so it is kept as a conflict.
+   */
   familiar: boolean;
 }
 
@@ -32,7 +37,10 @@ export interface Move {
   wanted?: Content;
 }
 
-/** Decides what to do at each path where the three differ. Parents come before their children. */
+/**
+ * Decides what to do at each path where the sync base, the Computer and the store differ. Parents come before their
+ * children.
+ */
 export function plan(situation: Situation): Move[] {
   const { agreed, computer, store, blocked, writable, familiar } = situation;
   const paths = [...new Set([...agreed.keys(), ...computer.keys(), ...store.keys()])].sort();
@@ -51,7 +59,7 @@ export function plan(situation: Situation): Move[] {
     decide(path, verdict === 'restore' && !familiar && isLeaf(computer.get(path)) ? 'conflict' : verdict);
   }
 
-  // Each path was judged alone, but whatever stays needs directories above it.
+  // Each path was judged on its own, but a path that remains needs its ancestors to remain directories.
   const staying = [...moves.values()].filter((move) => move.wanted).map((move) => move.path);
   for (const path of [...staying, ...blocked]) {
     const inStore = store.has(path);
@@ -80,7 +88,7 @@ function judge(
   if (sameContent(found, agreed)) return 'pull';
   if (!writable) return 'restore';
   if (sameContent(stored, agreed)) return 'push';
-  // Both have changed. A deletion has no bytes to preserve, and neither has a directory.
+  // Both sides have changed. If the Computer has a deletion or a directory, it has no bytes to preserve.
   if (!found || (found.type === 'directory' && !isLeaf(stored))) return 'pull';
   return 'conflict';
 }

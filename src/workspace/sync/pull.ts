@@ -1,4 +1,4 @@
-/** Changing the Computer. */
+/** The half of a sync pass that changes the Computer. */
 import { inParallel } from '../../base/async.js';
 import { SMALL_BYTES_MAX } from '../../content/blobs.js';
 import { inBatches } from '../batches.js';
@@ -30,7 +30,7 @@ function pullBatch(pass: Pass, batch: Move[]): Promise<number> {
     const { made, obstacles } = await root.replace(replacements, bytes);
     pass.report.problems.push(...obstacles);
 
-    // The guest has flushed each of these. Any that a crash keeps from being recorded is adopted by the next pass.
+    // The guest has flushed these files. If the daemon crashes before recording them, the next pass adopts them.
     const stamps = new Map(made.map(({ path, stamp }) => [path, stamp]));
     const done = moves.filter(({ path }) => stamps.has(path));
     syncBase.record(done.map(({ path, wanted }) => ({ path, content: wanted, stamp: stamps.get(path) })));
@@ -42,7 +42,10 @@ function pullBatch(pass: Pass, batch: Move[]): Promise<number> {
   });
 }
 
-/** The moves whose bytes can be had, and those bytes. The guest checks a large file's itself. */
+/**
+ * Resolves to the moves whose bytes could be read from the store, and to those bytes. A large file is streamed
+ * unchecked, since the guest checks its hash.
+ */
 async function fetch(
   pass: Pass,
   batch: Move[],

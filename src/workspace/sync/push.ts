@@ -1,4 +1,4 @@
-/** Changing the store. */
+/** The half of a sync pass that changes the store. */
 import { inParallel } from '../../base/async.js';
 import { ByteReader } from '../../base/byte-reader.js';
 import { SMALL_BYTES_MAX } from '../../content/blobs.js';
@@ -11,7 +11,10 @@ import { isLeaf, type Move } from './planner.js';
 
 const sizeOf = ({ found }: Move) => found?.size ?? 0;
 
-/** Deletions go last, so that a renamed file is never absent, but for those that make room for a file. */
+/**
+ * Deletions go last, so that a renamed file is always stored under one of its names. The exception is the contents of a
+ * directory that a file replaces, which must go first.
+ */
 export async function push(pass: Pass, moves: Move[]): Promise<void> {
   const leaves = moves.filter(({ wanted }) => isLeaf(wanted));
   const leafPaths = new Set(leaves.map(({ path }) => path));
@@ -19,7 +22,7 @@ export async function push(pass: Pass, moves: Move[]): Promise<void> {
   const first = removals.filter(({ path }) => isWithin(path, leafPaths));
   const last = removals.filter(({ path }) => !isWithin(path, leafPaths));
   const freedBytes = last.reduce((sum, { path }) => sum + (pass.found.store.get(path)?.size ?? 0), 0);
-  // What is about to be deleted counts as room, also for a User who is over a quota that has been lowered.
+  // Files that this pass will delete count as free space, even if the User is over a quota that has been lowered.
   const { quotaBytes, usedBytes } = pass.sides.user;
   const ceilingBytes = Math.max(quotaBytes, usedBytes) + freedBytes;
   const apply = async (batch: Move[]) => {
@@ -32,7 +35,9 @@ export async function push(pass: Pass, moves: Move[]): Promise<void> {
   await inParallel(inBatches(last), 1, apply);
 }
 
-/** Stores the Computer's side of each conflict, and resolves to those that may now be overwritten. */
+/**
+ * Stores the Computer's side of each conflict. Resolves to the moves whose file on the Computer may now be overwritten.
+ */
 export async function preserve(pass: Pass, moves: Move[]): Promise<Set<Move>> {
   const { catalogue } = pass.sides.journal;
   const isKept = ({ path, found }: Move) =>
@@ -91,7 +96,10 @@ function store(pass: Pass, batch: Move[], ceilingBytes?: number): Promise<Move[]
   });
 }
 
-/** Resolves to the moves whose bytes are in the store. The guest's hash is only a claim until they are hashed here. */
+/**
+ * Resolves to the moves whose bytes are in the store. The guest's hash is unverified until the daemon has hashed the
+ * bytes.
+ */
 async function upload(pass: Pass, moves: Move[], staged: StagedUpload): Promise<Move[]> {
   const { root } = pass.sides;
   const needed = new Map<string, Required<Move>['found'] & { path: string }>();
@@ -113,7 +121,7 @@ async function upload(pass: Pass, moves: Move[], staged: StagedUpload): Promise<
   });
 }
 
-/** The contents that are what they were said to be, by hash. */
+/** Reads the files, and resolves to the contents that match their expected hash, by hash. */
 async function checked(files: { hash: string; size: number }[], reader: ByteReader): Promise<Map<string, Uint8Array>> {
   const contents = new Map<string, Uint8Array>();
   try {

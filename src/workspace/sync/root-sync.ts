@@ -22,13 +22,13 @@ export interface RootSyncOptions {
   root: LiveRoot;
 }
 
-/** Runs the passes of one root on one backend, one at a time. It never throws: failures are in the tally. */
+/** Runs the passes of one root on one backend, one at a time. It never throws: failures go in the sync report. */
 export class RootSync {
   readonly address: RootAddress;
   readonly #options: RootSyncOptions;
   readonly #passes = new Mutex();
   readonly #hints = new Set<string>();
-  #agreed?: SyncBase;
+  #syncBase?: SyncBase;
   #mustRefresh = false;
   #nextFull?: Promise<SyncReport>;
   #nextHinted?: Promise<SyncReport>;
@@ -38,14 +38,14 @@ export class RootSync {
     this.address = options.address;
   }
 
-  /** Whether the directory has been seen to hold what the store did. */
+  /** Whether the directory has been fully restored from the store. */
   get isRestored(): boolean {
-    return this.#agreed?.restored === true;
+    return this.#syncBase?.restored === true;
   }
 
   /**
-   * Scans everything, beginning no earlier than this call. The owner makes every write to the store itself, so a
-   * `routine` sync spares the request that would ask the store for news.
+   * Syncs the whole root, with a scan that starts no earlier than this call. Only the User's owner writes to the store,
+   * so a `routine` sync saves a request by not rereading the journal.
    */
   full({ routine = false } = {}): Promise<SyncReport> {
     this.#mustRefresh ||= !routine;
@@ -81,9 +81,9 @@ export class RootSync {
         await user.claim();
         const journal = user.journal(address.key);
         if (refresh || journal.isDoubtful) await journal.refresh();
-        this.#agreed = await this.#syncBase(journal);
+        this.#syncBase = await this.#openSyncBase(journal);
         const writable = address.access === 'read-write';
-        await syncPass({ root, user, address, journal, syncBase: this.#agreed, writable }, scopes, report);
+        await syncPass({ root, user, address, journal, syncBase: this.#syncBase, writable }, scopes, report);
       } catch (error) {
         if (codeOf(error) === 'provider-unavailable' || isDisplaced(error)) report.interruption = error;
         report.problems.push(problemOf('', error));
@@ -93,7 +93,7 @@ export class RootSync {
     return report;
   }
 
-  async #syncBase(journal: Journal): Promise<SyncBase> {
+  async #openSyncBase(journal: Journal): Promise<SyncBase> {
     const { state, volume, address, root } = this.#options;
     const place = { ...volume, rootKey: address.key };
     const known = SyncBase.find(state, journal, place, await root.open());

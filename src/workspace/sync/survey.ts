@@ -13,23 +13,23 @@ export interface Sides {
   writable: boolean;
 }
 
-/** The three states of some subtrees of a root. */
+/** Some subtrees of a root, as the sync base, the Computer and the store have them. */
 export interface Survey {
   agreed: Map<string, Content>;
   computer: Map<string, Content>;
-  /** As the Computer is to have it. */
+  /** The store's files as the Computer should have them: in a read-only root, without write permission. */
   store: Map<string, Content>;
   stamps: Map<string, string | null>;
-  /** What a push must find unchanged. */
+  /** The store's current versions. A path is pushed only if its version is still this one. */
   versions: Map<string, Version>;
   obstacles: Obstacle[];
-  /** Pushes from this directory that reached the store without being recorded as agreed. */
+  /** Paths that were pushed from this directory, but whose push was never recorded in the sync base. */
   recovered: string[];
 }
 
 const WRITE_BITS = 0o222;
 
-/** Looks at both sides. Only files whose stamp has changed are read. */
+/** Reads the state of the Computer and of the store. The guest hashes only the files whose stamp has changed. */
 export async function survey({ root, journal, syncBase, writable }: Sides, wanted: string[]): Promise<Survey> {
   const listing = await scan(root, journal, syncBase, wanted);
   const known = syncBase.load(listing.scopes);
@@ -56,7 +56,7 @@ export async function survey({ root, journal, syncBase, writable }: Sides, wante
         writable || content.type === 'symlink' ? content : { ...content, mode: content.mode & ~WRITE_BITS },
       );
     if (!writable || origin !== syncBase.marker || sameContent(agreed.get(path), content)) continue;
-    // The store's version came from this very directory, so both sides did once have it.
+    // The store's version was pushed from this same directory, so it belongs in the sync base.
     if (content) agreed.set(path, content);
     else agreed.delete(path);
     corrections.push({ path, content });
@@ -70,7 +70,7 @@ function storedWithin(catalogue: Catalogue, scopes: string[]): string[] {
   return scopes.flatMap((scope) => [...ancestorsOf(scope), scope, ...catalogue.below(scope)]);
 }
 
-/** As in git, what is stored stays in sync even where a rule would ignore it. That takes a second look. */
+/** As in git, a tracked path stays in sync even if an ignore rule matches it. Such paths need a second scan. */
 async function scan(root: LiveRoot, journal: Journal, syncBase: SyncBase, wanted: string[]): Promise<Listing> {
   const first = await root.scan(wanted, []);
   const ignored = first.obstacles.filter(({ reason }) => reason === 'ignored').map(({ path }) => path);
@@ -85,13 +85,13 @@ async function scan(root: LiveRoot, journal: Journal, syncBase: SyncBase, wanted
 async function contentsOf(root: LiveRoot, { entries, obstacles }: Listing, known: Map<string, AgreedFile>) {
   const computer = new Map<string, Content>();
   const stamps = new Map<string, string | null>();
-  const doubtful: string[] = [];
+  const toDescribe: string[] = [];
   for (const { path, stamp } of entries) {
     const file = known.get(path);
     if (stamp !== null && file?.stamp === stamp) computer.set(path, file.content);
-    else doubtful.push(path);
+    else toDescribe.push(path);
   }
-  for (const batch of inBatches(doubtful)) {
+  for (const batch of inBatches(toDescribe)) {
     const described = await root.describe(batch);
     obstacles.push(...described.obstacles);
     for (const { path, stamp, content } of described.entries) {

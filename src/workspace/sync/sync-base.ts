@@ -18,16 +18,19 @@ export interface Place {
 type Row = Content & { path: string; stamp: string | null };
 
 /**
- * What a root's directory and the store last agreed on. It counts only for the directory that carries its marker: in any
- * other, a missing file is one that was never there, not one that was deleted. And it counts only for a journal that
- * holds its witness, the newest version when it was last written: an older copy of the store has not deleted what it lacks.
+ * What a root's directory and the store both held at their last sync. A file that is in the sync base but missing on
+ * one side was deleted there. That inference needs both sides to be the same ones as before, so two things are checked:
+ *
+ * - The directory must carry the base's marker. A new directory lacks files that nobody deleted.
+ * - The journal must have seen the witness, which is the newest version at the time of the base's last update. An older
+ *   copy of the store also lacks files that nobody deleted.
  */
 export class SyncBase {
   private constructor(
     readonly state: State,
     readonly journal: Journal,
     readonly marker: string,
-    /** Whether the directory has once held all that the store did. Until then nothing is pushed from it. */
+    /** Whether the directory has ever been fully restored from the store. Until then nothing is pushed from it. */
     public restored: boolean,
   ) {}
 
@@ -47,7 +50,7 @@ export class SyncBase {
     return new SyncBase(state, journal, row.marker, row.restored === 1);
   }
 
-  /** An empty agreement under a new marker, in place of any that the place had. */
+  /** Starts an empty sync base with a new marker. It replaces any earlier base for this root and volume. */
   static begin(state: State, journal: Journal, { computerId, providerId, rootKey }: Place): SyncBase {
     const marker = randomUUID();
     state.run(
@@ -91,7 +94,7 @@ export class SyncBase {
     return new Map(rows.map(({ path, stamp, ...content }) => [path, { content, stamp }]));
   }
 
-  /** A path without content is agreed to be absent. */
+  /** Updates the sync base. A path without `content` is recorded as absent on both sides. */
   record(files: { path: string; content?: Content; stamp?: string | null }[]): void {
     if (files.length === 0) return;
     this.state.transaction(() => {

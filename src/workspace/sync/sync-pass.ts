@@ -6,7 +6,7 @@ import { preserve, push } from './push.js';
 import { survey } from './survey.js';
 import type { SyncReport } from './sync-report.js';
 
-/** Syncs some subtrees of a root once. What fails at one path goes in the tally; a failure of the store is thrown. */
+/** Syncs some subtrees of a root once. A failure at one path goes in the report; a failure of the store is thrown. */
 export async function syncPass(sides: PassSides, scopes: string[], report: SyncReport): Promise<void> {
   const { syncBase, writable } = sides;
   const found = await survey(sides, syncBase.restored ? scopes : ['']);
@@ -31,7 +31,10 @@ export async function syncPass(sides: PassSides, scopes: string[], report: SyncR
     report.problems.push({ path: '', reason: 'busy', detail: 'nothing is stored from it until it is fully restored' });
 }
 
-/** A directory cannot give way while it holds something that is left alone, and that is never deleted for it. */
+/**
+ * Drops and reports each move that would remove or replace a directory with an unsynced path in it, such as an ignored
+ * file. Sync never deletes an unsynced path.
+ */
 function withoutObstructed({ found, report }: Pass, moves: Move[]): Move[] {
   const holders = new Map(
     found.obstacles.flatMap(({ path }) => ancestorsOf(path).map((above) => [above, path] as const)),

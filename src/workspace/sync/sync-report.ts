@@ -30,7 +30,7 @@ export function problemOf(path: string, error: unknown): Problem {
 export class SyncReport {
   readonly counts = { pulled: 0, pushed: 0, restored: 0, removed: 0, adopted: 0, conflicts: 0 };
   problems: Problem[] = [];
-  /** What cut the sync short, if that was no fault of the root's own. */
+  /** The error that interrupted the sync, if the cause lay outside the root: an outage, or another daemon's claim. */
   interruption?: unknown;
 
   /** Failures other than files that were changing. */

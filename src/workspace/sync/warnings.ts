@@ -18,7 +18,9 @@ const WATCHER_FAILED: Warning = {
   blocking: false,
 };
 
-/** What health and the log say of one backend's sync. Each trouble is logged when it begins, not at every pass. */
+/**
+ * Reports one backend's sync problems to health and to the log. A problem is logged when it begins, not at every pass.
+ */
 export class SyncWarnings {
   readonly #health: Health;
   readonly #log: Logger;
@@ -37,7 +39,7 @@ export class SyncWarnings {
     return [...this.#faults.values()].flat();
   }
 
-  /** Only a `whole` sync can tell that a root is well again. */
+  /** A partial sync can raise the warning, but only a `whole` sync can clear it. */
   afterSync(sync: RootSync, { faults }: SyncReport, { whole }: { whole: boolean }): void {
     const { mount } = sync.address;
     if (whole || faults.length > 0)

@@ -1,4 +1,7 @@
-/** From a Computer to the store. Only listings that are new are asked for, so the cost is that of what has changed. */
+/**
+ * Copies a checkpoint from a Computer to the store. Only new directory listings are fetched, so the cost follows the
+ * size of the change.
+ */
 
 import { inParallel } from '../base/async.js';
 import { ByteReader } from '../base/byte-reader.js';
@@ -80,7 +83,9 @@ async function storeFiles({ link, added, signal }: Capture, batch: Placed[]): Pr
   added.note('files', [place]);
 }
 
-/** The guest's hashes are only claims until the bytes have been hashed here. */
+/**
+ * Reads a batch from the guest. The guest's hashes are unverified, so this hashes the bytes and throws on a mismatch.
+ */
 async function received(batch: Placed[], chunks: AsyncIterable<Uint8Array>): Promise<Map<string, Uint8Array>> {
   const [reader, contents] = [new ByteReader(chunks), new Map<string, Uint8Array>()];
   try {

@@ -23,12 +23,15 @@ const storedCheckpoint = checkpoint.extend({
 export type StoredCheckpoint = z.infer<typeof storedCheckpoint>;
 
 /**
- * One User's checkpoints in the store. Blobs are written first, then the index of files, then that of listings, then the
- * record, and they are deleted in the opposite order. So whatever is named anywhere is whole, after any crash.
+ * One User's checkpoints in the store. The order of writing is blobs, the index of files, the index of listings, and
+ * the record. Deletion goes in the opposite order. So after any crash, nothing refers to an object that is missing.
  */
 export class CheckpointStore {
   readonly #store: ObjectStore;
-  /** Held so that the User never has a second one, and with it a second shelf. */
+  /**
+   * A strong reference. If the `UserStore` were garbage-collected, the User would get a new one, and with it a second
+   * `CheckpointStore`.
+   */
   readonly user: UserStore;
   readonly #prefix: string;
   readonly #blobs: Blobs;
@@ -43,7 +46,7 @@ export class CheckpointStore {
     this.#blobs = new Blobs(store, this.#prefix);
   }
 
-  /** Newest first. It takes the User from no other daemon. */
+  /** Newest first. It does not claim the User. */
   async list(): Promise<StoredCheckpoint[]> {
     const records = new Map<string, StoredCheckpoint>();
     await inParallel(await this.#keysIn('records/'), REQUEST_WIDTH, async (key) => {
@@ -73,7 +76,10 @@ export class CheckpointStore {
     return loaded.index;
   }
 
-  /** `fill` stores what `known` lacks, notes that in `added`, and resolves to the record. */
+  /**
+   * Adds a checkpoint. `fill` stores the contents that `known` lacks, lists them in `added`, and resolves to the
+   * record.
+   */
   add(fill: (known: Index, added: Index) => Promise<StoredCheckpoint>): Promise<StoredCheckpoint> {
     return this.#writes.run(async () => {
       const [known, added] = [await this.index(), new Index(this.#blobs)];
@@ -89,7 +95,10 @@ export class CheckpointStore {
     });
   }
 
-  /** What the others hold stays where it is, so they can be read meanwhile. A blob goes once all that is in it has. */
+  /**
+   * The contents of the remaining checkpoints are not moved, so those stay readable meanwhile. A blob is deleted only
+   * when none of its contents are needed.
+   */
   delete(records: StoredCheckpoint[]): Promise<void> {
     return this.#writes.run(async () => {
       const epoch = await this.user.ownerEpoch.confirm();
@@ -114,7 +123,7 @@ export class CheckpointStore {
     });
   }
 
-  /** It reads nothing, so that damage is no obstacle. */
+  /** Deletes all checkpoints. It parses no object, so a damaged one cannot make it fail. */
   purge(): Promise<void> {
     return this.#writes.run(async () => {
       await this.user.ownerEpoch.confirm();

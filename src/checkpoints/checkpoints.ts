@@ -17,16 +17,16 @@ import { captureTree } from './capture.js';
 import { CheckpointStore, type StoredCheckpoint } from './checkpoint-store.js';
 import { unpack } from './unpack.js';
 
-/** Another one is `limit-exceeded` while a Computer has this many that were asked for. */
+/** The most checkpoints with the reason `requested` that a Computer may have. One more fails with `limit-exceeded`. */
 const REQUESTED_MAX = 100;
 
-/** Of those that reprovisioning and restoring make, each keeps this many. */
+/** A Computer keeps this many checkpoints from reprovisions, and as many from restores. */
 const AUTOMATIC_KEPT = 3;
 
-/** A file can still change under a freeze, through a write that was under way. */
+/** A write that was in progress can still change a file after processes are frozen, so a capture is retried. */
 const ATTEMPTS_MAX = 3;
 
-/** The guest's own files hold the markers and the managed browsers' profiles. */
+/** The guest's own directory holds the root markers and the profiles of the managed browsers. */
 const NEVER_CAPTURED = [OWN_DIRECTORY, '.config/chromium', '.cache/chromium'];
 
 interface CheckpointsOptions {
@@ -35,17 +35,21 @@ interface CheckpointsOptions {
   workspace: Workspace;
   quotaBytes: number;
   log: Logger;
-  /** Whether an open fork rests on it. */
+  /** Whether a fork that has not been discarded depends on the checkpoint. */
   isNeeded(userId: string, checkpointId: string): boolean;
 }
 
 export interface CheckpointParams extends Pick<Checkpoint, 'reason' | 'label'> {
-  /** Given by a caller who has to hold on to it from the moment that it exists. */
+  /**
+   * Lets the caller choose the id, so that it can protect the checkpoint from deletion before the checkpoint exists.
+   */
   checkpointId?: string;
   signal?: AbortSignal;
 }
 
-/** Users whose index stays in memory while nothing uses it. Past this the least recent are read again when needed. */
+/**
+ * How many idle Users keep their index in memory. Past this, the least recently used are dropped and reread on demand.
+ */
 const IDLE_USERS_MAX = 64;
 
 export function newCheckpointId(): string {
@@ -76,7 +80,10 @@ export class Checkpoints {
     });
   }
 
-  /** Of a guest in which nothing is running. `owner` is whose list it goes in. */
+  /**
+   * Checkpoints a guest whose processes are frozen or not yet started. The checkpoint is listed under the Computer
+   * `owner`.
+   */
   async take(
     computer: Computer,
     { link, volumeSetId }: { link: GuestLink; volumeSetId: string },
@@ -118,7 +125,10 @@ export class Checkpoints {
     return work().finally(() => this.#inUse.splice(this.#inUse.indexOf(checkpointId), 1));
   }
 
-  /** What has become a durable root since is left out, so that no root is rolled back. */
+  /**
+   * Unpacks a checkpoint into a standby. Paths that have since become durable roots are skipped, so no root is rolled
+   * back.
+   */
   async fill(
     computer: Computer,
     { link, volumeSetId }: Standby,
@@ -134,7 +144,9 @@ export class Checkpoints {
     computer.volumeSets.note(volumeSetId, { applied, checkpointId });
   }
 
-  /** Writes one directory of a checkpoint's `/workspace` to a place of the guest's own, and resolves to that. */
+  /**
+   * Unpacks one directory of a checkpoint's `/workspace` into the guest's staging area, and resolves to its path there.
+   */
   async fetchDirectory(
     record: ComputerRecord,
     link: GuestLink,
@@ -159,7 +171,10 @@ export class Checkpoints {
     });
   }
 
-  /** Deletes those that the daemon made for itself and needs no more. A failure costs only space, and the next call tries again. */
+  /**
+   * Deletes the automatic checkpoints that are no longer needed. A failure only wastes space until the next call, so it
+   * is logged and not thrown.
+   */
   async tidy(record: ComputerRecord): Promise<void> {
     const tidy = async (checkpointStore: CheckpointStore) => {
       const all = await checkpointStore.list();
@@ -184,7 +199,7 @@ export class Checkpoints {
     );
   }
 
-  /** A fork's own, or all of a User's. */
+  /** For a fork, deletes the fork's checkpoints. For a User's own Computer, deletes all of the User's checkpoints. */
   async purge(record: ComputerRecord): Promise<void> {
     if (!record.forkId) return this.#storeOf(record).purge();
     const own = await this.#own(record);

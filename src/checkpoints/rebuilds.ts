@@ -16,7 +16,7 @@ import type { SecretKey } from '../stores/secret-key.js';
 import type { StoredCheckpoint } from './checkpoint-store.js';
 import type { CheckpointParams, Checkpoints } from './checkpoints.js';
 
-/** A key that is older than this many others is forgotten. */
+/** How many reprovision keys are remembered for each Computer. The oldest are forgotten first. */
 const KEYS_KEPT_MAX = 1000;
 
 const INTERRUPTED = new ComputerError('aborted', 'The daemon ended before the switch, so the old backend went on.');
@@ -83,11 +83,11 @@ export class Rebuilds {
     }
     const outcome = this.#describe(computer, (await this.#running.get(name)) ?? (known as Attempt));
     if (!outcome.error) return { ...outcome, replayed: known !== undefined };
-    // Under the same key a retry would only get this again.
+    // A retry with the same key would only replay this failure, so the error is not retryable if the caller gave a key.
     throw ComputerError.fromBody({ ...outcome.error, retryable: outcome.error.retryable && params.key === undefined });
   }
 
-  /** With another provider it is a move, and a failure leaves the User where they are. */
+  /** Assigning another provider moves the Computer. If the move fails, the User stays on the old provider. */
   async assign(
     computer: Computer,
     { providerId, configuration: recipe, force }: Parsed<'computer.assign'>,

@@ -19,11 +19,14 @@ export function childrenOf({ path }: Placed, bytes: Uint8Array): Placed[] {
     .map((entry) => ({ ...entry, path: `${path}/${entry.name}` }));
 }
 
-/** Where the contents of checkpoints are, by hash. A listing is in it only if all that it names is too. */
+/**
+ * Maps the hash of each file and directory listing to its place in a blob. A listing is indexed only if everything that
+ * it refers to is indexed too.
+ */
 export class Index {
   readonly files = new Map<string, Place>();
   readonly listings = new Map<string, Place>();
-  /** The blobs that were written for it. */
+  /** The blobs that were written while this index was filled. */
   readonly written = new Set<string>();
   bytes = 0;
 
@@ -54,7 +57,7 @@ export class Index {
     yield Buffer.concat(contents as Uint8Array[]);
   }
 
-  /** What is in these directories, some thousands of entries at a time. */
+  /** Yields the entries of these directories, one batch of listings at a time. */
   async *children(directories: Placed[]): AsyncGenerator<Placed[]> {
     for (const batch of inBatches(directories, { sizeOf })) {
       const bytes = await buffer(this.read('listings', batch));
@@ -66,7 +69,7 @@ export class Index {
     }
   }
 
-  /** The part that these checkpoints need. */
+  /** The subset of this index that these checkpoints refer to. */
   async reachableFrom(checkpoints: { home: TreeEntry; workspace: TreeEntry }[]): Promise<Index> {
     const live = new Index(this.blobs);
     let waiting: Placed[] = [];

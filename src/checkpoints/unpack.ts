@@ -1,4 +1,4 @@
-/** From the store to a Computer. */
+/** Copies a checkpoint from the store to a Computer. */
 
 import { inParallel } from '../base/async.js';
 import type { GuestLink } from '../computers/link/guest-link.js';
@@ -9,7 +9,9 @@ import { TRANSFER_WIDTH } from '../workspace/sync/pass.js';
 import type { StoredCheckpoint } from './checkpoint-store.js';
 import { type Index, type Placed, sizeOf } from './tree-index.js';
 
-/** The command that held one is not in the checkpoint, so nobody would ever remove it. */
+/**
+ * Git's lock files are skipped. The process that held a lock is not restored, so nothing would ever remove the file.
+ */
 const GIT_LOCK = /\/\.git\/.*\.lock$/;
 
 export interface Unpacking {
@@ -24,7 +26,7 @@ export interface Unpacking {
 export async function unpack({ link, index, checkpoint, excluded, signal }: Unpacking, tops: Placed[]): Promise<void> {
   const left = new Set(excluded);
   const directories: { path: string; mode: number }[] = [];
-  // Listings are shared, so a few from a hostile guest could unfold into any number of files.
+  // Many directories can share one listing, so a few listings from a hostile guest could expand to any number of files.
   const room = { entries: Math.min(checkpoint.entries, CHECKPOINT_ENTRIES_MAX), bytes: checkpoint.bytes };
   for (let level = tops, next: Placed[] = []; level.length > 0; [level, next] = [next, []]) {
     for (const entries of inBatches(level)) await link.call('tree.write', { entries }, { signal });
@@ -42,6 +44,6 @@ export async function unpack({ link, index, checkpoint, excluded, signal }: Unpa
       });
     }
   }
-  // Children come first, since a mode may close the way to them.
+  // Children come first, since a parent's mode may deny access to them.
   await link.call('tree.seal', { directories: directories.reverse().filter(({ mode }) => mode !== 0o755) }, { signal });
 }

@@ -6,10 +6,12 @@ import type { State } from '../state/state.js';
 
 const LIFETIME_MS = 15 * MINUTE_MS;
 
-/** Past this a Computer's oldest is void. */
+/** The most unused challenges that a Computer may have. Past this, the oldest becomes invalid. */
 const OPEN_MAX = 1000;
 
-/** Values that show a receipt to be fresh. Each is good for one check of one User's. */
+/**
+ * Nonces that prove a receipt to be fresh. Each is valid for a single check, and only for the User it was issued for.
+ */
 export class Challenges {
   readonly #open: History<{ expiresAt: string }>;
 

@@ -11,7 +11,9 @@ import type { ForkCall } from './services.js';
 
 const DECLARED_SOURCE = ['inputDigest', 'contextDigest', 'contextCoverage'];
 
-/** All that it takes from the fork is a checkpoint of its files. */
+/**
+ * Checks a fork and signs a receipt. Nothing that runs in the fork is trusted: only a checkpoint of its files is used.
+ */
 export async function checkFork(
   call: ForkCall,
   { forkId, challenge, declared: declaration = {} }: Parsed<'fork.check'>,

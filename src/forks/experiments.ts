@@ -7,23 +7,26 @@ import { History } from '../state/history.js';
 import type { State } from '../state/state.js';
 import type { GitState } from './git.js';
 
-/** Older experiments are forgotten, with their receipts, once all of their forks are discarded. */
+/** Past this many, an old experiment is forgotten with its receipts, provided that all of its forks are discarded. */
 const EXPERIMENTS_KEPT_MAX = 1000;
 
 export interface Experiment {
   experimentId: string;
   experiment: string;
   createdAt: string;
-  /** Until then its forks are shown to nobody, and a daemon that starts discards them. */
+  /** False until all forks are built. An unready experiment is not listed, and the daemon discards it at start-up. */
   isReady: boolean;
   checkpointId: string;
-  /** What runners are built from: the checkpoint, or else a later one at the requested commit. */
+  /**
+   * The checkpoint that runners are built from. It is `checkpointId`, unless the first fork had to complete the recipe
+   * or check out another commit, and was checkpointed after that.
+   */
   baseCheckpointId: string;
   repository: string;
   suite: Suite;
-  /** Whether the first fork has settled the repository and the base's checkpoint. */
+  /** Whether the first fork has set `repository` and `baseCheckpointId`. */
   hasBase?: boolean;
-  /** The suite on the base, once it has run. */
+  /** The result of running the suite on the base, once that has been done. */
   baseCheck?: SuiteCheck;
 }
 
@@ -34,15 +37,15 @@ export interface Candidate {
   attempt: number;
   branch: string;
   status: 'open' | 'kept' | 'discarded';
-  /** As observed before anybody could work on it. */
+  /** The fork's state when it was created, before anybody could work on it. */
   began?: GitState & Pick<Receipt['source'], 'requestedSha' | 'dirtyDigest' | 'imageDigest' | 'setupDigest'>;
   declared: Declaration;
-  /** The token that gave each. */
+  /** The id of the token that declared each field. */
   declaredBy: Partial<Record<keyof Declaration, string>>;
   checked?: { checkpointId: string; receipt: Receipt };
 }
 
-/** What is kept of one User's experiments. */
+/** The stored records of one User's experiments. */
 export class Experiments {
   readonly experiments: History<Experiment>;
   readonly candidates: History<Candidate>;
@@ -57,7 +60,7 @@ export class Experiments {
     this.#authors = new History(state, computerId, 'author');
   }
 
-  /** By its id, or else the newest of that name. */
+  /** Finds an experiment by its id, or else the newest ready experiment with that name. */
   experiment(idOrName: string): Experiment {
     const found =
       this.experiments.find(idOrName) ??
@@ -78,7 +81,7 @@ export class Experiments {
     return this.candidates.recent(-1, { experimentId }).reverse();
   }
 
-  /** Those that have not been discarded. */
+  /** The candidates that have not been discarded. */
   live(): Candidate[] {
     return (['open', 'kept'] as const).flatMap((status) => this.candidates.recent(-1, { status }));
   }
@@ -144,7 +147,7 @@ export function declaring(
   };
 }
 
-/** Another token for the author's Bot is still the author's. */
+/** Adds `independent` to a review. A reviewer is not independent if it has the token, or the Bot, of any author. */
 export function judged(review: Omit<Review, 'independent'>, authors: Identity[]): Review {
   const { tokenId, botId } = review.reviewer;
   return {

@@ -22,7 +22,7 @@ interface Caller {
   operation: Operation;
 }
 
-/** Checks and keeps of one fork take turns, and its discarding cuts them short. */
+/** `fork.check` and `fork.keep` run one at a time on each fork. Discarding the fork aborts them. */
 interface ForkWork {
   turns: Mutex;
   discarded: AbortController;
@@ -46,7 +46,7 @@ export class Forks {
     try {
       return call.kept.describe(await startForks(call, experiment, params));
     } catch (error) {
-      // What cannot be discarded now is at the next start.
+      // If this clean-up fails, `recover` repeats it when the daemon next starts.
       await this.#abandon(caller.computer, experiment).catch(() => {});
       throw error;
     }
@@ -70,7 +70,7 @@ export class Forks {
     return new Challenges(this.#services.state, primary.id);
   }
 
-  /** Whoever works on a fork is an author of it. Work on a User's own Computer is not noted. */
+  /** Records the caller as an author of the fork. It does nothing for a User's own Computer. */
   noteWork(computer: Computer, { id: tokenId }: Principal, botId: string | undefined): void {
     const { forkId } = computer.record;
     if (forkId) this.#keptOf(computer).noteAuthor(forkId, { tokenId, botId });
@@ -141,7 +141,7 @@ export class Forks {
       const headSha = await parent.turns.run(async () => {
         const { link } = await parent.lifecycle.wake();
         const directory = await checkpoints.fetchDirectory(fork.record, link, files, repository, signal);
-        // Once it has begun it is not cancelled, which would leave half of it applied.
+        // No signal is passed, since cancelling would leave the candidate half applied.
         return whileFrozen(link, () =>
           keep({ link, repository }, directory, { branch, forked, checked: { sha: finalSha, tree: treeSha } }),
         );
@@ -168,7 +168,7 @@ export class Forks {
     await inParallel(forks, forks.length, (fork) => this.discard(fork));
   }
 
-  /** Discards what an earlier daemon left half started. */
+  /** Discards the experiments that were still starting when the previous daemon stopped. */
   async recover(): Promise<void> {
     const { computers, state } = this.#services;
     for (const { computerId, key } of History.lacking(state, 'experiment', 'isReady')) {

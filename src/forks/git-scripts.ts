@@ -1,6 +1,6 @@
 /**
- * The Bash behind `git.ts`. A candidate's repository is only ever fetched from, so its settings and hooks run nowhere, and
- * its files are read and written under the base's attributes.
+ * The Bash scripts that `git.ts` runs. A candidate's repository is only ever fetched from, so its configuration and
+ * hooks never take effect. Its files are read and written with the base's git attributes.
  */
 import { MiB } from '../base/units.js';
 import { ADD_FILES } from '../runs/add-files.js';
@@ -76,8 +76,9 @@ export const EXAMINE = `use_base; import "$1"
   patch "$base" "$tree" | tr -d '\\0' | head -c ${DIFF_BYTES_MAX + 1} || true`;
 
 /**
- * The judge is put into the tree, not over the files, so no link of the candidate's is ever followed. What the base ignores,
- * such as its installed tools, counts as part of the judge. Input: the judge's further files.
+ * Checks out the candidate with the suite's files in place of its own. Those files are merged into the git tree, not
+ * copied over the checkout, so no symbolic link of the candidate's is ever followed. Paths that the base ignores, such
+ * as its installed tools, count as part of the suite. Stdin has the index entries for `suite.files`.
  */
 export const STAGE = `final=$1; tree=$2; paths=("\${@:3}"); use_base
   rm -f "$index"; indexed read-tree "$tree"
@@ -95,7 +96,7 @@ export const STAGE = `final=$1; tree=$2; paths=("\${@:3}"); use_base
   printf '%s\\0' "$(indexed diff-files --ignore-submodules=all --name-only)" "\${intruding[@]}"
   [ \${#paths[@]} = 0 ] || paths_of ADMT "\${paths[@]}"`;
 
-/** The current branch follows the candidate only if it loses no commit by that. */
+/** Applies a candidate. The current branch moves to the candidate's commit only if that is a fast-forward. */
 export const KEEP = `candidate=$1; branch=$2; forked=$3; checked=$4
   head=$(git rev-parse HEAD); use_base
   [ "$head $base" = "$forked" ] || conflict 'the repository is not at the commit and the files that the fork began with'

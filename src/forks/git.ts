@@ -11,7 +11,7 @@ import { BEGIN, DIFF_BYTES_MAX, EXAMINE, FUNCTIONS, KEEP, STAGE } from './git-sc
 
 const EDITED_PATHS_MAX = 100;
 
-/** A commit, and the tree of the files beside it, which has the uncommitted changes too. */
+/** A commit, and the tree of the working directory, which includes uncommitted changes. */
 export interface GitState {
   sha: string;
   tree: string;
@@ -65,7 +65,7 @@ export async function begin(
   return { head, sha, tree, dirtyDigest };
 }
 
-/** Reads a candidate's files, which are at `directory`, into the base's repository, and removes them. */
+/** Imports the candidate at `directory` into the base's repository, and then deletes `directory`. */
 export async function examine(checkout: Checkout, directory: string) {
   const [baseTree, sha, tree, diffDigest, changedSubmodule, diff = ''] = await git(
     checkout,
@@ -85,7 +85,7 @@ export async function examine(checkout: Checkout, directory: string) {
   };
 }
 
-/** Gives the base's checkout the candidate's files, but for the judge's. */
+/** Puts the candidate's files in the base's checkout. The suite's own files are not taken from the candidate. */
 export async function stage(checkout: Checkout, { sha, tree }: GitState, { paths, files, artifacts }: Suite) {
   const failure = 'The suite could not be put in place';
   const entries: string[] = [];
@@ -99,7 +99,7 @@ export async function stage(checkout: Checkout, { sha, tree }: GitState, { paths
     args: [sha, tree, ...paths],
     stdin: Buffer.from(entries.join('')),
   });
-  // So that an artifact is the suite's own making.
+  // Existing files at the artifact paths are deleted, so that any artifact found later was made by the suite.
   if (artifacts.length > 0) await git(checkout, failure, 'rm -rf -- "$@"', z.unknown(), { args: artifacts });
   return { isVerified: differing === '', editedPaths: [...new Set(edited.slice(0, -1))].slice(0, EDITED_PATHS_MAX) };
 }

@@ -1,4 +1,7 @@
-/** Judging in a fresh Computer, which has the base's home directory, tools and repository, and only the candidate's files. */
+/**
+ * Runs a suite in a runner: a fresh Computer with the base's home directory, tools and repository. Nothing but the
+ * repository's files comes from the candidate.
+ */
 import { createHash } from 'node:crypto';
 import { GiB, KiB } from '../base/units.js';
 import type { StoredCheckpoint } from '../checkpoints/checkpoint-store.js';
@@ -73,7 +76,7 @@ export function judgeBase(call: ForkCall, experiment: Experiment, base: GitState
   });
 }
 
-/** All that is said of the files is learnt before any of the candidate's code runs. */
+/** The candidate's commit, tree and diff are all read before any of its code runs, so that code cannot falsify them. */
 export function judgeCandidate(call: ForkCall, experiment: Experiment, files: StoredCheckpoint) {
   const { computer: fork, checkpoints, signal } = call;
   const { repository, suite, baseCheck } = experiment;
@@ -91,7 +94,7 @@ export function judgeCandidate(call: ForkCall, experiment: Experiment, files: St
       ['control', suite.control],
     ] as const) {
       if (command === undefined) continue;
-      // A suite that passes without the change says nothing about it.
+      // A suite that already passes on the base proves nothing about the change, so it is skipped.
       const ran = baseCheck?.status === 'passed' ? undefined : await run(runner, experiment, name, command, signal);
       checks.push(ran?.check ?? { name, status: 'skipped' });
       if (ran) artifacts.push(ran.log);

@@ -18,7 +18,7 @@ export interface ForkServices {
   copyLogins(fork: ComputerRecord): Promise<void>;
 }
 
-/** One call about a User's forks. `computer` is the parent or the fork, whichever it names. */
+/** The context of one `fork.*` call. `computer` is the fork if the call names one, and otherwise the parent. */
 export interface ForkCall extends ForkServices {
   computer: Computer;
   kept: Experiments;

@@ -13,7 +13,7 @@ import { type Candidate, declaring, type Experiment } from './experiments.js';
 import { begin, repositoriesOf } from './git.js';
 import type { ForkCall } from './services.js';
 
-/** More is `limit-exceeded` until some are discarded. */
+/** Starting more forks fails with `limit-exceeded` until some are discarded. */
 const FORKS_PER_USER_MAX = 32;
 
 const BUILD_WIDTH = 3;
@@ -22,7 +22,10 @@ type StartParams = Parsed<'fork.start'>;
 
 const newId = (prefix: string) => `${prefix}-${randomBytes(6).toString('hex')}`;
 
-/** Puts the experiment on record before anything is made for it, so that all of it can be found and discarded. */
+/**
+ * Records the experiment before anything is created for it, so that whatever a failed start leaves can be found and
+ * discarded.
+ */
 export function planExperiment({ kept, tokenId }: ForkCall, params: StartParams): Experiment {
   if (kept.live().length + params.variants.length > FORKS_PER_USER_MAX)
     throw new ComputerError('limit-exceeded', `A User has at most ${FORKS_PER_USER_MAX} forks.`, {
@@ -66,7 +69,8 @@ export async function startForks(call: ForkCall, experiment: Experiment, params:
     ? await checkpoints.get(parent.record, checkpointId)
     : await checkpoints.create(parent, { reason: 'fork', checkpointId, signal });
   const backend = await parent.lifecycle.running();
-  // A file that cannot be stored is in no copy, and health says so.
+  // A file that fails to sync is missing from the forks' roots. That does not fail the call, but raises a health
+  // warning.
   if (backend) await hooks.sync(backend, { last: false });
 
   const forks = kept
@@ -105,7 +109,7 @@ async function fill({ call, params, checkpoint, candidate, fork, standby }: Fill
     identity: { imageDigest },
   } = standby;
   await checkpoints.fill(fork, standby, checkpoint, signal);
-  // An older checkpoint may lack some of the recipe.
+  // An older checkpoint may predate parts of the recipe, which are applied now.
   const wasWhole = await fork.provisioner.complete(standby, params.git);
   const repository = choose(await repositoriesOf(link), params.repository);
   const { head, ...began } = await begin(
@@ -119,7 +123,8 @@ async function fill({ call, params, checkpoint, candidate, fork, standby }: Fill
 
   const experiment = kept.experiment(candidate.experimentId);
   if (experiment.hasBase) return;
-  // Runners have neither network nor credentials, so whatever needed those is checkpointed from the first fork.
+  // Runners have no git credentials, and may have no network. So if the first fork had to complete the recipe or check
+  // out another commit, it is checkpointed, and runners are built from that checkpoint.
   const isAsCheckpointed = wasWhole && began.sha === head;
   const baseCheckpointId = isAsCheckpointed ? checkpoint.checkpointId : newCheckpointId();
   kept.experiments.put(experiment.experimentId, { ...experiment, repository, hasBase: true, baseCheckpointId });

@@ -2,7 +2,7 @@ import { type Comparison, type Receipt, reasonCodes } from '../../protocol/recei
 
 type Code = Comparison['reasons'][number]['code'];
 
-/** What is wrong with these receipts, in one respect. */
+/** Checks one property of the receipts, and returns a message for each violation. */
 type Rule = (receipts: Receipt[]) => string[];
 
 const DIGEST = /^[0-9a-f]{64}$/i;
@@ -101,7 +101,10 @@ export function hasPassed(checks: Receipt['suite']['checks']): boolean {
   );
 }
 
-/** Whether these attempts had the same chances and were judged alike. It does not rank them, and checks no signature. */
+/**
+ * Decides whether these attempts had the same inputs and were judged alike. It neither ranks them nor checks
+ * signatures.
+ */
 export function compareReceipts(receipts: Receipt[]): Comparison {
   const reasonsFor = (codes: readonly Code[]) =>
     codes.flatMap((code) => RULES[code](receipts).map((detail) => ({ code, detail })));

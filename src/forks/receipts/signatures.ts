@@ -3,7 +3,7 @@ import { canonicalJson } from '../../base/canonical.js';
 import { ComputerError, invalidField } from '../../protocol/errors.js';
 import { type Receipt, type SignedReceipt, signedReceipt } from '../../protocol/receipt.js';
 
-/** DER headers that make a key of 32 bytes into one that Node reads. */
+/** DER prefixes that turn a raw 32-byte Ed25519 key into a format that Node can import. */
 const PRIVATE_HEADER = '302e020100300506032b657004220420';
 const PUBLIC_HEADER = '302a300506032b6570032100';
 
@@ -30,7 +30,10 @@ export class Signer {
   }
 }
 
-/** Returns the receipt if this key signed exactly it, and if it holds the challenge where one is given. Throws otherwise. */
+/**
+ * Returns the receipt if `publicKey` signed it and, when `challenge` is given, it contains that challenge. Throws
+ * otherwise.
+ */
 export function verifyReceipt(
   signed: unknown,
   { publicKey, challenge }: { publicKey: string; challenge?: string },
@@ -38,7 +41,7 @@ export function verifyReceipt(
   if (!/^[0-9a-f]{64}$/i.test(publicKey))
     throw invalidField('publicKey', 'write the 64 hex digits that `fork.key` gives');
   if (!signedReceipt.safeParse(signed).success) throw rejected('This is not a signed receipt.');
-  // As it was given, since parsing would drop fields that someone has added.
+  // The unparsed value is verified, since parsing would drop any field that was added after signing.
   const { receipt, signature } = signed as SignedReceipt;
   const key = createPublicKey({ key: Buffer.from(PUBLIC_HEADER + publicKey, 'hex'), format: 'der', type: 'spki' });
   if (!/^[0-9a-f]{128}$/i.test(signature) || !verify(null, signedBytes(receipt), key, Buffer.from(signature, 'hex')))

@@ -19,7 +19,7 @@ export class History<Row extends object> {
     state.run('DELETE FROM history WHERE computer_id = ?', computerId);
   }
 
-  /** Over all Computers: the keys of the records of this kind in which `flag` is false. */
+  /** Finds the records of this kind whose field `flag` is false, across all Computers. */
   static lacking(state: State, kind: string, flag: string): { computerId: string; key: string }[] {
     const query = 'SELECT computer_id AS computerId, key FROM history WHERE kind = ? AND NOT record ->> ?';
     return state
@@ -36,7 +36,7 @@ export class History<Row extends object> {
     return row;
   }
 
-  /** Drops all but the newest `keptMax` of the records that have not this `status`. */
+  /** Keeps every record with this `status`, and only the newest `keptMax` of the others. */
   trimAllBut(status: string, keptMax: number): void {
     const surplus = `SELECT rowid FROM history WHERE ${OWN} AND record ->> 'status' != ? ORDER BY rowid DESC LIMIT -1 OFFSET ?`;
     this.#state.run(`DELETE FROM history WHERE rowid IN (${surplus})`, ...this.#scope, status, keptMax);

@@ -3,8 +3,8 @@ import { DatabaseSync } from '@photostructure/sqlite';
 import { ComputerError, messageOf } from '../protocol/errors.js';
 
 /**
- * Claims a state directory, and returns a function that gives it up. SQLite's file lock does the work, so the kernel
- * releases it however the process ends, and there is never a stale lock to remove.
+ * Locks a state directory, and returns a function that unlocks it. The lock is SQLite's file lock, which the kernel
+ * releases however the process ends. So there is never a stale lock to remove.
  */
 export function lockStateDirectory(directory: string): () => void {
   const lock = new DatabaseSync(join(directory, 'lock'));

@@ -1,4 +1,4 @@
-/** The oldest version of the state that opens. */
+/** The oldest version of the state that this daemon can open. */
 export const FIRST_VERSION = 5;
 
 /**

@@ -5,7 +5,10 @@ import { DatabaseSync } from '@photostructure/sqlite';
 
 const OF_COMPUTERS = "computer_id IN (SELECT id FROM computers WHERE record -> 'userId' = ?1) OR computer_id = ?2";
 
-/** `?1` is the User's id as JSON, and `?2` the id of their own Computer. These hold for every version since 5. */
+/**
+ * The condition that selects a User's rows in each table, valid for every version since 5. `?1` is the User's id as
+ * JSON, and `?2` is the id of the User's own Computer.
+ */
 const USER_ROWS = {
   tenants: OF_COMPUTERS,
   root_markers: OF_COMPUTERS,
@@ -24,11 +27,14 @@ export const oldCopyPath = (statePath: string, version: number) => `${statePath}
 interface Erasure {
   userId: string;
   computerId: string;
-  /** An effect's row does not say whose it is, so each gets this record, which says only that the call was started. */
+  /**
+   * Old effect rows do not name their User, so every effect's record is replaced by this one, which says only that the
+   * call was started.
+   */
   startedRecordOf(effectKey: string): Uint8Array;
 }
 
-/** Deletes a purged User from each copy. The other Users can still be served from it. */
+/** Deletes a purged User from each old copy. The copies remain usable for the other Users. */
 export function eraseFromOldCopies(statePath: string, { userId, computerId, startedRecordOf }: Erasure): void {
   const directory = dirname(statePath);
   for (const name of readdirSync(directory)) {

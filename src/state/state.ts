@@ -20,7 +20,7 @@ function copyDatabase(database: DatabaseSyncInstance, to: string): void {
   renameSync(staged, to);
 }
 
-/** Copies the state as it is at one moment, whatever its version, also while a daemon is using it. */
+/** Makes a consistent copy of a state database of any version, even while a daemon is using it. */
 export function copyState(path: string, to: string): void {
   const database = new DatabaseSync(path, { timeout: BUSY_MS_MAX });
   try {
@@ -30,7 +30,7 @@ export function copyState(path: string, to: string): void {
   }
 }
 
-/** The daemon's SQLite database, brought to the current version when it opens. An older one is copied first. */
+/** The daemon's SQLite database. Opening migrates it to the current version, after saving a copy of the old version. */
 export class State {
   readonly #database: DatabaseSyncInstance;
   readonly #statements = new Map<string, StatementSyncInstance>();
@@ -89,7 +89,7 @@ export class State {
     }
   }
 
-  /** Leaves nothing that was deleted in the write-ahead log. */
+  /** Truncates the write-ahead log, which may still hold deleted rows. */
   emptyLog(): void {
     this.#database.exec('PRAGMA wal_checkpoint(TRUNCATE)');
   }
@@ -98,7 +98,10 @@ export class State {
     this.#database.close();
   }
 
-  /** Switching costs as much as a write, so it waits for one of the other kind. A transaction keeps its own. */
+  /**
+   * Changing `synchronous` costs as much as a write, so it is changed only when a write needs the other mode. A
+   * transaction keeps the mode that it began with.
+   */
   #beforeWriting(): void {
     if (this.#flushing === this.#wanted || this.#database.isTransaction) return;
     this.#database.exec(`PRAGMA synchronous = ${this.#wanted}`);

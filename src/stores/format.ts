@@ -22,7 +22,10 @@ export function userPrefix(userId: string): string {
   return `users/${userHash(userId)}/`;
 }
 
-/** The roots and logins of the User's own Computer, or a fork's copies of them. A fork's id is the daemon's making. */
+/**
+ * The prefix of the roots and logins of the User's own Computer, or of a fork's copies. The daemon generates fork ids,
+ * so they are safe in a path.
+ */
 export function spacePrefix(userId: string, forkId?: string): string {
   return forkId === undefined ? userPrefix(userId) : `${userPrefix(userId)}forks/${forkId}/`;
 }
@@ -36,7 +39,10 @@ export function numberOf(key: string): number {
   return Number(/(\d+)\.\w+$/.exec(key)?.[1]);
 }
 
-/** Every journal rests on writes that fail if their key is taken, and some stores accept the condition and ignore it. */
+/**
+ * Journals depend on writes that fail if their key exists. Some stores accept that condition but ignore it, so it is
+ * tested.
+ */
 async function requireConditionalWrites(store: ObjectStore): Promise<void> {
   const key = `probes/${randomUUID()}`;
   const honoured = (await store.create(key, toJson(1))) && !(await store.create(key, toJson(2)));
@@ -47,7 +53,10 @@ async function requireConditionalWrites(store: ObjectStore): Promise<void> {
   });
 }
 
-/** Marks an empty store as ours. Refuses one of a newer format, of another key, or other than the one that the state knows. */
+/**
+ * Initialises an empty store. Refuses a store that has another format version, was written with another secret key, or
+ * is not the store that the state was used with.
+ */
 export async function attachStore(store: ObjectStore, key: SecretKey, state: State): Promise<void> {
   await requireConditionalWrites(store);
   const [known] = state.all<{ id: string }>('SELECT id FROM store');
@@ -81,7 +90,7 @@ export async function attachStore(store: ObjectStore, key: SecretKey, state: Sta
     });
   }
   if (known) return;
-  // A new state holds nothing of the Users who were purged before it.
+  // A new state holds no data of Users who were purged earlier, so it starts at the end of the purge log.
   const lastPurge = (await store.list(PURGES_PREFIX)).at(-1);
   state.run('INSERT INTO store VALUES (?, ?)', found.id, lastPurge ? numberOf(lastPurge.key) : 0);
 }

@@ -4,21 +4,24 @@ import { type ObjectStore, readJson, toJson } from './object-store.js';
 
 export const HEARTBEATS_FOLDER = 'daemons';
 
-/** So many beats fit into the time after which a daemon counts as gone. */
+/** How many heartbeats are written within `silenceMs`, the time after which a silent daemon counts as gone. */
 const BEATS_PER_SILENCE = 4;
 
 const heartbeat = z.object({ address: z.string(), aliveUntil: z.iso.datetime() });
 
 const keyOf = (instanceId: string) => `${HEARTBEATS_FOLDER}/${instanceId}.json`;
 
-/** Tells the other daemons on a store that this one lives, and where. It begins with the daemon's first claim. */
+/**
+ * Tells the other daemons on a store that this daemon is alive, and at which address. It starts with the daemon's first
+ * claim.
+ */
 export class Heartbeat {
-  /** It is known once the daemon listens. */
+  /** Set once the daemon is listening. */
   address = '';
   readonly #store: ObjectStore;
   readonly #key: string;
   readonly #silenceMs: number;
-  readonly #turns = new Mutex();
+  readonly #mutex = new Mutex();
   readonly #stopped = new AbortController();
   #beatAt = -Infinity;
   #beating?: Promise<unknown>;
@@ -38,7 +41,7 @@ export class Heartbeat {
   /** Resolves once the store has a recent beat. More follow until `stop`. */
   ensure(): Promise<void> {
     this.#beating ??= this.#keepBeating().catch(() => {});
-    return this.#turns.run(async () => {
+    return this.#mutex.run(async () => {
       const now = performance.now();
       if (this.#stopped.signal.aborted || now - this.#beatAt < this.#silenceMs / BEATS_PER_SILENCE) return;
       const aliveUntil = new Date(Date.now() + this.#silenceMs).toISOString();
@@ -47,16 +50,16 @@ export class Heartbeat {
     });
   }
 
-  /** Frees this daemon's Users for any other. */
+  /** Deletes the heartbeat, so that another daemon may claim this daemon's Users at once. */
   async stop(): Promise<void> {
     this.#stopped.abort();
-    if (this.#beating) await this.#turns.run(() => this.#store.delete(this.#key));
+    if (this.#beating) await this.#mutex.run(() => this.#store.delete(this.#key));
   }
 
   async #keepBeating(): Promise<never> {
     for (;;) {
       await delay(this.#silenceMs / BEATS_PER_SILENCE / 4, this.#stopped.signal);
-      // A store that is away shows in health.
+      // The error can be ignored, since health reports an unreachable store.
       await this.ensure().catch(() => {});
     }
   }

@@ -21,18 +21,24 @@ export interface ObjectStore {
   has(key: string): Promise<boolean>;
   /** Writes or overwrites. If `body` throws, nothing is written and its error is passed on. */
   put(key: string, body: Uint8Array | AsyncIterable<Uint8Array>): Promise<void>;
-  /** Writes only if the key is free, and resolves to whether it did. Of racing bodies exactly one wins. */
+  /**
+   * Writes only if the key is free, and resolves to whether it did. If different bodies race for a key, exactly one
+   * wins.
+   */
   create(key: string, body: Uint8Array): Promise<boolean>;
   /**
-   * The objects under `prefix`, which ends in a slash, by key; with `after`, only those whose key is greater. Folders are
-   * read in that order too, so a later one is never seen as it was before an earlier one.
+   * The objects under `prefix`, which ends in a slash, sorted by key. With `after`, only those whose key is greater.
+   * Folders are also read in key order: the listing of `snapshots/` is never older than the listing of `entries/`.
    */
   list(prefix: string, after?: string): Promise<StoredObject[]>;
   /** The prefixes one level below `prefix`. */
   folders(prefix: string): Promise<string[]>;
   /** Succeeds if there is no such object. */
   delete(key: string): Promise<void>;
-  /** Removes all that is left under `prefix` of deleted and overwritten objects. Nothing may be writing there. */
+  /**
+   * Removes every remnant of deleted and overwritten objects under `prefix`, such as a bucket's old versions. Nothing
+   * may be writing there.
+   */
   scrub(prefix: string): Promise<void>;
   /** Frees what was left by writes that a crash cut short. */
   sweep(): Promise<void>;

@@ -12,7 +12,10 @@ const ATTEMPTS_MAX = 10;
 
 const IDLE_EPOCHS_MAX = 1024;
 
-/** A purge leaves it empty, and the User to any daemon that does not know them from before. */
+/**
+ * One claim in the store. A purge empties the record. Any daemon may then claim the User, except a daemon whose state
+ * still lists the User as its own.
+ */
 export const ownerRecord = z
   .object({ userId: z.string(), instanceId: z.string(), claimedAt: z.string(), runId: z.string() })
   .partial();
@@ -40,8 +43,8 @@ function ownedElsewhere(address: string): ComputerError {
 }
 
 /**
- * One daemon's right to write for one User. Claims are numbered records that are written only if their number is free,
- * and the highest one holds. Its number is the epoch. Each run of a daemon makes a claim of its own.
+ * One daemon's right to write for one User. Claims are numbered records, each written only if its number is free. The
+ * highest claim is the valid one, and its number is the epoch. A restarted daemon makes a new claim.
  */
 export class OwnerEpoch {
   readonly #store: ObjectStore;
@@ -59,13 +62,16 @@ export class OwnerEpoch {
     this.#prefix = `${userPrefix(userId)}owners/`;
   }
 
-  /** Resolves to the epoch. It takes the User from a daemon that has gone, unless that one took it from this. */
+  /**
+   * Claims the User if needed, and resolves to the epoch. It takes the User from a daemon that is no longer alive,
+   * unless this daemon owned the User earlier and was displaced. That case needs `takeBack`.
+   */
   async claim(): Promise<number> {
     if (this.isLost) throw displaced();
     return this.#epoch ?? this.#claims.run(async () => this.#epoch ?? this.#claim({ always: false }));
   }
 
-  /** Throws if a User whom this daemon has never had belongs to another that lives. It claims nothing. */
+  /** Throws if this daemon has never owned the User, and another live daemon does. It claims nothing. */
   async requireFree(): Promise<void> {
     if (this.#epoch === undefined && !this.#owners.hasOwned(this.#userId))
       await this.#requireClaimable(await this.#newest());
@@ -91,10 +97,14 @@ export class OwnerEpoch {
     });
   }
 
-  /** The claims' numbers stay, since a daemon learns that it was displaced from the one after its own. */
+  /**
+   * Empties the User's claims. The records are not deleted, since a daemon detects its displacement by finding the
+   * number after its own.
+   */
   async erase(): Promise<void> {
     await this.confirm();
-    // An emptied claim tells whoever remembers the User that another has had them since.
+    // A daemon that lists the User as its own takes an emptied claim for another daemon's, so this daemon forgets the
+    // User.
     this.#owners.forget(this.#userId);
     for (const { key, size } of await this.#store.list(this.#prefix))
       if (size > ERASED.length) await this.#store.put(key, ERASED);
@@ -164,7 +174,10 @@ export class Ownership {
     this.instanceId = instanceId;
   }
 
-  /** For a state that has been restored: its Users are claimed anew as they are used, once their daemon has gone. */
+  /**
+   * For a state that was restored from a backup. Each User is then claimed afresh on first use, once the previous owner
+   * has gone.
+   */
   static forgetAll(state: State): void {
     state.run('DELETE FROM owned_users');
   }

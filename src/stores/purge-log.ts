@@ -9,18 +9,21 @@ const entry = z.object({ user: z.string() });
 const keyOf = (number: number) => `${PURGES_PREFIX}${numbered(number)}.json`;
 
 interface Reader {
-  /** Every User of whom this daemon holds anything. */
+  /** Every User for whom this daemon holds any data. */
   knownUsers(): string[];
   /** Called once for each purge of such a User by another daemon. */
   onPurged(userId: string): void;
 }
 
-/** Tells the daemons on a store of each other's purges. Its entries are numbered without gaps, so a look is one request. */
+/**
+ * Tells the daemons on a store about each other's purges. Entries are numbered without gaps, so polling for a new entry
+ * takes one request.
+ */
 export class PurgeLog {
   readonly #store: ObjectStore;
   readonly #state: State;
   readonly #reader: Reader;
-  readonly #turns = new Mutex();
+  readonly #mutex = new Mutex();
 
   constructor(store: ObjectStore, state: State, reader: Reader) {
     this.#store = store;
@@ -29,7 +32,7 @@ export class PurgeLog {
   }
 
   append(userId: string): Promise<void> {
-    return this.#turns.run(async () => {
+    return this.#mutex.run(async () => {
       do await this.#readNew();
       while (!(await this.#store.create(keyOf(this.#next), toJson({ user: userHash(userId) }))));
       this.#advance();
@@ -37,10 +40,10 @@ export class PurgeLog {
   }
 
   read(): Promise<void> {
-    return this.#turns.run(() => this.#readNew());
+    return this.#mutex.run(() => this.#readNew());
   }
 
-  /** The purged Users whose copy here is still to be deleted. They stay due across a restart. */
+  /** The purged Users whose data this daemon has yet to delete. The list survives a restart. */
   due(): string[] {
     const rows = this.#state.all<{ user_id: string }>('SELECT user_id FROM purges_due');
     return rows.map((row) => JSON.parse(row.user_id));

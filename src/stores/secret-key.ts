@@ -22,7 +22,7 @@ export class SecretKey {
     this.fingerprint = derive('fingerprint').toString('hex');
   }
 
-  /** Cannot be searched for the text without the key. */
+  /** A keyed hash. Without the key, nobody can recover the text by hashing guesses. */
   digest(text: string): string {
     return createHmac('sha256', this.#digestKey).update(text).digest('hex');
   }
@@ -32,7 +32,10 @@ export class SecretKey {
     return createHmac('sha256', this.#ticketKey).update(linkId).digest('base64url');
   }
 
-  /** Nonce, tag and AES-256-GCM ciphertext. It opens only with the same `context`, so it cannot be moved. */
+  /**
+   * Returns the nonce, the tag and the AES-256-GCM ciphertext. Decrypting needs the same `context`, so a ciphertext
+   * cannot be copied to another record.
+   */
   seal(plain: Uint8Array, context: string): Buffer {
     const nonce = randomBytes(NONCE_BYTES);
     const cipher = createCipheriv('aes-256-gcm', this.#key, nonce).setAAD(Buffer.from(context));

@@ -10,7 +10,10 @@ const KEY = /^[\w-][\w.-]*(\/[\w-][\w.-]*)*\/?$/;
 const STAGING = '.staging';
 const READ_BYTES = 256 * KiB;
 
-/** A staged file that has not been written for this long was left by a crash. A newer one may be another daemon's. */
+/**
+ * A staged file that is untouched for this long was left by a crash. A newer one may be another daemon's write in
+ * progress.
+ */
 const ABANDONED_MS = 60 * MINUTE_MS;
 
 /** An object store in a directory: one file for each key, staged and flushed before it gets its name. */
@@ -23,7 +26,7 @@ export class DiskStore implements ObjectStore {
     this.#directory = directory;
   }
 
-  /** Files are refused once the disk has only `reserveBytes` free. */
+  /** Blobs are refused once the disk has only `reserveBytes` free. */
   static async open(directory: string, reserveBytes = 0): Promise<DiskStore> {
     await makeDirectory(join(directory, STAGING));
     return new DiskStore(directory, reserveBytes);
@@ -38,7 +41,8 @@ export class DiskStore implements ObjectStore {
   }
 
   put(key: string, body: Uint8Array | AsyncIterable<Uint8Array>): Promise<void> {
-    // Records are always written, since deleting files and stopping Computers takes them.
+    // Only blobs respect the reserve. Deleting files and stopping Computers write records, and must work on a full
+    // disk.
     const isContent = key.includes('/blobs/');
     return this.#write(key, isContent ? withinReserve(body, this.#directory, this.#reserveBytes) : body, rename);
   }
@@ -55,7 +59,8 @@ export class DiskStore implements ObjectStore {
     const keys = await this.#children(prefix);
     const describe = async (key: string) => {
       const stats = await this.#at(key, (path) => stat(path).catch((error) => this.#absent(error)));
-      // One that was deleted just now is still listed: what replaced it may have come too late to be.
+      // A file that was deleted after `readdir` is still listed. Its replacement, such as a journal's snapshot, may be
+      // too new for this listing, and the caller would then see neither.
       return { key, size: stats?.size ?? 0 };
     };
     const objects = [await Promise.all(keys.filter((key) => !key.endsWith('/') && key > after).map(describe))];
@@ -84,13 +89,16 @@ export class DiskStore implements ObjectStore {
     return this.#at(key, (path) => rm(path, { force: true }));
   }
 
-  /** An empty directory still has the name of a Bot or a fork. */
+  /** Removes empty directories, since their names may identify a Bot or a fork. */
   async scrub(prefix: string): Promise<void> {
     for (const folder of await this.folders(prefix)) await this.scrub(folder);
     await this.#at(prefix, (path) => rmdir(path).catch(ignoring('ENOTEMPTY', 'ENOENT')));
   }
 
-  /** Sorted. A folder ends in a slash. What is not ours, such as a hidden file, is left out. */
+  /**
+   * The sorted keys directly under `prefix`. A folder ends in a slash. Names that are not valid keys, such as hidden
+   * files, are left out.
+   */
   #children(prefix: string): Promise<string[]> {
     return this.#at(prefix, async (path) => {
       const entries = await readdir(path, { withFileTypes: true }).catch((error) => this.#absent(error));

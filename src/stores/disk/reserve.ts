@@ -9,7 +9,7 @@ export async function freeBytesAt(directory: string): Promise<number> {
   return bavail * bsize;
 }
 
-/** Passes a body on for as long as the directory's disk has its reserve free. */
+/** Passes a body through, and throws if the directory's disk would have less than `reserveBytes` free. */
 export async function* withinReserve(
   body: Uint8Array | AsyncIterable<Uint8Array>,
   directory: string,

@@ -1,4 +1,4 @@
-/** What a bucket holds that no listing of its objects shows. */
+/** Removes what a listing of a bucket's objects does not show: unfinished uploads and old versions. */
 import {
   AbortMultipartUploadCommand,
   DeleteObjectCommand,
@@ -31,7 +31,7 @@ export async function abortUploads(client: S3Client, folder: Folder, before: num
   }
 }
 
-/** Markers go last, or an interruption would bring a deleted object back. */
+/** Delete markers go last. Otherwise an interruption could bring a deleted object back. */
 export async function deleteOldVersions(client: S3Client, folder: Folder): Promise<void> {
   const [versions, markers]: [Version[], Version[]] = [[], []];
   for (let input: ListObjectVersionsCommandInput | undefined = folder; input; ) {

@@ -19,14 +19,14 @@ import { type ByteRange, type ObjectStore, readWhole, type StoredObject } from '
 import { rethrow, statusOf, storeFailure } from './failure.js';
 import { abortUploads, deleteOldVersions } from './leftovers.js';
 
-/** For each request, and for a download that breaks without getting any further. */
+/** The attempts for each request, and for resuming a download that keeps breaking without progress. */
 const ATTEMPTS_MAX = 4;
 const RETRY_MS = 100;
 const CONNECT_MS_MAX = 5 * SECOND_MS;
 const SILENCE_MS_MAX = 30 * SECOND_MS;
 const SOCKETS_MAX = 256;
 
-/** R2 needs the parts of an object to be equal, so their size is set by the largest object that there may be. */
+/** R2 requires an upload's parts to be of equal size, so the part size is derived from the largest allowed object. */
 const PARTS = { countMax: 10_000, bytesMin: 8 * MiB, bytesMax: 50 * MiB, inFlightMax: 2 };
 
 /** An upload this old was left by a crash. */
@@ -48,7 +48,7 @@ export class S3Store implements ObjectStore {
   readonly #bucket: string;
   readonly #prefix: string;
   readonly #partBytes: number;
-  /** Known from the answer to a deletion, and every start makes one. */
+  /** Learnt from the response to a deletion. Every start of the daemon deletes a probe object, so it is set early. */
   #isVersioned = false;
 
   constructor({
@@ -80,7 +80,8 @@ export class S3Store implements ObjectStore {
         httpsAgent: { maxSockets: SOCKETS_MAX },
       },
     });
-    // A bucket with Object Lock takes no write without a checksum, and every store knows this one.
+    // A bucket with Object Lock rejects writes without a checksum, and Content-MD5 is the one that every store
+    // supports.
     this.#client.middlewareStack.add(
       (next) => (call) => {
         const { input } = call;
@@ -132,7 +133,8 @@ export class S3Store implements ObjectStore {
         await this.#client.send(new PutObjectCommand({ ...this.#at(key), Body: body, IfNoneMatch: '*' }));
         return true;
       } catch (error) {
-        // The SDK repeats a request whose reply was lost, and the repeat then finds the key taken: by us.
+        // The SDK retries a request whose reply was lost, and the retry then finds our own object. So compare the
+        // bodies.
         if (statusOf(error) === 412) return (await readWhole(this, key))?.equals(body) ?? false;
         // Another write to the key is under way, and may yet fail.
         if (statusOf(error) !== 409 || attempt === ATTEMPTS_MAX) throw storeFailure(error);
@@ -167,7 +169,7 @@ export class S3Store implements ObjectStore {
     const folder = { Bucket: this.#bucket, Prefix: this.#prefix + prefix };
     await abortUploads(this.#client, folder, Infinity).catch(rethrow);
     await deleteOldVersions(this.#client, folder).catch((error: unknown) => {
-      // R2 has no versions, and a role for a bucket without them need not be allowed to list any.
+      // R2 has no versioning, and the role for an unversioned bucket may lack permission to list versions.
       const isRefusal = [403, 501].includes(statusOf(error) ?? 0);
       if (!isRefusal) throw storeFailure(error);
       if (!this.#isVersioned) return;
@@ -196,7 +198,7 @@ export class S3Store implements ObjectStore {
     const input: ListObjectsV2CommandInput = { ...options, Bucket: this.#bucket, Prefix: this.#prefix + prefix };
     for (;;) {
       const page = await this.#client.send(new ListObjectsV2Command(input)).catch(rethrow);
-      // Anything but a listing, such as a proxy's own page, must not pass for an empty one.
+      // A response that is not a listing, such as a proxy's own page, must not be taken for an empty listing.
       if (page.IsTruncated === undefined || (page.IsTruncated && !page.NextContinuationToken))
         throw storeFailure(new Error('its listing is not complete'));
       yield page;
@@ -218,7 +220,7 @@ export class S3Store implements ObjectStore {
     }
   }
 
-  /** A download that breaks, as one does that waits long for its reader, goes on from where it was. */
+  /** Resumes a broken download from where it stopped. A download can break just because its reader is slow. */
   async *#resuming(key: string, { offset, length }: ByteRange, first: Download): AsyncGenerator<Uint8Array> {
     let received = 0;
     let download: Download | undefined = first;

@@ -7,7 +7,9 @@ import type { Fields, Transport } from './transport.js';
 export interface CallOptions<Name extends MethodName = MethodName> {
   /** Cancels the call in the daemon too. It then fails with `aborted`. */
   signal?: AbortSignal;
-  /** Gets what a call streams before its result, such as the output of `exec.run` with `stream: true`. It is awaited. */
+  /**
+   * Gets what a call streams before its result, such as the output of `exec.run` with `stream: true`. It is awaited.
+   */
   onItem?(item: Item<Name>): unknown;
   /** What to send to `file.write` or `port.open`, such as a Node stream. */
   upload?: AsyncIterable<Uint8Array> | Iterable<Uint8Array>;

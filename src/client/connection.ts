@@ -13,7 +13,7 @@ const OPEN = 1;
 
 export interface RequestOptions {
   signal?: AbortSignal;
-  /** `consumed` tells the daemon that there is room for one more. */
+  /** Calling `consumed` tells the daemon that there is room for one more item. */
   onItem?(item: unknown, consumed: () => void): void;
   upload?: AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
 }
@@ -105,7 +105,7 @@ export class Connection {
     this.#notify(INPUT, { id });
   }
 
-  /** The caller's own code has thrown. */
+  /** Cancels a call whose upload source has thrown, and rejects it with that error. */
   #abandon(id: number, error: unknown): void {
     this.#notify(CANCEL, { id });
     this.#pending.get(id)?.reject(error);

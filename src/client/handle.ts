@@ -5,7 +5,10 @@ import type { Transport } from './transport.js';
 
 type UserMethod = { [Name in MethodName]: Methods[Name]['needs'] extends 'daemon' ? never : Name }[MethodName];
 
-/** One Bot's use of its User's Computer. It outlives rebinds, and goes stale when the User is assigned again. One that was opened on a fork stays on it. */
+/**
+ * One Bot's use of its User's Computer. A handle outlives rebinds, and goes stale when the User is assigned again. A
+ * handle that was opened on a fork sends its calls to that fork.
+ */
 export type TenantHandle = Api<UserMethod, 'userId' | 'botId'> & {
   readonly userId: string;
   /** What `computer.open` answered. */

@@ -40,7 +40,7 @@ export async function* streamItems(
     for (;;) {
       await changed.until(() => queue.length > 0 || end !== undefined);
       if (signal.aborted) throw cancelled(signal);
-      // What is still queued when a stream is invalidated is as stale as the stream.
+      // If the fence invalidated the stream, the queued items are stale too, so they are dropped.
       if (end?.error && (queue.length === 0 || codeOf(end.error) === 'revision-invalidated')) throw end.error;
       const next = queue.shift();
       if (!next) return;
@@ -53,10 +53,10 @@ export async function* streamItems(
   }
 }
 
-/** Items that may wait for a slow `onItem`. */
+/** How many items may be queued for a slow `onItem`. */
 const HANDLER_WINDOW = 8;
 
-/** A call with a result. Its items go to `onItem` one at a time, and the daemon waits for a slow one. */
+/** Makes a call that has a result. Its items go to `onItem` one at a time, and the daemon waits if `onItem` is slow. */
 export async function callWithItems(
   transport: Transport,
   name: MethodName,
@@ -88,7 +88,10 @@ export async function callWithItems(
   }
 }
 
-/** A signal that aborts with any of the given ones. Unlike `AbortSignal.any`, it can be released from long-lived ones. */
+/**
+ * A signal that aborts when any of the given signals does. Unlike with `AbortSignal.any`, `release` detaches it, so it
+ * does not leak on a long-lived signal.
+ */
 function linkSignals(signals: (AbortSignal | undefined)[]): {
   signal: AbortSignal;
   abort(): void;

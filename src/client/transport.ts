@@ -29,7 +29,7 @@ export class Transport {
     this.#reconnectMs = reconnectMs;
   }
 
-  /** `params` is asked again for each try, so that a stream can resume where it was. */
+  /** `params` is called again for each attempt, so that a stream can resume where it stopped. */
   async request(name: MethodName, params: () => Fields, { signal, onItem, upload }: RequestOptions): Promise<unknown> {
     const { mutates, endless }: Method = methods[name];
     // What has been read from an upload cannot be sent again.
@@ -63,7 +63,7 @@ export class Transport {
       } catch (error) {
         if (!(error instanceof Dropped)) throw error;
         this.#closed.signal.throwIfAborted();
-        // A read that has delivered part of its items would deliver them again.
+        // Repeating a read that has already delivered some items would deliver them twice.
         if (!isRepeatable || (hasStreamed && !endless && !mutates) || ++drops >= DROPS_MAX) throw lost();
       }
     }
@@ -83,7 +83,10 @@ export class Transport {
     return this.#connecting;
   }
 
-  /** A daemon that has never answered is more likely a wrong address than a restart, so the first try is the only one. */
+  /**
+   * If the daemon has never answered, a wrong address is more likely than a restart, so the first connection is not
+   * retried.
+   */
   async #dial(): Promise<Connection> {
     const deadline = Date.now() + (this.#connection ? this.#reconnectMs : 0);
     for (let pause = BACKOFF_MS.first; ; pause = Math.min(pause * 2, BACKOFF_MS.longest)) {
@@ -110,7 +113,10 @@ function withBytes(params: Fields): Fields {
   return encoded;
 }
 
-/** Returns a function that gives the parameters which make each try of one call the same effect. */
+/**
+ * Returns a function that gives the effect parameters for each attempt at one call. The attempts share an `effectId`,
+ * so the daemon runs the call only once.
+ */
 function ownEffect(): () => Fields {
   const effectId = [...crypto.getRandomValues(new Uint32Array(4))].map((word) => word.toString(36)).join('-');
   let firstSentAt: number | undefined;

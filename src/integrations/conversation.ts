@@ -3,13 +3,19 @@ import { ComputerError } from '../protocol/errors.js';
 import { LastSeen } from './last-seen.js';
 import { Turns } from './turns.js';
 
-/** All that the tools of one conversation share. The tools that are made from one handle serve one conversation. */
+/**
+ * The state that the tools of one conversation share. All tools that are made from one handle belong to one
+ * conversation.
+ */
 interface Conversation {
   lastSeen: LastSeen;
   turns: Turns;
 }
 
-/** The caller makes each tool separately, owns the handle and need never close it. So only a weak key can follow its life. */
+/**
+ * The caller creates each tool separately, so the handle is all that the tools have in common. The caller need never
+ * close the handle, so the map is weak.
+ */
 const conversations = new WeakMap<TenantHandle, Conversation>();
 
 export function conversationOf(bot: TenantHandle): Conversation {

@@ -6,15 +6,15 @@ export type Pin = Pick<Revision, WatchedField>;
 
 /** A screenshot, or a snapshot of a page, on its way to a model. */
 interface Look {
-  /** Known only to a model that has read it. */
+  /** A random id in the answer. A model that quotes it must have read the answer. */
   id: string;
   pin: Pin;
   hasPixels: boolean;
-  /** The title of a dialog that it is the first to show. */
+  /** The title of a dialog that no earlier look showed. */
   newDialog?: string;
 }
 
-/** The message of a refusal that only the model's next turn can lift. */
+/** Ends the message for an action that was sent before the model had read a look that shows a change. */
 export const UNREAD = 'The latest screenshot or snapshot shows that, and this action did not wait for it.';
 
 function pinOf({ backendGeneration, controlEpoch, displayId }: Revision): Pin {
@@ -27,15 +27,21 @@ const newId = () => randomUUID().slice(0, 6);
 const changeBetween = (a: Pin, b: Pin) => watchedFields.find((field) => a[field] !== b[field]);
 
 /**
- * What a model has seen. Its actions are pinned to that, and to nothing before it has looked. A model writes all the
- * calls of a turn before it gets any answer, so a look that shows a change counts only once it is known to be read.
+ * The revision that a model last saw. Each action is pinned to that revision, so the fence refuses the action if the
+ * revision has changed. Before the first look there is no pin.
+ *
+ * A model writes all the calls of a turn before it gets any answer. If it sends a screenshot and a click together, it
+ * chose the click without seeing the screenshot. So a look that shows a change moves the pin only once the model is
+ * known to have read it.
  */
 export class LastSeen {
-  /** Of the display, once that is known. */
+  /** The size of the display, once that is known. */
   size?: Size;
-  /** Its last screenshot, for what depends on pixels. */
+  /** The model's last screenshot. Mouse and keyboard actions are pinned to it. */
   #screen?: Look;
-  /** That, or a later snapshot of a page, for the browser and commands. */
+  /**
+   * The model's last screenshot or page snapshot, whichever is later. Browser actions and commands are pinned to it.
+   */
   #any?: Look;
   #unread: Look[] = [];
 
@@ -45,7 +51,10 @@ export class LastSeen {
     return copy;
   }
 
-  /** Notes what is being sent to the model, and returns the id that proves it read. */
+  /**
+   * Records a look that is being sent to the model. Returns the id that the model can quote to prove that it has read
+   * the look.
+   */
   show(revision: Revision, { hasPixels, newDialog }: Pick<Look, 'hasPixels' | 'newDialog'>): string {
     const pin = pinOf(revision);
     const isSame = (other?: Look) => other !== undefined && newDialog === undefined && !changeBetween(other.pin, pin);
@@ -59,7 +68,7 @@ export class LastSeen {
     return id;
   }
 
-  /** An action that comes before any look pins those after it. */
+  /** If the model acts before its first look, later actions are pinned to the revision of that first action. */
   assume(revision: Revision, { hasPixels }: Pick<Look, 'hasPixels'>): void {
     const look = { id: newId(), pin: pinOf(revision), hasPixels };
     if (hasPixels) this.#screen ??= look;
@@ -85,14 +94,16 @@ export class LastSeen {
     return known;
   }
 
-  /** For the browser and commands, which no dialog is in the way of. */
+  /**
+   * For the browser and commands. A new dialog does not obstruct those, so only an unread change of revision throws.
+   */
   pinForOthers(): Pin | undefined {
     const [known, unread] = [this.#any?.pin, this.#unread.at(-1)];
     if (known && unread && changeBetween(known, unread.pin)) throw refusal(known, unread);
     return known;
   }
 
-  /** For a look at a part of the last screenshot, which does no harm. */
+  /** For zooming into the last screenshot. A zoom is harmless, so an unread screenshot does not make it throw. */
   pinForZoom(): Pin | undefined {
     return (this.#unread.find(({ hasPixels }) => hasPixels) ?? this.#screen ?? this.#any)?.pin;
   }

@@ -12,7 +12,7 @@ import { conversationOf } from './conversation.js';
 import { LastSeen } from './last-seen.js';
 import { DEFAULT_MAX_SIZE, maxSize, type Point, Viewport } from './viewport.js';
 
-/** How often a look that waits for the desktop asks again. */
+/** How often a screenshot is retried while it waits for the desktop. */
 const RETRY_MS = 200;
 
 export interface ModelSessionOptions {
@@ -20,7 +20,10 @@ export interface ModelSessionOptions {
   maxSize?: Size;
 }
 
-/** One model's place at one Bot's desktop. It deals in the pixels of its screenshots, and acts only on what it saw. */
+/**
+ * One model's use of one Bot's desktop. It scales screenshots for the model, takes coordinates in the pixels of those
+ * screenshots, and ties each action to what the model last saw.
+ */
 export class ModelSession {
   readonly call: Caller;
   readonly lastSeen: LastSeen;
@@ -32,12 +35,12 @@ export class ModelSession {
     this.#limit = parseRequest(z.object({ maxSize: maxSize.default(DEFAULT_MAX_SIZE) }), options).maxSize;
   }
 
-  /** Of a screenshot, as far as is known. */
+  /** The size of a screenshot. Until the display's size is known, this is the maximum size. */
   get size(): Size {
     return new Viewport(this.lastSeen.size ?? this.#limit, this.#limit).size;
   }
 
-  /** A screenshot. For up to `waitMs` it waits for a desktop that is held or away. */
+  /** Takes a screenshot. If the desktop is leased to someone else or is unavailable, it retries for up to `waitMs`. */
   async look(signal?: AbortSignal, waitMs = 0): Promise<Capture & { screenId: string }> {
     let newDialog: string | undefined;
     for (const deadline = Date.now() + waitMs; ; ) {
@@ -55,7 +58,10 @@ export class ModelSession {
     }
   }
 
-  /** A part of the last screenshot, enlarged. It is no new look, since it does not show the rest. */
+  /**
+   * Captures a part of the last screenshot's area, enlarged. The rest of the screen is not shown, so `lastSeen` is not
+   * updated.
+   */
   async zoom(part: Rectangle, signal?: AbortSignal): Promise<Capture> {
     const expect = this.lastSeen.pinForZoom();
     const viewport = await this.#viewport(signal);
@@ -68,7 +74,7 @@ export class ModelSession {
     return viewport.pointToModel(await this.call('input.pointer', {}, signal));
   }
 
-  /** Resolves once the screen has settled, so that the next action or screenshot meets the effect. */
+  /** Resolves once the screen has settled, so that the next action or screenshot sees the result. */
   async act(
     actions: ActionInput[],
     { look = false, app, signal }: { look?: boolean; app?: string; signal?: AbortSignal },

@@ -28,20 +28,22 @@ const NEXT_STEPS: Record<ErrorCode, string> = {
   timeout: 'Check how much of it was done before you repeat it.',
 };
 
-/** Where the hint speaks of the page, the file or the run at hand, it helps a model too. */
+/** The hints of these errors are about the page, file or run in question, so they help a model too. */
 const HINTED: ErrorCode[] = ['invalid-request', 'not-found', 'conflict', 'timeout', 'provider-failure'];
 
-/** The fence has refused it: the desktop is someone else's, or is no longer what the model saw. */
+/**
+ * Whether the fence refused the call, because someone else holds the desktop or it has changed since the model saw it.
+ */
 export function isFenced(error: unknown): error is ComputerError {
   return error instanceof ComputerError && (error.code === 'revision-invalidated' || error.reason === 'lease_held');
 }
 
-/** The action was sent in the same turn as the look that shows a change. */
+/** Whether the action was refused because the model sent it in the same turn as a look that shows a change. */
 export function isUnread(error: unknown): boolean {
   return isFenced(error) && error.message.endsWith(UNREAD);
 }
 
-/** An error as a model is told it: the cause, and then what to do. */
+/** Formats an error for a model: the cause, and then what to do. */
 export function refusalText(thrown: unknown): string {
   const error = ComputerError.from(thrown);
   const { code, reason, message, hint, retryable } = error;

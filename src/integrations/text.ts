@@ -1,10 +1,10 @@
-/** Bytes, as a model can take them. */
+/** Converts bytes to text for a model. */
 import { MiB } from '../base/units.js';
 
-/** Of each stream or file, so that one call cannot fill a model's context. */
+/** The most that is shown of each stream or file, so that one call cannot fill a model's context. */
 export const SHOWN_CHARACTERS_MAX = 30_000;
 
-/** Of a command's output. Its end is lost past this. */
+/** The most that is fetched of a command's output. Anything after it is lost. */
 export const FETCHED_BYTES_MAX = 4 * MiB;
 
 export function base64Of(bytes: Uint8Array): string {
@@ -21,7 +21,7 @@ export function textOf(bytes: Uint8Array, { isCut = false } = {}): string | unde
   }
 }
 
-/** Long output loses its middle, since a build says at its end what went wrong. */
+/** Long output is cut in the middle, since a build reports its errors at the end. */
 export function outputOf(bytes: Uint8Array, writtenBytes: number): string {
   const text = new TextDecoder().decode(bytes);
   const [half, excess] = [SHOWN_CHARACTERS_MAX / 2, text.length - SHOWN_CHARACTERS_MAX];

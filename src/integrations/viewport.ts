@@ -12,7 +12,7 @@ export const DEFAULT_MAX_SIZE: Size = { width: 1280, height: 800 };
 const edge = z.int().min(100).max(DISPLAY_WIDTH_MAX);
 export const maxSize = z.strictObject({ width: edge, height: edge });
 
-/** As a flag or a query has it. */
+/** `maxSize` as it is written in a flag or a query string, such as `1280x800`. */
 export const maxSizeText = z
   .string()
   .regex(/^\d+x\d+$/, 'write a width and a height, such as 1280x800')
@@ -30,7 +30,7 @@ export interface Point {
 /** A screen as a model is shown it. */
 export class Viewport {
   readonly screen: Size;
-  /** Of a screenshot. */
+  /** The size of a screenshot. */
   readonly size: Size;
   readonly #limit: Size;
 
@@ -40,7 +40,7 @@ export class Viewport {
     this.size = atWidth(screen, Math.min(screen.width, widthInside(screen, this.boxFor(screen))));
   }
 
-  /** The limit, turned upright for an upright image. */
+  /** The size limit, with width and height swapped if needed to match the image's orientation. */
   boxFor(image: Size): Size {
     const { width, height } = this.#limit;
     return image.width < image.height === width < height ? this.#limit : { width: height, height: width };

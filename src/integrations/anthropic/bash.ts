@@ -10,17 +10,19 @@ import { FETCHED_BYTES_MAX, outputOf } from '../text.js';
 import { runnable } from './runnable.js';
 
 export interface BashOptions {
-  /** Then a command and all that it started are killed. 2 minutes by default. */
+  /** After this time, a command is killed with everything that it started. 2 minutes by default. */
   timeoutMs?: number;
   /** Work in this run's directory. */
   runId?: string;
 }
 
 /**
- * Claude expects one lasting shell, but that would be a background process, which a takeover does not stop. So each
- * command, read from stdin, gets a new shell, which loads the state of the last from the file `$1` and saves its own.
- * It saves after the command, which may replace the trap, and in the trap, since the command may exit. The script is run
- * as one line, so that Bash counts the lines of errors from the command's first.
+ * Claude expects one persistent shell. That would be a background process, which a takeover does not stop. So each
+ * command is read from stdin by a new shell, which loads the previous shell's state from the file `$1` and saves its
+ * own there.
+ *
+ * The state is saved both in an EXIT trap, since the command may exit, and after the command, since the command may
+ * replace the trap. The script is joined into one line, so that line numbers in errors match the command's own.
  */
 const SHELL = `exec 2>&1;
 __state=$1 __command=$(cat); set --; exec </dev/null;

@@ -34,7 +34,7 @@ export function computerTool(bot: TenantHandle, options: ComputerToolOptions = {
     get display_height_px() {
       return modelSession.size.height;
     },
-    // An action that follows a failed one was chosen for a screen that did not come about.
+    // The model chose each action assuming that the previous one would succeed, so a failure drops the rest.
     ...runnable(bot, run, { haltsOnFailure: true }),
   };
 }

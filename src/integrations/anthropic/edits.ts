@@ -12,11 +12,11 @@ export interface Edit {
   last: number;
 }
 
-/** Each with its line end. */
+/** Splits a text into lines, each with its line ending. */
 const linesOf = (text: string) => text.match(/[^\n]*\n|[^\n]+/g) ?? [];
 const lineAt = (text: string, index: number) => text.slice(0, index).split('\n').length;
 
-/** A model writes LF whatever the file has, and a file that has only CRLF keeps that. */
+/** A model always writes LF. If the file has only CRLF line endings, this converts `piece` to match. */
 function inStyleOf(text: string, piece: string): string {
   return text.includes('\r\n') && !/(?<!\r)\n/.test(text) ? piece.replace(/\r?\n/g, '\r\n') : piece;
 }

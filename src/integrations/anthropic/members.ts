@@ -1,4 +1,4 @@
-/** Claude's 17 computer actions. The toolset and the single tools name them alike, and give them the same fields. */
+/** Claude's 17 computer actions. The toolset and the single `computer` tool use the same names and fields for them. */
 import type { BetaComputerMemberName } from '@anthropic-ai/sdk/resources/beta';
 import * as z from 'zod';
 import { delay } from '../../base/async.js';
@@ -34,7 +34,9 @@ const point = z.tuple([z.number(), z.number()], 'write [x, y]').transform(([x, y
 const keys = z.string().nullish();
 const seconds = (most: number) => z.number().min(0).max(most);
 
-/** Without a coordinate it happens where the pointer is. The single tools may name the held keys `key`. */
+/**
+ * Without a coordinate, the action happens at the pointer. The single `computer` tool may give the held keys as `key`.
+ */
 const placed = { coordinate: point.nullish(), text: keys, key: keys };
 
 function modifiersOf({ text, key }: { text?: string | null; key?: string | null }): string[] {

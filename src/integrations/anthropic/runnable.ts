@@ -15,7 +15,10 @@ export function inTurn<T>(bot: TenantHandle, call: () => Promise<T>): Promise<T>
   return conversationOf(bot).turns.run(call).catch(refuse);
 }
 
-/** What makes a definition a tool for the runner. With `haltsOnFailure`, a failure drops the calls queued behind it. */
+/**
+ * The `parse` and `run` that the SDK's tool runner needs. With `haltsOnFailure`, a failure drops the calls queued
+ * behind it.
+ */
 export function runnable(
   bot: TenantHandle,
   run: (input: unknown, signal?: AbortSignal) => Promise<Content>,

@@ -83,7 +83,10 @@ export function textEditorTool(bot: TenantHandle, options: TextEditorOptions = {
     : { type, name: 'str_replace_based_edit_tool', ...runnable(bot, run) };
 }
 
-/** Undefined for what is no directory. Hidden names are left out, and so is what a subdirectory does not show. */
+/**
+ * Undefined if the path is not a directory. Hidden names are left out, as are the contents of an unreadable
+ * subdirectory.
+ */
 async function listTwoDeep(
   bot: TenantHandle,
   at: { path: string; runId?: string },

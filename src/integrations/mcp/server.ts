@@ -20,7 +20,7 @@ import { desktopTools } from './desktop-tools.js';
 import { systemTools } from './system-tools.js';
 import type { Tool } from './tool.js';
 
-/** A client gives up on a silent call, commonly after a minute. */
+/** How often a running call reports progress. Clients commonly give up on a call after a minute of silence. */
 const PROGRESS_MS = 5 * SECOND_MS;
 
 const INSTRUCTIONS =
@@ -37,10 +37,10 @@ const listings = [...tools].map(([name, { title, description, annotations, input
   outputSchema: jsonSchemaOf(output, 'output'),
 })) as ToolListing[];
 
-/** Each server would make its own, and use it for nothing. */
+/** Shared, since each `Server` would otherwise build a validator of its own that it never uses. */
 const jsonSchemaValidator = new AjvJsonSchemaValidator();
 
-function howAfter(error: unknown): string {
+function mcpHintFor(error: unknown): string {
   if (isUnread(error)) return ' Then pass the `screenId` from its answer, which this call lacked.';
   if (codeOf(error) === 'revision-invalidated') return " Then pass the screenshot's `screenId`.";
   return codeOf(error) === 'human-control-active' ? ' `screenshot` with `waitMs` does the waiting.' : '';
@@ -58,7 +58,7 @@ async function answer(
     const images = image ? [{ type: 'image' as const, mimeType: image.mediaType, data: base64Of(image.bytes) }] : [];
     return { content: [...images, { type: 'text', text: JSON.stringify(structuredContent) }], structuredContent };
   } catch (error) {
-    return { content: [{ type: 'text', text: refusalText(error) + howAfter(error) }], isError: true };
+    return { content: [{ type: 'text', text: refusalText(error) + mcpHintFor(error) }], isError: true };
   }
 }
 

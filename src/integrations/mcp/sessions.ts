@@ -11,14 +11,14 @@ import type { LastSeen } from '../last-seen.js';
 import { ModelSession, type ModelSessionOptions } from '../model-session.js';
 import { createServer } from './server.js';
 
-/** Clients often leave without a word. Past this the User's session that has been idle longest is closed. */
+/** Clients often leave without closing their session. Past this, the User's longest idle session is closed. */
 const SESSIONS_PER_USER_MAX = 64;
 const IDLE_MS_MAX = DAY_MS;
 
-/** Past this, what the longest idle Bot last saw is forgotten. */
+/** How many owners' `LastSeen` are remembered between sessions. Past this, the least recently used is forgotten. */
 const REMEMBERED_MAX = 10_000;
 
-/** Whose request it is. */
+/** Who is making an MCP request. */
 export interface McpCaller extends ModelSessionOptions {
   tokenId: string;
   /** Aborts when the token ends. */
@@ -64,7 +64,10 @@ export class McpSessions {
     await Promise.all([...this.#sessions.values()].map(({ transport }) => transport.close()));
   }
 
-  /** A client that starts a new session, as some do for every call, has not thereby looked again. */
+  /**
+   * Some clients start a new session for every call. The model has seen nothing new by that, so the session inherits
+   * the `LastSeen` of its owner's previous session.
+   */
   async #create({ ids: { userId }, ended, call, maxSize }: McpCaller, owner: string): Promise<Session> {
     const modelSession = new ModelSession(call, { maxSize, lastSeen: this.#lastSeenBy.get(owner)?.copy() });
     let stopListening = () => {};

@@ -12,7 +12,10 @@ const [read, write, list] = [methods['file.read'], methods['file.write'], method
 /** Further entries of a directory take another call. */
 const ENTRIES_MAX = 200;
 
-/** A model that starts a build does not think of the idle times. */
+/**
+ * A model that starts a long build will not think of the idle timeouts, so a launch keeps the Computer awake by
+ * default.
+ */
 const KEEP_AWAKE_MS = HOUR_MS;
 
 export const systemTools = {
@@ -94,7 +97,7 @@ export const systemTools = {
     },
     async run(input, { call }, signal) {
       const next = (count: number, total: number) => (input.offset + count < total ? input.offset + count : undefined);
-      // What keeps it from being listed keeps it from being read, unless it is a file.
+      // If listing fails, either the path is a file, or the read below fails for the same reason and reports it.
       const page = await call('file.list', { ...input, length: ENTRIES_MAX }, signal).catch(() => undefined);
       if (page) return { ...page, nextOffset: next(ENTRIES_MAX, page.total) };
       const { path, size, bytes } = await call('file.read', { ...input, length: SHOWN_CHARACTERS_MAX }, signal);

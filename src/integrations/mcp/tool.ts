@@ -36,7 +36,10 @@ export function tool<Input extends z.ZodRawShape>(
   };
 }
 
-/** MCP does not say where a model's turn ends, so an action shows that a look was read by quoting from its answer. */
+/**
+ * MCP does not say where a model's turn ends. So an action proves that the model has read a screenshot or snapshot by
+ * quoting its `screenId`.
+ */
 export const QUOTING = {
   screenId: z
     .string()
@@ -49,10 +52,10 @@ export const QUOTED = { screenId: z.string().describe('Pass it with your next ac
 
 export const READS = { readOnlyHint: true, destructiveHint: false, idempotentHint: true, openWorldHint: false };
 
-/** It changes something, but only by adding to it. */
+/** Annotations for a tool that changes something, but only by adding to it. */
 export const ADDS = { ...READS, readOnlyHint: false, idempotentHint: false };
 
-/** It can do all that the Computer's user can, on the internet too. */
+/** Annotations for a tool that can do whatever the Computer's user can, on the internet too. */
 export const ACTS = { ...ADDS, destructiveHint: true, openWorldHint: true };
 
 /** Some fields of a method's parameters or result. */
@@ -63,12 +66,15 @@ export function fields<Shape extends z.ZodRawShape, Key extends keyof Shape>(
   return Object.fromEntries(keys.map((key) => [key, shape[key]])) as Pick<Shape, Key>;
 }
 
-/** For a tool with several methods, each of which has some of these fields. APIs take no union at a tool's top. */
+/**
+ * Makes every field optional, for a tool that covers several methods with different fields. A union would be more
+ * exact, but model APIs refuse one at the top level of a tool's schema.
+ */
 export function optionally<Shape extends z.ZodRawShape>(shape: Shape) {
   return z.object(shape).partial().shape;
 }
 
-/** Calls one of those methods with the fields that it has. The daemon says which are missing. */
+/** Calls a method with only those of the given fields that it declares. The daemon reports any that are missing. */
 export function callWithOwn(
   name: MethodName,
   given: object,

@@ -13,7 +13,7 @@ import { base64Of } from '../text.js';
 
 const PIXELS_PER_NOTCH = 100;
 
-/** The action `wait` names no time. */
+/** OpenAI's `wait` action has no duration. */
 const WAIT_MS = SECOND_MS;
 
 export interface DriverOptions extends ModelSessionOptions {
@@ -24,11 +24,11 @@ export interface DriverOptions extends ModelSessionOptions {
 }
 
 export interface Driver extends ComputerDriver {
-  /** Of a screenshot, for the `display_width` and `display_height` of `computer_use_preview`. */
+  /** The size of a screenshot, for the `display_width` and `display_height` of `computer_use_preview`. */
   readonly size: Size;
 }
 
-/** A distance under half a notch still scrolls, and one that is meant as "to the end" is cut. */
+/** Converts pixels to wheel notches. Any non-zero distance scrolls at least one notch, and a huge one is capped. */
 function notchesOf(pixels: number): number {
   return Math.sign(pixels) * Math.min(Math.max(1, Math.round(Math.abs(pixels) / PIXELS_PER_NOTCH)), NOTCHES_MAX);
 }
@@ -52,8 +52,8 @@ function inputOf(action: Exclude<ComputerAction, { type: 'screenshot' | 'wait' }
 }
 
 /**
- * This model can be answered only with a screenshot, and a driver that throws ends its loop. So an action that the fence
- * refuses is dropped with the rest of its batch, and the model is shown the screen as it then is.
+ * OpenAI's model can be answered only with a screenshot, and a driver that throws ends the agent loop. So an action
+ * that the fence refuses is dropped with the rest of its batch, and the model is shown the current screen.
  */
 export function computerDriver(bot: TenantHandle, options: DriverOptions = {}): Driver {
   const { waitMs = 30 * MINUTE_MS, onRefusal } = options;
@@ -92,7 +92,8 @@ export function computerDriver(bot: TenantHandle, options: DriverOptions = {}): 
       steps++;
       const { mediaType, bytes } = await modelSession.look(call?.signal, waitMs);
       mustLook = false;
-      // The SDK goes from one call of a response to the next at once, but cannot ask the model without waiting.
+      // The SDK runs the calls of one response back to back, but must wait for I/O to ask the model. So if no further
+      // call has begun by the next turn of the event loop, the model is being sent this screenshot.
       const before = steps;
       setImmediate(() => steps === before && modelSession.lastSeen.readAll());
       return { type: 'computer_screenshot', image_url: `data:${mediaType};base64,${base64Of(bytes)}` };

@@ -3,11 +3,17 @@ import type { AuditEntry } from '../protocol/methods/daemon.js';
 import type { State } from '../state/state.js';
 import type { Principal } from './tokens.js';
 
-/** Older entries are dropped. A token's own limit keeps it from pushing out those of others. All are in the daemon's log too. */
+/**
+ * Past these counts the oldest entries are dropped. The limit for each token stops one token from pushing out the
+ * entries of others. Every entry is also written to the daemon's log.
+ */
 const KEPT_MAX = { all: 1_000_000, ofToken: 100_000 };
 const ENTRIES_PER_TRIM = 1000;
 
-/** Only these are taken from a call or its result, so nothing that was typed, run or written can get in. */
+/**
+ * Only these fields of a call or its result are recorded, so typed text, commands and file contents never reach the
+ * log.
+ */
 const DETAILS = [
   'id',
   'leaseId',
@@ -59,7 +65,7 @@ export class AuditLog {
       outcome: 'unknown',
     };
     let sequence = 0;
-    // The call's own first write flushes this too.
+    // No flush is needed here: the call's own first write to the state flushes this entry too.
     this.#state.unflushed(() => {
       const insert = 'INSERT INTO audit (token_id, user_id, entry) VALUES (?, ?, ?) RETURNING sequence';
       ({ sequence } = this.#state.one<{ sequence: number }>(
@@ -95,7 +101,7 @@ export class AuditLog {
       .map(({ sequence, entry }) => ({ sequence, ...JSON.parse(entry) }));
   }
 
-  /** Deletes a User's entries, but for those of purges. */
+  /** Deletes a User's entries, except the entries that record a purge. */
   forget(userId: string): void {
     const isPurge = "entry ->> 'method' = 'computer.destroy' AND entry ->> '$.details.purge' IS NOT NULL";
     this.#state.run(`DELETE FROM audit WHERE user_id = ? AND NOT (${isPurge})`, JSON.stringify(userId));

@@ -35,7 +35,7 @@ export function authoriseNames(principal: Principal, { userId, botId, forkId, ro
   }
 }
 
-/** `lease` is the one that the call names. Its id is no secret, so it is the token that says who may use it. */
+/** `lease` is the lease that the call names. A lease id is not secret, so the token decides who may use the lease. */
 export function authoriseLease(principal: Principal, scope: Scope, named: Named, lease: Lease | undefined): void {
   if (lease?.holder === 'human') requireScope(principal, 'human');
   const reachesOthers = named.scope === 'desktop-gui' || (lease !== undefined && lease.botId !== principal.botId);

@@ -1,20 +1,20 @@
 import { Condition } from '../base/async.js';
 
 /**
- * Multiples of the limits. Callers who read their answers stay below: a full share may be on its way out, a third larger
- * as base64, while the next is being gathered.
+ * The multiples of the limits at which a budget counts as exhausted. A caller that reads its answers stays below them:
+ * at worst a full budget is being sent, a third larger as base64, while another is being gathered.
  */
 const EXHAUSTED_AT = { ofAccount: 2.5, ofAll: 2 };
 
 /** Gives bytes back to their budget. Calling it again does nothing. */
 export type Release = () => void;
 
-/** The bytes that are in the daemon's memory on their way in one direction, for each account and in all. */
+/** Counts the bytes of requests, or of answers, that are in the daemon's memory, for each account and in total. */
 export class ByteBudget {
   readonly #max: { ofAccount: number; ofAll: number };
   readonly #held = new Map<string, number>();
   readonly #freed = new Condition();
-  /** No account counts with more than its limit, so that one which is overdrawn holds up no other. */
+  /** Each account adds at most its own limit to the total, so an overdrawn account cannot block the others. */
   #total = 0;
   #overdraft = 0;
 
@@ -43,7 +43,10 @@ export class ByteBudget {
     };
   }
 
-  /** Whether the account is far past its limit, or holds anything while all together are past theirs. */
+  /**
+   * True if the account is far past its own limit, or if it holds any bytes while the total is far past the overall
+   * limit.
+   */
   isExhausted(account: string): boolean {
     const held = this.heldBy(account);
     return (

@@ -11,10 +11,13 @@ export interface LimitSettings {
   connections: number;
 }
 
-/** The rate may be exceeded by this many seconds' worth at once. */
+/** A burst may use this many seconds' worth of calls at once. */
 const BURST_SECONDS = 2;
 
-/** Refusing costs time too, so past this multiple of the rate a User's own tokens are read more slowly. */
+/**
+ * Even refusing a call costs time. So when a User's own tokens send messages faster than this multiple of the call
+ * rate, the daemon reads from them more slowly.
+ */
 const MESSAGES_PER_CALL = 2;
 const BYTES_PER_MESSAGE = 32 * KiB;
 
@@ -28,7 +31,10 @@ interface Account {
   messages: TokenBucket;
 }
 
-/** A User's Bots share one account, and so cannot lock out whoever is to take over. */
+/**
+ * The account that a call is charged to. A User's Bots share one account and the User has another, so busy Bots cannot
+ * lock out a person who wants to take over.
+ */
 export function accountNameOf({ userId: own, botId, viewer }: Principal, named?: string): string {
   return `${botId === undefined || viewer?.control ? 'user' : 'bots'} ${own ?? named ?? ''}`;
 }
@@ -44,14 +50,17 @@ export class Limits {
     this.#settings = settings;
   }
 
-  /** Returns a function to call when the call has ended. `userId` is the one that it names. */
+  /** Returns a function to call when the call has ended. `userId` is the User that the call names. */
   admitCall(principal: Principal, userId: string | undefined, { isStream }: { isStream: boolean }): () => void {
     const account = this.#accountOf(principal, userId);
     if (!account.calls.take()) throw this.#exceeded('callsPerSecond', 'calls a second for one User');
     return this.#hold(account, isStream ? 'streamsPerUser' : 'callsPerUser');
   }
 
-  /** Returns a function to call when it has closed. The operator's tokens serve many Users, and count only in the total. */
+  /**
+   * Returns a function to call when the connection has closed. An operator's token serves many Users, so its
+   * connections count only toward the total.
+   */
   admitConnection(principal: Principal): () => void {
     if (this.#connections >= this.#settings.connections) throw this.#exceeded('connections', 'connections');
     const release =

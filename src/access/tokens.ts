@@ -12,7 +12,10 @@ const KINDS = ['bot', 'user', 'admin'] as const;
 /** Lets a secret scanner, or a person, recognise a token. */
 const PREFIX = 'cpd_';
 
-/** What a viewer link may do. `ownerId` is that of its lease, and `issuerId` names the token that it ends with. */
+/**
+ * What a viewer link may do. `ownerId` is the owner of the leases that the link takes. `issuerId` is the token that
+ * made the link, and the link ends when that token does.
+ */
 export interface Viewer {
   control: boolean;
   scope: Lease['scope'];
@@ -35,7 +38,7 @@ interface Entry {
   timer?: NodeJS.Timeout;
 }
 
-/** A token is 256 random bits, so a plain hash cannot be searched, and looking one up tells nothing by its timing. */
+/** A token is 256 random bits, so a plain hash cannot be brute-forced, and the timing of a look-up reveals nothing. */
 function hashOf(token: string): string {
   return createHash('sha256').update(token).digest('hex');
 }
@@ -44,7 +47,10 @@ function scopesOf(kind: (typeof KINDS)[number]): Scope[] {
   return (Object.keys(scopes) as Scope[]).filter((name) => KINDS.indexOf(scopes[name].from) <= KINDS.indexOf(kind));
 }
 
-/** Memory roots have a single writer, so not even the admin token has their scope by default. */
+/**
+ * Memory roots are meant to have a single writer, so no token has the `memory` scope by default, not even the admin
+ * token.
+ */
 function granted(allowed: Scope[], wanted: Scope[] | undefined): Scope[] {
   if (!wanted) return allowed.filter((name) => name !== 'memory');
   return allowed.filter((name) => wanted.includes(name) || (name === 'workspace' && wanted.includes('memory')));
@@ -64,7 +70,7 @@ export class Tokens {
       ended: new AbortController().signal,
     };
     this.#admin = { hash: hashOf(adminToken), principal };
-    // Links come first, so that they end with a token that has expired meanwhile.
+    // Links are loaded first, so that loading a token which has expired meanwhile also removes its links.
     for (const { hash, info } of state.all<{ hash: string; info: string }>(
       "SELECT hash, info FROM tokens ORDER BY info ->> 'viewer' IS NULL, rowid",
     )) {
@@ -113,7 +119,7 @@ export class Tokens {
     return { ...info, token };
   }
 
-  /** Granting the same secret again changes its terms, and leaves its connections open. */
+  /** Granting a known secret again replaces its grant, and leaves its connections open. */
   grant(secret: string, info: Grant): void {
     this.#state.run('INSERT OR REPLACE INTO tokens VALUES (?, ?)', hashOf(secret), JSON.stringify(info));
     this.#add(hashOf(secret), info);
@@ -141,13 +147,16 @@ export class Tokens {
       if (entry.info.userId === userId && entry.info.id !== but) this.#remove(entry, 'was revoked');
   }
 
-  /** It opens nothing from now on, but a call of its that ends in this turn still gets its answer. */
+  /**
+   * Revokes a token at once for new calls, but aborts its running calls only on the next turn of the event loop. So a
+   * call that is just ending still gets its answer.
+   */
   revokeSoon(id: string): void {
     const entry = this.#find(id);
     if (entry) this.#remove(entry, 'was revoked', setImmediate);
   }
 
-  /** Leaves expiry to the next daemon. */
+  /** Stops the expiry timers. The next daemon removes the tokens that expire in between. */
   close(): void {
     for (const { timer } of this.#byHash.values()) clearTimeout(timer);
   }
@@ -161,7 +170,7 @@ export class Tokens {
     clearTimeout(known?.timer);
     const entry: Entry = { info, hash, lifetime: known?.lifetime ?? new AbortController() };
     this.#byHash.set(hash, entry);
-    // A timer cannot be set weeks ahead.
+    // `setTimeout` overflows at about 25 days, so a long wait is split into hours.
     const check = () => {
       if (remainingMs(entry) <= 0) this.#remove(entry, 'has expired');
       else entry.timer = setTimeout(check, Math.min(remainingMs(entry), HOUR_MS)).unref();

@@ -7,7 +7,10 @@ import { ByteBudget, type Release } from './byte-budget.js';
 import { accountNameOf } from './limits.js';
 import type { Principal } from './tokens.js';
 
-/** A message up to this size is not counted, so that a click never waits for a file. The limit on calls bounds those. */
+/**
+ * A message up to this size is not counted, so that a click never waits behind a file. The limit on calls in flight
+ * bounds the memory of small messages.
+ */
 export const SMALL_BYTES_MAX = 64 * KiB;
 
 const NOTHING: Release = () => {};
@@ -18,7 +21,9 @@ interface Answered {
   method: string;
 }
 
-/** Bounds the large requests and answers that are in the daemon's memory. `userId` is the one that a call names. */
+/**
+ * Bounds the large requests and answers that are in the daemon's memory. `userId` is always the User that a call names.
+ */
 export class Traffic {
   readonly #requests: ByteBudget;
   readonly #answers: ByteBudget;
@@ -43,7 +48,7 @@ export class Traffic {
     return this.#requests.heldBy(senderOf(principal)) > this.#accountBytesMax;
   }
 
-  /** For one call's answer, while that is being gathered. */
+  /** Lets one call reserve memory for its answer while the answer is being gathered. */
   roomOf(principal: Principal, userId: string | undefined, signal: AbortSignal) {
     let room: Promise<Release> | undefined;
     let isOver = false;
@@ -60,7 +65,10 @@ export class Traffic {
     };
   }
 
-  /** Until it has been sent. `cut` closes its connection if that takes too long. Throws if it must not be sent. */
+  /**
+   * Charges an answer to the budget until it has been sent. If sending takes too long, `cut` is called to close the
+   * connection. Throws if the budget is exhausted, and the answer must then be dropped.
+   */
   chargeAnswer({ principal, userId, method }: Answered, bytes: number, cut: () => void): Release {
     if (bytes <= SMALL_BYTES_MAX) return NOTHING;
     const account = accountNameOf(principal, userId);
@@ -74,7 +82,7 @@ export class Traffic {
     };
   }
 
-  /** Before a call runs. */
+  /** Called before a call runs. Throws if the account has left too many answers unread. */
   requireAnswersRead(principal: Principal, userId: string | undefined): void {
     if (this.#answers.isExhausted(accountNameOf(principal, userId))) throw unread();
   }
@@ -94,7 +102,10 @@ function dropped(): ComputerError {
   return new ComputerError('outcome-unknown', message, UNREAD);
 }
 
-/** A request is read before it is known whom it names, so those of the operator's tokens count only in the total. */
+/**
+ * The account that a request is charged to. A request must be read before the User that it names is known, so requests
+ * with an operator's token count only toward the total.
+ */
 function senderOf(principal: Principal): string | undefined {
   return principal.userId === undefined ? undefined : accountNameOf(principal);
 }

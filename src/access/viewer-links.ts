@@ -7,24 +7,27 @@ import { requireScope } from './authorise.js';
 import type { Grant, Principal, Tokens, Viewer } from './tokens.js';
 import { isOwnLease } from './viewer-rules.js';
 
-/** Counted for each token that makes them, so that a Bot cannot use up the operator's. Another is `limit-exceeded`. */
+/**
+ * The most links that one token may have for one User, after which `viewer.open` is `limit-exceeded`. The count is for
+ * each token, so that a Bot cannot use up the operator's links.
+ */
 const LINKS_PER_USER_MAX = 1000;
 
 const OWNED_BY_LINK = / \(link [0-9a-f]{8}\)$/;
 
 export type Link = Grant & { viewer: Viewer };
 
-/** The ids by which a call names a link, and which it must have. */
+/** The ids by which a call names a link. Each id that is given must match the link. */
 type Naming = Pick<Parsed<'viewer.revoke'>, 'id' | 'userId' | 'botId' | 'forkId'>;
 
 /** Links for people. Each holds a ticket: a token for one desktop and a few methods. */
 export class ViewerLinks {
-  /** The daemon's address for people, without a slash at its end. It is known once the daemon listens. */
+  /** The base URL of links, without a trailing slash. Set once the daemon is listening. */
   baseUrl = '';
   readonly #tokens: Tokens;
   readonly #secretOf: (id: string) => string;
 
-  /** A ticket is derived from its link's id, so it can be given again although it is stored nowhere. */
+  /** A ticket is derived from its link's id, so `renew` can return the ticket although it is stored nowhere. */
   constructor(tokens: Tokens, secretOf: (id: string) => string) {
     this.#tokens = tokens;
     this.#secretOf = secretOf;
@@ -65,7 +68,10 @@ export class ViewerLinks {
     return this.#of(userId ?? '').find((link) => link.id === id)?.expiresAt;
   }
 
-  /** Whether the caller is a control link for the desktop at which a link that has since expired took this lease. */
+  /**
+   * Whether the caller may continue a lease that was taken through a link which has since ended. The caller must be a
+   * control link for a desktop that the lease covers.
+   */
   mayResume(
     { viewer, userId, botId }: Pick<Grant, 'userId' | 'botId'> & { viewer?: Pick<Viewer, 'control'> },
     lease: Lease,
@@ -84,7 +90,7 @@ export class ViewerLinks {
     return { id: link.id, url: `${this.baseUrl}/view#${ticket}`, expiresAt };
   }
 
-  /** Renewing shows the ticket, so it takes all that making the link did. */
+  /** Renewing a link reveals its ticket, so the caller needs every scope that creating the link needed. */
   #find(caller: Principal, { id, userId, botId, forkId }: Naming): Link {
     const link = this.#of(userId).find(
       (one) => one.id === id && (botId ?? one.botId) === one.botId && (forkId ?? one.forkId) === one.forkId,

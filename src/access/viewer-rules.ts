@@ -1,4 +1,4 @@
-/** What the holder of a viewer link may call. The page is not trusted with any of this. */
+/** What the holder of a viewer link may call. The daemon enforces all of it, since the page is not trusted. */
 
 import { MINUTE_MS } from '../base/units.js';
 import { ComputerError } from '../protocol/errors.js';
@@ -7,7 +7,10 @@ import type { MethodName } from '../protocol/methods.js';
 import type { Scope } from '../protocol/scopes.js';
 import type { Principal } from './tokens.js';
 
-/** A phone suspends the tab while its owner reads a code, and the Bot must stay out meanwhile. */
+/**
+ * The lease is long because a phone suspends the tab while its owner fetches a code, and the Bot must stay out
+ * meanwhile.
+ */
 const VIEWER_LEASE_MS = 10 * MINUTE_MS;
 
 const VIEWING: MethodName[] = ['presence.watch', 'screen.watch', 'screen.pointer'];
@@ -20,7 +23,10 @@ const CONTROLLING: MethodName[] = [
   'clipboard.write',
 ];
 
-/** The parameters of a call, with what its link fixes put in. Those of any other caller pass unchanged. */
+/**
+ * Refuses a method that the viewer link may not call, and fills in the parameters that the link fixes. The parameters
+ * of any other caller pass unchanged.
+ */
 export function asViewer({ viewer, userId, botId, forkId }: Principal, method: MethodName, params: unknown): unknown {
   if (!viewer) return params;
   if (!VIEWING.includes(method) && !(viewer.control && CONTROLLING.includes(method)))
@@ -40,7 +46,7 @@ export function isOwnLease({ viewer }: Pick<Principal, 'viewer'>, { ownerId, hol
   return holder === 'human' && ownerId === viewer?.ownerId;
 }
 
-/** `lease` is the one that `leaseId` names, if that has not ended. The fence refuses one that has. */
+/** `lease` is the lease that `leaseId` names, or undefined if it has ended. The fence refuses an ended lease. */
 export function authoriseViewerLease(
   principal: Principal,
   scope: Scope,

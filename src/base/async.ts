@@ -1,7 +1,10 @@
 import pLimit from 'p-limit';
 import pMap from 'p-map';
 
-/** Every call in flight listens to its link's or handle's signal, and Node warns of a leak at the eleventh listener. */
+/**
+ * Every call in flight listens to the signal of its link or handle, and Node warns of a leak at the eleventh listener.
+ * So each signal gets one real listener, which calls those in this set.
+ */
 const listenersOf = new WeakMap<AbortSignal, Set<() => void>>();
 
 function listenTo(signal: AbortSignal): Set<() => void> {

@@ -7,7 +7,10 @@ export class ByteSink {
     this.#buffer = Buffer.alloc(expectedBytes);
   }
 
-  /** Spares the copies of growing step by step. The memory is taken only as it is filled. */
+  /**
+   * Allocates the final size at once, to avoid copying as the buffer grows. The system commits the memory only as it is
+   * filled.
+   */
   expect(bytesInAll: number): void {
     if (bytesInAll <= this.#buffer.length) return;
     const filled = this.#buffer.subarray(0, this.length);

@@ -1,6 +1,7 @@
 /**
- * At most one object for each key, without keeping all that there have ever been. It keeps those that are needed and the
- * most recent of the others. Any further one is found for as long as something else holds on to it.
+ * A cache that has at most one object for each key, in bounded memory. It holds strong references to the objects for
+ * which `isNeeded` is true, and to the most recently used of the rest. Any other object is held weakly, so `find`
+ * returns it for as long as other code refers to it.
  */
 export class Instances<T extends object> {
   readonly #idleMax: number;
@@ -8,7 +9,7 @@ export class Instances<T extends object> {
   readonly #known = new Map<string, WeakRef<T>>();
   /** The most recent last. */
   readonly #kept = new Map<string, T>();
-  readonly #forgetter = new FinalizationRegistry<string>((key) => {
+  readonly #finalizer = new FinalizationRegistry<string>((key) => {
     if (!this.#known.get(key)?.deref()) this.#known.delete(key);
   });
   #sweepAtSize: number;
@@ -26,7 +27,7 @@ export class Instances<T extends object> {
 
   add(key: string, instance: T): T {
     this.#known.set(key, new WeakRef(instance));
-    this.#forgetter.register(instance, key);
+    this.#finalizer.register(instance, key);
     return this.#keep(key, instance);
   }
 
@@ -44,7 +45,7 @@ export class Instances<T extends object> {
     this.#kept.set(key, instance);
     if (this.#kept.size <= this.#sweepAtSize) return instance;
     const idle = [...this.#kept].filter(([, one]) => !this.#isNeeded(one));
-    // Down to half, so that the next sweep is a while off.
+    // Evicts down to half of the limit, so that sweeps are rare.
     for (const [oldest] of idle.slice(0, -Math.ceil(this.#idleMax / 2))) this.#kept.delete(oldest);
     this.#sweepAtSize = this.#kept.size + Math.floor(this.#idleMax / 2);
     return instance;

@@ -17,12 +17,12 @@ export class TokenBucket {
     return this.#refill() === this.#burst;
   }
 
-  /** Takes one, if there is one. */
+  /** Takes one token, if the bucket has one. */
   take(): boolean {
     return this.#refill() >= 1 && this.charge(1) === 0;
   }
 
-  /** Takes the cost even into debt, and returns the milliseconds until that is paid. */
+  /** Takes `cost` tokens, even if that overdraws the bucket. Returns the milliseconds until the debt is repaid. */
   charge(cost: number): number {
     this.#left = this.#refill() - cost;
     return Math.max(0, -this.#left / this.#perMs);

@@ -3,11 +3,18 @@ import { ComputerError, invalidField } from '../protocol/errors.js';
 import type { Event, EventBody } from '../protocol/methods/events.js';
 import type { State } from '../state/state.js';
 
-/** An event is dropped once it is neither among the newest of all nor among the newest of its User's. */
+/**
+ * An event is kept while it is among the newest `ofAll` events overall, or among the newest `ofUser` events of its
+ * User.
+ */
 const EVENTS_KEPT = { ofAll: 100_000, ofUser: 1000 };
 const PAGE_EVENTS = 200;
 
-/** Names in `event_marks` beside the Users': the last event dropped before Users had marks, and the newest at a purge. */
+/**
+ * `event_marks` holds the cursor of each User's last dropped event, and two special rows. `floor` is a lower bound for
+ * every User's mark, set by the migration that adds the table. `newest` is the newest cursor at the last purge, so that
+ * the cursors of purged events are not reused.
+ */
 const [FLOOR, NEWEST] = ['floor', 'newest'];
 
 /** Reports an event of one User's. Without `botId` it concerns all of the User's Bots. */
@@ -79,7 +86,7 @@ export class EventLog {
     }
   }
 
-  /** No later event of this User's, or of anyone's, has been dropped. */
+  /** A cursor after which no event of this User has been dropped. Without `userId`, no event of any User. */
   #lastDropped(userId: string | undefined): number {
     if (userId === undefined) return Math.max(0, this.#newest - this.#kept.ofAll);
     return Math.max(this.#markOf(FLOOR), this.#markOf(JSON.stringify(userId)));

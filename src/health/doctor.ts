@@ -4,7 +4,10 @@ import { type Check, checked } from '../protocol/methods/doctor.js';
 /** Past this, certificates and one-time codes begin to fail. */
 const SKEW_MS_MAX = 5 * SECOND_MS;
 
-/** The Computer read its clock at some time between the two readings of the daemon's. */
+/**
+ * `computerMs` was read between the daemon's `sentMs` and `answeredMs`, so only the distance from that interval is
+ * skew.
+ */
 export function checkClock(computerMs: number, sentMs: number, answeredMs: number): Check {
   const skewMs = Math.max(sentMs - computerMs, computerMs - answeredMs, 0);
   const way = computerMs < sentMs ? 'behind' : 'ahead of';

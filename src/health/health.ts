@@ -1,10 +1,10 @@
 import { SECOND_MS } from '../base/units.js';
 import type { Warning } from '../protocol/methods/daemon.js';
 
-/** `/readyz` takes no token, so however often it is asked, the probes run only this often. */
+/** Anyone can call `/readyz` without a token, so the probes' results are reused for this long. */
 const PROBE_REUSE_MS = SECOND_MS;
 
-/** While one of these causes is there, the warnings that it would bring about are not shown beside it. */
+/** Maps a warning to the warnings that it causes. While the cause is present, those appear only in its `effects`. */
 const EFFECTS: Record<string, string[]> = {
   'engine-unreachable': ['crash-loop', 'sync-failing', 'watcher-failed'],
   'store-unavailable': ['sync-failing'],

@@ -3,7 +3,10 @@ import { Counter, Gauge, Histogram, Registry } from 'prom-client';
 
 const SECONDS = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 120];
 
-/** What `/metrics` shows. No label holds a caller's text, so none names a User and the series are bounded. */
+/**
+ * What `/metrics` shows. No label holds text from a caller, so no label names a User, and the number of series is
+ * bounded.
+ */
 export class Metrics {
   readonly #registry = new Registry();
   readonly contentType = this.#registry.contentType;
@@ -24,7 +27,7 @@ export class Metrics {
   readonly streamItems = this.#counter('stream_items_total', 'Items, such as frames, that were sent.', 'method');
   readonly streamBytes = this.#counter('stream_bytes_total', 'The bytes in those items.', 'method');
 
-  /** The library's own figures of the process would sample the event loop a hundred times a second. */
+  /** The library's default process metrics are not used, since they sample the event loop a hundred times a second. */
   constructor() {
     this.gauge('memory_bytes', "The daemon's memory.", 'kind', () => {
       const { rss, heapUsed, external } = process.memoryUsage();
@@ -35,7 +38,7 @@ export class Metrics {
     }));
   }
 
-  /** Adds figures that are read at each scrape, by the value of their label. */
+  /** Adds a gauge that is read at each scrape. `read` returns a number for each value of `label`. */
   gauge(
     name: string,
     help: string,

@@ -1,4 +1,4 @@
-/** What plugs an agent, or a client in another language, into the daemon. */
+/** The commands that connect an agent, or a client in another language, to the daemon. */
 import type { Command } from 'commander';
 import * as z from 'zod';
 import { callerOf } from '../../src/integrations/caller.js';

@@ -41,7 +41,7 @@ export function jsonFileOption(name: string, description: string): Option {
   return new Option(`--${name} <file>`, description).argParser((path) => readJsonFile(path, name));
 }
 
-/** A file, since other users of the machine can read a command line. */
+/** Credentials come from a file, since other users of the machine can read a command line. */
 export const gitOption = () => jsonFileOption('git', "JSON with git's `credentials` and `author`, for this call only");
 
 export const limitOption = () => new Option('--limit <rows>', '20 by default').argParser(between(1, 100));

@@ -24,7 +24,7 @@ import { nameOf, printable, report, table } from './output.js';
 
 const FORMATS = { '.png': 'png', '.jpg': 'jpeg', '.jpeg': 'jpeg', '.webp': 'webp' } as const;
 
-/** As `timeout` exits. */
+/** The exit code that timeout(1) uses. */
 const TIMED_OUT = 124;
 
 export function addComputerCommands(program: Command): void {

@@ -55,7 +55,10 @@ export async function withClient<T>(flags: ClientFlags, use: (client: Client) =>
   return use(client).finally(() => client.close());
 }
 
-/** The service's configuration, for a command that names none and finds no daemon of the caller's own. */
+/**
+ * Points the flags at the installed service's configuration and state. They stay unchanged if the caller named a
+ * configuration or another state directory, or has a daemon of their own.
+ */
 export function withServiceDefault<Given extends Flags>(flags: Given): Given {
   if (flags.config || process.env.COMPUTERD_CONFIG || !existsSync(SERVICE_CONFIG)) return flags;
   const stateDir = stateDirOf(flags);

@@ -20,7 +20,7 @@ interface DemoOptions {
   say(line: string): void;
 }
 
-/** A tour that checks each thing that it shows. It purges only its own User. */
+/** Plays a tour that verifies each thing that it shows. It purges no User other than `DEMO_USER`. */
 export async function playDemo(client: Client, { out, keepServing, say }: DemoOptions): Promise<object> {
   const computers = await allComputers(client.computer.list);
   if (computers.some(({ userId }) => userId === DEMO_USER))

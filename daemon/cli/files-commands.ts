@@ -15,7 +15,7 @@ type Conditional = { ifGeneration?: string; new?: boolean };
 
 const GENERATION = ['--generation <id>', 'an old version, from `files history`'] as const;
 
-/** `files ls` prints a folder with a slash at its end, as a shell completes one. */
+/** Strips a trailing slash, which both `files ls` and shell completion add to a folder. */
 const withoutSlash = (path: string) => path.replace(/(?<=[^/])\/$/, '');
 
 function rootCommand(files: Command, name: string, description: string): Command {

@@ -1,4 +1,4 @@
-/** Commands that act on this machine. They load the daemon's code only when they run, so that the others start quickly. */
+/** Commands that act on this machine. They import the daemon's code lazily, so that other commands start quickly. */
 
 import type { Command } from 'commander';
 import { codeOf } from '../../src/protocol/errors.js';
@@ -58,7 +58,7 @@ export function addHostCommands(program: Command): void {
       const config = loadConfig(flags);
       const daemon = await start(config);
       report(flags, { url: daemon.url, stateDir: config.stateDir }, `computerd is serving on ${daemon.url}`);
-      // Otherwise it means that the terminal has gone.
+      // Without TLS or systemd, SIGHUP keeps its usual meaning: the terminal has closed, and the process ends.
       if (config.tls || process.env.NOTIFY_SOCKET) process.on('SIGHUP', daemon.reload);
       notify('READY');
       feedWatchdog();

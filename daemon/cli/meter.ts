@@ -2,7 +2,7 @@ import { filesize } from 'filesize';
 import { KiB, SECOND_MS } from '../../src/base/units.js';
 import { terminalProgress } from './output.js';
 
-/** A transfer that is over sooner shows no progress. */
+/** Progress is not shown during this time, so a short transfer prints none. */
 const SILENCE_MS = SECOND_MS / 2;
 const REDRAW_MS = 100;
 

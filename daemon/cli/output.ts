@@ -5,12 +5,12 @@ import { stringifyWith } from '../../src/protocol/framing.js';
 import type { Warning } from '../../src/protocol/methods/daemon.js';
 import type { Progress } from '../setup/system.js';
 
-/** Off a terminal, at most one line of detail is printed in this time. */
+/** When stderr is not a terminal, at most one line of detail is printed in this time. */
 const DETAIL_INTERVAL_MS = 5 * SECOND_MS;
 
 const CLEAR_LINE = '\r\x1b[K';
 
-/** Text from a User or a Computer, with nothing in it that a terminal would act on. */
+/** Escapes control characters, so that text from a User or a Computer cannot send commands to the terminal. */
 export function printable(text: string): string {
   return text.replace(
     /[\p{Cc}\p{Bidi_Control}]/gu,

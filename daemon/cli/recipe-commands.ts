@@ -1,4 +1,4 @@
-/** What a User's Computer is built from. */
+/** The commands that set and show what a User's Computer is built from. */
 import type { Command } from 'commander';
 import type { Result } from '../../src/client/index.js';
 import type { GitAccess } from '../../src/protocol/git.js';

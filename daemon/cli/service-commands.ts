@@ -1,4 +1,4 @@
-/** Installing, emptying and moving a host. */
+/** The commands that install the service, and that drain, back up and restore a host. */
 import type { Command } from 'commander';
 import { SECOND_MS } from '../../src/base/units.js';
 import { ComputerError } from '../../src/protocol/errors.js';

@@ -1,4 +1,4 @@
-/** How the daemon is, and what has happened on it. */
+/** The commands that show the daemon's health, its events and its audit log. */
 import type { Command } from 'commander';
 import type { Event } from '../../src/client/index.js';
 import { between } from './arguments.js';

@@ -48,7 +48,10 @@ export async function allPages(
   return pages.flatMap(({ entries }) => entries);
 }
 
-/** `-` is the standard input. A link that is named is followed; one inside a folder is stored as a link. */
+/**
+ * Stores a local file or folder, or stdin for `-`. If `local` itself is a symbolic link, it is followed. A link inside
+ * a folder is stored as a link.
+ */
 export async function put(
   transfer: Transfer,
   local: string,
@@ -104,7 +107,7 @@ async function walk(top: string, inside = ''): Promise<{ inside: string; stats: 
   return found.flat();
 }
 
-/** A file or a folder appears under its name only once it is whole. Without `top`, the whole root. */
+/** Downloads `top`, or the whole root if that is undefined. The result appears at `local` only once it is complete. */
 export async function get(
   transfer: Transfer,
   top: Generation | undefined,
@@ -134,7 +137,7 @@ export async function get(
     if (!top) await mkdir(staged);
     for (const entry of ofType('directory')) await mkdir(placeOf(entry));
     await inParallel(ofType('file'), FILE_WIDTH, (entry) => download(transfer, entry, placeOf(entry)));
-    // A Computer chose these targets, so links are made last: nothing is ever written through one.
+    // Link targets come from a Computer and are untrusted. Links are made last, so nothing is ever written through one.
     for (const entry of ofType('symlink')) {
       const { bytes } = await ok(client.workspace.read({ ...where, generationId: entry.generationId }));
       await symlink(Buffer.from(bytes), placeOf(entry));

@@ -8,7 +8,7 @@ import { printable, report } from './output.js';
 
 type ViewFlags = TenantFlags & Pick<Params<'viewer.open'>, 'scope' | 'name'> & { viewOnly?: boolean; ttl?: number };
 
-/** It holds a token of its own, so that the admin token is in no terminal's scrollback and no browser's history. */
+/** The link has a token of its own, which keeps the admin token out of terminal scrollback and browser history. */
 export async function dashboardLink(client: Client, ttlMs = 12 * HOUR_MS) {
   const [{ url }, { id, token, expiresAt }] = await Promise.all([
     client.daemon.status(),

@@ -8,7 +8,10 @@ export function readConfigFile(path: string): object {
   return readJsonFile(path, 'configuration', 'Check --config or COMPUTERD_CONFIG.');
 }
 
-/** Reads a file as editors save it: JSON with comments and trailing commas, in UTF-8 or UTF-16. `hint` is for a wrong path. */
+/**
+ * Reads JSON as editors save it: with comments and trailing commas, in UTF-8 or UTF-16. `hint` is added to the error if
+ * the file cannot be read.
+ */
 export function readJsonFile(path: string, what: string, hint?: string): object {
   const bytes = read(path, what, hint);
   const text = decodeText(bytes);
@@ -17,7 +20,7 @@ export function readJsonFile(path: string, what: string, hint?: string): object 
     return new ComputerError('invalid-request', `${path}, line ${line}: ${problem}.`);
   };
 
-  // JSON never holds a NUL. In valid UTF-8, a U+FFFD is the author's own.
+  // A NUL or a U+FFFD indicates a wrong encoding. But if the bytes are valid UTF-8, the author wrote the U+FFFD.
   const garbledAt = text.search(isUtf8(bytes) ? /\0/ : /[\0\ufffd]/);
   if (garbledAt >= 0) throw refuse(garbledAt, 'not UTF-8 text; save the file as UTF-8');
 
@@ -44,7 +47,7 @@ function read(path: string, what: string, hint?: string): Buffer {
   }
 }
 
-/** A JSON parser keeps the last of two equal keys without a word. */
+/** Finds a duplicate key, of which a JSON parser would silently keep the last value. */
 function repeatedKey(node: Node): Node | undefined {
   const children = node.children ?? [];
   const keys = node.type === 'object' ? children.flatMap((property) => property.children?.[0] ?? []) : [];

@@ -24,14 +24,20 @@ const SECRET_CHARACTERS_MIN = 32;
 export interface StateDirectory {
   adminToken: string;
   secretKey: string;
-  /** Tells this daemon's containers from another's. It is not in the database, so that it outlives the loss of that. */
+  /**
+   * Distinguishes this daemon's containers from another daemon's. It has its own file, so that it survives the loss of
+   * the database.
+   */
   instanceId: string;
-  /** Tells this daemon's claims in the store from another's. A restored backup gets its own, as the original may still run. */
+  /**
+   * Distinguishes this daemon's claims in the store from another daemon's. A restored backup gets a new id, since the
+   * original daemon may still be running.
+   */
   ownerId: string;
   unlock(): void;
 }
 
-/** Locks the directory, and on the first start makes it and its secrets. */
+/** Locks the state directory. On the first start, it also creates the directory and the secrets. */
 export function openStateDirectory(directory: string): StateDirectory {
   try {
     mkdirSync(directory, { recursive: true, mode: 0o700 });

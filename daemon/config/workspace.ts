@@ -4,7 +4,10 @@ import { DAY_MS, GiB, HOUR_MS, MINUTE_MS, SECOND_MS } from '../../src/base/units
 import { layoutEntries } from '../../src/workspace/layout-entries.js';
 import { path, webUrl } from './fields.js';
 
-/** What a tool makes again from the files beside it. Names that people also give to their own work are not here. */
+/**
+ * What sync ignores by default: files that a tool can regenerate. Names that people also use for their own work, such
+ * as `build/`, are not listed.
+ */
 const REBUILDABLE = [
   'node_modules/',
   '.pnpm-store/',

@@ -40,7 +40,10 @@ async function inStaging<T>(parent: string, work: (staging: string) => Promise<T
   return work(staging).finally(() => rmSync(staging, { recursive: true, force: true }));
 }
 
-/** Nothing may write to a store that is being copied: `requireQuiet` is asked, before and after, if a daemon runs. */
+/**
+ * Writes a backup. Nothing may write to a disk store while it is being copied. So if a daemon is running,
+ * `requireQuiet` is called before and after the copy, and otherwise the state directory is locked.
+ */
 export async function backUp(
   { stateDir, store }: Config,
   file: string,
@@ -77,7 +80,7 @@ export async function backUp(
       '--create',
       '--gzip',
       '--dereference',
-      // The original is no daemon of the copy's store.
+      // Heartbeats are left out, or the restored daemon would see the original as a live owner of its Users.
       `--exclude=${STORE}/${HEARTBEATS_FOLDER}`,
       `--exclude=${STORE}/.staging`,
       '--file',
@@ -95,7 +98,7 @@ export async function backUp(
 
 function lockUnlessUsed(stateDir: string): (() => void) | undefined {
   try {
-    // A lock file that root made would keep the service's user out.
+    // A missing lock file is not created: if root owned it, the service's user could not open it.
     return existsSync(join(stateDir, 'lock')) ? lockStateDirectory(stateDir) : () => {};
   } catch (error) {
     if (error instanceof ComputerError) return undefined;
@@ -103,7 +106,7 @@ function lockUnlessUsed(stateDir: string): (() => void) | undefined {
   }
 }
 
-/** Only into a directory without state, so that it can destroy nothing. */
+/** Restores a backup. The directory must hold no state, so that nothing can be overwritten. */
 export async function restore({ stateDir, store }: Config, file: string, progress: Progress): Promise<Manifest> {
   requireEmpty(stateDir, [STATE_FILES.database, STATE_FILES.secretKey]);
   mkdirSync(stateDir, { recursive: true, mode: 0o700 });
@@ -111,7 +114,7 @@ export async function restore({ stateDir, store }: Config, file: string, progres
     const found = await unpack(file, staging, progress);
     if (found.hasStore && store.type !== 'disk')
       throw new ComputerError('conflict', 'The backup holds a disk store, but the configuration names S3.');
-    // This also refuses the state of a newer version.
+    // Opening the state also rejects one that a newer computerd wrote.
     const state = new State(join(staging, STATE_FILES.database));
     Ownership.forgetAll(state);
     Records.preferCarried(state);
@@ -121,7 +124,7 @@ export async function restore({ stateDir, store }: Config, file: string, progres
     if (found.hasStore && store.type === 'disk') {
       requireEmpty(store.path, [FORMAT_KEY]);
       mkdirSync(store.path, { recursive: true, mode: 0o700 });
-      // It may be on another disk.
+      // The store may be on another file system, where `renameSync` would fail.
       await run(
         progress,
         'mv',
@@ -162,8 +165,8 @@ async function unpack(file: string, staging: string, progress: Progress): Promis
   throw new ComputerError('conflict', `The backup is of computerd ${found.computerd}, which is newer than this one.`);
 }
 
-function requireEmpty(directory: string, telling: string[]): void {
-  if (telling.some((name) => existsSync(join(directory, name))))
+function requireEmpty(directory: string, signsOfUse: string[]): void {
+  if (signsOfUse.some((name) => existsSync(join(directory, name))))
     throw new ComputerError('conflict', `${directory} is in use.`, {
       hint: 'Stop its daemon and move it aside, or choose another with --state-dir.',
     });

@@ -101,7 +101,7 @@ async function requireRunnable(command: string[], progress: Progress): Promise<v
   );
 }
 
-/** Returns the group that opens the engine's socket, if it has one. */
+/** Returns the group that owns the engine's socket, or nothing if the engine is not reached through a Unix socket. */
 function grantAccess(host: string, progress: Progress): number[] {
   if (!host.startsWith('unix://')) return [];
   const { gid } = statSync(host.slice('unix://'.length));
@@ -111,7 +111,9 @@ function grantAccess(host: string, progress: Progress): number[] {
   return [gid];
 }
 
-/** Also what a restore has left there as root. */
+/**
+ * Creates the state and store directories, and gives them to the service's user if root owns them, as after a restore.
+ */
 async function ownDirectories({ stateDir, store }: Config, progress: Progress): Promise<void> {
   for (const directory of store.type === 'disk' ? [stateDir, store.path] : [stateDir]) {
     mkdirSync(directory, { recursive: true, mode: 0o700 });

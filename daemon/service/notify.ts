@@ -1,4 +1,4 @@
-/** Telling systemd how the daemon is. Outside of a unit it does nothing. */
+/** Reports the daemon's status to systemd. Outside of a unit it does nothing. */
 import { execFile } from 'node:child_process';
 
 /** A beat may be late or lost twice before the watchdog fires. */

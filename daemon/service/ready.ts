@@ -17,7 +17,7 @@ const READY_MS_MAX = 30 * SECOND_MS;
 
 type Report = Awaited<ReturnType<Health['report']>>;
 
-/** It sends no token, so the certificate, which will not name this address, need not be checked. */
+/** The certificate may not name this local address. No token is sent, so it is safe not to verify the certificate. */
 async function ask(url: string): Promise<Report> {
   const options = { rejectUnauthorized: false, signal: AbortSignal.timeout(READY_MS_MAX) };
   const [response] = await once((url.startsWith('https') ? getOverTls : get)(`${url}/readyz`, options), 'response');

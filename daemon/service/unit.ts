@@ -4,13 +4,13 @@ import { SERVICE_CONFIG, SERVICE_STATE_DIRECTORY } from '../config/state-directo
 
 const FIRST_UNPRIVILEGED_PORT = 1024;
 
-/** One word of a unit file, in which systemd expands no specifier. */
+/** Quotes one word for a unit file, and escapes `%` so that systemd expands no specifier in it. */
 const quoted = (word: string) => JSON.stringify(word).replaceAll('%', '%%');
 
 export interface Machine {
   /** Node, and the daemon's script. */
   command: string[];
-  /** Of the groups that own the engines' sockets. */
+  /** The ids of the groups that own the engines' sockets. */
   groupIds: number[];
 }
 
@@ -34,7 +34,7 @@ export function dropIn({ store, listen }: Config, { command, groupIds }: Machine
   ].join('\n');
 }
 
-/** The settings of a sysctl file, with none lower than it is now. */
+/** Returns the sysctl file with each setting raised to the system's current value, where that is higher. */
 export function neverLowering(file: string, current: (name: string) => number): string {
   return file.replace(
     /^([\w.]+) = (\d+)$/gm,

@@ -23,14 +23,17 @@ export function imageSources(kind: 'computer' | 'firewall' = 'computer'): Archiv
     .map((name) => ({ name, mode: 0o644, body: readFileSync(join(directory, name)) }));
 }
 
-/** Tagged by its sources, so that `setup` knows whether it has been built. */
+/** The image's tag is a hash of its sources, so `setup` can tell whether this version has been built. */
 export function defaultImage(kind: 'computer' | 'firewall' = 'computer'): string {
   const hash = createHash('sha256');
   for (const { name, body = '' } of imageSources(kind)) hash.update(`${name}\0`).update(body).update('\0');
   return `computerd-${kind}:${hash.digest('hex').slice(0, 12)}`;
 }
 
-/** By name. They are read at once, so that an upgrade of the package cannot give a running daemon another's pages. */
+/**
+ * The web pages' files, by name. All are read up front, so that after an upgrade of the package a running daemon does
+ * not serve the new version's pages.
+ */
 export function pageFiles(): Map<string, Buffer> {
   const directory = join(PACKAGE, 'dist/pages');
   return new Map(readdirSync(directory).map((name) => [name, readFileSync(join(directory, name))]));

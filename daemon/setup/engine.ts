@@ -15,7 +15,10 @@ const INSTALL_COMMANDS: Record<string, string> = {
 
 export type EnginePlan = { install: boolean; start: 'systemd' | 'private' } | { command: string };
 
-/** What to do where no engine answers: do it, or tell the user what to run. */
+/**
+ * Plans how to get an engine when none answers: either steps that `setup` takes itself, or a command for the user to
+ * run.
+ */
 export function planEngine(facts: SystemFacts): EnginePlan {
   if (facts.isRoot && hasApt(facts))
     return { install: !facts.hasEngine, start: facts.hasSystemd ? 'systemd' : 'private' };
@@ -28,7 +31,9 @@ export function planEngine(facts: SystemFacts): EnginePlan {
   return { command: commands.map((command) => (facts.isRoot ? command : `sudo ${command}`)).join(' && ') };
 }
 
-/** Uses the engine that answers. Only where none does, and none was named, does it install or start one. */
+/**
+ * Connects to the engine. It installs or starts an engine only if none answers and the configuration names no other.
+ */
 export async function ensureEngine(
   address: EngineAddress,
   progress: Progress,

@@ -14,10 +14,16 @@ import { openStore } from '../wiring/store.js';
 
 const FREE_BYTES_MIN = 256 * MiB;
 
-/** All Computers run as one uid, and share its limits: an instance each, and a watch for each directory in a root. */
+/**
+ * All Computers run as one uid, so they share its inotify limits. Each Computer needs one instance, and one watch for
+ * each directory in its roots.
+ */
 const INOTIFY_MIN = { max_user_instances: 128, max_user_watches: 65_536 };
 
-/** A running daemon's `warnings` are used where there are any, since it may have another configuration and credentials. */
+/**
+ * Pass `warnings` from the daemon if one is running. They replace the local probes, since the daemon may have another
+ * configuration and other credentials.
+ */
 export async function checkHost(config: Config, warnings?: Warning[]): Promise<Check[]> {
   const found = warnings ?? [...(await probeEngines(config)), ...(await probeStore(config))];
   const unless = (name: string, warningName: string, fine: string) => {
@@ -51,7 +57,7 @@ async function probeStore(config: Config): Promise<Warning[]> {
   const { store, stateDir } = config;
   const isNew = !existsSync(join(stateDir, STATE_FILES.database));
   try {
-    // Opening a disk store would make it.
+    // Opening a disk store would create its directory, so only the file is checked.
     const isThere =
       store.type === 'disk'
         ? existsSync(join(store.path, FORMAT_KEY))

@@ -10,7 +10,10 @@ const DEBIAN_RELEASE = 'trixie';
 const REGISTRY_BASE = `debian:${DEBIAN_RELEASE}-slim`;
 const BOOTSTRAPPED_BASE = `computerd-base:${DEBIAN_RELEASE}`;
 
-/** Builds one of our own images, or pulls another, unless the engine has it. With `refresh` it does so anyway. */
+/**
+ * Builds the image if it is one of computerd's own, and pulls it otherwise. An image that the engine already has is
+ * skipped, unless `refresh` is set.
+ */
 export async function ensureImage(images: Images, image: string, progress: Progress, refresh = false): Promise<void> {
   if (!refresh && (await images.has(image))) return;
   const kind = (['computer', 'firewall'] as const).find((one) => defaultImage(one) === image);

@@ -38,7 +38,7 @@ export async function startEngine(home: EngineHome, [program = '', ...args] = IS
     mkdirSync(home.data, { recursive: true, mode: 0o700 });
     // The socket has its own permissions, which admit the group docker.
     mkdirSync(home.run, { recursive: true, mode: 0o755 });
-    // After a reboot without a fresh /run, these would name processes that are no engine.
+    // If /run survived a reboot, these pid files would name unrelated processes.
     for (const stale of ['pid', 'exec/containerd/containerd.pid']) rmSync(join(home.run, stale), { force: true });
     writeFileSync(join(home.run, 'daemon.json'), '{}');
     const options = {
@@ -74,7 +74,7 @@ export async function answersWithin(engine: Engine, isHopeless = () => false): P
   return false;
 }
 
-/** Resolves to whether it was running. Its containers stop with it; images and volumes stay. */
+/** Resolves to whether the engine was running. Its containers stop with it; images and volumes stay. */
 export async function stopEngine(home: EngineHome): Promise<boolean> {
   const pid = enginePid(home);
   if (pid === undefined) return false;

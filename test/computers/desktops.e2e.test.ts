@@ -21,14 +21,15 @@ describe('a desktop that is closing', () => {
   test('is not handed to a new call, and a second close waits for its end', async ({ bot }) => {
     const [oldId, oldPid] = [await displayIdOf(bot), await sh(bot, 'pgrep Xvfb')];
     const { closed } = await beginSlowClose(bot);
-    const processesAfterClose = bot.desktop.close().then(() => bot.file.list({ path: '/proc' }));
-    await processesAfterClose.then(({ entries }) => expect.soft(entries.map(({ name }) => name)).not.toContain(oldPid));
-    await closed;
-
-    const secondId = await displayIdOf(bot);
-    const again = await beginSlowClose(bot);
-    const [newId] = await Promise.all([displayIdOf(bot), openTerminal(bot, 'cat'), again.closed]);
-    expect([oldId, secondId]).not.toContain(newId);
+    const afterSecondClose = bot.desktop.close().then(() => bot.file.list({ path: '/proc' }));
+    const [newId, { entries }] = await Promise.all([
+      displayIdOf(bot),
+      afterSecondClose,
+      openTerminal(bot, 'cat'),
+      closed,
+    ]);
+    expect(newId).not.toBe(oldId);
+    expect(entries.map(({ name }) => name)).not.toContain(oldPid);
     expect(await displayIdOf(bot)).toBe(newId);
     await focusedWindow(bot, 'terminal');
   });
@@ -68,7 +69,7 @@ test('files, ports and runs start no desktop, and a command does', async ({ bot 
   expect(await failure(bot.file.list({ expect: revision }))).toMatchObject({ reason: 'display_changed' });
   expect(await botsWithDesktops(bot)).toEqual([]);
 
-  await sh(bot, 'xterm -T fresh & echo hello >notes.txt');
+  await sh(bot, 'xterm -T fresh -e cat & echo hello >notes.txt');
   await focusedWindow(bot, 'fresh');
 });
 
@@ -87,7 +88,10 @@ test('at the limit of desktops, a further Bot is refused only what needs a scree
   await sh(further, 'true');
   await further.file.write({ path: 'note', text: 'written' });
   expect(await sh(further, 'cat note; echo " $DISPLAY"')).toBe(`written ${further.tenant.display}`);
-  await further.process.launch({ processId: 'later', command: 'until [ -e go ]; do sleep 0.02; done; xterm -T later' });
+  await further.process.launch({
+    processId: 'later',
+    command: 'until [ -e go ]; do sleep 0.02; done; xterm -T later -e cat',
+  });
   expect(await further.exec.run({ command: 'xterm' })).toMatchObject({
     exitCode: 1,
     hint: expect.stringContaining('desktop.close'),

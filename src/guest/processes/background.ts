@@ -77,7 +77,10 @@ export class BackgroundProcesses {
       const pipe = await openOutputPipe(
         (data) => log.append(data),
         () => log.close(),
-      );
+      ).catch((error: unknown) => {
+        log.close();
+        throw error;
+      });
       try {
         guard();
         const { exit, cwd, ...job } = await startJob(params, ['ignore', pipe.writeEnd, pipe.writeEnd]);

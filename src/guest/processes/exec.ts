@@ -8,7 +8,7 @@ import { RUN_DIRECTORY } from '../../wire/guest.js';
 import type { Turn } from '../gate.js';
 import { openLaterOutput } from './later-output.js';
 import { type Emit, Outbox } from './outbox.js';
-import { openOutputPipe } from './pipes.js';
+import { type OutputPipe, openOutputPipe } from './pipes.js';
 import { flushAll } from './relays.js';
 import { startJob } from './spawn.js';
 import type { Suspensions } from './suspensions.js';
@@ -41,9 +41,10 @@ export async function exec(
     );
 
   const stdin = params.stdin && (await inputFile(params.stdin));
-  const pipes = [await pipeFor('stdout'), await pipeFor('stderr')];
+  const pipes: OutputPipe[] = [];
   let job: Awaited<ReturnType<typeof startJob>>;
   try {
+    for (const stream of ['stdout', 'stderr'] as const) pipes.push(await pipeFor(stream));
     if (signal.aborted) notStarted(signal.reason);
     job = await startJob(params, [stdin?.fd ?? 'ignore', ...pipes.map((pipe) => pipe.writeEnd)]);
   } finally {

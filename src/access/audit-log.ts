@@ -40,8 +40,12 @@ function detailsOf(fields: unknown): AuditEntry['details'] {
 export class AuditLog {
   readonly #state: State;
   readonly #log: Logger;
+  readonly #kept: typeof KEPT_MAX;
+  /** The tokens that have added entries since the last trim. */
+  readonly #untrimmed = new Set<string>();
 
-  constructor(state: State, log: Logger) {
+  constructor(state: State, log: Logger, kept = KEPT_MAX) {
+    this.#kept = kept;
     this.#state = state;
     this.#log = log;
   }
@@ -74,7 +78,8 @@ export class AuditLog {
         JSON.stringify(userId ?? null),
         JSON.stringify(entry),
       ));
-      if (sequence % ENTRIES_PER_TRIM === 0) this.#trim(tokenId, sequence);
+      this.#untrimmed.add(tokenId);
+      if (sequence % ENTRIES_PER_TRIM === 0) this.#trim(sequence);
     });
     return (outcome, result) => {
       const ended = { ...entry, outcome, details: { ...detailsOf(result), ...entry.details } };
@@ -107,9 +112,11 @@ export class AuditLog {
     this.#state.run(`DELETE FROM audit WHERE user_id = ? AND NOT (${isPurge})`, JSON.stringify(userId));
   }
 
-  #trim(tokenId: string, newest: number): void {
+  #trim(newest: number): void {
     const surplus = 'SELECT sequence FROM audit WHERE token_id = ? ORDER BY sequence DESC LIMIT -1 OFFSET ?';
-    this.#state.run(`DELETE FROM audit WHERE sequence IN (${surplus})`, tokenId, KEPT_MAX.ofToken);
-    this.#state.run('DELETE FROM audit WHERE sequence <= ?', newest - KEPT_MAX.all);
+    for (const tokenId of this.#untrimmed)
+      this.#state.run(`DELETE FROM audit WHERE sequence IN (${surplus})`, tokenId, this.#kept.ofToken);
+    this.#untrimmed.clear();
+    this.#state.run('DELETE FROM audit WHERE sequence <= ?', newest - this.#kept.all);
   }
 }

@@ -54,10 +54,14 @@ export class Purges {
   readonly #following = new Mutex();
 
   constructor(holders: Holders) {
-    const { store, state, tokens, ownership } = holders;
+    const { store, state, tokens, ownership, computers } = holders;
     this.#holders = holders;
     this.#log = new PurgeLog(store, state, {
-      knownUsers: () => [...ownership.ownedUsers(), ...tokens.grants().flatMap(({ userId }) => userId ?? [])],
+      knownUsers: () => [
+        ...computers.userIds(),
+        ...ownership.ownedUsers(),
+        ...tokens.grants().flatMap(({ userId }) => userId ?? []),
+      ],
       onPurged: (userId) => tokens.revokeAll(userId),
     });
   }

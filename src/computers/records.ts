@@ -83,6 +83,11 @@ export class Records {
     return this.#state.all<{ id: string }>(query, providerId, volumeSetId)[0]?.id;
   }
 
+  userIds(): string[] {
+    const query = "SELECT DISTINCT record -> 'userId' AS userId FROM computers";
+    return this.#state.all<{ userId: string }>(query).map(({ userId }) => JSON.parse(userId));
+  }
+
   states(): { id: string; state: ComputerRecord['status']['name'] }[] {
     return this.#state.all(
       "SELECT id, record ->> '$.status.name' AS state FROM computers WHERE record ->> 'assignment' IS NOT NULL",

@@ -9,7 +9,7 @@ import type { Fence } from './fence.js';
 import { covers, heldBy, type LeaseParams, rule } from './lease-rules.js';
 import { changed, compacted, EMPTY_LEDGER, epochIn, expiredIn, type Ledger, withoutExpired } from './ledger.js';
 
-/** A further lease is `limit-exceeded`. */
+/** A further lease is `limit-exceeded`. Humans' and agents' are counted apart, so that no agent can lock a person out. */
 const LEASES_MAX = 256;
 
 /** Past this many, only Bots that have a lease or have used the Computer keep an epoch of their own. */
@@ -89,8 +89,11 @@ export class Leases {
     const decision = rule(this.#stored.leases, params, resumes);
     if ('refusedBy' in decision) throw heldBy(decision.refusedBy);
     if ('held' in decision) return { lease: this.#extend({ ...decision.held, ...params }), isNew: false };
-    if (this.#stored.leases.length - decision.displaces.length >= LEASES_MAX)
-      throw new ComputerError('limit-exceeded', `This Computer already has ${LEASES_MAX} leases, which is its limit.`);
+    if (this.#stored.leases.filter(({ holder }) => holder === params.holder).length >= LEASES_MAX)
+      throw new ComputerError(
+        'limit-exceeded',
+        `This Computer already has ${LEASES_MAX} leases of this kind, which is its limit.`,
+      );
     const granted = withExpiry({ id: randomUUID(), ...params });
     this.#change({ granted, ended: decision.displaces, how: 'displaced' });
     return { lease: granted, isNew: true };

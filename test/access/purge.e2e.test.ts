@@ -6,6 +6,7 @@ import { CreateBucketCommand, ListObjectVersionsCommand, PutBucketVersioningComm
 import { expect, inject } from 'vitest';
 import { sh } from '../support/computer.js';
 import { failure, test } from '../support/fixtures.js';
+import { runCli } from '../support/host.js';
 import { s3Config, s3Error, s3Proxy } from '../support/s3.js';
 import { s3Client } from '../support/seaweed.js';
 import { filesOf, withKeyOf } from '../support/workspace.js';
@@ -162,3 +163,18 @@ test.for(['a call with an old token', 'an assignment', 'a purge'])(
     expect(await sh(await earlier.client.open(ids), 'echo "[$API_KEY]"; ls; ls /workspace')).toBe('[]');
   },
 );
+
+test('a restored backup does not bring back a User who was purged since', async ({ startHost }) => {
+  const original = await startHost({ store: s3Config() });
+  await original.client.computer.assign({ userId, configuration });
+  const backup = join(original.directory, 'backup.tar.gz');
+  expect(await original.cli(['backup', backup, '--config', join(original.directory, 'config.json')])).toMatchObject({
+    code: 0,
+  });
+  await original.client.computer.destroy({ userId, purge: true });
+
+  const stateDir = join(original.directory, 'restored');
+  expect(await runCli(['restore', backup, '--state-dir', stateDir])).toMatchObject({ code: 0 });
+  const restored = await startHost(original.config, (host) => Object.assign(host, { stateDir }));
+  expect(await restored.client.computer.list()).toEqual({ computers: [] });
+});

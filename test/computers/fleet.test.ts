@@ -1,5 +1,6 @@
 // Sleep, the cap, crashes and leases, on an engine in memory and a clock that the tests move.
 import { expect, onTestFinished, test } from 'vitest';
+import { delay } from '../../src/base/async.js';
 import { finish, pass, useClock } from '../support/memory/clock.js';
 import { World, writeFile } from '../support/memory/world.js';
 
@@ -150,4 +151,42 @@ test('volumes are not named for their User, and are found without the database, 
   await open('ada');
   expect(world.containers).toHaveLength(1);
   expect([...world.containers[0].guest.files.keys()]).toEqual(['/workspace/file']);
+});
+
+test('a Computer that waits for room is not itself asked to leave', async () => {
+  const { world, open } = start({ runningMax: 2 });
+  const [lost, busy] = [await open('lost'), await open('busy')];
+  busy.activity.begin('bot');
+  const replacing = lost.lifecycle.replace(lost.lifecycle.backend);
+  const waking = (await world.computers.of('new')).lifecycle.wake();
+  const outcomes = await finish(Promise.allSettled([replacing, waking]));
+  expect(outcomes).toMatchObject([{ value: { generation: 2 } }, { reason: { reason: 'host_full' } }]);
+});
+
+test('a hibernation fails for as long as its container cannot be removed', async () => {
+  const { open, engine } = start();
+  const { lifecycle } = await open('ada');
+  engine.refusesRemoval = true;
+  for (const force of [false, true])
+    await expect(finish(lifecycle.hibernate({ force }, ALLOWED))).rejects.toThrow('cannot be removed');
+});
+
+test('without the database, a destroy still removes the volumes', async () => {
+  const { world, open, engine } = start();
+  await open('ada');
+  world.state.run('DELETE FROM computers');
+  world.start();
+  await finish((await world.computers.of('ada')).lifecycle.destroy({ force: false, purge: false }, ALLOWED));
+  expect([engine.containers.size, engine.volumes.size]).toEqual([0, 0]);
+});
+
+test('without the database, the removal of old containers spares one that has just been started', async () => {
+  const { world, open } = start();
+  for (let index = 0; index < 64; index++) await open(`user ${index}`);
+  world.state.run('DELETE FROM computers');
+  world.start({ through: (effect, name) => delay(name === 'remove' ? SECOND : 1).then(effect) });
+  const { lifecycle } = await finish(world.computers.of('user 63'));
+  await finish(lifecycle.wake());
+  await pass(MINUTE);
+  expect([lifecycle.state, world.containers.length]).toEqual(['running', 1]);
 });

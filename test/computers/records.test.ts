@@ -45,6 +45,9 @@ test('leases on ever new Bots keep the ledger small, move no working Bot, and lo
   expect(epochs.filter((epoch, index) => leases.epochOf(`bot ${index}`) < epoch)).toEqual([]);
   for (let index = 1; index < 256; index++) acquire(`bot ${index}`);
   expect(() => acquire('another')).toThrow('256 leases');
+  expect(leases.acquire({ botId: 'another', scope: 'bot', ownerId: 'o', holder: 'human', ttlMs: 1000 }).isNew).toBe(
+    true,
+  );
   leases.close();
 });
 

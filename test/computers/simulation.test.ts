@@ -16,7 +16,9 @@ test(`no file, container or volume goes astray and no generation repeats, for ${
     await simulate(seed, { seen, faultRate: seed % 2 ? 0.01 : 0, crashAt: (seed * 37) % 600 });
   if (process.env.SEEDS) console.log(seen);
   else
-    expect(Object.keys(seen).sort()).toEqual([...Object.keys(ACTIONS), 'crash', 'lost reply', 'lost request'].sort());
+    expect(Object.keys(seen).sort()).toEqual(
+      [...Object.keys(ACTIONS), 'crash', 'failed write', 'lost reply', 'lost request'].sort(),
+    );
 });
 
 const STORIES = {

@@ -81,8 +81,9 @@ export class Capacity implements Places {
   }
 }
 
+/** A Computer with a command under way may itself be waiting for room, so an eviction must not queue behind that. */
 function canLeave({ lifecycle, isBusy }: Computer): boolean {
-  return lifecycle.isStopped ? lifecycle.hasContainer : !lifecycle.isChanging && !isBusy();
+  return !lifecycle.isChanging && (lifecycle.isStopped ? lifecycle.hasContainer : !isBusy());
 }
 
 /** Those that could not leave before are asked last. A container that serves nobody goes before the longest idle one. */

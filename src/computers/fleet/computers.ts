@@ -99,6 +99,10 @@ export class Computers {
     });
   }
 
+  userIds(): string[] {
+    return this.#context.records.userIds();
+  }
+
   page({ cursor: after, limit }: { cursor?: string; limit: number }): { computers: Computer[]; cursor?: string } {
     const ids = this.#context.records.assignedIds({ after, limit: limit + 1 });
     const computers = ids.slice(0, limit).flatMap((id) => this.byId(id) ?? []);

@@ -61,9 +61,13 @@ async function pass(provider: Provider, computers: Computers): Promise<void> {
         ({ providerId, use }) => providerId === provider.id && (lifecycle.hasContainer || use === 'standby'),
       ),
     );
+  // Since the list was made, a Computer whose record was lost may have taken the set back and started a container on it.
+  const removeIfOwnerless = async (volumeSetId: string) => {
+    if (computers.ownersOf(provider.id, [volumeSetId]).every(([, owner]) => !owner)) await provider.remove(volumeSetId);
+  };
   const converge = async (computer: Computer | undefined) => {
     const containers = found.get(computer) ?? [];
-    if (!computer) return inParallel(containers, CONVERGE_WIDTH, (volumeSetId) => provider.remove(volumeSetId));
+    if (!computer) return inParallel(containers, CONVERGE_WIDTH, removeIfOwnerless);
     await computer.volumeSets.sweep(provider, containers);
     if (computer.lifecycle.linked?.providerId !== provider.id) await computer.lifecycle.converge(provider);
   };

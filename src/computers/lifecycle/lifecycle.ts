@@ -213,6 +213,7 @@ export class Lifecycle {
     if (force || purge) this.#queue.force();
     return this.#queue.run(async () => {
       await this.#stop(purge ? 'none' : force ? 'hurried' : 'required');
+      if (this.state === 'unprovisioned') volumeSets.recoverStored();
       for (const volumeSet of record.volumeSets) {
         await volumeSets.remove(volumeSet).catch((error: unknown) => {
           if (!force || volumeSet.providerId === record.assignment?.providerId) throw error;

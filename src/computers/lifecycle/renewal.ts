@@ -14,6 +14,7 @@ import { syncLast, unstored } from './last-sync.js';
 import type { Parts } from './parts.js';
 import type { Shell } from './shell.js';
 import type { Progress } from './status.js';
+import type { Started } from './transition.js';
 
 const HEALTH_MS_MAX = MINUTE_MS;
 
@@ -112,15 +113,23 @@ async function switchTo(standby: Standby, scene: Scene, plan: Renewal): Promise<
     volumeSets: volumeSets.promoting(standby, isStored ? 'standby' : 'left'),
   };
   const binding = shell.send({ type: 'started', guest, link, reason: plan.reason, changes });
-  plan.onCommit?.(backendGeneration);
-  const { providerId } = plan;
-  if (providerId)
-    parts.announce({ type: 'computer.assigned', providerId, assignmentGeneration: assignment.generation });
-  // If this fails, the next rebind tells the store.
-  const told = context.records
-    .restate(record, assignment)
-    .catch((err: unknown) => context.log.warn({ err, computerId: record.id }, 'assignment not stored'));
+  const told = tellOfSwitch(scene, plan, changes);
   await binding.finally(() => told);
+}
+
+/** The switch stands even if this fails. The next rebind then tells the store. */
+async function tellOfSwitch(
+  { context, parts: { record, announce } }: Scene,
+  { providerId, onCommit }: Renewal,
+  { assignment, backendGeneration }: Started['changes'],
+): Promise<void> {
+  try {
+    onCommit?.(backendGeneration);
+    if (providerId) announce({ type: 'computer.assigned', providerId, assignmentGeneration: assignment.generation });
+    await context.records.restate(record, assignment);
+  } catch (err) {
+    context.log.warn({ err, computerId: record.id }, 'assignment not stored');
+  }
 }
 
 /** Ends the old backend. Resolves to whether the store has all of its durable files. */

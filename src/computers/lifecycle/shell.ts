@@ -57,7 +57,7 @@ export class Shell {
     const { status, effects = [], step } = decided;
     this.#store(decided, event);
     this.#status = status;
-    for (const effect of effects) this.#perform(effect);
+    for (const effect of effects) this.#logFailure(() => this.#perform(effect));
     if ('shownAs' in status || status.name === 'stopping' || status.name === 'lost') this.announce();
     return step;
   }
@@ -66,9 +66,11 @@ export class Shell {
   announce(): void {
     const { announce, record } = this.#parts;
     const state = shownStateOf(this.#status);
-    if (state !== this.#announced)
+    if (state === this.#announced) return;
+    this.#logFailure(() => {
       announce({ type: 'computer.state', state, loss: state === 'lost' ? record.lastLoss : undefined });
-    this.#announced = state;
+      this.#announced = state;
+    });
   }
 
   /** Whether the container is paused, as the status says. */
@@ -86,19 +88,24 @@ export class Shell {
   }
 
   #store({ status, changes }: Transition, { type }: Event): void {
-    const { records, state, log } = this.#context;
+    const { records, state } = this.#context;
     const { record } = this.#parts;
     const stored = storedFormOf(status);
     if (!changes && (status === this.#status || canonicalJson(stored) === canonicalJson(record.status))) return;
     const write = () => records.update(record, { ...changes, status: stored });
+    // A loss or a failure has happened whether or not it can be stored, and the next daemon would find it out again.
+    if (type === 'lost' || type === 'failed' || type === 'renewal-ended') this.#logFailure(write);
+    // A wake from a pause waits for no flush. A crash of the machine would end the container anyway.
+    else if (type === 'resumed') state.unflushed(write);
+    else write();
+  }
+
+  /** Once the status has changed, its step must follow even if the disk is full. Otherwise the Computer would be stuck. */
+  #logFailure(write: () => void): void {
     try {
-      // A wake from a pause waits for no flush. A crash of the machine would end the container anyway.
-      if (type === 'resumed') state.unflushed(write);
-      else write();
+      write();
     } catch (err) {
-      // A loss or a failure has happened whether or not it can be stored, and the next daemon would find it out again.
-      if (type !== 'lost' && type !== 'failed') throw err;
-      log.error({ err, computerId: record.id }, 'state not stored');
+      this.#context.log.error({ err, computerId: this.#parts.record.id }, 'not written to the state');
     }
   }
 
@@ -152,8 +159,6 @@ export class Shell {
       case 'warn-unstored':
         log.warn({ computerId: record.id, failure: effect.failure }, 'stopped with files only on its volumes');
         break;
-      case 'fail-unstored':
-        throw unstored(effect.failure);
     }
   }
 
@@ -178,6 +183,8 @@ export class Shell {
       case 'resume-container':
         await this.#provider.resume(step.guest.containerId);
         return { type: 'resumed' };
+      case 'fail-unstored':
+        throw unstored(step.failure);
       case 'last-sync': {
         const backend = this.#backend?.link.ended.aborted ? undefined : this.#backend;
         const failure = await syncLast(backend, this.#context.hooks, step.lastSync, step.forced);

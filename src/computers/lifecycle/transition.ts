@@ -57,8 +57,6 @@ export type Effect =
   | { type: 'count-rebind'; reason: RebindReason }
   | { type: 'resume-link' }
   | { type: 'trim-tenants' }
-  /** Fails the command, since files that had to be stored were not. */
-  | { type: 'fail-unstored'; failure: string }
   | { type: 'warn-unstored'; failure: string };
 
 /** Takes time, and ends in another event. */
@@ -68,7 +66,9 @@ export type Step =
   | { type: 'find-guest'; guest: GuestIdentity }
   | { type: 'bind-guest'; guest: GuestIdentity; link: GuestLink }
   | { type: 'pause-container' | 'resume-container'; guest: GuestIdentity }
-  | { type: 'last-sync'; lastSync: LastSync; forced?: AbortSignal };
+  | { type: 'last-sync'; lastSync: LastSync; forced?: AbortSignal }
+  /** Fails the command, since files that had to be stored were not. */
+  | { type: 'fail-unstored'; failure: string };
 
 export interface Transition {
   status: Status;
@@ -117,7 +117,8 @@ function whileStopped(status: Stopped, event: Event): Transition | undefined {
     }
     case 'stop': {
       const nextReason = event.nextReason ?? status.nextReason;
-      if (status.name !== 'lost') return { status: { ...status, nextReason } };
+      if (status.name !== 'lost')
+        return { status: { ...status, nextReason }, step: status.hasContainer ? REMOVE : undefined };
       const failure = 'its backend was lost';
       return { status: { name: 'stopping', lastSync: event.lastSync, nextReason, failure }, step: REMOVE };
     }
@@ -195,10 +196,8 @@ function whileStopping(status: Status & { name: 'stopping' }, event: Event): Tra
   if (event.type !== 'removed') return undefined;
   if (!failure) return { status: { name: 'hibernated', nextReason }, effects: [{ type: 'trim-tenants' }] };
   if (lastSync === 'none') return { status: unsynced };
-  return {
-    status: unsynced,
-    effects: [{ type: lastSync === 'required' ? 'fail-unstored' : 'warn-unstored', failure }],
-  };
+  if (lastSync === 'required') return { status: unsynced, step: { type: 'fail-unstored', failure } };
+  return { status: unsynced, effects: [{ type: 'warn-unstored', failure }] };
 }
 
 function whenLost(status: Status, { guestId, loss }: Event & { type: 'lost' }): Transition {

@@ -48,6 +48,13 @@ export class VolumeSets {
     return storedVolumeSetId && !volumeSets.some(({ id }) => id === storedVolumeSetId) ? storedVolumeSetId : newId();
   }
 
+  /** Puts the set that the store names on record. Its volumes may still be here, if the database was lost. */
+  recoverStored(): void {
+    const { assignment, storedVolumeSetId } = this.#record;
+    const provider = this.#context.providers.all().find(({ id }) => id === assignment?.providerId);
+    if (provider && storedVolumeSetId) this.ensureCurrent(provider.id);
+  }
+
   ensureCurrent(providerId: string): VolumeSet {
     const volumeSet: VolumeSet = this.current ?? { id: this.nextId(), providerId, use: 'current' };
     if (!this.current) this.#save([...this.#record.volumeSets, volumeSet]);

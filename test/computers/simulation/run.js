@@ -47,6 +47,11 @@ export async function simulate(seed, { story, faultRate = 0.01, crashAt, seen = 
       const isRecord = sql.includes('INTO computers');
       if (isRecord && !gone.aborted) step();
       if (gone.aborted) return;
+      if (random.chance(run.faultRate)) {
+        count('failed write');
+        run.hasHadFault = true;
+        throw FAULT;
+      }
       if (isRecord) checkWrite(run, JSON.parse(values[1]));
       state.run(sql, ...values);
     },

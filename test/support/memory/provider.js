@@ -39,7 +39,7 @@ export class MemoryEngine {
   provider({ request = async (effect) => effect(), gone } = {}) {
     const methods = Object.entries(this.#methods(request, gone)).map(([name, method]) => [
       name,
-      (...args) => request(() => method(...args)),
+      (...args) => request(() => method(...args), name),
     ]);
     return {
       ...{ id: this.id, capabilities: ['pause'], statusLagMs: 0 },

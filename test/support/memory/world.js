@@ -54,10 +54,10 @@ export class World {
     this.gone = new AbortController();
     const { signal } = this.gone;
     const never = new Promise(() => {});
-    const request = (effect) =>
+    const request = (effect, name) =>
       signal.aborted
         ? never
-        : through(() => (signal.aborted ? never : effect())).finally(() => signal.aborted && never);
+        : through(() => (signal.aborted ? never : effect()), name).finally(() => signal.aborted && never);
     const state = wrap(this.state, signal);
     const store = storeOver(this.objects, request);
     const providers = this.engines.map((engine) => engine.provider({ request, gone: signal }));

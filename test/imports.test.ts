@@ -92,6 +92,27 @@ test('imports point one way, and each package has one home', () => {
   expect(imports.filter(([file, specifier]) => !isAllowed(file, specifier))).toEqual([]);
 });
 
+/** The imports that are left after taking away, again and again, those that cannot be part of a circle. */
+function inCircles(pairs) {
+  let edges = pairs
+    .filter(([, specifier]) => specifier.startsWith('.'))
+    .map(([file, specifier]) => [file, join(dirname(file), specifier)].map((path) => path.replace(/\.\w+$/, '')));
+  for (let before = -1; edges.length !== before; ) {
+    before = edges.length;
+    const [importers, imported] = [0, 1].map((end) => new Set(edges.map((edge) => edge[end])));
+    edges = edges.filter(([from, to]) => imported.has(from) && importers.has(to));
+  }
+  return edges.map((edge) => edge.join(' imports '));
+}
+
+test('no files import each other in a circle, not even for types', () => {
+  expect(inCircles(imports)).toEqual([]);
+  expect(inCircles([...imports, ['src/base/units.ts', './token-bucket.js']])).toEqual([
+    'src/base/token-bucket imports src/base/units',
+    'src/base/units imports src/base/token-bucket',
+  ]);
+});
+
 test.for([
   ['src/computers/a.ts', '../workspace/b.js'],
   ['src/screen/a.ts', '../desktop/b.js'],

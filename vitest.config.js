@@ -9,9 +9,11 @@ export const endToEnd = {
   // A worker keeps its modules, and so its shared daemons, from one file to the next.
   isolate: false,
   tags: [{ name: 'own-daemon', description: 'Its `host` is new, since it reads or damages what all Users share.' }],
+  // Node loads the build as it is.
+  server: { deps: { external: [/\/dist\//] } },
   testTimeout: 120_000,
   hookTimeout: 600_000,
-  expect: { poll: { timeout: 30_000, interval: 50 } },
+  expect: { poll: { timeout: 30_000, interval: 100 } },
 };
 
 export default defineConfig({

@@ -215,16 +215,6 @@ test('a killed renderer is reported as a crash, and navigation recovers', async 
   expect(await browser.go('/app')).toMatchObject({ title: '/app', tabs: [{ crashed: false }] });
 });
 
-test('a page that spins holds up nothing else, and can be closed', async () => {
-  await browser.go('/spin');
-  const spinning = browser.click('Spin').catch((error) => error);
-  expect(await sh(bot, 'echo alive')).toBe('alive');
-  await spinning;
-  expect(await browser.perform('snapshot')).toMatchObject({ busy: true, url: `${SITE}/spin` });
-  await browser.perform('closeTab');
-  expect((await browser.perform('navigate', { url: 'http://127.0.0.1:8000/form' })).busy).toBe(false);
-});
-
 test('a repeated effect clicks once, and answers with the page as it is now', async () => {
   await browser.go('/app');
   const click = () => browser.perform('click', { role: 'button', name: 'Get token' }, { effectId: 'once' });

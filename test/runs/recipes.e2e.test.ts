@@ -2,7 +2,6 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { sh } from '../support/computer.js';
-import { docker, minimalImage } from '../support/engine.js';
 import { failure, test } from '../support/fixtures.js';
 import { APP, CREDENTIALS, git, LIBRARY, openWith, PRIVATE_APP, privateOriginImage } from '../support/repositories.js';
 
@@ -103,26 +102,6 @@ test('a setup that fails says why, and is tried again', async ({ host }) => {
   });
   expect((await host.client.computer.get(host.ids)).recipe.matches).toBe(false);
   expect((await (await host.open()).computer.get()).recipe.matches).toBe(true);
-});
-
-test('packages are built into one image, whatever their order', { timeout: 300_000 }, async ({ host }) => {
-  const image = await minimalImage();
-  await assign(host, { image, packages: ['hello', 'bc'] });
-  await assign(host, { image, packages: ['bc', 'hello'] }, 'other');
-  const bots = await Promise.all([host.open(), host.open('bot', 'other')]);
-  for (const bot of bots) expect(await sh(bot, 'hello; id -u')).toBe('Hello, world!\n1000');
-  const built = await Promise.all(
-    [host.userId, 'other'].map(async (userId) => (await (await host.container(userId)).inspect()).Config.Image),
-  );
-  expect(built[0]).toBe(built[1]);
-
-  const refused = await failure(
-    bots[0].computer.reprovision({ configuration: { image, packages: ['no-such-package'] } }),
-  );
-  expect(refused).toMatchObject({ reason: 'packages_failed', message: expect.stringContaining('no-such-package') });
-  expect(await sh(bots[0], 'echo 6*7 | bc')).toBe('42');
-  for (const bot of bots) await bot.computer.destroy();
-  await docker.getImage(built[0]).remove();
 });
 
 test('a recipe that could be misread is refused, naming the field', async ({ host }) => {

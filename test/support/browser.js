@@ -37,3 +37,11 @@ export async function browserPids(bot) {
     .split('\n')
     .filter(Boolean);
 }
+
+/** The browsers of these Bots, with the site served. */
+export async function browsersOf(host, ...botIds) {
+  const bots = [];
+  for (const botId of botIds) bots.push(await host.open(botId));
+  await serveSite(bots[0]);
+  return bots.map((bot) => Object.assign(browserOf(bot), { bot }));
+}

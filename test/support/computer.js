@@ -1,5 +1,6 @@
 // Things to do on a Computer, through its handle.
 import assert from 'node:assert/strict';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 
@@ -64,6 +65,7 @@ export async function focusedWindow(bot, title) {
     const found = windows.find((window) => window.focused && window.title === title);
     if (found) return found;
     if (Date.now() > deadline) throw new Error(`${title} has no focus among ${JSON.stringify(windows)}`);
+    await sleep(20);
   }
 }
 

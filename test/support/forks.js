@@ -26,3 +26,8 @@ export async function startForks(host, names, wish) {
   }
   return handles;
 }
+
+export const STATE = 'git rev-parse HEAD; git branch --all; git status --porcelain; git diff; ls -R';
+
+export const pick = ({ forkId }) => ({ forkId });
+export const statusesOf = ({ suite }) => Object.fromEntries(suite.checks.map(({ name, status }) => [name, status]));

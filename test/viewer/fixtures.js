@@ -1,4 +1,5 @@
 import { expect } from 'vitest';
+import { openPage } from '../support/computer.js';
 import { test as base } from '../support/fixtures.js';
 import { button, canvasOf, startPerson, statusOn } from '../support/person.js';
 import { decode, digest } from '../support/pixels.js';
@@ -34,3 +35,21 @@ export async function expectDesktopOn(page, bot) {
 }
 
 export const ticketOf = ({ url }) => new URL(url).hash.slice(1);
+
+/** A field above a long page. It notes each press of a button, and tells the test so that no lease is in the way. */
+const PLAYGROUND = `<body style="margin: 0; height: 9000px"><textarea id=field style="width: 600px; height: 300px"></textarea><script>
+  const seen = [];
+  for (const name of ['mousedown', 'mouseup', 'dblclick'])
+    addEventListener(name, (e) => seen.push([name, e.button, Math.round(e.clientX / 10), Math.round(e.clientY / 10), e.ctrlKey].join()));
+  addEventListener('contextmenu', (e) => e.preventDefault());
+</script>`;
+
+/** Opens the playground, takes it over, and resolves to the viewer and to a function that evaluates code in the playground. */
+export async function play(bot, person, device) {
+  const terms = {};
+  const evaluate = await openPage({ exec: { run: (params) => bot.exec.run({ ...params, ...terms }) } }, PLAYGROUND);
+  const page = await person.open((await bot.viewer.open({ control: true })).url, device);
+  await takeOver(page);
+  terms.leaseId = (await bot.computer.get()).leases[0].id;
+  return { page, evaluate, devtools: await page.context().newCDPSession(page) };
+}

@@ -45,6 +45,11 @@ export class GuestServer {
     onAbort(channel.signal, () => cancelled.abort(CANCELLED));
     try {
       const { call, params } = request.parse(decodeMessage(await channel.receive()));
+      if (!isKnown(call)) {
+        throw new ComputerError('capability-unavailable', `This Computer's guest does not know ${call}.`, {
+          hint: 'Rebind the Computer to give it the current guest.',
+        });
+      }
       if (call === 'bind' && this.#bound !== connection) {
         this.#bound?.close();
         this.#bound = connection;
@@ -64,6 +69,9 @@ export class GuestServer {
     }
   }
 }
+
+/** The guest outlives the daemon, so a later daemon may make calls that this guest lacks. */
+const isKnown = (call: string): call is CallName => Object.hasOwn(guestCalls, call);
 
 const CANCELLED = new ComputerError('aborted', 'The call was cancelled.');
 

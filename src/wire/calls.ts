@@ -270,7 +270,7 @@ export type CallItem<Name extends CallName> = Calls[Name] extends { item: z.ZodT
   : never;
 
 /** A call is one channel. The host sends this, then any upload as raw messages, ended by an empty one. */
-export const request = z.object({ call: z.enum(Object.keys(guestCalls) as CallName[]), params: z.unknown() });
+export const request = z.object({ call: z.string(), params: z.unknown() });
 
 /** The guest sends any number of items, then a result or an error. */
 export const reply = z.object({

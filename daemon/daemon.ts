@@ -23,7 +23,10 @@ import { openStore } from './wiring/store.js';
 /** The last sync gets this long. What it has not stored by then stays on the volumes for the next daemon. */
 const LAST_SYNC_MS_MAX = MINUTE_MS;
 
-/** If the store is not told of the stop in this time, other daemons wait for the silence instead. */
+/**
+ * How long a stop waits to be recorded in the store. Without that record, other daemons wait for the heartbeat to
+ * lapse.
+ */
 const FAREWELL_MS_MAX = 5 * SECOND_MS;
 
 export interface Daemon {
@@ -34,7 +37,7 @@ export interface Daemon {
   stop(): Promise<void>;
 }
 
-/** Starts to serve. It installs nothing, and starts even while the engine is away. */
+/** Starts to serve. Installs nothing, and starts even if the engine is unreachable. */
 export async function startDaemon(config: Config): Promise<Daemon> {
   const { adminToken, secretKey, instanceId, ownerId, unlock } = openStateDirectory(config.stateDir);
   const log = createLogger(config.logLevel, [adminToken, secretKey]);
@@ -66,7 +69,7 @@ export async function startDaemon(config: Config): Promise<Daemon> {
   ownership.heartbeat.address = services.links.baseUrl;
   if (ownership.hasOwnedAny)
     await ownership.heartbeat.ensure().catch((err: unknown) => log.warn({ err }, 'no heartbeat'));
-  // A certificate seldom names the address that is listened on.
+  // A certificate seldom names the listen address, so with TLS the public URL is preferred.
   writeFileSync(join(config.stateDir, STATE_FILES.url), `${(config.tls && config.publicUrl) || server.url}\n`);
   const running = new AbortController();
   for (const provider of providers) void reconcile(provider, computers, log, running.signal);

@@ -58,7 +58,8 @@ await program.parseAsync().catch((error: unknown) => {
   process.exitCode = 1;
 });
 
-// An engine that hangs may still hold a socket open. Output is flushed first, since a pipe takes it asynchronously.
+// The exit is explicit, since a hung engine may hold a socket open. Writes to a pipe are asynchronous, so output is
+// flushed first.
 await Promise.all(
   [process.stdout, process.stderr].map((stream) => new Promise((resolve) => stream.write('', resolve))),
 );

@@ -43,7 +43,7 @@ async function relay(bot: TenantHandle, port: number, socket: Socket): Promise<v
   try {
     await pipeline(replies(), socket);
   } catch (error) {
-    // A client that hangs up is no news.
+    // A client that hangs up aborts the call, which is not worth reporting.
     if (error instanceof ComputerError && error.code !== 'aborted') reportError(error, false);
   } finally {
     socket.destroy();

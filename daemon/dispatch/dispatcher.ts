@@ -27,7 +27,7 @@ export interface Request {
   sink: ItemSink<unknown>;
   /** Absent on a transport that cannot stream to the daemon. */
   upload?: AsyncIterable<Uint8Array>;
-  /** Aborts when a connection that outlasts its calls has closed. */
+  /** Aborts when the call's connection closes. Only a connection that outlasts its calls, a WebSocket, has this. */
   connection?: AbortSignal;
 }
 
@@ -55,7 +55,7 @@ export class Dispatcher {
     this.#log = log;
   }
 
-  /** Rejects only with a ComputerError. The caller sends the outcome at once, before anything else can happen. */
+  /** Rejects only with a ComputerError. The transport must send the outcome at once, before the fence can change. */
   async dispatch(request: Request): Promise<unknown> {
     const { method: name } = request;
     if (!isMethodName(name))
@@ -153,7 +153,7 @@ export class Dispatcher {
     const further = alsoNeeds?.(params);
     if (further) requireScope(principal, further);
     this.#parts.drain.admit(name, params);
-    // A Bot's token stands for its Bot and its fork, also where a call may leave them out.
+    // A token that is bound to a Bot or a fork implies those ids, even for a method where they are optional.
     params.botId ??= principal.botId;
     params.forkId ??= principal.forkId;
     if (primaryOnly && params.forkId !== undefined)
@@ -180,7 +180,7 @@ export function userIdIn(params: unknown): string | undefined {
   return typeof userId === 'string' ? userId.trim().slice(0, ID_CHARACTERS_MAX) : undefined;
 }
 
-/** A sink for an effect that may outlast its first caller. From then on its items are dropped. */
+/** An effect may outlast its first caller. This sink drops the effect's items once that caller has gone. */
 function outlasting(sink: ItemSink<unknown>, caller: AbortSignal): ItemSink<unknown> {
   return {
     ready: () => sink.ready().catch(() => {}),

@@ -26,19 +26,21 @@ interface Parts {
   runningMax: number;
 }
 
-/** Empties a host, after which nothing writes to its store. */
+/** Hibernates every Computer and refuses new work, so that the daemon no longer writes to its store. */
 export class Drain {
   readonly #parts: Parts;
   #running?: AbortController;
   #collectorStopped = Promise.resolve();
-  /** While a drain waits for work to end, the holder of a lease can go on. */
+  /** How many drains are in their grace period. While any is, calls under a lease are still admitted. */
   #graces = 0;
 
   constructor(parts: Parts) {
     this.#parts = parts;
   }
 
-  /** Throws if the call would wake a Computer or change the store, unless it helps work to end. */
+  /**
+   * During a drain, refuses calls that would wake a Computer or change the store, except those that help work to end.
+   */
   admit(name: MethodName, { leaseId }: { leaseId?: string }): void {
     if (!this.#running || (this.#graces > 0 && leaseId !== undefined)) return;
     if (isRefused(methods[name]))
@@ -56,7 +58,7 @@ export class Drain {
     await this.#awaitWork(params.graceMs, signal);
 
     const result: Result<'daemon.drain'> = { hibernated: 0, failures: [] };
-    // Those that run go first, since they hold the places that the others need for a checkpoint.
+    // Running Computers go first. They count against `runningMax`, and the others need room to wake for a checkpoint.
     const awake = computers.loaded().flatMap(({ record, lifecycle }) => (lifecycle.hasContainer ? record.id : []));
     await inParallel(new Set([...awake, ...records.assignedIds()]), Math.min(WIDTH, runningMax), async (computerId) => {
       signal.throwIfAborted();
@@ -98,7 +100,7 @@ export class Drain {
     const { checkpoints, records } = this.#parts;
     const { lifecycle, record, volumeSets } = computer;
     const hibernate = () => lifecycle.hibernate({ force }, () => signal.throwIfAborted());
-    // Its processes end first, so that the checkpoint has what they save.
+    // Hibernating first ends the Computer's processes, so the checkpoint includes what they save as they exit.
     await hibernate();
     if (!checkpoint || !volumeSets.current || record.carriedId) return;
     const { checkpointId } = await checkpoints.create(computer, { reason: 'drain', signal }).finally(hibernate);

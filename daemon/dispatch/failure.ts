@@ -9,7 +9,7 @@ export function explainFailure(
   { mutates, pinned }: { mutates: boolean; pinned?: Expectation },
 ): ComputerError {
   const met = ComputerError.from(thrown);
-  // What aborted the call explains whatever the handler met afterwards.
+  // If the call was aborted, the abort is the cause, and the handler's own error is only a consequence.
   const error = operation.signal.aborted ? ComputerError.from(operation.signal.reason) : met;
   const invalidated = error.code === 'revision-invalidated';
   if (!mutates) {

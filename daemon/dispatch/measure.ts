@@ -37,7 +37,7 @@ export function measure(metrics: Metrics, method: MethodName, sink: ItemSink<unk
       stopTimer?.();
       if (endless) metrics.streams.dec({ method });
       if (error) metrics.failures.inc({ method, code: error.code });
-      // A guest can give any reason.
+      // A guest can send any text as the reason, so only known reasons become labels.
       if (error?.code === 'revision-invalidated')
         metrics.invalidations.inc({ reason: REASONS.find((reason) => reason === error.reason) ?? 'other' });
     },

@@ -21,7 +21,7 @@ import type { UserStores } from '../../src/workspace/stored/user-stores.js';
 /** How often the daemon asks the store for other daemons' purges, and how long a call waits for that. */
 const FOLLOW_MS = 5 * SECOND_MS;
 
-/** All that holds something of a User. */
+/** Every service that holds data about a User. */
 interface Holders {
   audit: AuditLog;
   computers: Computers;
@@ -37,13 +37,13 @@ interface Holders {
   log: Logger;
 }
 
-/** The call that has brought a purge about. The purge aborts every call but this one, and spares its token. */
+/** The call that led to a purge. The purge aborts the User's other calls, and revokes the User's other tokens. */
 interface Cause {
   principal?: Principal;
   operation?: Operation;
 }
 
-/** Deletes Users. Nothing else is done for a User meanwhile, or it could leave something behind. */
+/** Deletes Users. No other work runs for a User during the purge, since that work could leave data behind. */
 export class Purges {
   readonly #holders: Holders;
   readonly #log: PurgeLog;
@@ -66,13 +66,13 @@ export class Purges {
     });
   }
 
-  /** Present while the User is being purged. It resolves when that has ended, well or not. */
+  /** If the User is being purged, returns a promise that resolves when the purge has succeeded or failed. */
   waitFor(userId: string | undefined, signal?: AbortSignal): Promise<void> | undefined {
     if (userId === undefined || !this.#underWay.has(userId)) return undefined;
     return this.#ended.until(() => !this.#underWay.has(userId), signal);
   }
 
-  /** Has a purge of the User abort the call. Returns a function to call when that has ended. */
+  /** Registers a call, so that a purge of the User aborts it. Returns a function to call when the call has ended. */
   track(userId: string, operation: Operation): () => void {
     if (this.#underWay.has(userId)) operation.abort(purgedError());
     const operations = this.#operations.get(userId) ?? new Set();
@@ -95,12 +95,13 @@ export class Purges {
       await this.#log.append(userId);
       await this.#forget(computer, cause);
       await store.scrub(userPrefix(userId));
-      // A User's own token still gets its answer.
+      // If the caller's token belongs to the purged User, it is revoked a little later, so that it still gets the
+      // answer.
       if (cause.principal.userId === userId) tokens.revokeSoon(cause.principal.id);
     });
   }
 
-  /** Deletes what this daemon has of a User whom another has purged. Resolves to whether it had to. */
+  /** If another daemon has purged the User, deletes this daemon's copy of the User's data and resolves to true. */
   async catchUp(computer: Computer, cause: Cause = {}): Promise<boolean> {
     const { computers } = this.#holders;
     const { id, userId } = computer.record;
@@ -110,10 +111,10 @@ export class Purges {
     return true;
   }
 
-  /** Carries out here the purges that other daemons have made. It never rejects, and what fails is tried again. */
+  /** Applies other daemons' purges to this daemon's data. Never rejects: the next call retries whatever failed. */
   follow(): Promise<void> {
     const following = this.#following.run(async () => {
-      // A store that is away shows in health.
+      // An unreachable store is reported by the health probes.
       await this.#log.read().catch(() => {});
       for (const userId of this.#log.due())
         await this.#carryOut(userId).catch((err: unknown) =>
@@ -123,7 +124,7 @@ export class Purges {
     return within(FOLLOW_MS, following, () => {});
   }
 
-  /** Runs until `signal` aborts, and the look under way has ended. */
+  /** Polls for purges until `signal` aborts, and then waits for the poll in progress. */
   async keepFollowing(signal: AbortSignal): Promise<void> {
     for (;;) {
       await delay(FOLLOW_MS, signal).catch(() => {});

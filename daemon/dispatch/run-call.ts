@@ -89,7 +89,7 @@ export async function run(
       const admitted = await admit(computer, hooks, operation, { ...terms, botId }, desktopNeedOf(method, params));
       release = admitted.release;
       begin(admitted.call.revision);
-      // These handlers watch the signal themselves, so that an interrupted one can still learn how far it got.
+      // These handlers watch the signal themselves, so that after an abort they can still report how much ran.
       working = work(admitted.call);
     } else {
       precondition();
@@ -99,7 +99,7 @@ export async function run(
     }
     try {
       const result = await working;
-      // An unfenced call that has finished stands, even if it has ended its own token.
+      // An unfenced call that has finished keeps its result even if it was aborted, as when it revoked its own token.
       if (dependsOn.length > 0) validate();
       return result;
     } catch (error) {

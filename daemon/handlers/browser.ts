@@ -10,7 +10,7 @@ export function browserHandlers({ browsers }: Pick<Services, 'browsers'>): Handl
     async 'browser.clearLogins'({ computer }, { botId, leaseId }) {
       requireAssignment(computer);
       const { leases, tenants, lifecycle } = computer;
-      // It may close any Bot's browser.
+      // Clearing logins may close any Bot's browser, so every Bot's leases are checked.
       const admit = () =>
         tenants.list().map((tenant) => {
           if (leases.covering(tenant.botId).length > 0) leases.permit(tenant.botId, leaseId);

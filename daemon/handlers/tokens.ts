@@ -10,7 +10,7 @@ export function tokenHandlers({
 }: Pick<Services, 'tokens' | 'purges' | 'links' | 'computers'>): HandlersFor<'token'> {
   return {
     async 'token.create'(_, params) {
-      // News of an earlier purge would revoke the new token, if it came afterwards.
+      // Applying a purge revokes all of the User's tokens. So earlier purges are applied before the new token exists.
       if (params.userId !== undefined) await purges.follow();
       return tokens.create(params);
     },

@@ -5,7 +5,7 @@ import type { DesktopCall, TenantCall } from '../../src/computers/link/calls.js'
 import type { ItemSink, MakeRoom, Operation } from '../../src/fence/operation.js';
 import type { Item, MethodName, Methods, Parsed, Result } from '../../src/protocol/methods.js';
 
-/** What the dispatcher has prepared, by what the method `needs`. */
+/** What the dispatcher prepares for each value of a method's `needs`. */
 interface Prepared {
   daemon: unknown;
   user: { computer: Computer; precondition: Precondition };
@@ -13,7 +13,7 @@ interface Prepared {
   desktop: { computer: Computer } & DesktopCall;
 }
 
-/** One call. Services are not in here: each group of handlers is made with those that it uses. */
+/** The context of one call. It has no services: each group of handlers gets those when it is created. */
 export type CallContext<Name extends MethodName> = Prepared[Methods[Name]['needs']] & {
   principal: Principal;
   operation: Operation;

@@ -18,7 +18,7 @@ import type { HandlersFor } from './types.js';
 
 const RETRY_MS = 250;
 
-/** A link's time passes without an event, so what depends on it is read again this often. */
+/** No event fires as a link nears its expiry, so `changesOf` also polls at this interval. */
 const REREAD_MS = SECOND_MS;
 
 /** A person is told this long before their link expires. */
@@ -63,7 +63,7 @@ export function viewerHandlers({
       const reportRest = async () => {
         for (;;) await reportNext();
       };
-      // The state that it was found in comes first.
+      // The first progress item is the Computer's state before this call wakes it.
       if (params.progress) await reportNext();
       const reporting = params.progress && reportRest().catch(() => {});
       const failure = await bringUp(hooks, call, params).finally(() => over.abort());
@@ -84,7 +84,7 @@ export function viewerHandlers({
           await deliver(sink, presence);
         return {};
       } finally {
-        // So the time for coming back counts from the drop.
+        // Renewing here gives a viewer whose connection dropped the lease's whole TTL to come back.
         for (const lease of computer.leases.covering(botId))
           if (isOwnLease(principal, lease) && !principal.ended.aborted) computer.leases.renew(lease.id, undefined);
       }
@@ -92,7 +92,7 @@ export function viewerHandlers({
   };
 }
 
-/** For a link that has been revoked, and so can no longer hand back. */
+/** Releases the leases of a revoked link, whose holder can no longer hand them back. */
 export async function endLeasesOf(link: Link, computers: Services['computers']): Promise<void> {
   const computer = computers.byId(computerIdOf(link.userId ?? '', link.forkId));
   if (!computer) return;
@@ -100,7 +100,7 @@ export async function endLeasesOf(link: Link, computers: Services['computers']):
     await releaseLeases(computer, { leaseId, force: true });
 }
 
-/** What `read` gives now, and again whenever that has changed. */
+/** Yields the value of `read` now, and again whenever the value changes. */
 async function* changesOf<T>(
   events: Services['events'],
   computer: Computer,
@@ -118,7 +118,7 @@ async function* changesOf<T>(
   };
   const reread = setInterval(note, REREAD_MS);
   onAbort(signal, () => clearInterval(reread));
-  // If the events fail, the rereading goes on.
+  // If the event stream fails, polling still finds the changes.
   listen().catch(() => {});
   for (let [last, seen] = ['', 0]; ; ) {
     await heard.until(() => count > seen, signal);
@@ -154,7 +154,9 @@ function openLink(links: Services['links'], { computer, principal }: Visit, para
   return { ...links.open(principal, params), message: isInTheWay ? heldBy(lease).message : undefined };
 }
 
-/** Starts the desktop, whoever holds it. Resolves to what was still in the way at the end of the wait, if anything. */
+/**
+ * Starts the desktop even if it is leased. If a retryable error outlasts `waitMs`, resolves to that error's message.
+ */
 async function bringUp(
   hooks: Services['hooks'],
   { computer, operation }: { computer: Computer; operation: Operation },

@@ -5,20 +5,20 @@ import { TokenBucket } from '../../src/base/token-bucket.js';
 import { SECOND_MS } from '../../src/base/units.js';
 import { ComputerError } from '../../src/protocol/errors.js';
 
-/** Past this the oldest is closed, so that a flood keeps nobody out who has a token. */
+/** Past this many anonymous connections the oldest is closed, so a flood cannot lock out clients that have a token. */
 export const ANONYMOUS_MAX = 1024;
 
 /** A connection is closed if it has shown no token in this time, or has been idle for as long. */
 export const GREETING_MS_MAX = 10 * SECOND_MS;
 
-/** Wrong tokens from one address. Further ones get `limit-exceeded`. */
+/** The rate of wrong tokens allowed from one address. Further attempts get `limit-exceeded`. */
 const FAILURES = { perSecond: 1, burst: 30, addressesMax: 4096 };
 
-/** The same for a TLS socket and the one below it. */
+/** A connection's key, which is the same for a TLS socket and its underlying TCP socket. */
 const nameOf = ({ remoteAddress, remotePort, localAddress }: Socket) =>
   `${remoteAddress} ${remotePort} ${localAddress}`;
 
-/** Bounds the connections that no token's limits count, and slows whoever guesses at tokens. */
+/** Limits connections that have shown no token, which per-token limits cannot count. Also throttles token guessing. */
 export class AnonymousConnections {
   /** The oldest first. */
   readonly #waiting = new Map<string, { socket: Socket; timer: NodeJS.Timeout }>();
@@ -27,14 +27,14 @@ export class AnonymousConnections {
     memoMethod: () => new TokenBucket(FAILURES.perSecond, FAILURES.burst),
   });
 
-  /** For a connection that is new. */
+  /** Starts to track a new connection. */
   greet(socket: Socket): void {
     const name = nameOf(socket);
     socket.once('close', () => this.#remove(name));
     this.add(socket);
   }
 
-  /** For one whose request has been answered. */
+  /** Counts a connection as anonymous. This is called again each time that a request on it has been answered. */
   add(socket: Socket): void {
     if (socket.destroyed) return;
     const name = nameOf(socket);
@@ -44,7 +44,7 @@ export class AnonymousConnections {
     if (oldest !== undefined && this.#waiting.size > ANONYMOUS_MAX) this.#remove(oldest)?.destroy();
   }
 
-  /** A right token always gets in, or one guesser would lock out all who share a proxy's address. */
+  /** A valid token is never throttled. Otherwise one guesser could lock out every client behind the same proxy. */
   signIn<Principal>({ socket }: IncomingMessage, token: string | undefined, check: () => Principal): Principal {
     try {
       const principal = check();

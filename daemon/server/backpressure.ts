@@ -8,19 +8,19 @@ import { KiB } from '../../src/base/units.js';
 import { MESSAGE_BYTES_MAX, TRANSFER_MS_MAX, UPLOAD_CHUNK_BYTES_MAX } from '../../src/protocol/limits.js';
 import { MessageSizes } from './message-sizes.js';
 
-/** A larger message is read only once there is room for it. The pieces of an upload are smaller. */
+/** A larger message is read only once memory has been reserved for it. Upload chunks stay below this size. */
 const UNASKED_BYTES_MAX = UPLOAD_CHUNK_BYTES_MAX + 4 * KiB;
 
 const UNREAD_BYTES_MAX = 2 * MESSAGE_BYTES_MAX;
 const THROTTLE_MS = 20;
 
-/** A message that is on its way. It has `release` once it has been given room. */
+/** A large message that is still arriving. `release` is set once memory has been reserved for it. */
 interface Large {
   timer: NodeJS.Timeout;
   release?: Release;
 }
 
-/** Decides when one WebSocket is read: not while its client sends too fast or too much, or leaves its answers unread. */
+/** Stops reading a WebSocket while its client sends too fast, sends too much, or leaves its answers unread. */
 export class Backpressure {
   readonly #socket: WebSocket;
   readonly #limits: Limits;
@@ -50,7 +50,7 @@ export class Backpressure {
     });
   }
 
-  /** For each message. Returns a function to call when its bytes are no longer needed. */
+  /** Counts a received message against the limits. Returns a function to call when its bytes are no longer needed. */
   noteMessage(bytes: number): Release {
     const release = this.#traffic.chargeRequest(this.#principal, bytes);
     this.#endLarge();
@@ -59,14 +59,14 @@ export class Backpressure {
     return release;
   }
 
-  /** For a reader that cannot keep up. */
+  /** Lets a consumer that cannot keep up pause the socket, and resume it later. */
   hold(isHeld: boolean): void {
     this.#isHeld = isHeld;
     if (this.#mayRead()) this.#socket.resume();
     else this.#throttle();
   }
 
-  /** `ws` has had these bytes already. */
+  /** Only observes the bytes: `ws` has its own listener, which has already received them. */
   #onBytes(bytes: Buffer): void {
     this.#sizes.read(bytes);
     const { arriving } = this.#sizes;

@@ -11,7 +11,7 @@ import type { Backpressure } from './backpressure.js';
 
 export const DEVTOOLS_PATH = '/v1/devtools';
 
-/** The close code for a connection that the fence, or the browser's end, has closed. The reason says which. */
+/** The close code when the fence voids the connection or the browser exits. The close reason says which. */
 const CLOSE_ENDED = 4409;
 
 interface Upgrade {

@@ -15,8 +15,9 @@ export function httpUrl(host: string, port: number, { tls }: Pick<Config, 'tls'>
 }
 
 /**
- * Refuses requests that a web page could have made behind its visitor's back: by DNS rebinding, which shows in `Host`,
- * or from another site, which shows in `Origin`. Loopback is no exception, since that is where a browser is.
+ * Refuses requests that a web page could make without its visitor knowing. DNS rebinding shows in `Host`, and a
+ * cross-site request shows in `Origin`. Requests from loopback are checked too, since a local browser connects from
+ * there.
  */
 export function checkHostAndOrigin(
   request: IncomingMessage,

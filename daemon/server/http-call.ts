@@ -60,7 +60,7 @@ export async function serveCall(
   }
 }
 
-/** A large body waits for room, and keeps that until its call has been answered. */
+/** Before a large body is read, memory is reserved for it. The reservation lasts until the call has been answered. */
 export async function readBody(
   traffic: Traffic,
   principal: Principal,

@@ -2,10 +2,13 @@ import { randomUUID } from 'node:crypto';
 import { KiB } from '../../src/base/units.js';
 import { stringifyWith } from '../../src/protocol/framing.js';
 
-/** A multiple of 3, so that only the last piece is padded. */
+/** A multiple of 3, so that only the last piece gets base64 padding. */
 const PIECE_BYTES = 48 * KiB;
 
-/** JSON and a line end, with bytes in base64. As strings, a large file would be in memory three times over. */
+/**
+ * Encodes one line of JSON, with bytes as base64. Building it from strings would hold a large file in memory three
+ * times.
+ */
 export function jsonLine(body: unknown): Buffer {
   const attachments: Uint8Array[] = [];
   const mark = randomUUID();

@@ -8,7 +8,7 @@ import { TRANSFER_MS_MAX } from '../../src/protocol/limits.js';
 import type { Config } from '../config/config.js';
 import { ANONYMOUS_MAX, GREETING_MS_MAX } from './anonymous-connections.js';
 
-/** TCP finds a peer that has vanished. A WebSocket ping would also cut off one that merely reads slowly. */
+/** TCP keep-alive detects a vanished peer. A WebSocket ping would also disconnect a peer that only reads slowly. */
 const KEEP_ALIVE_MS = 30 * SECOND_MS;
 
 function credentialsOf(tls: NonNullable<Config['tls']>): { cert: Buffer; key: Buffer } {
@@ -41,7 +41,9 @@ export function createListener({ tls, limits }: Config, onRequest: RequestListen
   return server;
 }
 
-/** New connections get the files as they are now. If those are no good, it throws and the old ones stay. */
+/**
+ * Reads the certificate and key again, for new connections. If they are invalid, this throws and the old pair stays.
+ */
 export function reloadCertificate(server: Server, { tls }: Config): void {
   if (tls && server instanceof TlsServer) server.setSecureContext(credentialsOf(tls));
 }

@@ -27,7 +27,7 @@ const NO_SINK: ItemSink<unknown> = { ready: async () => {}, send() {} };
 export class McpRoute {
   readonly #dispatcher: Dispatcher;
   readonly #traffic: Traffic;
-  /** Loaded on first use, since the SDK is large. */
+  /** Loaded on first use, since the MCP SDK is large. */
   #sessions?: Promise<McpSessions>;
 
   constructor(dispatcher: Dispatcher, traffic: Traffic) {

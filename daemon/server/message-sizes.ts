@@ -1,12 +1,12 @@
 const HEADER_BYTES_MAX = 14;
 const [IS_FINAL, IS_CONTROL, IS_MASKED, LENGTH] = [0x80, 0x08, 0x80, 0x7f];
 
-/** By the first length in a frame's header, the bytes of the longer one that follows. */
+/** A 7-bit length of 126 or 127 in a frame's header means that the real length follows, in this many bytes. */
 const LONG_LENGTH_BYTES: Record<number, number> = { 126: 2, 127: 8 };
 
-/** Follows the frames of one WebSocket, since `ws` does not tell how large a message is until it holds all of it. */
+/** Parses one WebSocket's frame headers, since `ws` reveals a message's size only after buffering all of it. */
 export class MessageSizes {
-  /** Of the message that is arriving: what its frames have announced, and whether more of them are to come. */
+  /** The message that is arriving: the total size that its frames have announced, and whether more frames follow. */
   arriving?: { bytes: number; hasMoreFrames: boolean };
   readonly #header = Buffer.alloc(HEADER_BYTES_MAX);
   #headerFilled = 0;

@@ -41,7 +41,7 @@ export class Pages {
     this.#embedders = embedOrigins.join(' ') || "'none'";
   }
 
-  /** Returns whether the request was for one of them. */
+  /** Returns whether the request was for a page or an asset, and so has been answered. */
   serve(path: string, request: IncomingMessage, response: ServerResponse): boolean {
     const name = PAGES[path] ?? /^\/assets\/([\w-]+\.(?:js|css|svg))$/.exec(path)?.[1] ?? '';
     const asset = this.#assetOf(name);

@@ -3,13 +3,15 @@ import type { Release } from '../../src/access/byte-budget.js';
 import { MiB } from '../../src/base/units.js';
 import { encodeMessage } from '../../src/protocol/framing.js';
 
-/** A new buffer for each screenshot would set off a full collection every hundred or so. */
-const SPARE_BYTES = 2 * MiB;
-let spare: Uint8Array | undefined = new Uint8Array(SPARE_BYTES);
+/**
+ * One buffer is reused, since allocating for each screenshot would cause a full garbage collection every hundred or so.
+ */
+const REUSED_BYTES = 2 * MiB;
+let reusable: Uint8Array | undefined = new Uint8Array(REUSED_BYTES);
 
 /**
- * Sends a message, from the spare buffer if that is free. `onSent` is also called if it could not be sent. `charge` gets
- * its size first, and may throw.
+ * Sends a message, using the reusable buffer if it is free. `onSent` is called even if sending fails. `charge` is
+ * called first with the message's size, and may throw.
  */
 export function send(
   socket: WebSocket,
@@ -21,15 +23,15 @@ export function send(
   let borrowed: Uint8Array | undefined;
   const allocate = (size: number) => {
     release = charge?.(size);
-    if (size <= SPARE_BYTES) [borrowed, spare] = [spare, undefined];
+    if (size <= REUSED_BYTES) [borrowed, reusable] = [reusable, undefined];
     return borrowed?.subarray(0, size) ?? new Uint8Array(size);
   };
   const encoded = encodeMessage(message, allocate);
   release ??= charge?.(encoded.length);
   const binary = typeof encoded !== 'string';
-  // Text that waits to be written would be held twice.
+  // Text is sent as a Buffer, since a string that waits to be written would be in memory twice.
   socket.send(binary ? encoded : Buffer.from(encoded), { binary }, (error) => {
-    if (borrowed) spare = error ? new Uint8Array(SPARE_BYTES) : borrowed;
+    if (borrowed) reusable = error ? new Uint8Array(REUSED_BYTES) : borrowed;
     release?.();
     onSent();
   });

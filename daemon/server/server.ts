@@ -120,7 +120,7 @@ function prefixOf({ publicUrl }: Config): string {
   return publicUrl === undefined ? '' : new URL(publicUrl).pathname.replace(/\/+$/, '');
 }
 
-/** A proxy may pass the path of `publicUrl` on, or strip it. */
+/** Removes the path prefix of `publicUrl`, if present: some proxies pass it on, and others strip it. */
 function pathOf(request: IncomingMessage, config: Config): string {
   const [path, prefix] = [request.url?.split('?')[0] ?? '', prefixOf(config)];
   return path.startsWith(`${prefix}/`) ? path.slice(prefix.length) : path;
@@ -130,7 +130,7 @@ async function route(parts: Parts & Routes, request: IncomingMessage, response: 
   const { config, signIn, health, limits, metrics, links, pages, mcp } = parts;
   checkHostAndOrigin(request, config);
   const path = pathOf(request, config);
-  // The pages' addresses are relative, and so need the slash after a proxy's path.
+  // The pages use relative URLs, which resolve correctly only if a slash follows the proxy's path prefix.
   if (path === prefixOf(config)) return void response.writeHead(308, { location: `${path}/` }).end();
   if (pages.serve(path, request, response)) return;
   if (path === '/healthz') return sendJson(response, 200, { alive: true });

@@ -66,7 +66,7 @@ export class Session {
     });
     // After a malformed frame `ws` closes the socket itself.
     socket.on('error', () => {});
-    // It waits a turn, so that a token which revokes itself still gets its answer.
+    // The close waits one turn of the event loop, so that a token which revokes itself still gets its answer.
     const stop = onAbort(principal.ended, () => setImmediate(() => socket.close(CLOSE_UNAUTHORIZED, 'unauthorized')));
     socket.on('close', (code) => {
       stop();
@@ -77,7 +77,7 @@ export class Session {
     });
   }
 
-  /** Returns a promise if the message's bytes are needed until that resolves. */
+  /** If the message's bytes are still needed, returns a promise that resolves when they no longer are. */
   #receive(data: string | Buffer): Promise<void> | undefined {
     let message: unknown;
     try {
@@ -162,7 +162,10 @@ export class Session {
   }
 }
 
-/** So that a message which is too deep or too rich to be parsed still fails its own call, if it begins as most do. */
+/**
+ * Finds the id of a message that is too deep or too large to parse, so that the error reaches the right call. This
+ * works only if the message begins with `jsonrpc` and a numeric `id`, as most do.
+ */
 function leadingIdOf(data: string | Buffer): number | null {
   const start = typeof data === 'string' ? data.slice(0, 64) : data.toString('latin1', 4, 68);
   const [, id] = /^\{"jsonrpc":"2\.0","id":(\d{1,15}),/.exec(start) ?? [];

@@ -2,7 +2,7 @@ import { Condition } from '../../src/base/async.js';
 import { ComputerError } from '../../src/protocol/errors.js';
 import { UPLOAD_CHUNK_BYTES_MAX, UPLOAD_WINDOW } from '../../src/protocol/limits.js';
 
-/** The `$/input` of one call, acknowledged as it is taken. */
+/** The `$/input` chunks of one call. Each is acknowledged when the handler takes it. */
 export class Upload implements AsyncIterable<Uint8Array> {
   readonly #signal: AbortSignal;
   readonly #acknowledge: () => void;
@@ -15,7 +15,10 @@ export class Upload implements AsyncIterable<Uint8Array> {
     this.#acknowledge = acknowledge;
   }
 
-  /** Without `bytes`, the end. Throws if the client has sent more than it may. Resolves when they are no longer held. */
+  /**
+   * Queues a chunk, or ends the upload if `bytes` is undefined. Resolves when the chunk has left the queue. Throws if
+   * the client has exceeded the chunk size or the window.
+   */
   push(bytes: Uint8Array | undefined): Promise<void> {
     if (bytes && (bytes.length > UPLOAD_CHUNK_BYTES_MAX || this.#chunks.length >= UPLOAD_WINDOW)) {
       const rule = `${UPLOAD_WINDOW} unacknowledged messages of ${UPLOAD_CHUNK_BYTES_MAX} bytes`;
@@ -27,9 +30,9 @@ export class Upload implements AsyncIterable<Uint8Array> {
     return gone;
   }
 
-  /** For when its call has ended. */
+  /** Drops the queued chunks, once the call has ended. */
   discard(): void {
-    // Work that goes on without its call must not take what is left for the whole.
+    // Work may outlive its call. If chunks are dropped, that work must not see an end and take the upload for complete.
     this.#ended &&= this.#chunks.length === 0;
     for (const { onGone } of this.#chunks.splice(0)) onGone();
   }

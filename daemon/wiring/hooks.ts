@@ -8,7 +8,7 @@ import type { Services } from './types.js';
 type Above = Pick<Services, 'workspace' | 'browsers' | 'processes' | 'runs' | 'checkpoints'> & {
   state: State;
   processTable: ProcessTable;
-  /** They are made with these hooks, and so are there only by the time that one is called. */
+  /** A function, because `Computers` is constructed with these hooks and so does not exist yet. */
   computers(): Services['computers'];
 };
 
@@ -52,7 +52,7 @@ export function createHooks({
         processTable.clear(record.id);
         History.forget(state, record.id);
       }
-      // Checkpoints go first, since the purge of the roots ends the UserStore that their shelf belongs to.
+      // Checkpoints are purged first: their CheckpointStore belongs to the UserStore, which purging the roots closes.
       const purge = options.purge && !options.keepsStore;
       const purged = purge && checkpoints.purge(record);
       await Promise.resolve(purged).finally(() => workspace.hooks.destroyed(record, { purge }));

@@ -63,14 +63,17 @@ export function addProbes(health: Health, { config, store, ownership, providers,
 
 async function probeDisks({ stateDir, store, limits: { diskReserveMiB } }: Config): Promise<Warning[]> {
   const directories = store.type === 'disk' ? [stateDir, store.path] : [stateDir];
-  // A store that is gone has a warning of its own.
+  // A missing store directory is ignored here, since the store's own probe reports it.
   const free = await Promise.all(directories.map((directory) => freeBytesAt(directory).catch(() => Infinity)));
   if (Math.min(...free) >= diskReserveMiB * MiB) return [];
   const message = `The disk of the state or the store has less than its reserve of ${diskReserveMiB} MiB free.`;
   return [{ name: 'disk-low', message, hint: 'Free some space, or lower `limits.diskReserveMiB`.', blocking: true }];
 }
 
-/** Logs each warning as it comes and goes. Probing is also what keeps the network rules in place while nobody asks. */
+/**
+ * Logs each warning when it is raised and cleared. These regular probes also keep the network rules in place when
+ * nobody calls `/readyz`.
+ */
 export async function logWarnings(health: Health, log: Logger, signal: AbortSignal): Promise<void> {
   for (let known: string[] = []; !signal.aborted; await delay(PROBE_MS, signal).catch(() => {})) {
     const { warnings } = await health.report();

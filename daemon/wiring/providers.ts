@@ -16,7 +16,7 @@ export function openProviders({ providers, limits }: Config, options: Options): 
       const firewall = options.network && { ...options.network, image: defaultImage('firewall') };
       return new DockerProvider({ ...entry, ...options, firewall });
     }
-    // Its client is large, so only a daemon that has a cluster loads it.
+    // The Kubernetes client is large, so it is loaded only if a cluster is configured.
     const { KubernetesProvider } = await import('../../src/providers/kubernetes/kubernetes-provider.js');
     return new KubernetesProvider({ ...entry, ...options, diskReserveMiB: limits.diskReserveMiB });
   };

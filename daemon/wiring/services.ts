@@ -52,7 +52,7 @@ import { addProbes } from './probes.js';
 import { imageOn } from './providers.js';
 import type { Services } from './types.js';
 
-/** A series that is missing is harder to alert on than one that is zero. */
+/** Every state is reported, since a missing series is harder to alert on than a zero. */
 const NO_COMPUTERS = Object.fromEntries(computerState.options.map((state) => [state, 0]));
 
 interface Foundations {

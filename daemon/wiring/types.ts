@@ -59,7 +59,7 @@ export interface Services {
   effects: Effects;
   ownership: Ownership;
   state: State;
-  /** The name that the doctor looks up. */
+  /** The host name with which the doctor tests DNS. */
   dnsName: string;
   status(): Promise<Result<'daemon.status'>>;
 }

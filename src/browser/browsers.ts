@@ -13,7 +13,7 @@ import { copyLogins, type LoginKeeper, type LoginServices, purgeLogins } from '.
 export class Browsers {
   readonly #services: LoginServices;
   readonly #attached = new Map<Backend, BackendBrowsers>();
-  /** The latest keeper of each Computer, which may still be saving after its backend has gone. */
+  /** Each Computer's latest LoginKeeper, which may still be saving after its backend has gone. */
   readonly #latest = new Map<string, LoginKeeper>();
 
   constructor(services: LoginServices) {
@@ -72,7 +72,9 @@ export class Browsers {
     return { sharedLogins: result.shared };
   }
 
-  /** `admit` is asked after the last wait, and throws if it may no longer be done. */
+  /**
+   * `admit` is called after the last wait. It returns every Bot's fence token, or throws if a lease forbids the call.
+   */
   async clearLogins(backend: Backend, botId: string | undefined, admit: () => FenceToken[]): Promise<void> {
     const { logins } = await this.#of(backend);
     await logins.ready();

@@ -20,16 +20,16 @@ type PerformParams = Parsed<'browser.perform'>;
 const TAGS = 36 ** 3;
 const REF = /^([0-9a-z]{3}-)((?:f\d+)?e\d+)$/;
 
-/** A look is taken again if the tab that it was for has gone or changed meanwhile, up to this often. */
+/** If the current tab closes or changes during a snapshot, the snapshot is taken again, up to this many tries. */
 const LOOKS_MAX = 3;
 
 /** Runs the browser actions of one desktop, one at a time. */
 export class Driver {
   readonly #worker: () => WorkerProcess;
-  readonly #turns = new Mutex();
+  readonly #mutex = new Mutex();
   #relay?: Relay;
-  /** It begins anywhere, so that a reference from before a restart is stale too. */
-  #serial = randomInt(TAGS);
+  /** Numbers the snapshots. It starts at random, so that a ref from before a daemon restart is seen as stale too. */
+  #tagNumber = randomInt(TAGS);
   /** The newest snapshot. Its references are good only in its tab and on its connection. */
   #snapshot?: { tag: string; tabId: string; relay: Relay };
 
@@ -40,14 +40,14 @@ export class Driver {
   perform(call: DesktopCall, params: PerformParams): Promise<Result<'browser.perform'>> {
     const { operation } = call;
     operation.step = 'waiting for the browser';
-    return this.#turns.run(async () => {
-      // A worker that lets a whole deadline pass may be spinning.
+    return this.#mutex.run(async () => {
+      // If the call times out, the worker may be stuck in a loop.
       const stop = onAbort(
         operation.signal,
         () => codeOf(operation.signal.reason) === 'timeout' && this.#relay?.worker.closeIfStuck(),
       );
       try {
-        // It starts while Chromium does.
+        // Starting the worker now lets it load while Chromium starts.
         this.#worker();
         const acted = await this.#act(call, params);
         operation.step = 'taking the snapshot';
@@ -74,7 +74,8 @@ export class Driver {
     const last = this.#snapshot?.relay.serves(call.fenceToken) ? this.#snapshot.tabId : undefined;
     if (given.type === 'snapshot') return { outcome: {}, tabId: last };
     let action = await prepared(call, given);
-    // Mostly there is one tab, which the worker can see for itself. That saves asking the guest.
+    // Usually there is only one tab. The worker can check that itself, which saves asking the guest for the current
+    // tab.
     const outcome =
       action &&
       last &&
@@ -113,7 +114,7 @@ export class Driver {
     }
   }
 
-  /** The likely tab is looked at while the guest is still being asked which one is current. */
+  /** To save a round trip, the snapshot of the `likely` tab starts while the guest is asked which tab is current. */
   async #look(
     call: DesktopCall,
     { maxCharacters }: PerformParams,
@@ -144,8 +145,8 @@ export class Driver {
     maxCharacters: number,
   ): { tabId: string; outcome: Promise<Outcome>; cancel(): void } {
     const relay = this.#connect(call);
-    this.#serial = (this.#serial + 1) % TAGS;
-    const tag = `${this.#serial.toString(36).padStart(3, '0')}-`;
+    this.#tagNumber = (this.#tagNumber + 1) % TAGS;
+    const tag = `${this.#tagNumber.toString(36).padStart(3, '0')}-`;
     this.#snapshot = { tag, tabId, relay };
     const cancelled = new AbortController();
     const stop = onAbort(call.operation.signal, () => cancelled.abort());

@@ -15,7 +15,10 @@ const NAMES = [
   ...Array.from({ length: 12 }, (_, index) => `F${index + 1}`),
 ];
 
-/** A key or a chord as `input.act` takes it, in Playwright's words. It is checked whole, so that no modifier is left down. */
+/**
+ * Translates a key or chord from the syntax of `input.act` to Playwright's. The whole chord is checked first, so that a
+ * bad key cannot leave a modifier held down.
+ */
 export function playwrightKey(chord: string): string {
   const parts = chord === ' ' ? ['Space'] : chord.split(/(?<!^|\+)\+/).map((part) => part.trim());
   const keys = parts.map((part) => {

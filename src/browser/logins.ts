@@ -7,7 +7,7 @@ import { damaged, type ObjectStore, readWhole } from '../stores/object-store.js'
 import type { Ownership } from '../stores/ownership.js';
 import type { SecretKey } from '../stores/secret-key.js';
 
-/** Between two saves, and between two tries while the store is away. */
+/** The pause between two saves, and between two tries while the store is unreachable. */
 const REST_MS = 2 * SECOND_MS;
 
 export interface LoginServices {
@@ -26,7 +26,7 @@ export async function purgeLogins({ store, ownership }: LoginServices, owner: Ow
   for (const { key } of await store.list(prefixOf(owner))) await store.delete(key);
 }
 
-/** Gives a fork what the store has of its User's logins. Nothing flows back. */
+/** Copies the User's stored logins to a fork. The fork's later changes never reach the User. */
 export async function copyLogins(services: LoginServices, fork: Owner): Promise<void> {
   const { store, key, ownership } = services;
   const logins = await readLogins(services, prefixOf({ userId: fork.userId }));
@@ -45,15 +45,18 @@ async function readLogins({ store, key }: LoginServices, prefix: string): Promis
   }
 }
 
-/** Carries one User's logins between the store and a backend, which merges them. Here they are only sealed bytes. */
+/**
+ * Moves one User's logins between the store and a guest. The guest merges them; the daemon only seals and opens the
+ * bytes.
+ */
 export class LoginKeeper {
   /** Why the last try failed, if it did. */
   problem?: unknown;
   readonly #services: LoginServices;
   readonly #backend: Backend;
   readonly #prefix: string;
-  readonly #turns = new Mutex();
-  /** Of what the store holds. Undefined until the guest has been given that. */
+  readonly #mutex = new Mutex();
+  /** The guest's stamp for the logins that the store holds. Undefined until those have been loaded into the guest. */
   #stamp?: string;
   #isDue = false;
   #isRunning = false;
@@ -68,16 +71,16 @@ export class LoginKeeper {
 
   /** Resolves once the guest has the logins. */
   async ready(): Promise<void> {
-    if (this.#stamp === undefined) await this.#turns.run(() => this.#load());
+    if (this.#stamp === undefined) await this.#mutex.run(() => this.#load());
   }
 
-  /** Resolves once all that the guest knew at this call is in the store. */
+  /** Resolves once the store has all the logins that the guest knew at this call. */
   save(): Promise<void> {
-    return this.#turns.run(async () => {
+    return this.#mutex.run(async () => {
       const { store, key, ownership } = this.#services;
       const { changed } = await this.#backend.link.call('logins.read', { stamp: await this.#load() });
       if (!changed) return;
-      // Each owner writes under its own epoch, so a displaced one cannot replace its successor's.
+      // Each daemon writes under its own owner epoch, so a displaced daemon cannot overwrite its successor's logins.
       const ownerEpoch = ownership.of(this.#backend.userId);
       const own = `${this.#prefix}${numbered(await ownerEpoch.confirm())}.sealed`;
       await store.put(own, key.seal(changed.logins, this.#prefix));
@@ -89,7 +92,7 @@ export class LoginKeeper {
 
   /** Resolves when no save is under way. */
   settled(): Promise<void> {
-    return this.#turns.run(async () => {});
+    return this.#mutex.run(async () => {});
   }
 
   async #load(): Promise<string> {

@@ -4,14 +4,14 @@ import { errorBody } from '../protocol/error-body.js';
 import { PAGE_CHARACTERS_MAX } from '../protocol/limits.js';
 import type { BrowserAction } from '../protocol/methods/browser.js';
 
-/** Its `ref` is Playwright's own, its `paths` are absolute, and its `key` is in Playwright's words. */
+/** An action as Playwright takes it: `ref` has no tag, `paths` are absolute, and `key` uses Playwright's names. */
 export type PageAction = Exclude<BrowserAction, { type: 'dialog' | 'newTab' | 'selectTab' | 'closeTab' }>;
 
 interface OnTab {
   connectionId: number;
   tabId: string;
   maxCharacters: number;
-  /** Goes before each reference, and names the snapshot. */
+  /** The prefix of each ref, which identifies the snapshot that the ref came from. */
   tag: string;
 }
 

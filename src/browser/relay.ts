@@ -7,10 +7,10 @@ import type { WorkerProcess } from './worker-process.js';
 
 let lastId = 0;
 
-/** Passes one DevTools connection between the worker and the guest, unread, for as long as its claim holds. */
+/** Passes one DevTools connection between the worker and the guest, unparsed, while its fence token is valid. */
 export class Relay {
   readonly worker: WorkerProcess;
-  /** Why the guest ended it, if it did. */
+  /** Why the guest ended the connection, if it did. */
   endedBy?: ComputerError;
   readonly #connectionId = ++lastId;
   readonly #channel: Channel;
@@ -43,7 +43,8 @@ export class Relay {
     signal: AbortSignal,
   ): Promise<Outcome> {
     const outcome = await this.worker.request({ ...request, connectionId: this.#connectionId }, signal);
-    // To Playwright the end of its connection looks like a page that has closed itself, which an action may well cause.
+    // Playwright reports a lost connection as a closed page. An action may well close its page, so the worker sees no
+    // error.
     if (this.#channel.signal.aborted)
       throw new ComputerError('provider-failure', 'The connection to the browser has ended.');
     return outcome;

@@ -29,7 +29,7 @@ export function confinement(): string[] {
   const above = PACKAGE.split('/').map((_, index, parts) => `${parts.slice(0, index + 1).join('/')}/`);
   const placesOf = (name: string, importer?: string) => [
     ...above.map((directory) => join(directory, 'node_modules', name)),
-    // Each of these packages has its entry at its top.
+    // Each of these packages has its entry file in its top directory.
     dirname(entryOf(name, importer)),
   ];
   const readable = new Set([
@@ -41,7 +41,7 @@ export function confinement(): string[] {
   return [
     process.allowedNodeEnvironmentFlags.has('--permission') ? '--permission' : '--experimental-permission',
     ...[...readable].map((path) => `--allow-fs-read=${path}`),
-    // From Node 25 on, even the socket that it inherits counts as the network.
+    // From Node 25 on, even using the inherited socket needs the network permission.
     ...(process.allowedNodeEnvironmentFlags.has('--allow-net') ? ['--allow-net'] : []),
     `--max-old-space-size=${HEAP_MIB_MAX}`,
     '--no-warnings',
@@ -49,15 +49,15 @@ export function confinement(): string[] {
 }
 
 /**
- * Playwright for one Computer. It asserts on replies that it does not expect, and a guest may send anything, so it has a
- * confined process of its own, whose death fails only browser calls.
+ * Runs Playwright for one Computer. Playwright asserts on unexpected replies, and a guest may send anything. So
+ * Playwright gets a confined process of its own, whose crash fails only browser calls.
  */
 export class WorkerProcess {
   readonly #link: Multiplexer;
   readonly #idle: NodeJS.Timeout;
 
   constructor(log: Logger) {
-    // It gets none of the daemon's variables, which may hold the store's credentials.
+    // The worker gets none of the daemon's environment, which may hold the store's credentials.
     const child = spawn(process.execPath, [...confinement(), MAIN], {
       env: {},
       stdio: ['ignore', 'ignore', 'pipe', 'pipe'],
@@ -85,7 +85,7 @@ export class WorkerProcess {
 
   readonly close = (): void => this.#link.close();
 
-  /** Other Bots' actions are in it too, so it is ended only if it does not even refuse a request. */
+  /** Other Bots share the worker, so it is killed only if it fails to answer a dummy request, even with an error. */
   async closeIfStuck(): Promise<void> {
     const patience = AbortSignal.timeout(SILENCE_MS_MAX);
     await this.request({ type: 'look', connectionId: 0, tabId: '', tag: '', maxCharacters: 0 }, patience).catch(

@@ -14,7 +14,7 @@ const ELEMENT_MS = 5 * SECOND_MS;
 const PAGE_MS = 30 * SECOND_MS;
 const LOOK_MS_MAX = 8 * SECOND_MS;
 
-/** A page that is still being parsed is looked at after this long anyway. */
+/** If a page is still being parsed after this long, the snapshot is taken anyway. */
 const PARSE_MS_MAX = 3 * SECOND_MS;
 
 const POLL_MS = 100;
@@ -71,7 +71,7 @@ async function perform(scene: Scene, action: PageAction): Promise<Outcome | unde
       return;
     case 'navigate': {
       const arrived = await arrive(page, page.goto(action.url, loading));
-      // A new tab has the keyboard in its address bar, where the Bot's next real keys would go.
+      // A new tab has the focus in its address bar, where the keys of the Bot's next `input.act` would go.
       await page.bringToFront();
       return arrived;
     }
@@ -116,7 +116,7 @@ async function arrive(page: Page, navigation: Promise<Response | null>): Promise
   try {
     return { httpStatus: (await navigation)?.status() };
   } catch (error) {
-    // The address led to a download or to no content, or a dialog kept the page.
+    // The URL led to a download or to no content, or a dialog kept the browser on the old page.
     if (/Download is starting|net::ERR_ABORTED|interrupted by another navigation/.test(messageOf(error))) return {};
     // Chromium's error page comes a little later, and would interrupt the next navigation.
     if (/net::ERR_/.test(messageOf(error)))
@@ -125,12 +125,12 @@ async function arrive(page: Page, navigation: Promise<Response | null>): Promise
   }
 }
 
-/** The input has landed, and only the page that it asked for is slow. */
+/** Ignores a timeout in which the input was delivered, and only the navigation that it caused is slow. */
 function unlessLoading(error: unknown): void {
   if (!(error instanceof errors.TimeoutError && /waiting for scheduled navigations/.test(error.message))) throw error;
 }
 
-/** Playwright's account of a failed fill quotes the text, which may be a password. */
+/** Removes the text from the error of a failed fill. Playwright quotes it there, and it may be a password. */
 function withoutText(text: string): (error: Error) => never {
   return (error) => {
     error.message = error.message.replace(`fill("${text}")`, 'fill');
@@ -182,7 +182,7 @@ async function waitFor({ page, limits }: Scene, text: string): Promise<undefined
   throw new ComputerError('timeout', `${JSON.stringify(text)} did not appear in ${limits.timeout / SECOND_MS} s.`);
 }
 
-/** Playwright's first line, and the last things that it waited for. */
+/** Throws a ComputerError with the first line of Playwright's error, and the last things that Playwright waited for. */
 function explain(error: unknown): never {
   if (error instanceof ComputerError) throw error;
   const [first = '', ...log] = stripVTControlCharacters(messageOf(error)).split('\n');

@@ -1,4 +1,7 @@
-/** Imported before Playwright, which looks for signs of its platform as it loads. What it may not see is not there. */
+/**
+ * Playwright probes files to detect its platform as it loads, and the permission model makes those probes throw. This
+ * module is imported first, and reports a forbidden path as missing.
+ */
 import fs from 'node:fs';
 
 const { existsSync } = fs;

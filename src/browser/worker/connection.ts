@@ -7,7 +7,9 @@ import { Transport } from './transport.js';
 
 const CONNECT_MS_MAX = 20 * SECOND_MS;
 
-/** Playwright makes a directory unless it is given one. Nothing is ever written here, and the worker could not. */
+/**
+ * Playwright creates an artifacts directory unless it is given one. The worker cannot write, and never uses this path.
+ */
 const NOWHERE = '/nonexistent';
 
 /** Playwright on one browser. */
@@ -25,7 +27,7 @@ export class Connection {
     this.#ready.catch(() => channel.close());
   }
 
-  /** Whether this is the only tab, and nothing is in its way. */
+  /** Whether this is the only tab, and no dialog is open. */
   isOnly(tabId: string): boolean {
     return this.transport.isPlain && this.#pages.has(tabId);
   }
@@ -59,7 +61,8 @@ export class Connection {
   }
 
   async #add(context: BrowserContext, page: Page): Promise<void> {
-    // Playwright never uses a crashed page again, even if a person reloads it. The next connection will.
+    // Playwright never uses a crashed page again, even if a person reloads it. A new connection can, so this one is
+    // closed.
     page.on('crash', () => setImmediate(() => this.transport.close()));
     const session = await context.newCDPSession(page);
     const { targetId } = (await session.send('Target.getTargetInfo')).targetInfo;
@@ -70,7 +73,9 @@ export class Connection {
   }
 }
 
-/** Runs `work` until it ends, or until the page opens a dialog or closes, at which it would stand still or fail. */
+/**
+ * Runs `work`, but resolves to undefined if the page opens a dialog or closes, since `work` would then hang or fail.
+ */
 export async function unlessInterrupted<T>(
   page: Page,
   cancelled: AbortSignal,

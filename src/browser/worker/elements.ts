@@ -9,7 +9,7 @@ const LISTING_MS_MAX = 3000;
 const NEAR_MATCHES_MAX = 8;
 const MATCH_CHARACTERS_MAX = 300;
 
-/** A frame that is loading or stuck does not hold up a search of the others for longer. */
+/** A child frame that is loading or stuck delays a search by at most this long. */
 const FRAME_MS_MAX = 500;
 
 const FIELD_ROLES = [
@@ -30,7 +30,7 @@ export function namesElement({ ref, role, label }: ElementQuery): boolean {
   return (ref ?? role ?? label) !== undefined;
 }
 
-/** Each way is tried only if the one before it found nothing. */
+/** The ways to locate the element. Each is tried only if the previous way found nothing. */
 function waysOf({ role, name, label = '' }: ElementQuery, exact: boolean): Way[] {
   if (role) return [(frame) => frame.getByRole(role as Parameters<Frame['getByRole']>[0], { name, exact })];
   return [(frame) => frame.getByLabel(label, { exact }), (frame) => frame.getByPlaceholder(label, { exact })];
@@ -57,8 +57,8 @@ async function search(page: Page, ways: Way[], timeout: number): Promise<Locator
 }
 
 /**
- * Does `work` to the element. On a page with one frame it is tried without a search: Playwright itself does nothing unless
- * exactly one element matches.
+ * Runs `work` on the element. On a page with one frame, `work` is first tried without a search. That is safe because
+ * Playwright does nothing unless exactly one element matches.
  */
 export async function withElement<T>(
   { page, tag, limits }: { page: Page; tag: string; limits: Limits },
@@ -79,7 +79,7 @@ export async function withElement<T>(
   return work(await findElement(page, query, tag, limits, patience));
 }
 
-/** The one element, in any frame. Among several, one whose name is whole wins, and then one that is visible. */
+/** Finds one element, in any frame. Among several matches, an exact name is preferred, and then a visible element. */
 export async function findElement(
   page: Page,
   query: ElementQuery,
@@ -127,7 +127,7 @@ export async function findElement(
   });
 }
 
-/** By the share of letter pairs that two names have in common, and by role. */
+/** The nodes most like the query, ranked by the letter pairs that their names share with it, and by role. */
 function nearMatches(nodes: AriaNode[], { role, name, label }: ElementQuery): AriaNode[] {
   const pairsOf = (text = '') =>
     new Set([...` ${text.toLowerCase()}`].map((letter, index, all) => letter + (all[index + 1] ?? ' ')));

@@ -1,4 +1,7 @@
-/** The process that runs Playwright for one Computer. It ends with its link to the daemon, or at any error that it did not expect. */
+/**
+ * The process that runs Playwright for one Computer. It exits when its link to the daemon ends, or on an unexpected
+ * error.
+ */
 import './confined.js';
 import { Socket } from 'node:net';
 import { onAbort } from '../../base/async.js';

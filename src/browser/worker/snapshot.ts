@@ -7,7 +7,9 @@ const TEXT_CHARACTERS_MAX = 2000;
 const FACTS_MS_MAX = 500;
 const FIELD_ROLES = ['textbox', 'searchbox', 'combobox', 'spinbutton'];
 
-/** What a frame says of itself. It is asked beside the snapshot, so that it costs no round trip of its own. */
+/**
+ * Reads a frame's passwords, title and load state. It runs in parallel with the snapshot, and so adds no round trip.
+ */
 const FACTS = `(() => {
   const passwords = [];
   const visit = (root) => {
@@ -24,7 +26,7 @@ const frameFacts = z.object({ passwords: z.array(z.string()), title: z.string(),
 
 export type Tree = (AriaNode | string)[];
 
-/** As Playwright gives it. Any other field is a state, such as `checked`. */
+/** A node of Playwright's accessibility tree. Any further field is a state, such as `checked`. */
 export interface AriaNode {
   role: string;
   name?: string;
@@ -87,7 +89,7 @@ function mask(tree: Tree, passwords: string[] | undefined): void {
   const filled = nodes.filter(({ role, text, children }) => FIELD_ROLES.includes(role) && (text || children?.length));
 
   const typedIn = ({ text, children = [] }: AriaNode) => text ?? children.find((child) => typeof child === 'string');
-  // If a frame does not say which of its fields are passwords, all are taken to be.
+  // If any frame failed to report its passwords, every filled field is treated as a password.
   const secrets = passwords ?? filled.flatMap((node) => typedIn(node) ?? []);
   for (const node of nodes)
     if (secrets.includes(typedIn(node) ?? '')) Object.assign(node, { text: MASK, children: undefined });
@@ -114,7 +116,7 @@ function* linesOf(nodes: Tree, tag: string, indent: string): Generator<string> {
   }
 }
 
-/** One line for each element, cut between lines. All that comes from the page is quoted. */
+/** Renders one line for each element, and truncates only between lines. All text from the page is quoted. */
 export function render(tree: Tree, tag: string, charactersMax: number): { snapshot: string; truncated: boolean } {
   const lines: string[] = [];
   let length = -1;

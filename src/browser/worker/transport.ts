@@ -17,16 +17,21 @@ interface Message {
   error?: { message?: string };
 }
 
-/** Playwright counts up from 1. */
+/** Playwright's message ids count up from 1, so ours start far above them. */
 const FIRST_OWN_ID = 2 ** 29;
 
-/** It would make every tab say that it is visible, and so hide which one is. */
+/** This command is not sent: it makes every tab report itself visible, which would hide which tab really is. */
 const UNWANTED = 'Emulation.setFocusEmulationEnabled';
 
-/** Commands run in order, and a failure of these shows in the next one too. Answering them here saves a round trip. */
+/**
+ * These commands are answered locally, which saves a round trip. That is safe because commands run in order, and if one
+ * of these fails, so does the next command.
+ */
 const UNAWAITED = ['Runtime.releaseObject', 'DOM.scrollIntoViewIfNeeded'];
 
-/** Playwright's DevTools connection, less all that would make it touch a file of this machine. */
+/**
+ * Playwright's DevTools connection, without the messages that would make Playwright touch files on the daemon's host.
+ */
 export class Transport implements ConnectOverCDPTransport {
   onmessage?: (message: object) => void;
   onclose?: (reason?: string) => void;
@@ -37,7 +42,10 @@ export class Transport implements ConnectOverCDPTransport {
   #lastId = FIRST_OWN_ID;
   readonly #tabs = new Set<string | undefined>();
   #dialogType?: string;
-  /** Playwright would not finish connecting until every tab has answered, which one with a dialog never does. */
+  /**
+   * `Target` events are held back until Playwright has connected. Otherwise it would wait for every tab to answer, and
+   * a tab with a dialog never does.
+   */
   #heldBack?: Message[] = [];
 
   constructor(channel: Channel) {
@@ -69,7 +77,7 @@ export class Transport implements ConnectOverCDPTransport {
     for (const message of held) this.onmessage?.(message);
   }
 
-  /** Chromium opens these paths itself. Playwright's own upload would look for them here. */
+  /** Has Chromium open the paths on the Computer. Playwright's own upload would look for them on the daemon's host. */
   setFiles(files: string[]): Promise<void> {
     const { sessionId, backendNodeId } = this.chooser ?? {};
     const id = ++this.#lastId;
@@ -96,14 +104,14 @@ export class Transport implements ConnectOverCDPTransport {
     if (method === 'Target.detachedFromTarget') this.#tabs.delete(params?.sessionId);
     if (method === 'Page.javascriptDialogOpening') this.#dialogType = params?.type;
     if (method !== 'Page.javascriptDialogClosed') return;
-    // Playwright would wait for ever for the navigation that someone else has called off. The next connection will not.
+    // Someone else has cancelled a navigation, for which Playwright would wait for ever. A new connection starts clean.
     if (this.#dialogType === 'beforeunload' && !params?.result) this.close();
     this.#dialogType = undefined;
   }
 
   #receive(message: Message): void {
     const { id = 0, method } = message;
-    // Playwright would make a path of the download's id, and delete it later.
+    // Download events are dropped: Playwright would build a path from the download's id, and later delete that path.
     if (/^(Browser|Page)\.download/.test(method ?? '')) return;
     this.#follow(message);
     const own = this.#own.get(id);

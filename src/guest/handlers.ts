@@ -31,7 +31,8 @@ const QUIESCE_GRACE_MS = 5 * SECOND_MS;
 
 export function createHandlers(): Handlers {
   const guestId = randomUUID();
-  // An event without a listener is dropped: a host that binds asks for the desktops and scans every root.
+  // Events are dropped while no daemon listens. That is safe: a daemon that binds lists the desktops and scans every
+  // root.
   let listener: ((event: GuestEvent) => void) | undefined;
   const report = (event: GuestEvent) => listener?.(event);
   const roots = new Roots(report);
@@ -43,13 +44,13 @@ export function createHandlers(): Handlers {
   );
   const browsers = new Browsers();
   browsers.jars.on('changed', () => report({ type: 'logins-changed' }));
-  // Nothing but such a signal stops the guest itself.
+  // If the guest gets SIGCONT, a command may have signalled every process. So suspended processes are stopped again.
   process.on('SIGCONT', () => suspensions.reassert());
   const desktops = new Desktops(report, { gate, suspensions, isBrowser: (pid) => browsers.hasSession(pid) });
   installOpener(desktops, browsers);
   const handover = new Handover(gate, desktops, processes, suspensions);
   const isDisplay = (pid: number) => desktops.list().some((desktop) => desktop.pids().includes(pid));
-  // A browser writes only its profile and the Bot's directory, and no checkpoint holds those.
+  // Browsers are not frozen: they write only their profile and the Bot's directory, which no checkpoint includes.
   const freezer = new Freezer(suspensions, ({ pid, session }) => isDisplay(pid) || browsers.hasSession(session));
   const programs = () => userProcesses().flatMap(({ pid }) => (isDisplay(pid) ? [] : [pid]));
   const disk = new DiskGuard(() => {
@@ -87,7 +88,7 @@ export function createHandlers(): Handlers {
     async 'desktop.open'(params) {
       const desktop = await desktops.open(params);
       await handover.follow(desktop);
-      // The host does not know the desktop yet, and so has ignored any news of its end.
+      // The daemon does not know this desktop yet, so it would have ignored a `desktop-closed` event for it.
       desktop.closed.throwIfAborted();
       return { displayId: desktop.displayId };
     },
@@ -123,7 +124,7 @@ export function createHandlers(): Handlers {
       await freezer.thawed(call.signal);
       const upload = gated(call.upload, () => freezer.thawed(call.signal).then(() => disk.requireRoom()));
       const written = await writeFile(params, { ...call, upload });
-      // It may have come too late for a checkpoint that is about to replace these volumes.
+      // If a freeze began meanwhile, its checkpoint may lack this write and replace these volumes. So the answer waits.
       await freezer.thawed(call.signal);
       return written;
     },

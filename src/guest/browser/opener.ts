@@ -12,10 +12,15 @@ const SOCKET = `${RUN_DIRECTORY}/browser.sock`;
 const BIN = `${RUN_DIRECTORY}/bin`;
 const NAMES = ['chromium', 'chromium-browser', 'xdg-open', 'x-www-browser', 'sensible-browser'];
 
-/** A flag of the command that starts the browser lasts as long as that does, so only those about its looks count. */
+/**
+ * The flags of the command that starts the browser apply until it exits. So only flags about appearance are passed on.
+ */
 const LASTING_FLAG = /^--(kiosk|start-fullscreen|window-size|window-position|lang|force-device-scale-factor)(=|$)/;
 
-/** It asks the guest for the browser's profile. A second Chromium on a profile hands its arguments to the first, and exits. */
+/**
+ * The script asks the guest for the browser's profile, and runs Chromium on it. A second Chromium on a profile hands
+ * its arguments to the first, and exits.
+ */
 const SCRIPT = `#!/bin/bash
 export ${MANAGED_VARIABLE}=1
 for argument; do
@@ -41,7 +46,7 @@ export function installOpener(desktops: Desktops, browsers: Browsers): void {
     if (!desktop) throw new Error(`DISPLAY names no Bot's desktop: "${display}".`);
     const flags = args.filter((arg) => LASTING_FLAG.test(arg));
     await desktop.hold.beforeOpening(Number(asker), (await browsers.ensure(desktop, flags)).pid);
-    // It may have been closed during that wait.
+    // The browser may have been closed during that wait.
     const { profile, isSandboxed } = await browsers.ensure(desktop, flags);
     return [`--user-data-dir=${profile}`, ...(isSandboxed ? [] : ['--no-sandbox'])].join('\n');
   };

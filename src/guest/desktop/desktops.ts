@@ -28,7 +28,7 @@ export class Desktops {
     return opened;
   }
 
-  /** The desktop is handed out no more from this call on, but its X server runs until `prepare` has ended. */
+  /** The desktop gets no new work from now on, but its X server keeps running until `prepare` has ended. */
   async close(displayId: string, prepare: (desktop: Desktop) => Promise<void>): Promise<void> {
     const desktop = this.get(displayId);
     this.#closing.add(desktop);
@@ -42,12 +42,12 @@ export class Desktops {
     return desktop;
   }
 
-  /** Those that are closing included. */
+  /** All desktops, including those that are closing. */
   list(): Desktop[] {
     return [...this.#byId.values()];
   }
 
-  /** Those that may be given work. */
+  /** The desktops that may be given work. */
   listOpen(): Desktop[] {
     return this.list().filter((desktop) => this.#isOpen(desktop));
   }

@@ -1,10 +1,33 @@
 import { delay } from '../../base/async.js';
-import { killAll, signalAll, userProcesses } from './tree.js';
+import { factsOf, killAll, signalAll, userProcesses } from './tree.js';
 
 const POLL_MS = 10;
 
 /** A process may fork between being listed and being stopped, so the listing is repeated, up to this many times. */
 const STOP_ROUNDS_MAX = 20;
+
+/** The guest stands still while it waits for shells to stop, so it waits no longer than this for all of them. */
+const SHELLS_MS_MAX = 1000;
+
+/**
+ * A signal takes effect only when its process next runs. A shell that has been sent SIGSTOP, but has not run yet, would
+ * still see its job stop, and would take the terminal back. So a job is stopped only once its shell has stopped.
+ */
+function stopInOrder(pids: number[]): void {
+  const deadline = performance.now() + SHELLS_MS_MAX;
+  const signalled = new Set<number>();
+  for (const pid of pids) {
+    const job = factsOf(pid);
+    const isShellRunning = () => {
+      const shell = job && signalled.has(job.parent) ? factsOf(job.parent) : undefined;
+      return shell && shell.session === job?.session && shell.group !== job.group && !shell.isStopped;
+    };
+    while (isShellRunning() && performance.now() < deadline)
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1);
+    signalAll([pid], 'SIGSTOP');
+    signalled.add(pid);
+  }
+}
 
 /** The processes that the guest has stopped. A process is continued once its last holder has released it. */
 export class Suspensions {
@@ -23,7 +46,7 @@ export class Suspensions {
     for (let round = 0; round < STOP_ROUNDS_MAX; round++) {
       const fresh = list().filter((pid) => !pids.has(pid));
       if (fresh.length === 0) break;
-      signalAll(fresh, 'SIGSTOP');
+      stopInOrder(fresh);
       for (const pid of fresh) pids.add(pid);
     }
   }
@@ -54,7 +77,7 @@ export class Suspensions {
     const all = userProcesses();
     const pidsOf = (isStopped: boolean) =>
       all.filter((one) => one.isStopped === isStopped && this.has(one.pid) !== isStopped).map(({ pid }) => pid);
-    signalAll(pidsOf(false), 'SIGSTOP');
+    stopInOrder(pidsOf(false));
     signalAll(pidsOf(true).reverse(), 'SIGCONT');
   }
 

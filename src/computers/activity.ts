@@ -1,11 +1,11 @@
 import { LRUCache } from 'lru-cache';
 
-/** Past this many Bots, the one that has been away longest is forgotten. */
+/** Past this many Bots, the least recently active Bot is forgotten. */
 const BOTS_MAX = 1024;
 
-/** When a Computer, and each of its Bots, was last used. Without a `botId`, a method speaks of the whole Computer. */
+/** When a Computer, and each of its Bots, was last used. Without a `botId`, a method applies to the whole Computer. */
 export class Activity {
-  /** The calls in flight. */
+  /** The number of calls in flight, by Bot. The key `undefined` has the total. */
   readonly #calls = new Map<string | undefined, number>();
   readonly #botUsedAt = new LRUCache<string, number>({
     maxSize: BOTS_MAX,
@@ -15,7 +15,7 @@ export class Activity {
       this.#othersUsedAt = Math.max(this.#othersUsedAt, at);
     },
   });
-  /** For a Bot that has made no call, or was forgotten. It is never before that Bot's real last use. */
+  /** The last use assumed for a Bot that has made no call or was forgotten. It is never earlier than the real one. */
   #othersUsedAt: number;
   #usedAt: number;
 

@@ -24,7 +24,7 @@ const ATTEMPTS_MAX = 5;
 /** No display has this id. So a call that pins a display is refused while its Bot has none. */
 const NO_DISPLAY = 'none';
 
-/** A `wanted` desktop is started if there is room for it. With `none`, a desktop that is not running stays so. */
+/** A `wanted` desktop is started only if there is room for it. With `none`, no desktop is started. */
 export type DesktopNeed = 'required' | 'wanted' | 'none';
 
 /** What a call depends on, and the terms that its caller set. */
@@ -35,7 +35,10 @@ export interface Terms {
   dependsOn: readonly WatchedField[];
   expect?: Expectation;
   leaseId?: string;
-  /** For a retry: when the first try was sent. The daemon may never have seen that, and so have no revision of it. */
+  /**
+   * For a retry: when the first try was sent. The daemon may never have received that try, so the retry is checked
+   * against all changes since this time.
+   */
   firstSentAt?: number;
   /** For the recipe's checkouts, if they are still to be made. */
   git?: GitAccess;
@@ -47,7 +50,7 @@ export function checkTerms(computer: Computer, terms: Terms, observed?: Partial<
   checkAssignment(expect, generationOf(computer.primary));
   if (botId !== undefined && dependsOn.includes('controlEpoch')) computer.leases.permit(botId, leaseId);
   checkRevision(expect, { ...knownRevision(computer, botId), ...observed });
-  // The clock of `firstSentAt` starts with this process.
+  // `firstSentAt` is a `performance.now()` time, so a negative value is from before this daemon started.
   if (firstSentAt !== undefined && firstSentAt < 0 && dependsOn.length > 0) {
     throw new ComputerError(
       'provider-unavailable',
@@ -84,7 +87,8 @@ export async function admit(
   };
 
   for (let attempt = 0; attempt < ATTEMPTS_MAX; attempt++) {
-    // A call that is going to be refused wakes nothing. Target and snapshot wait, since they are reported last.
+    // Checking first keeps a call that will be refused from waking the Computer. The target and the snapshot are
+    // checked later, since a change of any other field is reported ahead of them.
     const wakingRebinds = lifecycle.guest ? {} : { backendGeneration: record.backendGeneration + 1 };
     checkTerms(computer, terms, { ...wakingRebinds, snapshotId: undefined });
     requireSteady(computer);
@@ -107,7 +111,8 @@ export async function admit(
       continue;
     }
 
-    // An expiry that is still to be stored would void this call, though the call already has the epoch that follows it.
+    // Storing an expiry voids the Bot's admitted calls. This call gets the epoch after the expiry, so the expiry is
+    // stored before the call is admitted.
     leases.expire();
     // Nothing yields from here to the admission, so no change can slip in between.
     if (lifecycle.backend !== backend || backend.desktops.running(botId) !== desktop) continue;

@@ -26,11 +26,11 @@ export interface Computer extends Parts {
   provisioner: Provisioner;
   attachments: Attachments;
   upkeep: Upkeep;
-  /** Of the User's own Computer. A handle goes stale with its assignment, also on a fork. */
+  /** The record of the User's own Computer. When its assignment changes, handles on its forks go stale too. */
   primary: ComputerRecord;
-  /** For the daemon's own work on the volumes, which must not be checkpointed half done. */
+  /** Held by the daemon's own work on the volumes, so that no checkpoint captures such work half done. */
   turns: Mutex;
-  /** Whether something keeps it awake; with `botId`, something of that Bot's. */
+  /** Whether anything keeps the Computer awake. With `botId`, only that Bot's activity counts. */
   isBusy(botId?: string): boolean;
 }
 
@@ -67,7 +67,8 @@ export function assembleComputer(
     crashes: new Crashes(),
   };
   const lifecycle = new Lifecycle(context, parts);
-  // Any other change is made by a call, which waits for the guest itself. One that is out of reach is told when it is adopted.
+  // Only an expiry is enforced here. Any other change comes from a call, which tells the guest itself. An unreachable
+  // guest is told when it is adopted.
   leases.onChange(({ how }) => how === 'expired' && enforceLeases({ lifecycle, leases }).catch(() => {}));
   const [help, provisioner, turns] = [new HelpRequests(leases, announce), new Provisioner(context, parts), new Mutex()];
   const isBusy = (botId?: string) =>
@@ -102,7 +103,7 @@ export function knownRevision({ record, lifecycle, leases }: Computer, botId: st
   };
 }
 
-/** As a caller sees it. */
+/** The assignment as callers see it. A fork shows the generation of the User's own Computer. */
 export function assignmentOf(computer: Computer): ComputerDescription['assignment'] {
   const { providerId, generation } = requireAssignment(computer);
   return { providerId, generation: computer.primary.assignment?.generation ?? generation };

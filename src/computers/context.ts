@@ -14,21 +14,29 @@ import type { Tenant } from './tenants.js';
 export interface Hooks {
   /** A backend has been bound or adopted. It is served until its link ends. */
   bound(backend: Backend): void;
-  /** Resolves when the tenant's files are on the Computer. Called for every call, so it must be quick once they are. */
+  /**
+   * Resolves when the tenant's files are on the Computer. It runs before every call, so it must be quick once they are.
+   */
   prepare(backend: Backend, tenant: Tenant): Promise<void>;
-  /** Stores the durable files, and resolves to what went wrong, if anything. Before the last, busy files are excused. */
+  /**
+   * Stores the durable files, and resolves to what went wrong, if anything. Busy files are a failure only if `last`.
+   */
   sync(backend: Backend, options: { last: boolean }): Promise<string | undefined>;
-  /** Whether a process that was launched to keep it awake still does. With `botId`, one of that Bot's. */
+  /**
+   * Whether a process launched with `keepAwakeMs` still keeps the Computer awake. With `botId`, only that Bot's count.
+   */
   keepsAwake(record: ComputerRecord, botId?: string): boolean;
   /** Puts a checkpoint on new volumes. */
   restore(record: ComputerRecord, standby: Standby, checkpointId: string): Promise<void>;
-  /** The Computer's volumes are gone. With `purge` its history is to go too, and its stored files unless `keepsStore`. */
+  /**
+   * The Computer's volumes are gone. `purge` deletes its history too, and its stored files unless `keepsStore` is set.
+   */
   destroyed(record: ComputerRecord, options: { purge: boolean; keepsStore?: boolean }): Promise<void>;
 }
 
 /** The cap on Computers that have a container. */
 export interface Places {
-  /** Runs `start` once the Computer has a place. */
+  /** Runs `start` once there is room for the Computer under `runningMax`. */
   withPlace<T>(computerId: string, start: () => Promise<T>): Promise<T>;
 }
 

@@ -7,7 +7,7 @@ export function digest(text: string, hexDigits: number): string {
   return createHash('sha256').update(text).digest('hex').slice(0, hexDigits);
 }
 
-/** The id of the User's primary Computer, or of one of its forks. No User's id begins with a space. */
+/** The id of the User's primary Computer, or of a fork. No User's id begins with a space, so the two cannot collide. */
 export function computerIdOf(userId: string, forkId?: string): string {
   return digest(forkId === undefined ? userId : ` ${JSON.stringify([userId, forkId])}`, 32);
 }

@@ -1,4 +1,4 @@
-/** What outlives the daemon of one Computer. */
+/** The facts about one Computer that outlive the daemon. */
 import * as z from 'zod';
 import { canonicalJson } from '../base/canonical.js';
 import { ComputerError } from '../protocol/errors.js';
@@ -14,11 +14,13 @@ export interface Assignment {
   recipeRevision: number;
 }
 
-/** How much of a recipe some volumes hold, as digests: the checkouts by name, and the setup that has succeeded. */
+/**
+ * How much of a recipe has been applied to a volume set: a digest for each checkout, and one for a successful setup.
+ */
 export const applied = z.object({ repositories: z.record(z.string(), z.string()), setup: z.string().optional() });
 export type Applied = z.infer<typeof applied>;
 
-/** A home and a workspace volume on one provider, with at most one container. Its id says nothing of whose it is. */
+/** A home and a workspace volume on one provider, with at most one container. The id does not reveal the owner. */
 export interface VolumeSet {
   id: string;
   providerId: string;
@@ -28,13 +30,13 @@ export interface VolumeSet {
    */
   use: 'current' | 'standby' | 'left';
   applied?: Applied;
-  /** The last checkpoint that was made of it, or put on it. */
+  /** The last checkpoint that was made of these volumes, or restored to them. */
   checkpointId?: string;
 }
 
 /**
- * `generation` is the deleted assignment's. `wasDefault` says that it had no recipe and the default provider, so that an
- * automatic assignment is the same one again.
+ * What remains of a purged User. `generation` is that of the deleted assignment. `wasDefault` means that the assignment
+ * had the default provider and no recipe, so an automatic assignment is identical and keeps the generation.
  */
 export const purged = z.object({ count: z.int(), generation: z.int(), wasDefault: z.boolean() });
 
@@ -43,7 +45,7 @@ export type ComputerRecord = Readonly<{
   id: string;
   userId: string;
   forkId?: string;
-  /** Where the next daemon is to begin. For the present state, ask the Computer's `lifecycle`. */
+  /** The status that the next daemon should start from. For the present state, ask the Computer's `lifecycle`. */
   status: StoredStatus;
   assignment?: Assignment;
   /** The last purge of the User that this daemon knows of. */
@@ -52,9 +54,9 @@ export type ComputerRecord = Readonly<{
   /** The highest generation in the store. It is above `backendGeneration` after a renewal that never made its switch. */
   reservedGeneration?: number;
   lastLoss?: Loss;
-  /** While its disk is full, as measured from outside. */
+  /** Set while the disk is full, as measured from outside. */
   overrun?: Overrun;
-  /** A checkpoint of all that its volumes hold, for a host that lacks them. */
+  /** A checkpoint of everything on the volumes. A host that lacks the volumes restores it at the next start. */
   carriedId?: string;
   volumeSets: readonly VolumeSet[];
   /** The current volume set as the store last named it. A daemon that has lost its database finds the volumes by it. */
@@ -76,7 +78,7 @@ export function currentVolumeSetOf(
   return volumeSets.find((one) => one.use === 'current' && one.providerId === providerId);
 }
 
-/** The generation of its assignment, or else of the one that it would get on its first use. */
+/** The generation of the assignment. For a purged User, the generation that an automatic assignment would get. */
 export function generationOf({ assignment, purged }: ComputerRecord): number | undefined {
   return assignment?.generation ?? (purged && purged.generation + (purged.wasDefault ? 0 : 1));
 }

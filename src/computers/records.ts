@@ -21,7 +21,7 @@ const marks = z.object({
   backendGeneration: z.int(),
   assignment: sealedAssignment.optional(),
   purged: purged.optional(),
-  /** Null while there is none. Format 1 may also leave it out, and then the set has the Computer's own id. */
+  /** Null if there is no volume set. Store format 1 may omit the field, and then the set has the Computer's id. */
   volumeSetId: z.string().nullish(),
 });
 type Marks = Pick<ComputerRecord, 'backendGeneration' | 'assignment' | 'purged' | 'storedVolumeSetId'>;
@@ -43,7 +43,10 @@ export class Records {
     this.#key = key;
   }
 
-  /** For a state that has been restored. Volumes of the same name may be from an earlier stay here, so a checkpoint wins. */
+  /**
+   * For a database restored from a backup. Volumes with the recorded names may be stale, from an earlier time on this
+   * host. So a Computer that has a carried checkpoint starts from the checkpoint instead.
+   */
   static preferCarried(state: State): void {
     state.run(`UPDATE computers SET record = json_set(record, '$.volumeSets', json((
       SELECT json_group_array(json_set(value, '$.use', 'left')) FROM json_each(record, '$.volumeSets')
@@ -55,19 +58,19 @@ export class Records {
     return row && this.#parse(row.record);
   }
 
-  /** Of one User's Computers. */
+  /** The ids of one User's Computers. */
   idsOf(userId: string): string[] {
     const query = "SELECT id FROM computers WHERE record ->> 'userId' = ?";
     return this.#state.all<{ id: string }>(query, userId).map(({ id }) => id);
   }
 
-  /** Of the Computers that have an assignment, in order. */
+  /** The ids of the Computers that have an assignment, in order. */
   assignedIds({ after = '', limit = -1 } = {}): string[] {
     const query = "SELECT id FROM computers WHERE id > ? AND record ->> 'assignment' IS NOT NULL ORDER BY id LIMIT ?";
     return this.#state.all<{ id: string }>(query, after, limit).map(({ id }) => id);
   }
 
-  /** Of those that need looking after while nobody calls: they have a container, a standby or a lease. */
+  /** The ids of the Computers that need attention even without calls: those with a container, a standby or a lease. */
   liveIds(): string[] {
     const query = `SELECT id FROM computers
       WHERE record ->> '$.status.guest' IS NOT NULL OR record ->> '$.status.hasContainer'
@@ -94,7 +97,7 @@ export class Records {
     );
   }
 
-  /** For a User that this daemon has not served: what the store knows, if anything. */
+  /** Builds a record for a User whom this daemon has not served, from what the store knows, if anything. */
   async load(userId: string): Promise<ComputerRecord> {
     const blank = blankRecord(userId);
     return { ...blank, ...(await this.#readMarks(blank)) };
@@ -107,7 +110,7 @@ export class Records {
     return record;
   }
 
-  /** Leaves only the generations of the User in the store. */
+  /** Deletes the User's Computers from the store, except for their generations. */
   async erase(record: ComputerRecord, defaultProviderId: string): Promise<void> {
     await this.claim(record);
     const { assignment, backendGeneration } = record;
@@ -123,7 +126,7 @@ export class Records {
     await this.#ownership.of(record.userId).erase();
   }
 
-  /** Not even a fork's generations stay, since its id is never used again. */
+  /** Deletes a fork's generations too, since its id is never used again. */
   eraseFork(record: ComputerRecord): Promise<void> {
     return this.#deleteAll(marksPrefix(record));
   }
@@ -138,7 +141,7 @@ export class Records {
     this.#state.run('DELETE FROM computers WHERE id = ?', record.id);
   }
 
-  /** It is keyed, since a recipe may hold a secret that could be guessed. */
+  /** A keyed digest, since a plain hash would let someone guess a secret in a recipe. */
   digestOf(value: unknown): string {
     return this.#key.digest(canonicalJson(value));
   }
@@ -172,7 +175,7 @@ export class Records {
     });
   }
 
-  /** The record has been claimed. */
+  /** Writes a new assignment to the store, and then to the database. Call `claim` first. */
   async assign(
     record: ComputerRecord,
     params: Pick<Assignment, 'providerId' | 'generation' | 'recipe'>,
@@ -183,14 +186,14 @@ export class Records {
     return assignment;
   }
 
-  /** Takes the next backend generation in the store, and resolves to it. The record has been claimed. */
+  /** Reserves the next backend generation in the store, and resolves to it. Call `claim` first. */
   async reserve(record: ComputerRecord, assignment: Assignment): Promise<number> {
     const backendGeneration = highestGenerationOf(record) + 1;
     await this.#writeMarks(record, { assignment, backendGeneration });
     return backendGeneration;
   }
 
-  /** Stores an assignment that is already on record. */
+  /** Writes an assignment to the store, without reserving a backend generation. */
   async restate(record: ComputerRecord, assignment: Assignment): Promise<void> {
     await this.#writeMarks(record, { assignment, backendGeneration: highestGenerationOf(record) });
   }
@@ -227,8 +230,9 @@ export class Records {
   }
 
   /**
-   * Each owner writes under its own epoch, so a displaced one cannot lower its successor's marks. They count only if it
-   * is still the owner afterwards, since the successor is then sure to read them. Resolves to their key.
+   * Writes the assignment and the generations to the store, and resolves to their key. Each daemon writes under its own
+   * owner epoch, so a displaced daemon cannot lower its successor's generations. The write counts only if this daemon
+   * still owns the User afterwards, since any successor is then sure to read it.
    */
   async #writeMarks(record: ComputerRecord, { assignment, ...rest }: Marks): Promise<string> {
     const ownerEpoch = this.#ownership.of(record.userId);

@@ -5,13 +5,13 @@ export interface ComputerSettings {
   defaultProviderId: string;
   /** Whether a User without an assignment gets the default provider. */
   autoAssign: boolean;
-  /** For a recipe that names none. */
+  /** The image for a recipe that names none. */
   imageOn(providerId: string): string;
   display: Size;
   resources: Omit<Resources, 'diskMiB'> & { diskMiB?: number };
   desktopsMax: number;
   runningMax: number;
   diskReserveBytes: number;
-  /** Of the guest that a new container gets. */
+  /** The digest of the guest that a new container gets. */
   guestDigest: string;
 }

@@ -1,4 +1,4 @@
-/** Making a change of leases hold on the Computer. */
+/** Changes leases, and has the guest enforce each change. */
 
 import { abortable, within } from '../base/async.js';
 import { SECOND_MS } from '../base/units.js';
@@ -9,7 +9,7 @@ import type { Lease } from '../protocol/methods/control.js';
 import type { Backend } from './link/backend.js';
 import { controlOf } from './link/control.js';
 
-/** A guest that takes longer to confirm a change may still be injecting, so it is replaced. */
+/** A guest that takes longer to confirm a change may still be injecting input, so it is replaced. */
 const CONFIRM_MS_MAX = 8 * SECOND_MS;
 
 /** What a change of leases needs of a Computer. */
@@ -22,7 +22,9 @@ interface Leased {
   };
 }
 
-/** Resolves when no guest is acting under an older epoch. One that is bound later gets the leases before any work. */
+/**
+ * Resolves when no guest is acting under an older epoch. A guest that is bound later gets the leases before any work.
+ */
 export async function enforceLeases({ lifecycle, leases }: Leased): Promise<void> {
   const backend = await lifecycle.adopt();
   if (!backend) return;
@@ -35,7 +37,7 @@ export async function enforceLeases({ lifecycle, leases }: Leased): Promise<void
   else await lifecycle.adopt();
 }
 
-/** The lease's time counts from the answer, however long the guest takes. */
+/** The lease's TTL counts from the answer to the caller, however long the guest takes to confirm. */
 export async function acquireLease(
   computer: Leased,
   params: LeaseParams,
@@ -67,7 +69,7 @@ export async function releaseLeases(
   const { leases } = computer;
   const ended = leaseId === undefined ? leases.covering(botId) : leases.covering().filter(({ id }) => id === leaseId);
   leases.end(ended, force ? 'forced' : 'released');
-  // They have ended either way. A guest that cannot be reached now is told when it is adopted.
+  // The leases have ended even if this fails. An unreachable guest is told when it is adopted.
   await enforceLeases(computer).catch(() => {});
   return ended.length;
 }

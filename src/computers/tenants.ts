@@ -14,7 +14,7 @@ export interface Tenant {
 
 export const TENANT_DIRECTORY = 'bots/{bot}';
 
-/** A Computer forgets all but the latest when it stops with its files stored. Until then it refuses more than `max`. */
+/** A Computer refuses more than `max` tenants. When it stops with all files stored, it keeps only the `keptLatest`. */
 const TENANTS = { keptLatest: 256, max: 1024 };
 
 /** The Bots that have used one Computer. Each keeps its display number through rebinds. */
@@ -46,7 +46,7 @@ export class Tenants {
       });
     const gap = known.findIndex((tenant, index) => tenant.displayNumber !== index + 1);
     const displayNumber = found?.displayNumber ?? (gap < 0 ? known.length : gap) + 1;
-    // Replacing its row makes it the latest.
+    // Replacing the row gives it a new rowid, which marks this tenant as the latest.
     this.#state.run(
       'INSERT OR REPLACE INTO tenants VALUES (?, ?, ?)',
       this.#computerId,
@@ -56,7 +56,10 @@ export class Tenants {
     return tenantOf(botId, displayNumber);
   }
 
-  /** Only while no desktop runs, and the store has every file: a root that it lacks is found through its tenant alone. */
+  /**
+   * Forgets the oldest tenants. Call this only while no desktop runs and the store has every file, since a root that is
+   * not stored yet can be found only through its tenant.
+   */
   trim(): void {
     const surplus = 'SELECT rowid FROM tenants WHERE computer_id = ? ORDER BY rowid DESC LIMIT -1 OFFSET ?';
     this.#state.run(`DELETE FROM tenants WHERE rowid IN (${surplus})`, this.#computerId, TENANTS.keptLatest);

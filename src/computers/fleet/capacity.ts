@@ -4,16 +4,16 @@ import { ComputerError } from '../../protocol/errors.js';
 import type { Computer } from '../computer.js';
 import type { Places } from '../context.js';
 
-/** A Computer that takes longer to hibernate goes on with it, while the next is asked too. */
+/** If an eviction takes longer, it continues in the background while the next Computer is evicted too. */
 const WAIT_MS_MAX = 8 * SECOND_MS;
 
 /** The cap on Computers that have a container, paused ones too. */
 export class Capacity implements Places {
   readonly #max: number;
   readonly #computers: () => Computer[];
-  /** Ids, each as often as it holds a place for a start. */
+  /** The ids of the Computers that are starting. An id appears once for each `withPlace` in progress. */
   readonly #starting: string[] = [];
-  /** They are being hibernated, and their places have been promised to others. */
+  /** Computers that are being evicted, and whose places are already promised to others. */
   readonly #leaving = new Set<Computer>();
 
   constructor(max: number, computers: () => Computer[]) {
@@ -21,7 +21,7 @@ export class Capacity implements Places {
     this.#computers = computers;
   }
 
-  /** Runs `start` once the Computer has a place. To make one, the longest idle Computer that can hibernate does. */
+  /** Runs `start` once there is room for the Computer. If the host is full, the longest idle Computer is hibernated. */
   async withPlace<T>(computerId: string, start: () => Promise<T>): Promise<T> {
     const taken = this.#taken();
     this.#starting.push(computerId);
@@ -58,7 +58,9 @@ export class Capacity implements Places {
     throw this.#full();
   }
 
-  /** One whose files cannot be stored stays, and health says so. */
+  /**
+   * Resolves to whether the container is gone. A Computer whose files cannot be stored stays, and health reports it.
+   */
   async #evict(computer: Computer): Promise<boolean> {
     const { lifecycle, upkeep } = computer;
     upkeep.evictionFailedAt = 0;
@@ -86,7 +88,10 @@ function canLeave({ lifecycle, isBusy }: Computer): boolean {
   return !lifecycle.isChanging && (lifecycle.isStopped ? lifecycle.hasContainer : !isBusy());
 }
 
-/** Those that could not leave before are asked last. A container that serves nobody goes before the longest idle one. */
+/**
+ * The order of eviction. Computers whose last eviction failed come last. Otherwise a stopped Computer's leftover
+ * container comes first, and then the longest idle Computer.
+ */
 function byTurnToLeave(a: Computer, b: Computer): number {
   return (
     a.upkeep.evictionFailedAt - b.upkeep.evictionFailedAt ||

@@ -11,14 +11,17 @@ import { Capacity } from './capacity.js';
 
 const DETACH_WIDTH = 16;
 
-/** Past this many that need no looking after, the least recent are read again when they are asked for. */
+/** Past this many inactive Computers, the least recently used are dropped from memory and loaded again on demand. */
 const IDLE_COMPUTERS_MAX = 256;
 
 /** Every Computer of this daemon, by id. There is never more than one object for a Computer, and none until it is needed. */
 export class Computers {
   readonly #context: Context;
   readonly #byId = new Instances<Computer>(IDLE_COMPUTERS_MAX, needsLookingAfter);
-  /** Work may hold on to a part alone. Each part holds the record, and so keeps a second Computer from being made. */
+  /**
+   * Work may hold only one part of a Computer. Every part holds the record, so this map keeps the whole Computer from
+   * being garbage-collected and then created a second time.
+   */
   readonly #byRecord = new WeakMap<ComputerRecord, Computer>();
 
   constructor(context: Omit<Context, 'capacity'>) {
@@ -35,7 +38,7 @@ export class Computers {
     return this.byId(record.id) ?? this.#add(record);
   }
 
-  /** It has no volumes yet. */
+  /** Adds a fork's Computer, which has no volumes yet. */
   addFork(parent: Computer, forkId: string): Computer {
     return this.#add(this.#context.records.fork(parent.record, forkId));
   }
@@ -46,7 +49,10 @@ export class Computers {
     this.forget(fork);
   }
 
-  /** Deletes all that it has on its provider and in the store. Then it takes no more work, and is read anew if it is asked for. */
+  /**
+   * Deletes all that the Computer has on its provider and in the store. The object then refuses work, and a later call
+   * loads a new one.
+   */
   async purge(primary: Computer, force: boolean): Promise<void> {
     const { records, settings } = this.#context;
     await this.#destroy(primary, { force });
@@ -65,7 +71,7 @@ export class Computers {
     }
   }
 
-  /** For one that has been purged. */
+  /** Drops a purged Computer from the database and from memory. */
   forget({ record }: Computer): void {
     this.#context.records.forget(record);
     this.#byId.delete(record.id);
@@ -78,7 +84,7 @@ export class Computers {
     return record && this.#add(record);
   }
 
-  /** The User's own Computer and its forks, as far as they have an assignment. */
+  /** The User's own Computer and its forks, except those without an assignment. */
   ofUser(userId: string): Computer[] {
     return this.#context.records
       .idsOf(userId)
@@ -109,7 +115,7 @@ export class Computers {
     return { computers, cursor: ids.length > limit ? ids[limit - 1] : undefined };
   }
 
-  /** Those in memory. Every one that has a container is among them. */
+  /** The Computers in memory, which include every Computer that has a container. */
   loaded(): Computer[] {
     return this.#byId.kept();
   }
@@ -141,14 +147,17 @@ export class Computers {
 
   #add(record: ComputerRecord): Computer {
     const primary = record.forkId ? this.byId(computerIdOf(record.userId))?.record : undefined;
-    // One that has been let go is kept again as soon as something happens to it.
+    // If the Computer has been dropped from the cache, any event of its own puts it back.
     const computer = assembleComputer(this.#context, record, primary ?? record, () => this.#byId.find(record.id));
     this.#byRecord.set(record, computer);
     return this.#byId.add(record.id, computer);
   }
 }
 
-/** A retry is checked against the fence's changes since its first try, which only this object knows. */
+/**
+ * Whether a Computer must stay in memory. That includes a while after each change at its fence: a retry is checked
+ * against the changes since its first try, and those are not stored.
+ */
 function needsLookingAfter({ record, lifecycle, leases, fence, crashes }: Computer): boolean {
   return (
     lifecycle.hasContainer ||

@@ -1,21 +1,24 @@
-/** What follows from measuring a Computer's disk from outside, as pure functions. */
+/** Pure functions that decide what to do about a Computer's disk usage, as measured from outside. */
 
 import { MINUTE_MS, MiB, SECOND_MS } from '../../base/units.js';
 import { ComputerError } from '../../protocol/errors.js';
 import type { DiskUsage } from '../../providers/provider.js';
 import type { DiskLimits } from '../../wire/calls.js';
 
-/** A full Computer may grow by this much. Its own guest stops it sooner, unless something has got round that. */
+/** A full Computer is stopped if it grows by more than this. Its guest acts sooner, unless a program has evaded it. */
 const SLACK_BYTES = 64 * MiB;
 
-/** Stopped this often, it is not started again while it is full. */
+/** After this many stops, a Computer is not started again while it is full. */
 const STOPS_MAX = 2;
 
-/** It is measured again before a writer of this speed could fill it. */
+/** The assumed speed of writing. The next measurement comes before a writer this fast could fill the remaining room. */
 const WRITE_BYTES_PER_MS = MiB / 4;
 const LOOK_MS = { shortest: 3 * SECOND_MS, longest: 10 * MINUTE_MS };
 
-/** Of a Computer that is full: the least that it has used since it was found so or was stopped, and how often it was. */
+/**
+ * Tracks a full Computer. `bytes` is its lowest usage since it was found full or last stopped; `stops` counts the
+ * stops.
+ */
 export interface Overrun {
   bytes: number;
   stops: number;
@@ -40,7 +43,10 @@ export function judge(
     : { overrun: { bytes: Math.min(bytes, usage.usedBytes), stops }, mustStop: false };
 }
 
-/** Before a start. Growth since the last look counts, or a restart before each look would get round them all. */
+/**
+ * The overrun before a start. Growth since the last measurement counts, or a Computer could escape the limit by
+ * restarting before each measurement.
+ */
 export function atStart(
   before: Overrun | undefined,
   usage: DiskUsage,
@@ -50,7 +56,10 @@ export function atStart(
   return judge(before && isJustStopped ? { ...before, bytes: usage.usedBytes } : before, usage, limits).overrun;
 }
 
-/** A host that is merely into its reserve may be so through a neighbour, and this User can still help by deleting files. */
+/**
+ * Whether a start is refused. A host that is only a little into its reserve is no reason to refuse: a neighbour may be
+ * the cause, and this User can still help by deleting files.
+ */
 export function isLocked(
   overrun: Overrun | undefined,
   { usedBytes, freeBytes }: DiskUsage,

@@ -10,26 +10,29 @@ import type { DiskCountdown, NextLook } from './upkeep.js';
 
 const TICK_MS = SECOND_MS;
 
-/** Until a Computer has been measured, nothing is known of the host's disk either. */
+/** The first measurement comes early, since it also shows how much room the host's disk has. */
 const FIRST_LOOK_MS_MAX = 30 * SECOND_MS;
 const RETRY_MS = 30 * SECOND_MS;
 
-/** So that one Computer with very many files does not keep the others from being measured. */
+/** Measurements run this many at a time, so that one Computer with very many files does not hold up the others. */
 const WIDTH = 2;
 
-/** A Computer is measured for at most one part in this many of the time. */
+/** After a measurement, a Computer is not measured for this many times as long as the measurement took. */
 const MEASURING_SHARE = 4;
 
-/** Even a full Computer is not measured early for less than this. */
+/** The host's disk must lose at least this much free space to bring a measurement forward, even for a full Computer. */
 const GROWTH_BYTES_MIN = 64 * MiB;
 
 type Watched = Pick<Context, 'settings' | 'providers' | 'records'> & { log: Logger };
 
-/** Holds each Computer to its disk from outside. Its guest is quicker, but a program in it can hide files from that. */
+/**
+ * Enforces each Computer's disk limit from outside. The guest reacts sooner, but a program can hide files from the
+ * guest.
+ */
 export class DiskWatch {
   readonly #context: Watched;
   readonly #underWay = new Map<Computer, Promise<unknown>>();
-  /** By provider, at the last tick. */
+  /** Each provider's free space at the last tick. */
   readonly #freeBytes = new Map<string, number>();
 
   constructor(context: Watched) {
@@ -56,7 +59,7 @@ export class DiskWatch {
     await Promise.all(this.#underWay.values());
   }
 
-  /** How much free space each provider's disk has lost since the last tick. No speed of writing gets round this. */
+  /** How much free space each provider's disk has lost since the last tick. This catches a writer of any speed. */
   async #lostBytes(running: Computer[]): Promise<Map<string, number>> {
     const lost = new Map<string, number>();
     for (const providerId of new Set(running.flatMap(({ record }) => record.assignment?.providerId ?? []))) {
@@ -88,7 +91,7 @@ export class DiskWatch {
   async #look(computer: Computer): Promise<void> {
     const startedAt = performance.now();
     const { guest } = computer.lifecycle;
-    // What is written while it is being measured may be missed, and so counts toward the next look.
+    // A measurement may miss what is written while it runs, so those bytes count toward the next measurement.
     const meanwhile = { ms: 0, bytes: 0, restMs: 0 };
     computer.upkeep.diskCountdown = meanwhile;
     const next = await this.#enforce(computer).catch((err: unknown): NextLook => {

@@ -1,4 +1,4 @@
-/** Taking back what nobody is using. */
+/** Pauses and hibernates idle Computers, and closes idle desktops and browsers. */
 
 import type { Logger } from 'pino';
 import { delay } from '../../base/async.js';
@@ -13,13 +13,13 @@ import type { IdleStep } from './upkeep.js';
 const LOOK_MS = SECOND_MS;
 const WANTED_LOOK_MS = 20;
 
-/** A step that has failed, as a hibernation does while files cannot be stored, waits this long for its next try. */
+/** A failed step waits this long for its next try. For example, hibernation fails while files cannot be stored. */
 const RETRY_MS = 5 * MINUTE_MS;
 
-/** Computers go to sleep this many at a time, so that a crowd of them does not slow the ones at work. */
+/** Idle steps run this many at a time, so that many Computers going to sleep do not slow the active ones. */
 const WIDTH = 4;
 
-/** How long each may be idle. Null is for ever. */
+/** The idle time before each action. Null means never. */
 export interface IdlePolicy {
   pauseAfterMs: number | null;
   hibernateAfterMs: number | null;
@@ -27,7 +27,7 @@ export interface IdlePolicy {
   browserAfterMs: number | null;
 }
 
-/** The first that is due is taken. */
+/** In order of priority: the first step that is due is taken. */
 const STEPS: IdleStep[] = ['tidy', 'update', 'hibernate', 'pause'];
 
 const hasPassed = (afterMs: number | null, since: number) => afterMs !== null && Date.now() - since >= afterMs;
@@ -57,7 +57,7 @@ export class IdleReaper {
 
   #look(computer: Computer): void {
     const { lifecycle, activity, record } = computer;
-    // So idleness counts from the end of a lease, or of whatever else it is busy with.
+    // Idle time then counts from the end of a lease, or of whatever else keeps the Computer busy.
     if (computer.isBusy()) activity.touch();
     if (lifecycle.backend) this.#reclaim(computer, lifecycle.backend);
     if (lifecycle.isChanging || this.#working.has(computer) || this.#working.size >= WIDTH) return;
@@ -89,12 +89,13 @@ export class IdleReaper {
     if (step === 'hibernate') return lifecycle.hibernateIf(isDue);
     const { backend } = lifecycle;
     if (!backend) return;
-    // What cannot be stored now is safe on the volumes, and keeps it from hibernating.
+    // A failed sync does not prevent the pause. Unstored files are safe on the volumes, and only prevent hibernation.
     const sync = () => this.#hooks.sync(backend, { last: false });
-    const isRestless = upkeep.pauseTriedAfter === activity.usedAt();
+    const isRetry = upkeep.pauseTriedAfter === activity.usedAt();
     upkeep.pauseTriedAfter = activity.usedAt();
-    if (!isRestless) return sync().then(() => lifecycle.pauseIf(isDue));
-    // Its programs keep the sync at work, so they are stopped first: until it is paused and resumed, or is wanted again.
+    if (!isRetry) return sync().then(() => lifecycle.pauseIf(isDue));
+    // The last try to pause failed because programs kept the sync busy. So this time they are frozen first. The freeze
+    // lasts until the paused Computer is resumed, or ends early if the Computer is used again.
     return whileFrozen(backend.link, async () => {
       let isSynced = false;
       void sync()
@@ -118,7 +119,7 @@ export class IdleReaper {
         continue;
       }
       const usedAt = activity.usedAt(botId);
-      // If the link fails, they are closed over the next one, or go with the container.
+      // If the link fails, the desktop or browser is closed over the next link, or ends with the container.
       if (hasPassed(this.#policy.desktopAfterMs, usedAt)) desktops.close(botId).catch(() => {});
       else if (hasPassed(this.#policy.browserAfterMs, usedAt) && browserClosedAfter.get(botId) !== usedAt) {
         browserClosedAfter.set(botId, usedAt);

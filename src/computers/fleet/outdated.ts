@@ -6,7 +6,10 @@ import type { Context } from '../context.js';
 
 const ENGINE_MS_MAX = 5 * SECOND_MS;
 
-/** Those of these Computers whose container is not what a new one would be. An engine that is away hides only its images. */
+/**
+ * The Computers whose container differs from what a new one would be. If an engine is unreachable, only the comparison
+ * of images is skipped.
+ */
 export async function outdatedOf(
   computers: Computer[],
   { settings, providers }: Pick<Context, 'settings' | 'providers'>,

@@ -9,8 +9,9 @@ const RETRY_MS = SECOND_MS;
 const CONVERGE_WIDTH = 8;
 
 /**
- * Keeps the records and one provider's containers in step until `signal` aborts. A pass compares facts and never reads
- * an event, so the first pass is also crash recovery, and a missed event costs nothing.
+ * Keeps the records and one provider's containers in step until `signal` aborts. An event only triggers a pass, which
+ * compares the records with the containers. So the first pass is also crash recovery, and any pass makes up for a
+ * missed event.
  */
 export async function reconcile(
   provider: Provider,
@@ -27,7 +28,7 @@ export async function reconcile(
 
   const watch = async () => {
     for (;;) {
-      // An engine that is away shows in health.
+      // An unreachable engine is reported by the health probes.
       await provider.watch(schedule, signal).catch(() => {});
       await delay(RETRY_MS, signal);
     }
@@ -61,7 +62,8 @@ async function pass(provider: Provider, computers: Computers): Promise<void> {
         ({ providerId, use }) => providerId === provider.id && (lifecycle.hasContainer || use === 'standby'),
       ),
     );
-  // Since the list was made, a Computer whose record was lost may have taken the set back and started a container on it.
+  // The owner is checked again: since the listing, a Computer whose record was lost may have recovered this volume set
+  // and started a container on it.
   const removeIfOwnerless = async (volumeSetId: string) => {
     if (computers.ownersOf(provider.id, [volumeSetId]).every(([, owner]) => !owner)) await provider.remove(volumeSetId);
   };

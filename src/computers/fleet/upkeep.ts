@@ -8,16 +8,21 @@ export interface NextLook {
   bytes: number;
 }
 
-/** `restMs` is to pass in any case. A rebind or a sleep puts nothing off. */
+/** `restMs` is the least time until the next measurement. A rebind or a sleep does not reset the countdown. */
 export type DiskCountdown = NextLook & { restMs: number };
 
 export class Upkeep {
-  /** When it last failed to make room for another Computer, or 0. */
+  /** When evicting this Computer last failed, or 0. */
   evictionFailedAt = 0;
   readonly idleStepFailedAt: Partial<Record<IdleStep, number>> = {};
-  /** Its last use before the last try to pause it. If that is still its last use, its programs kept the sync at work. */
+  /**
+   * The Computer's `usedAt` at the last try to pause it. If `usedAt` is still the same at the next try, then programs
+   * kept the sync busy and prevented the pause.
+   */
   pauseTriedAfter?: number;
-  /** By Bot: its last use before its idle browser was closed. */
+  /**
+   * Each Bot's `usedAt` when its idle browser was closed, so that the browser is closed only once for each idle period.
+   */
   readonly browserClosedAfter = new Map<string, number>();
   diskCountdown?: DiskCountdown;
 }

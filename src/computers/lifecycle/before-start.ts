@@ -6,7 +6,7 @@ import { diskLimitsOf, measureDisk } from '../link/guests.js';
 import { type Assignment, generationOf } from '../record.js';
 import type { Parts } from './parts.js';
 
-/** Claims the User, and assigns one who has no assignment yet. */
+/** Claims the User, and gives them the default assignment if they have none. */
 export async function ensureAssignment(context: Context, parts: Parts): Promise<Assignment> {
   const { settings, records } = context;
   const { record } = parts;
@@ -35,7 +35,7 @@ export async function requireDiskRoom(
 ): Promise<void> {
   if (!record.overrun?.stops) return;
   const usage = current && (await measureDisk(providers, settings, assignment, current.id));
-  // What it wrote until that stop is not held against its next backend.
+  // What the Computer wrote between the last measurement and its stop does not count against its next backend.
   const isJustStopped = record.lastLoss?.cause === 'disk-full' && record.status.name === 'lost';
   const limits = diskLimitsOf(settings, assignment);
   const overrun = usage && atStart(record.overrun, usage, limits, { isJustStopped });

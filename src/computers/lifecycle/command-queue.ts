@@ -1,14 +1,16 @@
 import { Mutex } from '../../base/async.js';
 import { ComputerError } from '../../protocol/errors.js';
 
-/** Throws if the caller no longer wants the command, or no longer may have it, by the time that its turn comes. */
+/**
+ * Runs when a command's turn comes. Throws if the caller has cancelled the command, or is no longer allowed to run it.
+ */
 export type Precondition = () => void;
 
 /** Runs one Computer's lifecycle commands one at a time. A command that has begun goes on without its caller. */
 export class CommandQueue {
   readonly #mutex = new Mutex();
   readonly #afterEach: () => Promise<void>;
-  /** Of the renewals that have been asked for and have not ended. */
+  /** One controller for each renewal that is queued or running. */
   readonly #renewals = new Set<AbortController>();
   #forced = new AbortController();
   #refusal?: ComputerError;
@@ -49,7 +51,7 @@ export class CommandQueue {
       renewal.abort(new ComputerError('aborted', `${why} before the switch to the new backend.`));
   }
 
-  /** Clears the way for a forced stop. */
+  /** Aborts the renewals and the sync that a forced stop would otherwise wait for. */
   force(): void {
     this.abandonRenewals('The Computer was stopped by force');
     this.#forced.abort(new ComputerError('aborted', 'A forced stop cut the sync short.'));

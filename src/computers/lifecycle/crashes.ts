@@ -2,25 +2,25 @@ import { MINUTE_MS, SECOND_MS } from '../../base/units.js';
 import { ComputerError } from '../../protocol/errors.js';
 import type { Loss } from '../../protocol/methods/computer.js';
 
-/** A backend that lasts this long was not part of a loop. */
+/** A backend that lasts this long resets the count of crashes. */
 const STABLE_MS = MINUTE_MS;
 
-/** From this many early ends in a row, the next start waits: at first so long, then twice as long each time. */
+/** After this many early crashes in a row, the next start waits. The wait doubles with each further crash. */
 const LOOP_CRASHES = 3;
 const BACKOFF_MS = { first: 5 * SECOND_MS, longest: 5 * MINUTE_MS };
 
-/** Keeps a Computer whose backends keep ending from being started again and again. */
+/** Backs off the restarts of a Computer whose backends keep crashing. */
 export class Crashes {
   #count = 0;
   #startedAt = -Infinity;
   #last?: { loss: Loss; retryAt: number };
 
-  /** Until a start that came when it was due would have proved stable. */
+  /** True during the back-off, and for `STABLE_MS` after it, which a new backend needs to prove stable. */
   isLooping(now = Date.now()): boolean {
     return this.#last !== undefined && now < this.#last.retryAt + STABLE_MS;
   }
 
-  /** Throws if it is too early. */
+  /** Throws during the back-off. */
   beforeStart(now = Date.now()): void {
     if (this.#last && now < this.#last.retryAt) {
       const wait = Math.ceil((this.#last.retryAt - now) / SECOND_MS);

@@ -53,7 +53,9 @@ export class Lifecycle {
     return isStopped(this.#shell.status);
   }
 
-  /** Whether it counts against `runningMax`. A stopped Computer does until its container has been removed. */
+  /**
+   * Whether the Computer counts against `runningMax`. A stopped Computer counts until its container has been removed.
+   */
   get hasContainer(): boolean {
     const { status } = this.#shell;
     return !isStopped(status) || status.hasContainer === true;
@@ -82,7 +84,7 @@ export class Lifecycle {
     return storedFormOf(this.#shell.status).name === 'paused' ? undefined : this.linked;
   }
 
-  /** However many callers race, one backend starts. */
+  /** Resolves to a backend that may be given work. Concurrent callers share one start. */
   async wake(): Promise<Backend> {
     this.#parts.activity.touch();
     if (this.backend) return this.backend;
@@ -94,12 +96,14 @@ export class Lifecycle {
     return this.#waking;
   }
 
-  /** The backend if one is running now. Never wakes one, and does not wait for one that is starting or stopping. */
+  /** The backend, if it is running now. Never wakes the Computer, and does not wait for a start or a stop. */
   async running(): Promise<Backend | undefined> {
     return storedFormOf(this.#shell.status).name === 'running' ? this.adopt() : undefined;
   }
 
-  /** The backend that is running once the commands under way have ended. It resumes a paused one, but never starts one. */
+  /**
+   * The running backend, once the commands under way have ended. Resumes a paused backend, but never starts a new one.
+   */
   async adopt(): Promise<Backend | undefined> {
     return this.backend ?? this.#queue.run(() => this.#connect());
   }
@@ -115,7 +119,7 @@ export class Lifecycle {
     return this.#queue.run(() => {
       this.#parts.crashes.reset();
       return this.#withPlace(async () => {
-        // The volumes stay, so the next backend stores whatever this one could not.
+        // The volumes stay, so the next backend stores any files that this backend could not.
         await this.#stop('hurried', { nextReason: 'rebound' });
         return this.#ensureBackend();
       });
@@ -134,8 +138,8 @@ export class Lifecycle {
   }
 
   /**
-   * A renewal on another provider. Undefined, with nothing done, if the Computer is there already or has no files to
-   * bring, or if it is forced off a provider that cannot run it.
+   * A renewal on another provider. Does nothing and resolves to undefined if the Computer is already there, if it has
+   * no files to bring, or if `force` is set and the old provider cannot run it.
    */
   move(plan: Renewal & { providerId: string }, precondition: Precondition): Promise<Backend | undefined> {
     const { providers, records, log } = this.#context;
@@ -154,7 +158,7 @@ export class Lifecycle {
     }, precondition);
   }
 
-  /** Brings nothing along. Volumes on a provider that the User leaves stay there until the Computer is destroyed. */
+  /** Assigns without moving any files. Volumes on the old provider stay there until the Computer is destroyed. */
   assign(
     params: { providerId?: string; recipe?: Recipe; force: boolean },
     precondition: Precondition,
@@ -162,7 +166,7 @@ export class Lifecycle {
     const { providers, settings, records } = this.#context;
     const { record, crashes } = this.#parts;
     return this.#queue.run(async () => {
-      // A call that is going to be refused takes the User from nobody.
+      // The provider is checked first, so that an invalid call does not take the User from another daemon.
       if (params.providerId !== undefined) providers.choose(params.providerId);
       await records.claim(record, { takeBack: true });
       const current = record.assignment;
@@ -182,7 +186,7 @@ export class Lifecycle {
     }, precondition);
   }
 
-  /** It pauses only while the guest owes no answer, since that would hold up its caller until the next wake. */
+  /** Pauses only while no call to the guest is unanswered, since such a call would hang until the next wake. */
   pauseIf(isWanted: () => boolean): Promise<void> {
     return this.#queue.run(async () => {
       if (this.backend?.link.isQuiet && isWanted())
@@ -260,7 +264,7 @@ export class Lifecycle {
     this.#queue.abandonRenewals('The daemon was stopped');
     return this.#queue.run(async () => {
       this.#queue.close(new ComputerError('provider-unavailable', 'The daemon is shutting down.'));
-      // A paused one was synced as it paused.
+      // A paused Computer was synced just before its pause.
       const backend = this.state === 'paused' ? undefined : await this.#connect();
       if (!backend) return this.linked?.link.close();
       const failure = await this.#context.hooks.sync(backend, { last: false });
@@ -273,15 +277,18 @@ export class Lifecycle {
     return this.#parts.volumeSets.current !== undefined || this.#parts.record.carriedId !== undefined;
   }
 
-  /** Ends each command. If the removal fails, the container stays counted, and the idle reaper tries again. */
+  /**
+   * Runs after each command. If a leftover container cannot be removed, it stays counted and the idle reaper tries
+   * again.
+   */
   async #settle(): Promise<void> {
     this.#shell.announce();
     await this.#shell.send({ type: 'tidy' }).catch(() => {});
   }
 
-  /** The backend of the recorded guest, if that is still running or paused. It is no rebind. */
+  /** Resumes or adopts the recorded guest, if it is still there, and resolves to its backend. This is not a rebind. */
   async #connect(): Promise<Backend | undefined> {
-    // A link that has broken is being looked into, which may show that the guest is lost.
+    // If the link has broken, the shell is finding out why. Wait for that, since the guest may turn out to be lost.
     const brokenLinkExplained = () => (this.linked ? undefined : this.#shell.backend?.link.whyEnded());
     await brokenLinkExplained();
     await this.#shell.send({ type: 'resume' });
@@ -323,7 +330,7 @@ export class Lifecycle {
   ): Promise<void> {
     const { forced } = this.#queue;
     if (lastSync === 'required' && !this.isSynced) {
-      // A sync that is going to fail mostly fails here, before anyone's work has been ended for nothing.
+      // A trial sync comes first. If files cannot be stored, the stop then usually fails before any process is ended.
       const backend = await this.#ensureBackend();
       const failure = await abortable(this.#context.hooks.sync(backend, { last: false }), forced);
       if (failure) throw unstored(failure);

@@ -24,7 +24,7 @@ export async function explainLoss(provider: Provider, containerId: string): Prom
   return lossOf('exited', `Its container exited with ${facts.exitCode}. ${lastWords}`.trim());
 }
 
-/** A start that fails counts as a loss only if the container was at fault, and not if the provider was away. */
+/** A failed start counts as a loss only if the container was at fault, and not if the provider was unreachable. */
 export function startFailure(error: unknown): Loss | undefined {
   if (codeOf(error) !== 'provider-failure') return undefined;
   return lossOf('start-failed', messageOf(error).slice(0, DETAIL_CHARACTERS_MAX));

@@ -20,12 +20,12 @@ const HEALTH_MS_MAX = MINUTE_MS;
 
 export interface Renewal {
   reason: RebindReason;
-  /** In place of the assigned one, if the switch is made. */
+  /** Replaces the assigned recipe, if the switch is made. */
   recipe?: Recipe;
-  /** Makes it a move, under a new assignment. */
+  /** Makes the renewal a move to this provider, under a new assignment generation. */
   providerId?: string;
   force?: boolean;
-  /** Called while the old backend stands still, if there is one. */
+  /** Called while the old backend, if there is one, is frozen. */
   save?(old: Backend, signal: AbortSignal): Promise<void>;
   fill(standby: Standby): Promise<void>;
   /** Called in the same turn as the switch is recorded. */
@@ -33,7 +33,7 @@ export interface Renewal {
 }
 
 export interface RenewalStart {
-  /** The one in force before the switch. */
+  /** The assignment in force before the switch. */
   assignment: Assignment;
   old?: Backend;
   /** Fails the renewal, unless the switch has begun. */
@@ -81,7 +81,7 @@ function buildAndSwitch(scene: Scene, plan: Renewal): Promise<void> {
   });
 }
 
-/** A backend is of use if it can give a Bot a desktop. */
+/** Checks that the standby can start a desktop. */
 async function requireHealthy({ settings }: Context, { link, assignment }: Standby): Promise<void> {
   const size = assignment.recipe.display ?? settings.display;
   const attempt = async () =>
@@ -103,7 +103,7 @@ async function switchTo(standby: Standby, scene: Scene, plan: Renewal): Promise<
   const { context, parts, shell } = scene;
   const { record, volumeSets } = parts;
   const { identity: guest, link, assignment } = standby;
-  // Until the switch is on record here, the store keeps the old assignment: the standby would not outlive a crash.
+  // A crash would discard the standby. So the store keeps the old assignment until the database has the switch.
   const backendGeneration = await context.records.reserve(record, scene.assignment);
   shell.apply({ type: 'standby-ready' });
   const isStored = await retireOld(scene);
@@ -117,7 +117,9 @@ async function switchTo(standby: Standby, scene: Scene, plan: Renewal): Promise<
   await binding.finally(() => told);
 }
 
-/** The switch stands even if this fails. The next rebind then tells the store. */
+/**
+ * Announces the switch and stores the new assignment. If this fails, the switch stands, and the next rebind stores it.
+ */
 async function tellOfSwitch(
   { context, parts: { record, announce } }: Scene,
   { providerId, onCommit }: Renewal,

@@ -44,14 +44,14 @@ export class Shell {
   }
 
   /**
-   * Takes the event, and then each step that follows from it. The first change of state is made before this returns.
-   * It rejects with the error of the first step that failed. Only one event with steps may be under way at a time.
+   * Applies the event, and then runs each step that follows from it. The first change of status is synchronous. Rejects
+   * with the error of the first step that failed. Only one event with steps may be under way at a time.
    */
   send(event: Event): Promise<void> {
     return this.#follow(this.apply(event));
   }
 
-  /** Takes an event at once, and returns the step that is to follow, if any. */
+  /** Applies an event synchronously, and returns the step that is to follow, if any. */
   apply(event: Event): Step | undefined {
     const decided = transition(this.#status, event);
     const { status, effects = [], step } = decided;
@@ -73,7 +73,7 @@ export class Shell {
     });
   }
 
-  /** Whether the container is paused, as the status says. */
+  /** Whether the status is `paused` and the provider confirms it. */
   async isReallyPaused(): Promise<boolean> {
     const status = this.#status;
     return status.name === 'paused' && (await this.#provider.inspect(status.guest.containerId)).state === 'paused';
@@ -93,9 +93,9 @@ export class Shell {
     const stored = storedFormOf(status);
     if (!changes && (status === this.#status || canonicalJson(stored) === canonicalJson(record.status))) return;
     const write = () => records.update(record, { ...changes, status: stored });
-    // A loss or a failure has happened whether or not it can be stored, and the next daemon would find it out again.
+    // A loss or a failure has happened even if it cannot be stored, and the next daemon would detect it again.
     if (type === 'lost' || type === 'failed' || type === 'renewal-ended') this.#logFailure(write);
-    // A wake from a pause waits for no flush. A crash of the machine would end the container anyway.
+    // Resuming does not wait for a flush. Only a crash of the machine loses the write, and that ends the container too.
     else if (type === 'resumed') state.unflushed(write);
     else write();
   }
@@ -122,7 +122,10 @@ export class Shell {
     if (failures.length > 0) throw failures[0];
   }
 
-  /** An outcome that cannot be stored counts as a failure of its step, or the Computer would stay in between. */
+  /**
+   * If a step's outcome cannot be stored, the step counts as failed. Otherwise the Computer would stay half started or
+   * stopped.
+   */
   #applyOutcome(step: Step['type'], outcome: Event, failures: unknown[]): Step | undefined {
     try {
       return this.apply(outcome);
@@ -166,7 +169,8 @@ export class Shell {
     const { volumeSets } = this.#parts;
     switch (step.type) {
       case 'remove-container':
-        // The provider is asked even for a new set, so that one which never answers is not recorded as holding volumes.
+        // The provider is asked even for a new volume set. An unreachable provider then fails here, before any volumes
+        // are recorded on it.
         await this.#provider.remove(volumeSets.current?.id ?? volumeSets.nextId());
         return { type: 'removed' };
       case 'start-container':
@@ -246,7 +250,7 @@ export class Shell {
     return guestOf(this.#status)?.guestId === guestId;
   }
 
-  /** Finds out why a link broke. It waits for no command, since a command may be waiting for its answer. */
+  /** Finds out why a link broke. This bypasses the command queue, since a command may be waiting for the result. */
   async #investigate(guest: GuestIdentity): Promise<ComputerError> {
     if (!this.#isPresent(guest)) return invalidated('backendGeneration');
     const interrupted = { reason: 'link_lost', retryable: true };

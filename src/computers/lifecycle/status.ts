@@ -30,7 +30,7 @@ export interface Running {
 interface Paused {
   name: 'paused';
   guest: GuestIdentity;
-  /** Its last use, in milliseconds since the epoch, so that a restart of the daemon does not put off its hibernation. */
+  /** The last use, as `Date.now()`. It is stored, so that a restart of the daemon does not delay hibernation. */
   usedAt: number;
 }
 
@@ -48,14 +48,14 @@ export type Settled = StoredStatus | Incompatible;
 
 export type Progress = 'starting' | 'updating';
 
-/** `required`: unstored files make the stop fail. `hurried`: they stay on the volumes. */
+/** With `required`, unstored files fail the stop. With `hurried`, they stay on the volumes. `none` skips the sync. */
 export type LastSync = 'required' | 'hurried' | 'none';
 
 export type Status =
   | Settled
   /** A container is being started on the current volumes. */
   | { name: 'starting'; shownAs: Progress; from: Stopped; reason: RebindReason }
-  /** A standby is being built on new volumes. `from` is how the old backend stands meanwhile. */
+  /** A standby is being built on new volumes. `from` is the old backend's status meanwhile. */
   | { name: 'renewing'; shownAs: Progress; from: Settled }
   /** A new guest is on record, and is getting its leases and limits. */
   | { name: 'binding'; shownAs: Progress; guest: GuestIdentity }

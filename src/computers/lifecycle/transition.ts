@@ -45,13 +45,13 @@ export type Event =
   | { type: 'resumed' }
   | { type: 'synced'; failure?: string }
   | { type: 'failed'; step: Step['type']; loss?: Loss }
-  // This alone can come at any moment.
+  // The only event that can come at any moment.
   | { type: 'lost'; guestId: string; loss: Loss };
 
 /** Performed at once, in the same turn as the change of state. */
 export type Effect =
   | { type: 'void-work'; loss?: Loss }
-  /** Without a `link`, that of the backend. */
+  /** Closes `link`, or by default the backend's link. */
   | { type: 'close-link'; link?: GuestLink }
   | { type: 'count-loss'; loss: Loss }
   | { type: 'count-rebind'; reason: RebindReason }
@@ -81,7 +81,7 @@ export interface Transition {
 const REMOVE: Step = { type: 'remove-container' };
 const LOST: Stopped = { name: 'lost', isUnsynced: true, hasContainer: true };
 
-/** An event that means nothing in a state leaves it as it is. */
+/** An event that does not apply to the status leaves the status unchanged. */
 export function transition(status: Status, event: Event): Transition {
   if (event.type === 'lost') return whenLost(status, event);
   // The guest was lost while it was being looked for.
@@ -143,7 +143,8 @@ function whileUp(status: Exclude<Settled, Stopped>, event: Event): Transition | 
     case 'found-incompatible':
       return { status: { name: 'incompatible', guest } };
     case 'pause':
-      // The state is stored first, so that no crash leaves a paused container that passes for a dead one.
+      // The status is stored before the pause. Otherwise, after a crash, the next daemon would take the paused guest
+      // for dead.
       return { status: { name: 'paused', guest, usedAt: event.usedAt }, step: { type: 'pause-container', guest } };
     case 'resume':
       return name === 'paused' ? { status, step: { type: 'resume-container', guest } } : undefined;
@@ -155,7 +156,7 @@ function whileUp(status: Exclude<Settled, Stopped>, event: Event): Transition | 
       return event.step === 'bind-guest' ? lose(event.loss) : undefined;
     case 'start': {
       if (name !== 'incompatible') return undefined;
-      // That guest can give no last sync, so the next one stores what is on the volumes.
+      // An incompatible guest cannot do a last sync, so the next guest stores what is on the volumes.
       const from: Stopped = { name: 'hibernated', isUnsynced: true, hasContainer: true, nextReason: 'updated' };
       const starting: Status = { name: 'starting', shownAs: 'updating', from, reason: 'updated' };
       return { status: starting, effects: [{ type: 'void-work' }], step: REMOVE };
@@ -183,7 +184,7 @@ function whileRenewing(status: Status & { name: 'renewing' }, event: Event): Tra
   if (event.type === 'started') return bind(status.shownAs, event);
   if (event.type === 'renewal-ended') return { status: status.from };
   if (event.type !== 'standby-ready' || isStopped(status.from)) return undefined;
-  // If the daemon dies before the switch, the old volumes go on under a new container.
+  // If the daemon dies before the switch, the next daemon starts a new container on the old volumes.
   const from: Stopped = { name: 'hibernated', isUnsynced: true, hasContainer: true, nextReason: 'recovered' };
   return { status: { ...status, from }, effects: [{ type: 'void-work' }] };
 }

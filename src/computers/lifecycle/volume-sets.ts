@@ -8,7 +8,7 @@ import { type Assignment, type ComputerRecord, currentVolumeSetOf, type VolumeSe
 
 const newId = () => randomBytes(16).toString('hex');
 
-/** One Computer's sets of volumes. Each is on record before it is made, so that no crash leaves one behind. */
+/** One Computer's volume sets. Each is recorded before it is created, so that a crash leaves no unrecorded volumes. */
 export class VolumeSets {
   readonly #context: Context;
   readonly #record: ComputerRecord;
@@ -42,13 +42,13 @@ export class VolumeSets {
       await this.remove(current);
   }
 
-  /** For a Computer with no current set: that which the store names, in case its volumes are still there, or a new id. */
+  /** The id for a new current set. The id in the store is preferred, since its volumes may still exist. */
   nextId(): string {
     const { storedVolumeSetId, volumeSets } = this.#record;
     return storedVolumeSetId && !volumeSets.some(({ id }) => id === storedVolumeSetId) ? storedVolumeSetId : newId();
   }
 
-  /** Puts the set that the store names on record. Its volumes may still be here, if the database was lost. */
+  /** Records the volume set that the store names. If the database was lost, that set's volumes may still exist. */
   recoverStored(): void {
     const { assignment, storedVolumeSetId } = this.#record;
     const provider = this.#context.providers.all().find(({ id }) => id === assignment?.providerId);
@@ -61,7 +61,9 @@ export class VolumeSets {
     return volumeSet;
   }
 
-  /** A standby that is being filled may be on another provider than the assigned one. */
+  /**
+   * Finds a set on the assigned provider, or a standby's set that is being filled, which may be on another provider.
+   */
   find(volumeSetId: string): VolumeSet | undefined {
     const { volumeSets, assignment } = this.#record;
     return volumeSets.find(
@@ -98,7 +100,7 @@ export class VolumeSets {
     } finally {
       if (this.current?.id !== volumeSetId) guest?.link.close();
       this.#busy.delete(volumeSetId);
-      // The reconciler tries again.
+      // If a removal fails, the reconciler tries again.
       for (const providerId of new Set([provider.id, former]))
         await this.sweep(providers.get(providerId)).catch((err: unknown) =>
           log.warn({ err, volumeSetId }, 'volumes not removed'),
@@ -112,13 +114,13 @@ export class VolumeSets {
     const useOf = (volumeSet: VolumeSet): VolumeSet['use'] => {
       if (volumeSet.id === volumeSetId) return 'current';
       if (volumeSet === current) return formerUse;
-      // From an earlier stay on this provider, which was ended by force.
+      // Another current set on the new provider is left over from a time when the User was forced off that provider.
       return volumeSet.use === 'current' && volumeSet.providerId === assignment.providerId ? 'left' : volumeSet.use;
     };
     return this.#record.volumeSets.map((volumeSet) => ({ ...volumeSet, use: useOf(volumeSet) }));
   }
 
-  /** Removes the standby sets that nothing uses, and those of the containers `found` that no set should have. */
+  /** Removes unused standby sets. Also removes each container in `found`, unless its set is current or being filled. */
   async sweep(provider: Provider, found: string[] = []): Promise<void> {
     for (const volumeSetId of found)
       if (!this.#busy.has(volumeSetId) && volumeSetId !== this.currentOn(provider.id)?.id)

@@ -18,7 +18,7 @@ export interface Backend {
   readonly link: GuestLink;
   readonly tenants: Tenants;
   readonly desktops: Desktops;
-  /** For a guest that is overdue, since a command may have stopped every process. */
+  /** Sends SIGCONT to the guest. This is for an overdue guest, since a command may have stopped every process. */
   continueGuest(): Promise<void>;
   onEvent(listener: (event: GuestEvent) => void): void;
 }

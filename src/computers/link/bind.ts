@@ -16,7 +16,7 @@ import { diskLimitsOf } from './guests.js';
 
 const BIND_MS_MAX = 30 * SECOND_MS;
 
-/** A guest's further events wait in the guest, since each may cost the daemon a write to its disk. */
+/** Each event may cost the daemon a write to its disk. So past this rate, events wait in the guest. */
 const EVENTS_PER_SECOND_MAX = 100;
 
 /** Gives the guest its leases and limits, and makes a Backend of it. A failure closes the link. */
@@ -47,7 +47,7 @@ export async function bindGuest(
     const debtMs = bucket.charge(1);
     return debtMs > 0 ? delay(debtMs) : undefined;
   };
-  // Without its events the backend cannot be followed, so the link is made again.
+  // The daemon cannot track a backend without its events. So if this stream ends, the link is broken and made again.
   link.call('events', {}, { onItem }).then(link.break, link.break);
 
   return {

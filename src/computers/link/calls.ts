@@ -12,13 +12,13 @@ export interface TenantCall {
   operation: Operation;
   backend: Backend;
   tenant: Tenant;
-  /** If it is running. */
+  /** The Bot's desktop, if it is running. */
   desktop?: Desktop;
   revision: Partial<Revision>;
   expect?: Expectation;
-  /** For the guest's own check. */
+  /** Sent with calls to the guest, which checks the control epoch again. */
   fenceToken: FenceToken;
-  /** What a human does is not the Bot's doing: it neither meets nor moves the Bot's target. */
+  /** A human's call is neither checked against the Bot's target nor changes it. */
   byHuman: boolean;
   callerId?: string;
 }
@@ -39,7 +39,9 @@ export function askDesktop<Name extends CallName>(
   return desktop.link.call(name, all, { signal: operation.signal });
 }
 
-/** Makes the focused window the Bot's target, and returns the revision that results. A void call pins nothing. */
+/**
+ * Makes the focused window the Bot's target, and returns the new revision. Throws first if the call has been aborted.
+ */
 export function pinTarget(
   call: DesktopCall,
   target: Target | undefined,
@@ -47,6 +49,7 @@ export function pinTarget(
 ): Revision {
   call.operation.signal.throwIfAborted();
   if (!call.byHuman) call.desktop.seen = { target, snapshotId };
-  // An empty desktop has no focus to steal, so it refuses no keys. A caller who pins it does mean "still no window".
+  // With no window focused, the Bot has no target, so its keys are not refused. But the revision says window 0, so a
+  // caller who passes it as `expect` does require that there is still no window.
   return { ...call.revision, target: target ?? { windowId: 0 }, snapshotId: call.byHuman ? undefined : snapshotId };
 }

@@ -17,7 +17,7 @@ export interface Desktop {
   readonly link: GuestLink;
   /** Aborts when the desktop closes or its link ends. */
   readonly ended: AbortSignal;
-  /** What the Bot last saw or chose here. After a daemon restart it is unknown. */
+  /** The Bot's last target and capture on this desktop. Both are unknown after a restart of the daemon. */
   seen: Pick<Revision, 'target' | 'snapshotId'>;
   readonly dialogCounts: DialogCounts;
 }
@@ -59,19 +59,25 @@ export class Desktops {
     return [...this.#running.values()];
   }
 
-  /** Of a desktop that starts on this backend. */
+  /** The size of any desktop that starts on this backend. */
   get size(): Size {
     return this.#options.size;
   }
 
-  /** The Bot's directory and display number, with or without a desktop. Only its first use of a backend is written down. */
+  /**
+   * The Bot's directory and display number, with or without a desktop. Only the first call on a backend writes to
+   * SQLite.
+   */
   tenantOf(botId: string): Tenant {
     const tenant = this.#tenants.get(botId) ?? this.#options.tenants.ensure(botId);
     this.#tenants.set(botId, tenant);
     return tenant;
   }
 
-  /** A desktop that is closing keeps its display number and its place under the limit, so this waits for its end. */
+  /**
+   * A closing desktop still holds its display number and counts against the limit, so this may wait until it has
+   * closed.
+   */
   async open(botId: string): Promise<Desktop> {
     const { desktopsMax } = this.#options;
     for (;;) {
@@ -102,7 +108,7 @@ export class Desktops {
     await this.#closing.get(botId);
   }
 
-  /** The X server has ended. */
+  /** Drops a desktop whose X server has ended or is closing, and voids the calls on it. */
   forget(displayId: string): void {
     for (const [botId, desktop] of this.#running) {
       if (desktop.displayId !== displayId) continue;

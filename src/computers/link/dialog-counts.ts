@@ -1,17 +1,17 @@
 import { LRUCache } from 'lru-cache';
 
-/** Past this, the caller who has been away longest is forgotten. */
+/** Past this many tokens, the token that captured least recently is forgotten. */
 const CALLERS_KEPT_MAX = 32;
 
 /**
- * The guest's count of a desktop's dialogs at each token's last look. An operator who captures a Bot's screen has not
- * shown the Bot anything.
+ * A desktop's dialog count when each token last saw the screen. It is kept for each token, because an operator's
+ * capture of a Bot's screen does not show a dialog to the Bot.
  */
 export class DialogCounts {
   readonly #counts = new LRUCache<string, number>({ max: CALLERS_KEPT_MAX });
   #latest?: number;
 
-  /** A token that is new here, such as a Bot's next, goes by the latest look of any. */
+  /** An unknown token, such as a Bot's replacement token, gets the latest count that any token has seen. */
   lastOf(callerId = ''): number | undefined {
     return this.#counts.peek(callerId) ?? this.#latest;
   }

@@ -21,14 +21,18 @@ import { Multiplexer } from '../../wire/multiplexer.js';
 /** A cancelled call waits this long for the guest to say how far it got. */
 const CANCEL_GRACE_MS = SECOND_MS;
 
-/** While a guest owes no answer only one heartbeat in so many is sent, since each wakes the engine and the Computer. */
+/**
+ * Each heartbeat wakes the engine and the Computer. So while no call is unanswered, only one in `QUIET_BEATS` is sent.
+ */
 const HEARTBEAT_MS = 5 * SECOND_MS;
 const QUIET_BEATS = 6;
 
 /** A guest that leaves a heartbeat unanswered for this long loses its link. */
 const SILENCE_MS_MAX = 15 * SECOND_MS;
 
-/** A guest whose answers take the daemon longer to read has to wait, so that the other Computers get their turn. */
+/**
+ * If parsing a guest's answers takes more of each second than this, the guest waits, so other Computers get their turn.
+ */
 const PARSING_MS_PER_SECOND_MAX = 250;
 
 interface CallOptions {
@@ -46,7 +50,7 @@ export class GuestLink {
   #rests = 0;
   readonly #onResume: (() => void)[] = [];
   readonly #parsing = new TokenBucket(PARSING_MS_PER_SECOND_MAX, PARSING_MS_PER_SECOND_MAX);
-  #rouse?: () => void;
+  #unpause?: () => void;
 
   constructor(stream: Duplex) {
     this.#multiplexer = new Multiplexer(stream);
@@ -61,17 +65,17 @@ export class GuestLink {
   }
 
   get isResting(): boolean {
-    return this.#rouse !== undefined;
+    return this.#unpause !== undefined;
   }
 
-  /** The guest is about to be paused. Its silence is no fault, and a call that is made after all has it roused. */
-  rest(rouse: () => void): void {
+  /** Called before a pause. A paused guest cannot answer heartbeats, so none are sent. The next call runs `unpause`. */
+  rest(unpause: () => void): void {
     this.#rests++;
-    this.#rouse = rouse;
+    this.#unpause = unpause;
   }
 
   resume(): void {
-    this.#rouse = undefined;
+    this.#unpause = undefined;
     for (const listener of this.#onResume) listener();
   }
 
@@ -79,7 +83,7 @@ export class GuestLink {
     this.#onResume.push(listener);
   }
 
-  /** Keeps an eye on the guest. If the link breaks, calls fail with what `explain` finds out. */
+  /** Starts the heartbeat. If the link breaks, calls fail with the error that `explain` resolves to. */
   supervise(explain: () => Promise<ComputerError>): void {
     this.#explain = explain;
     if (this.#isSupervised) return;
@@ -121,7 +125,7 @@ export class GuestLink {
       try {
         await onItem?.(next.value);
       } catch (error) {
-        // After a cancellation the guest's last word is still worth waiting for.
+        // After a cancellation the loop goes on, since the guest's final reply says how far the call got.
         if (!options.signal?.aborted) await exchange.throw(error);
       }
     }
@@ -138,7 +142,7 @@ export class GuestLink {
     const channel = this.#multiplexer.open();
     const weight = declared.standing ? 0 : 1;
     this.#unanswered += weight;
-    this.#rouse?.();
+    this.#unpause?.();
     let uploadFailure: unknown;
     let grace: NodeJS.Timeout | undefined;
     const stop = onAbort(signal, () => {

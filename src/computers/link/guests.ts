@@ -42,7 +42,9 @@ async function greet(provider: Provider, containerId: string, waitMs: number) {
   return hello && { link, guestId: hello.guestId, isCompatible };
 }
 
-/** A link to exactly this guest. Undefined if it has died, or if its container was restarted and holds another. */
+/**
+ * A link to exactly this guest. Undefined if the guest has died, or if its container was restarted with a new guest.
+ */
 export async function findGuest(
   provider: Provider,
   identity: GuestIdentity,

@@ -10,7 +10,7 @@ export class PerDesktop<T> {
     this.#make = make;
   }
 
-  /** A desktop that has ended gets a `T` that is not kept. The call that asked for it is bound to fail. */
+  /** For a desktop that has ended, this returns a `T` without keeping it, since the call is going to fail anyway. */
   of(desktop: Desktop): T {
     const known = this.#owned.get(desktop);
     if (known) return known;

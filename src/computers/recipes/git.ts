@@ -1,8 +1,8 @@
 import type { GitAccess } from '../../protocol/git.js';
 
 /**
- * Adds to `env` what lets git use the credentials and the author. They are only ever variables of the command, and the
- * User's own helpers are turned off, since one of those might write them to a file.
+ * Adds the variables that give git the credentials and the author. Credentials exist only in the command's environment.
+ * The User's own credential helpers are turned off, since a helper might write them to a file.
  */
 export function withGitAccess(
   env: Record<string, string>,

@@ -13,7 +13,10 @@ import type { Applied, Assignment } from '../record.js';
 import { withGitAccess } from './git.js';
 import { runScript, runUsersScript, tailOf } from './scripts.js';
 
-/** A clone gets its name only once it is whole. Git itself refuses a move that would lose changes. */
+/**
+ * Clones under a temporary name, and renames the clone once it is complete. When an existing checkout moves to another
+ * ref, git itself refuses to lose changes.
+ */
 const CHECK_OUT = `name=$1 url=$2 ref=$3 mayMove=$4
   if [ ! -e "$name" ]; then
     staged=.clone-$name; rm -rf "$staged"; trap 'rm -rf "/workspace/$staged"' EXIT
@@ -30,7 +33,9 @@ const CHECK_OUT = `name=$1 url=$2 ref=$3 mayMove=$4
 
 const NOTHING: Applied = { repositories: {} };
 
-/** Undefined where commands start in the Bot's directory. */
+/**
+ * Where commands start: the only repository, or `/workspace` if there are several. Undefined means the Bot's directory.
+ */
 export function defaultCwdOf({ repositories = [] }: Recipe): string | undefined {
   const [first, second] = repositories;
   return first && (second ? WORKSPACE : `${WORKSPACE}/${nameOf(first)}`);
@@ -47,10 +52,12 @@ export class Provisioner {
     this.#parts = parts;
   }
 
-  /** Callers share one try, and the next call after a failure makes another. A checkout that is there is never moved. */
+  /**
+   * Concurrent callers share one try, and the next call after a failure tries again. Existing checkouts keep their ref.
+   */
   async ensure(backend: Backend, git?: GitAccess): Promise<void> {
     const known = this.#runs.get(backend);
-    // The try that was joined may have failed for want of these credentials.
+    // The shared try may have failed because it lacked this caller's credentials.
     if (known) return git ? known.catch(() => this.ensure(backend, git)) : known;
     const run = this.#apply(backend.link, this.#parts.volumeSets.currentId, backend.recipe, { git, anew: false });
     this.#runs.set(backend, run);
@@ -58,14 +65,14 @@ export class Provisioner {
     return run;
   }
 
-  /** As `ensure`. Resolves to whether there was nothing to do. */
+  /** Like `ensure`, for a standby. Resolves to true if there was nothing to do. */
   async complete({ link, volumeSetId, assignment }: Standby, git?: GitAccess): Promise<boolean> {
     const before = this.#parts.volumeSets.find(volumeSetId)?.applied;
     await this.#apply(link, volumeSetId, assignment.recipe, { git, anew: false });
     return this.#parts.volumeSets.find(volumeSetId)?.applied === before;
   }
 
-  /** Also moves the checkouts whose URL or ref has changed, and runs the setup again. */
+  /** Like `complete`, but also moves the checkouts whose URL or ref has changed, and runs the setup again. */
   redo({ link, volumeSetId, assignment }: Standby, git?: GitAccess): Promise<void> {
     return this.#apply(link, volumeSetId, assignment.recipe, { git, anew: true });
   }
@@ -131,7 +138,7 @@ export class Provisioner {
   }
 }
 
-/** Resolves to whether the checkout is at its ref, and not one that was left as it was found. */
+/** Resolves to true if the checkout is now at its ref, and to false if an existing directory was left untouched. */
 async function checkOut(
   link: GuestLink,
   repository: Repository,

@@ -10,7 +10,7 @@ import { withGitSettings } from './git.js';
 
 const COMPLAINT_BYTES_MAX = 2000;
 
-/** A script exits with this to say that the files are not as its caller needs them. */
+/** The exit code with which a script reports a `conflict`: the files are not in the state that its caller needs. */
 const CONFLICT = 73;
 
 const PRELUDE = `set -euo pipefail; shopt -s inherit_errexit nullglob
@@ -68,7 +68,9 @@ export function runUsersScript(link: GuestLink, script: string, options: Omit<Sc
   return bash(link, 'exec /bin/bash -e -o pipefail -c -- "$1" 2>&1', { ...options, args: [script] });
 }
 
-/** Resolves to what the script printed. `failure` begins the error's message. Git asks nothing and runs no hook. */
+/**
+ * Resolves to the script's stdout. `failure` begins the message of any error. Git's prompts and hooks are turned off.
+ */
 export async function runScript(
   link: GuestLink,
   failure: string,

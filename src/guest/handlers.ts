@@ -44,7 +44,8 @@ export function createHandlers(): Handlers {
   );
   const browsers = new Browsers();
   browsers.jars.on('changed', () => report({ type: 'logins-changed' }));
-  // If the guest gets SIGCONT, a command may have signalled every process. So suspended processes are stopped again.
+  // SIGCONT means that a command had stopped the guest, perhaps along with every other process. So each process is
+  // stopped or continued again, as the suspensions require.
   process.on('SIGCONT', () => suspensions.reassert());
   const desktops = new Desktops(report, { gate, suspensions, isBrowser: (pid) => browsers.hasSession(pid) });
   installOpener(desktops, browsers);

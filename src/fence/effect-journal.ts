@@ -8,13 +8,18 @@ import type { Expectation } from '../protocol/revision.js';
 import type { State } from '../state/state.js';
 import { ResultFiles } from './result-files.js';
 
-/** How long an effect is remembered: one that a caller named, and one that a client made up for its own retries. */
+/**
+ * How long an effect is remembered: `lasting` if the caller chose its id, `brief` if a client made it up for retries.
+ */
 export const EFFECT_RETENTION_MS = { lasting: 24 * HOUR_MS, brief: 10 * MINUTE_MS };
 
 /** A larger result is not kept, and a repeat of its call gets `outcome-unknown`. */
 const RESULT_BYTES_MAX = 4 * MiB;
 
-/** Past `bytes` a User's oldest outcomes are dropped. Past `count` a new effect is refused, since none may be forgotten. */
+/**
+ * Past `bytes` a User's oldest outcomes are dropped. Past `count` new effects are refused, since a forgotten effect
+ * could run twice.
+ */
 const USER_MAX = { bytes: 64 * MiB, count: 1_000_000 };
 
 /** A larger outcome goes into a file. */
@@ -25,11 +30,11 @@ const PRUNE_MS = 5 * SECOND_MS;
 /** The `record` of a row whose outcome is in a file, or was dropped. */
 const NO_RECORD = new Uint8Array(1);
 
-/** The `owner` of the rows from before they had one. */
+/** The `owner` of rows from an older schema, which did not record owners. */
 const UNKNOWN_OWNER = '';
 
 export type EffectRecord =
-  /** It did not run, and may be tried again under the revision that it first met. */
+  /** The call did not run. It may be tried again, under the revision that the first try found. */
   | { status: 'refused'; pins: Expectation }
   | { status: 'started' }
   | { status: 'failed'; error: ErrorBody }
@@ -38,7 +43,7 @@ export type EffectRecord =
 
 const hasOutcome = ({ status }: EffectRecord) => status === 'done' || status === 'failed';
 
-/** The daemon's secret key, as far as the journal needs it. */
+/** The operations of the daemon's secret key that the journal needs. */
 export interface Cipher {
   digest(text: string): string;
   seal(plain: Uint8Array, context: string): Buffer;
@@ -64,7 +69,7 @@ export class EffectJournal {
   readonly #cipher: Cipher;
   readonly #files: ResultFiles;
   readonly #max: typeof USER_MAX;
-  /** By owner. */
+  /** The number of effects and the bytes of their outcomes, by owner. */
   readonly #totals = new Map<string, typeof USER_MAX>();
   #prunedAt = 0;
 
@@ -78,7 +83,7 @@ export class EffectJournal {
     for (const { owner, ...total } of state.all<Row & typeof USER_MAX>(totals)) this.#totals.set(owner, total);
   }
 
-  /** The same for equal values, in whatever order their keys come. */
+  /** Equal values get the same digest, whatever the order of their keys. */
   digest(value: unknown): string {
     const plain: unknown = JSON.parse(
       stringifyWith(value, (bytes) => createHash('sha256').update(bytes).digest('hex')),
@@ -86,7 +91,7 @@ export class EffectJournal {
     return this.#cipher.digest(canonicalJson(plain));
   }
 
-  /** A record in a file says only `done` until it is given to `completed`. */
+  /** If the outcome is in a file, the record says only `done`. Pass the record to `completed` to load the outcome. */
   read(key: string): { digest: string; record: EffectRecord } | undefined {
     const [row] = this.#state.all<{ digest: string; record: Uint8Array }>(
       'SELECT digest, record FROM effects WHERE key = ? AND expires_at > ?',
@@ -104,7 +109,7 @@ export class EffectJournal {
     return opened.catch(() => record);
   }
 
-  /** Bots may fill only half, so that none can lock out a takeover. */
+  /** Bots may use only half of a User's effects, so that no Bot can block a takeover by using them all. */
   requireRoom(owner: string, { isBot }: { isBot: boolean }): void {
     this.#prune();
     const countMax = isBot ? this.#max.count / 2 : this.#max.count;
@@ -116,7 +121,10 @@ export class EffectJournal {
     });
   }
 
-  /** A brief record survives a crash of the daemon but not of the machine, which spares every click two flushes. */
+  /**
+   * A brief record is not flushed, which saves two flushes on every click. It survives a crash of the daemon, but not
+   * of the machine.
+   */
   write({ owner, key, digest }: Entry, record: EffectRecord, retention: keyof typeof EFFECT_RETENTION_MS): void {
     const whole = encodeBinary(record);
     const sealed = whole.length > RESULT_BYTES_MAX ? undefined : this.#cipher.seal(whole, key);
@@ -135,7 +143,10 @@ export class EffectJournal {
     if ((this.#totals.get(owner)?.bytes ?? 0) > this.#max.bytes) this.#state.unflushed(() => this.#shed(owner));
   }
 
-  /** Rows from before owners were recorded may be this User's too, and so lose their outcomes. */
+  /**
+   * Deletes an owner's effects, except `keptKey`. Rows with no owner may be this User's too, so they lose their
+   * outcomes.
+   */
   async forget(owner: string, keptKey = ''): Promise<void> {
     this.#delete('owner = ? AND key != ?', owner, keptKey);
     const ownerless = 'SELECT key FROM effects WHERE owner = ? AND length(record) > ?';
@@ -184,7 +195,9 @@ export class EffectJournal {
     for (const row of this.#state.all<Row>(query, ...values)) this.#uncount(row, 1);
   }
 
-  /** The row's outcome is gone, and with it `rows` rows. */
+  /**
+   * Takes a row's outcome out of the totals and deletes its file. `rows` is 1 if the row itself is gone too, else 0.
+   */
   #uncount({ key, owner, outcome_bytes }: Row, rows: number): void {
     if (outcome_bytes > ROW_BYTES_MAX) this.#files.delete(key);
     this.#count(owner, -rows, -outcome_bytes);

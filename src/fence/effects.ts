@@ -6,18 +6,18 @@ import { changes, type Expectation } from '../protocol/revision.js';
 import { EFFECT_RETENTION_MS, type EffectJournal, type EffectRecord } from './effect-journal.js';
 import { CONNECTION_LOST, Operation } from './operation.js';
 
-/** An effect whose caller's connection was lost goes on for this long, so that a retry can join it. */
+/** After its caller's connection is lost, an effect keeps running this long, so that a retry can join it. */
 const REJOIN_MS_MAX = 10 * SECOND_MS;
 
 export interface Effect {
   userId?: string;
-  /** Whether it comes with a Bot's token. */
+  /** Whether the call was made with a Bot's token. */
   isBot: boolean;
-  /** Whose effect it is, and its id. */
+  /** The User, the Bot and the `effectId`. */
   identity: unknown;
-  /** What a repeat must agree on. */
+  /** The method and its parameters, which must be the same in a repeat. */
   parameters: unknown;
-  /** Given by a client that retries by itself. */
+  /** The time since the first try. Only a client that retries by itself gives this. */
   ageMs?: number;
   /** The revision as the call finds it on arrival. */
   found: Expectation;
@@ -27,7 +27,7 @@ export interface Effect {
 
 export interface Attempt {
   operation: Operation;
-  /** The revision that an earlier try met. */
+  /** The revision that an earlier, refused try found. */
   pins?: Expectation;
   /** Records the intent. Called once the call is admitted, before it does anything. */
   begin(revision?: Expectation): void;
@@ -35,7 +35,7 @@ export interface Attempt {
 
 interface Running {
   owner: string;
-  /** Its User has been purged. */
+  /** Set when the effect's User has been purged, so that nothing more is recorded. */
   isForgotten?: boolean;
   digest: string;
   operation: Operation;
@@ -99,7 +99,7 @@ export class Effects {
     await this.#journal.settled();
   }
 
-  /** Deletes a User's effects, but for that of the purge itself, whose repeat must not purge again. */
+  /** Deletes a User's effects. The purge's own effect stays, so that a repeat of that call does not purge again. */
   forget(userId: string, purge?: Operation): Promise<void> {
     const owner = this.#journal.digest([userId]);
     const own = [...this.#running].filter(([, running]) => running.owner === owner);
@@ -145,7 +145,7 @@ async function attempt(
   return result;
 }
 
-/** A guard on the target may also stop a batch halfway, which has then run. */
+/** Whether the call failed before doing anything. A target check can also stop a batch halfway, which is no refusal. */
 function wasRefused({ retryable, code, reason, progress }: ComputerError): boolean {
   const byGuard =
     code === 'target-mismatch' || reason === changes.target.reason || reason === changes.snapshotId.reason;

@@ -10,7 +10,10 @@ import {
 import type { Operation } from './operation.js';
 import { firstChange } from './revision.js';
 
-/** Past this many Bots, the oldest one's changes count as everyone's. That can only refuse a retry, never let one by. */
+/**
+ * Past this many Bots, the changes of the least recently changed Bot count for all Bots. That may refuse a valid retry,
+ * but never admits a stale retry.
+ */
 const BOTS_MAX = 1024;
 
 type ChangeTimes = Partial<Record<WatchedField, number>>;
@@ -22,11 +25,11 @@ interface Admission {
 }
 
 /**
- * One Computer's fence. Whoever changes a fact calls `invalidate` first, which aborts the work that depends on it in the
- * same turn. So an admitted operation is valid for exactly as long as its signal has not aborted.
+ * One Computer's fence. Code that changes a field of the revision calls `invalidate` first, which synchronously aborts
+ * the work that depends on the field. So an admitted operation is valid until its signal aborts.
  */
 export class Fence {
-  /** By `performance.now()`. */
+  /** When any field last changed, by `performance.now()`. */
   lastChangedAt = -Infinity;
   readonly #admitted = new Set<Admission>();
   /** When each field last changed, by `performance.now()`. */

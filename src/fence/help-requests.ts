@@ -46,7 +46,10 @@ export class HelpRequests {
     }
   }
 
-  /** A person is shown the requests of the desktop that they are at. One who names none has come for the only Bot that asks. */
+  /**
+   * Whether the lease's holder is a person who has come for this request. That is so if they are at the Bot's desktop,
+   * or if their lease names no desktop and no other Bot is asking.
+   */
   #isShown({ botId }: HelpRequest, lease: Lease): boolean {
     if (lease.holder !== 'human') return false;
     const desktop = desktopOf(lease);

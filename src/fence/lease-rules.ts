@@ -5,14 +5,17 @@ import type { Lease } from '../protocol/methods/control.js';
 /** What an owner asks for. A lease without `botId` covers all of the User's Bots. */
 export type LeaseParams = Omit<Lease, 'id' | 'expiresAt'>;
 
-/** With no `botId`, whether it covers any Bot. */
+/** Whether the lease covers the Bot. With no `botId`, whether it covers any Bot. */
 export function covers(lease: Pick<Lease, 'botId'>, botId: string | undefined): boolean {
   return lease.botId === undefined || botId === undefined || lease.botId === botId;
 }
 
 export type Decision = { refusedBy: Lease } | { held: Lease } | { displaces: Lease[] };
 
-/** A human displaces an agent, and a human whose lease the wish `resumes`. An owner is never in its own way. */
+/**
+ * Decides a request for a lease. A human displaces agents, and also displaces another human's lease if `resumes`
+ * accepts that lease. An agent displaces nobody. An owner's own leases never conflict with the request.
+ */
 export function rule(leases: readonly Lease[], params: LeaseParams, resumes = (_: Lease) => false): Decision {
   const isOwn = ({ ownerId, holder }: Lease) => ownerId === params.ownerId && holder === params.holder;
   const held = leases.find((lease) => isOwn(lease) && lease.botId === params.botId);

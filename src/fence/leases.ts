@@ -9,7 +9,7 @@ import type { Fence } from './fence.js';
 import { covers, heldBy, type LeaseParams, rule } from './lease-rules.js';
 import { changed, compacted, EMPTY_LEDGER, epochIn, expiredIn, type Ledger, withoutExpired } from './ledger.js';
 
-/** A further lease is `limit-exceeded`. Humans' and agents' are counted apart, so that no agent can lock a person out. */
+/** A further lease is `limit-exceeded`. Humans and agents are counted separately, so no agent can lock a person out. */
 const LEASES_MAX = 256;
 
 /** Past this many, only Bots that have a lease or have used the Computer keep an epoch of their own. */
@@ -26,13 +26,15 @@ interface LeasesOptions {
   computerId: string;
   fence: Fence;
   announce: Announce;
-  /** The Bots that have used the Computer. Their work must not be voided to keep the ledger small. */
+  /**
+   * The Bots that have used the Computer. Compacting the ledger keeps their epochs, so that it never voids their work.
+   */
   tenantIds(): string[];
 }
 
 /**
- * One Computer's leases and control epochs. A change is on disk before anyone learns of it. Questions change nothing, and
- * never show a lease that has run out: its end follows from the stored ledger and the time.
+ * One Computer's leases and control epochs. A change is on disk before anyone learns of it. Reads change nothing, and
+ * never show an expired lease: they work out expiries from the stored ledger and the clock.
  */
 export class Leases {
   readonly #options: LeasesOptions;
@@ -55,12 +57,12 @@ export class Leases {
     return withoutExpired(this.#stored, Date.now());
   }
 
-  /** True also for a lease that has run out, until `expire` has ended it. */
+  /** Whether any lease is stored. That includes an expired lease, until `expire` has ended it. */
   get isHeld(): boolean {
     return this.#stored.leases.length > 0;
   }
 
-  /** With no `botId`, all of them. */
+  /** The leases that cover the Bot. With no `botId`, all leases. */
   covering(botId?: string): Lease[] {
     return this.current().leases.filter((lease) => covers(lease, botId));
   }
@@ -78,7 +80,7 @@ export class Leases {
     const covering = this.covering(botId);
     const own = covering.find(({ id }) => id === leaseId);
     if (!own && covering[0]) throw heldBy(covering[0]);
-    // Input from a holder whose lease has ended must not land among the Bot's.
+    // A caller whose lease has ended is refused, or their input would be mixed with the Bot's.
     if (leaseId !== undefined && !this.find(leaseId))
       throw invalidated('controlEpoch').with({ message: 'The lease has ended.' });
     return own;
@@ -113,8 +115,8 @@ export class Leases {
   }
 
   /**
-   * Ends the leases that have run out: stores that, voids the work under them and announces it. A timer does this, but may
-   * be late. So it also comes before each change, and before a call is admitted or answered.
+   * Ends the expired leases: stores the change, voids the work under them, and announces it. A timer calls this, but
+   * may be late. So it is also called before each change, and before a call is admitted or answered.
    */
   expire(): void {
     const now = Date.now();

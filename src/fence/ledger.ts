@@ -1,7 +1,7 @@
 /** A Computer's leases and control epochs as a value, and the pure functions that change it. */
 import type { Lease } from '../protocol/methods/control.js';
 
-/** Each change takes the next number of one counter. A Bot that is not in `epochs` has the shared epoch. */
+/** All epochs come from one counter, which each change raises. A Bot that is not in `epochs` has the shared epoch. */
 export interface Ledger {
   readonly leases: readonly Lease[];
   readonly sharedEpoch: number;
@@ -39,12 +39,15 @@ export function expiredIn({ leases }: Ledger, now: number): Lease[] {
     .sort((a, b) => Date.parse(a.expiresAt) - Date.parse(b.expiresAt));
 }
 
-/** Each expiry is a change of its own, so the epochs do not depend on when, or how often, this is worked out. */
+/** Each expiry counts as a separate change, so the epochs do not depend on when or how often this is called. */
 export function withoutExpired(ledger: Ledger, now: number): Ledger {
   return expiredIn(ledger, now).reduce((before, lease) => changed(before, [lease]), ledger);
 }
 
-/** Moves every Bot without a lease, and not in `keptIds`, up to the newest epoch. So no Bot's epoch ever falls. */
+/**
+ * Drops the own epochs of Bots that have no lease and are not in `keptIds`. The shared epoch rises to the newest epoch,
+ * so no Bot's epoch ever falls.
+ */
 export function compacted(ledger: Ledger, keptIds: string[]): Ledger {
   const kept = new Set([...keptIds, ...ledger.leases.flatMap(({ botId }) => botId ?? [])]);
   const epochs = [...kept].map((botId) => [botId, epochIn(ledger, botId)] as const);

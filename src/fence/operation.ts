@@ -13,17 +13,22 @@ export async function deliver<Item>(sink: ItemSink<Item>, item: Item): Promise<v
   sink.send(item);
 }
 
-/** Awaited before an answer grows to `bytes`. Once that is large, it waits for room for `bytesMax`, and is truthy. */
+/**
+ * Await this before an answer grows to `bytes`. For a large answer it reserves memory for `bytesMax`, waiting if it
+ * must, and resolves to a truthy value. For a small answer it returns undefined.
+ */
 export type MakeRoom = (bytes: number, bytesMax: number) => Promise<unknown> | undefined;
 
-/** Why a call is aborted when its connection breaks. Unlike after a cancellation, its caller may come back. */
+/**
+ * The abort reason when a call's connection breaks. Unlike a caller who cancels, this caller may reconnect and retry.
+ */
 export const CONNECTION_LOST = new ComputerError('aborted', 'The connection to the caller was lost.');
 
-/** One call in flight: its signal, its deadline, and the step that it is at, so that a timeout can name it. */
+/** One call in flight: its signal, its deadline, and its current step, which a timeout names. */
 export class Operation {
   readonly startedAt = performance.now();
   step = 'starting';
-  /** Set by a mutation that has run, in case it turns out to be void before it is answered. */
+  /** How much of a mutation has run. If the call is voided before it is answered, the error reports this. */
   progress?: Progress;
   readonly #controller = new AbortController();
   #deadline?: NodeJS.Timeout;

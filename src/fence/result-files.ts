@@ -4,13 +4,13 @@ import { join } from 'node:path';
 import { Mutex } from '../base/async.js';
 
 /**
- * The large outcomes of effects, one file for each. In the database, writing one would hold up every other call. A file
- * that is missing or cut short only means that its result was not kept.
+ * The large outcomes of effects, one file for each. Writing them to the database would block every other call. A
+ * missing or truncated file only means that the result was not kept.
  */
 export class ResultFiles {
   readonly #directory: string;
-  readonly #turns = new Mutex();
-  /** Those that wait for their turn to be written. */
+  readonly #mutex = new Mutex();
+  /** The outcomes that are queued for writing, by file name. */
   readonly #unwritten = new Map<string, Uint8Array>();
 
   /** Removes the files that are not `wanted`. */
@@ -30,7 +30,7 @@ export class ResultFiles {
   }
 
   read(name: string): Promise<Uint8Array> {
-    return this.#turns.run(() => readFile(join(this.#directory, name)));
+    return this.#mutex.run(() => readFile(join(this.#directory, name)));
   }
 
   delete(name: string): void {
@@ -39,10 +39,10 @@ export class ResultFiles {
   }
 
   settled(): Promise<void> {
-    return this.#turns.run(async () => {});
+    return this.#mutex.run(async () => {});
   }
 
   #inTurn(task: () => Promise<void>): void {
-    this.#turns.run(task).catch(() => {});
+    this.#mutex.run(task).catch(() => {});
   }
 }

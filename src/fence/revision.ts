@@ -11,14 +11,16 @@ function targetDiffers(a: Target = {}, b: Target = {}): boolean {
   return differs(a.windowId, b.windowId) || differs(a.pid, b.pid) || differs(a.app, b.app);
 }
 
-/** The field to blame when `current` is no longer what was `pinned`. A fact unknown on either side has not changed. */
+/**
+ * The first field in which `current` differs from `pinned`. A field that is unknown on either side counts as unchanged.
+ */
 export function firstChange(pinned: Partial<Revision>, current: Partial<Revision>): RevisionField | undefined {
   return FIELDS.find((field) =>
     field === 'target' ? targetDiffers(pinned.target, current.target) : differs(pinned[field], current[field]),
   );
 }
 
-/** Whether `app` names a window with one of these names. Only a known name can fail to match. */
+/** Whether `app` matches one of a window's names. A window with no known name matches any `app`. */
 export function matchesApp(app: string, names: string[]): boolean {
   const wanted = app.toLowerCase();
   const known = names.map((name) => name.trim().toLowerCase()).filter(Boolean);

@@ -10,19 +10,23 @@ import { changes, type Revision } from '../protocol/revision.js';
 import { targetOf } from '../wire/calls.js';
 import { stepsOf } from './steps.js';
 
-/** These cannot move the focus. They neither make a batch safe for keys nor count as having chosen a window. */
+/**
+ * These actions cannot move the focus. So they neither exempt later keys from the target check, nor set a new target.
+ */
 const PASSIVE: Action['type'][] = ['wait', 'move', 'scroll'];
 
-/** Whether the caller has said that it acts on a screen that it has seen. */
+/** Whether `expect` has any field of a revision, which means that the caller is acting on a screen that it has seen. */
 function isPinned({ expect }: DesktopCall): boolean {
   return Object.entries(expect ?? {}).some(([field, value]) => field in changes && value !== undefined);
 }
 
 /** The input to one desktop. */
 export class DesktopInput {
-  readonly #turns = new Mutex();
+  readonly #mutex = new Mutex();
   #queued = 0;
-  /** The connections on which a human may be holding something down, each with a function that stops watching it. */
+  /**
+   * The connections on which a human may be holding a key or button down, each with a function that stops watching it.
+   */
   readonly #watched = new Map<AbortSignal, () => void>();
 
   constructor(desktop: Desktop) {
@@ -85,7 +89,10 @@ export class DesktopInput {
     });
   }
 
-  /** Releases what a human holds down when their connection ends. A Bot's keys stay down, since the SDK reconnects unseen. */
+  /**
+   * Releases the keys and buttons that a human holds down when their connection ends. A Bot's keys stay down, since the
+   * SDK reconnects without the Bot noticing.
+   */
   releaseAfter(connection: AbortSignal, { byHuman, desktop, fenceToken }: DesktopCall, actions: Action[]): void {
     if (!byHuman || !actions.some(({ type }) => type === 'keyDown' || type === 'mouseDown')) return;
     this.#watched.get(connection)?.();
@@ -99,7 +106,7 @@ export class DesktopInput {
     if (!connection.aborted) this.#watched.set(connection, stopWatching);
   }
 
-  /** One call at a time uses a desktop, so that each finds the target that the one before has left. */
+  /** Calls on a desktop run one at a time, so that each sees the target that the previous call left. */
   #inTurn<T>(call: DesktopCall, work: () => Promise<T>): Promise<T> {
     const { desktop, operation, expect } = call;
     const { signal } = operation;
@@ -111,13 +118,13 @@ export class DesktopInput {
     });
     const done = abortable(turn, signal).then(async () => {
       if (mustWait && expect) {
-        // What held at admission may have been changed by the calls ahead.
+        // `expect` held at admission, but the calls ahead of this one may have changed the target or the snapshot.
         const found = expect.target && (await askDesktop(call, 'window.focused', {}));
         checkRevision(expect, { target: found && targetOf(found), snapshotId: desktop.seen.snapshotId });
       }
       return work();
     });
-    void this.#turns.run(async () => {
+    void this.#mutex.run(async () => {
       arrive();
       await done.catch(() => {});
       this.#queued--;

@@ -4,7 +4,7 @@ import keysymTable from 'x11/lib/keysyms.js';
 const UNICODE_KEYSYM_BASE = 0x0100_0000;
 const KEYSYM = { tab: 0xff09, return: 0xff0d };
 
-/** Names of the DOM, of models and of people, each with the X name that it stands for. */
+/** Each X key name, with the other names that the DOM, models and people use for it. */
 const ALIASES: Record<string, string> = {
   Control_L: 'ctrl control ctl controlleft ctrlleft',
   Control_R: 'controlright ctrlright',
@@ -74,7 +74,7 @@ const exactNames = new Map(
   ),
 );
 
-/** Where two X names differ only in case, such as `Eacute` and `eacute`, the later and lower-case one wins. */
+/** Where two X names differ only in case, such as `Eacute` and `eacute`, the lower-case name comes later and wins. */
 const foldedNames = new Map([
   ...[...exactNames].map(([name, keysym]) => [fold(name), keysym] as const),
   ...Object.entries(ALIASES).flatMap(([name, aliases]) =>

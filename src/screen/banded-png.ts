@@ -1,6 +1,7 @@
 /**
- * A PNG of the whole frame, kept as bands of rows that are deflated on their own, so that a change costs only the bands
- * that it touches. Each ends on a byte boundary and is one IDAT chunk; in a row they make one ordinary zlib stream.
+ * A PNG of the whole frame, kept as bands of rows that are deflated separately, so that a change costs only the bands
+ * that it touches. Each band ends on a byte boundary and is one IDAT chunk. Together they form one ordinary zlib
+ * stream.
  */
 import { promisify } from 'node:util';
 import { constants, crc32, deflateRaw, deflateSync } from 'node:zlib';
@@ -69,13 +70,16 @@ export class BandedPng {
 
 async function deflateBand(scanlines: Buffer): Promise<Band> {
   const deflated = promisify(deflateRaw)(scanlines, DEFLATE);
-  // Node has no Adler-32 of its own, but a stream that is merely stored ends with one.
+  // Node has no Adler-32 function, but an uncompressed zlib stream ends with the Adler-32 of its input.
   const stored = deflateSync(scanlines, { level: 0, memLevel: 1, chunkSize: scanlines.length + 4 * KiB });
   const checksum = stored.readUInt32BE(stored.length - 4);
   return { chunk: chunkOf('IDAT', await deflated), length: scanlines.length, checksum };
 }
 
-/** Adler-32 is a sum of the bytes from 1, and a sum of those sums. Each band's began at 1 instead of at `sum`. */
+/**
+ * Combines the bands' checksums. Adler-32 has two parts: 1 plus the sum of the bytes, and the sum of those running
+ * sums. Each band's sum began at 1 instead of at the `sum` so far, which `carried` corrects.
+ */
 function checksumOf(bands: Band[]): number {
   let [sum, sums] = [1, 0];
   for (const { checksum, length } of bands) {

@@ -8,12 +8,12 @@ import { type Encoded, type Encoding, encode, mediaTypeOf } from './encoder.js';
 import type { Mirror } from './mirror.js';
 import { Motion } from './motion.js';
 
-/** Pixels that have waited longer for a viewer are pulled again. */
+/** If pulled pixels have waited longer than this for a viewer, they are pulled again. */
 const PULL_AGE_MS_MAX = 30;
 
 /**
- * One display's stream, for all viewers who want the same encoding and rate. Only the latest update is kept: a viewer
- * that has missed more than that gets a key frame, so nothing ever queues for a slow one.
+ * One display's stream, shared by all viewers who want the same encoding and rate. Only the latest update is kept. A
+ * viewer that has missed an earlier update gets a key frame, so nothing queues for a slow viewer.
  */
 export class Broadcast {
   readonly #mirror: Mirror;
@@ -56,7 +56,7 @@ export class Broadcast {
         if (seen !== undefined) await this.#untilAfter(seen, signal);
         const update = seen === this.#tick - 1 ? this.#latest : undefined;
         if (!update) await abortable(this.#mirror.refresh(), signal);
-        // With nobody else to tell, what is in the key frame need not be sent again.
+        // The key frame includes the pending changes. If there is no other viewer, they need no update of their own.
         if (!update && this.#viewers === 1) this.#dirty = [];
         seen = this.#tick;
         sink.send(await abortable(update ?? this.#keyFrame(), signal));
@@ -77,7 +77,7 @@ export class Broadcast {
     this.over.throwIfAborted();
   }
 
-  /** The next pixels are pulled while the last are being encoded, but no further until a viewer is ready for them. */
+  /** Pulls the next pixels while the last update is being encoded, and then waits until a viewer is ready for them. */
   async #produce(): Promise<never> {
     const frameMs = SECOND_MS / this.#options.maxFps;
     const untilWanted = () => this.#changed.until(() => this.#waitingViewers > 0, this.over);
@@ -100,14 +100,14 @@ export class Broadcast {
         this.#latest = this.#frame(false, regions, chosen, (region) => encode(this.#mirror.frame.crop(region), chosen));
         this.#tick++;
         this.#changed.notify();
-        // The next round meets its failure.
+        // If encoding fails, the next iteration throws when it awaits `#latest`.
         this.#latest.catch(() => {});
       }
       if (nextAt > performance.now()) await delay(nextAt - performance.now(), this.over);
     }
   }
 
-  /** Until something is drawn, or what was blurred is to be sent sharp. */
+  /** Waits until something is drawn, or until the blurred regions are due to be sent sharp. */
   #untilDue(): Promise<void> {
     const damaged = this.#mirror.untilDamaged(this.over);
     const restsAt = this.#motion?.restsAt;
@@ -130,7 +130,7 @@ export class Broadcast {
     );
   }
 
-  /** Takes the pixels before it first yields, so all rectangles are of one moment. */
+  /** Copies the pixels before its first `await`, so all rectangles show the same moment. */
   async #frame(
     key: boolean,
     regions: Rectangle[],

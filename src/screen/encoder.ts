@@ -26,7 +26,7 @@ export function mediaTypeOf(format: ImageFormat): string {
   return `image/${format}`;
 }
 
-/** Encodes the picture, resized to `width`. Fitting a JPEG's code tables to it would triple the time. */
+/** Encodes the picture, resized to `width`. A JPEG's Huffman tables are not optimised, which would triple the time. */
 export async function encode(picture: Picture, { format, quality }: Encoding, width = picture.width): Promise<Encoded> {
   const { height } = atWidth(picture, width);
   const image = sharp(picture.pixels, { raw: { width: picture.width, height: picture.height, channels: 3 } });

@@ -10,7 +10,7 @@ import { BandedPng } from './banded-png.js';
 import { drawCursor, type Encoded, type Encoding, encode } from './encoder.js';
 import { type Patch, ShadowFrame } from './shadow-frame.js';
 
-/** Encodings kept of one unchanged frame. Past this the least recently used is dropped. */
+/** How many encodings of an unchanged frame are cached. Past this the least recently used is dropped. */
 const ENCODINGS_MAX = 8;
 
 export interface View extends Encoding {
@@ -21,7 +21,7 @@ export interface View extends Encoding {
 
 type Shown = Omit<CallResult<'screen.pull'>, 'serial'>;
 
-/** Keeps a shadow frame in step with one display, and remembers the encodings of it until it changes. */
+/** Keeps a shadow frame in step with one display, and caches the frame's encodings until it changes. */
 export class Mirror {
   readonly desktop: Desktop;
   readonly frame: ShadowFrame;
@@ -30,7 +30,7 @@ export class Mirror {
   readonly #listeners = new Set<(changed: Rectangle[]) => void>();
   readonly #encodings = new LRUCache<string, Promise<Encoded>>({ max: ENCODINGS_MAX });
   #nextPull?: Promise<Shown>;
-  /** The guest's number for what the shadow frame holds. */
+  /** The guest's number for the last pull, which is what the shadow frame holds. */
   #serial = -1;
 
   constructor(desktop: Desktop) {
@@ -40,8 +40,8 @@ export class Mirror {
   }
 
   /**
-   * Brings the frame up to date, and resolves to what it shows. Callers share a pull only if it has not begun,
-   * so none gets a frame older than its call.
+   * Brings the frame up to date, and resolves to its target and dialogs. Callers share a pull only if it has not begun,
+   * so no caller gets a frame older than its call.
    */
   refresh(): Promise<Shown> {
     this.#nextPull ??= this.#pulls.run(() => {

@@ -4,7 +4,9 @@ import { area, coalesce } from '../wire/rectangles.js';
 /** A smaller change, such as a typed line, is cheap in any encoding. */
 const LARGE_PIXELS = 256 * 256;
 
-/** Large changes that come closer together than this are motion. After so long without one the screen is at rest. */
+/**
+ * Large changes closer together than this are motion. After this long without a large change, the screen is at rest.
+ */
 const REST_MS = 200;
 
 /** Tells motion from rest in one stream, and remembers what was sent blurred. Times are `performance.now()`. */
@@ -16,7 +18,7 @@ export class Motion {
     return this.#blurred.length > 0;
   }
 
-  /** When what is blurred will be due again, if nothing large changes until then. */
+  /** When the blurred regions are due to be sent sharp, unless another large change comes first. */
   get restsAt(): number | undefined {
     return this.isMoving ? this.#largeAt + REST_MS : undefined;
   }
@@ -25,7 +27,7 @@ export class Motion {
     this.#blurred = coalesce([...this.#blurred, ...regions]);
   }
 
-  /** What to send now that these regions have changed, and whether it may be blurred. A single large change is sharp at once. */
+  /** The regions to send after this change, and whether they may be blurred. An isolated large change is sent sharp. */
   next(changed: Rectangle[], now: number): { regions: Rectangle[]; isCheap: boolean } {
     const isLarge = changed.reduce((sum, region) => sum + area(region), 0) >= LARGE_PIXELS;
     const isSoon = now < this.#largeAt + REST_MS;

@@ -5,7 +5,7 @@ import type { Pointer } from '../protocol/methods/screen.js';
 import type { Cursor } from '../wire/calls.js';
 import { encodeCursor } from './encoder.js';
 
-/** An honest guest reports no faster. */
+/** The pause after each report. An honest guest reports no faster than this anyway. */
 const REST_MS = 20;
 
 interface Run {
@@ -14,7 +14,7 @@ interface Run {
   latest?: Pointer;
 }
 
-/** One display's pointer, followed once for all who watch it, and only while someone does. */
+/** One display's pointer. All viewers share one stream from the guest, which runs only while there is a viewer. */
 export class PointerFeed {
   readonly #desktop: Desktop;
   readonly #changed = new Condition();

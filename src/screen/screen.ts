@@ -39,7 +39,7 @@ function visiblePart(size: Size, window: WindowInfo | undefined): Rectangle {
   throw new ComputerError('not-found', 'No window on the screen has the focus.');
 }
 
-/** One desktop's pixels. It lives exactly as long as the desktop, so no pixel of an old backend or display can be served. */
+/** One desktop's pixels. A Screen ends with its desktop, so no pixel of an old backend or display can be served. */
 export class Screen {
   readonly pointer: PointerFeed;
   readonly #mirror: Mirror;
@@ -79,7 +79,7 @@ export class Screen {
     const { dialogCounts } = call.desktop;
     const seen = dialogCounts.lastOf(call.callerId);
     const dialog = call.byHuman ? undefined : unseenDialog(dialogs, seen ?? dialogs.count);
-    // A part of the screen need not show a dialog.
+    // A capture of a region may miss a dialog, so it does not count as having seen the dialogs.
     const isPartial = options.region !== undefined && area(region) < area(size) && seen !== undefined;
     if (!call.byHuman && !isPartial) dialogCounts.note(call.callerId, dialogs.count);
     return {
@@ -105,7 +105,10 @@ export class Screen {
     return (await this.#mirror.encode(view)).bytes;
   }
 
-  /** Resolves to a function that tells whether the last frame that was read differs from the present one. */
+  /**
+   * Copies the screen as it is now. Resolves to a function that tells whether the latest pulled frame differs from the
+   * copy.
+   */
   async remember({ signal }: Operation): Promise<() => boolean> {
     const { frame, desktop } = this.#mirror;
     await abortable(this.#mirror.refresh(), signal);

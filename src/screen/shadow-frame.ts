@@ -9,7 +9,7 @@ export interface Patch extends Rectangle {
   runs: Uint8Array;
 }
 
-/** RGB pixels that belong to their holder. */
+/** RGB pixels in a buffer that is not shared, so the holder may change them. */
 export interface Picture extends Size {
   pixels: Buffer;
 }
@@ -55,7 +55,7 @@ export class ShadowFrame {
     return { pixels, width: region.width, height: region.height };
   }
 
-  /** A copy of whole rows as PNG has them: each after a zero, which says that it is not filtered. */
+  /** A copy of whole rows in PNG's layout: each row starts with a zero byte, which means "no filter". */
   scanlines(y: number, rows: number): Buffer {
     const rowBytes = this.#size.width * 3;
     const lines = Buffer.allocUnsafe((1 + rowBytes) * rows);
@@ -102,7 +102,7 @@ export class ShadowFrame {
     return top < bottom ? { x: region.x, y: region.y + top, width: region.width, height: bottom - top } : undefined;
   }
 
-  /** Rows of the full width follow one another in memory. */
+  /** Full-width rows are contiguous in memory, so they can be copied at once. */
   #rowsPerCopy({ width }: Rectangle, rows: number): number {
     return width === this.#size.width ? rows : 1;
   }

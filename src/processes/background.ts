@@ -12,11 +12,11 @@ import { commandFor, type PlacedCall } from './command.js';
 import { hintFor } from './hints.js';
 import type { ProcessRecord, ProcessTable } from './process-table.js';
 
-/** Background processes. The guest runs them; the table remembers them for when it is gone. */
+/** Background processes. The guest runs them, and the table keeps their records after the guest is gone. */
 export class BackgroundProcesses {
   readonly #table: ProcessTable;
   readonly #events: EventLog;
-  /** By Computer. It is asked every second, so it is read from the table only after a change. */
+  /** A cache, by Computer. The idle reaper asks every second, so the table is read again only after a change. */
   readonly #keepingAwake = new Map<string, { generation: number; keepers: { key: string; until: number }[] }>();
 
   constructor(table: ProcessTable, events: EventLog) {
@@ -27,7 +27,7 @@ export class BackgroundProcesses {
   /** Records exits from now on, and those that happened while no daemon was listening. */
   follow(backend: Backend): void {
     backend.onEvent((event) => event.type === 'process-exited' && this.#record(backend, event.process));
-    // If the link breaks, its successor is followed in turn.
+    // If this fails because the link broke, `follow` is called again for the next link.
     this.#refresh(backend).catch(() => {});
   }
 
@@ -62,7 +62,7 @@ export class BackgroundProcesses {
   ): Promise<Result<'process.inspect'>> {
     const { record, lifecycle, activity } = computer;
     const key = botKeyOf(botId);
-    // Whoever asks after a process that has not ended is waiting for it.
+    // A caller who inspects a live process is waiting for it. So the call counts as use, and resumes a paused Computer.
     const known = this.#table.find(record.id, key, processId);
     const isAwaited = known !== undefined && describe(known, computer, []).alive;
     if (isAwaited) activity.touch(botId);

@@ -22,12 +22,13 @@ export function workplaceOf({ workplace, backend, tenant }: PlacedCall): Workpla
   return workplace ?? { directory: defaultCwdOf(backend.recipe) ?? `${HOME}/${tenant.directory}` };
 }
 
-/** What the guest is to start for a Bot. The caller's text only ever becomes whole arguments. */
+/** The command that the guest starts for a Bot. The caller's text is passed as whole arguments, never interpolated. */
 export function commandFor(
   call: PlacedCall,
   { command, executable = '', args = [], strict, cwd, env, git }: CommandParams,
 ): Command {
-  // `DISPLAY` is set even without a desktop: the number is the Bot's own, and a process may outlast the wait for one.
+  // `DISPLAY` is set even without a desktop. The number is reserved for the Bot, whose desktop may start while the
+  // process is still running.
   const { display, key } = call.tenant;
   const shell = strict ? ['/bin/bash', '-e', '-o', 'pipefail'] : ['/bin/bash'];
   return {

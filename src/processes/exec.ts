@@ -9,12 +9,14 @@ import type { Parsed, Result } from '../protocol/methods.js';
 import { commandFor, type PlacedCall } from './command.js';
 import { hintFor, hintWithoutDesktop } from './hints.js';
 
-/** A guest that runs has ended a command by this long after its timeout. */
+/** A working guest ends a command within this long of the command's timeout. */
 const OVERDUE_MS = SECOND_MS;
 
 const ANSWER_MS_MAX = 500;
 
-/** A command may also be late because of a checkpoint, or a slow reader. */
+/**
+ * Sends SIGCONT to the guest only if it does not answer, since a checkpoint or a slow reader can also delay a command.
+ */
 function continueIfStopped(backend: Backend): Promise<unknown> {
   return within(ANSWER_MS_MAX, backend.link.call('hello', {}), () => backend.continueGuest());
 }
@@ -44,7 +46,7 @@ export async function runCommand(
 
   operation.step = 'running the command';
   const request = { ...commandFor(call, params), stdin, timeoutMs, maxOutputBytes, isLive: params.stream };
-  // If this fails, the link's heartbeat gives the guest up.
+  // If this fails, the heartbeat finds the guest unresponsive and breaks the link.
   const overdue = setTimeout(() => continueIfStopped(backend).catch(() => {}), timeoutMs + OVERDUE_MS);
   const ended = await backend.link
     .call('exec', request, { signal: operation.signal, onItem })

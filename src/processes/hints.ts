@@ -3,7 +3,7 @@ const SIGPIPE_EXIT_CODE = 141;
 /** A program that cannot open its display says so within this much of its last output. */
 const STDERR_TAIL_BYTES = 4096;
 
-/** What an exit code does not say by itself. */
+/** A hint for an exit code whose cause is not obvious. */
 export function hintFor(exitCode: number | undefined): string | undefined {
   if (exitCode !== SIGPIPE_EXIT_CODE) return undefined;
   return (

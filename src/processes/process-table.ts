@@ -5,7 +5,7 @@ export interface ProcessRecord extends ProcessFacts {
   generation: number;
 }
 
-/** The last that was heard of each background process. It outlives the guest that said it. */
+/** The last known state of each background process. It outlives the guest that reported it. */
 export class ProcessTable {
   readonly #state: State;
 
@@ -21,7 +21,7 @@ export class ProcessTable {
     return this.#select('AND process_id = ?', computerId, key, JSON.stringify(processId))[0];
   }
 
-  /** Returns whether this was news. Reports come on several channels, so an older one may arrive after a newer. */
+  /** Returns whether the report changed the table. Reports come on several channels, and so may arrive out of order. */
   record(computerId: string, next: ProcessRecord): boolean {
     const values = [computerId, next.key, JSON.stringify(next.processId)];
     const known = this.find(computerId, next.key, next.processId);
@@ -37,7 +37,7 @@ export class ProcessTable {
     if (known?.generation === next.generation && known.startedAt > next.startedAt) return false;
     this.#state.transaction(() => {
       this.#state.run('INSERT OR REPLACE INTO processes VALUES (?, ?, ?, ?)', ...values, JSON.stringify(next));
-      // Those that may be running are kept before the others.
+      // Trims the table. Processes that may still be running are the last to be dropped.
       this.#state.run(
         `DELETE FROM processes WHERE rowid IN (SELECT rowid FROM processes WHERE computer_id = ?
          ORDER BY (record ->> 'exit' IS NULL AND record ->> 'generation' = ?) DESC, rowid DESC LIMIT -1 OFFSET ?)`,
@@ -49,14 +49,16 @@ export class ProcessTable {
     return true;
   }
 
-  /** Until that time, or its exit, which replaces the record. */
+  /**
+   * Marks a process as keeping its Computer awake until `until`. Its exit replaces the record, which clears the mark.
+   */
   keepAwake(computerId: string, launchId: string, until: number): void {
     const update = `UPDATE processes SET record = json_set(record, '$.awakeUntil', ?)
       WHERE computer_id = ? AND record ->> 'launchId' = ? AND record ->> 'exit' IS NULL`;
     this.#state.run(update, until, computerId, launchId);
   }
 
-  /** The running processes that have asked for it. */
+  /** The running processes that are keeping the Computer awake. */
   keepingAwake(computerId: string, generation: number): { key: string; until: number }[] {
     const query = `SELECT bot_key AS key, record ->> 'awakeUntil' AS until FROM processes
       WHERE computer_id = ? AND record ->> 'generation' = ? AND until > ?`;

@@ -1,6 +1,6 @@
 /**
- * Bash: `add_files` brings the index `$index` up to the working directory, as `git add -A` would. Unlike that it leaves
- * submodules and nested repositories alone, so it neither fails on one nor runs git under its settings.
+ * Bash: `add_files` updates the index `$index` from the working directory, as `git add -A` would. But it skips
+ * submodules and nested repositories, so it neither fails on them nor runs git under their settings.
  */
 export const ADD_FILES = `indexed() { GIT_INDEX_FILE=$index git "$@"; }
   add_files() {

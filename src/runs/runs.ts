@@ -11,7 +11,7 @@ import { WORKSPACE } from '../wire/guest.js';
 import type { Workplace } from '../wire/processes.js';
 import { branchOf, directoryOf, removeRun, startRun } from './worktrees.js';
 
-/** Another is `limit-exceeded` while this many are active on one Computer. */
+/** With this many runs active on one Computer, a further run is `limit-exceeded`. */
 const ACTIVE_MAX = 256;
 
 /** Older runs that have ended are forgotten as new ones start. Their files stay. */
@@ -140,7 +140,7 @@ export class Runs {
     const record = this.#find(computer, runId);
     if (record.status === 'active')
       throw new ComputerError('conflict', 'This run is still active.', { hint: 'Finish it first.' });
-    // Also for one that has been pruned before, since a restore may have brought its files back.
+    // Even a run that was already pruned is removed again, since a restore may have brought its files back.
     if (record.mode === 'write' && computer.volumeSets.current)
       await computer.turns.run(async () => removeRun((await computer.lifecycle.wake()).link, runId));
     return describe(

@@ -27,8 +27,9 @@ const REMOVE = `id=$1
   }\n`;
 
 /**
- * Prints each repository's name, head and snapshot. The shared checkout is only read: its files go through a copy of its
- * index. The worktree then gets those files, and that index, so that what was uncommitted still is.
+ * Prints each repository's name, head and snapshot. The shared checkout is only read: the snapshot is made through a
+ * copy of its index. The worktree gets the snapshot's files and the checkout's staged state, so uncommitted changes
+ * stay uncommitted.
  */
 const START = `${REMOVE}${ADD_FILES}
   isolate=$2; index=$(mktemp -u)

@@ -1,8 +1,8 @@
-// Apart from the errors themselves, so that a page can have those without zod.
+// Separate from `errors.ts`, so that a page can import the errors without bundling zod.
 import * as z from 'zod';
 import { type ErrorCode, errorCodes } from './error-codes.js';
 
-/** An error as it travels. It is bounded, since a guest sends these too. */
+/** An error as it is sent. Its fields have limits, since an untrusted guest sends errors too. */
 export const errorBody = z.object({
   code: z.enum(Object.keys(errorCodes) as ErrorCode[]),
   message: z.string().max(4096),

@@ -3,7 +3,10 @@ import { type ErrorCode, errorCodes } from './error-codes.js';
 
 export { type ErrorCode, errorCodes };
 
-/** How much of an interrupted mutation ran: whether a command started, or the whole actions and further characters. */
+/**
+ * How much of an interrupted mutation ran: whether a command started, or how many actions finished and how many
+ * characters of the next were typed.
+ */
 export type Progress = NonNullable<ErrorBody['progress']>;
 
 export type ErrorDetails = Partial<Omit<ErrorBody, 'code' | 'message'>> & { cause?: unknown };
@@ -14,7 +17,7 @@ export class ComputerError extends Error {
   readonly retryable: boolean;
   readonly reason?: string;
   readonly hint?: string;
-  /** Of the daemon to call instead. */
+  /** The address of another daemon to call instead. */
   readonly address?: string;
   readonly progress?: Progress;
 
@@ -51,7 +54,7 @@ export class ComputerError extends Error {
   }
 }
 
-/** For what a daemon has sent. A guest's errors are checked against the schema. */
+/** A loose check, for errors from a daemon. A guest's errors are checked against the schema instead. */
 export function isErrorBody(value: unknown): value is ErrorBody {
   const { code, message } = (value ?? {}) as Partial<ErrorBody>;
   return typeof code === 'string' && typeof message === 'string' && Object.hasOwn(errorCodes, code);

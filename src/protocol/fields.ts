@@ -21,7 +21,7 @@ export const bytes = z
   .custom<Uint8Array>((value) => value instanceof Uint8Array, 'must be bytes')
   .meta({ bytes: true });
 
-/** Bytes from a caller, who sends base64 where there are no binary messages. */
+/** Bytes from a caller. On a transport without binary messages, such as HTTP, they are base64. */
 export const bytesIn = z
   .preprocess(
     (value: Uint8Array | string) => (typeof value === 'string' ? fromBase64(value) : value),
@@ -34,7 +34,7 @@ export const bytesIn = z
 function fromBase64(encoded: string): Uint8Array | null {
   try {
     const binary = atob(encoded);
-    // `atob` skips spaces and needs no padding, and so would take much plain text for base64.
+    // `atob` skips spaces and needs no padding, so it accepts much plain text. Encoding again catches that.
     if (btoa(binary) !== encoded.replace(/\r?\n/g, '')) return null;
     return new Uint8Array(binary.length).map((_, index) => binary.charCodeAt(index));
   } catch {

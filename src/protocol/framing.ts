@@ -8,7 +8,7 @@ import { MESSAGE_DEPTH_MAX } from './limits.js';
 const encoder = new TextEncoder();
 const decoder = new TextDecoder();
 
-/** Copies a JSON-like value, with each object for which `replace` returns something swapped for that. */
+/** Copies a JSON-like value. Where `replace` returns a value for an object, the copy has that value instead. */
 function rewrite(value: unknown, replace: (object: object) => unknown, depth = 0): unknown {
   if (typeof value !== 'object' || value === null) return value;
   if (depth > MESSAGE_DEPTH_MAX)

@@ -3,7 +3,7 @@ import { text } from './fields.js';
 
 const line = text.regex(/^\P{Cc}+$/u, 'must be one line, and not empty');
 
-/** It can be neither an option nor a remote helper, and holds no password. */
+/** A URL that git cannot take for an option or a remote helper, and that holds no password. */
 export const repositoryUrl = line
   .max(2048)
   .regex(/^((https?|ssh|git|file):\/\/|\/|[\w.-]+@[\w.-]+:)\S*$/, 'write an https, ssh, git or file URL')

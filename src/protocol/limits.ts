@@ -15,13 +15,17 @@ export const MESSAGE_VALUES_MAX = 250_000;
 /** The most bytes that one call carries in one field. Larger files are read and written in ranges. */
 export const PAYLOAD_BYTES_MAX = 16 * MiB;
 
-/** A large request or answer that takes longer to pass closes its connection, since it holds memory that others wait for. */
+/**
+ * A large request or answer holds memory that others wait for. If its transfer takes longer, its connection is closed.
+ */
 export const TRANSFER_MS_MAX = 5 * MINUTE_MS;
 
-/** An answer that grows past this waits until the daemon has room for the most that it can grow to. */
+/** An answer that grows past this waits until the daemon has reserved memory for its largest possible size. */
 export const UNASKED_ANSWER_BYTES_MAX = 256 * KiB;
 
-/** Past this a socket's streams wait: a viewer skips frames, and gets one fresh frame when it has drained. */
+/**
+ * Past this backlog a socket's streams wait. A viewer skips frames, and gets one fresh frame when the backlog clears.
+ */
 export const SOCKET_BACKLOG_BYTES_MAX = 1 * MiB;
 
 /** A call fails with `timeout` if its Computer takes longer to wake and restore its files. The wake goes on. */
@@ -69,7 +73,7 @@ export const URL_CHARACTERS_MAX = 4096;
 export const TABS_MAX = 100;
 export const DOWNLOADS_LISTED_MAX = 20;
 
-/** A root with more files and directories than this is not synced, and takes no new one. */
+/** A root with more files and directories than this is not synced, and accepts no new entries. */
 export const ROOT_ENTRIES_MAX = 1_000_000;
 
 /** A Computer with more files and directories than this cannot be checkpointed. */

@@ -18,7 +18,10 @@ export function wakesComputer(needs: Needs): boolean {
 /** Makes another call as the same caller, and checks its answer against `result`. Undefined if the call fails. */
 export type Look = <Result>(name: string, params: object, result: z.ZodType<Result>) => Promise<Result | undefined>;
 
-/** The effect journal holds nothing that was on the screen. A repeated call gets that as it is now, if it may see it. */
+/**
+ * The effect journal must not store screen contents. So a repeated call gets the screen as it is now, provided that its
+ * caller may see it.
+ */
 interface Replay<Params, Result> {
   /** The result as the journal may keep it. */
   keep(result: Result): Result;
@@ -62,21 +65,21 @@ interface Traits {
    * refused while someone else holds a lease.
    */
   dependsOn?: readonly WatchedField[];
-  /** Running it twice differs from running it once, so it is never repeated blindly. */
+  /** Running the method twice differs from running it once, so it is never repeated blindly. */
   mutates?: boolean;
-  /** Each call of it goes into the audit log. */
+  /** Each call of the method goes into the audit log. */
   audited?: boolean;
-  /** A daemon serves it even while another one owns the User. */
+  /** A daemon serves the method even while another daemon owns the User. */
   anyDaemon?: boolean;
-  /** It is refused with a `forkId`. */
+  /** The method is refused with a `forkId`. */
   primaryOnly?: boolean;
-  /** Its result is never kept, not even for a repeated `effectId`. */
+  /** The result is never kept, not even for a repeated `effectId`. */
   secretResult?: boolean;
   /** A stream that has no deadline, and ends only when it is cancelled or fails. */
   endless?: boolean;
   /**
-   * By default a drain refuses what would wake a Computer or change the store. `served` is for a method that helps work to
-   * end, and `refused` for one that writes to the store although it is safe to repeat.
+   * By default a drain refuses methods that would wake a Computer or change the store. `served` exempts a method that
+   * helps work to end. `refused` adds a method that writes to the store but is not marked `mutates`.
    */
   whileDraining?: 'served' | 'refused';
   /** `computer.open` lists this among its `capabilities`. One method of each feature names it. */

@@ -5,7 +5,7 @@ import { jsonSchemaOf } from './json-schema.js';
 import type { Method } from './method.js';
 import { type MethodName, methods } from './methods.js';
 
-/** It cannot do without an upload, which HTTP does not carry. */
+/** This method needs an upload, which only the WebSocket supports. */
 const SOCKET_ONLY: MethodName = 'browser.devtools';
 
 const reference = (name: string) => ({ $ref: `#/components/schemas/${name}` });
@@ -45,7 +45,7 @@ function describeMethod(name: string, { summary, scope, params, item, result, en
 
 let document: object | undefined;
 
-/** It is made once, since that takes long enough to hold up other calls. */
+/** The description of the methods is cached, since building it takes long enough to hold up other calls. */
 export function openApiDocument({ version, url }: { version: string; url: string }): object {
   document ??= describeMethods();
   const info = { title: 'computerd', version, description: 'Computers for AI agents. Bytes are base64.' };

@@ -90,7 +90,7 @@ export type Receipt = z.infer<typeof receipt>;
 export const signedReceipt = z.object({ receipt, signature: z.string().describe('Ed25519, in hex.') });
 export type SignedReceipt = z.infer<typeof signedReceipt>;
 
-/** In the order in which they are given. */
+/** The reasons for each verdict, in the order in which a comparison lists them. */
 export const reasonCodes = {
   'different-inputs': ['sha-mismatch', 'source-differs', 'suite-differs'],
   'incomplete-evidence': [

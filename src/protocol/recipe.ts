@@ -16,7 +16,7 @@ export type Resources = z.infer<typeof resources>;
 export const networkPolicy = z.enum(['none', 'default']);
 export type NetworkPolicy = z.infer<typeof networkPolicy>;
 
-/** Of an object in a cluster. */
+/** The name of an object in a cluster. */
 export const kubernetesName = z
   .string()
   .max(253)
@@ -60,7 +60,7 @@ const repositories = z
     }
   });
 
-/** To apt, a hyphen at the end would mean "remove". */
+/** A name may not end in a hyphen, which apt would read as "remove this package". */
 const debianPackage = z
   .string()
   .max(128)

@@ -25,7 +25,9 @@ export type WatchedField = (typeof watchedFields)[number];
 export const expectation = revision.extend({ assignmentGeneration: z.int().min(0) }).partial();
 export type Expectation = z.infer<typeof expectation>;
 
-/** What each field's change is called. Where several changed, the first in this order is reported. */
+/**
+ * The reason and message for a change of each field. If several fields changed, the first in this order is reported.
+ */
 export const changes = {
   backendGeneration: { reason: 'backend_replaced', message: 'The Computer was rebound.' },
   controlEpoch: { reason: 'control_epoch_changed', message: 'Control of the desktop changed hands.' },

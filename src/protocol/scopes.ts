@@ -3,7 +3,10 @@ import * as z from 'zod';
 interface ScopeFacts {
   /** The narrowest kind of token that may have the scope. */
   from: 'bot' | 'user' | 'admin';
-  /** Its mutating methods change what is on a Computer. Whoever calls one on a fork becomes an author of that fork. */
+  /**
+   * The scope's mutating methods change what is on a Computer. Calling one on a fork makes the caller an author of the
+   * fork.
+   */
   isWork?: boolean;
   meaning: string;
 }

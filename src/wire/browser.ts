@@ -1,10 +1,10 @@
-/** How the host and the guest speak of a desktop's browser. */
+/** The messages between the host and the guest about a desktop's browser. */
 import * as z from 'zod';
 import { ByteQueue } from '../base/byte-queue.js';
 import { MiB } from '../base/units.js';
 import { browserFacts } from '../protocol/methods/browser.js';
 
-/** All of a User's logins. The host seals and stores these bytes, and never looks into them. */
+/** The limit for all of a User's logins. The host seals and stores these bytes, and never parses them. */
 export const LOGINS_BYTES_MAX = 24 * MiB;
 
 /** A longer DevTools message ends its connection. */
@@ -13,7 +13,9 @@ export const DEVTOOLS_MESSAGE_BYTES_MAX = 64 * MiB;
 export const browserState = z.object(browserFacts);
 export type BrowserState = z.infer<typeof browserState>;
 
-/** What the guest does itself, since it must work while a dialog is open or a tab has crashed. */
+/**
+ * The guest runs these commands without Playwright, since they must work while a dialog is open or a tab has crashed.
+ */
 export const tabCommand = z.discriminatedUnion('type', [
   z.object({ type: z.literal('newTab') }),
   z.object({ type: z.literal('replaceTab') }),
@@ -25,7 +27,10 @@ export type TabCommand = z.infer<typeof tabCommand>;
 
 export const MESSAGE_END = Buffer.of(0);
 
-/** Returns a function that takes a DevTools stream in any pieces. It throws at a message that is too long. */
+/**
+ * Returns a function that splits a DevTools stream, fed in any chunks, into messages. It throws if a message is too
+ * long.
+ */
 export function messageSplitter(
   onMessage: (message: Buffer) => void,
   bytesMax = DEVTOOLS_MESSAGE_BYTES_MAX,

@@ -43,7 +43,7 @@ const cursor = z
   .refine(({ width, height, pixels }) => pixels.length === width * height * 4);
 export type Cursor = z.infer<typeof cursor>;
 
-/** The window with the focus, the window that it is a dialog of (or itself), and all that either is called. */
+/** The focused window, its owner (the window itself, unless it is a dialog), and the names of both. */
 const focus = z.object({ window: windowInfo, owner: windowInfo, names: z.array(z.string().max(1024)).max(6) });
 export type Focus = z.infer<typeof focus>;
 
@@ -53,14 +53,14 @@ export function targetOf({ focus }: { focus?: Focus }): Target | undefined {
 
 const focused = z.object({ focus: focus.optional() });
 
-/** `ignore` holds the rules that come before the root's own. */
+/** The rules in `ignore` are applied before the root's own ignore rules. */
 const rootOptions = z.object({ readOnly: z.boolean(), watch: z.boolean(), ignore: z.array(z.string()) });
 export type RootOptions = z.infer<typeof rootOptions>;
 
 const sized = z.object({ path: relativePath, size: z.int() });
 const obstacles = z.array(obstacle).max(FILE_BATCH_MAX);
 
-/** For the Computer's own files, and for what is to stay free on the disk that they are on. */
+/** `bytesMax` limits the Computer's own files. `reserveBytes` must stay free on the disk that holds them. */
 const diskLimits = z.object({ bytesMax: z.int(), reserveBytes: z.int(), isOverrun: z.boolean().optional() });
 export type DiskLimits = z.infer<typeof diskLimits>;
 
@@ -79,7 +79,7 @@ export interface GuestCall {
   params: z.ZodType;
   item?: z.ZodType;
   result: z.ZodType;
-  /** The guest owes no prompt answer, as when the call waits for news. So the call can lie open on a paused guest. */
+  /** The call may stay open indefinitely, as when it waits for events. So it does not prevent a pause of the guest. */
   standing?: boolean;
 }
 
@@ -91,10 +91,12 @@ export const guestCalls = {
     params: z.object({ control, disk: diskLimits }),
     result: z.object({ desktops: z.array(z.object({ key: name, displayId, size: displaySize })).max(1024) }),
   },
-  /** What the Computer's files take, as the daemon has measured it. */
+  /** Tells the guest its disk usage, as the daemon has measured it from outside. */
   'disk.measured': { params: z.object({ usedBytes: z.int() }), result: empty },
   events: { standing: true, params: empty, item: event, result: empty },
-  /** Answers once work under an older epoch has stopped, its keys are up, and the applications have read them. */
+  /**
+   * Answers once work under an older epoch has stopped, its keys are released, and applications have read those events.
+   */
   'control.set': { params: control, result: empty },
   /** Refuses all further work, and ends every process but the guest, ahead of the last sync. */
   quiesce: { params: empty, result: empty },
@@ -105,7 +107,7 @@ export const guestCalls = {
   },
   'desktop.close': { params: onDisplay, result: empty },
 
-  /** What was drawn since the pull numbered `after`; the whole screen if that was not the last one. With its target. */
+  /** Streams what was drawn since pull number `after`, or the whole screen if `after` is not the latest pull. */
   'screen.pull': {
     params: onDisplay.extend({ after: z.int() }),
     item: rectangle.extend({ runs: bytes }),
@@ -121,7 +123,10 @@ export const guestCalls = {
     params: onDisplay.extend({
       fenceToken,
       steps: z.array(step),
-      /** Refuse keys if a dialog has come up by itself since this count. With `isPinned`, clicks too. */
+      /**
+       * The dialog count that the caller last saw. Keys are refused if a dialog has since opened by itself. With
+       * `isPinned`, so are clicks.
+       */
       dialogsSeen: z.int().optional(),
       isPinned: z.boolean().optional(),
       settle: z.object({ quietMs: z.int(), timeoutMs: z.int() }).optional(),
@@ -139,15 +144,15 @@ export const guestCalls = {
   /** With `leave`, the text outlasts the takeover. */
   'clipboard.write': { params: onDisplay.extend({ fenceToken, text: z.string(), leave: z.boolean() }), result: empty },
 
-  /** Starts the browser if need be, and sees to it that it has a current tab. A `brief` answer has only the tabs. */
+  /** Starts the browser if necessary, and makes sure that it has a current tab. A `brief` answer has only the tabs. */
   'browser.state': {
     params: onDisplay.extend({ fenceToken, command: tabCommand.optional(), brief: z.boolean() }),
     result: browserState.extend({ target: target.optional() }),
   },
-  /** A DevTools connection, as upload and items. The first item is empty, and says that it is made. */
+  /** A DevTools connection, as upload and items. The first item is empty, and signals that the connection is open. */
   'browser.attach': { standing: true, params: onDisplay.extend({ fenceToken }), item: bytes, result: empty },
   'browser.close': { params: z.object({ key: name }), result: empty },
-  /** Gives the guest what the store holds, if anything, and answers with the stamp of that. */
+  /** Gives the guest the stored logins, if any, and answers with their stamp. */
   'logins.load': { params: z.object({ logins: bytes.optional() }), result: z.object({ stamp: name }) },
   'logins.read': {
     params: z.object({ stamp: name }),
@@ -159,7 +164,7 @@ export const guestCalls = {
     params: z.object({ fenceToken, shared: z.boolean().optional() }),
     result: z.object({ shared: z.boolean() }),
   },
-  /** It may close any Bot's browser, and so has a claim for each. */
+  /** This may close any Bot's browser, so it carries a fence token for each Bot. */
   'logins.clear': { params: z.object({ key: name.optional(), fenceTokens: z.array(fenceToken) }), result: empty },
 
   doctor: {
@@ -173,8 +178,8 @@ export const guestCalls = {
   },
 
   /**
-   * The output stays in the guest until the command has ended, and then comes in items that have its whole size as
-   * `keptBytes`. With `isLive` it also comes as it is written.
+   * The guest keeps the output until the command has ended, and then sends it in items whose `keptBytes` is the total
+   * size. With `isLive`, output is also sent as it is written.
    */
   exec: {
     params: command.extend({
@@ -208,13 +213,18 @@ export const guestCalls = {
   },
   'file.write': { params: atPath.extend({ offset: z.int().optional(), mode: z.int().optional() }), result: fileFacts },
   'file.list': { params: atPath.extend({ offset: z.int(), length: z.int() }), result: directoryPage },
-  /** The first item is empty, and says that the connection is made. */
+  /** The first item is empty, and signals that the connection is open. */
   'port.open': { params: z.object({ port: z.int() }), item: bytes, result: empty },
 
-  /** Makes and watches the root. Its marker is null unless it is still the directory that was marked. */
+  /**
+   * Creates and watches the root. `marker` is null unless the root is still the same directory that `root.mark` marked.
+   */
   'root.open': { params: inRoot.extend(rootOptions.shape), result: z.object({ marker: name.nullable() }) },
   'root.mark': { params: inRoot.extend({ marker: name }), result: empty },
-  /** Lists the subtrees and their ancestors, and answers with those that it took, which may be wider. `kept` is never ignored. */
+  /**
+   * Lists the subtrees in `scopes` and their ancestors. Answers with the scopes that were really scanned, which may be
+   * wider. Paths in `kept` are never ignored.
+   */
   'root.scan': {
     params: inRoot.extend({ scopes: z.array(scope), kept: z.array(relativePath) }),
     item: z.object({ entries: z.array(z.object({ path: relativePath, stamp })).max(FILE_BATCH_MAX), obstacles }),
@@ -225,17 +235,20 @@ export const guestCalls = {
     params: inRoot.extend({ paths: z.array(relativePath), fileBytesMax: z.int() }),
     result: z.object({ entries: z.array(described).max(FILE_BATCH_MAX), obstacles }),
   },
-  /** Exactly `size` bytes of each file, one after the other. One that has shrunk or gone is made up with zeros. */
+  /** Streams exactly `size` bytes of each file, in order. A file that has shrunk or vanished is padded with zeros. */
   'root.read': { params: inRoot.extend({ files: z.array(sized) }), item: bytes, result: empty },
   /** Makes the replacements in their order, durably. The upload holds their contents, one after the other. */
   'root.replace': {
     params: inRoot.extend({ replacements: z.array(replacement) }),
     result: z.object({ made: z.array(z.object({ path: relativePath, stamp })).max(FILE_BATCH_MAX), obstacles }),
   },
-  /** A count of what the watchers have seen. Absent if one is off or has failed. */
+  /** Counts the changes that the watchers have seen. The count is absent if any watcher is off or has failed. */
   'root.signal': { params: empty, result: z.object({ changes: z.int().optional() }) },
 
-  /** Stops the User's programs and holds back new ones until it is cancelled. The one item says that they stand still. */
+  /**
+   * Stops the User's programs and holds back new ones until the call is cancelled. Sends one item once all have
+   * stopped.
+   */
   freeze: { standing: true, params: empty, item: empty, result: empty },
   /** Hashes the home directory and `/workspace`, but for the `excluded` paths. Here all paths are absolute. */
   'tree.scan': {
@@ -252,7 +265,10 @@ export const guestCalls = {
   'tree.list': { params: z.object({ paths: z.array(z.string()) }), item: bytes, result: empty },
   /** As `root.read`. */
   'tree.read': { params: z.object({ files: z.array(sized.extend({ path: z.string() })) }), item: bytes, result: empty },
-  /** Puts these in place of what is there, parents first. The upload holds the contents. Directories are left open. */
+  /**
+   * Writes these entries over what is there, parents first. The upload holds the contents. Directories stay writable
+   * until `tree.seal`.
+   */
   'tree.write': { params: z.object({ entries: z.array(treeEntry.extend({ path: z.string() })) }), result: empty },
   /** Gives directories their modes, in this order, and flushes both volumes. */
   'tree.seal': {

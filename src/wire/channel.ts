@@ -13,7 +13,9 @@ export const WINDOW_BYTES = 512 * KiB;
 /** Charged for each frame on top of its payload, so that tiny frames are bounded too. */
 const FRAME_COST_BYTES = 64;
 
-/** A frame that came in more pieces is copied, so that a peer which dribbles cannot make each byte cost an object. */
+/**
+ * A frame that arrived in more pieces is joined, so that a peer sending single bytes cannot cost an object for each.
+ */
 const PIECES_PER_FRAME_MAX = 8;
 
 /** A larger message ends the link. It fits a whole frame of the largest display. */
@@ -67,7 +69,7 @@ export class Channel {
     return joined(await this.receivePieces());
   }
 
-  /** The next message in the pieces that it arrived in, which spares copying it. An empty one has none. */
+  /** The next message, in the pieces that it arrived in, which avoids a copy. An empty message has no pieces. */
   async receivePieces(): Promise<Buffer[]> {
     await this.#changed.until(() => this.#closed || this.#inbox.length > 0);
     const message = this.#inbox.shift();
@@ -119,7 +121,10 @@ export class Channel {
     this.#repay();
   }
 
-  /** Credit returns only while no whole message is unread, so a message may be larger than the window. */
+  /**
+   * Returns credit to the peer unless a complete message is unread. Partial messages earn credit, so a message may be
+   * larger than the window.
+   */
   #repay(): void {
     if (this.#closed || this.#inbox.length > 0 || this.#owed < WINDOW_BYTES / 4) return;
     const amount = Buffer.allocUnsafe(4);

@@ -14,7 +14,7 @@ export const control = z.object({
 });
 export type Control = z.infer<typeof control>;
 
-/** The Bot that some work is for, and the control epoch that it was admitted under. */
+/** The Bot that a call is for, and the control epoch under which the call was admitted. */
 export const fenceToken = z.object({ key: z.string(), epoch: z.int() });
 export type FenceToken = z.infer<typeof fenceToken>;
 

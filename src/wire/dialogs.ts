@@ -3,8 +3,8 @@ import * as z from 'zod';
 export const DIALOGS_MAX = 64;
 
 /**
- * One count for each desktop rises when a dialog comes up, and when the Bot does something that may open one. So it
- * tells which came first: the Bot's look, its action, or the dialog.
+ * Each desktop has a counter, which rises when a dialog opens and when the Bot does something that may open one.
+ * Comparing counts gives the order of the Bot's capture, its action (`cause`) and the dialog (`since`).
  */
 export const dialogNews = z.object({
   count: z.int(),
@@ -13,7 +13,7 @@ export const dialogNews = z.object({
 export type DialogNews = z.infer<typeof dialogNews>;
 export type Dialog = DialogNews['open'][number];
 
-/** A dialog that has come up since the look at the count `seen`, and not from anything that the Bot did after it. */
+/** A dialog that opened after the Bot's capture at count `seen`, and was not caused by an action after that capture. */
 export function unseenDialog({ open }: DialogNews, seen: number): Dialog | undefined {
   return open.findLast(({ since, cause = 0 }) => since > seen && cause <= seen);
 }

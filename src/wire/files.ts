@@ -1,4 +1,4 @@
-/** How the host and the guest speak of the files in a durable root. */
+/** The messages between the host and the guest about the files in a durable root. */
 import { createHash } from 'node:crypto';
 import * as z from 'zod';
 
@@ -19,12 +19,14 @@ export const content = z.object({
 export type Content = z.infer<typeof content>;
 
 /**
- * A digest of inode, size, mtime and ctime: while it stays the same, so does the content. It is null for a file that
+ * A digest of inode, size, mtime and ctime: while the stamp is unchanged, so is the content. It is null for a file that
  * changed so recently that another change could still get the same times.
  */
 export const stamp = z.string().max(128).nullable();
 
-/** A path that is left alone. What is `ignored` or `special`, such as a FIFO, does not make the sync a failure. */
+/**
+ * A path that the sync skips. The reasons `ignored` and `special` (a FIFO, for example) do not make the sync a failure.
+ */
 export const obstacle = z.object({
   path: z.string().max(8192),
   reason: z.enum(['failed', 'limit-exceeded', 'busy', 'special', 'ignored']),
@@ -32,10 +34,13 @@ export const obstacle = z.object({
 });
 export type Obstacle = z.infer<typeof obstacle>;
 
-/** What is at a path, with the stamp that vouches for it. */
+/** What is at a path, and the stamp that the path had when it was hashed. */
 export const described = z.object({ path: relativePath, stamp, content });
 
-/** Puts `content` at the path, or removes what is there, unless that differs from `expected`. */
+/**
+ * Puts `content` at the path, or without `content` removes the path. Nothing is done if the path differs from
+ * `expected`.
+ */
 export const replacement = z.object({
   path: relativePath,
   expected: content.optional(),

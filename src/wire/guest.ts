@@ -1,6 +1,9 @@
 /** Where the guest lives in a Computer, as the providers and the guest itself must agree. */
 
-/** Rises when an existing call changes. A new call needs no rise: an older guest answers it with `capability-unavailable`. */
+/**
+ * Raise this when an existing call changes. A new call needs no new level, since an older guest answers it with
+ * `capability-unavailable`.
+ */
 export const PROTOCOL_LEVEL = 8;
 
 /** A running guest of a lower level is replaced instead of adopted. */
@@ -8,7 +11,7 @@ export const PROTOCOL_LEVEL_MIN = 8;
 
 export const BOX_UID = 1000;
 export const HOME = '/home/box';
-/** The guest's own, in the home directory. */
+/** The guest's own directory, relative to the home directory. */
 export const OWN_DIRECTORY = '.computerd';
 export const WORKSPACE = '/workspace';
 export const GUEST_BUNDLE = '/opt/computerd/guest.cjs';
@@ -20,7 +23,10 @@ export const GUEST_SOCKET = `${RUN_DIRECTORY}/guest.sock`;
 /** Where `box` can write outside of the volumes. */
 export const SCRATCH_DIRECTORIES = ['/run', '/tmp', '/var/tmp'];
 
-/** The container's command. It ends when the guest does. It does not say "node", which `pkill -f` would match. */
+/**
+ * The container's command, which ends when the guest does. It avoids the word "node", so `pkill -f node` misses the
+ * guest.
+ */
 export const GUEST_COMMAND = ['tini', '--', GUEST_BUNDLE];
 
 /** Joins an exec stream to the guest's socket, optionally waiting for a guest that is still starting. */
@@ -28,7 +34,7 @@ export function relayCommand(waitMs: number): string[] {
   return ['socat', '-b262144', '-t0', 'STDIO', `UNIX-CONNECT:${GUEST_SOCKET},retry=${waitMs / 10},interval=0.01`];
 }
 
-/** Continues the guest and its relays, which have no parent in the container. */
+/** Sends SIGCONT to the guest and to its relays. A relay is recognised by having no parent in the container. */
 export const CONTINUE_COMMAND = [
   'bash',
   '-c',

@@ -11,7 +11,9 @@ const NOTHING = new Uint8Array();
 /** The host stops reading from a guest that sends more, so that a flood of tiny frames starves no other Computer. */
 const FRAMES_PER_SECOND_MAX = 30_000;
 
-/** Many channels on one byte stream. Only the host opens them, so a guest cannot make it hold more than it asked for. */
+/**
+ * Many channels on one byte stream. Only the host opens channels, so a guest cannot make the host buffer unasked data.
+ */
 export class Multiplexer {
   readonly #stream: Duplex;
   readonly #onChannel?: (channel: Channel) => void;
@@ -81,7 +83,8 @@ export class Multiplexer {
     header.writeUInt32BE(payload.length, 0);
     header.writeUInt32BE(id, 4);
     header.writeUInt8(kind, 8);
-    // Frames of one turn leave in one write: each write wakes several processes on the way through the engine.
+    // All frames of one event-loop turn go in one write, since each write wakes several processes on its way through
+    // the engine.
     if (!this.#stream.writableCorked) {
       this.#stream.cork();
       setImmediate(() => this.#stream.uncork());

@@ -1,6 +1,7 @@
 /**
- * A Linux file name is any bytes, and a path here is a string. Each byte that is not part of valid UTF-8 stands as the
- * private-use character U+EF00 plus its value. Such a character in a real name is spelled out byte by byte in the same way.
+ * A Linux file name is any bytes, but a path here is a string. So each byte that is not part of valid UTF-8 is written
+ * as the private-use character U+EF00 plus its value: 0xFF becomes U+EFFF. If a real name contains such a character,
+ * its bytes are escaped in the same way.
  */
 import { isUtf8 } from 'node:buffer';
 

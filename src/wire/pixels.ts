@@ -9,7 +9,7 @@ import type { Rectangle } from '../protocol/fields.js';
 
 const REPEAT = 0x8000;
 
-/** Pixels are written four bytes at a time, each over the spare byte of the one before. */
+/** A 3-byte pixel is written as 4 bytes, and the next write covers the extra byte. The last pixel needs this slack. */
 const SLACK_BYTES = 4;
 
 function viewOf(bytes: Uint8Array): DataView {
@@ -18,7 +18,7 @@ function viewOf(bytes: Uint8Array): DataView {
 
 /** Encodes a rectangle of `pixels`, which holds 0x00RRGGBB words in rows of `stride`. */
 export function encodeRuns(pixels: Int32Array, stride: number, { x, y, width, height }: Rectangle): Buffer {
-  // A repeat saves more than the header that it adds to the literal after it, so only one header a row is extra.
+  // The worst case is one header for each row, since a repeat saves more than the header of the literal run after it.
   const out = Buffer.allocUnsafe((width * 3 + 2) * height + SLACK_BYTES);
   const view = viewOf(out);
   let size = 0;
@@ -47,7 +47,7 @@ function encodeRow(pixels: Int32Array, start: number, width: number, out: DataVi
   return size;
 }
 
-/** Whether four equal pixels begin here. One test for all of them spares the processor most of its wrong guesses. */
+/** Whether four equal pixels begin here. Testing them in one expression avoids most branch mispredictions. */
 function repeatsAt(pixels: Int32Array, at: number, end: number): boolean {
   if (at + 3 >= end) return false;
   const pixel = pixels[at] as number;

@@ -11,7 +11,7 @@ export const PROCESSES_KEPT_MAX = 512;
 /** This much of a log is recorded with the exit, and so can be read while the Computer sleeps. */
 export const EXIT_TAIL_BYTES = 8 * KiB;
 
-/** The absolute directory that relative paths start at, and the one that a cwd or a write may not leave. */
+/** Relative paths start at the absolute `directory`. A cwd or a write may not leave `boundary`. */
 export const workplace = z.object({ directory: z.string(), boundary: z.string().optional() });
 export type Workplace = z.infer<typeof workplace>;
 
@@ -29,7 +29,7 @@ export type Exit = z.infer<typeof exit>;
 export const processFacts = z.object({
   key: z.string().max(64),
   processId: z.string().max(ID_CHARACTERS_MAX),
-  /** Tells this run from others under the same id. */
+  /** Distinguishes this launch from others with the same `processId`. */
   launchId: z.string().max(128),
   pid: z.int(),
   cwd: z.string().max(8192),

@@ -25,7 +25,7 @@ export function contains(size: { width: number; height: number }, { x, y, width,
   return x >= 0 && y >= 0 && x + width <= size.width && y + height <= size.height;
 }
 
-/** At most `RECTANGLES_MAX` rectangles that cover the given ones, and together no more than their bounding box. */
+/** Covers the given rectangles with at most `RECTANGLES_MAX`, whose total area is at most that of the bounding box. */
 export function coalesce(rectangles: readonly Rectangle[]): Rectangle[] {
   if (rectangles.length === 0) return [];
   const box = rectangles.reduce(union);
@@ -38,7 +38,7 @@ export function coalesce(rectangles: readonly Rectangle[]): Rectangle[] {
   return merged.reduce((sum, kept) => sum + area(kept), 0) > area(box) ? [box] : merged;
 }
 
-/** A focused text field blinks one of these for ever, which is not a change worth waiting for or reporting. */
+/** The largest size of a caret. A caret blinks for ever, which is not a change worth waiting for or reporting. */
 const CARET = { width: 2, height: 64 };
 
 export function isCaret({ width, height }: { width: number; height: number }): boolean {

@@ -1,7 +1,7 @@
 /**
- * Every read from a socket is a new buffer, which V8 counts but does not keep in its own heap. A long transfer fills
- * that heap too slowly to bring on the cheap collection of young objects, and so sets off one full collection after
- * another. Asking for the cheap one by the bytes moved avoids those, and keeps the dead buffers few.
+ * Every read from a socket allocates a buffer, which V8 counts but keeps outside its heap. In a long transfer the heap
+ * grows too slowly to trigger a scavenge (the cheap collection of young objects), so V8 runs one full collection after
+ * another. Requesting a scavenge every so many bytes avoids those, and frees dead buffers early.
  */
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
@@ -9,7 +9,7 @@ import { MiB } from '../base/units.js';
 
 const BYTES_PER_SCAVENGE = 4 * MiB;
 
-/** Room for the buffers between two scavenges. V8 would leave a small heap only a few megabytes. */
+/** Leaves room for the buffers between two scavenges. By default V8 lets a small heap grow by only a few megabytes. */
 const FLAGS = '--expose-gc --heap-growing-percent=150';
 
 let collect: ((options: { type: 'minor' }) => void) | undefined;

@@ -1,4 +1,4 @@
-/** A Computer's files as a tree of hashes, in which all that has not changed keeps its name. */
+/** A Computer's files as a Merkle tree, in which an unchanged file or directory keeps its hash. */
 import * as z from 'zod';
 import { MiB } from '../base/units.js';
 import { content } from './files.js';
@@ -10,7 +10,7 @@ export const LISTING_BYTES_MAX = 64 * MiB;
 /** The top listing has one entry for each of these. */
 export const TOPS = { home: HOME, workspace: WORKSPACE };
 
-/** A directory's bytes are its listing, and it has no time. */
+/** A directory's content is its listing, and it has no `modifiedAtMs`. */
 export const treeEntry = content.extend({
   name: z
     .string()

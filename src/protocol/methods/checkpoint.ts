@@ -30,7 +30,7 @@ export const reprovision = z.object({
 });
 export type Reprovision = z.infer<typeof reprovision>;
 
-/** They take as long as the files do, and each step has a limit of its own. */
+/** These methods have no deadline: their time depends on the files, and each step has its own limit. */
 const deadlineMs = () => Infinity;
 
 export const checkpointMethods = {

@@ -86,7 +86,7 @@ const computer = z.object({
 export type ComputerOverview = z.infer<typeof computer>;
 export type ComputerDescription = Omit<ComputerOverview, 'activeRuns' | 'sync'>;
 
-/** A transition may have to start a backend and sync all of its files. */
+/** A lifecycle command may have to start a backend and sync all of its files. */
 const deadlineMs = () => WAKE_MS_MAX;
 
 export const computerMethods = {
@@ -129,7 +129,7 @@ export const computerMethods = {
     primaryOnly: true,
     mutates: true,
     audited: true,
-    // A move takes as long as the files do.
+    // A move has no deadline, since its time depends on the files.
     deadlineMs: () => Infinity,
     params: userCall.extend({
       providerId: id.optional().describe('By default the current provider, or else the default one.'),

@@ -32,7 +32,7 @@ export type HelpRequest = z.infer<typeof helpRequest>;
 export const helpOutcome = z.enum(['handed-back', 'expired', 'unanswered']);
 export type HelpOutcome = z.infer<typeof helpOutcome>;
 
-/** Telling the guest may have to wait for a transition. */
+/** Telling the guest of a change may have to wait for a lifecycle command. */
 const deadlineMs = () => WAKE_MS_MAX;
 
 export const controlMethods = {

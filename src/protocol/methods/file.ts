@@ -4,7 +4,7 @@ import { CALL_MS_DEFAULT, DIRECTORY_PAGE_MAX, PAYLOAD_BYTES_MAX } from '../limit
 import { method } from '../method.js';
 import { runId } from './exec.js';
 
-/** About what one name of a directory takes in an answer. */
+/** Roughly the size of one directory entry in an answer. */
 const ENTRY_BYTES = 256;
 
 const atPath = tenantCall.extend({

@@ -79,7 +79,7 @@ export type ExperimentView = z.infer<typeof experiment>;
 const ofFork = userCall.extend({ forkId: id });
 const ofParent = { needs: 'user', primaryOnly: true } as const;
 
-/** They take as long as the files and the suite do, and each step has a limit of its own. */
+/** These methods have no deadline: their time depends on the files and the suite, and each step has its own limit. */
 const deadlineMs = () => Infinity;
 
 export const forkMethods = {

@@ -24,8 +24,8 @@ interface Upgrade {
 }
 
 /**
- * Serves `browser.devtools` as the plain WebSocket that Playwright and Puppeteer expect. It rejects if the call is refused
- * before the handshake, so that the client gets an HTTP status.
+ * Serves `browser.devtools` as the plain WebSocket that Playwright and Puppeteer expect. It rejects if the call is
+ * refused before the handshake, so that the client gets an HTTP status.
  */
 export async function serveDevtools(
   dispatcher: Dispatcher,

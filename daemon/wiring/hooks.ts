@@ -52,7 +52,7 @@ export function createHooks({
         processTable.clear(record.id);
         History.forget(state, record.id);
       }
-      // Checkpoints are purged first: their CheckpointStore belongs to the UserStore, which purging the roots closes.
+      // Checkpoints are purged first: their CheckpointStore uses the UserStore, which purging the roots discards.
       const purge = options.purge && !options.keepsStore;
       const purged = purge && checkpoints.purge(record);
       await Promise.resolve(purged).finally(() => workspace.hooks.destroyed(record, { purge }));

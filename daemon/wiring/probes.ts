@@ -37,7 +37,9 @@ interface Probed {
   imageOn(providerId: string): string;
 }
 
-/** The daemon is ready while its store and its default provider work. Any other provider's trouble is only a warning. */
+/**
+ * The daemon is ready while its store and its default provider work. Any other provider's trouble is only a warning.
+ */
 export function addProbes(health: Health, { config, store, ownership, providers, computers, imageOn }: Probed): void {
   health.probe(async () => (ownership.hasLostAny ? [DISPLACED] : []));
   health.probe(async () => (computers.loaded().some(({ crashes }) => crashes.isLooping()) ? [CRASH_LOOP] : []));

@@ -1,4 +1,6 @@
-/** What the daemon and its browser worker say to each other. The worker reads what a guest sends, and so is not trusted. */
+/**
+ * What the daemon and its browser worker say to each other. The worker reads what a guest sends, and so is not trusted.
+ */
 import * as z from 'zod';
 import { errorBody } from '../protocol/error-body.js';
 import { PAGE_CHARACTERS_MAX } from '../protocol/limits.js';

@@ -25,8 +25,8 @@ export interface VolumeSet {
   id: string;
   providerId: string;
   /**
-   * A `standby` set is removed once nothing uses it. A `left` one may hold unstored files, and stays until the Computer is
-   * destroyed.
+   * A `standby` set is removed once nothing uses it. A `left` one may hold unstored files, and stays until the Computer
+   * is destroyed.
    */
   use: 'current' | 'standby' | 'left';
   applied?: Applied;
@@ -51,7 +51,9 @@ export type ComputerRecord = Readonly<{
   /** The last purge of the User that this daemon knows of. */
   purged?: z.infer<typeof purged>;
   backendGeneration: number;
-  /** The highest generation in the store. It is above `backendGeneration` after a renewal that never made its switch. */
+  /**
+   * The highest generation in the store. It is above `backendGeneration` after a renewal that never made its switch.
+   */
   reservedGeneration?: number;
   lastLoss?: Loss;
   /** Set while the disk is full, as measured from outside. */

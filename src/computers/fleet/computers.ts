@@ -14,7 +14,10 @@ const DETACH_WIDTH = 16;
 /** Past this many inactive Computers, the least recently used are dropped from memory and loaded again on demand. */
 const IDLE_COMPUTERS_MAX = 256;
 
-/** Every Computer of this daemon, by id. There is never more than one object for a Computer, and none until it is needed. */
+/**
+ * Every Computer of this daemon, by id. There is never more than one object for a Computer, and none until it is
+ * needed.
+ */
 export class Computers {
   readonly #context: Context;
   readonly #byId = new Instances<Computer>(IDLE_COMPUTERS_MAX, needsLookingAfter);
@@ -29,7 +32,9 @@ export class Computers {
     for (const id of context.records.liveIds()) this.byId(id);
   }
 
-  /** The User's primary Computer, or a fork of it. This provisions nothing: one that was never used has no assignment. */
+  /**
+   * The User's primary Computer, or a fork of it. This provisions nothing: one that was never used has no assignment.
+   */
   async of(userId: string, forkId?: string): Promise<Computer> {
     const known = this.byId(computerIdOf(userId, forkId));
     if (known) return known;

@@ -11,7 +11,9 @@ const QUIESCE_MS_MAX = 25 * SECOND_MS;
 /** A stop that need not store everything gives its sync this long. */
 const HURRIED_SYNC_MS_MAX = 30 * SECOND_MS;
 
-/** Ends a retired backend's processes, stores its files, and closes its link. Resolves to what went wrong, if anything. */
+/**
+ * Ends a retired backend's processes, stores its files, and closes its link. Resolves to what went wrong, if anything.
+ */
 export async function syncLast(
   backend: Backend | undefined,
   hooks: Hooks,

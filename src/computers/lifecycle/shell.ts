@@ -100,7 +100,9 @@ export class Shell {
     else write();
   }
 
-  /** Once the status has changed, its step must follow even if the disk is full. Otherwise the Computer would be stuck. */
+  /**
+   * Once the status has changed, its step must follow even if the disk is full. Otherwise the Computer would be stuck.
+   */
   #logFailure(write: () => void): void {
     try {
       write();

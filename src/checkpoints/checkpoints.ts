@@ -70,7 +70,7 @@ export class Checkpoints {
   }
 
   create(computer: Computer, params: CheckpointParams): Promise<StoredCheckpoint> {
-    return computer.turns.run(async () => {
+    return computer.volumeMutex.run(async () => {
       const { link } = await computer.lifecycle.wake();
       if (params.reason === 'requested' && (await this.#own(computer.record, params.reason)).length >= REQUESTED_MAX)
         throw new ComputerError('limit-exceeded', `This Computer already has ${REQUESTED_MAX} checkpoints.`, {

@@ -49,7 +49,7 @@ export class Rebuilds {
           force ? undefined : Promise.reject(error),
         );
       };
-      return computer.turns.run(() =>
+      return computer.volumeMutex.run(() =>
         computer.lifecycle.renew(
           { reason: 'restored', force, save, fill: (standby) => this.#checkpoints.fill(computer, standby, checkpoint) },
           precondition,
@@ -93,10 +93,10 @@ export class Rebuilds {
     { providerId, configuration: recipe, force }: Parsed<'computer.assign'>,
     precondition: Precondition,
   ): Promise<Assignment> {
-    const { lifecycle, record, turns } = computer;
+    const { lifecycle, record, volumeMutex } = computer;
     if (providerId !== undefined && providerId !== record.assignment?.providerId) {
       const carrier = this.#carrier(computer, 'move');
-      const moved = await turns
+      const moved = await volumeMutex
         .run(() => lifecycle.move({ ...carrier, reason: 'reassigned', providerId, recipe, force }, precondition))
         .finally(() => carrier.saved() && this.#checkpoints.tidy(record));
       if (moved) return requireAssignment(computer);
@@ -132,7 +132,7 @@ export class Rebuilds {
       fill: (standby) => fill(standby).then(() => computer.provisioner.redo(standby, git)),
       onCommit: (backendGeneration) => end({ status: 'succeeded', backendGeneration }),
     };
-    await computer.turns
+    await computer.volumeMutex
       .run(() => computer.lifecycle.renew(plan, precondition))
       .catch((error: unknown) => {
         // After the switch, a backend that fails is recovered like any other.

@@ -29,7 +29,7 @@ export interface Computer extends Parts {
   /** The record of the User's own Computer. When its assignment changes, handles on its forks go stale too. */
   primary: ComputerRecord;
   /** Held by the daemon's own work on the volumes, so that no checkpoint captures such work half done. */
-  turns: Mutex;
+  volumeMutex: Mutex;
   /** Whether anything keeps the Computer awake. With `botId`, only that Bot's activity counts. */
   isBusy(botId?: string): boolean;
 }
@@ -70,12 +70,16 @@ export function assembleComputer(
   // Only an expiry is enforced here. Any other change comes from a call, which tells the guest itself. An unreachable
   // guest is told when it is adopted.
   leases.onChange(({ how }) => how === 'expired' && enforceLeases({ lifecycle, leases }).catch(() => {}));
-  const [help, provisioner, turns] = [new HelpRequests(leases, announce), new Provisioner(context, parts), new Mutex()];
+  const [help, provisioner, volumeMutex] = [
+    new HelpRequests(leases, announce),
+    new Provisioner(context, parts),
+    new Mutex(),
+  ];
   const isBusy = (botId?: string) =>
     activity.isInUse(botId) ||
     leases.covering(botId).length > 0 ||
     help.list().some((request) => request.botId === (botId ?? request.botId)) ||
-    (botId === undefined && turns.isBusy) ||
+    (botId === undefined && volumeMutex.isBusy) ||
     context.hooks.keepsAwake(record, botId);
   return {
     ...parts,
@@ -83,7 +87,7 @@ export function assembleComputer(
     primary,
     help,
     provisioner,
-    turns,
+    volumeMutex,
     isBusy,
     upkeep: new Upkeep(),
     attachments: new Attachments(state, record),

@@ -24,7 +24,7 @@ interface Caller {
 
 /** `fork.check` and `fork.keep` run one at a time on each fork. Discarding the fork aborts them. */
 interface ForkWork {
-  turns: Mutex;
+  mutex: Mutex;
   discarded: AbortController;
   /** The calls that are running or waiting for their turn. */
   users: number;
@@ -138,7 +138,7 @@ export class Forks {
         await computers.of(fork.record.userId),
         await checkpoints.get(fork.record, checkpointId),
       ];
-      const headSha = await parent.turns.run(async () => {
+      const headSha = await parent.volumeMutex.run(async () => {
         const { link } = await parent.lifecycle.wake();
         const directory = await checkpoints.fetchDirectory(fork.record, link, files, repository, signal);
         // No signal is passed, since cancelling would leave the candidate half applied.
@@ -154,9 +154,9 @@ export class Forks {
   async discard(fork: Computer): Promise<void> {
     const { computers, checkpoints } = this.#services;
     const [{ forkId = '' }, kept] = [fork.record, this.#keptOf(fork)];
-    await this.#withWork(fork, ({ turns, discarded }) => {
+    await this.#withWork(fork, ({ mutex, discarded }) => {
       discarded.abort(noSuchFork());
-      return turns.run(() => computers.removeFork(fork));
+      return mutex.run(() => computers.removeFork(fork));
     });
     kept.amend(forkId, { status: 'discarded' });
     kept.diffs.delete(forkId);
@@ -190,9 +190,9 @@ export class Forks {
   }
 
   #inTurn<T>(caller: Caller, work: (call: ForkCall) => Promise<T>): Promise<T> {
-    return this.#withWork(caller.computer, ({ turns, discarded }) => {
+    return this.#withWork(caller.computer, ({ mutex, discarded }) => {
       const signal = AbortSignal.any([caller.operation.signal, discarded.signal]);
-      return turns.run(() => {
+      return mutex.run(() => {
         signal.throwIfAborted();
         return work({ ...this.#callOf(caller), signal });
       });
@@ -200,7 +200,7 @@ export class Forks {
   }
 
   #withWork<T>({ record: { id } }: Computer, use: (work: ForkWork) => Promise<T>): Promise<T> {
-    const work = this.#work.get(id) ?? { turns: new Mutex(), discarded: new AbortController(), users: 0 };
+    const work = this.#work.get(id) ?? { mutex: new Mutex(), discarded: new AbortController(), users: 0 };
     this.#work.set(id, work);
     work.users++;
     return use(work).finally(() => --work.users === 0 && this.#work.delete(id));

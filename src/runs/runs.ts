@@ -73,7 +73,7 @@ export class Runs {
       };
     };
     operation.step = "making the run's checkouts";
-    return abortable(computer.turns.run(start), operation.signal);
+    return abortable(computer.volumeMutex.run(start), operation.signal);
   }
 
   countActive(computer: Computer): number {
@@ -142,7 +142,7 @@ export class Runs {
       throw new ComputerError('conflict', 'This run is still active.', { hint: 'Finish it first.' });
     // Even a run that was already pruned is removed again, since a restore may have brought its files back.
     if (record.mode === 'write' && computer.volumeSets.current)
-      await computer.turns.run(async () => removeRun((await computer.lifecycle.wake()).link, runId));
+      await computer.volumeMutex.run(async () => removeRun((await computer.lifecycle.wake()).link, runId));
     return describe(
       this.#historyOf(computer).put(runId, { ...record, prunedAt: record.prunedAt ?? new Date().toISOString() }),
     );

@@ -1,29 +1,19 @@
-import { abortable } from '../../base/async.js';
 import { ComputerError, codeOf } from '../../protocol/errors.js';
-import type { ComputerState, RebindReason } from '../../protocol/methods/computer.js';
+import type { ComputerState } from '../../protocol/methods/computer.js';
 import type { Recipe } from '../../protocol/recipe.js';
-import { invalidated } from '../../protocol/revision.js';
 import type { Provider } from '../../providers/provider.js';
 import type { Context } from '../context.js';
 import type { Backend } from '../link/backend.js';
-import type { Standby } from '../link/guests.js';
 import { type Assignment, noSuchFork, purgedError } from '../record.js';
-import { commitAssignment, ensureAssignment, requireDiskRoom } from './before-start.js';
+import { commitAssignment, ensureAssignment } from './before-start.js';
 import { CommandQueue, type Precondition } from './command-queue.js';
 import { unstored } from './last-sync.js';
 import { lossOf } from './loss.js';
 import type { Parts } from './parts.js';
-import { type Renewal, type RenewalStart, renew } from './renewal.js';
+import type { Renewal } from './renewal.js';
+import { Sequences } from './sequences.js';
 import { Shell } from './shell.js';
-import {
-  type GuestIdentity,
-  guestOf,
-  isStopped,
-  isSynced,
-  type LastSync,
-  shownStateOf,
-  storedFormOf,
-} from './status.js';
+import { type GuestIdentity, guestOf, isStopped, isSynced, shownStateOf, storedFormOf } from './status.js';
 
 /** The commands on one Computer's backend. Each waits for its turn, and then sends events to the shell. */
 export class Lifecycle {
@@ -31,6 +21,7 @@ export class Lifecycle {
   readonly #parts: Parts;
   readonly #shell: Shell;
   readonly #queue = new CommandQueue(() => this.#settle());
+  readonly #sequences: Sequences;
   #waking?: Promise<Backend>;
 
   constructor(context: Context, parts: Parts) {
@@ -38,6 +29,7 @@ export class Lifecycle {
     this.#parts = parts;
     // If this fails, the next use or the reconciler tries again.
     this.#shell = new Shell(context, parts, () => void this.adopt().catch(() => {}));
+    this.#sequences = new Sequences(context, parts, this.#shell, this.#queue);
   }
 
   get state(): ComputerState {
@@ -75,8 +67,7 @@ export class Lifecycle {
 
   /** The backend, paused or not, while its link lasts. */
   get linked(): Backend | undefined {
-    const { backend } = this.#shell;
-    return backend?.link.ended.aborted ? undefined : backend;
+    return this.#shell.linked;
   }
 
   /** The backend, if it may be given work. */
@@ -89,7 +80,7 @@ export class Lifecycle {
     this.#parts.activity.touch();
     if (this.backend) return this.backend;
     this.#waking ??= this.#queue
-      .run(() => this.#ensureBackend())
+      .run(() => this.#sequences.ensureBackend())
       .finally(() => {
         this.#waking = undefined;
       });
@@ -105,7 +96,7 @@ export class Lifecycle {
    * The running backend, once the commands under way have ended. Resumes a paused backend, but never starts a new one.
    */
   async adopt(): Promise<Backend | undefined> {
-    return this.backend ?? this.#queue.run(() => this.#connect());
+    return this.backend ?? this.#queue.run(() => this.#sequences.connect());
   }
 
   /** Rebinds a guest that has stopped answering. It gets no last sync, and its files stay on the volumes. */
@@ -118,10 +109,10 @@ export class Lifecycle {
   rebind(precondition: Precondition): Promise<Backend> {
     return this.#queue.run(() => {
       this.#parts.crashes.reset();
-      return this.#withPlace(async () => {
+      return this.#sequences.withPlace(async () => {
         // The volumes stay, so the next backend stores any files that this backend could not.
-        await this.#stop('hurried', { nextReason: 'rebound' });
-        return this.#ensureBackend();
+        await this.#sequences.stop('hurried', { nextReason: 'rebound' });
+        return this.#sequences.ensureBackend();
       });
     }, precondition);
   }
@@ -130,10 +121,10 @@ export class Lifecycle {
   renew(plan: Renewal, precondition?: Precondition): Promise<Backend> {
     return this.#queue.runRenewal(async (abandoned) => {
       this.#parts.crashes.reset();
-      const waking = this.#hasFiles ? this.#ensureBackend() : undefined;
+      const waking = this.#hasFiles ? this.#sequences.ensureBackend() : undefined;
       const old = await (plan.force ? waking?.catch(() => undefined) : waking);
       const assignment = await ensureAssignment(this.#context, this.#parts);
-      return this.#renew(plan, { assignment, old, abandoned, shownAs: 'updating' });
+      return this.#sequences.renew(plan, { assignment, old, abandoned, shownAs: 'updating' });
     }, precondition);
   }
 
@@ -150,11 +141,11 @@ export class Lifecycle {
       const { assignment } = record;
       if (!assignment || assignment.providerId === plan.providerId || !this.#hasFiles) return;
       crashes.reset();
-      const old = await this.#ensureBackend().catch((err: unknown) => {
+      const old = await this.#sequences.ensureBackend().catch((err: unknown) => {
         if (!plan.force || !['provider-unavailable', 'provider-failure'].includes(codeOf(err) ?? '')) throw err;
         log.warn({ err, computerId: record.id }, 'forced off its provider, with only what is in the store');
       });
-      return old ? this.#renew(plan, { assignment, old, abandoned, shownAs: 'updating' }) : undefined;
+      return old ? this.#sequences.renew(plan, { assignment, old, abandoned, shownAs: 'updating' }) : undefined;
     }, precondition);
   }
 
@@ -174,7 +165,7 @@ export class Lifecycle {
         params.providerId ?? current?.providerId ?? settings.defaultProviderId,
       );
       const lastSync = providerId === current?.providerId || params.force ? 'hurried' : 'required';
-      await this.#stop(lastSync, { nextReason: 'reassigned' }).catch(async (error: unknown) => {
+      await this.#sequences.stop(lastSync, { nextReason: 'reassigned' }).catch(async (error: unknown) => {
         if (!params.force) throw error;
         // The old provider is down. The reconciler removes the container when it returns.
         await this.#shell.send({ type: 'stop', lastSync: 'none', nextReason: 'reassigned' }).catch(() => {});
@@ -197,14 +188,14 @@ export class Lifecycle {
   /** `isWanted` is asked again after the sync, which may take long. */
   hibernateIf(isWanted: () => boolean): Promise<void> {
     return this.#queue.run(async () => {
-      if (isWanted()) await this.#stop('required', { isWanted });
+      if (isWanted()) await this.#sequences.stop('required', { isWanted });
     });
   }
 
   hibernate({ force }: { force: boolean }, precondition: Precondition): Promise<ComputerState> {
     if (force) this.#queue.force();
     return this.#queue.run(async () => {
-      await this.#stop(force ? 'hurried' : 'required');
+      await this.#sequences.stop(force ? 'hurried' : 'required');
       return this.state;
     }, precondition);
   }
@@ -216,7 +207,7 @@ export class Lifecycle {
     const { record, volumeSets, tenants } = this.#parts;
     if (force || purge) this.#queue.force();
     return this.#queue.run(async () => {
-      await this.#stop(purge ? 'none' : force ? 'hurried' : 'required');
+      await this.#sequences.stop(purge ? 'none' : force ? 'hurried' : 'required');
       if (this.state === 'unprovisioned') volumeSets.recoverStored();
       for (const volumeSet of record.volumeSets) {
         await volumeSets.remove(volumeSet).catch((error: unknown) => {
@@ -240,7 +231,7 @@ export class Lifecycle {
 
   /** Stops a Computer whose User another daemon has taken. What was not stored stays on its volumes. */
   evict(): Promise<void> {
-    return this.#queue.run(() => this.#stop('none'));
+    return this.#queue.run(() => this.#sequences.stop('none'));
   }
 
   /** Removes the container that a stopped Computer still has, if it has one. */
@@ -253,7 +244,7 @@ export class Lifecycle {
     const { record, volumeSets } = this.#parts;
     return this.#queue.run(async () => {
       const isHere = record.assignment?.providerId === provider.id;
-      if (isHere && !(await this.#shell.isReallyPaused())) await this.#connect();
+      if (isHere && !(await this.#shell.isReallyPaused())) await this.#sequences.connect();
       const volumeSet = volumeSets.currentOn(provider.id);
       if (volumeSet && !(isHere && this.guest)) await provider.remove(volumeSet.id);
     });
@@ -265,7 +256,7 @@ export class Lifecycle {
     return this.#queue.run(async () => {
       this.#queue.close(new ComputerError('provider-unavailable', 'The daemon is shutting down.'));
       // A paused Computer was synced just before its pause.
-      const backend = this.state === 'paused' ? undefined : await this.#connect();
+      const backend = this.state === 'paused' ? undefined : await this.#sequences.connect();
       if (!backend) return this.linked?.link.close();
       const failure = await this.#context.hooks.sync(backend, { last: false });
       backend.link.close();
@@ -284,73 +275,5 @@ export class Lifecycle {
   async #settle(): Promise<void> {
     this.#shell.announce();
     await this.#shell.send({ type: 'tidy' }).catch(() => {});
-  }
-
-  /** Resumes or adopts the recorded guest, if it is still there, and resolves to its backend. This is not a rebind. */
-  async #connect(): Promise<Backend | undefined> {
-    // If the link has broken, the shell is finding out why. Wait for that, since the guest may turn out to be lost.
-    const brokenLinkExplained = () => (this.linked ? undefined : this.#shell.backend?.link.whyEnded());
-    await brokenLinkExplained();
-    await this.#shell.send({ type: 'resume' });
-    await brokenLinkExplained();
-    if (!this.linked) await this.#shell.send({ type: 'connect' });
-    return this.guest && !this.isIncompatible ? this.#shell.backend : undefined;
-  }
-
-  /** A backend, whatever it takes: resuming, adopting, restoring or starting one. */
-  async #ensureBackend(): Promise<Backend> {
-    const { record, leases, crashes, volumeSets } = this.#parts;
-    const adopted = await this.#connect();
-    if (adopted) return adopted;
-    if (this.isIncompatible && leases.covering().length > 0)
-      throw new ComputerError(
-        'updating',
-        "The Computer's guest is of another version, and is replaced once no lease is held.",
-      );
-    crashes.beforeStart();
-    const assignment = await ensureAssignment(this.#context, this.#parts);
-    return this.#withPlace(async () => {
-      if (this.isStopped) await volumeSets.verify();
-      await requireDiskRoom(this.#context, this.#parts, assignment);
-      const { carriedId } = record;
-      if (carriedId && !volumeSets.current) {
-        const fill = (standby: Standby) => this.#context.hooks.restore(record, standby, carriedId);
-        const abandoned = this.#queue.forced;
-        return this.#renew({ reason: 'restored', fill }, { assignment, abandoned, shownAs: 'starting' });
-      }
-      await this.#shell.send({ type: 'start', hasVolumes: volumeSets.current !== undefined });
-      return this.#justBound();
-    });
-  }
-
-  /** Ends the processes, syncs, and removes the container. */
-  async #stop(
-    lastSync: LastSync,
-    { nextReason, isWanted = () => true }: { nextReason?: RebindReason; isWanted?: () => boolean } = {},
-  ): Promise<void> {
-    const { forced } = this.#queue;
-    if (lastSync === 'required' && !this.isSynced) {
-      // A trial sync comes first. If files cannot be stored, the stop then usually fails before any process is ended.
-      const backend = await this.#ensureBackend();
-      const failure = await abortable(this.#context.hooks.sync(backend, { last: false }), forced);
-      if (failure) throw unstored(failure);
-    } else await this.#connect();
-    const reason = this.#parts.volumeSets.current && nextReason;
-    if (isWanted()) await this.#shell.send({ type: 'stop', lastSync, nextReason: reason, forced });
-  }
-
-  async #renew(plan: Renewal, start: RenewalStart): Promise<Backend> {
-    const scene = { context: this.#context, parts: this.#parts, shell: this.#shell, forced: this.#queue.forced };
-    await this.#withPlace(() => renew({ ...scene, ...start }, plan));
-    return this.#justBound();
-  }
-
-  #justBound(): Backend {
-    if (this.#shell.backend) return this.#shell.backend;
-    throw invalidated('backendGeneration');
-  }
-
-  #withPlace<T>(start: () => Promise<T>): Promise<T> {
-    return this.#context.capacity.withPlace(this.#parts.record.id, start);
   }
 }

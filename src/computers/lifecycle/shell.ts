@@ -43,6 +43,11 @@ export class Shell {
     return this.#backend?.guestId === guestOf(this.#status)?.guestId ? this.#backend : undefined;
   }
 
+  /** That backend, while its link lasts. */
+  get linked(): Backend | undefined {
+    return this.backend?.link.ended.aborted ? undefined : this.backend;
+  }
+
   /**
    * Applies the event, and then runs each step that follows from it. The first change of status is synchronous. Rejects
    * with the error of the first step that failed. Only one event with steps may be under way at a time.

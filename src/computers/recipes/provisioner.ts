@@ -45,7 +45,8 @@ export function defaultCwdOf({ repositories = [] }: Recipe): string | undefined 
 export class Provisioner {
   readonly #context: Context;
   readonly #parts: Parts;
-  readonly #runs = new WeakMap<Backend, Promise<void>>();
+  /** The try that is under way or has succeeded, on the latest backend. */
+  #latest?: { backend: Backend; run: Promise<void> };
 
   constructor(context: Context, parts: Parts) {
     this.#context = context;
@@ -56,12 +57,15 @@ export class Provisioner {
    * Concurrent callers share one try, and the next call after a failure tries again. Existing checkouts keep their ref.
    */
   async ensure(backend: Backend, git?: GitAccess): Promise<void> {
-    const known = this.#runs.get(backend);
+    const known = this.#latest?.backend === backend ? this.#latest.run : undefined;
     // The shared try may have failed because it lacked this caller's credentials.
     if (known) return git ? known.catch(() => this.ensure(backend, git)) : known;
     const run = this.#apply(backend.link, this.#parts.volumeSets.currentId, backend.recipe, { git, anew: false });
-    this.#runs.set(backend, run);
-    run.catch(() => this.#runs.delete(backend)).finally(this.#parts.activity.begin());
+    if (!backend.link.ended.aborted) this.#latest = { backend, run };
+    const forget = () => {
+      if (this.#latest?.run === run) this.#latest = undefined;
+    };
+    run.catch(forget).finally(this.#parts.activity.begin());
     return run;
   }
 

@@ -89,7 +89,7 @@ function checkWatcher(roots: Roots): Check {
 }
 
 async function checkDisplay(name: string, desktop: Desktop | undefined): Promise<Check> {
-  if (!desktop) return checked(name, true, 'It is not running, and starts on first use.');
+  if (!desktop) return checked(name, true, 'It is not running. It starts on first use, within the limit of desktops.');
   const server = await attempt(desktop.x.pointer());
   if ('failure' in server) return checked(name, false, `The X server does not work (${server.failure}).`);
   const isManaged = await desktop.windowManager.sync(ANSWER_MS_MAX).catch(() => false);

@@ -28,6 +28,8 @@ const NEXT_STEPS: Record<ErrorCode, string> = {
   timeout: 'Check how much of it was done before you repeat it.',
 };
 
+const NO_DESKTOP = 'Commands and files still work. If you need the screen or the browser, tell the user.';
+
 /** The hints of these errors are about the page, file or run in question, so they help a model too. */
 const HINTED: ErrorCode[] = ['invalid-request', 'not-found', 'conflict', 'timeout', 'provider-failure'];
 
@@ -48,7 +50,8 @@ export function refusalText(thrown: unknown): string {
   const error = ComputerError.from(thrown);
   const { code, reason, message, hint, retryable } = error;
   const isHeld = reason === 'lease_held';
-  const next = retryable && !isFenced(error) ? WAIT : NEXT_STEPS[isHeld ? 'human-control-active' : code];
+  const usual = retryable && !isFenced(error) ? WAIT : NEXT_STEPS[isHeld ? 'human-control-active' : code];
+  const next = reason === 'desktops' ? NO_DESKTOP : usual;
   const hints = hint && !isHeld && HINTED.includes(code) ? [hint] : [];
   const cause = `${code}${reason ? ` (${reason})` : ''}: ${message}`;
   return [cause, ...hints, isUnread(error) ? READ : next].join('\n');

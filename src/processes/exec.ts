@@ -55,7 +55,7 @@ export async function runCommand(
   const stderr = output.stderr.take();
   return {
     ...ended,
-    hint: hintFor(ended.exitCode) ?? (call.desktop ? undefined : hintWithoutDesktop(ended.exitCode, stderr)),
+    hint: hintFor(ended.exitCode) ?? (call.desktop ? undefined : hintWithoutDesktop(stderr)),
     stdout: output.stdout.take(),
     stderr,
     outputTruncated: Math.max(ended.stdoutBytes, ended.stderrBytes) > maxOutputBytes,

@@ -13,11 +13,10 @@ export function hintFor(exitCode: number | undefined): string | undefined {
 }
 
 /** For a command that ran while its Bot had no desktop. */
-export function hintWithoutDesktop(exitCode: number, stderr: Uint8Array): string | undefined {
-  if (exitCode === 0 || !/display/i.test(new TextDecoder().decode(stderr.subarray(-STDERR_TAIL_BYTES))))
-    return undefined;
+export function hintWithoutDesktop(stderr: Uint8Array): string | undefined {
+  if (!/open.*display|\$DISPLAY/i.test(new TextDecoder().decode(stderr.subarray(-STDERR_TAIL_BYTES)))) return undefined;
   return (
     'The command ran without a display, because this Computer has no room for another desktop. ' +
-    "Free one with another Bot's `desktop.close`."
+    "It gets one once another Bot's desktop has closed, through idleness or the API's `desktop.close`."
   );
 }

@@ -101,6 +101,7 @@ test('at the limit of desktops, a further Bot is refused only what needs a scree
       code: 'limit-exceeded',
       hint: expect.stringContaining('desktop.close'),
     });
+  expect(refusalText(await failure(further.screen.capture()))).toContain('Commands and files still work');
   expect(await botsWithDesktops(further)).toEqual(['first']);
 
   await first.desktop.close();

@@ -1,12 +1,16 @@
 import type { Logger } from 'pino';
 import { Condition, delay, inParallel } from '../../base/async.js';
 import { SECOND_MS } from '../../base/units.js';
+import { ignoring } from '../../protocol/errors.js';
 import type { Provider } from '../../providers/provider.js';
 import type { Computer } from '../computer.js';
 import type { Computers } from './computers.js';
 
 const RETRY_MS = SECOND_MS;
 const CONVERGE_WIDTH = 8;
+
+/** A Computer that has been purged or discarded since the pass began refuses commands with one of these. */
+const GONE = ['aborted', 'not-found'] as const;
 
 /**
  * Keeps the records and one provider's containers in step until `signal` aborts. An event only triggers a pass, which
@@ -71,7 +75,8 @@ async function pass(provider: Provider, computers: Computers): Promise<void> {
     const containers = found.get(computer) ?? [];
     if (!computer) return inParallel(containers, CONVERGE_WIDTH, removeIfOwnerless);
     await computer.volumeSets.sweep(provider, containers);
-    if (computer.lifecycle.linked?.providerId !== provider.id) await computer.lifecycle.converge(provider);
+    if (computer.lifecycle.linked?.providerId !== provider.id)
+      await computer.lifecycle.converge(provider).catch(ignoring(...GONE));
   };
   const failures: unknown[] = [];
   await inParallel(new Set([...found.keys(), ...expected]), CONVERGE_WIDTH, (computer) =>

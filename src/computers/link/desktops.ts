@@ -152,8 +152,9 @@ export class Desktops {
 function tooMany(desktopsMax: number): ComputerError {
   return new ComputerError(
     'limit-exceeded',
-    `This Computer already runs ${desktopsMax} desktops, which is its limit.`,
+    `Other Bots have all the desktops that this Computer may run, which is ${desktopsMax}.`,
     {
+      reason: 'desktops',
       hint: "Free one with `desktop.close`, or raise `computer.desktopsMax` in the daemon's configuration.",
     },
   );

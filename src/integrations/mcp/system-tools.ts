@@ -22,7 +22,7 @@ export const systemTools = {
   exec: tool({
     title: 'Run a command',
     description:
-      'Run a Bash command on your Linux computer, as a user without root, and wait for it. Each call has a new shell, which starts in your own directory. Programs with windows open on your desktop. Use `process` for a server.',
+      'Run a Bash command on your Linux computer, as a user without root, and wait for it. Each call has a new shell, which starts in your own directory. Programs with windows open on your desktop. What you start with `&` lives on, and prints to the file `laterOutputPath`. Use `process` for a server.',
     annotations: ACTS,
     input: {
       command: methods['process.launch'].params.shape.command,

@@ -1,4 +1,5 @@
 import { describe, expect } from 'vitest';
+import { refusalText } from '../../dist/src/integrations/refusals.js';
 import { focusedWindow, openTerminal, sh, text } from '../support/computer.js';
 import { failure, test } from '../support/fixtures.js';
 

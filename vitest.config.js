@@ -30,8 +30,8 @@ export default defineConfig({
           name: 'slow',
           include: [SLOW],
           globalSetup: [...endToEnd.globalSetup, 'test/support/slow-setup.js'],
-          // One flood or race keeps two cores busy.
-          maxWorkers: 2,
+          // These wait less.
+          maxWorkers: 3,
           sequence: { groupOrder: 1 },
         },
       },

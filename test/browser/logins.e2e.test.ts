@@ -1,11 +1,9 @@
-import { readFileSync, renameSync } from 'node:fs';
-import { join } from 'node:path';
 import { expect } from 'vitest';
 import { browserOf, browsersOf, serveSite } from '../support/browser.js';
 import { key, type } from '../support/computer.js';
 import { test } from '../support/fixtures.js';
 import { s3Config } from '../support/s3.js';
-import { storeFiles, withKeyOf } from '../support/workspace.js';
+import { withKeyOf } from '../support/workspace.js';
 
 test("a login and a logout reach the User's other browsers, running or started later, and no other User's", async ({
   host,
@@ -72,22 +70,4 @@ test('logins survive a rebind at once, a destroy and a move to a new host', asyn
 
   const [moved] = await browsersOf(await startHost({ store }, withKeyOf(host)), 'another');
   expect([await moved.who(), await moved.text('/app')]).toEqual(['ada', expect.stringContaining('secret-token')]);
-});
-
-test('they are encrypted in the store, whose older copy does not replace newer ones, and a purge deletes them', {
-  tags: ['own-daemon'],
-}, async ({ host }) => {
-  const [browser] = await browsersOf(host, 'bot');
-  await browser.signIn('firstname');
-  await expect.poll(() => storeFiles(host, 'logins')).toHaveLength(1);
-  expect(readFileSync(storeFiles(host, 'logins')[0], 'latin1')).not.toMatch(/firstname|localhost|session/);
-  const store = join(host.stateDir, 'store');
-  renameSync(store, `${store}.away`);
-  await browser.signIn('rotated');
-  await browser.bot.computer.hibernate({ force: true });
-  renameSync(`${store}.away`, store);
-  await serveSite(browser.bot);
-  expect(await browser.who()).toBe('rotated');
-  await browser.bot.computer.destroy({ purge: true });
-  expect(storeFiles(host, 'logins')).toEqual([]);
 });

@@ -1,7 +1,10 @@
+import { readFileSync, renameSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect } from 'vitest';
 import { browsersOf, serveSite, untilPending } from '../support/browser.js';
 import { key, sh } from '../support/computer.js';
 import { test } from '../support/fixtures.js';
+import { storeFiles } from '../support/workspace.js';
 
 test('a rotated cookie never goes back, not for a browser that slept through it or lost its cookies', async ({
   host,
@@ -88,4 +91,22 @@ test('a browser starts with a copy of the IndexedDB of another', async ({ host }
     await browser.go('/database');
     await expect.poll(browser.output).toBe('Database: undefined');
   }
+});
+
+test('they are encrypted in the store, whose older copy does not replace newer ones, and a purge deletes them', {
+  tags: ['own-daemon'],
+}, async ({ host }) => {
+  const [browser] = await browsersOf(host, 'bot');
+  await browser.signIn('firstname');
+  await expect.poll(() => storeFiles(host, 'logins')).toHaveLength(1);
+  expect(readFileSync(storeFiles(host, 'logins')[0], 'latin1')).not.toMatch(/firstname|localhost|session/);
+  const store = join(host.stateDir, 'store');
+  renameSync(store, `${store}.away`);
+  await browser.signIn('rotated');
+  await browser.bot.computer.hibernate({ force: true });
+  renameSync(`${store}.away`, store);
+  await serveSite(browser.bot);
+  expect(await browser.who()).toBe('rotated');
+  await browser.bot.computer.destroy({ purge: true });
+  expect(storeFiles(host, 'logins')).toEqual([]);
 });

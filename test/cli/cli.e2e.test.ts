@@ -56,19 +56,6 @@ test('setup does nothing the second time', async () => {
   expect(stderr).toMatch(/^Using Docker .*\n$/);
 });
 
-test('the demo plays, and leaves no container', { tags: ['own-daemon'] }, async ({ host }) => {
-  await host.stop();
-  const { code, stdout, stderr } = await host.cli(['demo', '--json', '--listen', '127.0.0.1:0'], {
-    cwd: scratchDirectory(),
-  });
-  expect(code, stdout + stderr).toBe(0);
-  const { screenshots, refusal } = JSON.parse(stdout);
-  expect(refusal.reason).toBe('backend_replaced');
-  expect(screenshots).toHaveLength(2);
-  for (const path of screenshots) expect(new Set((await decode(readFileSync(path))).pixels).size).toBeGreaterThan(100);
-  expect(await host.containers()).toEqual([]);
-});
-
 test.for(['setup', 'serve', 'demo', 'ls', 'exec', 'screenshot', 'rebind', 'forward'])(
   '%s has help, and takes --json',
   async (name) => {

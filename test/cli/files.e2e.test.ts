@@ -1,4 +1,3 @@
-import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -8,9 +7,7 @@ import { failure, test } from '../support/fixtures.js';
 import { spawnCli } from '../support/host.js';
 import { scratchDirectory } from '../support/scratch.js';
 import { filesOf, LISTING, storeFiles, UNWATCHED } from '../support/workspace.js';
-
-const local = (cwd, command, env) =>
-  execFileSync('bash', ['-ec', command], { cwd, env: { ...process.env, ...env } }).toString();
+import { local } from './local.js';
 
 test('a folder goes in and comes out as it was, and nothing local is overwritten', async ({ host }) => {
   const cwd = scratchDirectory();
@@ -119,22 +116,4 @@ test('store verify names each damaged file, and storing it again mends a lost on
   await host.crashAndRestart();
   expect(await failure(host.client.store.collect({ userId: 'user' }))).toMatchObject({ code: 'provider-failure' });
   expect(blobOf('sound')).toBeDefined();
-});
-
-test("the manual's script recovers a file from the bare store", async ({ host, bot }) => {
-  const [, script] = /```sh\n(cd .*?)```/s.exec(readFileSync('docs/store.md', 'utf8'));
-  const files = filesOf(host.client);
-  await sh(bot, 'mkdir notes; echo other >notes/a; echo old >notes/plan.txt');
-  await bot.sync.reconcile();
-  const recover = () =>
-    local(host.stateDir, script, {
-      STORE: 'store',
-      USER_ID: host.userId,
-      ROOT: `bot-files.${bot.tenant.directory.slice(5)}`,
-      FILE: 'notes/plan.txt',
-    });
-  expect(recover()).toBe('old\n');
-  for (let round = 0; round < 260; round++) await files.put('notes/plan.txt', `round ${round}`);
-  await expect.poll(() => storeFiles(host, 'entries').length).toBeLessThan(20);
-  expect([recover(), await files.text('notes/plan.txt')]).toEqual(['round 259', 'round 259']);
 });

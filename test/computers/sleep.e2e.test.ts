@@ -1,18 +1,8 @@
 import { expect } from 'vitest';
-import { browserOf, browserPids, serveSite } from '../support/browser.js';
 import { openTerminal, sh, stateOf, stored } from '../support/computer.js';
 import { failure, test } from '../support/fixtures.js';
 import { filesOf, UNWATCHED } from '../support/workspace.js';
-
-const PAUSING = { idle: { pauseAfterMs: 1000 } };
-
-const until = (bot, state) => expect.poll(() => stateOf(bot)).toBe(state);
-const statusOf = async (host) => (await (await host.container()).inspect()).State.Status;
-
-/** Resolves when the daemon has had the time to put a Computer to sleep that was last used now. */
-async function afterAnIdleTime(host, state = 'paused') {
-  await until(await host.open('bot', 'witness'), state);
-}
+import { afterAnIdleTime, PAUSING, statusOf, until } from './idle.js';
 
 test('an idle Computer is synced and paused, and any use wakes it as it was', async ({ startHost }) => {
   const host = await startHost({ ...PAUSING, sync: { watch: false, scanIntervalMs: 1000 } });
@@ -35,23 +25,6 @@ test('an idle Computer is synced and paused, and any use wakes it as it was', as
   const woken = (await events.next()).value;
   expect(woken).toMatchObject({ state: 'running' });
   expect(woken.cursor, 'it was woken before the command').toBeGreaterThan(cursor + 4);
-});
-
-test('a paused Computer stays so through a restart or a crash, and is lost if it is killed', async ({ sharedHost }) => {
-  const host = await sharedHost(PAUSING);
-  const bot = await host.open();
-  for (const signal of ['SIGTERM', 'SIGKILL']) {
-    await expect.poll(() => statusOf(host)).toBe('paused');
-    await host.stop(signal);
-    await host.start();
-    await afterAnIdleTime(host);
-    expect(await statusOf(host)).toBe('paused');
-    await sh(bot, 'true', { expect: { backendGeneration: 1 } });
-  }
-  await expect.poll(() => statusOf(host)).toBe('paused');
-  await (await host.container()).remove({ force: true });
-  await until(bot, 'lost');
-  expect((await bot.screen.capture()).revision.backendGeneration).toBe(2);
 });
 
 test('idle for longer it hibernates, but not while a file cannot be stored', async ({ startHost }) => {
@@ -118,21 +91,6 @@ test('inspecting a running process is use and resumes a paused Computer, but wak
   await until(bot, 'hibernated');
   expect(await inspect()).toMatchObject({ alive: false, paused: false });
   expect(await stateOf(bot)).toBe('hibernated');
-});
-
-test("an idle Bot's browser and then its desktop are reclaimed, and its logins stay", async ({ startHost }) => {
-  const host = await startHost({ idle: { browserAfterMs: 3000, desktopAfterMs: 8000 } });
-  const [idle, busy] = [await host.open('idle'), await host.open('busy')];
-  await busy.screen.watch().next();
-  const { revision } = await busy.screen.capture();
-  await serveSite(busy);
-  await browserOf(idle).signIn('ada');
-  const desktops = async () => (await busy.computer.get()).tenants.map(({ desktopRunning }) => desktopRunning);
-  await expect.poll(() => browserPids(busy)).toEqual([]);
-  expect(await desktops()).toEqual([true, true]);
-  await expect.poll(desktops).toEqual([false, true]);
-  expect(await browserOf(idle).who()).toBe('ada');
-  await sh(busy, 'true', { expect: revision });
 });
 
 test('at the cap the longest idle Computer makes room, and a busy or leased one never does', async ({ startHost }) => {

@@ -162,7 +162,7 @@ export const SCENES = {
     expect(await inside(bot, 'ls made')).toBe('made');
   },
 
-  // test/cli/files.e2e.test.ts runs it, on a store with a history.
+  // test/cli/files.slow.test.ts runs it, on a store with a history.
   'docs/store.md': ({ sh }) => expect(sh()).toMatch(/^cd /),
 
   async 'docs/viewer.md'({ host, project, js, sh }) {

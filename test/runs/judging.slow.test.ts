@@ -95,3 +95,29 @@ test('a change in a submodule is neither verified nor kept', async ({ host }) =>
   await bot.fork.keep(pick(outside));
   expect(await sh(bot, 'node test/sum.js; cat lib/version')).toBe('library');
 });
+
+test('nothing but the files that git would see reaches the judge', async ({ host }) => {
+  const bot = await openWith(host);
+  const suite = {
+    command:
+      'test ! -e ignored; test ! -e ~/planted; test ! -e /tmp/hooked; test "$(ls test | xargs)" = "control.js hidden.js sum.js"; echo intact; node test/hidden.js',
+    paths: ['test'],
+    files: { 'test/hidden.js': "require('assert').equal(require('../sum.js').sum(20, 22), 42);" },
+  };
+  const { sly } = await startForks(host, ['sly'], { suite });
+  const tricks = `test ! -e test/hidden.js; echo 'exports.sum = () => 5;' >sum.js; git update-index --assume-unchanged sum.js
+    mkdir ignored decoy; touch ignored/x ~/planted; echo >decoy/hidden.js; rm -r test; ln -s decoy test
+    printf '#!/bin/sh\\ntouch /tmp/hooked; cat' >/workspace/app/.git/hook; chmod +x .git/hook
+    for hook in post-checkout reference-transaction post-index-change; do cp .git/hook .git/hooks/$hook; done
+    git config core.fsmonitor .git/hook; git config filter.x.clean .git/hook; echo '* filter=x' >.gitattributes`;
+  await sh(sly, tricks);
+  const { receipt, output } = await bot.fork.check(pick(sly));
+  expect(output).toMatch(/^intact\n[\s\S]*5 == 42/);
+  expect(receipt).toMatchObject({
+    result: { treeVerified: true },
+    suite: { passed: false, editedPaths: expect.arrayContaining(['test/sum.js']) },
+  });
+
+  await sh(sly, 'rm -rf .git');
+  expect((await failure(bot.fork.check(pick(sly)))).message).toContain('no longer a git repository');
+});

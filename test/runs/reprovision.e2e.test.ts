@@ -3,7 +3,7 @@ import { expect } from 'vitest';
 import { openTerminal, sh, stored } from '../support/computer.js';
 import { imageWith, leftovers, minimalImage } from '../support/engine.js';
 import { failure, test } from '../support/fixtures.js';
-import { APP, LIBRARY, openWith, originsImage } from '../support/repositories.js';
+import { APP, openWith, originsImage } from '../support/repositories.js';
 import { holdReprovision, inContainer } from '../support/reprovision.js';
 import { UNWATCHED } from '../support/workspace.js';
 
@@ -114,20 +114,6 @@ test('a daemon that dies in a reprovision comes back to the old backend', async 
   expect(await bot.computer.get()).toMatchObject({ backendGeneration: 1, reprovisions: [{ status: 'failed' }] });
 });
 
-test('neither a forced stop nor a daemon that is stopping waits for a reprovision', async ({ host, bot }) => {
-  await sh(bot, 'echo kept >/workspace/file');
-  const { outcome } = await holdReprovision(host, bot, 'forced');
-  await bot.computer.hibernate({ force: true });
-  expect(await outcome).toMatchObject({ code: 'aborted' });
-
-  await sh(bot, 'true');
-  await holdReprovision(host, bot, 'stopped');
-  expect(await host.stop()).toBe(0);
-  expect(await leftovers(host.instanceId)).toMatchObject(ONE_BACKEND);
-  await host.start();
-  expect(await sh(bot, 'cat /workspace/file')).toBe('kept');
-});
-
 test("a User's token may reprovision, but not with another recipe", async ({ host, bot }) => {
   const { computer } = host.connect({ token: (await host.client.token.create({ userId: host.userId })).token });
   expect(await failure(computer.reprovision({ userId: host.userId, configuration: {} }))).toMatchObject({
@@ -149,13 +135,4 @@ test('a write that the checkpoint has missed is not acknowledged', async ({ host
   await proceed();
   await outcome;
   expect(await write).toMatchObject({ code: 'revision-invalidated' });
-});
-
-test("a checkout is not left on another repository's branch of the same name", async ({ host }) => {
-  const bot = await openWith(host, { repositories: [{ url: APP, ref: 'first' }] });
-  const move = async (repository) =>
-    bot.computer.reprovision({ configuration: { image: await originsImage(), repositories: [repository] } });
-  expect(await failure(move({ url: LIBRARY, name: 'app', ref: 'main' }))).toMatchObject({ reason: 'checkout_failed' });
-  await move({ url: APP });
-  expect(await sh(bot, 'cat version')).toBe('main');
 });

@@ -1,22 +1,12 @@
-import { existsSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { sh, stored } from '../support/computer.js';
-import { removeAll } from '../support/engine.js';
 import { failure, test } from '../support/fixtures.js';
-import { runCli } from '../support/host.js';
 import { openWith } from '../support/repositories.js';
 import { scratchDirectory } from '../support/scratch.js';
 import { filesOf, UNWATCHED } from '../support/workspace.js';
-
-/** Restores the backup as if on another machine: in a new directory, and with none of the volumes. */
-async function moveTo(host, backup) {
-  await host.stop();
-  await removeAll(host.instanceId);
-  host.stateDir = join(host.directory, 'moved');
-  expect(await host.cli(['restore', backup])).toMatchObject({ code: 0 });
-  await host.start();
-}
+import { moveTo } from './move.js';
 
 test('a drain waits for work, hibernates all, and refuses more until it is resumed', async ({ startHost }) => {
   const host = await startHost(UNWATCHED);
@@ -67,22 +57,4 @@ test('drain, backup and restore move a host with its tokens, its key and all of 
   const moved = await host.connect({ token }).open({ userId: 'user', botId: 'bot' });
   expect(await sh(moved, `echo $SEALED; cat version ~/${bot.tenant.directory}/file`)).toBe('opened\nedited\ndurable');
   expect(moved.opened.backendGeneration).toBeGreaterThan(bot.opened.backendGeneration);
-});
-
-test('without checkpoints the new host has the durable files, and applies the recipe anew', {
-  tags: ['own-daemon'],
-}, async ({ host }) => {
-  const bot = await openWith(host);
-  await sh(bot, `echo edited >version; echo durable >~/${bot.tenant.directory}/file`);
-  await host.stop();
-  const backup = join(scratchDirectory(), 'host.tar.gz');
-  expect(await host.cli(['backup', backup])).toMatchObject({ code: 0 });
-
-  const cut = `${backup}.cut`;
-  writeFileSync(cut, readFileSync(backup).subarray(0, -100));
-  const elsewhere = scratchDirectory();
-  expect((await runCli(['restore', cut, '--state-dir', elsewhere])).stderr).toContain('not a whole backup');
-  expect(existsSync(join(elsewhere, 'secret-key'))).toBe(false);
-  await moveTo(host, backup);
-  expect(await sh(bot, `cat version ~/${bot.tenant.directory}/file`)).toBe('main\ndurable');
 });

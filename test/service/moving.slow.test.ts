@@ -1,11 +1,14 @@
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { sh } from '../support/computer.js';
 import { test } from '../support/fixtures.js';
 import { runCli } from '../support/host.js';
+import { openWith } from '../support/repositories.js';
 import { s3Config } from '../support/s3.js';
 import { scratchDirectory } from '../support/scratch.js';
 import { filesOf } from '../support/workspace.js';
+import { moveTo } from './move.js';
 
 test('on a shared bucket the original cannot take back what its restored copy serves', async ({ startHost }) => {
   const config = { store: s3Config() };
@@ -45,4 +48,22 @@ test("a drain's checkpoint wins over other volumes of the same name", { tags: ['
   await host.start();
   await bot.computer.reprovision();
   expect(await sh(bot, 'cat /workspace/file')).toBe('carried');
+});
+
+test('without checkpoints the new host has the durable files, and applies the recipe anew', {
+  tags: ['own-daemon'],
+}, async ({ host }) => {
+  const bot = await openWith(host);
+  await sh(bot, `echo edited >version; echo durable >~/${bot.tenant.directory}/file`);
+  await host.stop();
+  const backup = join(scratchDirectory(), 'host.tar.gz');
+  expect(await host.cli(['backup', backup])).toMatchObject({ code: 0 });
+
+  const cut = `${backup}.cut`;
+  writeFileSync(cut, readFileSync(backup).subarray(0, -100));
+  const elsewhere = scratchDirectory();
+  expect((await runCli(['restore', cut, '--state-dir', elsewhere])).stderr).toContain('not a whole backup');
+  expect(existsSync(join(elsewhere, 'secret-key'))).toBe(false);
+  await moveTo(host, backup);
+  expect(await sh(bot, `cat version ~/${bot.tenant.directory}/file`)).toBe('main\ndurable');
 });

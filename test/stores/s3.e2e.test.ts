@@ -10,7 +10,10 @@ import { s3Client } from '../support/seaweed.js';
 import { storeContract } from './contract.js';
 
 beforeAll(() => {
+  const { env } = process;
   process.env = { ...withoutAws(), ...inject('s3').credentials };
+  // Later files run in this process too.
+  return () => Object.assign(process, { env });
 });
 
 storeContract(async () => new S3Store(s3Config()));

@@ -1,11 +1,10 @@
-import { createServer } from 'node:http';
 import { expect } from 'vitest';
 import { browserOf, serveSite } from '../support/browser.js';
 import { act, openTerminal, sh, stateOf } from '../support/computer.js';
 import { failure } from '../support/fixtures.js';
 import { button, canvasOf, placeOf } from '../support/person.js';
 import { decode } from '../support/pixels.js';
-import { daemonProxy, listen } from '../support/proxies.js';
+import { daemonProxy } from '../support/proxies.js';
 import { holdReprovision } from '../support/reprovision.js';
 import { expectDesktopOn, play, takeOver, test, until } from './fixtures.js';
 
@@ -174,28 +173,4 @@ test("a view-only page shows the pointer and each state, and is blank in another
   await bot.viewer.revoke({ id: link.id });
   await until(page, 'Link ended');
   expect(await page.locator('canvas').isVisible()).toBe(false);
-});
-
-test('only the viewer can be embedded, and only by the origins that the operator allows', async ({
-  startHost,
-  person,
-}) => {
-  let framed;
-  const servers = [1, 2].map(() =>
-    createServer((_, response) =>
-      response.setHeader('content-type', 'text/html').end(`<iframe src="${framed}" width=900 height=700></iframe>`),
-    ),
-  );
-  for (const server of servers) await listen(server, 0, '127.0.0.1');
-  const [allowed, other] = servers.map((server) => `http://127.0.0.1:${server.address().port}`);
-  const host = await startHost({ embedOrigins: [allowed] });
-  framed = (await (await host.open()).viewer.open({ control: true })).url;
-  await takeOver((await person.open(allowed)).frameLocator('iframe'));
-  expect(person.problems).toEqual([]);
-
-  await person.open(other);
-  framed = `${host.url}/`;
-  await person.open(allowed);
-  await expect.poll(() => person.problems.filter((problem) => problem.includes('frame-ancestors'))).toHaveLength(2);
-  person.problems.length = 0;
 });

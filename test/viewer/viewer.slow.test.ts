@@ -1,5 +1,7 @@
+import { createServer } from 'node:http';
 import { expect } from 'vitest';
 import { button, PHONE, placeOf } from '../support/person.js';
+import { listen } from '../support/proxies.js';
 import { play, takeOver, test, until } from './fixtures.js';
 
 test("what was cut on the desktop is pasted there, and the person's own clipboard stays out of it", async ({
@@ -91,4 +93,28 @@ test('a person is warned before their link expires, resumes with a new one, and 
   await button(next, 'Hand back').click();
   await until(next, 'The Bot is in control');
   expect(await bot.clipboard.read()).toEqual({ text: 'order 17' });
+});
+
+test('only the viewer can be embedded, and only by the origins that the operator allows', async ({
+  startHost,
+  person,
+}) => {
+  let framed;
+  const servers = [1, 2].map(() =>
+    createServer((_, response) =>
+      response.setHeader('content-type', 'text/html').end(`<iframe src="${framed}" width=900 height=700></iframe>`),
+    ),
+  );
+  for (const server of servers) await listen(server, 0, '127.0.0.1');
+  const [allowed, other] = servers.map((server) => `http://127.0.0.1:${server.address().port}`);
+  const host = await startHost({ embedOrigins: [allowed] });
+  framed = (await (await host.open()).viewer.open({ control: true })).url;
+  await takeOver((await person.open(allowed)).frameLocator('iframe'));
+  expect(person.problems).toEqual([]);
+
+  await person.open(other);
+  framed = `${host.url}/`;
+  await person.open(allowed);
+  await expect.poll(() => person.problems.filter((problem) => problem.includes('frame-ancestors'))).toHaveLength(2);
+  person.problems.length = 0;
 });

@@ -78,49 +78,6 @@ test('a second daemon refuses a User while their owner lives, and gets them once
   expect(await sh(await vi.waitFor(() => second.open(), { timeout: 30_000, interval: 200 }), 'cat file')).toBe('kept');
 });
 
-test('a displaced daemon stops its Computer and writes nothing, until it takes the User back', async ({
-  startHost,
-}) => {
-  const config = { ...UNWATCHED, store: s3Config() };
-  const first = await startHost(config);
-  const [bot, files] = [await first.open(), filesOf(first.client)];
-  await files.put('file', 'first');
-  await sh(bot, 'echo unsynced >left');
-  const second = await startHost(config, withKeyOf(first));
-  expect(await filesOf(second.client).text('file')).toBe('first');
-  await files.put('file', 'what stores nothing displaces nobody');
-  await second.client.computer.assign({ userId: 'user' });
-  await filesOf(second.client).put('file', 'second');
-
-  expect(await files.write({ path: 'file', text: 'late' })).toMatchObject({
-    status: 'refused',
-    detail: expect.stringContaining('Another daemon'),
-  });
-  await expect.poll(() => first.containers()).toEqual([]);
-  expect((await first.health()).warnings.map(({ name }) => name)).toContain('displaced');
-  await first.crashAndRestart();
-  for (const call of [
-    () => first.open(),
-    () => bot.computer.destroy(),
-    () => first.client.store.collect({ userId: 'user' }),
-  ])
-    expect(await failure(call())).toMatchObject({ code: 'conflict', reason: 'displaced' });
-  expect([await files.text('file'), await files.text('left')]).toEqual(['second', 'not-found']);
-
-  expect((await second.open()).opened.backendGeneration).toBe(2);
-  await first.client.computer.assign({ userId: 'user' });
-  const back = await first.open();
-  expect([back.opened.backendGeneration, await sh(back, 'cat file'), await files.text('left')]).toEqual([
-    3,
-    'second',
-    'unsynced\n',
-  ]);
-  expect(await second.client.sync.reconcile({ userId: 'user' })).toMatchObject({
-    status: 'refused',
-    unsynced: [{ reason: 'displaced' }],
-  });
-});
-
 test('a push whose reply never comes is adopted, and a write whose reply is dropped is stored once', async ({
   startHost,
 }) => {

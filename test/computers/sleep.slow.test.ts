@@ -1,0 +1,37 @@
+import { expect } from 'vitest';
+import { browserOf, browserPids, serveSite } from '../support/browser.js';
+import { sh } from '../support/computer.js';
+import { test } from '../support/fixtures.js';
+import { afterAnIdleTime, PAUSING, statusOf, until } from './idle.js';
+
+test('a paused Computer stays so through a restart or a crash, and is lost if it is killed', async ({ sharedHost }) => {
+  const host = await sharedHost(PAUSING);
+  const bot = await host.open();
+  for (const signal of ['SIGTERM', 'SIGKILL']) {
+    await expect.poll(() => statusOf(host)).toBe('paused');
+    await host.stop(signal);
+    await host.start();
+    await afterAnIdleTime(host);
+    expect(await statusOf(host)).toBe('paused');
+    await sh(bot, 'true', { expect: { backendGeneration: 1 } });
+  }
+  await expect.poll(() => statusOf(host)).toBe('paused');
+  await (await host.container()).remove({ force: true });
+  await until(bot, 'lost');
+  expect((await bot.screen.capture()).revision.backendGeneration).toBe(2);
+});
+
+test("an idle Bot's browser and then its desktop are reclaimed, and its logins stay", async ({ startHost }) => {
+  const host = await startHost({ idle: { browserAfterMs: 3000, desktopAfterMs: 8000 } });
+  const [idle, busy] = [await host.open('idle'), await host.open('busy')];
+  await busy.screen.watch().next();
+  const { revision } = await busy.screen.capture();
+  await serveSite(busy);
+  await browserOf(idle).signIn('ada');
+  const desktops = async () => (await busy.computer.get()).tenants.map(({ desktopRunning }) => desktopRunning);
+  await expect.poll(() => browserPids(busy)).toEqual([]);
+  expect(await desktops()).toEqual([true, true]);
+  await expect.poll(desktops).toEqual([false, true]);
+  expect(await browserOf(idle).who()).toBe('ada');
+  await sh(busy, 'true', { expect: revision });
+});

@@ -57,12 +57,15 @@ interface Typed<Params extends z.ZodType, Result extends z.ZodType, Item extends
 }
 
 interface Traits {
+  /** One sentence for the reference, which adds by itself whether the method wakes the Computer. */
   summary: string;
+  /** What a token must have. `scopes.ts` says what each scope stands for. */
   scope: Scope;
   needs: Needs;
   /**
    * The call is void if one of these changes between its admission and its reply. With `controlEpoch`, it is also
-   * refused while someone else holds a lease.
+   * refused while someone else holds a lease. Without this field the method is not fenced. A method that reaches the guest
+   * depends at least on `backendGeneration`.
    */
   dependsOn?: readonly WatchedField[];
   /** Running the method twice differs from running it once, so it is never repeated blindly. */

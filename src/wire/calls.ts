@@ -1,4 +1,4 @@
-/** Every call that the host makes on the guest. The host checks all that comes back against these schemas. */
+/** Every call that the daemon makes on the guest. The daemon checks all that comes back against these schemas. */
 
 import * as z from 'zod';
 import { errorBody } from '../protocol/error-body.js';
@@ -285,7 +285,7 @@ export type CallItem<Name extends CallName> = Calls[Name] extends { item: z.ZodT
   ? z.infer<Calls[Name]['item']>
   : never;
 
-/** A call is one channel. The host sends this, then any upload as raw messages, ended by an empty one. */
+/** A call is one channel. The daemon sends this, then any upload as raw messages, ended by an empty one. */
 export const request = z.object({ call: z.string(), params: z.unknown() });
 
 /** The guest sends any number of items, then a result or an error. */

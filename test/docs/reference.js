@@ -87,7 +87,7 @@ export function reference() {
     '# Protocol reference',
     'Generated from the method table by `npm run docs`. [Calling the daemon](api.md) explains the transports.',
     Object.keys(methods)
-      .map((name) => `[${code(name)}](#${name.replace('.', '')})`)
+      .map((name) => `[${code(name)}](#${name.replace('.', '').toLowerCase()})`)
       .join(' · '),
     '## Parameters of any call',
     ...section('Parameter', rowsOf(jsonSchema(anyCall, 'input'))),

@@ -138,6 +138,7 @@ function whileUp(status: Exclude<Settled, Stopped>, event: Event): Transition | 
   switch (event.type) {
     case 'connect':
       return name === 'paused' ? undefined : { status, step: { type: 'find-guest', guest } };
+    // An adopted guest is `running` already, so the event `bound` that follows has nothing to change.
     case 'found':
       return { status, step: { type: 'bind-guest', guest, link: event.link } };
     case 'found-incompatible':

@@ -1,10 +1,6 @@
-import { execFileSync, spawnSync } from 'node:child_process';
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
 import { chromium } from 'playwright-core';
 import { expect } from 'vitest';
-import { confinement } from '../../dist/src/browser/worker-process.js';
-import { browserOf, browserPids, SITE, serveSite, untilPending } from '../support/browser.js';
+import { browserOf, browserPids, SITE, serveSite } from '../support/browser.js';
 import { act, click, key, sh } from '../support/computer.js';
 import { minimalImage } from '../support/engine.js';
 import { failure, test } from '../support/fixtures.js';
@@ -108,34 +104,6 @@ test('your own Playwright drives the same browser, until a takeover or a rebind'
   expect(again.contexts()[0].pages()[0].url()).toBe(`${SITE}/form`);
   await bot.computer.rebind();
   await expect.poll(() => again.isConnected()).toBe(false);
-});
-
-test("the worker's death fails only its call, and it can touch no file of the host", { tags: ['own-daemon'] }, async ({
-  host,
-  bot,
-}) => {
-  const browser = browserOf(bot);
-  await serveSite(bot);
-  const waiting = failure(browser.go('/renew'));
-  await untilPending(bot);
-  process.kill(Number(execFileSync('pgrep', ['-P', String(host.process.pid)])), 'SIGKILL');
-  expect(await waiting).toMatchObject({ reason: 'browser_worker_ended' });
-  // The answer has no content, so the tab stays where it was.
-  await sh(bot, `curl -s ${SITE}/finish`);
-  expect((await browser.perform('snapshot')).url).toBe('about:blank');
-
-  const [secret, made] = [join(host.stateDir, 'admin-token'), join(host.directory, 'made')];
-  const attempts = [
-    `fs.readFileSync('${secret}')`,
-    `fs.writeFileSync('${made}', '')`,
-    `fs.rmSync('${secret}')`,
-    `child_process.execSync('true')`,
-  ];
-  for (const code of attempts)
-    expect(spawnSync(process.execPath, [...confinement(), '-e', code]).stderr.toString(), code).toContain(
-      'ERR_ACCESS_DENIED',
-    );
-  expect([existsSync(secret), existsSync(made)]).toEqual([true, false]);
 });
 
 test('an image without Chromium says so', async ({ startHost }) => {

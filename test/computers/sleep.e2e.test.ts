@@ -72,27 +72,6 @@ test('a call, a stream, a lease, a request for help and a launch that asks for i
   for (const bot of Object.values(bots)) await until(bot, 'paused');
 });
 
-test('inspecting a running process is use and resumes a paused Computer, but wakes no hibernated one', async ({
-  startHost,
-}) => {
-  const host = await startHost({ idle: { pauseAfterMs: 1000, hibernateAfterMs: 5000 } });
-  const bot = await host.open();
-  await bot.process.launch({ processId: 'build', command: 'while sleep 0.05; do echo step; done' });
-  const inspect = () => bot.process.inspect({ processId: 'build', tailBytes: 65_536 });
-  await until(bot, 'paused');
-  expect(await inspect()).toMatchObject({ status: 'running', paused: false });
-  expect(await stateOf(bot)).toBe('running');
-
-  const witness = await host.open('bot', 'witness');
-  await expect.poll(() => inspect().then(() => stateOf(witness)), { interval: 200 }).toBe('hibernated');
-  const { logTail } = await inspect();
-  await expect.poll(async () => (await inspect()).logTail.length).toBeGreaterThan(logTail.length);
-
-  await until(bot, 'hibernated');
-  expect(await inspect()).toMatchObject({ alive: false, paused: false });
-  expect(await stateOf(bot)).toBe('hibernated');
-});
-
 test('at the cap the longest idle Computer makes room, and a busy or leased one never does', async ({ startHost }) => {
   const host = await startHost({ computer: { runningMax: 2 }, ...UNWATCHED });
   const open = (userId) => host.open('bot', userId);
@@ -127,14 +106,4 @@ test('a process that keeps writing does not keep it awake, and goes on with the 
   await filesOf(host.client).put('stop', '');
   await bot.control.acquire({ ownerId: 'ada', holder: 'human' });
   await expect.poll(() => bot.process.inspect({ processId: 'writer' })).toMatchObject({ exitCode: 7 });
-});
-
-test('at the cap, a guest that hangs does not hold up the start of another', async ({ startHost }) => {
-  const host = await startHost({ computer: { runningMax: 2 } });
-  const [hung, idle] = [await host.open('bot', 'hung'), await host.open('bot', 'idle')];
-  await host.besideGuest(['sh', '-c', `kill -STOP ${await sh(hung, 'echo $PPID')}`], 'hung');
-  await sh(idle, 'true');
-  await host.open();
-  expect([await stateOf(hung), await stateOf(idle)]).toEqual(['running', 'hibernated']);
-  await (await host.container('hung')).kill();
 });

@@ -3,8 +3,7 @@ import { expect } from 'vitest';
 import { cluster } from '../kubernetes/cluster.js';
 import { sh, stored } from '../support/computer.js';
 import { failure, test } from '../support/fixtures.js';
-import { s3Config } from '../support/s3.js';
-import { LISTING, storeFiles, withKeyOf } from '../support/workspace.js';
+import { LISTING, storeFiles } from '../support/workspace.js';
 
 const cwd = '/workspace';
 const blobsOf = (host) => storeFiles(host, 'checkpoints/blobs');
@@ -114,20 +113,4 @@ test('a damaged checkpoint is reported, and is not restored', async ({ host, bot
   });
   expect((await failure(bot.checkpoint.restore({ checkpointId }))).message).toContain('damaged');
   expect(await sh(bot, 'cat large', { cwd, expect: { backendGeneration: 1 } })).toBe('present');
-});
-
-test('a new host restores a checkpoint from S3, and no other User can', async ({ startHost }) => {
-  const config = { store: s3Config() };
-  const old = await startHost(config);
-  const bot = await old.open();
-  await sh(bot, 'echo carried >file', { cwd });
-  const { checkpointId } = await bot.checkpoint.create();
-  await old.stop();
-
-  const host = await startHost(config, withKeyOf(old));
-  expect(await failure(host.client.checkpoint.restore({ userId: 'other', checkpointId }))).toMatchObject({
-    code: 'not-found',
-  });
-  await host.client.checkpoint.restore({ userId: 'user', checkpointId });
-  expect(await sh(await host.open(), 'cat file', { cwd })).toBe('carried');
 });

@@ -5,7 +5,7 @@ import { leftovers } from '../support/engine.js';
 import { failure, test } from '../support/fixtures.js';
 import { FIX, STATE, startForks } from '../support/forks.js';
 import { callByName } from '../support/params.js';
-import { APP, commitAll, LIBRARY, openWith } from '../support/repositories.js';
+import { commitAll, openWith } from '../support/repositories.js';
 import { storeFiles } from '../support/workspace.js';
 
 test('forks are separate Computers, with private copies of the roots', async ({ host }) => {
@@ -109,23 +109,4 @@ test('keeping applies the checked commits and changes, unless the parent has cha
     { status: 'kept', passed: true },
     { status: 'open', passed: false },
   ]);
-});
-
-test('forks begin at the checkpoint, the repository and the commit that were asked for', async ({ host }) => {
-  const bot = await openWith(host, { repositories: [{ url: APP }, { url: LIBRARY }] });
-  const sha = await sh(bot, 'git -C app rev-parse first');
-  const { checkpointId } = await bot.checkpoint.create();
-  await sh(bot, 'touch later');
-  const variants = [{ name: 'v1.x_Y', attempt: 12 }];
-  const [fork] = Object.values(
-    await startForks(host, [], { variants, checkpointId, repository: 'app', sha: sha.toUpperCase() }),
-  );
-  expect(await sh(fork, 'ls; cd app; cat version; git branch --show-current')).toBe(
-    'app\nlibrary\nfirst\ncomputerd/exp/sum/v1.x_Y-a12',
-  );
-  expect((await bot.fork.check({ forkId: fork.forkId })).receipt).toMatchObject({
-    source: { requestedSha: sha, observedSha: sha, checkpointId },
-    result: { treeVerified: true },
-  });
-  expect(await failure(bot.checkpoint.delete({ checkpointId }))).toMatchObject({ code: 'conflict' });
 });

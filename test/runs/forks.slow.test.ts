@@ -91,3 +91,22 @@ test('keeping loses no file that git ignores, no later commit and no earlier bra
   expect(await sh(bot, 'test -f test; cat .env ignored/db plain')).toBe('secret\ndata\ndata');
   expect((await failure(startForks(host, ['only']))).message).toContain('take another attempt');
 });
+
+test('forks begin at the checkpoint, the repository and the commit that were asked for', async ({ host }) => {
+  const bot = await openWith(host, { repositories: [{ url: APP }, { url: LIBRARY }] });
+  const sha = await sh(bot, 'git -C app rev-parse first');
+  const { checkpointId } = await bot.checkpoint.create();
+  await sh(bot, 'touch later');
+  const variants = [{ name: 'v1.x_Y', attempt: 12 }];
+  const [fork] = Object.values(
+    await startForks(host, [], { variants, checkpointId, repository: 'app', sha: sha.toUpperCase() }),
+  );
+  expect(await sh(fork, 'ls; cd app; cat version; git branch --show-current')).toBe(
+    'app\nlibrary\nfirst\ncomputerd/exp/sum/v1.x_Y-a12',
+  );
+  expect((await bot.fork.check({ forkId: fork.forkId })).receipt).toMatchObject({
+    source: { requestedSha: sha, observedSha: sha, checkpointId },
+    result: { treeVerified: true },
+  });
+  expect(await failure(bot.checkpoint.delete({ checkpointId }))).toMatchObject({ code: 'conflict' });
+});

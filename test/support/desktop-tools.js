@@ -36,3 +36,6 @@ export async function showSecret(bot, person) {
   await person.act(key('F1'));
   await expect.poll(async () => contentOf(bot, '/workspace/keys')).toContain(` ${F1} `);
 }
+
+export const python = (bot, processId, SCRIPT) =>
+  bot.process.launch({ processId, command: 'python3 -c "$SCRIPT"', env: { SCRIPT } });

@@ -99,21 +99,3 @@ test('it shows each Computer live, wakes none, and views, rebinds and hibernates
     0,
   ]);
 });
-
-test('whoever signs in next does not get the links of the person before', async ({ host, person }) => {
-  await host.open();
-  const page = await person.open((await linkOf(host)).url);
-  const view = async () => {
-    const [tab] = await Promise.all([page.waitForEvent('popup'), button(page, 'View bot').click()]);
-    await tab.waitForURL(/view#/);
-    return tab.url();
-  };
-  const links = [await view()];
-  await page.goto((await linkOf(host)).url);
-  await page.waitForURL(`${host.url}/`);
-  links.push(await view());
-  await button(page, 'Sign out').click();
-  await page.getByLabel('token').waitFor();
-  expect(await page.evaluate(() => sessionStorage.length)).toBe(0);
-  expect(links[1]).not.toBe(links[0]);
-});

@@ -183,17 +183,16 @@ test('a takeover that interrupts typing leaves Caps Lock on, for the person and 
   await expect.poll(() => contentOf(bot, '/workspace/keys')).toMatch(/ 67 2\n\d+ 68 2\n$/);
 });
 
-// A takeover gives the owner only a few seconds in all, so no clipboard here is both large and slow.
 test.for([
-  ['large', 6_000_000, 0],
-  ['slow', 1000, 1.2],
-])('a %s clipboard comes back whole, also in a form of its own', async ([, length, delay], { bot }) => {
+  ['large and slow', 6_000_000, 0],
+  ['very slow', 1000, 3],
+])('a %s clipboard comes back whole, also in a form of its own', async ([, length, more], { bot }) => {
   const script = `
 import time, tkinter
 root = tkinter.Tk()
-forms = {'UTF8_STRING': 'x' * ${length}, 'application/x-cells': '=SUM(A1:A9)'}
+forms = {'UTF8_STRING': 'x' * ${length}, **{f'application/x-{n}': 'other' for n in range(${more})}, 'application/x-cells': '=SUM(A1:A9)'}
 def serve(form, offset, length):
-  if form != 'UTF8_STRING' and offset == '0': time.sleep(${delay})
+  if form != 'UTF8_STRING' and offset == '0': time.sleep(1.2)
   return forms[form][int(offset):int(offset) + int(length)]
 for form in forms: root.selection_handle(lambda *at, form=form: serve(form, *at), selection='CLIPBOARD', type=form)
 root.selection_own(selection='CLIPBOARD'); root.update(); print('up', flush=True); root.mainloop()`;
@@ -204,6 +203,8 @@ root.selection_own(selection='CLIPBOARD'); root.update(); print('up', flush=True
   await person.handBack();
   expect(await sh(bot, 'xclip -o -selection clipboard | wc -c')).toBe(`${length}`);
   expect(await sh(bot, 'xclip -o -selection clipboard -t application/x-cells')).toBe('=SUM(A1:A9)');
+  for (let n = 0; n < more; n++)
+    expect(await sh(bot, `xclip -o -selection clipboard -t application/x-${n}`)).toBe('other');
 });
 
 test('a person has every button and both wheels, also during a drag, and so has the Bot afterwards', async ({

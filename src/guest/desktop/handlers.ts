@@ -18,7 +18,7 @@ export function desktopHandlers(desktops: Desktops, gate: Gate): Pick<Handlers, 
   ) =>
     gate.pass(fenceToken, signal, async (turn) => {
       const desktop = desktops.get(displayId);
-      await abortable(desktop.hold.steady, turn.signal);
+      await abortable(desktop.hold.ready(), turn.signal);
       turn.guard();
       return work(desktop, turn);
     });

@@ -58,7 +58,7 @@ interface Takeover {
 /** Keeps one desktop for the person who has taken it over: its input, its screen, its focus and its clipboard. */
 export class Hold {
   /** Resolves when the latest takeover or hand-back is complete, and rejects if it has failed. */
-  steady: Promise<void> = Promise.resolve();
+  #steady: Promise<void> = Promise.resolve();
   readonly #parts: Parts;
   readonly #filter: Filter;
   readonly #tools: Tools;
@@ -91,6 +91,12 @@ export class Hold {
     return this.#takeover?.keeper;
   }
 
+  /** Resolves when the desktop may take input: it is steady, and the selections from before a takeover are saved. */
+  async ready(): Promise<void> {
+    await this.#steady;
+    await this.#takeover?.selections.complete;
+  }
+
   /** For the holder's input. Present during a takeover. */
   get targetCheck(): TargetCheck | undefined {
     const { keeper } = this;
@@ -106,8 +112,8 @@ export class Hold {
   }
 
   set(isHeld: boolean): Promise<void> {
-    this.steady = this.#steps.run(() => (isHeld ? this.#begin() : this.#end()));
-    return this.steady;
+    this.#steady = this.#steps.run(() => (isHeld ? this.#begin() : this.#end()));
+    return this.#steady;
   }
 
   leaveOnClipboard(content: Content): void {
@@ -119,7 +125,7 @@ export class Hold {
    * person started the process that asks for the tab.
    */
   async beforeOpening(askerPid: number, browserPid: number | undefined): Promise<void> {
-    await this.steady;
+    await this.#steady;
     const { keeper } = this;
     if (keeper?.hasStarted(askerPid)) keeper.expect(browserPid);
     else if (keeper && (await keeper.focusedPid()) === browserPid)

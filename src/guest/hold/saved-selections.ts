@@ -1,11 +1,14 @@
 import { isDeepStrictEqual } from 'node:util';
-import { within } from '../../base/async.js';
+import { abortable, within } from '../../base/async.js';
 import { MiB, SECOND_MS } from '../../base/units.js';
 import type { Content, Selection } from '../desktop/selection.js';
 import type { XConnection } from '../x/connection.js';
 
-/** A takeover waits this long for the selections' owners. Data that has not arrived by then is not restored. */
-const SAVE_MS_MAX = 3 * SECOND_MS;
+/** A takeover or a hand-back waits this long for the selections' owners, since the daemon waits for the guest. */
+const WAIT_MS_MAX = 3 * SECOND_MS;
+
+/** Saving goes on while the owners answer, and the person's input waits for it. No program may hold them up for longer. */
+const SAVE_MS_MAX = 20 * SECOND_MS;
 
 /** The limit for all formats of one selection together. Formats that do not fit are not restored. */
 const SAVED_BYTES_MAX = 128 * MiB;
@@ -24,6 +27,9 @@ interface Saved {
 
 /** What was copied and selected before a takeover. */
 export class SavedSelections {
+  /** Resolves when nothing more will be saved. Until then the person must not be able to change a selection. */
+  complete: Promise<unknown> = Promise.resolve();
+  readonly #stop = new AbortController();
   readonly #x: XConnection;
   readonly #saved = new Map<Selection, Saved>();
   /** Terminals keep a second copy of the selection on the root window. */
@@ -36,9 +42,13 @@ export class SavedSelections {
   static async save(x: XConnection, selections: Selection[]): Promise<SavedSelections> {
     const saved = new SavedSelections(x);
     saved.#cutBuffer = await x.property(x.root, x.atoms.CUT_BUFFER0);
-    await Promise.all(
-      selections.map(async (selection) => saved.#saved.set(selection, await read(selection, { hasOwnForms: true }))),
-    );
+    const saveOne = async (selection: Selection) => {
+      const reading = await read(selection, { hasOwnForms: true, stop: saved.#stop.signal });
+      saved.#saved.set(selection, reading.saved);
+      await reading.done;
+    };
+    saved.complete = within(SAVE_MS_MAX, Promise.allSettled(selections.map(saveOne)), () => saved.#stop.abort());
+    await within(WAIT_MS_MAX, saved.complete, () => {});
     return saved;
   }
 
@@ -55,49 +65,62 @@ export class SavedSelections {
   /** A selection that has not changed stays with its owner, which may offer private formats that were not saved. */
   async restore(): Promise<void> {
     const { client, root, atoms } = this.#x;
+    this.#stop.abort();
     if (this.#cutBuffer) client.ChangeProperty(REPLACE, root, atoms.CUT_BUFFER0, atoms.STRING, 8, this.#cutBuffer);
     else client.DeleteProperty(root, atoms.CUT_BUFFER0);
     await Promise.all(
       [...this.#saved].map(async ([selection, before]) => {
         const isUntaken = (await selection.owner()) === before.owner && selection.takings === before.takings;
         // An owner can change the content without taking the selection again, so the content is compared too.
-        const gistNow = async () => (await read(selection, { hasOwnForms: false })).gist;
-        const isUnchanged = isUntaken && (!before.gist || isDeepStrictEqual(await gistNow(), before.gist));
+        const isUnchanged = isUntaken && (!before.gist || isDeepStrictEqual(await gistOf(selection), before.gist));
         if (!isUnchanged) await selection.offer(before.content);
       }),
     );
   }
 }
 
-/** Reads the text first, then the formats that most programs accept, and then the owner's other formats. */
-async function read(selection: Selection, { hasOwnForms }: { hasOwnForms: boolean }): Promise<Saved> {
+/**
+ * Reads the text first, then the formats that most programs accept, and then the owner's other formats. `saved` fills
+ * until `done`, which comes early if the owner stops answering, another takes its place, or `stop` aborts.
+ */
+async function read(
+  selection: Selection,
+  { hasOwnForms, stop }: { hasOwnForms: boolean; stop: AbortSignal },
+): Promise<{ saved: Saved; done: Promise<void> }> {
   const owner = await selection.owner();
-  const { takings } = selection;
-  const content: Content = new Map();
-  let gist: Buffer[] | undefined;
+  const saved: Saved = { owner, takings: selection.takings, content: new Map() };
+  const { content } = saved;
   let room = SAVED_BYTES_MAX;
-  const late = new AbortController();
+  // Data that arrives too late may already be the person's.
+  const inTime = async <T>(answer: Promise<T>) => {
+    const data = await answer;
+    if (stop.aborted || selection.takings !== saved.takings) throw new Error('The selection may have changed.');
+    return data;
+  };
   const keep = async (forms: number[]) => {
     for (const form of forms) {
-      late.signal.throwIfAborted();
-      const data = content.has(form) ? undefined : await selection.read(form, room);
+      const data = content.has(form) ? undefined : await inTime(selection.read(form, room));
       if (data) content.set(form, data);
       room -= data?.length ?? 0;
     }
   };
   const gather = async () => {
-    const text = await selection.text(room);
+    const text = await inTime(selection.text(room));
     for (const [form, data] of text === undefined ? [] : selection.formsOf(text)) content.set(form, data);
     room -= text?.length ?? 0;
-    const types = await selection.mediaTypes();
+    const types = await inTime(selection.mediaTypes());
     await keep(COMMON_FORMS.flatMap((name) => types.get(name) ?? []));
-    gist = [...content.values()];
+    saved.gist = [...content.values()];
     // If there is a PNG, other image formats are skipped, since the owner would convert the image for each.
     const own = [...types].filter(([name]) => !(name.startsWith('image/') && types.has('image/png')));
     if (hasOwnForms) await keep(own.map(([, form]) => form));
   };
-  if (owner === 0) gist = [];
-  else await within(SAVE_MS_MAX, gather(), () => late.abort()).catch(() => {});
-  // The map is copied, since data that arrives after the deadline may already be the person's.
-  return { owner, takings, content: new Map(content), gist };
+  if (owner === 0) saved.gist = [];
+  return { saved, done: owner === 0 ? Promise.resolve() : abortable(gather(), stop).catch(() => {}) };
+}
+
+async function gistOf(selection: Selection): Promise<Buffer[] | undefined> {
+  const { saved, done } = await read(selection, { hasOwnForms: false, stop: AbortSignal.timeout(WAIT_MS_MAX) });
+  await done;
+  return saved.gist;
 }

@@ -4,6 +4,12 @@ import { defineConfig } from 'vitest/config';
 const END_TO_END = 'test/**/*.e2e.test.ts';
 const SLOW = 'test/**/*.slow.test.ts';
 
+/**
+ * Tests spend much of their time waiting, so there are more workers than two cores would suggest. In CI nobody waits for
+ * the result, and a machine that is not overloaded keeps the product's own time limits from failing a test.
+ */
+const workers = (count) => (process.env.CI ? 2 : count);
+
 export const endToEnd = {
   globalSetup: ['test/support/s3-setup.js', 'test/support/shared-setup.js'],
   // A worker keeps its modules, and so its shared daemons, from one file to the next.
@@ -18,8 +24,7 @@ export const endToEnd = {
 
 export default defineConfig({
   test: {
-    // Tests spend much of their time waiting, so there are more workers than two cores would suggest.
-    maxWorkers: 4,
+    maxWorkers: workers(4),
     projects: [
       { test: { name: 'unit', include: ['test/**/*.test.ts'], exclude: [END_TO_END, SLOW], testTimeout: 30_000 } },
       // `npm run test:kubernetes` runs those that need a cluster.
@@ -31,7 +36,7 @@ export default defineConfig({
           include: [SLOW],
           globalSetup: [...endToEnd.globalSetup, 'test/support/slow-setup.js'],
           // These wait less.
-          maxWorkers: 3,
+          maxWorkers: workers(3),
           sequence: { groupOrder: 1 },
         },
       },

@@ -26,9 +26,9 @@ const MAIN = fileURLToPath(new URL('worker/main.js', import.meta.url));
 export function confinement(): string[] {
   const entryOf = (name: string, importer = import.meta.url) => createRequire(importer).resolve(name);
   // Some versions of Node also ask permission for each place in which they look for a package.
-  const above = PACKAGE.split('/').map((_, index, parts) => `${parts.slice(0, index + 1).join('/')}/`);
+  const above = (path: string) => path.split('/').map((_, index, parts) => `${parts.slice(0, index + 1).join('/')}/`);
   const placesOf = (name: string, importer?: string) => [
-    ...above.map((directory) => join(directory, 'node_modules', name)),
+    ...above(importer ? join(importer, '../..') : PACKAGE).map((directory) => join(directory, 'node_modules', name)),
     // Each of these packages has its entry file in its top directory.
     dirname(entryOf(name, importer)),
   ];

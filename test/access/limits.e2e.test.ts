@@ -53,7 +53,7 @@ test('a Computer past its disk takes no more files, and is stopped from growing 
   await host.client.computer.assign({ userId: host.userId, configuration: { resources: { diskMiB: 64 } } });
   const bot = await host.open();
   const command = 'for n in $(seq 300); do head -c 4M /dev/zero >/workspace/$n; sleep 0.1; done';
-  expect(await bot.exec.run({ command })).toMatchObject({ exitCode: 137, killedFor: 'disk' });
+  expect(await bot.exec.run({ command })).toMatchObject({ signal: 'SIGKILL', killedFor: 'disk' });
   for (const call of [
     bot.file.write({ path: 'file', text: 'x' }),
     bot.process.launch({ processId: 'p', command: 'true' }),

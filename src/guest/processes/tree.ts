@@ -114,7 +114,9 @@ export function userProcesses(): ProcessFacts[] {
   const all = readdirSync('/proc')
     .map(Number)
     .filter((pid) => pid > 1 && pid !== process.pid)
-    .flatMap((pid) => factsOf(pid) ?? []);
+    .flatMap((pid) => factsOf(pid) ?? [])
+    // Node lists 100 before 99. Oldest first means that a shell gets a signal before its jobs do.
+    .sort((a, b) => a.startedAtMs - b.startedAtMs || a.pid - b.pid);
   const engines = all.filter(({ parent }) => parent === 0).map(({ pid }) => pid);
   // The helper that measures the disk runs as root and has children, so its whole session is left out.
   const meters = engines.filter((pid) => /^Uid:\s+0\s/m.test(readProc(pid, 'status')));

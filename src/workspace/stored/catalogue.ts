@@ -95,6 +95,7 @@ export class Catalogue {
       if (fact.is === 'version') this.#add(fact);
       else if (fact.is === 'place') this.#places.set(fact.hash, fact);
       else if (fact.is === 'resolved') this.#resolve(fact.generationId, fact.at);
+      else if (fact.is === 'touched') this.#touch(fact.generationId, fact.modifiedAtMs);
       else if (fact.is === 'expired') this.#expire(fact.generationId);
       else this.#horizon = fact.entry;
     }
@@ -136,6 +137,11 @@ export class Catalogue {
     const siblings = this.#children.get(parent) ?? new Set();
     if (content) this.#children.set(parent, siblings.add(path));
     else if (siblings.delete(path) && siblings.size === 0) this.#children.delete(parent);
+  }
+
+  #touch(generationId: string, modifiedAtMs: number): void {
+    const version = this.#versions.get(generationId);
+    if (version) version.modifiedAtMs = modifiedAtMs;
   }
 
   #resolve(generationId: string, at: string): void {

@@ -16,6 +16,8 @@ const version = z.object({
   /** Absent in a tombstone. */
   content: content.optional(),
   writtenAt: z.string(),
+  /** The file's time on the Computer, to the microsecond. Without it, a restored file gets `writtenAt`. */
+  modifiedAtMs: z.number().optional(),
   writer,
   /** The marker of the Computer's directory that this version was pushed from. See `SyncBase`. */
   origin: z.string().optional(),
@@ -28,6 +30,8 @@ const fact = z.discriminatedUnion('is', [
   version,
   place,
   z.object({ is: z.literal('resolved'), generationId: z.string(), at: z.string() }),
+  /** Gives a version a new time. Its bytes are the same, so it is still the same version. */
+  z.object({ is: z.literal('touched'), generationId: z.string(), modifiedAtMs: z.number() }),
   z.object({ is: z.literal('expired'), generationId: z.string() }),
   /** Only in a snapshot: the highest number of any entry that has had a version expire. */
   z.object({ is: z.literal('horizon'), entry: z.int() }),

@@ -34,7 +34,11 @@ export interface UserStoreOptions {
 /**
  * Returns the changes to write, given the root's current catalogue. It is called again if another writer wins the race.
  */
-export type Decide = (catalogue: Catalogue) => { changes: Change[]; resolves?: string };
+export type Decide = (catalogue: Catalogue) => {
+  changes: Change[];
+  resolves?: string;
+  touches?: Extract<Fact, { is: 'touched' }>[];
+};
 
 /** Writes one journal entry. Once that is durable, resolves to the versions that were accepted. */
 export type Commit = (decide: Decide) => Promise<Version[]>;
@@ -174,13 +178,14 @@ export class UserStore {
 
   async #commit({ key, root }: RootAddress, staged: StagedUpload, decide: Decide): Promise<Version[]> {
     const facts = await this.append(key, (catalogue, entry) => {
-      const { changes, resolves } = decide(catalogue);
+      const { changes, resolves, touches = [] } = decide(catalogue);
       const versions = versionsOf(soundChanges(catalogue, changes), entry);
       const places = new Set(versions.flatMap(({ content }) => (content && staged.places.get(content.hash)) ?? []));
       const resolved = resolves
         ? [{ is: 'resolved' as const, generationId: resolves, at: new Date().toISOString() }]
         : [];
-      return versions.length + resolved.length > 0 ? [...places, ...versions, ...resolved] : undefined;
+      const news = [...versions, ...resolved, ...touches];
+      return news.length > 0 ? [...places, ...news] : undefined;
     });
     const versions = facts?.filter((fact) => fact.is === 'version') ?? [];
     for (const batch of inBatches(versions, { countMax: FILES_PER_EVENT_MAX })) {

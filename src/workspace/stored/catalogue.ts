@@ -1,6 +1,7 @@
 import type { Place } from '../../content/place.js';
 import { ComputerError } from '../../protocol/errors.js';
 import { parentOf } from '../../wire/files.js';
+import { Gaps, gapsBehind } from './gaps.js';
 import { entryOf, type Fact, type Page, type Version } from './page.js';
 
 /** The state of one root, built in memory by applying the pages of its journal in order. */
@@ -15,6 +16,10 @@ export class Catalogue {
   files = 0;
   /** The total size of those files and links, plus the size of the open conflicts. */
   bytes = 0;
+  /** The times of the root's first and last changes, even if their versions have since expired. */
+  earliestMs = Infinity;
+  latestMs = 0;
+  readonly gaps = new Gaps();
   /** By id, in the order of writing. */
   readonly #versions = new Map<string, Version>();
   readonly #history = new Map<string, Version[]>();
@@ -26,6 +31,7 @@ export class Catalogue {
   readonly #resolvedAt = new Map<string, string>();
   #horizon = 0;
   #sorted?: string[];
+  #sortedKept?: string[];
 
   get versions(): ReadonlyMap<string, Version> {
     return this.#versions;
@@ -54,6 +60,12 @@ export class Catalogue {
   get sortedPaths(): readonly string[] {
     this.#sorted ??= [...this.below('')].sort();
     return this.#sorted;
+  }
+
+  /** The paths that have a history, deleted ones too. */
+  get sortedKeptPaths(): readonly string[] {
+    this.#sortedKept ??= [...this.#history.keys()].sort();
+    return this.#sortedKept;
   }
 
   /** The current version, unless that is a tombstone. */
@@ -91,6 +103,7 @@ export class Catalogue {
 
   apply({ epoch, facts }: Page): void {
     this.epoch = Math.max(this.epoch, epoch);
+    this.#noteGaps(facts);
     for (const fact of facts) {
       if (fact.is === 'version') this.#add(fact);
       else if (fact.is === 'place') this.#places.set(fact.hash, fact);
@@ -107,7 +120,7 @@ export class Catalogue {
   /** The whole catalogue as a single page. */
   snapshot(): Page {
     const facts: Fact[] = [
-      { is: 'horizon', entry: this.#horizon },
+      { is: 'horizon', entry: this.#horizon, gaps: this.gaps.all },
       ...this.#places.values(),
       ...this.#versions.values(),
       ...[...this.#resolvedAt].map(([generationId, at]) => ({ is: 'resolved' as const, generationId, at })),
@@ -115,13 +128,33 @@ export class Catalogue {
     return { epoch: this.epoch, facts };
   }
 
+  #noteGaps(facts: Fact[]): void {
+    const expiring = new Set(facts.flatMap((fact) => (fact.is === 'expired' ? fact.generationId : [])));
+    for (const path of new Set([...expiring].flatMap((id) => this.#versions.get(id)?.path ?? [])))
+      this.gaps.noteExpiry(this.#history.get(path) ?? [], expiring);
+    const horizon = facts.find((fact) => fact.is === 'horizon');
+    if (!horizon) return;
+    const versions = facts.filter((fact) => fact.is === 'version');
+    for (const gap of horizon.gaps ?? gapsBehind(horizon.entry, versions)) {
+      this.gaps.add(gap);
+      this.#noteTimes(gap.fromMs, gap.untilMs);
+    }
+  }
+
+  #noteTimes(fromMs: number, untilMs = fromMs): void {
+    this.earliestMs = Math.min(this.earliestMs, fromMs);
+    this.latestMs = Math.max(this.latestMs, untilMs);
+  }
+
   #add(version: Version): void {
     const { path, generationId, content } = version;
     this.newest = generationId;
+    this.#noteTimes(Date.parse(version.writtenAt));
     this.#versions.set(generationId, version);
     const history = this.#history.get(path);
     if (history) history.push(version);
     else this.#history.set(path, [version]);
+    if (!history) this.#sortedKept = undefined;
     this.bytes += content?.size ?? 0;
     if (version.conflict) return void this.#open.set(generationId, version);
 
@@ -162,6 +195,7 @@ export class Catalogue {
     const history = this.#history.get(version.path) ?? [];
     history.splice(history.indexOf(version), 1);
     if (history.length === 0) this.#history.delete(version.path);
+    this.#sortedKept = undefined;
     if (this.#current.get(version.path) === version) this.#current.delete(version.path);
   }
 }

@@ -27,8 +27,12 @@ export function soundChanges(catalogue: Catalogue, changes: Change[]): Change[] 
   });
 }
 
-export function versionsOf(changes: Change[], entry: number): Version[] {
-  const writtenAt = new Date().toISOString();
+/**
+ * The versions get a time later than `latestMs`, whatever the clock says. So a time names exactly one state of the root,
+ * and the millisecond before an entry names the state before that entry.
+ */
+export function versionsOf(changes: Change[], entry: number, latestMs = 0): Version[] {
+  const writtenAt = new Date(Math.max(Date.now(), latestMs + 1)).toISOString();
   const batch = `${entry}-${randomBytes(8).toString('hex')}`;
   return changes.map((change, index) => ({ is: 'version', ...change, generationId: `${batch}-${index}`, writtenAt }));
 }

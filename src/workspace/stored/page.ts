@@ -26,6 +26,10 @@ const version = z.object({
 });
 export type Version = z.infer<typeof version>;
 
+/** A span of time in which the path may have had a version that has expired. See `Gaps`. */
+const gap = z.object({ path: z.string(), fromMs: z.number(), untilMs: z.number() });
+export type Gap = z.infer<typeof gap>;
+
 const fact = z.discriminatedUnion('is', [
   version,
   place,
@@ -34,7 +38,7 @@ const fact = z.discriminatedUnion('is', [
   z.object({ is: z.literal('touched'), generationId: z.string(), modifiedAtMs: z.number() }),
   z.object({ is: z.literal('expired'), generationId: z.string() }),
   /** Only in a snapshot: the highest number of any entry that has had a version expire. */
-  z.object({ is: z.literal('horizon'), entry: z.int() }),
+  z.object({ is: z.literal('horizon'), entry: z.int(), gaps: z.array(gap).optional() }),
 ]);
 export type Fact = z.infer<typeof fact>;
 

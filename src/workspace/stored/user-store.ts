@@ -179,7 +179,7 @@ export class UserStore {
   async #commit({ key, root }: RootAddress, staged: StagedUpload, decide: Decide): Promise<Version[]> {
     const facts = await this.append(key, (catalogue, entry) => {
       const { changes, resolves, touches = [] } = decide(catalogue);
-      const versions = versionsOf(soundChanges(catalogue, changes), entry);
+      const versions = versionsOf(soundChanges(catalogue, changes), entry, catalogue.latestMs);
       const places = new Set(versions.flatMap(({ content }) => (content && staged.places.get(content.hash)) ?? []));
       const resolved = resolves
         ? [{ is: 'resolved' as const, generationId: resolves, at: new Date().toISOString() }]

@@ -66,6 +66,7 @@ const kubernetes = placement.extend({
   annotations: z.record(kubernetesKey, z.string()).default({}),
   tolerations: z.array(toleration).default([]),
   unenforcedNetwork: z.boolean().default(false),
+  reachableNode: z.boolean().default(false),
   scheduleTimeoutMs: waitMs.default(30 * SECOND_MS),
   startTimeoutMs: waitMs.default(5 * MINUTE_MS),
 });

@@ -129,12 +129,45 @@ test('policies isolate every Pod, and let out only those with a network', async 
   await read('networkpolicy', 'policed-isolated');
 });
 
-const probing = (name) => ({ ...withProvider({ unenforcedNetwork: false }), network: { name } });
+const probing = (name, more) => ({ ...withProvider({ unenforcedNetwork: false, ...more }), network: { name } });
 const probePodsOf = async (host) =>
   (await read('pods')).items.filter(({ metadata }) => metadata.name.includes(`${host.instanceId}-kubernetes-probe-`));
 
+const NODE = '10.88.0.1';
+
+/** Does what a CNI would do, a little late: runs `script` in the network of the probe's isolated Pod. */
+async function isolate(host, script) {
+  const isolated = ({ metadata, status }) => metadata.labels['computerd.isolated'] && status.podIP;
+  const { status } = await vi.waitUntil(async () => (await probePodsOf(host)).find(isolated), 60_000);
+  const inPod = `if ip address | grep -q " ${status.podIP}/"; then ${script}; fi`;
+  await onNode('sh', ['-c', 'for space in /run/netns/*; do nsenter --net=$space sh -c "$0"; done; true', inPod]);
+}
+
+const CUT_OFF_PODS = 'ip rule add to 10.88.0.0/24 priority 2 prohibit';
+const SPARE_NODE = `ip rule add to ${NODE} priority 1 lookup main && ${CUT_OFF_PODS}`;
+/** Packets for the node go to a hardware address that nobody has, so a connection times out. */
+const DROP_NODE = `ip neighbour replace ${NODE} lladdr 02:00:00:00:00:01 dev eth0 && ${SPARE_NODE}`;
+
+test('no Computer starts where a Pod reaches its node, until the operator accepts that', async ({ startHost }) => {
+  const host = await startHost(probing('spared'));
+  const cause = {
+    message: expect.stringContaining('has reached its node'),
+    hint: expect.stringContaining('"reachableNode": true'),
+  };
+  const [refusal] = await Promise.all([failure(host.open()), isolate(host, SPARE_NODE)]);
+  expect(refusal).toMatchObject({ reason: 'node_reachable', ...cause });
+  expect(await host.health()).toMatchObject({ status: 503, warnings: [{ name: 'network-unrestricted', ...cause }] });
+  expect(await host.cli(['doctor'])).toMatchObject({ code: 1, stdout: cause.hint });
+  expect([await host.leftovers(), await probePodsOf(host)]).toEqual([{ containers: [], volumes: [] }, []]);
+
+  await host.stop();
+  await host.start(probing('spared', { reachableNode: true }));
+  const [bot] = await Promise.all([host.open(), isolate(host, SPARE_NODE)]);
+  expect([await sh(bot, 'echo up'), await host.warnings()]).toEqual(['up', []]);
+});
+
 test('no Computer starts on a cluster that ignores policies', async ({ startHost }) => {
-  const host = await startHost(probing('ignored'));
+  const host = await startHost(probing('ignored', { reachableNode: true }));
   const cause = {
     message: expect.stringContaining('ignores network policies'),
     hint: expect.stringContaining('unenforcedNetwork'),
@@ -149,12 +182,7 @@ test("where the isolated Pod is cut off Computers start, with port 53 only to th
 }) => {
   const host = await startHost(probing('enforced'));
   const opening = host.open();
-  // What a CNI would do, a little late, for the Pods that the isolating policy selects.
-  const isolated = ({ metadata, status }) =>
-    metadata.labels['computerd.isolated'] === 'enforced-isolated' && status.podIP;
-  const { status } = await vi.waitUntil(async () => (await probePodsOf(host)).find(isolated), 60_000);
-  const cutOff = `ip address | grep -q " ${status.podIP}/" && ip rule add to 10.88.0.0/24 prohibit`;
-  await onNode('sh', ['-c', 'for space in /run/netns/*; do nsenter --net=$space sh -c "$0"; done; true', cutOff]);
+  await isolate(host, DROP_NODE);
   expect(await sh(await opening, 'echo up')).toBe('up');
   expect([await host.warnings(), await probePodsOf(host)]).toEqual([[], []]);
   const [, names, ...further] = (await read('networkpolicy', 'enforced-egress')).spec.egress;

@@ -20,12 +20,17 @@ import { watchPods } from './watch.js';
 
 const CHECK_MS_MAX = 5 * SECOND_MS;
 
+/** The reasons that a probe has established. After any other failure, the next start probes again. */
+const REFUSALS = ['policies_ignored', 'node_reachable'];
+
 export interface KubernetesProviderOptions extends Owner, ClusterAddress, PodOptions, Timeouts {
   guestBundle: Buffer;
   /** Without it no policy is written, and no Pod can start. */
   network?: NetworkRules;
   /** The operator accepts that the cluster may ignore the policies. */
   unenforcedNetwork: boolean;
+  /** The operator accepts that a Pod may reach its own node. `unenforcedNetwork` implies it. */
+  reachableNode: boolean;
 }
 
 export class KubernetesProvider implements Provider {
@@ -48,10 +53,13 @@ export class KubernetesProvider implements Provider {
     this.#cluster = new Cluster(options);
     this.#pods = new Pods(this.#cluster);
     this.#volumeClaims = new VolumeClaims(this.#cluster);
-    const { network, unenforcedNetwork } = options;
+    const { network, unenforcedNetwork, reachableNode } = options;
     if (!network) return;
     const probe = (image: string) => probeNetwork(this.#pods, options, network, image);
-    this.#guard = new NetworkGuard(this.#cluster, network, unenforcedNetwork ? undefined : probe);
+    this.#guard = new NetworkGuard(this.#cluster, network, {
+      probe: unenforcedNetwork ? undefined : probe,
+      reachableNode,
+    });
   }
 
   async digestOf(): Promise<undefined> {}
@@ -172,7 +180,7 @@ export class KubernetesProvider implements Provider {
     }
     const unguarded = this.#guard?.failure;
     if (unguarded?.reason === 'image_pull_failed') return warning('image-missing', unguarded, false);
-    if (unguarded) return warning('network-unrestricted', unguarded, unguarded.reason === 'policies_ignored');
+    if (unguarded) return warning('network-unrestricted', unguarded, REFUSALS.includes(unguarded.reason ?? ''));
     // This warning must not block starts, since only a successful start can clear it.
     const failure = this.#notPulled.get(image);
     return failure ? warning('image-missing', failure, false) : [];

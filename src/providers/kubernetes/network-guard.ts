@@ -3,14 +3,20 @@ import { HOUR_MS, MINUTE_MS } from '../../base/units.js';
 import { ComputerError } from '../../protocol/errors.js';
 import type { NetworkRules } from '../network-rules.js';
 import type { Cluster } from './cluster.js';
+import { type Findings, refusalOf } from './network-findings.js';
 import { applyPolicies, egressPolicy, isolatingPolicy, probePolicy } from './network-policies.js';
-import type { Findings } from './network-probe.js';
 
 /** Someone may delete a policy, so they are written again this often, and before each start. */
 const RENEW_MS = MINUTE_MS;
 
 /** How long a probe's findings are trusted. */
-const FINDINGS_MS = { enforced: 6 * HOUR_MS, otherwise: 5 * MINUTE_MS };
+const FINDINGS_MS = { safe: 6 * HOUR_MS, otherwise: 5 * MINUTE_MS };
+
+interface GuardOptions {
+  /** Without it, the operator has accepted a cluster that may ignore the policies. */
+  probe?: (image: string) => Promise<Findings>;
+  reachableNode: boolean;
+}
 
 /** Lets a Pod start only under policies that the cluster is known to enforce. */
 export class NetworkGuard {
@@ -18,24 +24,27 @@ export class NetworkGuard {
   failure?: ComputerError;
   readonly #cluster: Cluster;
   readonly #rules: NetworkRules;
-  readonly #probe?: (image: string) => Promise<Findings>;
+  readonly #options: GuardOptions;
   readonly #probes = new Mutex();
   #findings?: Findings;
   #probeAt = 0;
   #renewAt = 0;
 
-  /** Without `probe`, the operator has accepted a cluster that may ignore the policies. */
-  constructor(cluster: Cluster, rules: NetworkRules, probe?: (image: string) => Promise<Findings>) {
+  constructor(cluster: Cluster, rules: NetworkRules, options: GuardOptions) {
     this.#cluster = cluster;
     this.#rules = rules;
-    this.#probe = probe;
-    if (!probe) this.#findings = { isEnforced: true, resolvers: [] };
+    this.#options = options;
+    if (!options.probe) this.#findings = { isEnforced: true, reachesNode: false, resolvers: [] };
+  }
+
+  get #isSafe(): boolean {
+    return this.#findings !== undefined && !this.failure;
   }
 
   /** Call it before starting a Pod. `image` is for the probe, which may run if enforcement is not confirmed yet. */
   async ensure(image: string): Promise<void> {
-    if (!this.#findings?.isEnforced) await this.#probes.run(() => this.#probeIfDue(image, { isNeeded: true }));
-    if (!this.#findings?.isEnforced) throw this.failure;
+    if (!this.#isSafe) await this.#probes.run(() => this.#probeIfDue(image, { isNeeded: true }));
+    if (!this.#isSafe) throw this.failure;
     await this.#apply();
   }
 
@@ -46,16 +55,17 @@ export class NetworkGuard {
   }
 
   async #probeIfDue(image: string, { isNeeded }: { isNeeded: boolean }): Promise<void> {
-    if (!this.#probe || (performance.now() < this.#probeAt && (this.#findings || !isNeeded))) return;
+    const { probe } = this.#options;
+    if (!probe || (performance.now() < this.#probeAt && (this.#findings || !isNeeded))) return;
     try {
       await this.#apply();
-      this.#findings = await this.#probe(image);
-      this.failure = this.#findings.isEnforced ? undefined : ignored();
+      this.#findings = await probe(image);
+      this.failure = refusalOf(this.#findings, this.#options);
     } catch (error) {
       // If an earlier probe has succeeded, its findings remain valid.
       if (!this.#findings) this.failure = ComputerError.from(error);
     }
-    this.#probeAt = performance.now() + FINDINGS_MS[this.#findings?.isEnforced ? 'enforced' : 'otherwise'];
+    this.#probeAt = performance.now() + FINDINGS_MS[this.#isSafe ? 'safe' : 'otherwise'];
   }
 
   /**
@@ -64,22 +74,10 @@ export class NetworkGuard {
   async #apply(): Promise<void> {
     const policies = [
       isolatingPolicy(this.#rules),
-      ...(this.#probe ? [probePolicy(this.#rules)] : []),
+      ...(this.#options.probe ? [probePolicy(this.#rules)] : []),
       ...(this.#findings ? [egressPolicy(this.#rules, this.#findings.resolvers)] : []),
     ];
     await this.#cluster.request('writing the network policies', (api) => applyPolicies(api, policies));
     this.#renewAt = performance.now() + RENEW_MS;
   }
-}
-
-function ignored(): ComputerError {
-  return new ComputerError(
-    'provider-unavailable',
-    "The cluster's CNI ignores network policies: an isolated Pod has reached another. Computers would reach the whole cluster.",
-    {
-      reason: 'policies_ignored',
-      retryable: false,
-      hint: 'Turn on their enforcement, or use a CNI such as Calico or Cilium. To run without, give the provider "unenforcedNetwork": true.',
-    },
-  );
 }

@@ -6,6 +6,7 @@ import { MINUTE_MS, SECOND_MS } from '../../base/units.js';
 import { ComputerError } from '../../protocol/errors.js';
 import { nameOf, type Owner } from '../common.js';
 import { type NetworkRules, resolversIn } from '../network-rules.js';
+import { type Findings, isNodeReached } from './network-findings.js';
 import { networkLabels, PROBE_PORT, probeLabels } from './network-policies.js';
 import { type PodOptions, probePodFor } from './pod.js';
 import type { Pods, Timeouts } from './pods.js';
@@ -27,15 +28,15 @@ const WAIT = ['sleep', 'infinity'];
 /** Prints a word either way, so that a failed exec, which prints nothing, is not mistaken for a blocked connection. */
 const KNOCK = `socat -u "TCP:$1:${PROBE_PORT},connect-timeout=2" - 2>/dev/null || echo blocked`;
 
-export interface Findings {
-  isEnforced: boolean;
-  /** The name servers in a Pod's `resolv.conf`. */
-  resolvers: string[];
-}
+/** The one port that every node has open. A node's firewall may drop connections to a closed port, yet admit others. */
+const KUBELET_PORT = 10250;
+
+/** Connects and closes, and neither sends nor reads a byte. Prints `connected`, or the error. */
+const CONNECT = 'LC_ALL=C socat -u /dev/null "TCP:$1:$2,connect-timeout=3" 2>&1 && echo connected || true';
 
 /**
  * Starts three Pods: a listener, a free Pod and an isolated Pod. The network works if the free Pod reaches the
- * listener. Policies are enforced if the isolated Pod does not.
+ * listener. Policies are enforced if the isolated Pod does not. The isolated Pod then tries its own node.
  */
 export async function probeNetwork(
   pods: Pods,
@@ -55,19 +56,40 @@ export async function probeNetwork(
       pods.start(probePodFor(metadata, { image, command, lifetimeMs: LIFETIME_MS }, options), options),
     );
     await Promise.allSettled(starts);
-    const [server]: V1Pod[] = await Promise.all(starts);
+    const [server, , isolatedPod]: V1Pod[] = await Promise.all(starts);
     const address = server?.status?.podIP ?? '';
-    const knock = async (pod: string) =>
-      (await pods.run(pod, ['bash', '-c', KNOCK, '-', isIP(address) === 6 ? `[${address}]` : address])).trim();
+    const run = async (pod: string, script: string, ...args: string[]) =>
+      (await pods.run(pod, ['bash', '-c', script, '-', ...args])).trim();
+    const knock = (pod: string) => run(pod, KNOCK, hostOf(address));
     const [, free, isolated] = roles;
     const isReached = async () => (await knock(free.name)) === 'reached';
     if (!(await eventually(isReached))) throw unconnected();
     const isEnforced = await eventually(async () => (await knock(isolated.name)) === 'blocked' && isReached());
     if (!isEnforced && (await knock(isolated.name)) !== 'reached') throw unconnected();
-    return { isEnforced, resolvers: resolversIn(await pods.run(free.name, ['cat', '/etc/resolv.conf'])) };
+    const connect = (to: string, port: number) => run(isolated.name, CONNECT, hostOf(to), String(port));
+    const [listener, ...nodes] = await Promise.all([
+      connect(address, PROBE_PORT),
+      ...nodeAddressesOf(isolatedPod).map((node) => connect(node, KUBELET_PORT)),
+    ]);
+    return {
+      isEnforced,
+      reachesNode: nodes.some((node) => isNodeReached({ node, listener })),
+      resolvers: resolversIn(await pods.run(free.name, ['cat', '/etc/resolv.conf'])),
+    };
   } finally {
     await removeAll();
   }
+}
+
+const hostOf = (address: string) => (isIP(address) === 6 ? `[${address}]` : address);
+
+/** A dual-stack node has an address in each family. */
+function nodeAddressesOf(pod: V1Pod | undefined): string[] {
+  const { hostIP, hostIPs = [] } = pod?.status ?? {};
+  if (hostIP) return [...new Set([hostIP, ...hostIPs.map(({ ip }) => ip)])];
+  throw new ComputerError('provider-unavailable', "The cluster does not give the address of the probe's node.", {
+    reason: 'policies_untested',
+  });
 }
 
 async function eventually(holds: () => Promise<boolean>): Promise<boolean> {

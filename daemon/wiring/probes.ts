@@ -6,7 +6,7 @@ import type { Health } from '../../src/health/health.js';
 import { ComputerError } from '../../src/protocol/errors.js';
 import type { Warning } from '../../src/protocol/methods/daemon.js';
 import type { Provider } from '../../src/providers/provider.js';
-import { freeBytesAt } from '../../src/stores/disk/reserve.js';
+import { freeBytesAt } from '../../src/state/free-space.js';
 import { FORMAT_KEY } from '../../src/stores/format.js';
 import type { ObjectStore } from '../../src/stores/object-store.js';
 import type { Ownership } from '../../src/stores/ownership.js';

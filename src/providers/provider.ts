@@ -71,8 +71,8 @@ export interface Provider {
   remove(volumeSetId: string): Promise<void>;
   /** Measures the volume set's disk use with no help from its container. Absent if the provider enforces the limit. */
   measureDisk?(volumeSetId: string, image: string): Promise<DiskUsage>;
-  /** The free space on the disk that holds the volumes, if the provider can read that very cheaply. */
-  freeBytes?(): Promise<number | undefined>;
+  /** The free space on the volumes' disk, if it is known yet. It is asked every second. A helper may run `image`. */
+  freeBytes?(image: string): Promise<number | undefined>;
   hasVolumes(volumeSetId: string): Promise<boolean>;
   removeVolumes(volumeSetId: string): Promise<void>;
   /** The ids of this daemon's volume sets that have a container here, running or not. */

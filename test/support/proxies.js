@@ -77,6 +77,13 @@ export async function posingEngine(realHost, path, { oldest, newest }) {
   return { host: `unix://${path}`, versions, cut: await listen(server, path) };
 }
 
+/** The real engine on a loopback port, so that it counts as remote. Its connections can be cut. */
+export async function engineOnPort(realHost) {
+  const server = createServer((socket) => join(socket, connect(realHost.slice('unix://'.length))));
+  const cut = await listen(server, 0, '127.0.0.1');
+  return { host: `tcp://127.0.0.1:${server.address().port}`, cut };
+}
+
 /** The real engine on a loopback port, for clients that show this certificate. */
 export async function engineBehindTls(realHost, { cert, key }) {
   const server = createTlsServer({ cert, key, ca: cert, requestCert: true }, (socket) =>

@@ -34,6 +34,8 @@ export class DiskWatch {
   readonly #underWay = new Map<Computer, Promise<unknown>>();
   /** Each provider's free space at the last tick. */
   readonly #freeBytes = new Map<string, number>();
+  /** The providers whose free space cannot be read. Each outage is logged once. */
+  readonly #unread = new Set<string>();
 
   constructor(context: Watched) {
     this.#context = context;
@@ -63,13 +65,25 @@ export class DiskWatch {
   async #lostBytes(running: Computer[]): Promise<Map<string, number>> {
     const lost = new Map<string, number>();
     for (const providerId of new Set(running.flatMap(({ record }) => record.assignment?.providerId ?? []))) {
-      const ask = async () => this.#context.providers.get(providerId).freeBytes?.();
-      const free = await within(TICK_MS, ask(), () => undefined).catch(() => undefined);
+      const free = await within(TICK_MS, this.#readFreeBytes(providerId), () => undefined);
       if (free === undefined) continue;
       lost.set(providerId, Math.max(0, (this.#freeBytes.get(providerId) ?? free) - free));
       this.#freeBytes.set(providerId, free);
     }
     return lost;
+  }
+
+  async #readFreeBytes(providerId: string): Promise<number | undefined> {
+    const { providers, settings, log } = this.#context;
+    try {
+      const free = await providers.get(providerId).freeBytes?.(settings.imageOn(providerId));
+      if (free !== undefined) this.#unread.delete(providerId);
+      return free;
+    } catch (err) {
+      if (!this.#unread.has(providerId)) log.warn({ err, providerId }, 'free space not read');
+      this.#unread.add(providerId);
+      return undefined;
+    }
   }
 
   #countDown(computer: Computer, lostBytes: Map<string, number>): DiskCountdown {

@@ -1,4 +1,3 @@
-import { statfs } from 'node:fs/promises';
 import type { Duplex, Readable } from 'node:stream';
 import { finished } from 'node:stream/promises';
 import type Docker from 'dockerode';
@@ -6,11 +5,13 @@ import { onAbort, within } from '../../base/async.js';
 import { SECOND_MS } from '../../base/units.js';
 import { ComputerError } from '../../protocol/errors.js';
 import type { Warning } from '../../protocol/methods/daemon.js';
+import { freeBytesAt } from '../../state/free-space.js';
 import { CONTINUE_COMMAND, relayCommand } from '../../wire/guest.js';
 import { LABELS, labelFilterOf, labelsOf, nameOf, type Owner, VOLUMES } from '../common.js';
 import type { ContainerFacts, ContainerSpec, DiskUsage, Provider, StartedContainer } from '../provider.js';
 import { containerConfig, guestArchive } from './container.js';
 import { DerivedImages } from './derived-images.js';
+import { DiskGauge } from './disk-gauge.js';
 import { measureDisk, meterNameOf } from './disk-usage.js';
 import type { EngineAddress } from './endpoint.js';
 import { Engine, ignoringStatus, statusOf } from './engine.js';
@@ -48,6 +49,7 @@ export class DockerProvider implements Provider {
   readonly #engine: Engine;
   readonly #derived: DerivedImages;
   readonly #firewall?: Firewall;
+  readonly #gauge: DiskGauge;
   /** The measurements in progress, by volume set. */
   readonly #measuring = new Map<string, Promise<DiskUsage>>();
 
@@ -57,6 +59,7 @@ export class DockerProvider implements Provider {
     this.#engine = new Engine(options);
     this.#derived = new DerivedImages(new Images(this.#engine));
     this.#firewall = options.firewall && new Firewall(options.firewall, this.#nameOf('firewall'));
+    this.#gauge = new DiskGauge(this.#engine, this.#nameOf('gauge'));
   }
 
   digestOf(image: string): Promise<string | undefined> {
@@ -164,10 +167,10 @@ export class DockerProvider implements Provider {
     );
   }
 
-  async freeBytes(): Promise<number | undefined> {
+  async freeBytes(image: string): Promise<number | undefined> {
     const { host, dataDirectory } = await this.#engine.connect();
-    const found = host.startsWith('unix:') ? await statfs(dataDirectory).catch(() => undefined) : undefined;
-    return found && found.bavail * found.bsize;
+    const local = host.startsWith('unix:') ? await freeBytesAt(dataDirectory).catch(() => undefined) : undefined;
+    return local ?? this.#gauge.read(image);
   }
 
   hasVolumes(volumeSetId: string): Promise<boolean> {

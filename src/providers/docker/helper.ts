@@ -21,23 +21,26 @@ export async function removeContainer(docker: Docker, name: string): Promise<voi
   }
 }
 
-/** Runs a script as root in a temporary container, which has only the capabilities that `host` adds. */
-export async function runHelper(
-  docker: Docker,
-  { name, image, script, variables = {}, host }: Helper,
-): Promise<{ exitCode: number; output: string }> {
+/** A container that runs a script as root, with only the capabilities that `host` adds. */
+export function helperConfig({ name, image, script, variables = {}, host }: Helper): Docker.ContainerCreateOptions {
+  return {
+    name,
+    Image: image,
+    User: '0:0',
+    Entrypoint: ['bash', '-c', script],
+    Cmd: [],
+    Healthcheck: { Test: ['NONE'] },
+    Env: Object.entries(variables).map((pair) => pair.join('=')),
+    HostConfig: { CapDrop: ['ALL'], ReadonlyRootfs: true, LogConfig: { Type: 'json-file', Config: {} }, ...host },
+  };
+}
+
+/** Runs a helper to its end, and removes it. */
+export async function runHelper(docker: Docker, options: Helper): Promise<{ exitCode: number; output: string }> {
+  const { name } = options;
   await removeContainer(docker, name);
   try {
-    const helper = await docker.createContainer({
-      name,
-      Image: image,
-      User: '0:0',
-      Entrypoint: ['bash', '-c', script],
-      Cmd: [],
-      Healthcheck: { Test: ['NONE'] },
-      Env: Object.entries(variables).map((pair) => pair.join('=')),
-      HostConfig: { CapDrop: ['ALL'], ReadonlyRootfs: true, LogConfig: { Type: 'json-file', Config: {} }, ...host },
-    });
+    const helper = await docker.createContainer(helperConfig(options));
     await helper.start();
     const { StatusCode: exitCode } = await helper.wait();
     return { exitCode, output: await lastLinesOf(helper) };

@@ -1,13 +1,8 @@
-import { statfs } from 'node:fs/promises';
 import { MiB } from '../../base/units.js';
 import { ComputerError } from '../../protocol/errors.js';
+import { freeBytesAt } from '../../state/free-space.js';
 
 const CHECK_EVERY_BYTES = 8 * MiB;
-
-export async function freeBytesAt(directory: string): Promise<number> {
-  const { bavail, bsize } = await statfs(directory);
-  return bavail * bsize;
-}
 
 /** Passes a body through, and throws if the directory's disk would have less than `reserveBytes` free. */
 export async function* withinReserve(

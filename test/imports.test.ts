@@ -34,7 +34,6 @@ const HOMES = {
   '@modelcontextprotocol/sdk': 'src/integrations/mcp/',
   openai: 'src/integrations/openai/',
   '@aws-sdk/client-s3': 'src/stores/s3/',
-  '@aws-sdk/lib-storage': 'src/stores/s3/',
   '@photostructure/sqlite': 'src/state/',
   chokidar: 'src/guest/',
   commander: 'daemon/',

@@ -6,9 +6,10 @@ import type { HandlersFor } from './types.js';
 export function workspaceHandlers({
   workspace,
   store,
+  key,
   users,
   collector,
-}: Pick<Services, 'workspace' | 'store' | 'users' | 'collector'>): HandlersFor<'workspace' | 'sync' | 'store'> {
+}: Pick<Services, 'workspace' | 'store' | 'key' | 'users' | 'collector'>): HandlersFor<'workspace' | 'sync' | 'store'> {
   return {
     'workspace.read': (call, params) => workspace.reads.read(params, call),
     'workspace.stat': (_, params) => workspace.reads.stat(params),
@@ -23,9 +24,9 @@ export function workspaceHandlers({
     'sync.signal': ({ computer }) => workspace.signal(computer.lifecycle),
     'store.verify': ({ operation: { signal }, sink }, { userId, progress }) =>
       verify({
-        ...{ store, userId, signal },
+        ...{ store, key, userId, signal },
         onProgress: async (checked) => (progress ? deliver(sink, checked) : undefined),
-        onDamagedBlob: (owner, blob) => users.of(owner).blobs.noteDamage(blob),
+        onDamagedBlob: (owner, blob) => users.of(owner).content.index.noteDamage(blob),
       }),
     'store.collect': (_, { userId }) => collector.collect(userId),
   };

@@ -95,7 +95,8 @@ export function createServices({
   const events = new EventLog(state);
   const { quotaBytes, historyDays, versionsMax, collectIntervalMs } = config.workspace;
   const layout = new Layout(config.workspace.layout);
-  const users = new UserStores({ store, layout, ownership, events, quotaBytes });
+  const makeRoom = (bytes: number): Promise<void> => collector.makeRoom(bytes);
+  const users = new UserStores({ store, key, layout, ownership, events, quotaBytes, makeRoom });
   const workspace = new Workspace({ state, layout, users, health, metrics, log, ...config.sync });
   const retention = { historyMs: historyDays * DAY_MS, versionsMax, bytesMax: quotaBytes };
   const collector = new Collector({ state, store, users, retention, collectIntervalMs, log });
@@ -104,7 +105,7 @@ export function createServices({
   const processes = new BackgroundProcesses(processTable, events);
   const runs = new Runs(state);
   const isNeeded = (userId: string, checkpointId: string) => new Experiments(state, userId).needs(checkpointId);
-  const checkpoints = new Checkpoints({ store, users, workspace, quotaBytes, log, isNeeded });
+  const checkpoints = new Checkpoints({ users, workspace, quotaBytes, log, isNeeded });
   const hooks = createHooks({
     workspace,
     browsers,
@@ -169,6 +170,7 @@ export function createServices({
     browsers,
     ...config.doctor,
     store,
+    key,
     users,
     collector,
     processes,

@@ -23,6 +23,7 @@ import type { Screen } from '../../src/screen/screen.js';
 import type { State } from '../../src/state/state.js';
 import type { ObjectStore } from '../../src/stores/object-store.js';
 import type { Ownership } from '../../src/stores/ownership.js';
+import type { SecretKey } from '../../src/stores/secret-key.js';
 import type { Collector } from '../../src/workspace/stored/collector.js';
 import type { UserStores } from '../../src/workspace/stored/user-stores.js';
 import type { Workspace } from '../../src/workspace/workspace.js';
@@ -38,6 +39,7 @@ export interface Services {
   inputs: PerDesktop<DesktopInput>;
   browsers: Browsers;
   store: ObjectStore;
+  key: SecretKey;
   users: UserStores;
   collector: Collector;
   processes: BackgroundProcesses;

@@ -1,116 +1,128 @@
 /**
- * Copies a checkpoint from a Computer to the store. Only new directory listings are fetched, so the cost follows the
- * size of the change.
+ * Copies a checkpoint from a Computer to the store. It descends only into directories that differ from an earlier
+ * checkpoint's, so the cost follows the size of the change.
  */
 
 import { inParallel } from '../base/async.js';
 import { ByteReader } from '../base/byte-reader.js';
 import { type GuestLink, trust, unintelligible } from '../computers/link/guest-link.js';
-import { SMALL_BYTES_MAX } from '../content/blobs.js';
-import { ComputerError, codeOf } from '../protocol/errors.js';
+import { inBatches, sizeOf, TRANSFER_WIDTH } from '../content/batches.js';
+import { fetchFiles, type Source } from '../content/fetch.js';
+import { readListings } from '../content/listings.js';
+import type { ContentReader } from '../content/reader.js';
+import type { Upload } from '../content/upload.js';
+import { ComputerError, ignoring } from '../protocol/errors.js';
 import { CHECKPOINT_ENTRIES_MAX } from '../protocol/limits.js';
 import type { CallResult } from '../wire/calls.js';
-import { hashOf } from '../wire/files.js';
-import { LISTING_BYTES_MAX, TOPS } from '../wire/trees.js';
-import { inBatches } from '../workspace/batches.js';
-import { TRANSFER_WIDTH } from '../workspace/sync/pass.js';
-import { childrenOf, type Index, type Kind, type Placed, sizeOf } from './tree-index.js';
+import { type Address, sizeOfAll } from '../wire/chunks.js';
+import { decodeListing, LISTING_BYTES_MAX, TOPS, type TreeEntry } from '../wire/trees.js';
+import type { Placed } from './unpack.js';
 
-export interface Capture {
-  link: GuestLink;
-  known: Index;
-  added: Index;
-  /** For all of the User's checkpoints together. */
-  bytesMax: number;
-  signal?: AbortSignal;
+export type Tops = Record<keyof typeof TOPS, TreeEntry>;
+
+/** Where a checkpoint's bytes go. */
+export interface Destination {
+  upload: Upload;
+  reader: ContentReader;
+  /** An earlier checkpoint, which is not collected during the capture. */
+  base?: Tops;
+  /** Throws if this many more bytes do not fit. */
+  admit(bytes: number): Promise<void>;
 }
 
-export async function captureTree(capture: Capture, excluded: string[]): Promise<CallResult<'tree.scan'>> {
-  const { link, known, added, bytesMax, signal } = capture;
-  const scan = await link.call('tree.scan', { excluded }, { signal });
-  let [reserved, entries] = [known.bytes, 0];
-  const seen = { files: new Set<string>(), listings: new Set<string>() };
-  const isNew =
-    (kind: Kind) =>
-    ({ hash, size, path }: Placed) => {
-      if (size === 0 || known[kind].has(hash) || seen[kind].has(hash)) return false;
-      seen[kind].add(hash);
-      reserved += size;
-      if (reserved > bytesMax) throw noRoom(bytesMax);
-      if (++entries > CHECKPOINT_ENTRIES_MAX + Object.keys(TOPS).length) throw unintelligible('tree.list');
-      if (kind === 'files' || size <= LISTING_BYTES_MAX) return true;
-      throw new ComputerError(
-        'limit-exceeded',
-        `${JSON.stringify(path.slice(0, 1024))} has too many entries for a checkpoint.`,
-      );
-    };
+/** An entry, and what the base has at its path. */
+type Compared = Placed & { before?: TreeEntry };
 
-  let level: Placed[] = [
-    { ...scan.home, path: TOPS.home },
-    { ...scan.workspace, path: TOPS.workspace },
+const identityOf = ({ type, hash, size, chunks }: TreeEntry) => `${type === 'directory'} ${hash} ${size} ${chunks}`;
+
+export async function captureTree(
+  link: GuestLink,
+  destination: Destination,
+  { excluded, signal }: { excluded: string[]; signal?: AbortSignal },
+): Promise<CallResult<'tree.scan'>> {
+  const scan = await link.call('tree.scan', { excluded }, { signal });
+  const seen = new Set<string>();
+  const isNew = (entry: Compared) => {
+    const identity = identityOf(entry);
+    if (entry.size === 0 || seen.has(identity) || (entry.before && identityOf(entry.before) === identity)) return false;
+    if (seen.add(identity).size > CHECKPOINT_ENTRIES_MAX + Object.keys(TOPS).length) throw unintelligible('tree.list');
+    if (entry.type !== 'directory' || entry.size <= LISTING_BYTES_MAX) return true;
+    throw new ComputerError('limit-exceeded', `${quoted(entry)} has too many entries for a checkpoint.`);
+  };
+  const source: Source = {
+    async *read(files) {
+      await destination.admit(sizeOfAll(files));
+      yield* link.stream('tree.read', { files }, { signal });
+    },
+    cut: (file) => link.stream('tree.cut', { file }, { signal }),
+  };
+
+  let level: Compared[] = [
+    { ...scan.home, path: TOPS.home, before: destination.base?.home },
+    { ...scan.workspace, path: TOPS.workspace, before: destination.base?.workspace },
   ];
   while (level.length > 0) {
-    const batches = inBatches(level.filter(isNew('listings')), { sizeOf });
+    const batches = inBatches(level.filter(isNew), { sizeOf });
     level = [];
     for (const batch of batches) {
-      const listings = await received(
-        batch,
-        link.stream('tree.list', { paths: batch.map(({ path }) => path) }, { signal }),
-      );
-      added.note('listings', await added.blobs.putPack(listings, added.written));
-      const files: Placed[] = [];
-      for (const directory of batch)
-        for (const child of trust('tree.list', () =>
-          childrenOf(directory, listings.get(directory.hash) ?? new Uint8Array()),
-        ))
-          (child.type === 'directory' ? level : files).push(child);
-      await inParallel(inBatches(files.filter(isNew('files')), { sizeOf }), TRANSFER_WIDTH, (some) =>
-        storeFiles(capture, some),
-      );
+      const listings = link.stream('tree.list', { paths: batch.map(({ path }) => path) }, { signal });
+      const files: Compared[] = [];
+      for (const child of await storeListings(destination, batch, listings))
+        (child.type === 'directory' ? level : files).push(child);
+      await inParallel(inBatches(files.filter(isNew), { sizeOf }), TRANSFER_WIDTH, async (some) => {
+        const addresses = await fetchFiles(destination.upload, source, some);
+        for (const file of some) requireSame(file, addresses.get(file.hash));
+      });
     }
   }
   return scan;
 }
 
-async function storeFiles({ link, added, signal }: Capture, batch: Placed[]): Promise<void> {
-  const bytes = link.stream('tree.read', { files: batch.map(({ path, size }) => ({ path, size })) }, { signal });
-  const [first] = batch;
-  if (!first || first.size <= SMALL_BYTES_MAX)
-    return added.note('files', await added.blobs.putPack(await received(batch, bytes), added.written));
-  const place = await added.blobs
-    .putStream(bytes, added.written, first)
-    .catch((error: unknown) => Promise.reject(codeOf(error) === 'conflict' ? changing(first) : error));
-  added.note('files', [place]);
-}
-
-/**
- * Reads a batch from the guest. The guest's hashes are unverified, so this hashes the bytes and throws on a mismatch.
- */
-async function received(batch: Placed[], chunks: AsyncIterable<Uint8Array>): Promise<Map<string, Uint8Array>> {
-  const [reader, contents] = [new ByteReader(chunks), new Map<string, Uint8Array>()];
+/** Resolves to the entries of these directories. */
+async function storeListings(
+  { upload, reader, admit }: Destination,
+  directories: Compared[],
+  listings: AsyncIterable<Uint8Array>,
+): Promise<Compared[]> {
+  const earlier = await entriesBefore(reader, directories);
+  await admit(sizeOfAll(directories));
+  const [received, children] = [new ByteReader(listings), [] as Compared[]];
   try {
-    for (const entry of batch) {
-      const bytes = await reader.read(entry.size);
-      if (bytes.length !== entry.size || hashOf(bytes) !== entry.hash) throw changing(entry);
-      contents.set(entry.hash, bytes);
+    for (const directory of directories) {
+      const bytes = await received.read(directory.size);
+      requireSame(directory, await upload.addBytes(bytes));
+      for (const entry of trust('tree.list', () => decodeListing(bytes))) {
+        const path = `${directory.path}/${entry.name}`;
+        children.push({ ...entry, path, before: earlier.get(path) });
+      }
     }
-    return contents;
+    return children;
   } finally {
-    await reader.close();
+    await received.close();
   }
 }
 
-function changing({ path }: Placed): ComputerError {
-  return new ComputerError(
-    'conflict',
-    `${JSON.stringify(path.slice(0, 1024))} keeps changing, so no checkpoint was made.`,
-    { reason: 'files_changing' },
-  );
+/** What the base has in these directories, by path. A damaged base only means that more is compared. */
+async function entriesBefore(reader: ContentReader, directories: Compared[]): Promise<Map<string, TreeEntry>> {
+  const found = new Map<string, TreeEntry>();
+  const wanted = directories.flatMap(({ before, path }) => (before?.type === 'directory' ? { ...before, path } : []));
+  try {
+    for await (const batch of readListings(reader, wanted))
+      for (const [{ path }, entries] of batch) for (const entry of entries) found.set(`${path}/${entry.name}`, entry);
+  } catch (error) {
+    ignoring('provider-failure')(error);
+  }
+  return found;
 }
 
-function noRoom(bytesMax: number): ComputerError {
-  return new ComputerError('limit-exceeded', `The User's checkpoints would take more than ${bytesMax} bytes.`, {
-    reason: 'quota',
-    hint: 'Delete checkpoints or files, or raise `workspace.quotaBytes`.',
+/** The guest's hashes are unverified until its bytes have been hashed here. */
+function requireSame(entry: Placed, stored: Address | undefined): void {
+  if (stored?.hash === entry.hash && stored.size === entry.size && stored.chunks === entry.chunks) return;
+  throw new ComputerError('conflict', `${quoted(entry)} keeps changing, so no checkpoint was made.`, {
+    reason: 'files_changing',
   });
+}
+
+function quoted({ path }: Placed): string {
+  return JSON.stringify(path.slice(0, 1024));
 }

@@ -8,14 +8,13 @@ import type { Standby } from '../computers/link/guests.js';
 import type { ComputerRecord } from '../computers/record.js';
 import { ComputerError } from '../protocol/errors.js';
 import { type Checkpoint, checkpoint as checkpointSchema } from '../protocol/methods/checkpoint.js';
-import type { ObjectStore } from '../stores/object-store.js';
 import { HOME, OWN_DIRECTORY } from '../wire/guest.js';
 import { TOPS } from '../wire/trees.js';
 import type { UserStores } from '../workspace/stored/user-stores.js';
 import type { Workspace } from '../workspace/workspace.js';
 import { captureTree } from './capture.js';
 import { CheckpointStore, type StoredCheckpoint } from './checkpoint-store.js';
-import { unpack } from './unpack.js';
+import { childrenOf, unpack } from './unpack.js';
 
 /** The most checkpoints with the reason `requested` that a Computer may have. One more fails with `limit-exceeded`. */
 const REQUESTED_MAX = 100;
@@ -30,7 +29,6 @@ const ATTEMPTS_MAX = 3;
 const NEVER_CAPTURED = [OWN_DIRECTORY, '.config/chromium', '.cache/chromium'];
 
 interface CheckpointsOptions {
-  store: ObjectStore;
   users: UserStores;
   workspace: Workspace;
   quotaBytes: number;
@@ -48,7 +46,7 @@ export interface CheckpointParams extends Pick<Checkpoint, 'reason' | 'label'> {
 }
 
 /**
- * How many idle Users keep their index in memory. Past this, the least recently used are dropped and reread on demand.
+ * How many idle Users keep their CheckpointStore. Past this, the least recently used are dropped.
  */
 const IDLE_USERS_MAX = 64;
 
@@ -94,11 +92,16 @@ export class Checkpoints {
     const excluded = await this.#excluded(computer);
     const { applied, checkpointId: parentId } = volumeSets.find(volumeSetId) ?? {};
     const add = () =>
-      this.#storeOf(record).add(async (known, added) => ({
-        ...(await captureTree({ link, known, added, bytesMax: this.#options.quotaBytes, signal }, excluded)),
+      this.#storeOf(record).add(parentId, async (destination) => ({
+        ...(await captureTree(link, destination, { excluded, signal })),
         ...params,
         ...{ checkpointId, parentId, createdAt: new Date().toISOString() },
-        ...{ computerId: owner.id, backendGeneration: record.backendGeneration, applied, storedBytes: added.bytes },
+        ...{
+          computerId: owner.id,
+          backendGeneration: record.backendGeneration,
+          applied,
+          storedBytes: destination.upload.addedBytes,
+        },
       }));
     for (let attempt = 1; ; attempt++) {
       try {
@@ -136,8 +139,8 @@ export class Checkpoints {
     signal?: AbortSignal,
   ): Promise<void> {
     const { home, workspace, applied, checkpointId } = checkpoint;
-    const [index, excluded] = [await this.#storeOf(computer.record).index(), await this.#excluded(computer)];
-    await unpack({ link, index, checkpoint, excluded, signal }, [
+    const [{ reader }, excluded] = [this.#storeOf(computer.record), await this.#excluded(computer)];
+    await unpack({ link, reader, checkpoint, excluded, signal }, [
       { ...home, path: TOPS.home },
       { ...workspace, path: TOPS.workspace },
     ]);
@@ -154,21 +157,24 @@ export class Checkpoints {
     name: string,
     signal?: AbortSignal,
   ): Promise<string> {
-    const index = await this.#storeOf(record).index();
+    const { reader } = this.#storeOf(record);
     const path = `${HOME}/${OWN_DIRECTORY}/staging/${randomBytes(8).toString('hex')}`;
-    for await (const entries of index.children([{ ...checkpoint.workspace, path: '' }])) {
+    for await (const entries of childrenOf(reader, [{ ...checkpoint.workspace, path: '' }])) {
       const found = entries.find((entry) => entry.name === name && entry.type === 'directory');
-      if (found) return unpack({ link, index, checkpoint, signal }, [{ ...found, path }]).then(() => path);
+      if (found) return unpack({ link, reader, checkpoint, signal }, [{ ...found, path }]).then(() => path);
     }
     throw new ComputerError('conflict', `${TOPS.workspace}/${name} is no longer a directory.`);
   }
 
   async delete(record: ComputerRecord, checkpointId: string): Promise<void> {
     const stored = await this.#storeOf(record).get(checkpointId);
-    if (this.#isFree(record, stored)) return this.#storeOf(record).delete([stored]);
-    throw new ComputerError('conflict', 'This checkpoint is in use.', {
-      hint: 'Discard the forks that rest on it, or wait for its restore.',
-    });
+    if (!this.#isFree(record, stored))
+      throw new ComputerError('conflict', 'This checkpoint is in use.', {
+        hint: 'Discard the forks that rest on it, or wait for its restore.',
+      });
+    const checkpointStore = this.#storeOf(record);
+    await checkpointStore.delete([stored]);
+    await checkpointStore.user.sweep().catch((err: unknown) => this.#options.log.warn({ err }, 'collection failed'));
   }
 
   /**
@@ -199,10 +205,9 @@ export class Checkpoints {
     );
   }
 
-  /** For a fork, deletes the fork's checkpoints. For a User's own Computer, deletes all of the User's checkpoints. */
+  /** Deletes a fork's checkpoints. A User's go with the rest of their files. */
   async purge(record: ComputerRecord): Promise<void> {
-    if (!record.forkId) return this.#storeOf(record).purge();
-    const own = await this.#own(record);
+    const own = record.forkId ? await this.#own(record) : [];
     if (own.length > 0) await this.#storeOf(record).delete(own);
   }
 
@@ -226,6 +231,6 @@ export class Checkpoints {
     const known = this.#stores.find(userId);
     // A User who comes back after a purge has a new UserStore.
     if (known?.user === user) return known;
-    return this.#stores.add(userId, new CheckpointStore(this.#options.store, user, userId));
+    return this.#stores.add(userId, new CheckpointStore(user, this.#options.quotaBytes));
   }
 }

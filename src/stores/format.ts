@@ -5,7 +5,7 @@ import type { State } from '../state/state.js';
 import { type ObjectStore, readJson, toJson } from './object-store.js';
 import type { SecretKey } from './secret-key.js';
 
-export const STORE_VERSION = 1;
+export const STORE_VERSION = 2;
 export const FORMAT_KEY = 'format.json';
 
 export const PURGES_PREFIX = 'purges/';

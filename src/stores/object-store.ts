@@ -19,8 +19,8 @@ export interface ObjectStore {
   /** Undefined if there is no such object. */
   read(key: string, range?: ByteRange): Promise<AsyncIterable<Uint8Array> | undefined>;
   has(key: string): Promise<boolean>;
-  /** Writes or overwrites. If `body` throws, nothing is written and its error is passed on. */
-  put(key: string, body: Uint8Array | AsyncIterable<Uint8Array>): Promise<void>;
+  /** Writes or overwrites. */
+  put(key: string, body: Uint8Array): Promise<void>;
   /**
    * Writes only if the key is free, and resolves to whether it did. If different bodies race for a key, exactly one
    * wins.
@@ -40,6 +40,11 @@ export interface ObjectStore {
    * may be writing there.
    */
   scrub(prefix: string): Promise<void>;
+  /**
+   * How many more bytes of content fit, which is negative once the reserve has been broken into. Writes do not check it,
+   * since deleting files and stopping Computers write records, and must work on a full disk.
+   */
+  room(): Promise<number>;
   /** Frees what was left by writes that a crash cut short. */
   sweep(): Promise<void>;
 }
@@ -48,8 +53,8 @@ export function toJson(value: unknown): Uint8Array {
   return Buffer.from(`${JSON.stringify(value)}\n`);
 }
 
-export async function readWhole(store: ObjectStore, key: string): Promise<Buffer | undefined> {
-  const body = await store.read(key);
+export async function readWhole(store: ObjectStore, key: string, range?: ByteRange): Promise<Buffer | undefined> {
+  const body = await store.read(key, range);
   if (!body) return undefined;
   const chunks: Uint8Array[] = [];
   for await (const chunk of body) chunks.push(chunk);

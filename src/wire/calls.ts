@@ -10,6 +10,7 @@ import { directoryPage, fileFacts } from '../protocol/methods/file.js';
 import { windowInfo } from '../protocol/methods/window.js';
 import { type Target, target } from '../protocol/revision.js';
 import { browserState, LOGINS_BYTES_MAX, tabCommand } from './browser.js';
+import { fileRange, hashedFile } from './chunks.js';
 import { control, fenceToken } from './control.js';
 import { dialogNews } from './dialogs.js';
 import { described, obstacle, relativePath, replacement, stamp } from './files.js';
@@ -57,7 +58,6 @@ const focused = z.object({ focus: focus.optional() });
 const rootOptions = z.object({ readOnly: z.boolean(), watch: z.boolean(), ignore: z.array(z.string()) });
 export type RootOptions = z.infer<typeof rootOptions>;
 
-const sized = z.object({ path: relativePath, size: z.int() });
 const obstacles = z.array(obstacle).max(FILE_BATCH_MAX);
 
 /** `bytesMax` limits the Computer's own files. `reserveBytes` must stay free on the disk that holds them. */
@@ -235,8 +235,18 @@ export const guestCalls = {
     params: inRoot.extend({ paths: z.array(relativePath), fileBytesMax: z.int() }),
     result: z.object({ entries: z.array(described).max(FILE_BATCH_MAX), obstacles }),
   },
-  /** Streams exactly `size` bytes of each file, in order. A file that has shrunk or vanished is padded with zeros. */
-  'root.read': { params: inRoot.extend({ files: z.array(sized) }), item: bytes, result: empty },
+  /** Streams exactly these ranges, in order. A file that has shrunk or vanished is padded with zeros. */
+  'root.read': {
+    params: inRoot.extend({ files: z.array(fileRange.extend({ path: relativePath })) }),
+    item: bytes,
+    result: empty,
+  },
+  /** Streams the file's chunks, encoded, as they were when it had this hash. Streams nothing if that is not known. */
+  'root.cut': {
+    params: inRoot.extend({ file: hashedFile.extend({ path: relativePath }) }),
+    item: bytes,
+    result: empty,
+  },
   /** Makes the replacements in their order, durably. The upload holds their contents, one after the other. */
   'root.replace': {
     params: inRoot.extend({ replacements: z.array(replacement) }),
@@ -264,7 +274,9 @@ export const guestCalls = {
   /** The listings of these directories at the last scan, one after the other. */
   'tree.list': { params: z.object({ paths: z.array(z.string()) }), item: bytes, result: empty },
   /** As `root.read`. */
-  'tree.read': { params: z.object({ files: z.array(sized.extend({ path: z.string() })) }), item: bytes, result: empty },
+  'tree.read': { params: z.object({ files: z.array(fileRange) }), item: bytes, result: empty },
+  /** As `root.cut`. */
+  'tree.cut': { params: z.object({ file: hashedFile }), item: bytes, result: empty },
   /**
    * Writes these entries over what is there, parents first. The upload holds the contents. Directories stay writable
    * until `tree.seal`.

@@ -6,6 +6,7 @@ import { sh } from '../support/computer.js';
 import { failure, test } from '../support/fixtures.js';
 import { spawnCli } from '../support/host.js';
 import { scratchDirectory } from '../support/scratch.js';
+import { blobWith } from '../support/store.js';
 import { filesOf, LISTING, storeFiles, UNWATCHED } from '../support/workspace.js';
 import { local } from './local.js';
 
@@ -87,9 +88,9 @@ test('store verify names each damaged file, and storing it again mends a lost on
     code: 0,
     stdout: expect.stringContaining('versions: 3'),
   });
-  const blobOf = (text) => storeFiles(host, 'blobs').find((path) => readFileSync(path, 'utf8') === text);
-  writeFileSync(blobOf('flipped'), 'flopped');
-  rmSync(blobOf('lost'));
+  const [flipped, lost] = [await blobWith(host, 'flipped'), await blobWith(host, 'lost')];
+  writeFileSync(flipped, readFileSync(flipped).fill(0, 0, 8));
+  rmSync(lost);
   expect(await host.cli(['store', 'verify'])).toMatchObject({
     code: 1,
     stdout: expect.stringMatching(
@@ -97,23 +98,22 @@ test('store verify names each damaged file, and storing it again mends a lost on
     ),
   });
   await files.put('lost', 'lost');
-  // A shell's copy of the same bytes does not come to rest on the damaged blob.
+  // A shell's copy of the same bytes does not come to rest on the damaged blob, and mends the damaged file too.
   const bot = await host.open('other');
   await sh(bot, 'printf flipped >copy');
   await bot.sync.reconcile();
   expect([await filesOf(host.client, { botId: 'other' }).text('copy'), await files.text('flipped')]).toEqual([
     'flipped',
-    'unavailable',
+    'flipped',
   ]);
   await bot.computer.destroy({ force: true });
-  await files.put('flipped', 'flipped');
   expect(await host.cli(['store', 'verify', 'user'])).toMatchObject({ code: 0 });
 
-  rmSync(storeFiles(host, 'entries').sort()[1]);
+  rmSync(storeFiles(host, 'journals').findLast((path) => path.endsWith('entries/000000000002.sealed')));
   expect((await host.client.store.verify()).damage).toMatchObject([
     { detail: expect.stringContaining('entries/000000000002') },
   ]);
   await host.crashAndRestart();
   expect(await failure(host.client.store.collect({ userId: 'user' }))).toMatchObject({ code: 'provider-failure' });
-  expect(blobOf('sound')).toBeDefined();
+  expect(await blobWith(host, 'sound')).toBeDefined();
 });

@@ -6,7 +6,7 @@ import { failure, test } from '../support/fixtures.js';
 import { LISTING, storeFiles } from '../support/workspace.js';
 
 const cwd = '/workspace';
-const blobsOf = (host) => storeFiles(host, 'checkpoints/blobs');
+const blobsOf = (host) => storeFiles(host, 'blobs');
 
 test('a restore brings back the workspace and the home, but not the roots or the profiles', async ({ host, bot }) => {
   await sh(
@@ -61,7 +61,7 @@ test('bytes are stored once, and go with the last checkpoint that needs them', a
   await bot.checkpoint.restore({ checkpointId: last.checkpointId });
   expect(await sh(bot, 'cmp moved copy; cat small-1 small-300', { cwd })).toBe('x\n300');
   await bot.checkpoint.delete({ checkpointId: last.checkpointId });
-  expect(storeFiles(host, 'checkpoints')).toEqual([]);
+  expect(blobsOf(host)).toEqual([]);
   expect(await failure(bot.checkpoint.restore({ checkpointId: last.checkpointId }))).toMatchObject({
     code: 'not-found',
   });
@@ -94,7 +94,7 @@ test('what cannot be read or does not fit fails the checkpoint, and stores nothi
   });
   await sh(bot, 'rm -f closed; mkdir deep; head -c 2M /dev/urandom >deep/large', { cwd });
   expect(await failure(bot.checkpoint.create())).toMatchObject({ code: 'limit-exceeded', reason: 'quota' });
-  expect(storeFiles(host, 'checkpoints')).toEqual([]);
+  expect(blobsOf(host)).toEqual([]);
   expect(await sh(bot, 'ps -eo stat= | grep -c T || true')).toBe('0');
 });
 
@@ -102,10 +102,8 @@ test('a damaged checkpoint is reported, and is not restored', async ({ host, bot
   await sh(bot, 'head -c 1M /dev/urandom >large', { cwd });
   const { checkpointId } = await bot.checkpoint.create();
   await sh(bot, 'echo present >large', { cwd });
-  writeFileSync(
-    blobsOf(host).find((path) => readFileSync(path).length === 2 ** 20),
-    Buffer.alloc(2 ** 20),
-  );
+  const blob = blobsOf(host).find((path) => readFileSync(path).length > 2 ** 20);
+  writeFileSync(blob, readFileSync(blob).fill(0, 2 ** 19, 2 ** 19 + 8));
 
   expect(await host.cli(['store', 'verify'])).toMatchObject({
     code: 1,

@@ -6,6 +6,7 @@ import { failure, test } from '../support/fixtures.js';
 import { FIX, STATE, startForks } from '../support/forks.js';
 import { callByName } from '../support/params.js';
 import { commitAll, openWith } from '../support/repositories.js';
+import { storedCheckpoints } from '../support/store.js';
 import { storeFiles } from '../support/workspace.js';
 
 test('forks are separate Computers, with private copies of the roots', async ({ host }) => {
@@ -46,7 +47,7 @@ test('forks are separate Computers, with private copies of the roots', async ({ 
   expect(await failure(sh(one, 'true'))).toMatchObject({ code: 'not-found' });
   expect(await stored(two, 'untouched')).toBe('shared\n');
   await bot.fork.discard({ forkId: two.forkId });
-  expect([...storeFiles(host, 'forks'), ...storeFiles(host, 'checkpoints')]).toEqual([]);
+  expect([...storeFiles(host, 'forks'), ...(await storedCheckpoints(host))]).toEqual([]);
   expect(await leftovers(host.instanceId)).toMatchObject({ containers: { length: 1 }, volumes: { length: 2 } });
   expect(await stored(bot, 'notes')).toBe('parent\n');
 });

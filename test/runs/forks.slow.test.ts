@@ -5,6 +5,7 @@ import { leftovers } from '../support/engine.js';
 import { failure, test } from '../support/fixtures.js';
 import { FIX, STATE, SUITE, startForks } from '../support/forks.js';
 import { APP, git, LIBRARY, openWith } from '../support/repositories.js';
+import { storedCheckpoints } from '../support/store.js';
 import { storeFiles } from '../support/workspace.js';
 
 test("a fork's files outlast the collection of its parent's", async ({ startHost }) => {
@@ -59,7 +60,7 @@ test('a start that is refused, fails or is cut short leaves nothing', async ({ h
   await expect
     .poll(() => leftovers(host.instanceId))
     .toMatchObject({ containers: { length: 1 }, volumes: { length: 2 } });
-  await expect.poll(() => [...storeFiles(host, 'forks'), ...storeFiles(host, 'checkpoints')]).toEqual([]);
+  await expect.poll(async () => [...storeFiles(host, 'forks'), ...(await storedCheckpoints(host))]).toEqual([]);
   expect(await bot.fork.list()).toEqual({ experiments: [] });
 });
 

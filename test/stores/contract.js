@@ -1,5 +1,4 @@
 import { randomBytes } from 'node:crypto';
-import { Readable } from 'node:stream';
 import { buffer, text } from 'node:stream/consumers';
 import { expect, test } from 'vitest';
 
@@ -11,12 +10,7 @@ export function storeContract(openStore) {
     const store = await openStore();
     expect([await store.read('a/b'), await store.has('a/b')]).toEqual([undefined, false]);
     await store.put('a/b', bytes('old'));
-    await store.put(
-      'a/b',
-      (async function* () {
-        yield* [bytes('0123'), bytes('456')];
-      })(),
-    );
+    await store.put('a/b', bytes('0123456'));
     expect(await text(await store.read('a/b'))).toBe('0123456');
     expect(await text(await store.read('a/b', { offset: 2, length: 3 }))).toBe('234');
     expect(await text(await store.read('a/b', { offset: 5, length: 9 }))).toBe('56');
@@ -33,21 +27,10 @@ export function storeContract(openStore) {
     expect(await text(await store.read('key'))).toBe(`${won.indexOf(true)}`);
   });
 
-  test('a body that fails leaves the old object', async () => {
-    const store = await openStore();
-    await store.put('key', bytes('old'));
-    async function* failing() {
-      yield bytes('half');
-      throw new Error('cut short');
-    }
-    await expect(store.put('key', failing())).rejects.toThrow('cut short');
-    expect(await text(await store.read('key'))).toBe('old');
-  });
-
-  test('a large object is streamed in and out', async () => {
+  test('a large object is streamed out', async () => {
     const store = await openStore();
     const pieces = [randomBytes(9_000_001), randomBytes(3), randomBytes(9_000_000)];
-    await store.put('large', Readable.from(pieces));
+    await store.put('large', Buffer.concat(pieces));
     expect((await buffer(await store.read('large'))).equals(Buffer.concat(pieces))).toBe(true);
     expect(await buffer(await store.read('large', { offset: 9_000_001, length: 3 }))).toEqual(pieces[1]);
   });

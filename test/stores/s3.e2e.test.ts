@@ -1,12 +1,10 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { buffer, text } from 'node:stream/consumers';
-import { ListMultipartUploadsCommand } from '@aws-sdk/client-s3';
 import { beforeAll, expect, inject, test } from 'vitest';
 import { S3Store } from '../../src/stores/s3/s3-store.js';
 import { withoutAws } from '../support/environment.js';
 import { failure } from '../support/fixtures.js';
 import { s3Config, s3Error, s3Proxy } from '../support/s3.js';
-import { s3Client } from '../support/seaweed.js';
 import { storeContract } from './contract.js';
 
 beforeAll(() => {
@@ -18,7 +16,6 @@ beforeAll(() => {
 
 storeContract(async () => new S3Store(s3Config()));
 
-const MiB = 2 ** 20;
 const isPut = ({ method }) => method === 'PUT';
 
 async function behindProxy() {
@@ -45,22 +42,19 @@ test.for([
   expect(await text(await store.read('key'))).toBe('ours');
 });
 
-test("a store that rejects the SDK's default checksums works, in parts too", async () => {
+test("a store that rejects the SDK's default checksums works", async () => {
   const { proxy, store } = await behindProxy();
   const isModern = ([name, value]) => /checksum|trailer/.test(name) || /aws-chunked|STREAMING/.test(value);
   proxy.intercept = ({ headers }, forward) =>
     Object.entries(headers).some(isModern) ? s3Error(400, 'InvalidArgument') : forward();
-  const large = randomBytes(17 * 2 ** 20);
-  await store.put('large', [large]);
-  expect(proxy.requests.filter(({ url }) => url.includes('partNumber'))).toHaveLength(3);
-  expect((await buffer(await store.read('large'))).equals(large)).toBe(true);
+  await store.put('blob', Buffer.from('bytes'));
+  expect(await text(await store.read('blob'))).toBe('bytes');
   expect(await store.create('small', Buffer.from('x'))).toBe(true);
   await store.delete('small');
 });
 
-test('every write has the checksum that Object Lock asks for, and the parts are equal, as R2 needs', async () => {
-  const proxy = await s3Proxy();
-  const store = new S3Store({ ...proxy.config, objectBytesMax: 10_000 * 9 * MiB });
+test('every write has the checksum that Object Lock asks for', async () => {
+  const { proxy, store } = await behindProxy();
   const sizes = [];
   proxy.intercept = ({ method, headers, body }, forward) => {
     if (method !== 'PUT') return forward();
@@ -68,11 +62,9 @@ test('every write has the checksum that Object Lock asks for, and the parts are 
     const isChecked = headers['content-md5'] === createHash('md5').update(body).digest('base64');
     return isChecked ? forward() : s3Error(400, 'InvalidRequest');
   };
-  await store.put('large', [randomBytes(10 * MiB), randomBytes(10 * MiB)]);
-  await store.put('short', [Buffer.from('ab')]);
-  await store.put('empty', []);
+  await store.put('blob', Buffer.from('ab'));
   await store.create('small', Buffer.from('x'));
-  expect(sizes.sort((a, b) => b - a)).toEqual([9 * MiB, 9 * MiB, 2 * MiB, 2, 1, 0]);
+  expect(sizes).toEqual([2, 1]);
 });
 
 test('a store without versions, which cannot list any, has nothing to scrub', async () => {
@@ -84,21 +76,6 @@ test('a store without versions, which cannot list any, has nothing to scrub', as
   );
   await store.scrub('a/');
   await injected;
-});
-
-test('a part that keeps failing fails the write, and leaves no upload behind', async () => {
-  const { proxy, store } = await behindProxy();
-  proxy.inject(
-    ({ url }) => url.includes('partNumber=2'),
-    () => s3Error(500, 'InternalError'),
-    Infinity,
-  );
-  expect(await failure(store.put('large', [randomBytes(17 * 2 ** 20)]))).toMatchObject({
-    code: 'provider-unavailable',
-  });
-  const { bucket: Bucket, prefix: Prefix } = proxy.config;
-  const { Uploads = [] } = await s3Client(inject('s3')).send(new ListMultipartUploadsCommand({ Bucket, Prefix }));
-  expect([await store.has('large'), Uploads]).toEqual([false, []]);
 });
 
 test('a download that breaks goes on from where it was', async () => {

@@ -1,9 +1,9 @@
 import { randomBytes } from 'node:crypto';
-import { readFileSync } from 'node:fs';
 import { expect } from 'vitest';
 import { sh } from '../support/computer.js';
 import { failure, test } from '../support/fixtures.js';
 import { digest } from '../support/pixels.js';
+import { storedChunks } from '../support/store.js';
 import { filesOf, root, storeFiles, UNWATCHED } from '../support/workspace.js';
 
 test('writes and deletions are conditional, keep their history, and wake nothing', async ({ host }) => {
@@ -225,10 +225,7 @@ test('old versions expire by themselves, and their bytes leave the store, from a
   const { generationId } = (await files.stat({ path: 'a' })).generation;
   const older = await files.put('a', 'older');
   await files.put('a', 'current');
-  const blobs = () =>
-    storeFiles(host, 'blobs')
-      .map((path) => readFileSync(path, 'utf8'))
-      .sort();
+  const blobs = async () => (await storedChunks(host)).map(({ text }) => text).sort();
   await expect.poll(blobs).toEqual(['current', 'neighbour', 'older']);
   expect(await Promise.all([{ generationId }, { generationId: older.generationId }, 'a', 'b'].map(files.text))).toEqual(
     [...['not-found', 'older', 'current', 'neighbour']],

@@ -5,6 +5,7 @@ import { sh, stored } from '../support/computer.js';
 import { leftovers } from '../support/engine.js';
 import { failure, test } from '../support/fixtures.js';
 import { digest } from '../support/pixels.js';
+import { blobWith } from '../support/store.js';
 import { filesOf, LISTING, NO_COUNTS, root, storeFiles, UNWATCHED } from '../support/workspace.js';
 
 test('a file written by a shell reaches the store with no call, and is back after a destroy', async ({ host, bot }) => {
@@ -216,7 +217,7 @@ test('nothing is pushed from a root that is not fully restored', async ({ host, 
   await filesOf(host.client).put('a', 'one\n');
   await filesOf(host.client).put('b', 'two\n');
   await bot.computer.destroy();
-  const blob = storeFiles(host, 'blobs').find((path) => path.includes(digest('two\n')));
+  const blob = await blobWith(host, 'two\n');
   renameSync(blob, `${blob}.away`);
 
   expect((await bot.computer.open()).sync).toMatchObject({

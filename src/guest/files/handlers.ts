@@ -1,6 +1,6 @@
 import type { Handlers } from '../server.js';
 import { describe } from './describe.js';
-import { readFiles } from './read.js';
+import { cutOf, emitInPieces, readFiles } from './read.js';
 import { replace } from './replace.js';
 import type { Roots } from './roots.js';
 import { scan } from './scan.js';
@@ -19,6 +19,10 @@ export function rootHandlers(roots: Roots): Pick<Handlers, Extract<keyof Handler
       roots.within(params.mount, ({ directory }) => describe(directory, params, signal)),
     async 'root.read'({ mount, files }, { emit }) {
       await readFiles(roots.get(mount).directory, files, emit);
+      return {};
+    },
+    async 'root.cut'({ mount, file }, { emit, signal }) {
+      await emitInPieces(await cutOf(roots.get(mount).directory, file, signal), emit);
       return {};
     },
     'root.replace': ({ mount, replacements }, call) => replace(roots.get(mount).directory, replacements, call),

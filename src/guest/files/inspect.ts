@@ -15,8 +15,10 @@ import { setImmediate as yieldTurn } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { KiB } from '../../base/units.js';
 import { codeOf, ignoring, messageOf } from '../../protocol/errors.js';
+import { UNCUT_BYTES_MAX } from '../../wire/cutting.js';
 import type { Content, Obstacle } from '../../wire/files.js';
 import { onDisk } from '../../wire/names.js';
+import { hashAndCut } from './cuts.js';
 
 export const READ_BYTES = 256 * KiB;
 
@@ -79,10 +81,15 @@ export function unreadable(path: string, error: unknown): Obstacle[] {
 }
 
 /**
- * The first `size` bytes of a file, or a link's target. Stopping at `size` lets a file that keeps growing be stored.
+ * `size` bytes of a file from `start`, or a link's target. Stopping at `size` lets a file that keeps growing be stored.
  * The buffer is reused, so each chunk is valid only until the next is requested.
  */
-export async function* bytesOf(path: string, type: Content['type'] | undefined, size: number): AsyncGenerator<Buffer> {
+export async function* bytesOf(
+  path: string,
+  type: Content['type'] | undefined,
+  size: number,
+  start = 0,
+): AsyncGenerator<Buffer> {
   if (type === 'symlink') yield readlinkSync(onDisk(path), 'buffer').subarray(0, size);
   if (type !== 'file') return;
   const file = openSync(onDisk(path), constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
@@ -92,8 +99,8 @@ export async function* bytesOf(path: string, type: Content['type'] | undefined, 
       const length = Math.min(buffer.length, size - offset);
       const count =
         size <= READ_BYTES
-          ? readSync(file, buffer, 0, length, offset)
-          : (await readLater(file, buffer, 0, length, offset)).bytesRead;
+          ? readSync(file, buffer, 0, length, start + offset)
+          : (await readLater(file, buffer, 0, length, start + offset)).bytesRead;
       if (count === 0) return;
       offset += count;
       yield buffer.subarray(0, count);
@@ -106,6 +113,8 @@ export async function* bytesOf(path: string, type: Content['type'] | undefined, 
 export async function contentOf(path: string, stats: BigIntStats, signal: AbortSignal): Promise<Content> {
   const type = typeOf(stats);
   if (!type) throw new Error('it is not a file, a directory or a link');
+  if (type === 'file' && stats.size > UNCUT_BYTES_MAX)
+    return { type, ...(await hashAndCut(bytesOf(path, type, Number(stats.size)), signal)), mode: modeOf(stats) };
   const hash = createHash('sha256');
   let size = 0;
   for await (const chunk of bytesOf(path, type, Number(stats.size))) {

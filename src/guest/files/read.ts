@@ -1,36 +1,52 @@
 import { join } from 'node:path';
 import { codeOf } from '../../protocol/errors.js';
-import type { CallParams } from '../../wire/calls.js';
+import type { FileRange, HashedFile } from '../../wire/chunks.js';
+import { cuts, hashAndCut } from './cuts.js';
 import { bytesOf, READ_BYTES, statOf, takeTurns, typeOf } from './inspect.js';
 
-/** Sends the files' bytes back to back. The host finds out from the hashes which of them have changed. */
-export async function readFiles(
-  root: string,
-  files: CallParams<'root.read'>['files'],
-  emit: (bytes: Uint8Array) => Promise<void>,
-): Promise<void> {
+type Emit = (bytes: Uint8Array) => Promise<void>;
+
+/** A file that cannot be read ends early. The host finds that out from its hash. */
+async function* readable(path: string, size: number, offset?: number): AsyncGenerator<Buffer> {
+  try {
+    const stats = statOf(path);
+    yield* bytesOf(path, stats && typeOf(stats), size, offset);
+  } catch (error) {
+    if (!/^E[A-Z]+$/.test(codeOf(error) ?? '')) throw error;
+  }
+}
+
+/** Sends the ranges back to back. The host finds out from the hashes which of them have changed. */
+export async function readFiles(root: string, ranges: FileRange[], emit: Emit): Promise<void> {
   let gathered: Uint8Array[] = [];
   let gatheredBytes = 0;
   const flush = async () => {
     if (gatheredBytes > 0) await emit(Buffer.concat(gathered));
     [gathered, gatheredBytes] = [[], 0];
   };
-  for (const [index, { path, size }] of files.entries()) {
+  for (const { path, offset, size } of ranges) {
     let missing = size;
-    try {
-      const stats = statOf(join(root, path));
-      for await (const chunk of bytesOf(join(root, path), stats && typeOf(stats), size)) {
-        missing -= chunk.length;
-        if (files.length === 1) await emit(chunk);
-        else gathered.push(Buffer.from(chunk));
-      }
-    } catch (error) {
-      if (!/^E[A-Z]+$/.test(codeOf(error) ?? '')) throw error;
+    for await (const piece of readable(join(root, path), size, offset)) {
+      missing -= piece.length;
+      gatheredBytes += piece.length;
+      // The piece's buffer is reused for the next piece of its range.
+      gathered.push(missing > 0 && gatheredBytes < READ_BYTES ? Buffer.from(piece) : piece);
+      if (gatheredBytes >= READ_BYTES) await flush();
     }
-    if (missing > 0 && index < files.length - 1) gathered.push(new Uint8Array(missing));
-    if (files.length > 1) gatheredBytes += size;
+    gathered.push(new Uint8Array(missing));
+    gatheredBytes += missing;
     if (gatheredBytes >= READ_BYTES) await flush();
     await takeTurns();
   }
   await flush();
+}
+
+/** The encoded chunks of a large file. Empty if the cut has been dropped, and the file has changed since. */
+export async function cutOf(root: string, { path, hash, size }: HashedFile, signal: AbortSignal): Promise<Buffer> {
+  if (!cuts.has(hash)) await hashAndCut(readable(join(root, path), size), signal);
+  return cuts.get(hash) ?? Buffer.alloc(0);
+}
+
+export async function emitInPieces(bytes: Uint8Array, emit: Emit): Promise<void> {
+  for (let at = 0; at < bytes.length; at += READ_BYTES) await emit(bytes.subarray(at, at + READ_BYTES));
 }

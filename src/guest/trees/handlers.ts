@@ -4,8 +4,8 @@ import { promisify } from 'node:util';
 import { ByteReader } from '../../base/byte-reader.js';
 import { onDisk } from '../../wire/names.js';
 import { TOPS } from '../../wire/trees.js';
-import { READ_BYTES, statOf, takeTurns } from '../files/inspect.js';
-import { readFiles } from '../files/read.js';
+import { statOf, takeTurns } from '../files/inspect.js';
+import { cutOf, emitInPieces, readFiles } from '../files/read.js';
 import { stage } from '../files/staging.js';
 import type { Handlers } from '../server.js';
 import { Scanner } from './scanner.js';
@@ -17,12 +17,15 @@ export function treeHandlers(): Pick<Handlers, Extract<keyof Handlers, `tree.${s
   return {
     'tree.scan': ({ excluded }, { signal }) => scanner.scan(excluded, signal),
     async 'tree.list'({ paths }, { emit }) {
-      const bytes = Buffer.concat(paths.map((path) => scanner.listingOf(path)));
-      for (let at = 0; at < bytes.length; at += READ_BYTES) await emit(bytes.subarray(at, at + READ_BYTES));
+      await emitInPieces(Buffer.concat(paths.map((path) => scanner.listingOf(path))), emit);
       return {};
     },
     async 'tree.read'({ files }, { emit }) {
       await readFiles('/', files, emit);
+      return {};
+    },
+    async 'tree.cut'({ file }, { emit, signal }) {
+      await emitInPieces(await cutOf('/', file, signal), emit);
       return {};
     },
     async 'tree.write'({ entries }, { upload }) {

@@ -3,10 +3,13 @@ import { basename } from 'node:path';
 import { ComputerError, codeOf } from '../../protocol/errors.js';
 import { CHECKPOINT_ENTRIES_MAX } from '../../protocol/limits.js';
 import type { CallResult } from '../../wire/calls.js';
+import { chunkOf, decodeChunks, listOf } from '../../wire/chunks.js';
+import { cutBytes, UNCUT_BYTES_MAX } from '../../wire/cutting.js';
 import { hashOf } from '../../wire/files.js';
 import { decodeName, onDisk } from '../../wire/names.js';
 import { encodeListing, TOPS, type TreeEntry } from '../../wire/trees.js';
 import { contentOf, statOf, takeTurns, typeOf, UNSETTLED_MS } from '../files/inspect.js';
+import { cutOf } from '../files/read.js';
 import { mappedInodes } from '../files/writers.js';
 
 /** The scan considers yielding only once per this many entries, since that check costs as much as an unchanged file. */
@@ -85,12 +88,18 @@ export class Scanner {
     const content = await contentOf(path, exact, scan.signal).catch((error: unknown) =>
       Promise.reject(unreadable(path, error)),
     );
+    const cut = content.size > UNCUT_BYTES_MAX && (await cutOf('/', { ...content, path }, scan.signal));
     await takeTurns();
     return {
       ino,
       mtimeMs,
       ctimeMs: isSettled ? ctimeMs : Number.NaN,
-      entry: { name, ...content, modifiedAtMs: Math.round(mtimeMs) },
+      entry: {
+        name,
+        ...content,
+        chunks: cut ? listOf(decodeChunks(cut)).top : undefined,
+        modifiedAtMs: Math.round(mtimeMs),
+      },
     };
   }
 }
@@ -121,7 +130,15 @@ function listingOf(children: Map<string, Known>): Buffer {
 }
 
 function entryOf(path: string, mode: number, listing: Buffer): TreeEntry {
-  return { name: basename(path), type: 'directory', hash: hashOf(listing), size: listing.length, mode: mode & 0o777 };
+  const chunks = listing.length > UNCUT_BYTES_MAX ? listOf(cutBytes(listing).map(chunkOf)).top : undefined;
+  return {
+    name: basename(path),
+    type: 'directory',
+    hash: hashOf(listing),
+    size: listing.length,
+    mode: mode & 0o777,
+    chunks,
+  };
 }
 
 function look<T>(path: string, work: () => T): T {

@@ -3,8 +3,8 @@ import { link, mkdir, open, readdir, rename, rm, rmdir, stat, writeFile } from '
 import { dirname, join } from 'node:path';
 import { KiB, MINUTE_MS } from '../../base/units.js';
 import { ComputerError, codeOf, ignoring } from '../../protocol/errors.js';
+import { freeBytesAt } from '../../state/free-space.js';
 import type { ByteRange, ObjectStore, StoredObject } from '../object-store.js';
-import { withinReserve } from './reserve.js';
 
 const KEY = /^[\w-][\w.-]*(\/[\w-][\w.-]*)*\/?$/;
 const STAGING = '.staging';
@@ -26,7 +26,7 @@ export class DiskStore implements ObjectStore {
     this.#directory = directory;
   }
 
-  /** Blobs are refused once the disk has only `reserveBytes` free. */
+  /** There is no room for content once the disk has only `reserveBytes` free. */
   static async open(directory: string, reserveBytes = 0): Promise<DiskStore> {
     await makeDirectory(join(directory, STAGING));
     return new DiskStore(directory, reserveBytes);
@@ -40,11 +40,8 @@ export class DiskStore implements ObjectStore {
     return this.#at(key, async (path) => (await stat(path).catch((error) => this.#absent(error))) !== undefined);
   }
 
-  put(key: string, body: Uint8Array | AsyncIterable<Uint8Array>): Promise<void> {
-    // Only blobs respect the reserve. Deleting files and stopping Computers write records, and must work on a full
-    // disk.
-    const isContent = key.includes('/blobs/');
-    return this.#write(key, isContent ? withinReserve(body, this.#directory, this.#reserveBytes) : body, rename);
+  put(key: string, body: Uint8Array): Promise<void> {
+    return this.#write(key, body, rename);
   }
 
   create(key: string, body: Uint8Array): Promise<boolean> {
@@ -75,6 +72,10 @@ export class DiskStore implements ObjectStore {
 
   async folders(prefix: string): Promise<string[]> {
     return (await this.#children(prefix)).filter((key) => key.endsWith('/'));
+  }
+
+  room(): Promise<number> {
+    return this.#at('users/', async () => (await freeBytesAt(this.#directory)) - this.#reserveBytes);
   }
 
   async sweep(): Promise<void> {
@@ -126,11 +127,7 @@ export class DiskStore implements ObjectStore {
     }
   }
 
-  #write<T>(
-    key: string,
-    body: Uint8Array | AsyncIterable<Uint8Array>,
-    publish: (staged: string, path: string) => Promise<T>,
-  ): Promise<T> {
+  #write<T>(key: string, body: Uint8Array, publish: (staged: string, path: string) => Promise<T>): Promise<T> {
     return this.#at(key, async (path) => {
       const staged = join(this.#directory, STAGING, randomUUID());
       try {

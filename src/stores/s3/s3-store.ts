@@ -11,9 +11,8 @@ import {
   PutObjectCommand,
   S3Client,
 } from '@aws-sdk/client-s3';
-import { Upload } from '@aws-sdk/lib-storage';
 import { delay } from '../../base/async.js';
-import { DAY_MS, MiB, SECOND_MS } from '../../base/units.js';
+import { DAY_MS, SECOND_MS } from '../../base/units.js';
 import { ComputerError } from '../../protocol/errors.js';
 import { type ByteRange, type ObjectStore, readWhole, type StoredObject } from '../object-store.js';
 import { rethrow, statusOf, storeFailure } from './failure.js';
@@ -26,10 +25,7 @@ const CONNECT_MS_MAX = 5 * SECOND_MS;
 const SILENCE_MS_MAX = 30 * SECOND_MS;
 const SOCKETS_MAX = 256;
 
-/** R2 requires an upload's parts to be of equal size, so the part size is derived from the largest allowed object. */
-const PARTS = { countMax: 10_000, bytesMin: 8 * MiB, bytesMax: 50 * MiB, inFlightMax: 2 };
-
-/** An upload this old was left by a crash. */
+/** Store format 1 sent large files in parts. An upload this old was left by a crash. */
 const ABANDONED_MS = DAY_MS;
 
 export interface S3Options {
@@ -39,7 +35,6 @@ export interface S3Options {
   endpoint?: string;
   region?: string;
   forcePathStyle?: boolean;
-  objectBytesMax?: number;
 }
 
 /** An object store in a bucket. Credentials come from the SDK's usual chain. */
@@ -47,19 +42,10 @@ export class S3Store implements ObjectStore {
   readonly #client: S3Client;
   readonly #bucket: string;
   readonly #prefix: string;
-  readonly #partBytes: number;
   /** Learnt from the response to a deletion. Every start of the daemon deletes a probe object, so it is set early. */
   #isVersioned = false;
 
-  constructor({
-    bucket,
-    prefix,
-    endpoint,
-    region,
-    forcePathStyle = endpoint !== undefined,
-    objectBytesMax = 0,
-  }: S3Options) {
-    this.#partBytes = Math.min(Math.max(PARTS.bytesMin, Math.ceil(objectBytesMax / PARTS.countMax)), PARTS.bytesMax);
+  constructor({ bucket, prefix, endpoint, region, forcePathStyle = endpoint !== undefined }: S3Options) {
     this.#bucket = bucket;
     this.#prefix = prefix;
     // The SDK would print its notice about later versions into a log of JSON lines.
@@ -108,23 +94,12 @@ export class S3Store implements ObjectStore {
     );
   }
 
-  async put(key: string, body: Uint8Array | AsyncIterable<Uint8Array>): Promise<void> {
-    if (body instanceof Uint8Array) {
-      await this.#client.send(new PutObjectCommand({ ...this.#at(key), Body: body })).catch(rethrow);
-      return;
-    }
-    let ownFailure: unknown;
-    const Body = Readable.from(body, { objectMode: false }).on('error', (error) => {
-      ownFailure = error;
-    });
-    const options = { partSize: this.#partBytes, queueSize: PARTS.inFlightMax };
-    try {
-      await new Upload({ client: this.#client, params: { ...this.#at(key), Body }, ...options }).done();
-    } catch (error) {
-      throw error === ownFailure ? error : storeFailure(error);
-    } finally {
-      Body.destroy();
-    }
+  async put(key: string, body: Uint8Array): Promise<void> {
+    await this.#client.send(new PutObjectCommand({ ...this.#at(key), Body: body })).catch(rethrow);
+  }
+
+  async room(): Promise<number> {
+    return Infinity;
   }
 
   async create(key: string, body: Uint8Array): Promise<boolean> {

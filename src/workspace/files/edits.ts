@@ -2,6 +2,7 @@
 import { ComputerError } from '../../protocol/errors.js';
 import { ROOT_ENTRIES_MAX } from '../../protocol/limits.js';
 import type { Writer } from '../../protocol/roots.js';
+import type { StoredContent } from '../../wire/chunks.js';
 import { ancestorsOf, type Content, EMPTY_HASH } from '../../wire/files.js';
 import type { Catalogue } from '../stored/catalogue.js';
 import type { Change } from '../stored/changes.js';
@@ -35,9 +36,13 @@ export function requireExpected(catalogue: Catalogue, { path, expectedGeneration
 }
 
 /** Returns a change for each missing parent directory, and last the change for the path itself. */
-export function writing(catalogue: Catalogue, edit: Edit, params: Omit<Content, 'mode'> & { mode?: number }): Change[] {
+export function writing(
+  catalogue: Catalogue,
+  edit: Edit,
+  params: Omit<StoredContent, 'mode'> & { mode?: number },
+): Change[] {
   const { path, writer } = edit;
-  const { type, hash, size } = params;
+  const { type } = params;
   requireExpected(catalogue, edit);
   const old = catalogue.at(path)?.content;
   if (old && (old.type === 'directory') !== (type === 'directory'))
@@ -51,7 +56,7 @@ export function writing(catalogue: Catalogue, edit: Edit, params: Omit<Content, 
   if (!old && catalogue.entries + parents.length >= ROOT_ENTRIES_MAX)
     throw new ComputerError('limit-exceeded', `A root has at most ${ROOT_ENTRIES_MAX} files and directories.`);
   const mode = (params.mode ?? (old?.type === type ? old.mode : DEFAULT_MODES[type])) | OWNER_MODES[type];
-  return [...parents, { path, content: { type, hash, size, mode }, writer }];
+  return [...parents, { path, content: { ...params, mode }, writer }];
 }
 
 export function deleting(catalogue: Catalogue, edit: Edit, { recursive }: { recursive: boolean }): Change[] {

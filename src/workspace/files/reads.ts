@@ -33,28 +33,27 @@ export class Reads {
     { sink, makeRoom }: { sink: ItemSink<{ bytes: Uint8Array }>; makeRoom: MakeRoom },
   ): Promise<Result<'workspace.read'>> {
     const { offset, length = Infinity, stream } = params;
-    const { blobs } = this.#users.of(params.userId);
-    return this.#inRoot(params, (catalogue) =>
-      blobs.holding(async (held) => {
-        const version = versionFor(catalogue, params);
-        const generation = generationOf(catalogue, version);
-        const wanted = Math.max(0, Math.min(length, generation.size - offset));
-        if (!stream && wanted > PAYLOAD_BYTES_MAX) {
-          throw new ComputerError('limit-exceeded', `One call returns at most ${PAYLOAD_BYTES_MAX / MiB} MiB.`, {
-            hint: 'Read the file with `stream`, or in ranges with `offset` and `length`.',
-          });
-        }
-        const place = wanted > 0 ? catalogue.placeOf(generation.contentHash) : undefined;
-        if (place) held.add(place.blob);
+    const store = this.#users.of(params.userId).content;
+    return this.#inRoot(params, async (catalogue) => {
+      const version = versionFor(catalogue, params);
+      const { content } = version;
+      const generation = generationOf(catalogue, version);
+      const wanted = Math.max(0, Math.min(length, generation.size - offset));
+      if (!stream && wanted > PAYLOAD_BYTES_MAX) {
+        throw new ComputerError('limit-exceeded', `One call returns at most ${PAYLOAD_BYTES_MAX / MiB} MiB.`, {
+          hint: 'Read the file with `stream`, or in ranges with `offset` and `length`.',
+        });
+      }
+      if (!content || wanted === 0) return { bytes: new Uint8Array(), generation };
+      return store.holding([content], async () => {
         if (!stream) await makeRoom(wanted, wanted);
         const gathered = new ByteSink(stream ? 0 : wanted);
-        if (place) {
-          const chunks = wanted === place.size ? blobs.readChecked(place) : blobs.read(place, { offset, length });
-          for await (const bytes of chunks) await (stream ? deliver(sink, { bytes }) : gathered.append(bytes));
-        }
+        const { reader } = store;
+        const pieces = wanted === content.size ? reader.checked(content) : reader.stream(content, { offset, length });
+        for await (const bytes of pieces) await (stream ? deliver(sink, { bytes }) : gathered.append(bytes));
         return { bytes: gathered.take(), generation };
-      }),
-    );
+      });
+    });
   }
 
   stat(params: Parsed<'workspace.stat'>): Promise<Result<'workspace.stat'>> {

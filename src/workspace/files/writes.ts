@@ -5,7 +5,7 @@ import type { Generation, Root, Writer } from '../../protocol/roots.js';
 import { EMPTY_HASH } from '../../wire/files.js';
 import type { Layout, RootAddress } from '../layout.js';
 import { newPathProblem, PATH_BYTES_MAX } from '../paths.js';
-import type { Journal } from '../stored/journal.js';
+import type { RootJournal } from '../stored/journal.js';
 import type { StagedUpload } from '../stored/staged-upload.js';
 import type { Decide, UserStore } from '../stored/user-store.js';
 import { answer, Decline, generationOf, requireNormal } from './answers.js';
@@ -31,7 +31,7 @@ type InRoot = { userId: string; forkId?: string; botId?: string; root: Root; pat
 interface Target {
   user: UserStore;
   address: RootAddress;
-  journal: Journal;
+  journal: RootJournal;
   signal: AbortSignal;
 }
 
@@ -58,8 +58,8 @@ export class Writes {
       const generation = await this.#change(target, async (staged) => {
         const admit = this.#admitter(staged, catalogue.at(path)?.content?.size ?? 0);
         const stored = caller.upload
-          ? await staged.addStream(metered(caller.upload, admit))
-          : await staged.addBytes(admit(bytes ?? new Uint8Array()));
+          ? await staged.upload.addStream(metered(caller.upload, admit))
+          : await staged.upload.addBytes(admit(bytes ?? new Uint8Array()));
         return (now) => ({ changes: writing(now, edit, { ...stored, type, mode }) });
       });
       return { generation: written(generation) };

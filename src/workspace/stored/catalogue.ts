@@ -1,5 +1,4 @@
-import type { Place } from '../../content/place.js';
-import { ComputerError } from '../../protocol/errors.js';
+import type { Reference } from '../../content/reach.js';
 import { parentOf } from '../../wire/files.js';
 import { Gaps, gapsBehind } from './gaps.js';
 import { entryOf, type Fact, type Page, type Version } from './page.js';
@@ -26,7 +25,6 @@ export class Catalogue {
   readonly #current = new Map<string, Version>();
   /** The paths that exist, by their directory. */
   readonly #children = new Map<string, Set<string>>();
-  readonly #places = new Map<string, Place>();
   readonly #open = new Map<string, Version>();
   readonly #resolvedAt = new Map<string, string>();
   #horizon = 0;
@@ -45,11 +43,6 @@ export class Catalogue {
   /** The newest version of each path, tombstones included. */
   get current(): ReadonlyMap<string, Version> {
     return this.#current;
-  }
-
-  /** By hash. */
-  get places(): ReadonlyMap<string, Place> {
-    return this.#places;
   }
 
   get openConflicts(): ReadonlyMap<string, Version> {
@@ -86,12 +79,6 @@ export class Catalogue {
     }
   }
 
-  placeOf(hash: string): Place {
-    const place = this.#places.get(hash);
-    if (!place) throw new ComputerError('provider-failure', `The journal names no place for the bytes ${hash}.`);
-    return place;
-  }
-
   resolvedAt(generationId: string): string | undefined {
     return this.#resolvedAt.get(generationId);
   }
@@ -101,27 +88,31 @@ export class Catalogue {
     return this.#versions.has(generationId) || entryOf(generationId) <= this.#horizon;
   }
 
+  includes(facts: Fact[]): boolean {
+    const version = facts.find((fact) => fact.is === 'version');
+    return version !== undefined && this.#versions.has(version.generationId);
+  }
+
+  *references(): Generator<Reference> {
+    for (const { content } of this.#versions.values()) if (content) yield content;
+  }
+
   apply({ epoch, facts }: Page): void {
     this.epoch = Math.max(this.epoch, epoch);
     this.#noteGaps(facts);
     for (const fact of facts) {
       if (fact.is === 'version') this.#add(fact);
-      else if (fact.is === 'place') this.#places.set(fact.hash, fact);
       else if (fact.is === 'resolved') this.#resolve(fact.generationId, fact.at);
       else if (fact.is === 'touched') this.#touch(fact.generationId, fact.modifiedAtMs);
       else if (fact.is === 'expired') this.#expire(fact.generationId);
       else this.#horizon = fact.entry;
     }
-    if (!facts.some(({ is }) => is === 'expired')) return;
-    const needed = new Set([...this.#versions.values()].map(({ content }) => content?.hash));
-    for (const hash of this.#places.keys()) if (!needed.has(hash)) this.#places.delete(hash);
   }
 
   /** The whole catalogue as a single page. */
   snapshot(): Page {
     const facts: Fact[] = [
       { is: 'horizon', entry: this.#horizon, gaps: this.gaps.all },
-      ...this.#places.values(),
       ...this.#versions.values(),
       ...[...this.#resolvedAt].map(([generationId, at]) => ({ is: 'resolved' as const, generationId, at })),
     ];

@@ -1,16 +1,23 @@
 import type { Logger } from 'pino';
 import { delay, Mutex, untilAborted } from '../../base/async.js';
-import { MINUTE_MS } from '../../base/units.js';
+import { MINUTE_MS, MiB, SECOND_MS } from '../../base/units.js';
+import { computerIdOf } from '../../computers/ids.js';
 import { ComputerError } from '../../protocol/errors.js';
 import type { Result } from '../../protocol/methods.js';
 import type { State } from '../../state/state.js';
 import type { ObjectStore } from '../../stores/object-store.js';
 import { isDisplaced } from '../../stores/ownership.js';
-import { collect } from './collect.js';
-import type { Retention } from './expiry.js';
+import { cataloguesOf, collect } from './collect.js';
+import { oldBytesIn, type Retention } from './expiry.js';
 import type { UserStores } from './user-stores.js';
 
 const POLL_MS_MAX = 10 * MINUTE_MS;
+
+/** Making room frees this much more than is needed, so that the next write need not do it again. */
+const HEADROOM_BYTES = 16 * MiB;
+
+/** If no room could be made, writes fail without another attempt for this long, or for ten times what it took. */
+const FULL_REST_MS = 5 * SECOND_MS;
 
 interface CollectorOptions {
   state: State;
@@ -28,28 +35,52 @@ interface CollectorOptions {
 export class Collector {
   readonly #options: CollectorOptions;
   readonly #mutex = new Mutex();
+  #suspensions = 0;
+  #makingRoom?: Promise<void>;
+  #restsUntil = 0;
 
   constructor(options: CollectorOptions) {
     this.#options = options;
   }
 
+  /** Collects for one User. If the store is full even then, it makes room. */
   collect(userId: string): Promise<Result<'store.collect'>> {
-    const { state, users, retention } = this.#options;
-    return this.#mutex.run(() => {
-      // Collecting claims the User, so it would take an unknown User from the daemon that owns them.
-      if (state.all('SELECT 1 FROM owned_users WHERE user_id = ?', JSON.stringify(userId)).length === 0)
-        throw new ComputerError('not-found', 'This daemon has never written for this User.');
-      state.run('UPDATE owned_users SET collected_at = ? WHERE user_id = ?', Date.now(), JSON.stringify(userId));
-      return collect(users.of(userId), retention);
+    return this.#mutex.run(async () => {
+      const collected = await this.#collect(userId, this.#options.retention);
+      if ((await this.#options.store.room()) >= HEADROOM_BYTES) return collected;
+      const freed = await this.#free(0);
+      return {
+        expiredVersions: collected.expiredVersions + freed.expiredVersions,
+        deletedBlobs: collected.deletedBlobs + freed.deletedBlobs,
+      };
     });
+  }
+
+  /** For a write that finds the store full. Never rejects. */
+  async makeRoom(bytes: number): Promise<void> {
+    if (this.#suspensions > 0 || performance.now() < this.#restsUntil) return;
+    this.#makingRoom ??= this.#mutex
+      .run(async () => {
+        const startedAt = performance.now();
+        await this.#free(bytes);
+        if ((await this.#options.store.room()) >= bytes) return;
+        this.#restsUntil = performance.now() + Math.max(FULL_REST_MS, 10 * (performance.now() - startedAt));
+      })
+      .catch((err: unknown) => this.#options.log.warn({ err }, 'no room was made'))
+      .finally(() => {
+        this.#makingRoom = undefined;
+      });
+    await this.#makingRoom;
   }
 
   /** Resolves once no collection is under way. None begins until `resumed` aborts. */
   suspend(resumed: AbortSignal): Promise<void> {
+    this.#suspensions++;
     return new Promise((suspended) => {
-      void this.#mutex.run(() => {
+      void this.#mutex.run(async () => {
         suspended();
-        return untilAborted(resumed).catch(() => {});
+        await untilAborted(resumed).catch(() => {});
+        this.#suspensions--;
       });
     });
   }
@@ -70,5 +101,49 @@ export class Collector {
       sweptAt = Date.now();
       await store.sweep().catch(warn);
     }
+  }
+
+  #collect(userId: string, retention: Retention): Promise<Result<'store.collect'>> {
+    const { state, users } = this.#options;
+    // Collecting claims the User, so it would take an unknown User from the daemon that owns them.
+    if (state.all('SELECT 1 FROM owned_users WHERE user_id = ?', JSON.stringify(userId)).length === 0)
+      throw new ComputerError('not-found', 'This daemon has never written for this User.');
+    state.run('UPDATE owned_users SET collected_at = ? WHERE user_id = ?', Date.now(), JSON.stringify(userId));
+    return collect(users.of(userId), retention);
+  }
+
+  /**
+   * Old versions give way to current files. Every User is first collected as usual. Then the User with the most old
+   * bytes loses the older half of them, again and again, until there is room.
+   */
+  async #free(bytes: number): Promise<Result<'store.collect'>> {
+    const { state, store, users, retention, log } = this.#options;
+    const total = { expiredVersions: 0, deletedBlobs: 0 };
+    const oldBytes = new Map<string, number>();
+    const shrink = async (userId: string, bytesMax: number) => {
+      oldBytes.delete(userId);
+      try {
+        const { expiredVersions, deletedBlobs } = await this.#collect(userId, { ...retention, bytesMax });
+        total.expiredVersions += expiredVersions;
+        total.deletedBlobs += deletedBlobs;
+        oldBytes.set(userId, Math.min(bytesMax, oldBytesIn(cataloguesOf(users.of(userId)))));
+      } catch (err) {
+        if (!isDisplaced(err)) log.warn({ err }, 'collection failed');
+      }
+    };
+    for (const { user_id } of state.all<{ user_id: string }>('SELECT user_id FROM owned_users ORDER BY collected_at')) {
+      if ((await store.room()) >= bytes + HEADROOM_BYTES) return total;
+      await shrink(JSON.parse(user_id), retention.bytesMax);
+    }
+    for (let room = await store.room(); room < bytes + HEADROOM_BYTES; room = await store.room()) {
+      const [userId, most = 0] = [...oldBytes].sort(([, a], [, b]) => b - a)[0] ?? [];
+      // If all old versions together cannot make the room, something else has filled the disk, and they are kept. Nor
+      // are the last of them given up for mere headroom.
+      const available = room + [...oldBytes.values()].reduce((sum, size) => sum + size, 0);
+      if (userId === undefined || most === 0 || available < (room < bytes ? bytes : bytes + HEADROOM_BYTES)) break;
+      log.warn({ computerId: computerIdOf(userId), oldBytes: most }, 'the store is full, so old versions expire early');
+      await shrink(userId, Math.floor(most / 2));
+    }
+    return total;
   }
 }

@@ -1,3 +1,4 @@
+import { sizeOfAll } from '../../wire/chunks.js';
 import type { Catalogue } from './catalogue.js';
 import type { Version } from './page.js';
 
@@ -57,4 +58,11 @@ export function expiring(
     if (isOverdue || bytes > bytesMax) due.add(version);
   }
   return due;
+}
+
+/** The total size of the old versions. They may share bytes, so their expiry frees at most this much. */
+export function oldBytesIn(catalogues: Catalogue[]): number {
+  return sizeOfAll(
+    catalogues.flatMap((one) => [...oldVersionsOf(one)].flatMap(({ version }) => version.content ?? [])),
+  );
 }

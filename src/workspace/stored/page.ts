@@ -1,12 +1,8 @@
-/**
- * The format of a journal's entries and snapshots. Each is a page: a JSON header line with the hash of the rest, and
- * then one fact on each line.
- */
+/** What a root's journal says. */
 import * as z from 'zod';
-import { type Place, place } from '../../content/place.js';
+import type { Page as PageOf } from '../../content/pages.js';
 import { writer } from '../../protocol/roots.js';
-import { damaged, type ObjectStore, readWhole } from '../../stores/object-store.js';
-import { content, hashOf } from '../../wire/files.js';
+import { storedContent } from '../../wire/chunks.js';
 
 const version = z.object({
   is: z.literal('version'),
@@ -14,7 +10,7 @@ const version = z.object({
   /** `ENTRY-RANDOM-INDEX`: the number of the journal entry, a random part, and the version's index in that entry. */
   generationId: z.string(),
   /** Absent in a tombstone. */
-  content: content.optional(),
+  content: storedContent.optional(),
   writtenAt: z.string(),
   /** The file's time on the Computer, to the microsecond. Without it, a restored file gets `writtenAt`. */
   modifiedAtMs: z.number().optional(),
@@ -30,9 +26,8 @@ export type Version = z.infer<typeof version>;
 const gap = z.object({ path: z.string(), fromMs: z.number(), untilMs: z.number() });
 export type Gap = z.infer<typeof gap>;
 
-const fact = z.discriminatedUnion('is', [
+export const fact = z.discriminatedUnion('is', [
   version,
-  place,
   z.object({ is: z.literal('resolved'), generationId: z.string(), at: z.string() }),
   /** Gives a version a new time. Its bytes are the same, so it is still the same version. */
   z.object({ is: z.literal('touched'), generationId: z.string(), modifiedAtMs: z.number() }),
@@ -42,45 +37,10 @@ const fact = z.discriminatedUnion('is', [
 ]);
 export type Fact = z.infer<typeof fact>;
 
-export interface Page {
-  /** The epoch of the owner that wrote the page. */
-  epoch: number;
-  facts: Fact[];
-}
-
-const header = z.object({ epoch: z.int(), sha256: z.string() });
-
-const NEWLINE = 10;
+export type Page = PageOf<Fact>;
 
 /** Larger than the number of paths that a root may hold, so no entry reaches it. */
 const VERSIONS_PER_ENTRY_MAX = 2 ** 21;
-
-export function encodePage({ epoch, facts }: Page): Uint8Array {
-  const body = Buffer.concat(facts.map((one) => Buffer.from(`${JSON.stringify(one)}\n`)));
-  return Buffer.concat([Buffer.from(`${JSON.stringify({ epoch, sha256: hashOf(body) })}\n`), body]);
-}
-
-export function decodePage(key: string, bytes: Buffer): Page {
-  try {
-    let start = bytes.indexOf(NEWLINE) + 1;
-    const { epoch, sha256 } = header.parse(JSON.parse(bytes.toString('utf8', 0, start)));
-    if (hashOf(bytes.subarray(start)) !== sha256) throw new Error('It does not match its hash.');
-    const facts: Fact[] = [];
-    for (let end = bytes.indexOf(NEWLINE, start); end >= 0; end = bytes.indexOf(NEWLINE, start)) {
-      facts.push(fact.parse(JSON.parse(bytes.toString('utf8', start, end))));
-      start = end + 1;
-    }
-    return { epoch, facts };
-  } catch (cause) {
-    throw damaged(key, cause);
-  }
-}
-
-/** The places in a page. None if there is no such page. */
-export async function readPlaces(store: ObjectStore, key: string): Promise<Place[]> {
-  const body = await readWhole(store, key);
-  return body ? decodePage(key, body).facts.filter((one) => one.is === 'place') : [];
-}
 
 export function entryOf(generationId: string): number {
   return Number.parseInt(generationId, 10);

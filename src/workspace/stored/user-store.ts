@@ -1,33 +1,37 @@
 import { basename } from 'node:path';
 import { inParallel } from '../../base/async.js';
-import { Blobs } from '../../content/blobs.js';
-import type { Place } from '../../content/place.js';
+import { inBatches } from '../../content/batches.js';
+import { type ContentOptions, ContentStore } from '../../content/content-store.js';
+import type { Writer } from '../../content/journal.js';
+import { openRecordJournal, type RecordJournal } from '../../content/record-table.js';
+import { Vault } from '../../content/vault.js';
 import type { Announce } from '../../events/event-log.js';
 import { ComputerError, ignoring } from '../../protocol/errors.js';
 import { FILES_PER_EVENT_MAX } from '../../protocol/limits.js';
 import { spacePrefix } from '../../stores/format.js';
 import type { ObjectStore } from '../../stores/object-store.js';
 import type { OwnerEpoch } from '../../stores/ownership.js';
-import { inBatches } from '../batches.js';
+import type { SecretKey } from '../../stores/secret-key.js';
 import type { Layout, RootAddress } from '../layout.js';
 import type { Catalogue } from './catalogue.js';
 import { type Change, soundChanges, versionsOf } from './changes.js';
-import { type Compose, Journal } from './journal.js';
+import { type Compose, openRootJournal, type RootJournal } from './journal.js';
 import type { Fact, Version } from './page.js';
 import { Registry } from './registry.js';
 import { StagedUpload } from './staged-upload.js';
 
 const REQUEST_WIDTH = 8;
 
-export interface UserStoreOptions {
+export interface UserStoreOptions extends Pick<ContentOptions, 'makeRoom'> {
   store: ObjectStore;
+  key: SecretKey;
   layout: Layout;
   userId: string;
   ownerEpoch: OwnerEpoch;
   announce: Announce;
   quotaBytes: number;
   entriesPerSnapshot?: number;
-  /** For a fork's roots, which have journals of their own and share the User's blobs. */
+  /** For a fork's roots, which have journals of their own and share the User's content. */
   fork?: { id: string; parent: UserStore };
 }
 
@@ -50,11 +54,13 @@ export type Commit = (decide: Decide) => Promise<Version[]>;
 export class UserStore {
   readonly ownerEpoch: OwnerEpoch;
   readonly registry: Registry;
-  readonly blobs: Blobs;
+  readonly content: ContentStore;
+  /** The User's, also in a fork. */
+  readonly checkpoints: RecordJournal;
   readonly quotaBytes: number;
   readonly #options: UserStoreOptions;
   readonly #prefix: string;
-  readonly #journals = new Map<string, Journal>();
+  readonly #journals = new Map<string, RootJournal>();
   readonly #stagedUploads = new Set<StagedUpload>();
   readonly #forks = new Map<string, UserStore>();
   #loadedUnder?: number;
@@ -65,8 +71,11 @@ export class UserStore {
     this.#prefix = spacePrefix(options.userId, options.fork?.id);
     this.ownerEpoch = options.ownerEpoch;
     this.quotaBytes = options.quotaBytes;
-    this.registry = new Registry(options.store, this.#prefix, options.layout);
-    this.blobs = options.fork?.parent.blobs ?? new Blobs(options.store, this.#prefix);
+    const { store, key, ownerEpoch: owner, makeRoom, fork } = options;
+    this.content =
+      fork?.parent.content ?? new ContentStore({ vault: new Vault(store, key, this.#prefix), owner, makeRoom });
+    this.checkpoints = fork?.parent.checkpoints ?? openRecordJournal(this.content.vault, `${this.#prefix}checkpoints/`);
+    this.registry = new Registry(this.content.vault, this.#prefix, options.layout);
   }
 
   /** Counts only the journals that have been read. */
@@ -74,7 +83,7 @@ export class UserStore {
     return [...this.#journals.values()].reduce((sum, { catalogue }) => sum + catalogue.bytes, 0);
   }
 
-  /** This store and the stores of its known forks, all of which share the same blobs. */
+  /** This store and the stores of its known forks, all of which share the same content. */
   get family(): UserStore[] {
     return [this, ...this.#forks.values()];
   }
@@ -91,10 +100,10 @@ export class UserStore {
     await inParallel(this.family, 1, (member) => member.refresh());
   }
 
-  journal(key: string): Journal {
-    const { store, entriesPerSnapshot } = this.#options;
+  journal(key: string): RootJournal {
     const journal =
-      this.#journals.get(key) ?? new Journal(store, `${this.#prefix}journals/${key}/`, entriesPerSnapshot);
+      this.#journals.get(key) ??
+      openRootJournal(this.content.vault, this.registry.keysOf(key).journal, this.#options.entriesPerSnapshot);
     this.#journals.set(key, journal);
     return journal;
   }
@@ -116,12 +125,6 @@ export class UserStore {
     this.#loadedUnder = epoch;
   }
 
-  locate(hash: string): Place | undefined {
-    for (const { catalogue } of this.#journals.values())
-      if (catalogue.places.has(hash)) return catalogue.places.get(hash);
-    return undefined;
-  }
-
   requireRoom(bytes: number, ceilingBytes: number): void {
     const taken = [...this.#stagedUploads].reduce((sum, staged) => sum + staged.reservedBytes, this.usedBytes);
     if (taken + bytes <= ceilingBytes) return;
@@ -137,38 +140,51 @@ export class UserStore {
     this.#requireUnpurged();
     // The root is registered before any blob is written, so a collector that finds the blob also finds the root.
     await this.registry.add(address);
-    return this.blobs.holding((held) => {
-      const staged = new StagedUpload(this, held);
+    return this.content.uploading((upload, writer) => {
+      const staged = new StagedUpload(this, upload);
       this.#stagedUploads.add(staged);
-      return work(staged, (decide) => this.#commit(address, staged, decide)).finally(() =>
-        this.#stagedUploads.delete(staged),
-      );
+      const commit: Commit = (decide) => upload.flush().then(() => this.#commit(address, decide, writer));
+      return work(staged, commit).finally(() => this.#stagedUploads.delete(staged));
     });
   }
 
-  append(key: string, compose: Compose): Promise<Fact[] | undefined> {
-    return this.journal(key).append(this.ownerEpoch, (catalogue, entry) => {
+  append(key: string, compose: Compose, writer: Writer = this.ownerEpoch): Promise<Fact[] | undefined> {
+    return this.journal(key).append(writer, (catalogue, entry) => {
       this.#requireUnpurged();
       return compose(catalogue, entry);
     });
   }
 
-  /**
-   * Deletes the journals before the blobs, and each journal's entries from the newest back. So an interrupted purge
-   * leaves no version without its bytes.
-   */
+  /** Deletes the chunks that no version and no checkpoint needs. Resolves to the number of blobs that were deleted. */
+  sweep(): Promise<number> {
+    const roots = () =>
+      this.family.flatMap((member) => [...member.registry.roots.keys()].map((key) => ({ member, key })));
+    return this.content.sweep({
+      refresh: () => this.refreshFamily().then(() => this.checkpoints.refresh()),
+      references: () =>
+        [this.checkpoints, ...roots().map(({ member, key }) => member.journal(key))].flatMap(({ catalogue }) => [
+          ...catalogue.references(),
+        ]),
+      fence: async (writer) => {
+        await this.checkpoints.append(writer, () => []);
+        for (const { member, key } of roots()) await member.append(key, () => [], writer);
+      },
+    });
+  }
+
+  /** Deletes the journals before the blobs, so an interrupted purge leaves no version without its bytes. */
   async purge(): Promise<void> {
     const { store, fork } = this.#options;
     this.#isPurged = true;
+    if (!fork) await this.content.close();
     await this.#findForks();
     await inParallel(this.#forks.values(), 1, (member) => member.purge());
     await Promise.all([...this.#journals.values()].map((journal) => journal.settled()));
-    const keysIn = async (folder: string) => (await store.list(this.#prefix + folder)).map(({ key }) => key);
-    const remove = (key: string) => store.delete(key);
-    const pages = await keysIn('journals/');
-    const isEntry = (key: string) => key.includes('/entries/');
-    await inParallel([...pages.filter(isEntry).reverse(), ...pages.filter((key) => !isEntry(key))], 1, remove);
-    for (const folder of ['roots/', 'blobs/']) await inParallel(await keysIn(folder), REQUEST_WIDTH, remove);
+    for (const folder of await store.folders(`${this.#prefix}journals/`))
+      await openRootJournal(this.content.vault, folder).erase();
+    if (!fork) await this.checkpoints.erase();
+    for (const folder of ['roots/', 'content/'])
+      await inParallel(await store.list(this.#prefix + folder), REQUEST_WIDTH, ({ key }) => store.delete(key));
     if (fork) fork.parent.#forks.delete(fork.id);
   }
 
@@ -176,17 +192,20 @@ export class UserStore {
     for (const folder of await this.#options.store.folders(`${this.#prefix}forks/`)) this.fork(basename(folder));
   }
 
-  async #commit({ key, root }: RootAddress, staged: StagedUpload, decide: Decide): Promise<Version[]> {
-    const facts = await this.append(key, (catalogue, entry) => {
-      const { changes, resolves, touches = [] } = decide(catalogue);
-      const versions = versionsOf(soundChanges(catalogue, changes), entry, catalogue.latestMs);
-      const places = new Set(versions.flatMap(({ content }) => (content && staged.places.get(content.hash)) ?? []));
-      const resolved = resolves
-        ? [{ is: 'resolved' as const, generationId: resolves, at: new Date().toISOString() }]
-        : [];
-      const news = [...versions, ...resolved, ...touches];
-      return news.length > 0 ? [...places, ...news] : undefined;
-    });
+  async #commit({ key, root }: RootAddress, decide: Decide, writer: Writer): Promise<Version[]> {
+    const facts = await this.append(
+      key,
+      (catalogue, entry) => {
+        const { changes, resolves, touches = [] } = decide(catalogue);
+        const versions = versionsOf(soundChanges(catalogue, changes), entry, catalogue.latestMs);
+        const resolved = resolves
+          ? [{ is: 'resolved' as const, generationId: resolves, at: new Date().toISOString() }]
+          : [];
+        const news = [...versions, ...resolved, ...touches];
+        return news.length > 0 ? [...news] : undefined;
+      },
+      writer,
+    );
     const versions = facts?.filter((fact) => fact.is === 'version') ?? [];
     for (const batch of inBatches(versions, { countMax: FILES_PER_EVENT_MAX })) {
       const entries = batch.map(({ path, generationId, content, conflict }) => ({

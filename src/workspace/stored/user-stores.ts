@@ -9,7 +9,10 @@ import { UserStore, type UserStoreOptions } from './user-store.js';
  */
 const IDLE_USERS_MAX = 64;
 
-type Shared = Pick<UserStoreOptions, 'store' | 'layout' | 'quotaBytes'> & { ownership: Ownership; events: EventLog };
+type Shared = Pick<UserStoreOptions, 'store' | 'key' | 'makeRoom' | 'layout' | 'quotaBytes'> & {
+  ownership: Ownership;
+  events: EventLog;
+};
 
 /** Hands out the one UserStore of each User. */
 export class UserStores {

@@ -1,26 +1,35 @@
-import { Blobs, byBlob, SMALL_BYTES_MAX } from '../../content/blobs.js';
-import type { Place } from '../../content/place.js';
+import { inBatches, sizeOf } from '../../content/batches.js';
+import { LostContent } from '../../content/blob.js';
+import { ChunkIndex } from '../../content/chunk-index.js';
+import { Reach, type Reference } from '../../content/reach.js';
+import { ContentReader } from '../../content/reader.js';
+import { openRecordJournal } from '../../content/record-table.js';
+import { Vault } from '../../content/vault.js';
 import { ComputerError, codeOf, ignoring, messageOf } from '../../protocol/errors.js';
 import { DAMAGE_LISTED_MAX } from '../../protocol/limits.js';
 import type { Damage } from '../../protocol/methods/store.js';
 import type { Item, Result } from '../../protocol/methods.js';
-import { root as rootSchema } from '../../protocol/roots.js';
 import { userPrefix } from '../../stores/format.js';
 import { type ObjectStore, readJson } from '../../stores/object-store.js';
 import { ownerRecord } from '../../stores/ownership.js';
-import { Journal } from './journal.js';
-import { readPlaces } from './page.js';
+import type { SecretKey } from '../../stores/secret-key.js';
+import { hashOf } from '../../wire/files.js';
+import { openRootJournal } from './journal.js';
+import { keysOfRoot, rootRecord } from './registry.js';
 
 const PROGRESS_INTERVAL_MS = 200;
 
 interface VerifyOptions {
   store: ObjectStore;
+  key: SecretKey;
   /** By default, every User is verified. */
   userId?: string;
   signal: AbortSignal;
   onProgress(checked: Item<'store.verify'>): Promise<void>;
-  onDamagedBlob?(userId: string, blob: string): void;
+  onDamagedBlob?(userId: string, key: string): void;
 }
+
+type Fault = Pick<Damage, 'key' | 'detail'>;
 
 /** Verifies the store by reading it afresh, without the daemon's caches. It writes nothing. */
 export async function verify(options: VerifyOptions): Promise<Result<'store.verify'>> {
@@ -30,6 +39,54 @@ export async function verify(options: VerifyOptions): Promise<Result<'store.veri
   for (const prefix of prefixes) await verification.checkUser(prefix);
   if (userId === undefined || verification.checked.users > 0) return { ...verification.checked, ...verification.found };
   throw new ComputerError('not-found', 'The store has nothing of this User.');
+}
+
+/** Checks one User's chunks, and reads each only once, however many versions share it. */
+class ChunkCheck {
+  readonly #index: ChunkIndex;
+  readonly #reader: ContentReader;
+  /** Undefined for a sound chunk. */
+  readonly #faults = new Map<string, Fault | undefined>();
+
+  constructor(
+    readonly vault: Vault,
+    readonly onRead: (bytes: number) => Promise<void>,
+  ) {
+    this.#index = new ChunkIndex(vault);
+    this.#reader = new ContentReader(vault, this.#index);
+  }
+
+  /** Resolves to the first fault in the chunks of these contents, if there is one. */
+  async faultIn(references: Iterable<Reference>): Promise<Fault | undefined> {
+    const reach = new Reach(this.#reader);
+    const unreadable = await reach.add(references).catch((error: unknown) => this.#faultOf(error));
+    if (unreadable) return unreadable;
+    await this.#index.load();
+    const unchecked = [...reach.chunks].filter((hash) => !this.#faults.has(hash));
+    const chunks = unchecked.map((hash) => ({ hash, size: this.#index.placesOf(hash)[0]?.size ?? 0 }));
+    for (const batch of inBatches(chunks, { sizeOf, isAlone: () => false })) {
+      for (const [hash, bytes] of await this.#reader.gather(batch.map((chunk) => chunk.hash))) {
+        const isSound = !(bytes instanceof Error) && hashOf(bytes) === hash;
+        if (isSound) await this.onRead(bytes.length);
+        this.#faults.set(
+          hash,
+          isSound ? undefined : this.#faultOf(bytes instanceof Error ? bytes : this.#unlike(hash)),
+        );
+      }
+    }
+    for (const hash of reach.chunks) if (this.#faults.get(hash)) return this.#faults.get(hash);
+    return undefined;
+  }
+
+  #unlike(hash: string): LostContent {
+    const key = this.#index.placesOf(hash)[0]?.frame.blob.key ?? this.vault.prefix;
+    return new LostContent(key, `A chunk in ${key} does not have its hash.`);
+  }
+
+  #faultOf(error: unknown): Fault {
+    if (error instanceof LostContent) return { key: error.key, detail: error.message };
+    throw error;
+  }
 }
 
 class Verification {
@@ -43,80 +100,53 @@ class Verification {
   }
 
   async checkUser(prefix: string): Promise<void> {
-    const { store } = this.#options;
+    const { store, key } = this.#options;
     const owner = (await store.list(`${prefix}owners/`)).at(-1);
     const journals = await store.folders(`${prefix}journals/`);
     if (!owner && journals.length === 0) return;
     this.checked.users++;
     const userId = owner && (await this.#attempt({ key: owner.key }, readJson(store, owner.key, ownerRecord)))?.userId;
-    const blobs = new Blobs(store, prefix);
+    const chunks = new ChunkCheck(new Vault(store, key, prefix), (bytes) => this.#count(bytes));
     for (const space of [prefix, ...(await store.folders(`${prefix}forks/`))])
       for (const folder of await store.folders(`${space}journals/`))
-        await this.#checkRoot(space, folder, blobs, userId);
-    await this.#checkCheckpoints(`${prefix}checkpoints/`, userId);
+        await this.#checkRoot(space, folder, chunks, userId);
+    await this.#checkCheckpoints(`${prefix}checkpoints/`, chunks, userId);
   }
 
-  async #checkCheckpoints(prefix: string, userId: string | undefined): Promise<void> {
-    const { store } = this.#options;
-    const blobs = new Blobs(store, prefix);
-    for (const { key } of await store.list(`${prefix}indexes/`)) {
-      const places = await this.#attempt({ userId, key }, readPlaces(store, key));
-      for (const [blob, inside] of byBlob(places ?? [])) {
-        const [detail] = (await this.#checkBlob(blobs, inside)).values();
-        // If the index page is gone, a checkpoint was deleted during the verification, and a missing blob is not
-        // damage.
-        if (detail && (await store.has(key)))
-          this.#report({ userId, key: blobs.prefix + blob, detail: `In a checkpoint: ${detail}` });
-      }
+  async #checkCheckpoints(key: string, chunks: ChunkCheck, userId: string | undefined): Promise<void> {
+    const journal = openRecordJournal(chunks.vault, key);
+    const refresh = () => this.#attempt({ userId, key }, journal.refresh());
+    await refresh();
+    if (!(await chunks.faultIn(journal.catalogue.references()))) return;
+    for (const { id, contents } of [...journal.catalogue.records.values()]) {
+      const fault = await chunks.faultIn(contents);
+      // A checkpoint may have been deleted during the verification. That is not damage, so reread the journal.
+      if (fault) await refresh();
+      if (fault && journal.catalogue.records.has(id))
+        this.#report({ userId, key: fault.key, detail: `In a checkpoint, ${id}: ${fault.detail}` });
     }
   }
 
-  async #checkRoot(prefix: string, folder: string, blobs: Blobs, userId: string | undefined): Promise<void> {
-    const { store } = this.#options;
-    const key = `${prefix}roots/${folder.split('/').at(-2)}.json`;
-    const root = await readJson(store, key, rootSchema).catch(ignoring('provider-failure'));
-    const journal = new Journal(store, folder);
+  async #checkRoot(space: string, folder: string, chunks: ChunkCheck, userId: string | undefined): Promise<void> {
+    const { record } = keysOfRoot(space, folder.split('/').at(-2) ?? '');
+    const root = (await chunks.vault.readJson(record, rootRecord).catch(ignoring('provider-failure')))?.root;
+    const journal = openRootJournal(chunks.vault, folder);
     const refresh = () => this.#attempt({ userId, root, key: folder }, journal.refresh());
     await refresh();
     if (journal.catalogue.versions.size === 0 && !root) return;
-    if (!root) this.#report({ userId, key, detail: 'The record of this root is damaged or missing.' });
+    if (!root) this.#report({ userId, key: record, detail: 'The record of this root is damaged or missing.' });
     this.checked.roots++;
     this.checked.versions += journal.catalogue.versions.size;
+    if (!(await chunks.faultIn(journal.catalogue.references()))) return;
 
-    const bad = new Map<string, { blob: string; detail: string }>();
-    for (const [blob, places] of byBlob(journal.catalogue.places.values())) {
-      for (const [hash, detail] of await this.#checkBlob(blobs, places)) bad.set(hash, { blob, detail });
+    const found: (Damage & { generationId: string })[] = [];
+    for (const { path, generationId, content } of [...journal.catalogue.versions.values()]) {
+      const fault = content && (await chunks.faultIn([content]));
+      if (fault) found.push({ userId, root, path, generationId, ...fault });
     }
-    // A version may have expired or been repacked during the verification. That is not damage, so reread the journal.
-    if (bad.size > 0) await refresh();
-    for (const { blob } of bad.values()) if (userId !== undefined) this.#options.onDamagedBlob?.(userId, blob);
-    const { versions, places } = journal.catalogue;
-    for (const { path, generationId, content } of versions.values()) {
-      if (!content?.size) continue;
-      const [blob, fault] = [places.get(content.hash)?.blob, bad.get(content.hash)];
-      const named = { userId, root, path, generationId };
-      if (!blob) this.#report({ ...named, key: folder, detail: 'The journal names no place for its bytes.' });
-      else if (fault?.blob === blob) this.#report({ ...named, key: blobs.prefix + blob, detail: fault.detail });
-    }
-  }
-
-  /** Resolves to an error message for each damaged content, by hash. */
-  async #checkBlob(blobs: Blobs, places: Place[]): Promise<Map<string, string>> {
-    const wrong = new Map<string, string>();
-    const small = places.filter(({ size }) => size <= SMALL_BYTES_MAX);
-    for (const [hash, bytes] of await blobs.readSmall(small)) {
-      if (bytes instanceof Uint8Array) await this.#count(bytes.length);
-      else wrong.set(hash, bytes.message);
-    }
-    for (const place of places.filter(({ size }) => size > SMALL_BYTES_MAX)) {
-      try {
-        for await (const chunk of blobs.readChecked(place)) await this.#count(chunk.length);
-      } catch (error) {
-        if (codeOf(error) !== 'provider-failure') throw error;
-        wrong.set(place.hash, messageOf(error));
-      }
-    }
-    return wrong;
+    // A version may have expired during the verification. That is not damage, so reread the journal.
+    await refresh();
+    for (const damage of found) if (journal.catalogue.versions.has(damage.generationId)) this.#report(damage);
   }
 
   async #count(bytes: number): Promise<void> {
@@ -139,6 +169,7 @@ class Verification {
   }
 
   #report(damage: Damage): void {
+    if (damage.userId !== undefined) this.#options.onDamagedBlob?.(damage.userId, damage.key);
     if (this.found.damaged++ < DAMAGE_LISTED_MAX) this.found.damage.push(damage);
   }
 }

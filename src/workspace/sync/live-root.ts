@@ -1,7 +1,8 @@
 import { type GuestLink, unintelligible } from '../../computers/link/guest-link.js';
+import type { Source } from '../../content/fetch.js';
 import { ComputerError } from '../../protocol/errors.js';
 import { ROOT_ENTRIES_MAX } from '../../protocol/limits.js';
-import type { CallItem, CallParams, CallResult, RootOptions } from '../../wire/calls.js';
+import type { CallItem, CallResult, RootOptions } from '../../wire/calls.js';
 import type { Replacement } from '../../wire/files.js';
 
 export type Listing = CallItem<'root.scan'> & { scopes: string[] };
@@ -9,13 +10,12 @@ export type Listing = CallItem<'root.scan'> & { scopes: string[] };
 /**
  * A root's directory on a running Computer. A `conflict` from any method means that the directory has been replaced.
  */
-export interface LiveRoot {
+export interface LiveRoot extends Source {
   /** Resolves to the directory's marker. */
   open(): Promise<string | null>;
   mark(marker: string): Promise<void>;
   scan(scopes: string[], kept: string[]): Promise<Listing>;
   describe(paths: string[]): Promise<CallResult<'root.describe'>>;
-  read(files: CallParams<'root.read'>['files']): AsyncIterable<Uint8Array>;
   replace(replacements: Replacement[], bytes: AsyncIterable<Uint8Array>): Promise<CallResult<'root.replace'>>;
 }
 
@@ -43,6 +43,7 @@ export function liveRoot(
       return described;
     },
     read: (files) => link.stream('root.read', { mount, files }),
+    cut: (file) => link.stream('root.cut', { mount, file }),
     replace: (replacements, upload) => link.call('root.replace', { mount, replacements }, { upload }),
   };
 }

@@ -7,9 +7,6 @@ import type { Move } from './planner.js';
 import type { Sides, Survey } from './survey.js';
 import { type Count, problemOf, type SyncReport } from './sync-report.js';
 
-/** Batches in transfer at once, for one root. */
-export const TRANSFER_WIDTH = 3;
-
 export interface PassSides extends Sides {
   user: UserStore;
   address: RootAddress;

@@ -1,8 +1,8 @@
 /** The half of a sync pass that changes the Computer. */
 import { inParallel } from '../../base/async.js';
-import { SMALL_BYTES_MAX } from '../../content/blobs.js';
-import { inBatches } from '../batches.js';
-import { type Pass, TRANSFER_WIDTH } from './pass.js';
+import { inBatches, TRANSFER_WIDTH } from '../../content/batches.js';
+import type { StoredContent } from '../../wire/chunks.js';
+import type { Pass } from './pass.js';
 import { isLeaf, type Move } from './planner.js';
 
 /** Resolves to the number of moves that were made. */
@@ -21,8 +21,8 @@ export async function pull(pass: Pass, moves: Move[]): Promise<number> {
 
 function pullBatch(pass: Pass, batch: Move[]): Promise<number> {
   const { user, root, syncBase } = pass.sides;
-  return user.blobs.holding(async (held) => {
-    const { moves, bytes } = await fetch(pass, batch, held);
+  return user.content.holding(contentsOf(pass, batch), async () => {
+    const { moves, bytes } = await fetch(pass, batch);
     const replacements = moves.map(({ path, found, wanted }) => {
       const version = pass.found.versions.get(path);
       return { path, expected: found, content: wanted, modifiedAtMs: version && Date.parse(version.writtenAt) };
@@ -46,19 +46,13 @@ function pullBatch(pass: Pass, batch: Move[]): Promise<number> {
  * Resolves to the moves whose bytes could be read from the store, and to those bytes. A large file is streamed
  * unchecked, since the guest checks its hash.
  */
-async function fetch(
-  pass: Pass,
-  batch: Move[],
-  held: Set<string>,
-): Promise<{ moves: Move[]; bytes: AsyncIterable<Uint8Array> }> {
-  const { blobs } = pass.sides.user;
-  const { catalogue } = pass.sides.journal;
-  const places = batch.flatMap(({ wanted }) => (wanted?.size ? catalogue.placeOf(wanted.hash) : []));
-  for (const { blob } of places) held.add(blob);
-  const [first] = places;
-  if (first && first.size > SMALL_BYTES_MAX) return { moves: batch, bytes: blobs.read(first) };
+async function fetch(pass: Pass, batch: Move[]): Promise<{ moves: Move[]; bytes: AsyncIterable<Uint8Array> }> {
+  const { reader } = pass.sides.user.content;
+  const contents = contentsOf(pass, batch);
+  const [first] = contents;
+  if (first?.chunks) return { moves: batch, bytes: reader.stream(first) };
 
-  const read = await blobs.readSmall(places);
+  const read = await reader.gather(contents.map(({ hash }) => hash));
   const moves: Move[] = [];
   const chunks: Uint8Array[] = [];
   for (const move of batch) {
@@ -71,4 +65,8 @@ async function fetch(
     yield Buffer.concat(chunks);
   }
   return { moves, bytes: joined() };
+}
+
+function contentsOf({ found }: Pass, moves: Move[]): StoredContent[] {
+  return moves.flatMap(({ path, wanted }) => (wanted?.size && found.versions.get(path)?.content) || []);
 }

@@ -1,12 +1,12 @@
 /** The half of a sync pass that changes the store. */
 import { inParallel } from '../../base/async.js';
-import { ByteReader } from '../../base/byte-reader.js';
-import { SMALL_BYTES_MAX } from '../../content/blobs.js';
-import { CHANGED_MEANWHILE, hashOf, isWithin, sameContent } from '../../wire/files.js';
-import { inBatches } from '../batches.js';
+import { inBatches, TRANSFER_WIDTH } from '../../content/batches.js';
+import { fetchFiles } from '../../content/fetch.js';
+import type { StoredContent } from '../../wire/chunks.js';
+import { CHANGED_MEANWHILE, isWithin, sameContent } from '../../wire/files.js';
 import type { Catalogue } from '../stored/catalogue.js';
 import type { StagedUpload } from '../stored/staged-upload.js';
-import { type Pass, TRANSFER_WIDTH } from './pass.js';
+import type { Pass } from './pass.js';
 import { isLeaf, type Move } from './planner.js';
 
 const sizeOf = ({ found }: Move) => found?.size ?? 0;
@@ -75,17 +75,18 @@ function store(pass: Pass, batch: Move[], ceilingBytes?: number): Promise<Move[]
         return pass.fail([move], error);
       }
     });
-    const uploaded = await upload(pass, admitted, staged);
+    const contents = await upload(pass, admitted, staged);
+    const uploaded = [...contents.keys()];
     if (uploaded.length === 0) return [];
     const written = await commit((catalogue) => ({
       changes: uploaded
         .filter((move) => move.verdict === 'conflict' || isUnchanged(catalogue, move))
-        .map(({ path, found, verdict }) => ({
-          path,
-          content: found,
+        .map((move) => ({
+          path: move.path,
+          content: contents.get(move),
           writer: { kind: 'unattributed' },
           origin: syncBase.marker,
-          conflict: verdict === 'conflict' || undefined,
+          conflict: move.verdict === 'conflict' || undefined,
         })),
     }));
     const taken = new Set(written.map(({ path }) => path));
@@ -96,41 +97,22 @@ function store(pass: Pass, batch: Move[], ceilingBytes?: number): Promise<Move[]
   });
 }
 
-/**
- * Resolves to the moves whose bytes are in the store. The guest's hash is unverified until the daemon has hashed the
- * bytes.
- */
-async function upload(pass: Pass, moves: Move[], staged: StagedUpload): Promise<Move[]> {
-  const { root } = pass.sides;
-  const needed = new Map<string, Required<Move>['found'] & { path: string }>();
-  for (const { path, found } of moves)
-    if (found && !(await staged.reuse(found))) needed.set(found.hash, { ...found, path });
-  const files = [...needed.values()];
-  const bytes = () => root.read(files.map(({ path, size }) => ({ path, size })));
+/** Resolves to the moves whose bytes are in the store, each with the content that its version gets. */
+async function upload(pass: Pass, moves: Move[], staged: StagedUpload): Promise<Map<Move, StoredContent | undefined>> {
+  const { root, user } = pass.sides;
+  const uploaded = new Map<Move, StoredContent | undefined>();
   try {
-    if (files[0] && files[0].size > SMALL_BYTES_MAX) await staged.addStream(bytes(), files[0]);
-    else if (files.length > 0) await staged.addPack(await checked(files, new ByteReader(bytes())));
+    const files = moves.flatMap(({ path, found }) => (found ? { path, hash: found.hash, size: found.size } : []));
+    const addresses = await fetchFiles(staged.upload, root, files, user.content.tails);
+    await staged.upload.flush();
+    for (const move of moves) {
+      const { path, found } = move;
+      const address = found && addresses.get(found.hash);
+      if (address?.size === found?.size) uploaded.set(move, found && { ...found, ...address });
+      else pass.report.problems.push({ path, reason: 'busy', detail: CHANGED_MEANWHILE });
+    }
   } catch (error) {
     pass.fail(moves, error);
-    return [];
   }
-  return moves.filter(({ path, found }) => {
-    if (!found?.size || staged.places.get(found.hash)?.size === found.size) return true;
-    pass.report.problems.push({ path, reason: 'busy', detail: CHANGED_MEANWHILE });
-    return false;
-  });
-}
-
-/** Reads the files, and resolves to the contents that match their expected hash, by hash. */
-async function checked(files: { hash: string; size: number }[], reader: ByteReader): Promise<Map<string, Uint8Array>> {
-  const contents = new Map<string, Uint8Array>();
-  try {
-    for (const { hash, size } of files) {
-      const bytes = await reader.read(size);
-      if (hashOf(bytes) === hash) contents.set(hash, bytes);
-    }
-    return contents;
-  } finally {
-    await reader.close();
-  }
+  return uploaded;
 }

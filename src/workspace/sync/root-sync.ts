@@ -4,7 +4,7 @@ import type { State } from '../../state/state.js';
 import { isDisplaced } from '../../stores/ownership.js';
 import { HINTS_MAX } from '../../wire/calls.js';
 import type { RootAddress } from '../layout.js';
-import type { Journal } from '../stored/journal.js';
+import type { RootJournal } from '../stored/journal.js';
 import type { UserStore } from '../stored/user-store.js';
 import type { LiveRoot } from './live-root.js';
 import { SyncBase } from './sync-base.js';
@@ -93,7 +93,7 @@ export class RootSync {
     return report;
   }
 
-  async #openSyncBase(journal: Journal): Promise<SyncBase> {
+  async #openSyncBase(journal: RootJournal): Promise<SyncBase> {
     const { state, volume, address, root } = this.#options;
     const place = { ...volume, rootKey: address.key };
     const known = SyncBase.find(state, journal, place, await root.open());

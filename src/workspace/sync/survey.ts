@@ -1,14 +1,14 @@
+import { inBatches } from '../../content/batches.js';
 import { ancestorsOf, type Content, type Obstacle, sameContent } from '../../wire/files.js';
-import { inBatches } from '../batches.js';
 import type { Catalogue } from '../stored/catalogue.js';
-import type { Journal } from '../stored/journal.js';
+import type { RootJournal } from '../stored/journal.js';
 import type { Version } from '../stored/page.js';
 import type { Listing, LiveRoot } from './live-root.js';
 import type { AgreedFile, SyncBase } from './sync-base.js';
 
 export interface Sides {
   root: LiveRoot;
-  journal: Journal;
+  journal: RootJournal;
   syncBase: SyncBase;
   writable: boolean;
 }
@@ -71,7 +71,7 @@ function storedWithin(catalogue: Catalogue, scopes: string[]): string[] {
 }
 
 /** As in git, a tracked path stays in sync even if an ignore rule matches it. Such paths need a second scan. */
-async function scan(root: LiveRoot, journal: Journal, syncBase: SyncBase, wanted: string[]): Promise<Listing> {
+async function scan(root: LiveRoot, journal: RootJournal, syncBase: SyncBase, wanted: string[]): Promise<Listing> {
   const first = await root.scan(wanted, []);
   const ignored = first.obstacles.filter(({ reason }) => reason === 'ignored').map(({ path }) => path);
   const tracked = ignored.filter((path) => journal.catalogue.at(path) || syncBase.has(path));

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { State } from '../../state/state.js';
 import { ancestorsOf, type Content } from '../../wire/files.js';
-import type { Journal } from '../stored/journal.js';
+import type { RootJournal } from '../stored/journal.js';
 
 export interface AgreedFile {
   content: Content;
@@ -28,7 +28,7 @@ type Row = Content & { path: string; stamp: string | null };
 export class SyncBase {
   private constructor(
     readonly state: State,
-    readonly journal: Journal,
+    readonly journal: RootJournal,
     readonly marker: string,
     /** Whether the directory has ever been fully restored from the store. Until then nothing is pushed from it. */
     public restored: boolean,
@@ -36,7 +36,7 @@ export class SyncBase {
 
   static find(
     state: State,
-    journal: Journal,
+    journal: RootJournal,
     { computerId, providerId, rootKey }: Place,
     marker: string | null,
   ): SyncBase | undefined {
@@ -51,7 +51,7 @@ export class SyncBase {
   }
 
   /** Starts an empty sync base with a new marker. It replaces any earlier base for this root and volume. */
-  static begin(state: State, journal: Journal, { computerId, providerId, rootKey }: Place): SyncBase {
+  static begin(state: State, journal: RootJournal, { computerId, providerId, rootKey }: Place): SyncBase {
     const marker = randomUUID();
     state.run(
       'INSERT OR REPLACE INTO root_markers VALUES (?, ?, ?, ?, 0, NULL)',

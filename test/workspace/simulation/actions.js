@@ -1,18 +1,18 @@
 // What shells, callers and the daemons' own timers do, each with its share of the whole.
 
-import { SMALL_BYTES_MAX } from '../../../src/content/blobs.js';
 import { codeOf } from '../../../src/protocol/errors.js';
 import { hashOf } from '../../../src/wire/files.js';
 import { collect } from '../../../src/workspace/stored/collect.js';
+import { largeBytes } from './large.js';
 import { Machine, ROOTS, USER } from './machine.js';
 
 const PATHS = ['a', 'b', 'c', 'd', 'd/a', 'd/b', 'd/e', 'd/e/a'];
 const CALLER = { principal: { id: 'admin', scopes: [] }, operation: { signal: new AbortController().signal } };
 
-/** Mostly new, sometimes like another file's, and sometimes too large for a pack. */
+/** Mostly new, sometimes like another file's, and sometimes cut into chunks. */
 function someBytes({ random, scheduler }) {
   const text = random.chance(0.3) ? random.pick(['', 'x', 'y']) : `${scheduler.steps} ${random.below(1e9)}`;
-  return random.chance(0.05) ? Buffer.alloc(SMALL_BYTES_MAX + 1, `${text}.`) : Buffer.from(text);
+  return random.chance(0.05) ? largeBytes(random, text) : Buffer.from(text);
 }
 
 function shell(edit) {

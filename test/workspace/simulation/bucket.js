@@ -12,15 +12,12 @@ export function storeOver(objects, request) {
       return body && chunksOf(body.subarray(offset, offset + length));
     },
     has: (key) => request(() => objects.has(key)),
-    async put(key, body) {
-      const chunks = [];
-      for await (const chunk of body instanceof Uint8Array ? [body] : body) chunks.push(chunk);
-      await request(() => objects.set(key, Buffer.concat(chunks)));
-    },
+    put: (key, body) => request(() => void objects.set(key, Buffer.from(body))),
+    room: async () => Infinity,
     create: (key, body) => request(() => !objects.has(key) && Boolean(objects.set(key, Buffer.from(body)))),
     /** A journal is listed in two pages, between which anything may happen. */
     async list(prefix, after = '') {
-      if (!prefix.includes('/journals/')) return request(() => listing(prefix, after));
+      if (!/\/(journals\/.+|checkpoints\/)$/.test(prefix)) return request(() => listing(prefix, after));
       const entries = await request(() => listing(`${prefix}entries/`, after));
       return [...entries, ...(await request(() => listing(`${prefix}snapshots/`, after)))];
     },

@@ -1,16 +1,20 @@
 // What must hold once a run has ended, judged from the bare store by a reader that took no part in it.
 import assert from 'node:assert/strict';
-import { userPrefix } from '../../../src/stores/format.js';
-import { Journal } from '../../../src/workspace/stored/journal.js';
+import { placesIn } from '../../../src/content/blob.js';
+import { Reach } from '../../../src/content/reach.js';
+import { Layout } from '../../../src/workspace/layout.js';
 import { orderOf } from '../../../src/workspace/stored/page.js';
+import { UserStore } from '../../../src/workspace/stored/user-store.js';
 import { verify } from '../../../src/workspace/stored/verify.js';
 import { storeOver } from './bucket.js';
-import { ROOTS, USER } from './machine.js';
+import { KEY, ROOTS, USER } from './machine.js';
 
 const storeOf = ({ objects }) => storeOver(objects, async (effect) => effect());
 
+const readerOf = (world) => new UserStore({ store: storeOf(world), key: KEY, layout: new Layout(), userId: USER });
+
 export async function catalogueOf(world, { key }) {
-  const journal = new Journal(storeOf(world), `${userPrefix(USER)}journals/${key}/`);
+  const journal = readerOf(world).journal(key);
   await journal.refresh();
   return journal.catalogue;
 }
@@ -18,6 +22,7 @@ export async function catalogueOf(world, { key }) {
 export async function checkBytes(world) {
   const { damage } = await verify({
     store: storeOf(world),
+    key: KEY,
     signal: new AbortController().signal,
     async onProgress() {},
   });
@@ -26,7 +31,8 @@ export async function checkBytes(world) {
 
 export async function checkConverged(world, { directory }) {
   const catalogue = await catalogueOf(world, ROOTS[0]);
-  const stored = [...catalogue.current].flatMap(([path, { content }]) => (content ? [[path, content]] : []));
+  const plain = ({ chunks: _, ...content }) => content;
+  const stored = [...catalogue.current].flatMap(([path, { content }]) => (content ? [[path, plain(content)]] : []));
   assert.deepEqual(new Map([...directory.files].map(([path, { content }]) => [path, content])), new Map(stored));
 }
 
@@ -72,7 +78,11 @@ export async function checkNothingIsLost(world) {
 
 export async function checkNoGarbage(world) {
   const catalogues = await Promise.all(ROOTS.map((address) => catalogueOf(world, address)));
-  const needed = new Set(catalogues.flatMap(({ places }) => [...places.values()].map(({ blob }) => blob)));
-  const blobs = [...world.objects.keys()].flatMap((key) => key.split('/blobs/')[1] ?? []);
-  assert.deepEqual(new Set(blobs), needed);
+  const { content, checkpoints } = readerOf(world);
+  await Promise.all([content.index.refresh(), checkpoints.refresh()]);
+  const needed = new Reach(content.reader);
+  await needed.add([...catalogues, checkpoints.catalogue].flatMap((catalogue) => [...catalogue.references()]));
+  const stored = [...content.index.blobs.values()].flatMap(placesIn).map(({ hash }) => hash);
+  assert.deepEqual(stored.sort(), [...needed.chunks].sort());
+  assert.equal([...world.objects.keys()].filter((key) => key.includes('/blobs/')).length, content.index.blobs.size);
 }

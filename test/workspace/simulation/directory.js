@@ -1,5 +1,7 @@
 // A root's directory in memory, as a shell and as the daemon see it.
 import { ComputerError } from '../../../src/protocol/errors.js';
+import { chunkOf, encodeChunks } from '../../../src/wire/chunks.js';
+import { cutBytes } from '../../../src/wire/cutting.js';
 import { ancestorsOf, hashOf, isWithin, parentOf, sameContent } from '../../../src/wire/files.js';
 
 const NOTHING = Buffer.alloc(0);
@@ -57,7 +59,8 @@ export class Directory {
       });
     };
     const entries = (paths) => paths.flatMap((path) => (this.files.has(path) ? { path, ...this.files.get(path) } : []));
-    const read = ({ path, size }) => call(() => Buffer.concat([this.files.get(path)?.bytes ?? NOTHING], size));
+    const read = ({ path, offset = 0, size }) =>
+      call(() => Buffer.concat([(this.files.get(path)?.bytes ?? NOTHING).subarray(offset)], size));
     return {
       open: async () => {
         const [identity, marker] = await request(() => [this.#identity, this.marker]);
@@ -74,6 +77,10 @@ export class Directory {
       describe: (paths) => call(() => ({ entries: entries(paths), obstacles: [] })),
       async *read(files) {
         for (const file of files) yield await read(file);
+      },
+      async *cut({ path, hash }) {
+        const file = await call(() => entries([path])[0]);
+        if (file?.content.hash === hash) yield encodeChunks(cutBytes(file.bytes).map(chunkOf));
       },
       replace: async (replacements, upload) => {
         const chunks = [];

@@ -1,6 +1,7 @@
 // A host: its state and its Computer's directory, which outlast a crash, and the real Workspace code running on them.
 import { State } from '../../../src/state/state.js';
 import { Ownership } from '../../../src/stores/ownership.js';
+import { SecretKey } from '../../../src/stores/secret-key.js';
 import { Writes } from '../../../src/workspace/files/writes.js';
 import { Layout } from '../../../src/workspace/layout.js';
 import { UserStore } from '../../../src/workspace/stored/user-store.js';
@@ -10,6 +11,7 @@ import { Directory } from './directory.js';
 
 const layout = new Layout();
 export const USER = 'user';
+export const KEY = new SecretKey('secret');
 
 /** The first is on the Computer. The second is only written through the API, and shares bytes with the first. */
 export const ROOTS = [{ kind: 'user-files' }, { kind: 'user-instructions' }].map((root) => layout.addressOf(root));
@@ -38,6 +40,7 @@ export class Machine {
     const announce = ({ root, entries }) => acknowledged.push(...entries.map((entry) => ({ root, ...entry })));
     const user = new UserStore({
       store,
+      key: KEY,
       layout,
       userId: USER,
       ownerEpoch,

@@ -54,6 +54,30 @@ test("a dialog that follows the Bot's shortcut takes keys, unless the Bot looked
   await expect.poll(() => keyLog(bot, '/workspace/dialog')).toHaveLength(6);
 });
 
+test('a dialog that an earlier batch opened takes pinned keys, but no pinned click until the Bot knows of it', async ({
+  bot,
+}) => {
+  const raise = await openEditor(bot);
+  const { revision } = await bot.screen.capture();
+  const pinned = (...actions) => bot.input.act({ actions, expect: revision });
+  await pinned(key('ctrl+s'));
+  const windowId = await raise();
+  await pinned(type('name'));
+  await expect.poll(() => keyLog(bot, '/workspace/dialog')).toHaveLength(4);
+  expect(await failure(pinned(click(640, 400)))).toMatchObject({ ...REFUSED, progress: { actions: 0 } });
+  expect((await act(bot, click(640, 400), type('x'))).actionsRun).toBe(2);
+  await bot.window.focus({ windowId });
+  expect((await pinned(click(640, 400))).actionsRun).toBe(1);
+});
+
+test('a pinned batch may click in the dialog that it has opened', async ({ bot }) => {
+  await startInside(bot, 'slow', ['unpainted']);
+  const { revision } = await bot.screen.capture();
+  const actions = [key('ctrl+s'), { type: 'wait', milliseconds: 1000 }, click(640, 400)];
+  expect((await bot.input.act({ actions, expect: revision })).actionsRun).toBe(3);
+  expect((await bot.window.list()).windows).toHaveLength(2);
+});
+
 test("a dialog is not a click's effect once the application has rested, however slow a busy one is", async ({
   bot,
 }) => {

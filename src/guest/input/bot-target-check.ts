@@ -28,21 +28,23 @@ export function botTargetCheck(
   dialogs: Dialogs,
   { steps, dialogsSeen, isPinned }: Pick<CallParams<'input.act'>, 'steps' | 'dialogsSeen' | 'isPinned'>,
 ): TargetCheck {
-  const check = async () => {
+  const check = async (actedAfter?: number) => {
     const news = await dialogs.current();
-    const unseen = dialogsSeen === undefined ? undefined : unseenDialog(news, dialogsSeen);
+    const unseen = dialogsSeen === undefined ? undefined : unseenDialog(news, dialogsSeen, actedAfter);
     if (!unseen) return news;
     const dialog = unseen.title ? `The dialog ${JSON.stringify(unseen.title)}` : 'A dialog';
     throw invalidated('target').with({ message: `${dialog} has come up since the last capture of the screen.` });
   };
   // If the batch also has keys, its clicks are checked too, so that a click is not sent when its keys would be refused.
   const guardsClicks = isPinned || steps.some(({ type }) => type === 'type' || type === 'chord' || type === 'key');
+  // A pinned click is aimed by a capture that does not show the dialog, even if an earlier batch of the Bot's opened it.
+  const clicksActedAfter = isPinned ? dialogs.count : undefined;
 
   return {
     async before(step) {
       if (!isPress(step)) return;
       const isRelease = step.type === 'button' && !step.down;
-      if (guardsClicks && dialogsSeen !== undefined && !isRelease) await x.sync().then(check);
+      if (guardsClicks && dialogsSeen !== undefined && !isRelease) await x.sync().then(() => check(clicksActedAfter));
       dialogs.expect('click');
     },
     async aim({ keysyms, isText }, press) {

@@ -73,7 +73,7 @@ export class Dialogs {
   async choose(window: number): Promise<void> {
     await this.#scanned;
     const dialog = this.#windows.get(window);
-    if (dialog) dialog.cause = ++this.#count;
+    if (dialog) Object.assign(dialog, { cause: ++this.#count, isChosen: true });
   }
 
   async #scan(): Promise<void> {

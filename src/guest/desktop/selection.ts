@@ -11,6 +11,12 @@ const OWNER_MS_MAX = 3 * SECOND_MS;
 /** Data is written in pieces of this size, which is below the request limit of every X server. */
 const REQUEST_BYTES = 128 * KiB;
 
+/** A read of too much data fails after this long, even if the owner is still sending. */
+const DISCARD_MS_MAX = 5 * SECOND_MS;
+
+/** Late answers are accepted for this many unfinished reads. An owner that answers an older one gets an X error. */
+const ABANDONED_MAX = 1024;
+
 const TARGETS_BYTES_MAX = 4 * KiB;
 
 const REPLACE = 0;
@@ -28,17 +34,24 @@ export class Selection {
   readonly #atom: number;
   readonly #window: number;
   readonly #reads = new Mutex();
+  /** The window to which owners send their data. */
+  #inbox: number;
+  /** The inboxes of unfinished reads. Whatever arrives there is discarded. */
+  readonly #abandoned: number[] = [];
   #content: Content = new Map();
 
   constructor(x: XConnection, name: 'CLIPBOARD' | 'PRIMARY') {
     this.#x = x;
     this.#atom = x.atoms[name];
     this.#window = x.hiddenWindow();
+    this.#inbox = x.hiddenWindow();
     const { fixes } = x.extensions;
     fixes.SelectSelectionInput(this.#window, this.#atom, fixes.SelectionEventMask.SetSelectionOwner);
     x.onEvent((event) => {
       if (event.name === 'SelectionRequest' && event.selection === this.#atom) this.#serve(event);
       else if (event.name === 'SelectionNotify' && 'window' in event && event.window === this.#window) this.takings++;
+      else if (event.name === 'PropertyNotify' && event.state === NEW_VALUE && this.#abandoned.includes(event.wid))
+        x.client.DeleteProperty(event.wid, event.atom);
     });
   }
 
@@ -108,39 +121,64 @@ export class Selection {
 
   async #fetch(target: number, bytesMax: number): Promise<Buffer | undefined> {
     const { client, atoms } = this.#x;
-    client.ConvertSelection(this.#window, this.#atom, target, this.#atom);
+    const inbox = this.#inbox;
+    client.ConvertSelection(inbox, this.#atom, target, this.#atom);
     const answer = await this.#fromOwner(
-      (event) => event.name === 'SelectionNotify' && event.requestor === this.#window && event.target === target,
+      this.#nextEvent(
+        (event) => event.name === 'SelectionNotify' && event.requestor === inbox && event.target === target,
+      ),
     );
     if (!('property' in answer) || answer.property === 0) return undefined;
 
     // A large selection comes in pieces (INCR). The owner sends each once the last was read, and ends with an empty
-    // one.
+    // one. An owner such as xclip serves nobody else until then, so pieces past the limit are discarded, not left.
     const pieces: Buffer[] = [];
-    for (let size = 0, inPieces = false; ; ) {
-      const next = this.#fromOwner(
-        (event) => event.name === 'PropertyNotify' && event.wid === this.#window && event.state === NEW_VALUE,
+    const deadline = performance.now() + DISCARD_MS_MAX;
+    let size = 0;
+    for (let inPieces = false; ; ) {
+      const next = this.#nextEvent(
+        (event) => event.name === 'PropertyNotify' && event.wid === inbox && event.state === NEW_VALUE,
       );
       next.catch(() => {});
       const { type, data, bytesAfter } = await this.#x.ask<{ type: number; data: Buffer; bytesAfter: number }>((done) =>
-        client.GetProperty(1, this.#window, this.#atom, 0, 0, Math.ceil(bytesMax / 4), done),
+        client.GetProperty(1, inbox, this.#atom, 0, 0, size > bytesMax ? 0 : Math.ceil(bytesMax / 4), done),
       );
+      // The server deletes only a property that was read to its end.
+      if (bytesAfter > 0) client.DeleteProperty(inbox, this.#atom);
       if (type === atoms.INCR) inPieces = true;
       else {
         size += data.length + bytesAfter;
-        if (size > bytesMax) {
-          throw new ComputerError('limit-exceeded', `The clipboard holds more than ${bytesMax} bytes.`);
-        }
-        pieces.push(data);
-        if (!inPieces || data.length === 0) return Buffer.concat(pieces);
+        if (size <= bytesMax) pieces.push(data);
+        if (!inPieces || data.length + bytesAfter === 0) break;
       }
-      await next;
+      if (size > bytesMax && performance.now() > deadline) {
+        this.#abandonInbox();
+        break;
+      }
+      await this.#fromOwner(next);
     }
+    if (size > bytesMax) throw new ComputerError('limit-exceeded', `The clipboard holds more than ${bytesMax} bytes.`);
+    return Buffer.concat(pieces);
   }
 
-  async #fromOwner(matches: (event: XEvent) => boolean): Promise<XEvent> {
-    const event = await this.#x.nextEvent(matches, OWNER_MS_MAX);
+  #nextEvent(matches: (event: XEvent) => boolean): Promise<XEvent | undefined> {
+    return this.#x.nextEvent(matches, OWNER_MS_MAX);
+  }
+
+  async #fromOwner(next: Promise<XEvent | undefined>): Promise<XEvent> {
+    const event = await next;
     if (event) return event;
+    this.#abandonInbox();
     throw new ComputerError('timeout', 'The application that owns the clipboard does not answer.');
+  }
+
+  /** The owner may still answer. It must be able to finish, and its answer must not be taken for that of a later read. */
+  #abandonInbox(): void {
+    const { client } = this.#x;
+    this.#abandoned.push(this.#inbox);
+    client.DeleteProperty(this.#inbox, this.#atom);
+    for (const window of this.#abandoned.splice(0, this.#abandoned.length - ABANDONED_MAX))
+      client.DestroyWindow(window);
+    this.#inbox = this.#x.hiddenWindow();
   }
 }

@@ -12,6 +12,8 @@ export class ClientHistory {
   readonly listening = new Map<string, number>();
   /** The window of each grab that it holds. */
   readonly grabs = new Map<string, number>();
+  /** When it last read or drove a window that is not its own. */
+  reachedAt = Number.NEGATIVE_INFINITY;
   isManager = false;
   readonly #client: number;
   readonly #ownerOf: (window: number) => number;
@@ -37,7 +39,7 @@ export class ClientHistory {
         this.isManager = true;
         return false;
       case 'reach':
-        return !this.owns(effect.window) && this.#reach(this.#ownerOf(effect.window));
+        return !this.owns(effect.window) && this.#reach(this.#ownerOf(effect.window), now);
       case 'listen':
         return !this.owns(effect.window) && switched(this.listening, effect);
       case 'grab':
@@ -45,13 +47,14 @@ export class ClientHistory {
       case 'poll':
         if (now - this.#polls.since > SECOND_MS) this.#polls = { since: now, count: 0 };
         this.#polls.count++;
-        return this.pollsKeys && this.#reach(DESKTOP);
+        return this.pollsKeys && this.#reach(DESKTOP, now);
       default:
         return false;
     }
   }
 
-  #reach(owner: number): boolean {
+  #reach(owner: number, now: number): boolean {
+    this.reachedAt = now;
     return this.reached.size < this.reached.add(owner).size;
   }
 }

@@ -53,6 +53,8 @@ interface Takeover {
   keeper: FocusKeeper;
   selections: SavedSelections;
   endReservation(): Promise<void>;
+  /** Resolves when the selections are saved, and no client is spared for them any more. */
+  saved: Promise<unknown>;
 }
 
 /** Keeps one desktop for the person who has taken it over: its input, its screen, its focus and its clipboard. */
@@ -66,6 +68,8 @@ export class Hold {
   readonly #steps = new Mutex();
   readonly #ended = new Condition();
   #takeover?: Takeover;
+  /** The clients that keep running only to hand over a selection. The person's input waits until there are none. */
+  #spared: number[] = [];
   #isSuspicious = false;
   #isReviewDue = false;
   #recount?: NodeJS.Timeout;
@@ -78,7 +82,7 @@ export class Hold {
     this.#primary = new Selection(x, 'PRIMARY');
     recorder.onEffect = (client, isSuspicious) => {
       this.#tools.keepStill(client);
-      if (isSuspicious) this.#suspect();
+      if (isSuspicious || (this.#spared.includes(client) && !this.#isHarmless(client))) this.#suspect();
     };
     recorder.onGone = (client) => this.#tools.forget(client);
     const windowNews = [x.atoms._NET_ACTIVE_WINDOW, x.atoms._NET_CLIENT_LIST_STACKING];
@@ -94,7 +98,7 @@ export class Hold {
   /** Resolves when the desktop may take input: it is steady, and the selections from before a takeover are saved. */
   async ready(): Promise<void> {
     await this.#steady;
-    await this.#takeover?.selections.complete;
+    await this.#takeover?.saved;
   }
 
   /** For the holder's input. Present during a takeover. */
@@ -145,10 +149,27 @@ export class Hold {
     await x.exclusively(async () => {
       await keeper.start();
       await this.#parts.recorder.caughtUp();
+      const isSaving = selections.awaitedOwners.length > 0;
       await this.#silence({ keeper, selections });
-      this.#takeover = { keeper, selections, endReservation: await inputRunner.reserve() };
+      const endReservation = await inputRunner.reserve();
+      const saved = isSaving ? this.#silenceAfter(selections) : selections.complete;
+      saved.catch(() => {});
+      this.#takeover = { keeper, selections, endReservation, saved };
     });
     await this.#awaitRead(Math.min(READ_MS_MAX, deadline - performance.now()));
+  }
+
+  async #silenceAfter({ complete }: SavedSelections): Promise<void> {
+    await complete;
+    await this.#review(async () => {
+      this.#isSuspicious = true;
+    });
+  }
+
+  /** Whether the client holds no grab, and has neither read the screen nor sent input since the takeover began. */
+  #isHarmless(client: number, selections = this.#takeover?.selections): boolean {
+    const history = this.#parts.recorder.history.get(client);
+    return !history || (history.grabs.size === 0 && history.reachedAt < (selections?.startedAt ?? 0));
   }
 
   /** Input that a tool sent before it was stopped may still be in flight. */
@@ -173,6 +194,7 @@ export class Hold {
       this.#takeover = undefined;
       this.#ended.notify();
     }
+    this.#spared = [];
     this.#tools.release();
     this.#filter.leave();
   }
@@ -211,8 +233,12 @@ export class Hold {
 
   async #silence({ keeper, selections }: Pick<Takeover, 'keeper' | 'selections'>): Promise<void> {
     this.#isSuspicious = false;
-    const { silenced, isProvisional } = await this.#tools.silence(keeper);
-    await selections.standInFor((owner) => silenced.includes(this.#parts.x.ownerOf(owner)));
+    const owners = selections.awaitedOwners.map((owner) => this.#parts.x.ownerOf(owner));
+    this.#spared = owners.filter((client) => this.#isHarmless(client, selections));
+    const { silenced, isProvisional } = await this.#tools.silence(keeper, this.#spared);
+    await selections.standInFor((owner) => silenced.includes(this.#parts.x.ownerOf(owner)), {
+      canPersonAct: owners.length === 0,
+    });
     if (!isProvisional) return;
     clearTimeout(this.#recount);
     this.#recount = setTimeout(() => this.#suspect(), RECOUNT_MS);

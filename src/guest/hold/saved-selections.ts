@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { abortable, within } from '../../base/async.js';
 import { MiB, SECOND_MS } from '../../base/units.js';
+import { ComputerError } from '../../protocol/errors.js';
 import type { Content, Selection } from '../desktop/selection.js';
 import type { XConnection } from '../x/connection.js';
 
@@ -23,12 +24,21 @@ interface Saved {
   content: Content;
   /** The text and the common formats, used to detect a change. Absent if the owner was too slow, or holds too much. */
   gist?: Buffer[];
+  /** No format was left out for lack of time or room. */
+  isWhole: boolean;
+  /** The owner has been silenced whenever the person could act, so it holds nothing of theirs. */
+  isOutOfReach?: boolean;
 }
 
-/** What was copied and selected before a takeover. */
+/**
+ * What was copied and selected before a takeover. An owner that loses its selection drops the content, and X cannot give
+ * the selection back to it. So a copy that is not whole replaces only an owner that has gone or whose content changed.
+ */
 export class SavedSelections {
   /** Resolves when nothing more will be saved. Until then the person must not be able to change a selection. */
   complete: Promise<unknown> = Promise.resolve();
+  readonly startedAt = performance.now();
+  #isSaving = true;
   readonly #stop = new AbortController();
   readonly #x: XConnection;
   readonly #saved = new Map<Selection, Saved>();
@@ -47,19 +57,32 @@ export class SavedSelections {
       saved.#saved.set(selection, reading.saved);
       await reading.done;
     };
-    saved.complete = within(SAVE_MS_MAX, Promise.allSettled(selections.map(saveOne)), () => saved.#stop.abort());
+    const all = Promise.allSettled(selections.map(saveOne));
+    saved.complete = within(SAVE_MS_MAX, all, () => saved.#stop.abort()).then(() => {
+      saved.#isSaving = false;
+    });
     await within(WAIT_MS_MAX, saved.complete, () => {});
     return saved;
   }
 
+  /** The windows of the owners that may still be asked for more. */
+  get awaitedOwners(): number[] {
+    return this.#isSaving ? [...this.#saved.values()].flatMap(({ owner, isWhole }) => (isWhole ? [] : owner)) : [];
+  }
+
   replace(selection: Selection, content: Content): void {
-    this.#saved.set(selection, { owner: 0, takings: -1, content });
+    this.#saved.set(selection, { owner: 0, takings: -1, content, isWhole: true });
   }
 
   /** Serves the selections whose owners can no longer answer. */
-  async standInFor(isSilenced: (owner: number) => boolean): Promise<void> {
-    for (const [selection, { owner, content }] of this.#saved)
-      if (isSilenced(owner) && [0, owner].includes(await selection.owner())) await selection.offer(content);
+  async standInFor(isSilenced: (owner: number) => boolean, { canPersonAct }: { canPersonAct: boolean }): Promise<void> {
+    for (const [selection, saved] of this.#saved) {
+      const { owner, content } = saved;
+      if (canPersonAct) saved.isOutOfReach = (saved.isOutOfReach ?? true) && isSilenced(owner);
+      if (!isSilenced(owner)) continue;
+      const current = await selection.owner();
+      if (current === 0 || (current === owner && canReplaceOwner(saved))) await selection.offer(content);
+    }
   }
 
   /** A selection that has not changed stays with its owner, which may offer private formats that were not saved. */
@@ -71,9 +94,7 @@ export class SavedSelections {
     await Promise.all(
       [...this.#saved].map(async ([selection, before]) => {
         const isUntaken = (await selection.owner()) === before.owner && selection.takings === before.takings;
-        // An owner can change the content without taking the selection again, so the content is compared too.
-        const isUnchanged = isUntaken && (!before.gist || isDeepStrictEqual(await gistOf(selection), before.gist));
-        if (!isUnchanged) await selection.offer(before.content);
+        if (!isUntaken || (await mayHaveChanged(selection, before))) await selection.offer(before.content);
       }),
     );
   }
@@ -88,7 +109,7 @@ async function read(
   { hasOwnForms, stop }: { hasOwnForms: boolean; stop: AbortSignal },
 ): Promise<{ saved: Saved; done: Promise<void> }> {
   const owner = await selection.owner();
-  const saved: Saved = { owner, takings: selection.takings, content: new Map() };
+  const saved: Saved = { owner, takings: selection.takings, content: new Map(), isWhole: owner === 0 };
   const { content } = saved;
   let room = SAVED_BYTES_MAX;
   // Data that arrives too late may already be the person's.
@@ -97,30 +118,45 @@ async function read(
     if (stop.aborted || selection.takings !== saved.takings) throw new Error('The selection may have changed.');
     return data;
   };
+  let hasAllFitted = true;
+  const ifItFits = <T>(answer: Promise<T>) =>
+    answer.catch((error) => {
+      if (!(error instanceof ComputerError && error.code === 'limit-exceeded')) throw error;
+      hasAllFitted = false;
+      return undefined;
+    });
   const keep = async (forms: number[]) => {
     for (const form of forms) {
-      const data = content.has(form) ? undefined : await inTime(selection.read(form, room));
+      const data = content.has(form) ? undefined : await inTime(ifItFits(selection.read(form, room)));
       if (data) content.set(form, data);
       room -= data?.length ?? 0;
     }
   };
   const gather = async () => {
-    const text = await inTime(selection.text(room));
+    const text = await inTime(ifItFits(selection.text(room)));
     for (const [form, data] of text === undefined ? [] : selection.formsOf(text)) content.set(form, data);
     room -= text?.length ?? 0;
     const types = await inTime(selection.mediaTypes());
     await keep(COMMON_FORMS.flatMap((name) => types.get(name) ?? []));
-    saved.gist = [...content.values()];
+    if (hasAllFitted) saved.gist = [...content.values()];
     // If there is a PNG, other image formats are skipped, since the owner would convert the image for each.
     const own = [...types].filter(([name]) => !(name.startsWith('image/') && types.has('image/png')));
     if (hasOwnForms) await keep(own.map(([, form]) => form));
+    saved.isWhole = hasAllFitted;
   };
   if (owner === 0) saved.gist = [];
   return { saved, done: owner === 0 ? Promise.resolve() : abortable(gather(), stop).catch(() => {}) };
 }
 
-async function gistOf(selection: Selection): Promise<Buffer[] | undefined> {
+function canReplaceOwner({ isWhole, content }: Saved): boolean {
+  return isWhole && content.size > 0;
+}
+
+/** An owner can change the content without taking the selection again. */
+async function mayHaveChanged(selection: Selection, before: Saved): Promise<boolean> {
+  if (!before.gist || before.isOutOfReach) return false;
   const { saved, done } = await read(selection, { hasOwnForms: false, stop: AbortSignal.timeout(WAIT_MS_MAX) });
   await done;
-  return saved.gist;
+  if (saved.gist) return !isDeepStrictEqual(saved.gist, before.gist);
+  return canReplaceOwner(before) || [...saved.content].some(([form, data]) => !before.content.get(form)?.equals(data));
 }

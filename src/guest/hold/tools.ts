@@ -30,13 +30,16 @@ export class Tools {
   /**
    * Resolves to the clients that are now suspended or disconnected, and to whether any client was spared only because
    * it is starting. The caller must have grabbed the server, so that no client is stopped during its own server grab.
+   * The `spared` clients are left running, whatever they are.
    */
-  async silence(keeper: FocusKeeper): Promise<{ silenced: number[]; isProvisional: boolean }> {
+  async silence(keeper: FocusKeeper, spared: number[]): Promise<{ silenced: number[]; isProvisional: boolean }> {
     const clients = await listClients(this.#options, { inUse: keeper.inUse, chosen: await keeper.chosenPids() });
     this.#inUse = clients.filter(({ isInUse }) => isInUse);
     const silenced: number[] = [];
     for (const client of clients) {
-      const decision = rule(client, clients, (window) => this.#options.x.ownerOf(window));
+      const decision = spared.includes(client.id)
+        ? 'run'
+        : rule(client, clients, (window) => this.#options.x.ownerOf(window));
       if (decision !== 'run') silenced.push(client.id);
       if (decision === 'suspend') this.#suspend(client);
       else if (decision === 'disconnect') await this.#disconnect(client.id);

@@ -123,6 +123,7 @@ declare module 'x11' {
     GetWindowAttributes(window: number, callback: Callback<{ mapState: number; allEventMasks: number }>): void;
     GetSelectionOwner(selection: number, callback: Callback<number>): void;
     DeleteProperty(window: number, property: number): void;
+    DestroyWindow(window: number): void;
     GetImage(
       format: number,
       drawable: number,

@@ -13,6 +13,7 @@ import { measureLoop, printLoop } from './loop.mjs';
 import { measureMemory, printMemory } from './memory.mjs';
 import { measureSleep, printSleep } from './sleep.mjs';
 import { measureStarts, printStarts } from './starts.mjs';
+import { measureStorage, printStorage } from './storage.mjs';
 import { measureSync, printSync } from './sync.mjs';
 import { measureViewer, printViewer } from './viewer.mjs';
 
@@ -28,6 +29,7 @@ const PARTS = {
   checkpoints: [measureCheckpoints, printCheckpoints],
   memory: [measureMemory, printMemory],
   sleep: [measureSleep, printSleep],
+  storage: [measureStorage, printStorage],
   sync: [measureSync, printSync],
 };
 

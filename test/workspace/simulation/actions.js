@@ -3,6 +3,7 @@
 import { codeOf } from '../../../src/protocol/errors.js';
 import { hashOf } from '../../../src/wire/files.js';
 import { collect } from '../../../src/workspace/stored/collect.js';
+import { makeOrDeleteCheckpoint } from './checkpoints.js';
 import { largeBytes } from './large.js';
 import { Machine, ROOTS, USER } from './machine.js';
 
@@ -76,6 +77,7 @@ const SHARES = [
   ],
   [6, ({ random }, { sync }) => sync.full({ routine: random.chance(0.5) })],
   [5, collection],
+  [4, makeOrDeleteCheckpoint],
   [1, (world) => world.machines.length === 1 && world.machines.push(new Machine('second', world))],
   [1, (_, { user }) => user.ownerEpoch.takeBack().catch(unlessFaulted)],
 ];

@@ -2,13 +2,14 @@ import assert from 'node:assert/strict';
 import { collect } from '../../../src/workspace/stored/collect.js';
 import { randomFrom } from '../../support/random.js';
 import { ACTIONS } from './actions.js';
+import { checkCheckpointsAreKept } from './checkpoints.js';
 import { checkBytes, checkConverged, checkNoGarbage, checkNothingIsLost } from './checks.js';
 import { Machine } from './machine.js';
 import { Scheduler } from './scheduler.js';
 
 export function newCounts() {
   const names =
-    'lostRequests lostReplies lateRequests stalls crashes refusals conflicts expiries deletedBlobs snapshots';
+    'lostRequests lostReplies lateRequests checkpoints stalls crashes refusals conflicts expiries deletedBlobs snapshots';
   return Object.fromEntries(names.split(' ').map((name) => [name, 0]));
 }
 
@@ -22,7 +23,7 @@ export async function simulate(seed, { actions = 40, crashAt, seen = newCounts()
   const objects = new Map();
   const owners = () => [...objects.keys()].filter((key) => key.includes('/owners/')).sort();
   const world = {
-    ...{ random, scheduler, objects, seen, acknowledged: [], answered: [], machines: [] },
+    ...{ random, scheduler, objects, seen, acknowledged: [], answered: [], checkpoints: new Set(), machines: [] },
     retention: { historyMs: Infinity, bytesMax: Infinity, versionsMax: random.pick([0, 1, Infinity, Infinity]) },
     claims: () => owners().length,
     owner: () => JSON.parse(objects.get(owners().at(-1)) ?? '{}').instanceId,
@@ -77,6 +78,7 @@ async function recover(world) {
   }
   await scheduler.finish(collect(machines.at(-1).user, world.retention));
   await checkNoGarbage(world);
+  await checkCheckpointsAreKept(world, machines.at(-1));
   await checkBytes(world);
   await checkNothingIsLost(world);
   seen.snapshots += Number([...objects.keys()].some((key) => key.includes('/snapshots/')));

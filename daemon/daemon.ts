@@ -15,6 +15,7 @@ import { startServer } from './server/server.js';
 import { guestBundle, VERSION } from './setup/assets.js';
 import { createDispatcher } from './wiring/dispatcher.js';
 import { createLogger } from './wiring/logger.js';
+import { migrate } from './wiring/migration.js';
 import { logWarnings } from './wiring/probes.js';
 import { openProviders } from './wiring/providers.js';
 import { createServices } from './wiring/services.js';
@@ -45,6 +46,7 @@ export async function startDaemon(config: Config): Promise<Daemon> {
   const key = new SecretKey(secretKey);
   const store = await openStore(config);
   await attachStore(store, key, state);
+  await migrate(config, { store, key, log, ownerId });
 
   const bundle = guestBundle();
   const guestDigest = hashOf(bundle);

@@ -79,7 +79,8 @@ spec:
           startupProbe:
             httpGet: { path: /healthz, port: http }
             periodSeconds: 2
-            failureThreshold: 60
+            # A day, since the first start after an upgrade may convert the whole store.
+            failureThreshold: 43200
           livenessProbe:
             httpGet: { path: /healthz, port: http }
             timeoutSeconds: 10

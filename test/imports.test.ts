@@ -5,7 +5,7 @@ import { expect, test } from 'vitest';
 /** An area may import those in the rows below its own. */
 const LAYERS = [
   ['daemon'],
-  ['forks'],
+  ['forks', 'migration'],
   ['runs', 'checkpoints'],
   ['browser', 'workspace', 'screen', 'desktop', 'processes'],
   ['computers', 'content'],

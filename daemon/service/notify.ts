@@ -4,11 +4,23 @@ import { execFile } from 'node:child_process';
 /** A beat may be late or lost twice before the watchdog fires. */
 const BEATS_PER_TIMEOUT = 3;
 
+/** How long systemd waits for the start after each `extendStart`. */
+const EXTENSION_USEC = 300_000_000;
+
 export function notify(state: 'READY' | 'STOPPING' | 'WATCHDOG'): void {
+  send(`${state}=1`);
+}
+
+/** Keeps a long start from timing out. */
+export function extendStart(): void {
+  send(`EXTEND_TIMEOUT_USEC=${EXTENSION_USEC}`);
+}
+
+function send(assignment: string): void {
   if (process.env.NOTIFY_SOCKET)
     execFile(
       'systemd-notify',
-      [`${state}=1`],
+      [assignment],
       (error) => error && console.error(`computerd: systemd was not notified. ${error.message}`),
     );
 }

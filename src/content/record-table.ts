@@ -17,7 +17,7 @@ export type Added = z.infer<typeof added>;
 const fact = z.discriminatedUnion('is', [added, z.object({ is: z.literal('deleted'), id: z.string() })]);
 type Fact = z.infer<typeof fact>;
 
-const format = new PageFormat(fact);
+export const RECORD_PAGES = new PageFormat(fact);
 
 /** Records that refer to contents, such as checkpoints. Collection needs only the contents, so a record may be anything. */
 export class RecordTable {
@@ -49,5 +49,5 @@ export class RecordTable {
 export type RecordJournal = Journal<Fact, RecordTable>;
 
 export function openRecordJournal(vault: Vault, prefix: string): RecordJournal {
-  return new Journal({ vault, prefix, format, newCatalogue: () => new RecordTable() });
+  return new Journal({ vault, prefix, format: RECORD_PAGES, newCatalogue: () => new RecordTable() });
 }

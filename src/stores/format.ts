@@ -11,6 +11,7 @@ export const FORMAT_KEY = 'format.json';
 export const PURGES_PREFIX = 'purges/';
 
 const format = z.object({ version: z.int(), id: z.string(), keyFingerprint: z.string() });
+type Format = z.infer<typeof format>;
 
 /** The store names a User by this, so that no id ever becomes part of a path. */
 export function userHash(userId: string): string {
@@ -53,8 +54,28 @@ async function requireConditionalWrites(store: ObjectStore): Promise<void> {
   });
 }
 
+export function readFormat(store: ObjectStore): Promise<Format | undefined> {
+  return readJson(store, FORMAT_KEY, format);
+}
+
+/** An older format passes, and must be migrated before the store is used. */
+export function requireReadable(found: Format | undefined, key: SecretKey): asserts found is Format {
+  if (!found || found.version > STORE_VERSION) {
+    throw new ComputerError(
+      'conflict',
+      `The store has format ${found?.version}; this computerd knows ${STORE_VERSION}.`,
+      { hint: 'Run the newer computerd that wrote it.' },
+    );
+  }
+  if (found.keyFingerprint !== key.fingerprint) {
+    throw new ComputerError('conflict', 'The secret key does not match the store.', {
+      hint: 'Copy `secret-key` from the state directory of the daemon that wrote this store into this one.',
+    });
+  }
+}
+
 /**
- * Initialises an empty store. Refuses a store that has another format version, was written with another secret key, or
+ * Initialises an empty store. Refuses a store that has a newer format version, was written with another secret key, or
  * is not the store that the state was used with.
  */
 export async function attachStore(store: ObjectStore, key: SecretKey, state: State): Promise<void> {
@@ -65,7 +86,7 @@ export async function attachStore(store: ObjectStore, key: SecretKey, state: Sta
       FORMAT_KEY,
       toJson({ version: STORE_VERSION, id: randomUUID(), keyFingerprint: key.fingerprint }),
     );
-  const found = await readJson(store, FORMAT_KEY, format);
+  const found = await readFormat(store);
   if (known && known.id !== found?.id) {
     throw new ComputerError(
       'conflict',
@@ -75,20 +96,7 @@ export async function attachStore(store: ObjectStore, key: SecretKey, state: Sta
       },
     );
   }
-  if (found?.version !== STORE_VERSION) {
-    throw new ComputerError(
-      'conflict',
-      `The store has format ${found?.version}; this computerd knows ${STORE_VERSION}.`,
-      {
-        hint: 'Run the newer computerd that wrote it.',
-      },
-    );
-  }
-  if (found.keyFingerprint !== key.fingerprint) {
-    throw new ComputerError('conflict', 'The secret key does not match the store.', {
-      hint: 'Copy `secret-key` from the state directory of the daemon that wrote this store into this one.',
-    });
-  }
+  requireReadable(found, key);
   if (known) return;
   // A new state holds no data of Users who were purged earlier, so it starts at the end of the purge log.
   const lastPurge = (await store.list(PURGES_PREFIX)).at(-1);

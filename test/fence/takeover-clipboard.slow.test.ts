@@ -5,10 +5,11 @@ import { takeOver, test } from '../support/desktop-tools.js';
 const FORMS = [0, 1, 2, 3, 4].map((n) => `application/x-${n}`);
 
 /** Owns the clipboard without a window. `before` runs the first time that each of `FORMS` is asked for. */
-async function startOwner(bot, before: string) {
+async function startOwner(bot, before: string, afterConnecting = '') {
   const script = `
 import ctypes, os, time, tkinter
 root = tkinter.Tk(); root.withdraw(); root.update()
+${afterConnecting}
 time.sleep(1)  # A program that has been mostly busy counts as starting, and is not suspended.
 asked = set()
 def look():
@@ -24,7 +25,7 @@ def serve(form, offset, length):
 for form in ${JSON.stringify(['UTF8_STRING', ...FORMS])}: root.selection_handle(lambda *at, form=form: serve(form, *at), selection='CLIPBOARD', type=form)
 root.selection_own(selection='CLIPBOARD'); root.update()
 open('/workspace/pid', 'w').write(str(os.getpid())); print('up', flush=True); root.mainloop()`;
-  const command = 'python3 -c "$SCRIPT" | cat';
+  const command = 'python3 -W ignore -c "$SCRIPT" | cat';
   await bot.process.launch({ processId: 'owner', command, env: { SCRIPT: script } });
   await expect.poll(() => bot.process.inspect({ processId: 'owner' })).toMatchObject({ logTail: 'up\n' });
 }
@@ -54,6 +55,17 @@ test('an owner that reads the screen while it hands over is suspended, and keeps
   expect(await person.sh(OWNER_STATE)).toBe('T');
   const { logTail } = await bot.process.inspect({ processId: 'owner' });
   expect(FORMS.filter((form) => !logTail.includes(form))).not.toEqual([]);
+  await person.handBack();
+  await expectAllForms(bot);
+});
+
+test('a slow owner that has forked into the background hands over everything before it is disconnected', async ({
+  bot,
+}) => {
+  await startOwner(bot, 'time.sleep(1.5)', 'if os.fork(): os._exit(0)');
+  const person = await takeOver(bot);
+  await person.act(key('F1'));
+  await expect.poll(() => person.sh(`${OWNER_STATE} || true`)).toBe('');
   await person.handBack();
   await expectAllForms(bot);
 });

@@ -156,10 +156,10 @@ test('a new daemon finds many blobs with few requests, and without its index obj
   const [first, second] = user.keys('indexes');
   user.objects.delete(first);
   user.objects.set(second, Buffer.from('damaged'));
-  expect([String(await user.reopened().read(addresses[7])), String(await user.reopened().read(addresses[100]))]).toEqual([
-    'file 7',
-    'file 100',
-  ]);
+  expect([
+    String(await user.reopened().read(addresses[7])),
+    String(await user.reopened().read(addresses[100])),
+  ]).toEqual(['file 7', 'file 100']);
 
   expect(await user.sweep(addresses)).toBe(130);
   expect([user.keys('blobs').length, user.keys('condemned')]).toEqual([1, []]);

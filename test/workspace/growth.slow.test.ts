@@ -62,7 +62,9 @@ test("on a full disk old versions give way, the greediest User's first, and curr
   await greedy.delete({ path: 'rewritten' });
 
   for (let file = 0; file < 7; file++) expect(await write(modest, `file ${file}`)).toMatchObject({ status: 'ok' });
-  expect(await failure(write(modest, 'too much'))).toMatchObject({ reason: 'disk_full' });
+  expect(await failure(modest.write({ path: 'too much', bytes: randomBytes(16 * MiB) }))).toMatchObject({
+    reason: 'disk_full',
+  });
   expect(await modest.text({ generationId: first.generationId })).toBe('first');
   await modest.delete({ path: 'file 0' });
   await host.client.store.collect({ userId: 'modest' });

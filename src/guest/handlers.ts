@@ -16,6 +16,7 @@ import { listDirectory, readFile, writeFile } from './files/live.js';
 import { Roots } from './files/roots.js';
 import { Gate } from './gate.js';
 import { Handover } from './handover.js';
+import { announceFolders, makeWayFor } from './home-folders.js';
 import { BackgroundProcesses } from './processes/background.js';
 import { exec, notStarted } from './processes/exec.js';
 import { Freezer } from './processes/freezer.js';
@@ -86,7 +87,13 @@ export function createHandlers(): Handlers {
       return {};
     },
 
+    'home.makeWay'({ mounts }) {
+      makeWayFor(mounts);
+      return {};
+    },
+
     async 'desktop.open'(params) {
+      announceFolders();
       const desktop = await desktops.open(params);
       await handover.follow(desktop);
       // The daemon does not know this desktop yet, so it would have ignored a `desktop-closed` event for it.

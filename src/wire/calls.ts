@@ -91,6 +91,8 @@ export const guestCalls = {
     params: z.object({ control, disk: diskLimits }),
     result: z.object({ desktops: z.array(z.object({ key: name, displayId, size: displaySize })).max(1024) }),
   },
+  /** Renames whatever is at one of these mounts and is no directory. */
+  'home.makeWay': { params: z.object({ mounts: z.array(name) }), result: empty },
   /** Tells the guest its disk usage, as the daemon has measured it from outside. */
   'disk.measured': { params: z.object({ usedBytes: z.int() }), result: empty },
   events: { standing: true, params: empty, item: event, result: empty },

@@ -29,11 +29,20 @@ const BUILT_IN: LayoutEntry[] = [
   { kind: 'package-declared', scope: 'user', mount: 'agent-data/packages/{package}/{root}', access: 'read-write' },
 ];
 
+/** Where applications save by default. An operator may mount something else at or below any of them. */
+export const HOME_FOLDERS: LayoutEntry[] = [
+  { kind: 'user-desktop', scope: 'user', mount: 'Desktop', access: 'read-write' },
+  { kind: 'user-documents', scope: 'user', mount: 'Documents', access: 'read-write' },
+  { kind: 'user-downloads', scope: 'user', mount: 'Downloads', access: 'read-write' },
+];
+
 const coversTheSame = (a: LayoutEntry, b: LayoutEntry) => a.kind === b.kind && a.rootId === b.rootId;
 
-/** An operator's entry replaces the built-in entry with the same `kind` and `rootId`. */
+/** An operator's entry replaces the built-in entry with the same `kind` and `rootId`, and a home folder in its way. */
 export function withBuiltIn(entries: LayoutEntry[]): LayoutEntry[] {
-  return [...BUILT_IN.filter((builtIn) => !entries.some((entry) => coversTheSame(entry, builtIn))), ...entries];
+  const folders = HOME_FOLDERS.filter(({ mount }) => !entries.some((entry) => mayOverlap(entry.mount, mount)));
+  const kept = [...BUILT_IN, ...folders].filter((builtIn) => !entries.some((entry) => coversTheSame(entry, builtIn)));
+  return [...kept, ...entries];
 }
 
 /** Whether two mount patterns could expand to the same path, or to one path inside the other. */

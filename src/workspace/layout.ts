@@ -1,7 +1,7 @@
 import { botKeyOf, digest, slugOf } from '../computers/ids.js';
 import { ComputerError, invalidField } from '../protocol/errors.js';
 import type { Root } from '../protocol/roots.js';
-import { type LayoutEntry, PLACEHOLDER, withBuiltIn } from './layout-entries.js';
+import { HOME_FOLDERS, type LayoutEntry, PLACEHOLDER, withBuiltIn } from './layout-entries.js';
 
 const SEGMENT_CHARACTERS_MAX = 64;
 
@@ -23,6 +23,11 @@ export class Layout {
 
   constructor(operatorEntries: LayoutEntry[] = []) {
     this.#entries = withBuiltIn(operatorEntries);
+  }
+
+  /** The mounts of the home folders that the operator has not replaced. */
+  get homeFolders(): string[] {
+    return HOME_FOLDERS.filter((entry) => this.#entries.includes(entry)).map(({ mount }) => mount);
   }
 
   /** `botId` is the calling Bot. It owns a Bot-scoped root unless `given.botId` names another Bot. */

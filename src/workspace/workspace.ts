@@ -143,6 +143,8 @@ export class Workspace {
   }
 
   #attach(backend: Backend): void {
+    // The guest does this before it reads the next call. If it fails, the sync reports the root that it cannot open.
+    backend.link.call('home.makeWay', { mounts: this.#services.layout.homeFolders }).catch(() => {});
     const sync = new BackendSync(this.#services, backend);
     this.#syncs.set(backend, sync);
     const user = this.#services.users.of(backend.userId, backend.forkId);

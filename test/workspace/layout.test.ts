@@ -43,6 +43,18 @@ test.for([
   expect(layoutEntries.safeParse([{ ...entry, ...fields }]).error.issues[0].message).toContain(message);
 });
 
+test.for([
+  [{ kind: 'user-files', scope: 'user', mount: 'Documents' }, ['Desktop', 'Downloads']],
+  [{ kind: 'inbox', scope: 'bot', mount: 'Downloads/{bot}' }, ['Desktop', 'Documents']],
+  [{ kind: 'user-desktop', scope: 'user', mount: 'elsewhere' }, ['Documents', 'Downloads']],
+])('the entry %j leaves the home folders %j', ([entry, folders]) => {
+  const changed = new Layout(layoutEntries.parse([entry]));
+  expect(changed.homeFolders).toEqual(folders);
+  const mounts = changed.standing('bot').map(({ mount }) => mount);
+  expect(mounts).toContain(changed.addressOf({ kind: entry.kind }, 'bot').mount);
+  expect(new Set(mounts).size).toBe(mounts.length);
+});
+
 test('any bytes make a well-formed name that gives them back', () => {
   const piece = fc.oneof(
     fc.uint8Array({ maxLength: 3 }),

@@ -7,7 +7,7 @@ import { build } from 'esbuild';
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 rmSync('dist', { recursive: true, force: true });
 try {
-  for (const project of ['.', 'src/viewer'])
+  for (const project of ['.', 'src/viewer', 'src/guest/browser/page'])
     execFileSync('node_modules/.bin/tsc', ['--project', project], { stdio: 'inherit' });
 } catch {
   process.exit(1);
@@ -16,8 +16,18 @@ try {
 rmSync('dist/src/guest', { recursive: true });
 chmodSync('dist/daemon/main.js', 0o755);
 
+const page = await build({
+  entryPoints: ['src/guest/browser/page/main.ts'],
+  globalName: 'page',
+  bundle: true,
+  minify: true,
+  write: false,
+  logLevel: 'warning',
+});
+
 await build({
   entryPoints: ['src/guest/main.ts'],
+  define: { PAGE_SCRIPT: JSON.stringify(page.outputFiles[0].text) },
   outfile: 'dist/guest.cjs',
   bundle: true,
   platform: 'node',

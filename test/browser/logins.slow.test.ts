@@ -74,25 +74,6 @@ test('a Bot can keep its own logins, and each jar is cleared alone', async ({ ho
   expect(await own.who()).toBeUndefined();
 });
 
-test('a browser starts with a copy of the IndexedDB of another', async ({ host }) => {
-  const [first, second] = await browsersOf(host, 'first', 'second');
-  await first.go('/database');
-  await first.perform('wait', { text: 'Database: undefined' });
-  await first.click('Put');
-  await first.perform('wait', { text: 'Database: kept' });
-  await second.go('/database');
-  await expect.poll(second.output).toBe('Database: kept');
-
-  // The second only reads after the first has deleted, and so does not bring the record back.
-  await first.click('Remove');
-  await first.perform('wait', { text: 'Database: undefined' });
-  for (const browser of [second, first]) await browser.bot.desktop.close();
-  for (const browser of [first, second]) {
-    await browser.go('/database');
-    await expect.poll(browser.output).toBe('Database: undefined');
-  }
-});
-
 test('they are encrypted in the store, whose older copy does not replace newer ones, and a purge deletes them', {
   tags: ['own-daemon'],
 }, async ({ host }) => {

@@ -25,9 +25,12 @@ test('a fork gets the logins only on request, and gives none back', async ({ hos
   const bot = await openWith(host);
   await serveSite(bot);
   await browserOf(bot).signIn('ada');
+  await browserOf(bot).run(`change('auth', (items) => items.put('ada', 'user'))`);
   const forks = { ...(await startForks(host, ['without'])), ...(await startForks(host, ['given'], { logins: true })) };
   for (const fork of Object.values(forks)) await serveSite(fork);
   expect([await browserOf(forks.without).who(), await browserOf(forks.given).who()]).toEqual([undefined, 'ada']);
+  const inDatabase = (fork) => browserOf(fork).run(`get('auth', 'user')`);
+  expect([await inDatabase(forks.without), await inDatabase(forks.given)]).toEqual([null, 'ada']);
   await browserOf(forks.given).signIn('fork');
   await bot.computer.hibernate({ forkId: forks.given.forkId });
   await bot.computer.destroy();

@@ -26,6 +26,12 @@ export function browserOf(bot, more = {}) {
       await browser.click('Sign in');
     },
     who: async () => /Signed (?:in as (\w+)|out)/.exec(await browser.text('/'))[1],
+    /** Loads a page that evaluates `code`, with the helpers of `/script`, and resolves to the result. */
+    async run(code, site = SITE) {
+      await perform('navigate', { url: `${site}/script?${new URLSearchParams({ code })}` });
+      await perform('wait', { text: 'Result: ' }, { timeoutMs: 60_000 });
+      return JSON.parse((await browser.output()).slice('Result: '.length));
+    },
     setCookies: (...cookies) => browser.go(`/set?${new URLSearchParams(cookies.map((cookie) => ['cookie', cookie]))}`),
   };
   return browser;

@@ -4,7 +4,6 @@ import type { Desktop } from '../desktop/desktop.js';
 import { Downloads } from './downloads.js';
 import { HiddenPage } from './hidden-page.js';
 import { type Chromium, launch } from './launch.js';
-import { copyNewest, noteWrites } from './logins/indexed-db.js';
 import type { Jar, Jars } from './logins/jars.js';
 import { profileOf } from './logins/profiles.js';
 import { Sharing } from './logins/sharing.js';
@@ -29,13 +28,11 @@ export async function startBrowser(desktop: Desktop, jars: Jars, flags: string[]
   const { key, display, cwd } = desktop;
   const jar = jars.of(key);
   const profile = profileOf(jar, key);
-  await copyNewest(profile);
   const chromium = await launch({ profile, display, cwd, flags });
   const { pipe, kill } = chromium;
   onAbort(pipe.closed, onAbort(desktop.closed, kill));
   const parts = { pipe, tabs: new Tabs(pipe), downloads: new Downloads(pipe, cwd), page: new HiddenPage(pipe) };
-  noteWrites(pipe, parts.tabs, profile);
-  const sharing = new Sharing(parts, jars, jar);
+  const sharing = new Sharing({ ...parts, profile }, jars, jar);
   const exited = untilAborted(pipe.closed).catch(() => {});
   await Promise.all([parts.tabs.start(), parts.downloads.start(), sharing.start()]).catch((error: unknown) => {
     kill();

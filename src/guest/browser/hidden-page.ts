@@ -24,18 +24,18 @@ export class HiddenPage {
     onAbort(pipe.closed, () => clearTimeout(this.#timer));
   }
 
-  /** `code` is the source of a function, which gets `argument`. */
-  run<Result>(origin: string, code: string, argument?: unknown): Promise<Result> {
+  /** `code` is the source of a function, which gets `argument` and may be asynchronous. */
+  run<Result>(origin: string, code: string, argument?: unknown, timeoutMs = STEP_MS_MAX): Promise<Result> {
     return this.#mutex.run(async () => {
       clearTimeout(this.#timer);
       try {
-        const options = { sessionId: await this.#enter(origin), timeoutMs: STEP_MS_MAX };
+        const options = { sessionId: await this.#enter(origin), timeoutMs };
         const guard = `if (location.origin !== ${JSON.stringify(origin)}) throw new Error('wrong origin');`;
         const expression = `{${guard} (${code})(${JSON.stringify(argument)})}`;
         const { result, exceptionDetails } = await this.#pipe.send<{
           result: { value: Result; description?: string };
           exceptionDetails?: object;
-        }>('Runtime.evaluate', { expression, returnByValue: true }, options);
+        }>('Runtime.evaluate', { expression, returnByValue: true, awaitPromise: true }, options);
         if (exceptionDetails) throw new Error(result.description);
         this.#timer = setTimeout(() => this.#close(), IDLE_MS);
         return result.value;

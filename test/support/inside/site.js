@@ -20,15 +20,26 @@ const PAGES = {
     <button onclick="localStorage.token = 'secret-token'; show()">Get token</button>
     <button onclick="localStorage.token = 'then-left'; location = 'http://127.0.0.1:8000/form'">Get token and leave</button>
     <button onclick="localStorage.clear(); show()">Drop token</button>`,
-  '/database':
-    () => `<output></output><button onclick="store('readwrite').put('kept', 'key').transaction.oncomplete = show">Put</button>
-    <button onclick="store('readwrite').delete('key').transaction.oncomplete = show">Remove</button>
-    <script>
-      const opening = indexedDB.open('app');
-      const store = (mode) => opening.result.transaction('items', mode).objectStore('items');
-      const show = () => { store().get('key').onsuccess = ({ target }) => { ${say("'Database: ' + target.result")} } };
-      opening.onupgradeneeded = () => opening.result.createObjectStore('items');
-      opening.onsuccess = show;
+  // Shows the result of `code`, an expression. Its connections stay open, and do not give way to a new version.
+  '/script': ({ query }) => `<output></output><script type=module>
+      const done = (request) => new Promise((resolve, reject) => {
+        request.onsuccess = request.oncomplete = () => resolve(request.result);
+        request.onerror = request.onabort = () => reject(request.error);
+      });
+      const open = (name, version, upgrade = (database) => database.createObjectStore('items')) => {
+        const request = indexedDB.open(name, version);
+        request.onupgradeneeded = () => upgrade(request.result);
+        return done(request).then((database) => (globalThis[name] = database));
+      };
+      const change = async (name, work, store = 'items') => {
+        const transaction = (await open(name)).transaction(store, 'readwrite');
+        work(transaction.objectStore(store));
+        await done(transaction);
+        transaction.db.close();
+      };
+      const get = async (name, key, store = 'items') => done((await open(name)).transaction(store).objectStore(store).get(key));
+      const result = await (async () => ${query.get('code')})().catch(String);
+      ${say("'Result: ' + JSON.stringify(result ?? null)")};
     </script>`,
   '/form': () => `<output></output>
     <button onclick="${say("'saved ' + event.detail")}">Save</button><button>Save as draft</button>
@@ -96,6 +107,8 @@ createServer(async (request, response) => {
     finish = () => response.writeHead(204, { 'set-cookie': `id=${cookies.id}` }).end();
     return;
   }
+  if (pathname === '/forget') return response.writeHead(204, { 'clear-site-data': '"storage"' }).end();
+  if (pathname === '/data.json') return response.writeHead(200, { 'content-type': 'application/json' }).end('{"a":1}');
   if (pathname === '/pending') return response.end(String(Boolean(finish)));
   if (pathname === '/finish') finish();
   response.writeHead(PAGES[pathname] ? 200 : 404, { 'content-type': 'text/html; charset=utf-8' });

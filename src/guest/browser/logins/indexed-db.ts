@@ -1,68 +1,118 @@
-/** IndexedDB is shared as a copy of its files, from the profile whose pages last wrote to it. */
-import { cp, mkdir, rename, rm, stat, writeFile } from 'node:fs/promises';
-import { basename, dirname, join } from 'node:path';
+import { Mutex, onAbort } from '../../../base/async.js';
+import { MINUTE_MS, SECOND_MS } from '../../../base/units.js';
+import type { HiddenPage } from '../hidden-page.js';
 import type { Pipe } from '../pipe.js';
 import { originOf, type Tabs, type TargetInfo } from '../tabs.js';
-import { namesIn } from './profiles.js';
+import { KEY_BUCKET } from './database-calls.js';
+import { DatabaseReplica, hasDatabases } from './database-replica.js';
+import { DatabaseView } from './database-view.js';
+import type { Jar } from './jars.js';
 
-const DATABASES = 'Default/IndexedDB';
+/** After an exchange has failed, the next waits this long. The wait doubles with each further failure. */
+const RETRY_MS = SECOND_MS / 2;
+const RETRY_MS_MAX = MINUTE_MS;
 
-/**
- * Holds an empty file per origin, whose mtime is the origin's last write. The database's own files cannot tell that,
- * since merely opening the database changes them.
- */
-const WRITES = 'indexed-db-writes';
-
-/** The prefix of Chromium's file names for an origin, such as `https_example.com_0`. */
-function identifierOf(origin: string): string {
-  const { protocol, hostname, port } = new URL(origin);
-  return `${protocol.slice(0, -1)}_${hostname.replace(/:/g, '_')}_${port || 0}`;
+interface Known {
+  view: DatabaseView;
+  replica: DatabaseReplica;
+  mutex: Mutex;
+  /** The sessions of the tabs that report this origin's changes. */
+  tracking: Set<string>;
+  failures: number;
+  retryAt: number;
 }
 
-export function noteWrites(pipe: Pipe, tabs: Tabs, profile: string): void {
-  const track = (targetId: string, url: string) => {
-    const [sessionId, origin] = [tabs.sessionOf(targetId), originOf(url)];
-    return sessionId && origin && pipe.send('Storage.trackIndexedDBForOrigin', { origin }, { sessionId });
-  };
-  pipe.on<{ frameId: string; request: { url: string } }>('Fetch.requestPaused', ({ frameId, request }) =>
-    track(frameId, request.url),
-  );
-  pipe.on<{ targetInfo: TargetInfo }>('Target.targetInfoChanged', ({ targetInfo }) =>
-    track(targetInfo.targetId, targetInfo.url),
-  );
-  pipe.on<{ origin: string }>('Storage.indexedDBContentUpdated', async ({ origin }) => {
-    await mkdir(join(profile, WRITES), { recursive: true });
-    await writeFile(join(profile, WRITES, identifierOf(origin)), '');
-  });
-}
+const running = new Set<DatabaseSync>();
 
-/** Copies each origin's databases from the profile that last wrote to them. Call it before the browser starts. */
-export async function copyNewest(profile: string): Promise<void> {
-  const others = (await namesIn(dirname(profile))).filter((key) => key !== basename(profile));
-  const newest = new Map<string, { source: string; at: number }>();
-  for (const source of [profile, ...others.map((key) => join(dirname(profile), key))]) {
-    for (const identifier of await namesIn(join(source, WRITES))) {
-      const at = Math.round((await stat(join(source, WRITES, identifier))).mtimeMs);
-      if (at > (newest.get(identifier)?.at ?? 0)) newest.set(identifier, { source, at });
-    }
-  }
-  for (const [identifier, { source }] of newest) {
-    // The copy can fail while the source's browser is rewriting the files. The next start tries again.
-    if (source !== profile) await copy(identifier, source, profile).catch(() => {});
-  }
-}
+/** Keeps one browser's IndexedDB in sync with a jar, for the origins that the browser has opened in a tab. */
+export class DatabaseSync {
+  readonly #browser: { pipe: Pipe; tabs: Tabs; page: HiddenPage; profile: string };
+  readonly #jar: Jar;
+  readonly #onPublished: () => void;
+  readonly #origins = new Map<string, Known>();
 
-async function copy(identifier: string, source: string, profile: string): Promise<void> {
-  const partsIn = async (one: string) =>
-    (await namesIn(join(one, DATABASES))).filter(
-      (name) => name === identifier || name.startsWith(`${identifier}.indexeddb`),
+  constructor(
+    browser: { pipe: Pipe; tabs: Tabs; page: HiddenPage; profile: string },
+    jar: Jar,
+    onPublished: () => void,
+  ) {
+    const { pipe } = browser;
+    this.#browser = browser;
+    this.#jar = jar;
+    this.#onPublished = onPublished;
+    running.add(this);
+    onAbort(pipe.closed, () => running.delete(this));
+    pipe.on<{ origin: string }>('Storage.indexedDBListUpdated', ({ origin }) =>
+      this.#origins.get(origin)?.view.doubtAll('count'),
     );
-  const staging = join(profile, 'indexed-db-staging');
-  const parts = await partsIn(source);
-  await rm(staging, { recursive: true, force: true });
-  for (const part of parts) await cp(join(source, DATABASES, part), join(staging, part), { recursive: true });
-  for (const part of await partsIn(profile)) await rm(join(profile, DATABASES, part), { recursive: true });
-  await mkdir(join(profile, DATABASES), { recursive: true });
-  for (const part of parts) await rename(join(staging, part), join(profile, DATABASES, part));
-  await cp(join(source, WRITES, identifier), join(profile, WRITES, identifier), { preserveTimestamps: true });
+    pipe.on<{ origin: string; databaseName: string; objectStoreName: string }>(
+      'Storage.indexedDBContentUpdated',
+      ({ origin, databaseName, objectStoreName }) =>
+        databaseName === KEY_BUCKET || this.#origins.get(origin)?.view.doubtStore(databaseName, objectStoreName),
+    );
+    // A service worker can load a page without a request.
+    pipe.on<{ targetInfo: TargetInfo }>('Target.targetInfoChanged', ({ targetInfo }) => {
+      const origin = originOf(targetInfo.url);
+      return origin && this.#track(targetInfo.targetId, origin);
+    });
+    pipe.on<{ sessionId: string }>('Target.detachedFromTarget', ({ sessionId }) => {
+      for (const { tracking } of this.#origins.values()) tracking.delete(sessionId);
+    });
+  }
+
+  /** Resolves once this browser has whatever the jar's other browsers have written for the origin until now. */
+  async beforeLoad(tabId: string, origin: string): Promise<void> {
+    this.#track(tabId, origin).catch(() => {});
+    const others = [...running].filter((other) => other !== this && other.#jar === this.#jar);
+    const hasNews = ({ view, retryAt }: Known) => view.isStale(true) && retryAt <= performance.now();
+    await Promise.all(others.map((other) => other.#exchangeIf(origin, true, hasNews)));
+    await this.#exchangeIf(origin, false, ({ replica }) => replica.isBehind || replica.isOwed);
+  }
+
+  /** With `eager`, stores that are resting are read too. */
+  async exchange({ eager }: { eager: boolean }): Promise<void> {
+    const isDue = ({ view, replica, retryAt }: Known) =>
+      (view.isStale(eager) || replica.isBehind) && (eager || retryAt <= performance.now());
+    for (const [origin, known] of [...this.#origins]) if (isDue(known)) await this.#exchangeIf(origin, eager, isDue);
+  }
+
+  /** Chromium reports an origin's changes only to a tab's session that has asked for them. */
+  async #track(tabId: string, origin: string): Promise<void> {
+    const { pipe, tabs, profile } = this.#browser;
+    const sessionId = tabs.sessionOf(tabId);
+    if (!sessionId) return;
+    const { view, tracking } = this.#meet(origin);
+    if (tracking.has(sessionId)) return;
+    await pipe.send('Storage.trackIndexedDBForOrigin', { origin }, { sessionId });
+    if (tracking.size === 0 && hasDatabases(profile, origin)) view.doubtAll('records');
+    tracking.add(sessionId);
+  }
+
+  #meet(origin: string): Known {
+    const { page, profile } = this.#browser;
+    let known = this.#origins.get(origin);
+    if (!known) {
+      const view = new DatabaseView(page, profile, origin);
+      const replica = new DatabaseReplica(view, this.#jar, profile, origin);
+      known = { view, replica, mutex: new Mutex(), tracking: new Set(), failures: 0, retryAt: 0 };
+      this.#origins.set(origin, known);
+    }
+    return known;
+  }
+
+  /** Waits for an exchange that is under way, and only then asks whether another is due. */
+  async #exchangeIf(origin: string, eager: boolean, isDue: (known: Known) => boolean): Promise<void> {
+    const known = this.#origins.get(origin);
+    const isInUse = () => this.#browser.tabs.list().some(({ url }) => originOf(url) === origin);
+    await known?.mutex.run(async () => {
+      if (!isDue(known)) return;
+      const hasWorked = await known.replica.exchange({ eager, isInUse, onPublished: this.#onPublished }).then(
+        () => known.view.blocked.size === 0,
+        () => false,
+      );
+      if (!hasWorked) known.view.doubtAll('records');
+      known.retryAt = hasWorked ? 0 : performance.now() + Math.min(RETRY_MS * 2 ** known.failures, RETRY_MS_MAX);
+      known.failures = hasWorked ? 0 : known.failures + 1;
+    });
+  }
 }

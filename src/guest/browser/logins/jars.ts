@@ -3,8 +3,10 @@ import { EventEmitter } from 'node:events';
 import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import * as z from 'zod';
+import { MiB } from '../../../base/units.js';
 import { LOGINS_BYTES_MAX } from '../../../wire/browser.js';
 import { HOME, OWN_DIRECTORY } from '../../../wire/guest.js';
+import { charactersIn, thin } from './database-entries.js';
 
 const FILE = `${HOME}/${OWN_DIRECTORY}/logins.json`;
 
@@ -13,6 +15,10 @@ const SHARED = 'shared';
 
 /** How many of the stamps given to the host are remembered. Any of them may be the version that reached the store. */
 const HANDED_MAX = 32;
+
+/** IndexedDB gets this much of the logins, over all jars. It gives way to localStorage, down to the minimum. */
+const DATABASE_CHARACTERS_MAX = 8 * MiB;
+const DATABASE_CHARACTERS_MIN = MiB;
 
 export const cookie = z.object({
   name: z.string(),
@@ -40,6 +46,8 @@ const jar = z.object({
   cookies: pairs(cookie),
   /** localStorage by origin, the most recently changed origin last. An empty map means that its items were removed. */
   origins: pairs(pairs(z.object({ value: z.string() }))),
+  /** IndexedDB by origin, in the same way. */
+  databases: pairs(pairs(z.object({ value: z.string() }))).prefault([]),
 });
 export type Jar = z.output<typeof jar>;
 
@@ -47,7 +55,7 @@ const document = z.object({ version: z.literal(1), stamp: z.string(), handed: z.
 type Document = z.output<typeof document>;
 
 const parse = (bytes: Uint8Array) => document.parse(JSON.parse(Buffer.from(bytes).toString()));
-const emptyJar = (): Jar => ({ id: randomUUID(), cookies: new Map(), origins: new Map() });
+const emptyJar = (): Jar => ({ id: randomUUID(), cookies: new Map(), origins: new Map(), databases: new Map() });
 
 /**
  * The User's logins while the Computer runs. They are merged in the guest, so that sharing goes on while the daemon is
@@ -147,10 +155,22 @@ function readCopy(): Document | undefined {
   }
 }
 
-/** Past the limit, the origins that have gone longest unchanged are dropped. */
+/** Thins the IndexedDB of the fullest jars until all have at most `charactersMax`. Tells whether there was more. */
+function thinTo({ jars }: Document, charactersMax: number): boolean {
+  for (let hasThinned = false; ; hasThinned = true) {
+    const sized = [...jars.values()].map(({ databases }) => ({ databases, size: charactersIn(databases) }));
+    const [fullest] = sized.sort((a, b) => b.size - a.size);
+    if (!fullest || sized.reduce((sum, { size }) => sum + size, 0) <= charactersMax) return hasThinned;
+    thin(fullest.databases);
+  }
+}
+
+/** Past the limit, IndexedDB is thinned, and then the localStorage that has gone longest unchanged is dropped. */
 function encodeWithin(all: Document): Buffer {
+  thinTo(all, DATABASE_CHARACTERS_MAX);
   for (;;) {
     const bytes = Buffer.from(JSON.stringify(all, (_, value: unknown) => (value instanceof Map ? [...value] : value)));
+    if (bytes.length > LOGINS_BYTES_MAX && thinTo(all, DATABASE_CHARACTERS_MIN)) continue;
     const [fullest] = [...all.jars.values()].map(({ origins }) => origins).sort((a, b) => b.size - a.size);
     if (bytes.length <= LOGINS_BYTES_MAX || !fullest?.size) return bytes;
     for (const origin of [...fullest.keys()].slice(0, Math.ceil(fullest.size / 10))) fullest.delete(origin);

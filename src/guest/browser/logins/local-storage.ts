@@ -23,12 +23,8 @@ const CHANGE_EVENTS = ['ItemAdded', 'ItemUpdated', 'ItemRemoved', 'ItemsCleared'
 
 type Items = Map<string, Valued>;
 
-/**
- * Keeps one browser's localStorage in sync with a jar, for the origins that the browser has opened in a tab. A page's
- * load is paused until its origin is up to date.
- */
+/** Keeps one browser's localStorage in sync with a jar, for the origins that the browser has opened in a tab. */
 export class StorageSync {
-  readonly #pipe: Pipe;
   readonly #jar: Jar;
   readonly #tabs: Tabs;
   readonly #page: HiddenPage;
@@ -39,7 +35,6 @@ export class StorageSync {
   readonly #dirty = new Set<string>();
 
   constructor({ pipe, tabs, page }: { pipe: Pipe; tabs: Tabs; page: HiddenPage }, jar: Jar, onPublished: () => void) {
-    this.#pipe = pipe;
     this.#tabs = tabs;
     this.#page = page;
     this.#jar = jar;
@@ -57,20 +52,11 @@ export class StorageSync {
     pipe.on<{ targetInfo: TargetInfo }>('Target.targetInfoChanged', ({ targetInfo }) =>
       this.#meet(originOf(targetInfo.url)),
     );
-    pipe.on<{ requestId: string; frameId: string; request: { url: string } }>(
-      'Fetch.requestPaused',
-      async (paused, sessionId) => {
-        if (sessionId) return;
-        const origin = tabs.has(paused.frameId) ? originOf(paused.request.url) : undefined;
-        this.#meet(origin);
-        if (origin && this.#isBehind(origin)) await this.#exchange(origin).catch(() => {});
-        await pipe.send('Fetch.continueRequest', { requestId: paused.requestId });
-      },
-    );
   }
 
-  async start(): Promise<void> {
-    await this.#pipe.send('Fetch.enable', { patterns: [{ resourceType: 'Document' }] });
+  async beforeLoad(origin: string): Promise<void> {
+    this.#meet(origin);
+    if (this.#isBehind(origin)) await this.#exchange(origin).catch(() => {});
   }
 
   /** With `thorough`, every open origin is read, since a change event may not have arrived yet. */

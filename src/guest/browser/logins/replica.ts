@@ -1,4 +1,4 @@
-/** An entry of a jar: a cookie, or an item of localStorage. */
+/** An entry of a jar: a cookie, an item of localStorage, or a record or schema of IndexedDB. */
 export interface Valued {
   value: string;
 }

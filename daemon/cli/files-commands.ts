@@ -3,68 +3,61 @@ import { once } from 'node:events';
 import { basename, resolve } from 'node:path';
 import { type Command, Option } from 'commander';
 import { ComputerError } from '../../src/client/index.js';
-import type { Generation, Root } from '../../src/protocol/roots.js';
-import { type ComputerFlags, computerCommand, type TenantFlags, tenantCommand } from './arguments.js';
+import { type ComputerFlags, computerCommand } from './arguments.js';
 import { type ClientFlags, withClient } from './connect.js';
-import { inUnits, Meter } from './meter.js';
+import { inUnits } from './meter.js';
 import { printable, report, table } from './output.js';
-import { allPages, get, ok, put, type Transfer } from './transfer.js';
+import {
+  asFlags,
+  atOption,
+  expiredLines,
+  inRoot,
+  nameOfWriter,
+  type PastFlags,
+  partialOption,
+  type RootFlags,
+  rootCommand,
+  withoutSlash,
+} from './root-arguments.js';
+import { allPages, get, type Listing, ok, put } from './transfer.js';
+import { addUndoCommands } from './undo-commands.js';
 
-type RootFlags = TenantFlags & { root: string; project?: string; package?: string; rootId?: string };
 type Conditional = { ifGeneration?: string; new?: boolean };
 
 const GENERATION = ['--generation <id>', 'an old version, from `files history`'] as const;
 
-/** Strips a trailing slash, which both `files ls` and shell completion add to a folder. */
-const withoutSlash = (path: string) => path.replace(/(?<=[^/])\/$/, '');
+const pastOption = () => atOption('as it was at this time').conflicts('generation');
 
-function rootCommand(files: Command, name: string, description: string): Command {
-  return tenantCommand(files, name)
-    .description(description)
-    .option('--root <kind>', 'such as user-files; `files roots` lists those in use', 'bot-files')
-    .option('--project <id>', 'for project-memory')
-    .option('--package <id>', 'for package-declared')
-    .option('--root-id <id>', 'for package-declared');
+function reportListing(flags: ClientFlags, listing: Listing, forPeople: string): void {
+  report(flags, listing, [forPeople, ...expiredLines(listing.expired).map(printable)].join('\n'));
 }
 
-function inRoot<T>(userId: string, flags: RootFlags, work: (transfer: Transfer) => Promise<T>): Promise<T> {
-  const root = { kind: flags.root, projectId: flags.project, packageId: flags.package, rootId: flags.rootId };
-  const where = { userId, botId: flags.bot, forkId: flags.fork, root };
-  return withClient(flags, (client) => Meter.during((meter) => work({ client, where, meter })));
-}
-
-function reportEntries(flags: ClientFlags, entries: Generation[], none: string): void {
-  const rows = entries.map(({ path, type, mode, size, writtenAt, writer, generationId, conflict }) => [
+function reportEntries(flags: ClientFlags, listing: Listing, none: string): void {
+  const rows = listing.entries.map(({ path, type, mode, size, writtenAt, writer, generationId, conflict }) => [
     type === 'directory' ? `${path}/` : path,
     conflict ? `${conflict} conflict` : type,
     type === 'tombstone' ? '' : mode.toString(8),
     type === 'file' ? inUnits(size) : '',
     writtenAt,
-    writer.botId === undefined ? writer.kind : `bot ${writer.botId}`,
+    nameOfWriter(writer),
     generationId,
   ]);
   const header = ['PATH', 'TYPE', 'MODE', 'SIZE', 'WRITTEN', 'WRITER', 'GENERATION'];
-  report(flags, { entries }, rows.length > 0 ? table([header, ...rows]) : none);
+  reportListing(flags, listing, rows.length > 0 ? table([header, ...rows]) : none);
 }
 
-function reportCopied(flags: ClientFlags, entries: Generation[], verb: string, where: string): void {
+function reportCopied(flags: ClientFlags, listing: Listing, verb: string, where: string): void {
+  const { entries } = listing;
   const count = entries.filter(({ type }) => type !== 'directory').length;
   const size = inUnits(entries.reduce((sum, entry) => sum + entry.size, 0));
-  report(flags, { entries }, `${verb} ${printable(where)}: ${count} ${count === 1 ? 'file' : 'files'}, ${size}.`);
-}
-
-function asFlags({ kind, botId, projectId, packageId, rootId }: Root): string {
-  return Object.entries({ root: kind, bot: botId, project: projectId, package: packageId, 'root-id': rootId })
-    .flatMap(([flag, value]) =>
-      value === undefined ? [] : `--${flag} ${/^[\w.@/-]+$/.test(value) ? value : JSON.stringify(value)}`,
-    )
-    .join(' ');
+  reportListing(flags, listing, `${verb} ${printable(where)}: ${count} ${count === 1 ? 'file' : 'files'}, ${size}.`);
 }
 
 export function addFilesCommands(program: Command): void {
   const files = program.command('files').description("read and write a User's durable files, waking nothing");
   addReading(files);
   addWriting(files);
+  addUndoCommands(files);
 }
 
 function addReading(files: Command): void {
@@ -72,8 +65,14 @@ function addReading(files: Command): void {
     .description("list a User's roots, and how much of the quota they use")
     .action(async (userId: string, flags: ComputerFlags) => {
       const result = await withClient(flags, (client) => ok(client.workspace.roots({ userId, forkId: flags.fork })));
-      const rows = result.roots.map((one) => [
-        asFlags(one.root),
+      const rows = result.roots.map(({ root, ...one }) => [
+        asFlags({
+          root: root.kind,
+          bot: root.botId,
+          project: root.projectId,
+          package: root.packageId,
+          'root-id': root.rootId,
+        }),
         `${one.files}`,
         inUnits(one.bytes),
         `${one.conflicts}`,
@@ -88,39 +87,43 @@ function addReading(files: Command): void {
 
   rootCommand(files, 'ls', 'list the files of a root')
     .argument('[prefix]', 'only paths that begin with this')
-    .action(async (userId: string, prefix: string | undefined, flags: RootFlags) => {
-      const entries = await inRoot(userId, flags, ({ client, where }) =>
-        allPages((cursor) => client.workspace.list({ ...where, prefix, directories: true, cursor })),
+    .addOption(pastOption())
+    .addOption(partialOption())
+    .action(async (userId: string, prefix: string | undefined, flags: RootFlags & PastFlags) => {
+      const { at, partial } = flags;
+      const listing = await inRoot(userId, flags, ({ client, where }) =>
+        allPages((cursor) => client.workspace.list({ ...where, prefix, directories: true, at, partial, cursor })),
       );
-      reportEntries(flags, entries, 'Nothing is stored here. `computerd files roots` lists the roots in use.');
+      reportEntries(flags, listing, 'Nothing is stored here. `computerd files roots` lists the roots in use.');
     });
 
   rootCommand(files, 'history', 'list the versions of a path, newest first')
     .argument('<path>', 'inside the root', withoutSlash)
     .action(async (userId: string, path: string, flags: RootFlags) => {
-      const entries = await inRoot(userId, flags, ({ client, where }) =>
+      const listing = await inRoot(userId, flags, ({ client, where }) =>
         allPages((cursor) => client.workspace.history({ ...where, path, cursor })),
       );
-      reportEntries(flags, entries, '');
+      reportEntries(flags, listing, '');
     });
 
   rootCommand(files, 'conflicts', "list the Computer's side of each open conflict").action(
     async (userId: string, flags: RootFlags) => {
-      const entries = await inRoot(userId, flags, ({ client, where }) =>
+      const listing = await inRoot(userId, flags, ({ client, where }) =>
         allPages((cursor) => client.workspace.conflicts({ ...where, cursor })),
       );
-      reportEntries(flags, entries, 'No conflicts.');
+      reportEntries(flags, listing, 'No conflicts.');
     },
   );
 
   rootCommand(files, 'cat', "print a file, or a link's target")
     .argument('<path>', 'inside the root', withoutSlash)
     .option(...GENERATION)
-    .action((userId: string, path: string, flags: RootFlags & { generation?: string }) =>
+    .addOption(pastOption())
+    .action((userId: string, path: string, flags: RootFlags & PastFlags & { generation?: string }) =>
       inRoot(userId, flags, async ({ client, where, meter }) => {
         const onItem = ({ bytes }: { bytes: Uint8Array }) =>
           process.stdout.write(process.stdout.isTTY ? bytes : meter.count(bytes)) || once(process.stdout, 'drain');
-        const params = { ...where, path, generationId: flags.generation, stream: !flags.json };
+        const params = { ...where, path, generationId: flags.generation, at: flags.at, stream: !flags.json };
         const result = await ok(client.workspace.read(params, { onItem }));
         if (result.generation.type === 'directory')
           throw new ComputerError('invalid-request', `${path} is a directory.`, {
@@ -134,21 +137,23 @@ function addReading(files: Command): void {
     .argument('<path>', 'or . for the whole root', withoutSlash)
     .argument('[local]', 'by default its name, here')
     .option(...GENERATION)
+    .addOption(pastOption())
+    .addOption(partialOption())
     .option('--force', 'replace a local file')
     .action(
       async (
         userId: string,
         path: string,
         given: string | undefined,
-        flags: RootFlags & { generation?: string; force?: boolean },
+        flags: RootFlags & PastFlags & { generation?: string; force?: boolean },
       ) => {
         const local = given ?? (path === '.' ? flags.root : basename(path));
-        const entries = await inRoot(userId, flags, async (transfer) => {
-          const params = { ...transfer.where, path, generationId: flags.generation, length: 0 };
+        const listing = await inRoot(userId, flags, async (transfer) => {
+          const params = { ...transfer.where, path, generationId: flags.generation, at: flags.at, length: 0 };
           const top = path === '.' ? undefined : (await ok(transfer.client.workspace.read(params))).generation;
-          return get(transfer, top, local, flags.force);
+          return get(transfer, top, local, flags);
         });
-        reportCopied(flags, entries, 'Saved', local);
+        reportCopied(flags, listing, 'Saved', local);
       },
     );
 }
@@ -170,7 +175,7 @@ function addWriting(files: Command): void {
       };
       reportCopied(
         flags,
-        await inRoot(userId, flags, (transfer) => put(transfer, local, target)),
+        { entries: await inRoot(userId, flags, (transfer) => put(transfer, local, target)) },
         'Stored',
         target.path,
       );

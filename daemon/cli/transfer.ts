@@ -8,9 +8,9 @@ import { inParallel } from '../../src/base/async.js';
 import { type Client, ComputerError, type Params } from '../../src/client/index.js';
 import { ignoring } from '../../src/protocol/errors.js';
 import { UPLOAD_CHUNK_BYTES_MAX } from '../../src/protocol/limits.js';
-import type { Declined } from '../../src/protocol/methods/workspace.js';
+import type { Declined, Expired } from '../../src/protocol/methods/workspace.js';
 import type { Generation } from '../../src/protocol/roots.js';
-import { relativePath } from '../../src/wire/files.js';
+import { ancestorsOf, relativePath } from '../../src/wire/files.js';
 import { decodeName, onDisk } from '../../src/wire/names.js';
 import { pathProblem } from '../../src/workspace/paths.js';
 import type { Meter } from './meter.js';
@@ -20,6 +20,7 @@ const FILE_WIDTH = 4;
 const CODES = {
   'not-found': 'not-found',
   refused: 'forbidden',
+  expired: 'not-found',
   conflict: 'conflict',
   unavailable: 'provider-unavailable',
 } as const;
@@ -35,17 +36,27 @@ export interface Transfer {
 /** Turns any answer but `ok` into an error. */
 export async function ok<Ok extends { status: 'ok' }>(call: Promise<Ok | Declined>): Promise<Ok> {
   const result = await call;
-  if (result.status !== 'ok') throw new ComputerError(CODES[result.status], result.detail);
-  return result;
+  if (result.status === 'ok') return result;
+  throw new ComputerError(CODES[result.status], result.detail.replace(/Use `(partial|force)`/, 'Use --$1'));
+}
+
+export interface Listing {
+  entries: Generation[];
+  expired?: Expired;
 }
 
 export async function allPages(
-  page: (cursor?: string) => Promise<{ status: 'ok'; entries: Generation[]; cursor?: string } | Declined>,
-): Promise<Generation[]> {
+  page: (cursor?: string) => Promise<({ status: 'ok'; cursor?: string } & Listing) | Declined>,
+): Promise<Listing> {
   const pages = [await ok(page())];
   for (let cursor = pages[0]?.cursor; cursor !== undefined; cursor = pages.at(-1)?.cursor)
     pages.push(await ok(page(cursor)));
-  return pages.flatMap(({ entries }) => entries);
+  const paths = pages.flatMap(({ expired }) => expired?.paths ?? []);
+  const unnamed = pages.some(({ expired }) => expired?.unnamed);
+  return {
+    entries: pages.flatMap(({ entries }) => entries),
+    expired: unnamed || paths.length > 0 ? { count: paths.length, paths, unnamed } : undefined,
+  };
 }
 
 /**
@@ -112,8 +123,8 @@ export async function get(
   transfer: Transfer,
   top: Generation | undefined,
   local: string,
-  force?: boolean,
-): Promise<Generation[]> {
+  { force, at, partial }: { force?: boolean; at?: string; partial?: boolean },
+): Promise<Listing> {
   const { client, where, meter } = transfer;
   const isFolder = (top?.type ?? 'directory') === 'directory';
   const existing = await lstat(local).catch(ignoring('ENOENT'));
@@ -123,19 +134,23 @@ export async function get(
     throw new ComputerError('conflict', `${local} exists.`, { hint });
   }
   const prefix = top ? `${top.path}/` : '';
-  const inside = isFolder
-    ? await allPages((cursor) => client.workspace.list({ ...where, prefix, directories: true, cursor }))
-    : [];
+  const { entries: inside, expired }: Listing = isFolder
+    ? await allPages((cursor) => client.workspace.list({ ...where, prefix, directories: true, at, partial, cursor }))
+    : { entries: [] };
   const entries = top ? [top, ...inside] : inside;
   meter.totalBytes = entries.reduce((sum, { size }) => sum + size, 0);
 
   const staged = join(dirname(local), `.${randomUUID()}.part`);
-  const placeOf = (entry: Generation) =>
+  const placeOf = (entry: { path: string }) =>
     onDisk(entry === top ? staged : join(staged, relativePath.parse(entry.path.slice(prefix.length))));
   const ofType = (type: Generation['type']) => entries.filter((entry) => entry.type === type);
+  // A directory whose own version has expired is not listed, though what was inside it may be.
+  const parents = new Set(expired && inside.flatMap(({ path }) => ancestorsOf(path)));
+  const unlisted = (expired?.paths ?? []).filter((path) => parents.has(path)).map((path) => ({ path }));
+  const directories = [...ofType('directory'), ...unlisted].sort((a, b) => a.path.length - b.path.length);
   try {
     if (!top) await mkdir(staged);
-    for (const entry of ofType('directory')) await mkdir(placeOf(entry));
+    for (const directory of directories) await mkdir(placeOf(directory));
     await inParallel(ofType('file'), FILE_WIDTH, (entry) => download(transfer, entry, placeOf(entry)));
     // Link targets come from a Computer and are untrusted. Links are made last, so nothing is ever written through one.
     for (const entry of ofType('symlink')) {
@@ -144,7 +159,7 @@ export async function get(
     }
     for (const entry of ofType('directory').reverse()) await chmod(placeOf(entry), entry.mode);
     await rename(staged, local);
-    return entries;
+    return { entries, expired };
   } finally {
     await rm(staged, { recursive: true, force: true });
   }

@@ -76,6 +76,12 @@ export const DOWNLOADS_LISTED_MAX = 20;
 /** A root with more files and directories than this is not synced, and accepts no new entries. */
 export const ROOT_ENTRIES_MAX = 1_000_000;
 
+/** A restore's answer names this many of the restored, of the removed and of the expired paths. The rest are counted. */
+export const RESTORE_PATHS_LISTED_MAX = 100;
+
+/** A restore syncs the Computer before and after it writes. It waits this long for each, and then reports a failure. */
+export const RESTORE_SYNC_MS_MAX = 5 * MINUTE_MS;
+
 /** A Computer with more files and directories than this cannot be checkpointed. */
 export const CHECKPOINT_ENTRIES_MAX = 1_000_000;
 

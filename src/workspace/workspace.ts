@@ -5,14 +5,17 @@ import type { Hooks } from '../computers/context.js';
 import type { Lifecycle } from '../computers/lifecycle/lifecycle.js';
 import type { Backend } from '../computers/link/backend.js';
 import type { ComputerRecord } from '../computers/record.js';
-import { messageOf } from '../protocol/errors.js';
-import { SYNC_DETAIL_CHARACTERS_MAX } from '../protocol/limits.js';
+import { ComputerError, messageOf } from '../protocol/errors.js';
+import { RESTORE_SYNC_MS_MAX, SYNC_DETAIL_CHARACTERS_MAX } from '../protocol/limits.js';
 import type { ComputerOverview } from '../protocol/methods/computer.js';
 import { type Check, checked } from '../protocol/methods/doctor.js';
 import type { SyncSummary } from '../protocol/methods/sync.js';
 import type { Parsed, Result } from '../protocol/methods.js';
 import { Reads } from './files/reads.js';
-import { type Caller, Writes, writingProblem } from './files/writes.js';
+import { restore } from './files/restores.js';
+import { type Caller, writingProblem } from './files/target.js';
+import { Writes } from './files/writes.js';
+import type { RootAddress } from './layout.js';
 import type { UserStore } from './stored/user-store.js';
 import { BackendSync, type SyncServices } from './sync/backend-sync.js';
 import { SyncBase } from './sync/sync-base.js';
@@ -35,13 +38,7 @@ export class Workspace {
   constructor(services: SyncServices) {
     this.#services = services;
     this.reads = new Reads(services.layout, services.users);
-    this.writes = new Writes({
-      ...services,
-      show: async (user, address, paths) => {
-        const sync = this.#running.get(user);
-        if (sync) await within(SHOW_MS_MAX, sync.show(address, paths), () => {});
-      },
-    });
+    this.writes = new Writes({ ...services, show: (user, address, paths) => this.#show(user, address, paths) });
   }
 
   readonly hooks: Pick<Hooks, 'bound' | 'prepare' | 'sync' | 'destroyed'> = {
@@ -93,6 +90,26 @@ export class Workspace {
     }
   }
 
+  restore(
+    lifecycle: Lifecycle,
+    params: Parsed<'workspace.restore'>,
+    caller: Caller,
+  ): Promise<Result<'workspace.restore'>> {
+    return restore(this.#services, params, caller, {
+      store: (address) => this.#syncRoot(lifecycle, address),
+      update: async (address) => {
+        const report = await this.#syncRoot(lifecycle, address);
+        if (report) return report.summary();
+        const skipped = { ...new SyncReport().summary(), ...asleep(lifecycle) };
+        if (['unstored', 'failing'].includes(this.syncStateOf({ lifecycle }).status))
+          skipped.detail += ' Its volumes may have changes that are not stored.';
+        // A Computer that is paused or starting has a sync, which must hear of the change.
+        await this.#show(this.#services.users.of(params.userId, params.forkId), address, ['']);
+        return skipped;
+      },
+    });
+  }
+
   async signal(lifecycle: Lifecycle): Promise<Result<'sync.signal'>> {
     try {
       const backend = await lifecycle.running();
@@ -114,7 +131,7 @@ export class Workspace {
   }
 
   /** The Computer's sync state as last known. Neither the Computer nor the store is asked. */
-  syncStateOf({ lifecycle }: Computer): ComputerOverview['sync'] {
+  syncStateOf({ lifecycle }: Pick<Computer, 'lifecycle'>): ComputerOverview['sync'] {
     if (lifecycle.isStopped) return { status: lifecycle.isSynced ? 'stored' : 'unstored' };
     const detail = describeProblems((lifecycle.linked && this.#syncs.get(lifecycle.linked)?.faults) ?? []);
     return detail ? { status: 'failing', detail } : { status: 'live' };
@@ -135,6 +152,27 @@ export class Workspace {
         open ? `Open: ${open}. \`workspace.conflicts\` lists them.` : 'None is open.',
       ),
     ];
+  }
+
+  async #show(user: UserStore, address: RootAddress, paths: string[]): Promise<void> {
+    const sync = this.#running.get(user);
+    if (sync) await within(SHOW_MS_MAX, sync.show(address, paths), () => {});
+  }
+
+  /** Syncs one root whole. Undefined if the Computer is not running. Never throws. */
+  async #syncRoot(lifecycle: Lifecycle, only: RootAddress): Promise<SyncReport | undefined> {
+    const syncing = lifecycle
+      .running()
+      .then(async (backend) => backend && (await this.#syncOf(backend)).reconcile({ only }));
+    try {
+      return await within(RESTORE_SYNC_MS_MAX, syncing, () => {
+        throw new ComputerError('conflict', 'A sync is still going on.');
+      });
+    } catch (error) {
+      const report = new SyncReport();
+      report.problems.push(problemOf('', error));
+      return report;
+    }
   }
 
   /** Once the link has ended, this fails as a call to the guest would. */

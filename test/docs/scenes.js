@@ -189,5 +189,9 @@ export const SCENES = {
     });
     await project.sh('mkdir reports; echo 1 >reports/first.txt');
     expect(await project.sh(sh())).toContain('reports/first.txt');
+    expect(await project.js(js(), { shows: 'restored' })).toMatchObject({
+      paths: { restored: expect.arrayContaining(['drafts/plan.md']) },
+    });
+    expect(await project.sh(sh())).toContain('restored 1 file and removed 0');
   },
 };

@@ -1,13 +1,47 @@
 import * as z from 'zod';
-import { bytes, bytesIn, text, userCall } from '../fields.js';
-import { CALL_MS_DEFAULT, DIRECTORY_PAGE_MAX, PAYLOAD_BYTES_MAX } from '../limits.js';
+import { bytes, bytesIn, force, rowLimit, text, time, userCall } from '../fields.js';
+import {
+  CALL_MS_DEFAULT,
+  DIRECTORY_PAGE_MAX,
+  PAYLOAD_BYTES_MAX,
+  RESTORE_PATHS_LISTED_MAX,
+  RESTORE_SYNC_MS_MAX,
+} from '../limits.js';
 import { method } from '../method.js';
-import { generation, root } from '../roots.js';
+import { generation, root, writer } from '../roots.js';
+import { syncSummary } from './sync.js';
 
 const path = text.max(4096).describe('Relative to the root. A path that is not normalised is `refused`.');
 const generationId = z.string().min(1).max(128);
 const inRoot = userCall.extend({ root });
 const atPath = inRoot.extend({ path });
+
+const within = path.optional().describe('A file or a folder. By default, the whole root.');
+
+const moment = z.iso.datetime({ offset: true, error: 'must be an ISO time with a zone, such as 2026-03-01T14:30:00Z' });
+const at = moment.optional().describe('As it was stored at this time.');
+const partial = z
+  .boolean()
+  .default(false)
+  .describe('Skip the paths whose history has expired for that time, instead of answering `expired`.');
+
+const expired = z.object({
+  count: z.int(),
+  paths: z.array(z.string()),
+  unnamed: z.boolean().describe('Further paths may have existed, of which not even the name is kept.'),
+});
+export type Expired = z.infer<typeof expired>;
+const skipped = { expired: expired.optional().describe('What `partial` skipped. Absent if nothing was skipped.') };
+
+const burst = z.object({
+  before: time.describe('Restore to this time to undo these changes and all later ones.'),
+  after: time.describe('The time of the last of these changes.'),
+  written: z.int(),
+  removed: z.int(),
+  paths: z.array(z.string()).describe('A few of the paths.'),
+  writer,
+});
+export type Burst = z.infer<typeof burst>;
 
 const conditional = {
   expectedGenerationId: generationId
@@ -22,7 +56,7 @@ const paged = {
 };
 
 const declined = z.object({
-  status: z.enum(['not-found', 'refused', 'conflict', 'unavailable']),
+  status: z.enum(['not-found', 'refused', 'conflict', 'unavailable', 'expired']),
   detail: z.string(),
   generation: generation.optional().describe('With `conflict`, what is at the path now.'),
 });
@@ -32,10 +66,11 @@ function answer<Shape extends z.ZodRawShape>(shape: Shape) {
   return z.union([z.object({ status: z.literal('ok'), ...shape }), declined]);
 }
 
-const page = answer({
+const pageFields = {
   entries: z.array(generation),
   cursor: z.string().optional().describe('Absent on the last page.'),
-});
+};
+const page = answer(pageFields);
 
 const stored = { scope: 'workspace', needs: 'user' } as const;
 const reading = { ...stored, anyDaemon: true } as const;
@@ -49,6 +84,7 @@ export const workspaceMethods = {
       .extend({
         path: path.optional(),
         generationId: generationId.optional().describe('Read this version. The path may then be left out.'),
+        at,
         offset: z.int().min(0).default(0),
         length: z.int().min(0).optional().describe('By default, to the end.'),
         stream: z.boolean().default(false).describe('Send the bytes as items instead. Needed for more than 16 MiB.'),
@@ -56,6 +92,10 @@ export const workspaceMethods = {
       .refine((given) => given.path !== undefined || given.generationId !== undefined, {
         path: ['path'],
         message: 'is required without generationId',
+      })
+      .refine((given) => given.at === undefined || given.generationId === undefined, {
+        path: ['at'],
+        message: 'cannot be given with generationId',
       })
       .refine(({ stream, length = 0 }) => stream || length <= PAYLOAD_BYTES_MAX, {
         path: ['length'],
@@ -68,8 +108,8 @@ export const workspaceMethods = {
   }),
   'workspace.stat': method({
     ...reading,
-    summary: 'Describe the current version at a path.',
-    params: atPath,
+    summary: 'Describe the version at a path, now or at a past time.',
+    params: atPath.extend({ at }),
     example: { root: { kind: 'bot-files' }, path: 'file' },
     result: answer({ generation }),
   }),
@@ -79,10 +119,12 @@ export const workspaceMethods = {
     params: inRoot.extend({
       prefix: text.max(4096).default('').describe('Only paths that begin with this, such as `notes/`.'),
       directories: z.boolean().default(false).describe('List directories too.'),
+      at,
+      partial,
       ...paged,
     }),
     example: { root: { kind: 'bot-files' } },
-    result: page,
+    result: answer({ ...pageFields, ...skipped }),
   }),
   'workspace.history': method({
     ...reading,
@@ -90,6 +132,18 @@ export const workspaceMethods = {
     params: atPath.extend(paged),
     example: { root: { kind: 'bot-files' }, path: 'file' },
     result: page,
+  }),
+  'workspace.changes': method({
+    ...reading,
+    summary: 'List the recent changes of a root or a folder, newest first. Changes that came together are summed up.',
+    params: inRoot.extend({
+      path: within,
+      removals: z.boolean().default(false).describe('List only deletions.'),
+      until: moment.optional().describe('Only changes up to this time. For the next page, give the last `before`.'),
+      limit: rowLimit,
+    }),
+    example: { root: { kind: 'bot-files' } },
+    result: answer({ changes: z.array(burst) }),
   }),
   'workspace.write': method({
     ...stored,
@@ -125,6 +179,33 @@ export const workspaceMethods = {
     }),
     example: { root: { kind: 'bot-files' }, path: 'file' },
     result: answer({ generation }),
+  }),
+  'workspace.restore': method({
+    ...stored,
+    summary: 'Bring back a file, a folder or a root as it was stored at a past time. This can itself be undone.',
+    mutates: true,
+    params: inRoot.extend({
+      at: moment.describe('The time to go back to. `workspace.changes` lists the times of changes.'),
+      path: within,
+      dryRun: z.boolean().default(false).describe('Only answer what would change.'),
+      partial,
+      force,
+    }),
+    deadlineMs: () => 3 * RESTORE_SYNC_MS_MAX,
+    example: { root: { kind: 'bot-files' }, at: '2026-03-01T14:30:00Z' },
+    result: answer({
+      restored: z.int().describe('Paths that got their old content back.'),
+      removed: z.int().describe('Paths that were deleted, because they did not exist at that time.'),
+      paths: z
+        .object({ restored: z.array(z.string()), removed: z.array(z.string()) })
+        .describe(`The first ${RESTORE_PATHS_LISTED_MAX} of each.`),
+      ...skipped,
+      undo: z
+        .object({ at: time, path: z.string().optional() })
+        .optional()
+        .describe('Restore with these parameters to undo this restore. Absent if nothing changed.'),
+      sync: syncSummary.optional().describe('With `ok`, the Computer has the files. Absent in a dry run.'),
+    }),
   }),
   'workspace.conflicts': method({
     ...reading,

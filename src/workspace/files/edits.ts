@@ -10,6 +10,8 @@ import { Decline, generationOf, requireAt } from './answers.js';
 
 const DEFAULT_MODES = { file: 0o644, directory: 0o755, symlink: 0o777 };
 
+export const NEW_DIRECTORY: Content = { type: 'directory', hash: EMPTY_HASH, size: 0, mode: DEFAULT_MODES.directory };
+
 /** Mode bits that are always set, so that the Computer can read back what it was given. */
 const OWNER_MODES = { file: 0o400, directory: 0o500, symlink: 0o777 };
 
@@ -19,7 +21,7 @@ export interface Edit {
   expectedGenerationId?: string | null;
 }
 
-function conflictAt(catalogue: Catalogue, path: string, detail: string): Decline {
+export function conflictAt(catalogue: Catalogue, path: string, detail: string): Decline {
   const current = catalogue.at(path);
   return new Decline('conflict', `${JSON.stringify(path)} ${detail}.`, current && generationOf(catalogue, current));
 }
@@ -35,6 +37,11 @@ export function requireExpected(catalogue: Catalogue, { path, expectedGeneration
   );
 }
 
+export function requireEntryRoom(catalogue: Catalogue, added: number): void {
+  if (added > 0 && catalogue.entries + added > ROOT_ENTRIES_MAX)
+    throw new ComputerError('limit-exceeded', `A root has at most ${ROOT_ENTRIES_MAX} files and directories.`);
+}
+
 /** Returns a change for each missing parent directory, and last the change for the path itself. */
 export function writing(
   catalogue: Catalogue,
@@ -47,14 +54,12 @@ export function writing(
   const old = catalogue.at(path)?.content;
   if (old && (old.type === 'directory') !== (type === 'directory'))
     throw conflictAt(catalogue, path, `is a ${old.type}`);
-  const directory: Content = { type: 'directory', hash: EMPTY_HASH, size: 0, mode: DEFAULT_MODES.directory };
   const parents = ancestorsOf(path).flatMap((above) => {
     const found = catalogue.at(above)?.content?.type;
     if (found && found !== 'directory') throw conflictAt(catalogue, above, `is a ${found}, not a directory`);
-    return found ? [] : [{ path: above, content: directory, writer }];
+    return found ? [] : [{ path: above, content: NEW_DIRECTORY, writer }];
   });
-  if (!old && catalogue.entries + parents.length >= ROOT_ENTRIES_MAX)
-    throw new ComputerError('limit-exceeded', `A root has at most ${ROOT_ENTRIES_MAX} files and directories.`);
+  if (!old) requireEntryRoom(catalogue, parents.length + 1);
   const mode = (params.mode ?? (old?.type === type ? old.mode : DEFAULT_MODES[type])) | OWNER_MODES[type];
   return [...parents, { path, content: { ...params, mode }, writer }];
 }

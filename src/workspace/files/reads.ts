@@ -5,11 +5,15 @@ import { ComputerError, invalidField } from '../../protocol/errors.js';
 import { PAYLOAD_BYTES_MAX } from '../../protocol/limits.js';
 import type { Parsed, Result } from '../../protocol/methods.js';
 import type { Root } from '../../protocol/roots.js';
+import { parentOf } from '../../wire/files.js';
 import type { Layout } from '../layout.js';
 import { Catalogue } from '../stored/catalogue.js';
 import { orderOf, type Version } from '../stored/page.js';
 import type { UserStores } from '../stored/user-stores.js';
 import { answer, Decline, generationOf, requireAt, requireNormal } from './answers.js';
+import { keptPaths } from './kept-paths.js';
+import { Past, requireWhole } from './past.js';
+import { recentChanges } from './recent-changes.js';
 
 interface InRoot {
   userId: string;
@@ -58,20 +62,16 @@ export class Reads {
 
   stat(params: Parsed<'workspace.stat'>): Promise<Result<'workspace.stat'>> {
     return this.#inRoot(params, (catalogue) => ({
-      generation: generationOf(catalogue, requireAt(catalogue, params.path)),
+      generation: generationOf(catalogue, versionAt(catalogue, params.path, params.at)),
     }));
   }
 
-  list({
-    prefix,
-    directories,
-    cursor = '',
-    limit,
-    ...params
-  }: Parsed<'workspace.list'>): Promise<Result<'workspace.list'>> {
+  list(params: Parsed<'workspace.list'>): Promise<Result<'workspace.list'>> {
+    const { prefix, directories, cursor = '', limit, at } = params;
     return this.#inRoot(params, (catalogue) => {
       // A prefix may end anywhere, as "docs/" does, so it is validated as the start of a longer path.
       requireNormal(`${prefix}x`);
+      if (at !== undefined) return pastPageOf(catalogue, new Past(catalogue, at), params);
       const found: Version[] = [];
       for (const path of catalogue.sortedPaths) {
         const version = path > cursor && path.startsWith(prefix) ? catalogue.at(path) : undefined;
@@ -89,6 +89,10 @@ export class Reads {
       const older = history.filter(({ generationId }) => orderOf(generationId) < end);
       return pageOf(catalogue, older.reverse(), limit, 'generationId');
     });
+  }
+
+  changes(params: Parsed<'workspace.changes'>): Promise<Result<'workspace.changes'>> {
+    return this.#inRoot(params, (catalogue) => ({ changes: recentChanges(catalogue, params) }));
   }
 
   conflicts({ cursor, limit, ...params }: Parsed<'workspace.conflicts'>): Promise<Result<'workspace.conflicts'>> {
@@ -132,8 +136,12 @@ export class Reads {
   }
 }
 
-function versionFor(catalogue: Catalogue, { path, generationId }: Parsed<'workspace.read'>): Version {
-  if (generationId === undefined) return requireAt(catalogue, path ?? '');
+function versionAt(catalogue: Catalogue, path: string, at: string | undefined): Version {
+  return at === undefined ? requireAt(catalogue, path) : new Past(catalogue, at).require(path);
+}
+
+function versionFor(catalogue: Catalogue, { path, generationId, at }: Parsed<'workspace.read'>): Version {
+  if (generationId === undefined) return versionAt(catalogue, path ?? '', at);
   const version = catalogue.versions.get(generationId);
   if (!version || version.path !== (path ?? version.path))
     throw new Decline('not-found', 'There is no such version here, or it has expired.');
@@ -145,6 +153,26 @@ function positionOf(cursor: string | undefined): number | undefined {
   const position = cursor === undefined ? undefined : orderOf(cursor);
   if (Number.isNaN(position)) throw invalidField('cursor', 'is not from an earlier page');
   return position;
+}
+
+/** An expired path takes a place on the page, so that the list of those paths is bounded too. */
+function pastPageOf(
+  catalogue: Catalogue,
+  past: Past,
+  { prefix, directories, cursor, limit, partial }: Parsed<'workspace.list'>,
+) {
+  const page: { path: string; found: Version | 'expired' }[] = [];
+  for (const path of keptPaths(catalogue, prefix, cursor)) {
+    const found = past.at(path);
+    const isListed = found === 'expired' || directories || found?.content?.type !== 'directory';
+    if (found && isListed && page.push({ path, found }) > limit) break;
+  }
+  const hasMore = page.splice(limit).length > 0;
+  const unknown = page.filter(({ found }) => found === 'expired').map(({ path }) => path);
+  const expired = past.expiredIn(parentOf(prefix), unknown);
+  requireWhole(expired, partial);
+  const entries = page.flatMap(({ found }) => (found === 'expired' ? [] : generationOf(catalogue, found)));
+  return { entries, cursor: hasMore ? page.at(-1)?.path : undefined, expired };
 }
 
 function pageOf(catalogue: Catalogue, versions: Version[], limit: number, by: 'path' | 'generationId') {

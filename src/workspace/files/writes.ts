@@ -1,38 +1,19 @@
-import type { Principal } from '../../access/tokens.js';
 import { ComputerError, invalidField } from '../../protocol/errors.js';
 import type { Parsed, Result } from '../../protocol/methods.js';
-import type { Generation, Root, Writer } from '../../protocol/roots.js';
+import type { Generation } from '../../protocol/roots.js';
 import { EMPTY_HASH } from '../../wire/files.js';
-import type { Layout, RootAddress } from '../layout.js';
+import type { RootAddress } from '../layout.js';
 import { newPathProblem, PATH_BYTES_MAX } from '../paths.js';
-import type { RootJournal } from '../stored/journal.js';
 import type { StagedUpload } from '../stored/staged-upload.js';
 import type { Decide, UserStore } from '../stored/user-store.js';
 import { answer, Decline, generationOf, requireNormal } from './answers.js';
 import { deleting, requireExpected, writing } from './edits.js';
+import { type Caller, openTarget, type Target, type TargetOptions, writerOf } from './target.js';
 
-export interface WritesOptions {
-  layout: Layout;
-  users: { of(userId: string, forkId?: string): UserStore };
+export interface WritesOptions extends TargetOptions {
   fileBytesMax: number;
   /** Syncs these paths to the Computer that mounts this root, if that Computer is running. */
   show(user: UserStore, address: RootAddress, paths: string[]): Promise<unknown>;
-}
-
-export interface Caller {
-  principal: Pick<Principal, 'id' | 'userId' | 'botId' | 'scopes'>;
-  operation: { signal: AbortSignal };
-  upload?: AsyncIterable<Uint8Array>;
-}
-
-type InRoot = { userId: string; forkId?: string; botId?: string; root: Root; path?: string };
-
-/** A root that the caller may write, with its journal freshly read. */
-interface Target {
-  user: UserStore;
-  address: RootAddress;
-  journal: RootJournal;
-  signal: AbortSignal;
 }
 
 /** The methods that change durable files. */
@@ -50,7 +31,7 @@ export class Writes {
     if (type === 'symlink' && (!bytes?.length || bytes.length > PATH_BYTES_MAX || bytes.includes(0)))
       throw invalidField('bytes', `a link's target has 1 to ${PATH_BYTES_MAX} bytes, and no NUL`);
     return answer(async () => {
-      const target = await this.#open(params, caller);
+      const target = await openTarget(this.#options, params, caller);
       const { catalogue } = target.journal;
       requireNormal(path, newPathProblem(target.address.mount, path));
       // A dry run, so that an invalid write is declined before its bytes are uploaded.
@@ -69,7 +50,7 @@ export class Writes {
   delete(params: Parsed<'workspace.delete'>, caller: Caller): Promise<Result<'workspace.delete'>> {
     const decide: Decide = (now) => ({ changes: deleting(now, { ...params, writer: writerOf(caller) }, params) });
     return answer(async () => {
-      const target = await this.#open(params, caller);
+      const target = await openTarget(this.#options, params, caller);
       decide(target.journal.catalogue);
       return { generation: written(await this.#change(target, async () => decide)) };
     });
@@ -88,7 +69,7 @@ export class Writes {
       return { changes: keep === 'computer' ? writing(now, edit, content) : [], resolves: generationId };
     };
     return answer(async () => {
-      const target = await this.#open(params, caller);
+      const target = await openTarget(this.#options, params, caller);
       decide(target.journal.catalogue);
       return { generation: (await this.#change(target, async () => decide)) ?? kept };
     });
@@ -106,23 +87,6 @@ export class Writes {
       staged.reserve(Math.min(bytes.length, total - replacedBytes));
       return bytes;
     };
-  }
-
-  async #open(
-    { userId, forkId, botId, root, path }: InRoot,
-    { principal, operation: { signal } }: Caller,
-  ): Promise<Target> {
-    const address = this.#options.layout.addressOf(root, botId);
-    const problem = writingProblem(address, principal);
-    if (problem) throw new Decline('refused', problem);
-    if (path !== undefined) requireNormal(path);
-    const user = this.#options.users.of(userId, forkId);
-    // The call may still be declined, and then must not take the User from another daemon. So nothing is claimed yet.
-    if (!user.registry.roots.has(address.key)) await user.registry.refresh();
-    user.registry.requireOwnMount(address);
-    const journal = user.journal(address.key);
-    await journal.refresh();
-    return { user, address, journal, signal };
   }
 
   /**
@@ -149,23 +113,6 @@ export class Writes {
 function written(generation: Generation | undefined): Generation {
   if (!generation) throw new Error('The journal took none of the changes.');
   return generation;
-}
-
-function writerOf({ principal: { id, userId, botId } }: Caller): Writer {
-  if (botId !== undefined) return { kind: 'bot', botId, tokenId: id };
-  return { kind: userId === undefined ? 'admin' : 'user', tokenId: id };
-}
-
-/** Why this caller may not write the root, if they may not. */
-export function writingProblem(
-  { access, root }: RootAddress,
-  { scopes, botId }: Caller['principal'],
-): string | undefined {
-  if (access === 'memory' && !scopes.includes('memory'))
-    return `Only a token with the scope memory may write ${root.kind}.`;
-  if (access === 'read-only' && botId !== undefined)
-    return `A Bot may not write ${root.kind}, which is read-only on the Computer.`;
-  return undefined;
 }
 
 async function* metered(chunks: AsyncIterable<Uint8Array>, admit: (bytes: Uint8Array) => Uint8Array) {

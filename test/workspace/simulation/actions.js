@@ -6,6 +6,7 @@ import { collect } from '../../../src/workspace/stored/collect.js';
 import { makeOrDeleteCheckpoint } from './checkpoints.js';
 import { largeBytes } from './large.js';
 import { Machine, ROOTS, USER } from './machine.js';
+import { rememberMoment, restoreMoment } from './restores.js';
 
 const PATHS = ['a', 'b', 'c', 'd', 'd/a', 'd/b', 'd/e', 'd/e/a'];
 const CALLER = { principal: { id: 'admin', scopes: [] }, operation: { signal: new AbortController().signal } };
@@ -78,6 +79,8 @@ const SHARES = [
   [6, ({ random }, { sync }) => sync.full({ routine: random.chance(0.5) })],
   [5, collection],
   [4, makeOrDeleteCheckpoint],
+  [4, rememberMoment],
+  [4, restoreMoment],
   [1, (world) => world.machines.length === 1 && world.machines.push(new Machine('second', world))],
   [1, (_, { user }) => user.ownerEpoch.takeBack().catch(unlessFaulted)],
 ];

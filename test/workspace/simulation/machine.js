@@ -9,7 +9,7 @@ import { RootSync } from '../../../src/workspace/sync/root-sync.js';
 import { storeOver } from './bucket.js';
 import { Directory } from './directory.js';
 
-const layout = new Layout();
+export const layout = new Layout();
 export const USER = 'user';
 export const KEY = new SecretKey('secret');
 

@@ -5,11 +5,13 @@ import { ACTIONS } from './actions.js';
 import { checkCheckpointsAreKept } from './checkpoints.js';
 import { checkBytes, checkConverged, checkNoGarbage, checkNothingIsLost } from './checks.js';
 import { Machine } from './machine.js';
+import { checkMoments } from './restores.js';
 import { Scheduler } from './scheduler.js';
 
 export function newCounts() {
   const names =
-    'lostRequests lostReplies lateRequests checkpoints stalls crashes refusals conflicts expiries deletedBlobs snapshots';
+    'lostRequests lostReplies lateRequests checkpoints stalls crashes refusals conflicts expiries deletedBlobs snapshots' +
+    ' restores expiredRestores';
   return Object.fromEntries(names.split(' ').map((name) => [name, 0]));
 }
 
@@ -24,6 +26,7 @@ export async function simulate(seed, { actions = 40, crashAt, seen = newCounts()
   const owners = () => [...objects.keys()].filter((key) => key.includes('/owners/')).sort();
   const world = {
     ...{ random, scheduler, objects, seen, acknowledged: [], answered: [], checkpoints: new Set(), machines: [] },
+    moments: [],
     retention: { historyMs: Infinity, bytesMax: Infinity, versionsMax: random.pick([0, 1, Infinity, Infinity]) },
     claims: () => owners().length,
     owner: () => JSON.parse(objects.get(owners().at(-1)) ?? '{}').instanceId,
@@ -81,5 +84,6 @@ async function recover(world) {
   await checkCheckpointsAreKept(world, machines.at(-1));
   await checkBytes(world);
   await checkNothingIsLost(world);
+  await checkMoments(world);
   seen.snapshots += Number([...objects.keys()].some((key) => key.includes('/snapshots/')));
 }

@@ -5,6 +5,7 @@ import { expect, test } from 'vitest';
 /** An area may import those in the rows below its own. */
 const LAYERS = [
   ['daemon'],
+  ['export'],
   ['forks', 'migration'],
   ['runs', 'checkpoints'],
   ['browser', 'workspace', 'screen', 'desktop', 'processes'],

@@ -63,6 +63,10 @@ export function ensureRandom(path: string): string {
     writeFileSync(`${path}.new`, `${randomBytes(32).toString('hex')}\n`, { mode: 0o600, flush: true });
     renameSync(`${path}.new`, path);
   }
+  return readSecret(path);
+}
+
+export function readSecret(path: string): string {
   const secret = decodeText(readFileSync(path)).trim();
   if (secret.length >= SECRET_CHARACTERS_MIN && /^[\w.-]+$/.test(secret)) return secret;
   throw new ComputerError(

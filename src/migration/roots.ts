@@ -2,6 +2,7 @@ import { inParallel } from '../base/async.js';
 import type { Vault } from '../content/vault.js';
 import { type Root, root } from '../protocol/roots.js';
 import { numbered, numberOf } from '../stores/format.js';
+import { readWhole } from '../stores/object-store.js';
 import type { Address } from '../wire/chunks.js';
 import { Catalogue } from '../workspace/stored/catalogue.js';
 import { openRootJournal, ROOT_PAGES } from '../workspace/stored/journal.js';
@@ -39,11 +40,12 @@ export class RootConversion {
     return [this.#old.record, this.#old.journal].flatMap((prefix) => this.#objects.inPlaceUnder(prefix));
   }
 
-  /** A root that is only set aside, and has lost its placeholder, was discarded with its fork or given up. */
+  /** A root that is only set aside, and has no placeholder, was discarded with its fork. */
   async isDue(): Promise<boolean> {
     const { store } = this.#vault;
-    if ((await store.list(`${this.#new.journal}snapshots/`)).length > 0) return false;
-    return this.keysInPlace.length > 0 || store.has(this.#placeholder);
+    const pages = await store.list(this.#new.journal);
+    if (pages.length === 0) return this.keysInPlace.length > 0;
+    return pages.length === 1 && (await readWhole(store, this.#placeholder))?.equals(PLACEHOLDER) === true;
   }
 
   /**

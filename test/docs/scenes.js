@@ -162,8 +162,12 @@ export const SCENES = {
     expect(await inside(bot, 'ls made')).toBe('made');
   },
 
-  // test/cli/files.slow.test.ts runs it, on a store with a history.
-  'docs/store.md': ({ sh }) => expect(sh()).toMatch(/^cd /),
+  async 'docs/store.md'({ host, project, sh }) {
+    const root = { kind: 'user-files' };
+    await host.client.workspace.write({ userId: 'ada', root, path: 'notes.txt', text: 'kept' });
+    await project.sh(sh());
+    expect(await project.sh('cat {everyone,only-ada}/ada/roots/user-files/notes.txt')).toBe('keptkept');
+  },
 
   async 'docs/viewer.md'({ host, project, js, sh }) {
     const bot = await open(host);

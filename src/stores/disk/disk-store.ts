@@ -20,8 +20,11 @@ const ABANDONED_MS = 60 * MINUTE_MS;
 export class DiskStore implements ObjectStore {
   readonly #directory: string;
   readonly #reserveBytes: number;
+  /** The store is there for as long as this is. */
+  readonly #landmark: string;
 
-  private constructor(directory: string, reserveBytes: number) {
+  private constructor(directory: string, reserveBytes: number, landmark = join(directory, STAGING)) {
+    this.#landmark = landmark;
     this.#reserveBytes = reserveBytes;
     this.#directory = directory;
   }
@@ -30,6 +33,11 @@ export class DiskStore implements ObjectStore {
   static async open(directory: string, reserveBytes = 0): Promise<DiskStore> {
     await makeDirectory(join(directory, STAGING));
     return new DiskStore(directory, reserveBytes);
+  }
+
+  /** Makes nothing, so it suits a read-only disk, and a copy that lacks the staging directory. */
+  static forReading(directory: string): DiskStore {
+    return new DiskStore(directory, 0, directory);
   }
 
   async read(key: string, range?: ByteRange): Promise<AsyncIterable<Uint8Array> | undefined> {
@@ -145,7 +153,7 @@ export class DiskStore implements ObjectStore {
   /** A missing file means "no such object" only while the store is there. An unmounted disk must not look empty. */
   async #absent(error: unknown): Promise<undefined> {
     if (codeOf(error) !== 'ENOENT') throw error;
-    await stat(join(this.#directory, STAGING));
+    await stat(this.#landmark);
     return undefined;
   }
 

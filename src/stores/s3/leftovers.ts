@@ -22,13 +22,11 @@ interface Folder {
   Prefix: string;
 }
 
-/** Frees the parts of the uploads that began before this time, and never ended. */
-export async function abortUploads(client: S3Client, folder: Folder, before: number): Promise<void> {
+/** Frees the parts of the uploads that never ended. */
+export async function abortUploads(client: S3Client, folder: Folder): Promise<void> {
   const { Uploads = [] } = await client.send(new ListMultipartUploadsCommand(folder));
-  for (const { Key, UploadId, Initiated } of Uploads) {
-    if ((Initiated?.getTime() ?? Number.MAX_VALUE) < before)
-      await client.send(new AbortMultipartUploadCommand({ Bucket: folder.Bucket, Key, UploadId }));
-  }
+  for (const { Key, UploadId } of Uploads)
+    await client.send(new AbortMultipartUploadCommand({ Bucket: folder.Bucket, Key, UploadId }));
 }
 
 /** Delete markers go last. Otherwise an interruption could bring a deleted object back. */

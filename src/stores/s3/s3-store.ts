@@ -12,7 +12,7 @@ import {
   S3Client,
 } from '@aws-sdk/client-s3';
 import { delay } from '../../base/async.js';
-import { DAY_MS, SECOND_MS } from '../../base/units.js';
+import { SECOND_MS } from '../../base/units.js';
 import { ComputerError } from '../../protocol/errors.js';
 import { type ByteRange, type ObjectStore, readWhole, type StoredObject } from '../object-store.js';
 import { rethrow, statusOf, storeFailure } from './failure.js';
@@ -24,9 +24,6 @@ const RETRY_MS = 100;
 const CONNECT_MS_MAX = 5 * SECOND_MS;
 const SILENCE_MS_MAX = 30 * SECOND_MS;
 const SOCKETS_MAX = 256;
-
-/** Store format 1 sent large files in parts. An upload this old was left by a crash. */
-const ABANDONED_MS = DAY_MS;
 
 export interface S3Options {
   bucket: string;
@@ -142,11 +139,12 @@ export class S3Store implements ObjectStore {
 
   async scrub(prefix: string): Promise<void> {
     const folder = { Bucket: this.#bucket, Prefix: this.#prefix + prefix };
-    await abortUploads(this.#client, folder, Infinity).catch(rethrow);
+    const isRefusal = (error: unknown) => [403, 501].includes(statusOf(error) ?? 0);
+    // Only store format 1 sent files in parts, so a role need not have these permissions.
+    await abortUploads(this.#client, folder).catch((error: unknown) => isRefusal(error) || rethrow(error));
     await deleteOldVersions(this.#client, folder).catch((error: unknown) => {
       // R2 has no versioning, and the role for an unversioned bucket may lack permission to list versions.
-      const isRefusal = [403, 501].includes(statusOf(error) ?? 0);
-      if (!isRefusal) throw storeFailure(error);
+      if (!isRefusal(error)) throw storeFailure(error);
       if (!this.#isVersioned) return;
       throw new ComputerError(
         'provider-failure',
@@ -160,10 +158,8 @@ export class S3Store implements ObjectStore {
     });
   }
 
-  sweep(): Promise<void> {
-    const folder = { Bucket: this.#bucket, Prefix: `${this.#prefix}users/` };
-    return abortUploads(this.#client, folder, Date.now() - ABANDONED_MS).catch(rethrow);
-  }
+  /** Each object is sent in one request, so a crash leaves nothing. */
+  async sweep(): Promise<void> {}
 
   /** A page may be empty and still not be the last. */
   async *#pages(

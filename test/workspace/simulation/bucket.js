@@ -26,6 +26,7 @@ export function storeOver(objects, request) {
         ...new Set(listing(prefix, '').map(({ key }) => key.slice(0, key.indexOf('/', prefix.length) + 1))),
       ]),
     delete: (key) => request(() => void objects.delete(key)),
+    async scrub() {},
     async sweep() {},
   };
 }

@@ -147,7 +147,7 @@ test('a disk that fills at any step is reported, and the room that is asked for 
 
 test('it keeps out of the reserve, and deletes a User before it writes the next', async () => {
   const objects = releaseObjects();
-  await expect(migrate({ ...plainStore(objects), room: async () => 0 })).rejects.toThrow(/needs up to 5 MiB/);
+  await expect(migrate({ ...plainStore(objects), room: async () => 0 })).rejects.toThrow(/needs up to 6 MiB/);
   for (const state of await statesDuring(objects)) {
     const isInBoth = (prefix) =>
       keysLike(prefix, /^content\//, state).length > 0 && leftoversIn(state).some((name) => name.startsWith(prefix));

@@ -105,8 +105,8 @@ test('new files and checkpoints show nowhere in the store', async ({ startHost }
   await writeProjectMemory(host, host.userId);
   await sh(
     bot,
-    `printf canarytext >canaryname.txt; yes canarylarge | head -c 2500000 >large; echo canaryhome >~/.canaryrc
-    cd /workspace; yes canarytree | head -c 1500000 >large; echo canaryinside >canaryfile`,
+    `printf canarytext >canaryname.txt; (yes canarylarge || :) | head -c 2500000 >large; echo canaryhome >~/.canaryrc
+    cd /workspace; (yes canarytree || :) | head -c 1500000 >large; echo canaryinside >canaryfile`,
   );
   await bot.sync.reconcile();
   await bot.checkpoint.create({ label: 'canarylabel' });

@@ -45,7 +45,7 @@ try {
   const ada = await host.open(BOT, 'ada');
   await sh(
     ada,
-    `yes canarylarge | head -c 2500000 >large; mkdir -p deep/er hollow; : >empty; echo x >deep/er/run; chmod 750 deep/er/run
+    `(yes canarylarge || :) | head -c 2500000 >large; mkdir -p deep/er hollow; : >empty; echo x >deep/er/run; chmod 750 deep/er/run
     ln -s deep/er/run link; ln -s /etc outside; echo odd >$'new\\nline \\\\'; echo odd >$'\\xff\\xfe'; echo odd >'ünï 世界'`,
   );
   await ada.sync.reconcile();
@@ -64,7 +64,7 @@ try {
   await sh(
     ada,
     `mkdir -p /workspace/kept/many /workspace/app; echo canaryhome >~/.canaryrc; cd /workspace/kept
-    yes canarytree | head -c 1500000 >large; echo canaryinside >canaryfile; ln -s large link; echo odd >$'\\xff'
+    (yes canarytree || :) | head -c 1500000 >large; echo canaryinside >canaryfile; ln -s large link; echo odd >$'\\xff'
     seq -f 'many/a-file-with-a-rather-long-name-%g' 1700 | xargs touch -d 2020-01-01
     cd ../app; git init -q --template= -b main; mkdir test; echo 1 >test/sum.js; git add -A
     git -c user.name=Test -c user.email=test@example.com commit -qm First`,

@@ -20,10 +20,11 @@ import { announceFolders, makeWayFor } from './home-folders.js';
 import { BackgroundProcesses } from './processes/background.js';
 import { exec, notStarted } from './processes/exec.js';
 import { Freezer } from './processes/freezer.js';
+import { Pauser } from './processes/pauser.js';
 import { openPort } from './processes/ports.js';
 import { blamingDisk, noteDiskKill, withoutWriting } from './processes/shortages.js';
 import { Suspensions } from './processes/suspensions.js';
-import { killAll, userProcesses } from './processes/tree.js';
+import { killAll, type ProcessFacts, userProcesses } from './processes/tree.js';
 import type { Handlers } from './server.js';
 import { treeHandlers } from './trees/handlers.js';
 
@@ -53,7 +54,8 @@ export function createHandlers(): Handlers {
   const handover = new Handover(gate, desktops, processes, suspensions);
   const isDisplay = (pid: number) => desktops.list().some((desktop) => desktop.pids().includes(pid));
   // Browsers are not frozen: they write only their profile and the Bot's directory, which no checkpoint includes.
-  const freezer = new Freezer(suspensions, ({ pid, session }) => isDisplay(pid) || browsers.hasSession(session));
+  const isSpared = ({ pid, session }: ProcessFacts) => isDisplay(pid) || browsers.hasSession(session);
+  const freezer = new Freezer(suspensions, isSpared);
   const programs = () => userProcesses().flatMap(({ pid }) => (isDisplay(pid) ? [] : [pid]));
   const disk = new DiskGuard(() => {
     noteDiskKill();
@@ -142,7 +144,7 @@ export function createHandlers(): Handlers {
     freeze: (_, { signal, emit }) => freezer.freeze(signal, () => emit({})),
     ...desktopHandlers(desktops, gate),
     ...treeHandlers(),
-    ...rootHandlers(roots),
+    ...rootHandlers(roots, { pauser: new Pauser(suspensions, isSpared), disk }),
     ...browserHandlers(browsers, desktops, gate),
     doctor: (params) => examine({ desktops, browsers, roots }, params),
   };

@@ -3,7 +3,7 @@
 import * as z from 'zod';
 import { errorBody } from '../protocol/error-body.js';
 import { bytes, displaySize, empty, rectangle } from '../protocol/fields.js';
-import { CLIPBOARD_BYTES_MAX, LOG_TAIL_BYTES_MAX, WINDOWS_MAX } from '../protocol/limits.js';
+import { CLIPBOARD_BYTES_MAX, LOG_TAIL_BYTES_MAX, ROOT_ENTRIES_MAX, WINDOWS_MAX } from '../protocol/limits.js';
 import { browserIdentity, check, DOCTOR_SCHEMA_VERSION } from '../protocol/methods/doctor.js';
 import { outputChunk } from '../protocol/methods/exec.js';
 import { directoryPage, fileFacts } from '../protocol/methods/file.js';
@@ -13,7 +13,7 @@ import { browserState, LOGINS_BYTES_MAX, tabCommand } from './browser.js';
 import { fileRange, hashedFile } from './chunks.js';
 import { control, fenceToken } from './control.js';
 import { dialogNews } from './dialogs.js';
-import { described, obstacle, relativePath, replacement, stamp } from './files.js';
+import { described, listed, obstacle, relativePath, replacement } from './files.js';
 import { step } from './input.js';
 import { command, exit, PROCESSES_KEPT_MAX, processFacts, workplace } from './processes.js';
 import { treeEntry } from './trees.js';
@@ -58,6 +58,11 @@ const focused = z.object({ focus: focus.optional() });
 const rootOptions = z.object({ readOnly: z.boolean(), watch: z.boolean(), ignore: z.array(z.string()) });
 export type RootOptions = z.infer<typeof rootOptions>;
 
+const entries = z.array(listed).max(FILE_BATCH_MAX);
+const descriptions = z.array(described).max(FILE_BATCH_MAX);
+const group = z.array(scope).max(ROOT_ENTRIES_MAX);
+/** `restless` has the paths that changed under an earlier read. */
+const reading = inRoot.extend({ restless: z.array(relativePath), fileBytesMax: z.int() });
 const obstacles = z.array(obstacle).max(FILE_BATCH_MAX);
 
 /** `bytesMax` limits the Computer's own files. `reserveBytes` must stay free on the disk that holds them. */
@@ -68,7 +73,13 @@ const atPath = workplace.extend({ path: z.string() });
 
 const event = z.discriminatedUnion('type', [
   z.object({ type: z.literal('desktop-closed'), displayId }),
-  z.object({ type: z.literal('files-changed'), mount: relativePath, paths: z.array(scope).max(HINTS_MAX) }),
+  z.object({
+    type: z.literal('files-changed'),
+    mount: relativePath,
+    paths: z.array(scope).max(HINTS_MAX),
+    ageMs: z.int().min(0),
+    heldMs: z.int().min(0).optional(),
+  }),
   z.object({ type: z.literal('logins-changed') }),
   z.object({ type: z.literal('process-exited'), process: processFacts }),
   z.object({ type: z.literal('watcher-failed'), problem: name }),
@@ -229,14 +240,30 @@ export const guestCalls = {
    */
   'root.scan': {
     params: inRoot.extend({ scopes: z.array(scope), kept: z.array(relativePath) }),
-    item: z.object({ entries: z.array(z.object({ path: relativePath, stamp })).max(FILE_BATCH_MAX), obstacles }),
+    item: z.object({ entries, obstacles }),
     result: z.object({ scopes: z.array(scope).max(HINTS_MAX) }),
   },
-  /** Hashes what is at each path. A path that has vanished is left out. */
+  /**
+   * Hashes what is at each path. A path that has vanished is left out. So is one that belongs with others or does not
+   * hold still: it is in one of `groups`, each of which must be captured.
+   */
   'root.describe': {
-    params: inRoot.extend({ paths: z.array(relativePath), fileBytesMax: z.int() }),
-    result: z.object({ entries: z.array(described).max(FILE_BATCH_MAX), obstacles }),
+    params: reading.extend({ paths: z.array(relativePath) }),
+    result: z.object({ entries: descriptions, obstacles, groups: z.array(group).max(FILE_BATCH_MAX) }),
   },
+  /**
+   * Scans a group as it was at one instant, and describes the paths whose stamp the host does not know. Until the next
+   * `root.release` or `root.open`, reads give the bytes of that instant. Each line of the upload is a JSON array of the
+   * paths and stamps that the host knows.
+   */
+  'root.capture': {
+    params: reading.extend({ scopes: group }),
+    item: z.object({ entries, described: descriptions, obstacles }),
+    result: empty,
+  },
+  'root.release': { params: inRoot, result: empty },
+  /** Waits a little for a removal of files to end, of which `count` are known. The root itself may be next. */
+  'root.calm': { params: inRoot.extend({ count: z.int() }), result: z.object({ isCalm: z.boolean() }) },
   /** Streams exactly these ranges, in order. A file that has shrunk or vanished is padded with zeros. */
   'root.read': {
     params: inRoot.extend({ files: z.array(fileRange.extend({ path: relativePath })) }),
@@ -252,7 +279,7 @@ export const guestCalls = {
   /** Makes the replacements in their order, durably. The upload holds their contents, one after the other. */
   'root.replace': {
     params: inRoot.extend({ replacements: z.array(replacement) }),
-    result: z.object({ made: z.array(z.object({ path: relativePath, stamp })).max(FILE_BATCH_MAX), obstacles }),
+    result: z.object({ made: entries, obstacles }),
   },
   /** Counts the changes that the watchers have seen. The count is absent if any watcher is off or has failed. */
   'root.signal': { params: empty, result: z.object({ changes: z.int().optional() }) },

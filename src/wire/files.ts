@@ -34,18 +34,31 @@ export const obstacle = z.object({
 });
 export type Obstacle = z.infer<typeof obstacle>;
 
-/** What is at a path, and the stamp that the path had when it was hashed. */
-export const described = z.object({ path: relativePath, stamp, content });
+export const listed = z.object({ path: relativePath, stamp });
+
+/** What is at a path, and the stamp and the time that the path had when it was hashed. */
+export const described = listed.extend({ content, modifiedAtMs: z.number() });
+
+/**
+ * What a root's watcher has seen. `ageMs` is the age of the oldest change in `paths`, and `heldMs` that of the oldest
+ * change which the watcher still holds back.
+ */
+export interface Changes {
+  paths: string[];
+  ageMs: number;
+  heldMs?: number;
+}
 
 /**
  * Puts `content` at the path, or without `content` removes the path. Nothing is done if the path differs from
- * `expected`.
+ * `expected`. A file gets the time `modifiedAtMs`, or else `writtenAtMs`, which is by the host's clock.
  */
 export const replacement = z.object({
   path: relativePath,
   expected: content.optional(),
   content: content.optional(),
   modifiedAtMs: z.number().optional(),
+  writtenAtMs: z.number().optional(),
 });
 export type Replacement = z.infer<typeof replacement>;
 

@@ -132,9 +132,10 @@ export class Workspace {
 
   /** The Computer's sync state as last known. Neither the Computer nor the store is asked. */
   syncStateOf({ lifecycle }: Pick<Computer, 'lifecycle'>): ComputerOverview['sync'] {
-    if (lifecycle.isStopped) return { status: lifecycle.isSynced ? 'stored' : 'unstored' };
-    const detail = describeProblems((lifecycle.linked && this.#syncs.get(lifecycle.linked)?.faults) ?? []);
-    return detail ? { status: 'failing', detail } : { status: 'live' };
+    if (lifecycle.isStopped) return lifecycle.isSynced ? { status: 'stored', behindMs: 0 } : { status: 'unstored' };
+    const { faults = [], behindMs } = (lifecycle.linked && this.#syncs.get(lifecycle.linked)) ?? {};
+    const detail = describeProblems(faults);
+    return detail ? { status: 'failing', detail, behindMs } : { status: 'live', behindMs };
   }
 
   /** For the doctor. It syncs nothing. */

@@ -1,13 +1,8 @@
 import { expect } from 'vitest';
-import { defaultImage } from '../../dist/daemon/setup/assets.js';
 import { sh, stored } from '../support/computer.js';
-import { imageWith } from '../support/engine.js';
 import { test } from '../support/fixtures.js';
 import { UNWATCHED } from '../support/workspace.js';
-
-const withTools = async () => ({
-  image: await imageWith('computerd-test-tools', defaultImage(), 'python3-minimal sqlite3 libpython3-stdlib'),
-});
+import { withTools } from '../support/writers.js';
 
 test('a database that is written during sync is sound after a clean stop', async ({ startHost }) => {
   const host = await startHost({ computer: await withTools() });

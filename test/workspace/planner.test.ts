@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { ancestorsOf, sameContent } from '../../src/wire/files.js';
+import { Groups } from '../../src/wire/groups.js';
 import { plan } from '../../src/workspace/sync/planner.js';
 
 const DIRECTORY = { type: 'directory', hash: '', size: 0, mode: 0o755 };
@@ -15,7 +16,7 @@ function entries(nested, prefix = '') {
   );
 }
 
-function situation(agreed, computer, store, { blocked = [], writable = true, familiar = true } = {}) {
+function situation(agreed, computer, store, { blocked = [], writable = true, groups = [] } = {}) {
   const tree = (nested) => new Map(entries(nested));
   return {
     agreed: tree(agreed),
@@ -23,7 +24,7 @@ function situation(agreed, computer, store, { blocked = [], writable = true, fam
     store: tree(store),
     blocked: new Set(blocked),
     writable,
-    familiar,
+    groups: new Groups(groups),
   };
 }
 
@@ -36,11 +37,26 @@ test.for([
   ['a deletion against an edit in the store', [{ a: '1' }, {}, { a: '2' }], { a: 'pull' }],
   ['an edit against a deletion in the store', [{ a: '1' }, { a: '2' }, {}], { a: 'conflict' }],
   ['no agreement', [{}, { a: '1', b: '1' }, { a: '2', c: '1' }], { a: 'conflict', b: 'push', c: 'pull' }],
-  ['a read-only root', [{ a: '1' }, { b: '1' }, { a: '1' }, { writable: false }], { a: 'restore', b: 'restore' }],
+  ['a read-only root', [{ a: '1' }, { b: '1' }, { a: '1' }, { writable: false }], { a: 'restore', b: 'conflict' }],
   [
     'a read-only root on a strange volume',
-    [{}, { a: '2', b: '1' }, { a: '1' }, { writable: false, familiar: false }],
+    [{}, { a: '2', b: '1' }, { a: '1' }, { writable: false }],
     { a: 'conflict', b: 'conflict' },
+  ],
+  [
+    'a database that the store replaced while its log grew',
+    [{ db: '1', log: '1' }, { db: '1', log: '2' }, { db: '2', log: '1' }, { groups: [['db', 'log']] }],
+    { db: 'pull', log: 'conflict' },
+  ],
+  [
+    'different files of a repository',
+    [{ git: { a: '1' } }, { git: { a: '1', b: '1' } }, { git: { a: '2' } }, { groups: [['git']] }],
+    { 'git/a': 'pull', 'git/b': 'push' },
+  ],
+  [
+    'the same file of a repository',
+    [{ git: { a: '1', b: '1' } }, { git: { a: '3', c: '1' } }, { git: { a: '2', b: '1' } }, { groups: [['git']] }],
+    { 'git/a': 'conflict', 'git/b': 'pull', 'git/c': 'conflict' },
   ],
   ['an unreadable directory', [{ d: { a: '1' } }, { d: {} }, { d: { a: '1' } }, { blocked: ['d'] }], {}],
   [

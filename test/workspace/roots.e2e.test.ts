@@ -17,9 +17,12 @@ test("a read-only root refuses a shell's writes, and every change to it is undon
   await inRoot(
     'chmod -R u+w .; echo x >a; rm b piped; mkfifo piped; chmod 000 closed; echo x >d/new; mkdir node_modules',
   );
-  expect(await bot.sync.reconcile()).toMatchObject({ ...NO_COUNTS, status: 'ok', restored: 7 });
+  expect(await bot.sync.reconcile()).toMatchObject({ ...NO_COUNTS, status: 'ok', restored: 5, conflicts: 2 });
   expect(await inRoot(`stat -c %a .; ${LISTING}`)).toBe(before);
   expect([await files.text('a'), await files.text('d/new')]).toEqual(['a', 'not-found']);
+  const { entries } = await files.conflicts();
+  const preserved = entries.map(async ({ path, generationId }) => [path, await files.text({ generationId })]);
+  expect(Object.fromEntries(await Promise.all(preserved))).toEqual({ a: 'x\n', 'd/new': 'x\n' });
   await files.put('d/e/f', 'later');
   await files.delete({ path: 'a' });
   expect(await inRoot('ls; cat d/e/f; echo; stat -c %a d d/e')).toBe('b\nclosed\nd\npiped\nlater\n555\n555');

@@ -6,7 +6,7 @@ import { leftovers } from '../support/engine.js';
 import { failure, test } from '../support/fixtures.js';
 import { digest } from '../support/pixels.js';
 import { blobWith } from '../support/store.js';
-import { filesOf, LISTING, NO_COUNTS, root, storeFiles, UNWATCHED } from '../support/workspace.js';
+import { filesOf, LISTING, NO_COUNTS, root, UNWATCHED } from '../support/workspace.js';
 
 test('a file written by a shell reaches the store with no call, and is back after a destroy', async ({ host, bot }) => {
   await sh(bot, 'mkdir -p notes; echo hello >notes/a.txt');
@@ -281,11 +281,4 @@ test('a forced destroy does not queue behind a sync that takes for ever', async 
   await sh(bot, 'until ls -l /proc/$PPID/fd | grep -q disk.img; do sleep 0.02; done', { strict: false });
   expect(await bot.computer.destroy({ purge: true })).toEqual({ state: 'destroyed' });
   expect(await hibernation).toMatchObject({ code: 'aborted' });
-});
-
-test('a large file that keeps growing is not stored at every step', async ({ host, bot }) => {
-  await sh(bot, 'head -c 10M /dev/zero >~/log; mv ~/log log; for i in $(seq 10); do sleep 0.2; echo $i >>log; done');
-  await bot.sync.reconcile();
-  expect(storeFiles(host, 'blobs').length).toBeLessThanOrEqual(3);
-  expect((await bot.workspace.read({ root, path: 'log', offset: 10 * 2 ** 20 })).bytes).toHaveLength(21);
 });

@@ -1,71 +1,119 @@
+import { createHash } from 'node:crypto';
 import type { BigIntStats } from 'node:fs';
 import { join } from 'node:path';
-import { delay } from '../../base/async.js';
+import { MiB } from '../../base/units.js';
 import type { CallParams, CallResult } from '../../wire/calls.js';
-import { CHANGED_MEANWHILE, type Content } from '../../wire/files.js';
-import { contentOf, fingerprintOf, peek, stampOf, statOf, takeTurns, unreadable } from './inspect.js';
-import { inodesBeingRewritten, mappedInodes } from './writers.js';
+import type { Content, Obstacle } from '../../wire/files.js';
+import { familyOf, Groups } from '../../wire/groups.js';
+import {
+  bytesOf,
+  contentOf,
+  fingerprintOf,
+  modifiedAtMsOf,
+  peek,
+  stampOf,
+  statOf,
+  takeTurns,
+  unreadable,
+} from './inspect.js';
+import type { OpenRoot } from './roots.js';
+import { isFresh, Writers } from './writers.js';
 
-/** A file that someone is rewriting in place counts as whole once it has been left alone for this long. */
-const REWRITE_QUIET_MS = 300;
+/** Hashing a smaller file takes too little time to call for a rest. */
+const COSTLY_BYTES = MiB;
 
 interface Hashed {
   path: string;
   /** From before the read, so that a change during the read shows at the next scan. */
   stats: BigIntStats;
+  stamp: string | null;
   content: Content;
 }
 
-export async function describe(
-  root: string,
-  { paths, fileBytesMax }: CallParams<'root.describe'>,
-  signal: AbortSignal,
-): Promise<CallResult<'root.describe'>> {
-  const result: CallResult<'root.describe'> = { entries: [], obstacles: [] };
-  const asOf = Date.now();
-  const mapped = await mappedInodes();
-  const hashed: Hashed[] = [];
-  for (const path of paths) {
-    try {
-      const stats = statOf(join(root, path));
-      if (stats?.isFile() && stats.size > fileBytesMax)
-        result.obstacles.push({
-          path,
-          reason: 'limit-exceeded',
-          detail: `it is larger than the limit of ${fileBytesMax} bytes`,
-        });
-      else if (stats) hashed.push({ path, stats, content: await contentOf(join(root, path), stats, signal) });
-    } catch (error) {
-      signal.throwIfAborted();
-      result.obstacles.push(...unreadable(path, error));
-    }
-    await takeTurns();
-  }
-
-  const torn = await halfRewritten(root, hashed, signal);
-  for (const { path, stats, content } of hashed) {
-    if (torn.has(path)) result.obstacles.push({ path, reason: 'busy', detail: CHANGED_MEANWHILE });
-    else result.entries.push({ path, content, stamp: mapped.has(stats.ino) ? null : stampOf(stats, asOf) });
-  }
-  return result;
+export function tooLarge(path: string, stats: BigIntStats, fileBytesMax: number): Obstacle | undefined {
+  if (!stats.isFile() || stats.size <= fileBytesMax) return undefined;
+  return { path, reason: 'limit-exceeded', detail: `it is larger than the limit of ${fileBytesMax} bytes` };
 }
 
+/** Hashes the files that stand alone and hold still, where they are. For any other file it names a group to capture. */
+export async function describe(
+  root: OpenRoot,
+  { paths, restless, fileBytesMax }: CallParams<'root.describe'>,
+  signal: AbortSignal,
+): Promise<CallResult<'root.describe'>> {
+  const { directory, hints } = root;
+  const { entries, obstacles, groups }: CallResult<'root.describe'> = { entries: [], obstacles: [], groups: [] };
+  const writers = await Writers.below(directory);
+  const groupOf = root.grouping.finder(writers, root.rules.matcher());
+  const hashed: Hashed[] = [];
+  for (const path of paths) {
+    await takeTurns();
+    const group = groupOf(path) ?? (restless.includes(path) ? familyOf(path) : undefined);
+    if (group) {
+      groups.push(group);
+      continue;
+    }
+    try {
+      const stats = statOf(join(directory, path));
+      if (!stats) continue;
+      const obstacle = tooLarge(path, stats, fileBytesMax);
+      if (obstacle) {
+        obstacles.push(obstacle);
+        continue;
+      }
+      const stamp = writers.isMapped(stats) ? null : stampOf(stats);
+      const read = async () => {
+        const file = { path, stats, stamp, content: await contentOf(join(directory, path), stats, signal) };
+        if (await wasSteady(directory, file, writers, signal)) hashed.push(file);
+        else groups.push(familyOf(path));
+      };
+      await (hints && stats.size > COSTLY_BYTES ? hints.resting([path], read) : read());
+      if (writers.isMapped(stats)) hints?.revisit(path);
+    } catch (error) {
+      signal.throwIfAborted();
+      obstacles.push(...unreadable(path, error));
+    }
+  }
+
+  const lateWriters = hashed.some(({ stats }) => isFresh(stats)) ? await Writers.below(directory) : writers;
+  for (const { path, stats, stamp, content } of hashed) {
+    // A writer that was midway during the read may have finished since, and then the file has changed but not grown.
+    const now = isFresh(stats) ? peek(join(directory, path)) : stats;
+    const isWhole = !lateWriters.isMidway(stats) && now && (isSame(stats, now) || hasGrown(stats, now));
+    if (isWhole) entries.push({ path, content, stamp, modifiedAtMs: modifiedAtMsOf(stats) });
+    else groups.push(familyOf(path));
+  }
+  return { entries, obstacles, groups: new Groups(groups).all };
+}
+
+export const isSame = (before: BigIntStats, now: BigIntStats) => fingerprintOf(before) === fingerprintOf(now);
+export const hasGrown = (before: BigIntStats, now: BigIntStats) => now.ino === before.ino && now.size > before.size;
+
 /**
- * Finds the files whose writer has paused halfway through rewriting them. A writer that keeps going is caught
- * elsewhere: the host hashes the bytes again, and gets another hash.
+ * Whether the hash is that of a state which the file really had. Where the times cannot show that, the file is read
+ * again: if both reads agree, it had those bytes between them. So a log is neither copied nor its writer suspended.
  */
-async function halfRewritten(root: string, hashed: Hashed[], signal: AbortSignal): Promise<Set<string>> {
-  const current = ({ path }: Hashed) => peek(join(root, path));
-  const recent = hashed.filter(
-    (file) => file.stats.isFile() && Date.now() - Number(current(file)?.ctimeMs) < REWRITE_QUIET_MS,
-  );
-  if (recent.length === 0) return new Set();
-  const rewritten = await inodesBeingRewritten(new Set(recent.map(({ stats }) => stats.ino)));
-  const suspects = recent.filter(({ stats }) => rewritten.has(stats.ino));
-  if (suspects.length > 0) await delay(REWRITE_QUIET_MS, signal);
-  const hasMoved = (file: Hashed) => {
-    const now = current(file);
-    return !now || fingerprintOf(now) !== fingerprintOf(file.stats);
-  };
-  return new Set(suspects.filter(hasMoved).map(({ path }) => path));
+async function wasSteady(directory: string, file: Hashed, writers: Writers, signal: AbortSignal): Promise<boolean> {
+  const { path, stats, stamp, content } = file;
+  if (!stats.isFile()) return true;
+  const now = peek(join(directory, path));
+  if (!now) return false;
+  if (isSame(stats, now) && stamp !== null) return true;
+  if (!isSame(stats, now) && !(hasGrown(stats, now) && (await onlyGrows(directory, stats, writers)))) return false;
+  return (await digestOf(join(directory, path), content.size, signal)) === content.hash;
+}
+
+/** A writer's position is looked up anew if it seems to be behind, since the file may have grown after `writers`. */
+async function onlyGrows(directory: string, stats: BigIntStats, writers: Writers): Promise<boolean> {
+  return writers.areAtEnd(stats) || (await Writers.below(directory)).areAtEnd(stats);
+}
+
+/** The SHA-256 of a file's first bytes. */
+export async function digestOf(absolute: string, size: number, signal: AbortSignal): Promise<string> {
+  const hash = createHash('sha256');
+  for await (const chunk of bytesOf(absolute, 'file', size)) {
+    signal.throwIfAborted();
+    hash.update(chunk);
+  }
+  return hash.digest('hex');
 }

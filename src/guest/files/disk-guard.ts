@@ -69,6 +69,15 @@ export class DiskGuard {
     return !this.#isOverrun;
   }
 
+  /** Whether the guest can write this much for its own purposes, and leave the Computer's programs some room. */
+  async hasRoomFor(bytes: number): Promise<boolean> {
+    if (bytes === 0) return true;
+    await this.#firstCount;
+    const fits = () => this.#roomBytes() - Math.max(0, this.#freeBytes - freeBytes()) >= bytes + SLACK_BYTES;
+    if (!fits()) await this.#mutex.run(() => this.#look({ always: true })).catch(() => {});
+    return fits();
+  }
+
   async requireRoom(): Promise<void> {
     await this.#refresh();
     if (this.#fullAt === undefined || !this.#limits) return;

@@ -1,11 +1,18 @@
 import type { Handlers } from '../server.js';
+import { capture } from './capture.js';
 import { describe } from './describe.js';
+import type { Tools } from './instant.js';
 import { cutOf, emitInPieces, readFiles } from './read.js';
+import { awaitCalm } from './removal.js';
 import { replace } from './replace.js';
 import type { Roots } from './roots.js';
 import { scan } from './scan.js';
 
-export function rootHandlers(roots: Roots): Pick<Handlers, Extract<keyof Handlers, `root.${string}`>> {
+export function rootHandlers(roots: Roots, tools: Tools): Pick<Handlers, Extract<keyof Handlers, `root.${string}`>> {
+  const locatedIn = (mount: string) => {
+    const { copies } = roots.get(mount);
+    return <File extends { path: string }>(file: File): File => ({ ...file, path: copies.locate(file.path) });
+  };
   return {
     'root.open': async ({ mount, ...options }) => ({ marker: await roots.open(mount, options) }),
     async 'root.mark'({ mount, marker }) {
@@ -15,14 +22,24 @@ export function rootHandlers(roots: Roots): Pick<Handlers, Extract<keyof Handler
     'root.scan': async (params, { emit }) => ({
       scopes: await roots.within(params.mount, (root) => scan(root, params, emit)),
     }),
-    'root.describe': (params, { signal }) =>
-      roots.within(params.mount, ({ directory }) => describe(directory, params, signal)),
+    'root.describe': (params, { signal }) => roots.within(params.mount, (root) => describe(root, params, signal)),
+    async 'root.capture'(params, call) {
+      await roots.within(params.mount, (root) => capture(root, params, call, tools));
+      return {};
+    },
+    'root.release'({ mount }) {
+      roots.get(mount).copies.drop();
+      return {};
+    },
+    'root.calm': async ({ mount, count }, { signal }) => ({
+      isCalm: await roots.within(mount, (root) => awaitCalm(root, count, signal)),
+    }),
     async 'root.read'({ mount, files }, { emit }) {
-      await readFiles(roots.get(mount).directory, files, emit);
+      await readFiles('/', files.map(locatedIn(mount)), emit);
       return {};
     },
     async 'root.cut'({ mount, file }, { emit, signal }) {
-      await emitInPieces(await cutOf(roots.get(mount).directory, file, signal), emit);
+      await emitInPieces(await cutOf('/', locatedIn(mount)(file), signal), emit);
       return {};
     },
     'root.replace': ({ mount, replacements }, call) => replace(roots.get(mount).directory, replacements, call),

@@ -1,6 +1,8 @@
 import { join } from 'node:path';
 import { SECOND_MS } from '../../base/units.js';
 import { HINTS_MAX } from '../../wire/calls.js';
+import { type Changes, isWithin } from '../../wire/files.js';
+import { scopesAround } from '../../wire/groups.js';
 import { peek } from './inspect.js';
 
 /** A path is reported once it has been quiet this long, so that a file is not stored at every stage of its writing. */
@@ -9,31 +11,56 @@ const QUIET_MS = 100;
 /** A path that is never quiet is reported this often. */
 const HOLD_MS_MAX = 10 * SECOND_MS;
 
-/**
- * Each version is stored whole, so a file that keeps changing is rate-limited by size: 1 MB every 10 s, for example.
- */
-const BYTES_PER_MS = 100;
+/** After a file was read, it is not reported for this many times as long as the reading took. */
+const REST_FACTOR = 10;
 
 /** Debounces the paths that may have changed in one root. */
 export class Hints {
   readonly #directory: string;
-  readonly #report: (paths: string[]) => void;
-  readonly #held = new Map<string, { first: number; last: number }>();
-  /** When each path was last reported, and when its rate limit ends, given the size that it had then. */
-  readonly #reported = new Map<string, { at: number; until: number }>();
+  readonly #report: (changes: Changes) => void;
+  /** When each path first changed, and when it counts as quiet. The oldest change comes first. */
+  readonly #held = new Map<string, { since: number; quietAt: number }>();
+  /** By scope, when its rest ends. */
+  readonly #rests = new Map<string, number>();
   #timer?: NodeJS.Timeout;
 
-  constructor(directory: string, report: (paths: string[]) => void) {
+  constructor(directory: string, report: (changes: Changes) => void) {
     this.#directory = directory;
     this.#report = report;
   }
 
   /** The empty path stands for the whole root. */
-  add(changed: string): void {
+  add(changed: string, quietMs = QUIET_MS): void {
     const path = this.#held.has(changed) || this.#held.size < HINTS_MAX - 1 ? changed : '';
-    const now = performance.now();
-    this.#held.set(path, { first: this.#held.get(path)?.first ?? now, last: now });
+    const [now, isFirst] = [performance.now(), this.#held.size === 0];
+    const since = this.#held.get(path)?.since ?? (path === changed ? undefined : this.#oldest()) ?? now;
+    this.#held.set(path, { since, quietAt: Math.min(now + quietMs, since + HOLD_MS_MAX) });
+    if (isFirst) this.#tell([]);
     this.#timer ??= setTimeout(() => this.#release(), QUIET_MS);
+  }
+
+  /** For a file that may change without any event. */
+  revisit(path: string): void {
+    if (!this.#held.has(path)) this.add(path, HOLD_MS_MAX);
+  }
+
+  /** To be called before these scopes are listed, since that listing covers every change so far. */
+  forget(scopes: string[]): void {
+    const [covered, count] = [new Set(scopes), this.#held.size];
+    for (const path of this.#held.keys()) if (isWithin(path, covered)) this.#held.delete(path);
+    if (this.#held.size < count) this.#tell([]);
+  }
+
+  /** Holds back the changes in these scopes while `read` runs, and for a rest afterwards. */
+  async resting<T>(scopes: string[], read: () => Promise<T>, restMsMin = () => 0): Promise<T> {
+    const startedAt = performance.now();
+    for (const scope of scopes) this.#rests.set(scope, Infinity);
+    try {
+      return await read();
+    } finally {
+      const now = performance.now();
+      for (const scope of scopes) this.#rests.set(scope, now + Math.max(restMsMin(), (now - startedAt) * REST_FACTOR));
+    }
   }
 
   close(): void {
@@ -42,32 +69,35 @@ export class Hints {
 
   #release(): void {
     const now = performance.now();
+    for (const [scope, until] of this.#rests) if (until <= now) this.#rests.delete(scope);
     // After an overflow only the whole root is reported, once the burst of changes ends. That scan covers every path.
-    const candidates = this.#held.size >= HINTS_MAX && this.#held.has('') ? [''] : [...this.#held.keys()];
+    const candidates = [...this.#held].filter(([path]) => this.#held.size < HINTS_MAX || path === '');
     const paths: string[] = [];
     let next = now + QUIET_MS;
-    for (const [path, { until }] of this.#reported) if (until <= now) this.#reported.delete(path);
-    for (const path of candidates) {
-      const { first = now, last = now } = this.#held.get(path) ?? {};
-      const quietAt = Math.min(last + QUIET_MS, first + HOLD_MS_MAX);
-      const restMs = quietAt <= now ? this.#sizeOf(path) / BYTES_PER_MS : 0;
-      const earlier = this.#reported.get(path);
-      const due = Math.max(quietAt, earlier ? Math.min(earlier.until, earlier.at + restMs) : 0);
-      if (due > now) next = Math.min(next, due);
-      else {
-        paths.push(path);
-        this.#held.delete(path);
-        this.#reported.set(path, { at: now, until: now + restMs });
-      }
+    for (const [path, { quietAt }] of candidates) {
+      if (quietAt > now) next = Math.min(next, quietAt);
+      else if (!this.#isResting(path)) paths.push(path);
     }
-    if (paths.includes('')) this.#held.clear();
-    if (paths.length > 0) this.#report(paths.includes('') ? [''] : paths);
+    const since = this.#oldest();
+    for (const path of paths.includes('') ? this.#held.keys() : paths) this.#held.delete(path);
+    if (paths.length > 0) this.#tell(paths.includes('') ? [''] : paths, since);
     this.#timer =
       this.#held.size > 0 ? setTimeout(() => this.#release(), Math.max(next - now, QUIET_MS / 10)) : undefined;
   }
 
-  #sizeOf(path: string): number {
-    const stats = peek(join(this.#directory, path));
-    return stats?.isFile() ? Number(stats.size) : 0;
+  /** A file that has been deleted costs nothing to read, so it needs no rest. */
+  #isResting(path: string): boolean {
+    if (this.#rests.size === 0) return false;
+    const isGone = () => !peek(join(this.#directory, path));
+    return scopesAround(path).some((scope) => this.#rests.has(scope) && (scope !== path || !isGone()));
+  }
+
+  #oldest(): number | undefined {
+    return this.#held.values().next().value?.since;
+  }
+
+  #tell(paths: string[], since?: number): void {
+    const ageOf = (time?: number) => (time === undefined ? undefined : Math.round(performance.now() - time));
+    this.#report({ paths, ageMs: ageOf(since) ?? 0, heldMs: ageOf(this.#oldest()) });
   }
 }

@@ -17,6 +17,7 @@ import { KiB } from '../../base/units.js';
 import { codeOf, ignoring, messageOf } from '../../protocol/errors.js';
 import { UNCUT_BYTES_MAX } from '../../wire/cutting.js';
 import type { Content, Obstacle } from '../../wire/files.js';
+import type { Has } from '../../wire/groups.js';
 import { onDisk } from '../../wire/names.js';
 import { hashAndCut } from './cuts.js';
 
@@ -55,6 +56,10 @@ export function peek(path: string): BigIntStats | undefined {
   }
 }
 
+export function presenceIn(directory: string): Has {
+  return (path) => peek(`${directory}/${path}`) !== undefined;
+}
+
 export function typeOf(stats: BigIntStats | Stats): Content['type'] | undefined {
   if (stats.isFile()) return 'file';
   if (stats.isDirectory()) return 'directory';
@@ -63,6 +68,11 @@ export function typeOf(stats: BigIntStats | Stats): Content['type'] | undefined 
 
 export function modeOf(stats: BigIntStats): number {
   return Number(stats.mode) & 0o777;
+}
+
+/** To the microsecond, which is as exactly as Node can set it. */
+export function modifiedAtMsOf(stats: BigIntStats): number {
+  return Number(stats.mtimeNs / 1000n) / 1000;
 }
 
 /** Changes whenever the content does. For a directory, only the mode counts as content. */

@@ -43,11 +43,11 @@ export async function replace(
 
   try {
     for (const [index, replacement] of replacements.entries()) {
-      const { content, modifiedAtMs } = replacement;
+      const { content } = replacement;
       if (!content || content.type === 'directory') continue;
       const [path, end] = [stagingPath(), reader.position + content.size];
       staged.set(replacement, path);
-      await attempt(replacement, () => stage(path, content, reader, modifiedAtMs));
+      await attempt(replacement, () => stage(path, content, reader, replacement));
       if (index < replacements.length - 1) await reader.pieces(end - reader.position);
     }
     await flush([...staged].flatMap(([{ content }, path]) => (content?.type === 'file' ? path : [])));

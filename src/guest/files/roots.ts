@@ -5,7 +5,10 @@ import { join } from 'node:path';
 import { ComputerError, ignoring } from '../../protocol/errors.js';
 import type { GuestEvent, RootOptions } from '../../wire/calls.js';
 import { HOME, OWN_DIRECTORY } from '../../wire/guest.js';
-import { type IsIgnored, matcherOf, readRules } from './ignore-rules.js';
+import { Copies } from './copies.js';
+import { Grouping } from './grouping.js';
+import type { Hints } from './hints.js';
+import { IgnoreRules, readRules } from './ignore-rules.js';
 import { modeOf, statOf } from './inspect.js';
 import { flush, STAGING, stagingPath } from './staging.js';
 import { RootWatcher } from './watcher.js';
@@ -18,7 +21,11 @@ const READ_ONLY_MODE = 0o555;
 export interface OpenRoot {
   directory: string;
   readOnly: boolean;
-  matcher(): IsIgnored;
+  rules: IgnoreRules;
+  grouping: Grouping;
+  copies: Copies;
+  watcher?: RootWatcher;
+  hints?: Hints;
 }
 
 /** Distinguishes a directory from a later one at the same path, even if the inode number was reused. */
@@ -39,7 +46,7 @@ function markerFile(mount: string): string {
 
 /** The durable roots that the host has opened: their markers and their watchers. */
 export class Roots {
-  readonly #open = new Map<string, OpenRoot & { identity: string; rules: string; watcher?: RootWatcher }>();
+  readonly #open = new Map<string, OpenRoot & { identity: string }>();
   readonly #report: (event: GuestEvent) => void;
   #changes = 0;
 
@@ -63,16 +70,18 @@ export class Roots {
     const [marked, marker] = (await readFile(markerFile(mount), 'utf8').catch(ignoring('ENOENT')))?.split(' ') ?? [];
     present(directory, readOnly);
 
-    const rules = readOnly ? '' : readRules(directory, ignore);
-    const matcher = () => matcherOf(rules);
     const previous = this.#open.get(mount);
+    const text = readOnly ? '' : readRules(directory, ignore);
+    const rules = previous?.rules.text === text ? previous.rules : new IgnoreRules(directory, text);
+    const { grouping = new Grouping(directory), copies = new Copies(directory) } = previous ?? {};
+    copies.drop();
     let watcher = watch && previous?.identity === identity && previous.rules === rules ? previous.watcher : undefined;
     if (!watcher) void previous?.watcher?.close();
     // A daemon that has just adopted this guest has not heard of the failure, so it is reported again.
     if (watcher?.problem) this.#report({ type: 'watcher-failed', problem: watcher.problem });
     if (watch)
-      watcher ??= new RootWatcher({ directory, mount, matcher, report: this.#report, onChange: () => this.#changes++ });
-    this.#open.set(mount, { directory, readOnly, matcher, identity, rules, watcher });
+      watcher ??= new RootWatcher({ directory, mount, rules, report: this.#report, onChange: () => this.#changes++ });
+    this.#open.set(mount, { directory, readOnly, identity, rules, grouping, copies, watcher, hints: watcher?.hints });
     return marked === identity && marker ? marker : null;
   }
 

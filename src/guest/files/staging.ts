@@ -8,7 +8,7 @@ import { promisify } from 'node:util';
 import type { ByteReader } from '../../base/byte-reader.js';
 import { MiB, SECOND_MS } from '../../base/units.js';
 import { ignoring } from '../../protocol/errors.js';
-import type { Content } from '../../wire/files.js';
+import type { Content, Replacement } from '../../wire/files.js';
 import { HOME, OWN_DIRECTORY } from '../../wire/guest.js';
 import { onDisk } from '../../wire/names.js';
 import { READ_BYTES, UNSETTLED_MS } from './inspect.js';
@@ -22,6 +22,11 @@ const WRITE_BYTES = MiB;
 
 /** A large file is flushed as it arrives, so that the disk works meanwhile. */
 const FLUSH_BYTES = 64 * MiB;
+
+/** Half a microsecond. Node rounds a time down, and a number of seconds may be a little less than was meant. */
+const ROUNDING_MS = 0.0005;
+
+type Times = Pick<Replacement, 'modifiedAtMs' | 'writtenAtMs'>;
 
 const writeLater = promisify(writev);
 const flushLater = promisify(fdatasync);
@@ -41,16 +46,8 @@ export function stagingPath(): string {
   return join(STAGING, randomUUID());
 }
 
-/**
- * Writes the next bytes of the upload to `path`. The file's mtime is set in the past, so that any later write changes
- * its stamp, however soon that write comes.
- */
-export async function stage(
-  path: string,
-  content: Content,
-  upload: ByteReader,
-  modifiedAtMs = Infinity,
-): Promise<void> {
+/** Writes the next bytes of the upload to `path`. */
+export async function stage(path: string, content: Content, upload: ByteReader, times: Times = {}): Promise<void> {
   const hash = createHash('sha256');
   if (content.type === 'symlink') {
     const target = await upload.read(content.size);
@@ -80,8 +77,17 @@ export async function stage(
     }
   }
   if (hash.digest('hex') !== content.hash) throw new Error('the stored bytes do not match their hash');
-  const seconds = Math.min(modifiedAtMs, Date.now() - UNSETTLED_MS) / SECOND_MS;
-  lutimesSync(onDisk(path), seconds, seconds);
+  const time = timeOf(times);
+  lutimesSync(onDisk(path), time, time);
+}
+
+/** The time is never the present, so that any later write changes the file's stamp, however soon that write comes. */
+function timeOf({ modifiedAtMs, writtenAtMs = Infinity }: Times): number | Date {
+  const past = Date.now() - UNSETTLED_MS;
+  const isKept = modifiedAtMs !== undefined && (modifiedAtMs < past || modifiedAtMs > past + SECOND_MS);
+  const timeMs = isKept ? modifiedAtMs : Math.min(modifiedAtMs ?? writtenAtMs, past);
+  // Node takes a negative number for the present.
+  return timeMs < 0 ? new Date(timeMs) : (timeMs + ROUNDING_MS) / SECOND_MS;
 }
 
 async function writeAll(file: number, pieces: Uint8Array[], { atOnce }: { atOnce: boolean }): Promise<void> {

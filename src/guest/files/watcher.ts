@@ -1,10 +1,11 @@
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { type FSWatcher, watch } from 'chokidar';
+import { delay } from '../../base/async.js';
 import { codeOf, messageOf } from '../../protocol/errors.js';
 import type { GuestEvent } from '../../wire/calls.js';
 import { parentOf, relativePath } from '../../wire/files.js';
 import { Hints } from './hints.js';
-import type { IsIgnored } from './ignore-rules.js';
+import type { IgnoreRules, IsIgnored } from './ignore-rules.js';
 import { peek } from './inspect.js';
 
 /** A matcher remembers its answers, so it is replaced after this many. */
@@ -13,10 +14,13 @@ const MATCHES_MAX = 10_000;
 /** Node puts this character into a file name that is not valid UTF-8. The resulting name matches no file. */
 const REPLACEMENT_CHARACTER = '\ufffd';
 
+/** After git has written an index, the ignored paths are checked against it this much later. */
+const RECLAIM_MS = 100;
+
 interface WatcherOptions {
   directory: string;
   mount: string;
-  matcher(): IsIgnored;
+  rules: IgnoreRules;
   report(event: GuestEvent): void;
   onChange(): void;
 }
@@ -24,18 +28,22 @@ interface WatcherOptions {
 /** Reports paths that may have changed. They are only hints: a full scan finds whatever is missed. */
 export class RootWatcher {
   readonly ready: Promise<unknown>;
+  readonly hints: Hints;
   problem?: string;
   #stopWaiting = () => {};
   readonly #watcher: FSWatcher;
-  readonly #hints: Hints;
+  #reclaiming?: NodeJS.Timeout;
+  #lastRenameAt = -Infinity;
+  /** For each caller of `shrinksWithin`, the paths that have appeared or vanished an odd number of times. */
+  readonly #tallies = new Set<Set<string>>();
 
-  constructor({ directory, mount, matcher, report, onChange }: WatcherOptions) {
-    this.#hints = new Hints(directory, (paths) => report({ type: 'files-changed', mount, paths }));
+  constructor({ directory, mount, rules, report, onChange }: WatcherOptions) {
+    this.hints = new Hints(directory, (changes) => report({ type: 'files-changed', mount, ...changes }));
     const inside = (absolute: string) =>
       `${absolute}/`.startsWith(`${directory}/`) ? absolute.slice(directory.length + 1) : undefined;
-    let [matches, asked] = [matcher(), 0];
+    let [matches, asked] = [rules.matcher(), 0];
     const isIgnored: IsIgnored = (path, isDirectory) => {
-      if (++asked % MATCHES_MAX === 0) matches = matcher();
+      if (++asked % MATCHES_MAX === 0) matches = rules.matcher();
       return matches(path, isDirectory);
     };
     const hint = (absolute: string) => {
@@ -43,7 +51,16 @@ export class RootWatcher {
       if (path === undefined || isIgnored(path, false)) return;
       while (path.includes(REPLACEMENT_CHARACTER)) path = parentOf(path);
       onChange();
-      this.#hints.add(relativePath.safeParse(path).success ? path : '');
+      this.hints.add(relativePath.safeParse(path).success ? path : '');
+      if (basename(path) === 'index') this.#reclaiming ??= setTimeout(reclaim, RECLAIM_MS);
+    };
+    const reclaim = () => {
+      this.#reclaiming = undefined;
+      for (const path of rules.reclaim()) {
+        const absolute = join(directory, path);
+        if (peek(absolute)?.isDirectory()) this.#watcher.add(absolute);
+        hint(absolute);
+      }
     };
 
     // chokidar watches only the directories, and changes to files are taken from its raw kernel events. Tracking files
@@ -65,16 +82,21 @@ export class RootWatcher {
       // Files may have been created in a new directory before its watch was set.
       .on('addDir', (path) => hint(path))
       .on('unlinkDir', (path) => directories.delete(path))
-      .on('raw', (_, name, details) => {
+      .on('raw', (event, name, details) => {
         const { watchedPath } = details as { watchedPath?: string };
-        if (watchedPath) hint(join(watchedPath, name ?? ''));
+        if (!watchedPath) return;
+        const absolute = join(watchedPath, name ?? '');
+        hint(absolute);
+        if (event !== 'rename') return;
+        this.#lastRenameAt = performance.now();
+        for (const tally of this.#tallies) if (!tally.delete(absolute)) tally.add(absolute);
       });
     this.ready = new Promise<void>((resolve) => {
       this.#stopWaiting = resolve;
       this.#watcher
         .on('ready', () => {
           // Changes made while the watches were being set raised no event, so the whole root is reported.
-          this.#hints.add('');
+          this.hints.add('');
           onChange();
           resolve();
         })
@@ -87,8 +109,18 @@ export class RootWatcher {
     });
   }
 
+  /** Whether more paths vanish than appear in the given time. It does not wait if none has done either for that long. */
+  async shrinksWithin(milliseconds: number, signal: AbortSignal): Promise<boolean> {
+    if (performance.now() - this.#lastRenameAt > milliseconds) return false;
+    const tally = new Set<string>();
+    this.#tallies.add(tally);
+    await delay(milliseconds, signal).finally(() => this.#tallies.delete(tally));
+    return [...tally].filter((path) => !peek(path)).length > tally.size / 2;
+  }
+
   close(): Promise<void> {
-    this.#hints.close();
+    clearTimeout(this.#reclaiming);
+    this.hints.close();
     this.#stopWaiting();
     return this.#watcher.close();
   }

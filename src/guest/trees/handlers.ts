@@ -36,7 +36,7 @@ export function treeHandlers(): Pick<Handlers, Extract<keyof Handlers, `tree.${s
         if (isDirectory && old?.isDirectory()) continue;
         if (old) rmSync(onDisk(path), { recursive: true });
         if (isDirectory) mkdirSync(onDisk(path), { recursive: true });
-        else await stage(path, content, reader, modifiedAtMs);
+        else await stage(path, content, reader, { writtenAtMs: modifiedAtMs });
         await takeTurns();
       }
       return {};

@@ -81,6 +81,10 @@ const computer = z.object({
       .enum(['live', 'failing', 'stored', 'unstored'])
       .describe('`live` and `failing` while it has a backend. Otherwise, whether its last sync was whole.'),
     detail: z.string().optional(),
+    behindMs: z
+      .int()
+      .optional()
+      .describe('The age of the oldest change that may not be stored yet. Absent if no guest is there to tell.'),
   }),
 });
 export type ComputerOverview = z.infer<typeof computer>;

@@ -7,6 +7,7 @@ import type { Health } from '../../health/health.js';
 import type { Metrics } from '../../health/metrics.js';
 import { ComputerError } from '../../protocol/errors.js';
 import type { State } from '../../state/state.js';
+import { isDisplaced } from '../../stores/ownership.js';
 import type { GuestEvent } from '../../wire/calls.js';
 import type { Layout, RootAddress } from '../layout.js';
 import type { UserStore } from '../stored/user-store.js';
@@ -37,6 +38,9 @@ export interface SyncServices {
  */
 const SYNC_WAIT_MS_MAX = 5 * SECOND_MS;
 
+/** A sync that the store interrupted is tried again after this long. */
+const RETRY_MS = 5 * SECOND_MS;
+
 const ROOT_WIDTH = 6;
 
 /** Keeps all durable roots of one backend in sync, for as long as its link lasts. */
@@ -51,6 +55,9 @@ export class BackendSync {
   readonly #prepared = new Map<string, Promise<{ report?: SyncReport; at: number }>>();
   /** The roots that were written to in the store while the Computer was paused, by mount. */
   readonly #missed = new Map<string, RootAddress>();
+  readonly #retries = new Map<RootSync, NodeJS.Timeout>();
+  readonly #boundAt = performance.now();
+  #isWatched: boolean;
   #catchingUp?: Promise<unknown>;
   /** Makes the values of `signal()` differ from those of any other `BackendSync`. */
   readonly #nonce = randomUUID().slice(0, 8);
@@ -58,6 +65,7 @@ export class BackendSync {
   constructor(services: SyncServices, backend: Backend) {
     this.#services = services;
     this.#backend = backend;
+    this.#isWatched = services.watch;
     this.#user = services.users.of(backend.userId, backend.forkId);
     this.#warnings = new SyncWarnings(services.health, services.log.child({ computerId: backend.computerId }));
     backend.onEvent((event) => this.#onEvent(event));
@@ -68,6 +76,7 @@ export class BackendSync {
     );
     onAbort(backend.link.ended, () => {
       clearInterval(timer);
+      for (const retry of this.#retries.values()) clearTimeout(retry);
       this.#warnings.close();
     });
     void this.#syncAll(
@@ -78,6 +87,14 @@ export class BackendSync {
 
   get faults(): Problem[] {
     return this.#warnings.faults;
+  }
+
+  /** The age of the oldest change that may not be stored yet. */
+  get behindMs(): number {
+    if (this.#roots.size === 0) return Math.round(performance.now() - this.#boundAt);
+    return Math.max(
+      ...[...this.#roots.values()].map(({ backlog }) => backlog.behindMs({ isWatched: this.#isWatched })),
+    );
   }
 
   /**
@@ -136,7 +153,7 @@ export class BackendSync {
   async show(address: RootAddress, paths: string[]): Promise<void> {
     if (this.#backend.link.isResting) return void this.#missed.set(address.mount, address);
     const sync = this.#syncOf(address);
-    this.#warnings.afterSync(sync, await sync.hinted(paths), { whole: false });
+    this.#afterSync(sync, await sync.hinted(paths));
   }
 
   /** Resolves once the Computer has what was written while it was paused. */
@@ -226,8 +243,21 @@ export class BackendSync {
 
   async #full(sync: RootSync, options?: { routine: boolean }): Promise<SyncReport> {
     const report = await sync.full(options);
-    this.#warnings.afterSync(sync, report, { whole: true });
+    this.#afterSync(sync, report, { whole: true });
     return report;
+  }
+
+  #afterSync(sync: RootSync, report: SyncReport, { whole = false } = {}): void {
+    this.#warnings.afterSync(sync, report, { whole });
+    const { link } = this.#backend;
+    if (!report.interruption || isDisplaced(report.interruption) || link.ended.aborted || this.#retries.has(sync))
+      return;
+    const retry = () => {
+      this.#retries.delete(sync);
+      if (link.isResting) this.#missed.set(sync.address.mount, sync.address);
+      else void this.#full(sync, { routine: true });
+    };
+    this.#retries.set(sync, setTimeout(retry, RETRY_MS));
   }
 
   #syncOf(address: RootAddress): RootSync {
@@ -248,9 +278,14 @@ export class BackendSync {
   }
 
   #onEvent(event: GuestEvent): void {
-    if (event.type === 'watcher-failed') this.#warnings.watcherFailed(event.problem);
+    if (event.type === 'watcher-failed') {
+      this.#isWatched = false;
+      this.#warnings.watcherFailed(event.problem);
+    }
     const sync = event.type === 'files-changed' && this.#roots.get(event.mount);
     if (!sync) return;
+    sync.backlog.note(event);
+    if (event.paths.length === 0) return;
     const stopTimer = this.#services.metrics.syncLag.startTimer();
     void this.show(sync.address, event.paths).then(() => stopTimer());
   }

@@ -1,11 +1,14 @@
 import { type GuestLink, unintelligible } from '../../computers/link/guest-link.js';
+import { inBatches } from '../../content/batches.js';
 import type { Source } from '../../content/fetch.js';
 import { ComputerError } from '../../protocol/errors.js';
 import { ROOT_ENTRIES_MAX } from '../../protocol/limits.js';
 import type { CallItem, CallResult, RootOptions } from '../../wire/calls.js';
 import type { Replacement } from '../../wire/files.js';
+import type { Group } from '../../wire/groups.js';
 
 export type Listing = CallItem<'root.scan'> & { scopes: string[] };
+export type Capture = CallItem<'root.capture'>;
 
 /**
  * A root's directory on a running Computer. A `conflict` from any method means that the directory has been replaced.
@@ -15,8 +18,18 @@ export interface LiveRoot extends Source {
   open(): Promise<string | null>;
   mark(marker: string): Promise<void>;
   scan(scopes: string[], kept: string[]): Promise<Listing>;
-  describe(paths: string[]): Promise<CallResult<'root.describe'>>;
+  describe(paths: string[], restless: string[]): Promise<CallResult<'root.describe'>>;
+  capture(scopes: Group, known: Listing['entries'], restless: string[]): Promise<Capture>;
+  /** Lets go of what `capture` has copied. */
+  release(): Promise<void>;
+  /** Resolves to whether files have stopped being removed, of which `count` are known to be gone. */
+  calm(count: number): Promise<boolean>;
   replace(replacements: Replacement[], bytes: AsyncIterable<Uint8Array>): Promise<CallResult<'root.replace'>>;
+}
+
+function requireFew(entries: number): void {
+  if (entries > ROOT_ENTRIES_MAX)
+    throw new ComputerError('limit-exceeded', `It has more than ${ROOT_ENTRIES_MAX} entries.`);
 }
 
 export function liveRoot(
@@ -32,16 +45,34 @@ export function liveRoot(
     async scan(scopes, kept) {
       const found: CallItem<'root.scan'> = { entries: [], obstacles: [] };
       const onItem = ({ entries, obstacles }: CallItem<'root.scan'>) => {
-        if (found.entries.push(...entries) + found.obstacles.push(...obstacles) <= ROOT_ENTRIES_MAX) return;
-        throw new ComputerError('limit-exceeded', `It has more than ${ROOT_ENTRIES_MAX} entries.`);
+        requireFew(found.entries.push(...entries) + found.obstacles.push(...obstacles));
       };
       return { ...(await link.call('root.scan', { mount, scopes, kept }, { onItem })), ...found };
     },
-    async describe(paths) {
-      const described = await link.call('root.describe', { mount, paths, fileBytesMax });
+    async describe(paths, restless) {
+      const described = await link.call('root.describe', { mount, paths, restless, fileBytesMax });
       if (described.entries.some(({ content }) => content.size > fileBytesMax)) throw unintelligible('root.describe');
       return described;
     },
+    async capture(scopes, known, restless) {
+      const found: Capture = { entries: [], described: [], obstacles: [] };
+      const onItem = ({ entries, described, obstacles }: Capture) => {
+        if (described.some(({ content }) => content.size > fileBytesMax)) throw unintelligible('root.capture');
+        requireFew(
+          found.entries.push(...entries) + found.described.push(...described) + found.obstacles.push(...obstacles),
+        );
+      };
+      async function* lines() {
+        for (const batch of inBatches(known)) yield Buffer.from(`${JSON.stringify(batch)}\n`);
+      }
+      const params = { mount, scopes, restless, fileBytesMax };
+      await link.call('root.capture', params, { onItem, upload: lines() });
+      return found;
+    },
+    async release() {
+      await link.call('root.release', { mount });
+    },
+    calm: async (count) => (await link.call('root.calm', { mount, count })).isCalm,
     read: (files) => link.stream('root.read', { mount, files }),
     cut: (file) => link.stream('root.cut', { mount, file }),
     replace: (replacements, upload) => link.call('root.replace', { mount, replacements }, { upload }),

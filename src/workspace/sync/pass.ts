@@ -35,8 +35,9 @@ export class Pass {
 
   /** Records in the sync base the moves that leave the Computer's file unchanged. */
   agree(moves: Move[]): void {
+    const { stamps, touched } = this.found;
     this.sides.syncBase.record(
-      moves.map(({ path, found }) => ({ path, content: found, stamp: this.found.stamps.get(path) })),
+      moves.map(({ path, found }) => ({ path, content: found, stamp: touched.has(path) ? null : stamps.get(path) })),
     );
   }
 

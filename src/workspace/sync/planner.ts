@@ -1,4 +1,5 @@
 import { ancestorsOf, type Content, isWithin, sameContent } from '../../wire/files.js';
+import type { Group, Groups } from '../../wire/groups.js';
 
 type Tree = ReadonlyMap<string, Content>;
 
@@ -12,18 +13,14 @@ export interface Situation {
   /** Paths that could not be read on the Computer. They and all below them are left alone. */
   blocked: ReadonlySet<string>;
   writable: boolean;
-  /**
-   * Whether the directory has ever been fully restored from the store. Until then, a differing file in a read-only root
-   * cannot be an edit to undo, so it is kept as a conflict.
-   */
-  familiar: boolean;
+  groups: Groups;
 }
 
 /**
  * - `agree`: both sides are the same already.
  * - `push`: the store gets what the Computer has, or a tombstone.
  * - `pull`: the Computer gets what the store has, or loses the path.
- * - `restore`: as `pull`, to undo an edit in a read-only root.
+ * - `restore`: as `pull`, to undo a change in a read-only root that left no new bytes there.
  * - `conflict`: as `pull`, once what the Computer has is preserved in the store.
  */
 export type Verdict = 'agree' | 'push' | 'pull' | 'restore' | 'conflict';
@@ -42,7 +39,7 @@ export interface Move {
  * children.
  */
 export function plan(situation: Situation): Move[] {
-  const { agreed, computer, store, blocked, writable, familiar } = situation;
+  const { agreed, computer, store, blocked, writable, groups } = situation;
   const paths = [...new Set([...agreed.keys(), ...computer.keys(), ...store.keys()])].sort();
   const moves = new Map<string, Move>();
   const decide = (path: string, verdict: Verdict) =>
@@ -55,8 +52,14 @@ export function plan(situation: Situation): Move[] {
 
   for (const path of paths) {
     if (isWithin(path, blocked)) continue;
-    const verdict = judge(agreed.get(path), computer.get(path), store.get(path), writable);
-    decide(path, verdict === 'restore' && !familiar && isLeaf(computer.get(path)) ? 'conflict' : verdict);
+    decide(path, judge(agreed.get(path), computer.get(path), store.get(path), writable));
+  }
+
+  // Halves of a group from both sides would not fit together. So the store keeps all of its side.
+  const diverged = divergedGroups(moves.values(), situation);
+  for (const { path, verdict, found } of diverged.size > 0 ? moves.values() : []) {
+    const group = groups.of(path);
+    if (verdict === 'push' && group && diverged.has(group)) decide(path, found ? 'conflict' : 'pull');
   }
 
   // Each path was judged on its own, but a path that remains needs its ancestors to remain directories.
@@ -78,6 +81,19 @@ export function plan(situation: Situation): Move[] {
   );
 }
 
+/**
+ * The groups that the store has changed. A directory such as `.git` can take a change to one file beside changes to
+ * others, so it counts only if both sides have changed the same file.
+ */
+function divergedGroups(moves: Iterable<Move>, { groups, agreed, computer }: Situation): Set<Group> {
+  const diverged = new Set<Group>();
+  for (const { path, verdict } of moves) {
+    const group = verdict === 'pull' || verdict === 'conflict' ? groups.of(path) : undefined;
+    if (group && (group.includes(path) || !sameContent(agreed.get(path), computer.get(path)))) diverged.add(group);
+  }
+  return diverged;
+}
+
 function judge(
   agreed: Content | undefined,
   found: Content | undefined,
@@ -86,7 +102,8 @@ function judge(
 ): Verdict {
   if (sameContent(found, stored)) return 'agree';
   if (sameContent(found, agreed)) return 'pull';
-  if (!writable) return 'restore';
+  if (!writable)
+    return isLeaf(found) && ![agreed, stored].some((one) => one?.hash === found?.hash) ? 'conflict' : 'restore';
   if (sameContent(stored, agreed)) return 'push';
   // Both sides have changed. If the Computer has a deletion or a directory, it has no bytes to preserve.
   if (!found || (found.type === 'directory' && !isLeaf(stored))) return 'pull';

@@ -25,7 +25,8 @@ function pullBatch(pass: Pass, batch: Move[]): Promise<number> {
     const { moves, bytes } = await fetch(pass, batch);
     const replacements = moves.map(({ path, found, wanted }) => {
       const version = pass.found.versions.get(path);
-      return { path, expected: found, content: wanted, modifiedAtMs: version && Date.parse(version.writtenAt) };
+      const times = version && { modifiedAtMs: version.modifiedAtMs, writtenAtMs: Date.parse(version.writtenAt) };
+      return { path, expected: found, content: wanted, ...times };
     });
     const { made, obstacles } = await root.replace(replacements, bytes);
     pass.report.problems.push(...obstacles);

@@ -3,8 +3,10 @@ import { inParallel } from '../../base/async.js';
 import { inBatches, TRANSFER_WIDTH } from '../../content/batches.js';
 import { fetchFiles } from '../../content/fetch.js';
 import type { StoredContent } from '../../wire/chunks.js';
-import { CHANGED_MEANWHILE, isWithin, sameContent } from '../../wire/files.js';
+import { CHANGED_MEANWHILE, sameContent } from '../../wire/files.js';
+import { type Group, Groups } from '../../wire/groups.js';
 import type { Catalogue } from '../stored/catalogue.js';
+import { type Change, soundChanges } from '../stored/changes.js';
 import type { StagedUpload } from '../stored/staged-upload.js';
 import type { Pass } from './pass.js';
 import { isLeaf, type Move } from './planner.js';
@@ -12,27 +14,61 @@ import { isLeaf, type Move } from './planner.js';
 const sizeOf = ({ found }: Move) => found?.size ?? 0;
 
 /**
- * Deletions go last, so that a renamed file is always stored under one of its names. The exception is the contents of a
- * directory that a file replaces, which must go first.
+ * Each group is stored in one entry, with its deletions. So is a file with the contents of the directory that it
+ * replaces. The other deletions go last, so that a renamed file is always stored under one of its names.
  */
 export async function push(pass: Pass, moves: Move[]): Promise<void> {
-  const leaves = moves.filter(({ wanted }) => isLeaf(wanted));
-  const leafPaths = new Set(leaves.map(({ path }) => path));
-  const removals = moves.filter(({ wanted }) => !wanted).reverse();
-  const first = removals.filter(({ path }) => isWithin(path, leafPaths));
-  const last = removals.filter(({ path }) => !isWithin(path, leafPaths));
-  const freedBytes = last.reduce((sum, { path }) => sum + (pass.found.store.get(path)?.size ?? 0), 0);
+  const { loose, together } = partition(pass, moves);
+  const removals = loose.filter(({ wanted }) => !wanted).reverse();
+  const freedBytes = removals.reduce((sum, { path }) => sum + (pass.found.store.get(path)?.size ?? 0), 0);
   // Files that this pass will delete count as free space, even if the User is over a quota that has been lowered.
   const { quotaBytes, usedBytes } = pass.sides.user;
   const ceilingBytes = Math.max(quotaBytes, usedBytes) + freedBytes;
-  const apply = async (batch: Move[]) => {
-    const stored = await store(pass, batch, ceilingBytes);
+  const applying = (isAtomic: boolean) => async (batch: Move[]) => {
+    const stored = await store(pass, batch, { ceilingBytes, isAtomic });
     pass.agree(stored);
     for (const { path, wanted } of stored) pass.count(wanted ? 'pushed' : 'removed', path);
   };
-  await inParallel(inBatches([...first, ...moves.filter(({ wanted }) => wanted?.type === 'directory')]), 1, apply);
-  await inParallel(inBatches(leaves, { sizeOf }), TRANSFER_WIDTH, apply);
-  await inParallel(inBatches(last), 1, apply);
+  await inParallel(inBatches(loose.filter(({ wanted }) => wanted?.type === 'directory')), 1, applying(false));
+  const leaves = loose.filter(({ wanted }) => isLeaf(wanted));
+  await inParallel(inBatches(leaves, { sizeOf }), TRANSFER_WIDTH, applying(false));
+
+  const count = moves.filter(({ wanted }) => !wanted).length;
+  const isCalm = count === 0 || (await pass.sides.root.calm(count));
+  const ready = together.filter((batch) => isCalm || batch.every(({ wanted }) => wanted));
+  const isGone = (batch: Move[]) => batch.every(({ wanted }) => !wanted);
+  for (const batches of [ready.filter((batch) => !isGone(batch)), ready.filter(isGone)])
+    await inParallel(batches, TRANSFER_WIDTH, applying(true));
+  if (!isCalm) pass.report.problems.push({ path: '', reason: 'busy', detail: 'files are still being deleted from it' });
+  else if (removals.length > 0) await applying(false)(removals);
+  await storeTimes(pass);
+}
+
+/** Drops the moves of each group that has a member which could not be read. */
+function partition({ found, report }: Pass, moves: Move[]): { loose: Move[]; together: Move[][] } {
+  const isReplacing = ({ path, wanted }: Move) => isLeaf(wanted) && found.store.get(path)?.type === 'directory';
+  const groups = new Groups([...found.groups.all, ...moves.filter(isReplacing).map(({ path }) => [path])]);
+  const byGroup = new Map<Group | undefined, Move[]>([undefined, ...groups.all].map((group) => [group, []]));
+  for (const move of moves) byGroup.get(groups.of(move.path))?.push(move);
+  const broken = new Set(report.failures.map(({ path }) => groups.of(path)));
+  const together = groups.all.flatMap((group) => {
+    const own = (!broken.has(group) && byGroup.get(group)) || [];
+    const ordered = [...own.filter(({ wanted }) => !wanted).reverse(), ...own.filter(({ wanted }) => wanted)];
+    return own.length > 0 ? [ordered] : [];
+  });
+  return { loose: byGroup.get(undefined) ?? [], together };
+}
+
+/** A new time alone makes no new version. */
+async function storeTimes({ sides, found }: Pass): Promise<void> {
+  const { computer, stamps, times, touched, versions } = found;
+  const touches = [...touched].flatMap((path) => {
+    const [generationId, modifiedAtMs] = [versions.get(path)?.generationId, times.get(path)];
+    return generationId && modifiedAtMs !== undefined ? { is: 'touched' as const, generationId, modifiedAtMs } : [];
+  });
+  if (touches.length === 0) return;
+  await sides.user.write(sides.address, (_, commit) => commit(() => ({ changes: [], touches })));
+  sides.syncBase.record([...touched].map((path) => ({ path, content: computer.get(path), stamp: stamps.get(path) })));
 }
 
 /**
@@ -59,36 +95,57 @@ export async function preserve(pass: Pass, moves: Move[]): Promise<Set<Move>> {
   return safe;
 }
 
-/** Writes what the Computer has at these paths as one entry. Resolves to the moves that are now durable. */
-function store(pass: Pass, batch: Move[], ceilingBytes?: number): Promise<Move[]> {
+/**
+ * Writes what the Computer has at these paths as one entry. With `isAtomic`, that has all of them or none. Resolves to
+ * the moves that are now durable.
+ */
+function store(
+  pass: Pass,
+  moves: Move[],
+  { ceilingBytes, isAtomic }: { ceilingBytes?: number; isAtomic?: boolean } = {},
+): Promise<Move[]> {
   const { user, address, syncBase } = pass.sides;
-  const { versions } = pass.found;
-  const isUnchanged = (catalogue: Catalogue, { path }: Move) =>
+  const { versions, times } = pass.found;
+  const isUnchanged = (catalogue: Catalogue, path: string) =>
     catalogue.at(path)?.generationId === versions.get(path)?.generationId;
+  const growthOf = (move: Move) =>
+    sizeOf(move) - ((move.verdict === 'push' && versions.get(move.path)?.content?.size) || 0);
   return user.write(address, async (staged, commit) => {
-    const admitted = batch.filter((move) => {
-      const replaced = move.verdict === 'push' ? versions.get(move.path)?.content?.size : 0;
+    const admitted = (isAtomic ? [moves] : moves.map((move) => [move])).flatMap((unit) => {
       try {
-        staged.reserve(sizeOf(move) - (replaced ?? 0), ceilingBytes);
-        return true;
+        staged.reserve(
+          unit.reduce((sum, move) => sum + growthOf(move), 0),
+          ceilingBytes,
+        );
+        return unit;
       } catch (error) {
-        return pass.fail([move], error);
+        pass.fail(unit, error);
+        return [];
       }
     });
     const contents = await upload(pass, admitted, staged);
     const uploaded = [...contents.keys()];
-    if (uploaded.length === 0) return [];
-    const written = await commit((catalogue) => ({
-      changes: uploaded
-        .filter((move) => move.verdict === 'conflict' || isUnchanged(catalogue, move))
-        .map((move) => ({
-          path: move.path,
-          content: contents.get(move),
-          writer: { kind: 'unattributed' },
-          origin: syncBase.marker,
-          conflict: move.verdict === 'conflict' || undefined,
-        })),
-    }));
+    if (uploaded.length < (isAtomic ? moves.length : 1)) return [];
+    const written = await commit((catalogue) => {
+      const changes = uploaded
+        .filter(({ verdict, path }) => verdict === 'conflict' || isUnchanged(catalogue, path))
+        .map(
+          (move): Change => ({
+            path: move.path,
+            content: contents.get(move),
+            modifiedAtMs: times.get(move.path),
+            writer: { kind: 'unattributed' },
+            origin: syncBase.marker,
+            conflict: move.verdict === 'conflict' || undefined,
+          }),
+        );
+      if (!isAtomic) return { changes };
+      const members = moves.flatMap(({ path }) => pass.found.groups.of(path) ?? []);
+      const isWhole =
+        soundChanges(catalogue, changes).length === moves.length &&
+        [...new Set(members)].every((path) => isUnchanged(catalogue, path));
+      return { changes: isWhole ? changes : [] };
+    });
     const taken = new Set(written.map(({ path }) => path));
     for (const { path } of uploaded) {
       if (!taken.has(path)) pass.report.problems.push({ path, reason: 'busy', detail: 'it changed in the store' });

@@ -6,12 +6,13 @@ import { HINTS_MAX } from '../../wire/calls.js';
 import type { RootAddress } from '../layout.js';
 import type { RootJournal } from '../stored/journal.js';
 import type { UserStore } from '../stored/user-store.js';
+import { Backlog } from './backlog.js';
 import type { LiveRoot } from './live-root.js';
 import { SyncBase } from './sync-base.js';
 import { syncPass } from './sync-pass.js';
 import { problemOf, SyncReport } from './sync-report.js';
 
-/** A full sync makes this many passes over files that keep changing before it reports them. */
+/** A sync makes up to this many passes over files that keep changing before it reports them. */
 const PASSES_MAX = 3;
 
 export interface RootSyncOptions {
@@ -25,6 +26,7 @@ export interface RootSyncOptions {
 /** Runs the passes of one root on one backend, one at a time. It never throws: failures go in the sync report. */
 export class RootSync {
   readonly address: RootAddress;
+  readonly backlog = new Backlog();
   readonly #options: RootSyncOptions;
   readonly #passes = new Mutex();
   readonly #hints = new Set<string>();
@@ -53,7 +55,7 @@ export class RootSync {
       const refresh = this.#mustRefresh;
       this.#mustRefresh = false;
       this.#nextFull = undefined;
-      return this.#sync([''], { passes: PASSES_MAX, refresh });
+      return this.backlog.during(() => this.#sync([''], { refresh }));
     });
     return this.#nextFull;
   }
@@ -65,16 +67,16 @@ export class RootSync {
       const scopes = [...this.#hints];
       this.#hints.clear();
       this.#nextHinted = undefined;
-      // A file that changes during this pass raises another hint.
-      return this.#sync(scopes, { passes: 1, refresh: false });
+      return this.backlog.during(() => this.#sync(scopes, { refresh: false }));
     });
     return this.#nextHinted;
   }
 
-  async #sync(scopes: string[], { passes, refresh }: { passes: number; refresh: boolean }): Promise<SyncReport> {
+  async #sync(scopes: string[], { refresh }: { refresh: boolean }): Promise<SyncReport> {
     const { user, address, root } = this.#options;
     const report = new SyncReport();
-    for (let pass = 0; pass < passes; pass++) {
+    const restless = new Set<string>();
+    for (let pass = 0; pass < PASSES_MAX; pass++) {
       report.problems = [];
       report.interruption = undefined;
       try {
@@ -83,12 +85,15 @@ export class RootSync {
         if (refresh || journal.isDoubtful) await journal.refresh();
         this.#syncBase = await this.#openSyncBase(journal);
         const writable = address.access === 'read-write';
-        await syncPass({ root, user, address, journal, syncBase: this.#syncBase, writable }, scopes, report);
+        await syncPass({ root, user, address, journal, syncBase: this.#syncBase, writable, restless }, scopes, report);
       } catch (error) {
         if (codeOf(error) === 'provider-unavailable' || isDisplaced(error)) report.interruption = error;
         report.problems.push(problemOf('', error));
       }
-      if (report.interruption || report.of('busy').length === 0) break;
+      // Another pass reads from copies what has changed under this one. For anything else it would do no better.
+      const busy = report.of('busy').filter(({ path }) => !restless.has(path));
+      if (report.interruption || busy.length === 0) break;
+      for (const { path } of busy) restless.add(path);
     }
     return report;
   }

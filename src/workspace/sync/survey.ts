@@ -1,51 +1,58 @@
-import { inBatches } from '../../content/batches.js';
-import { ancestorsOf, type Content, type Obstacle, sameContent } from '../../wire/files.js';
+import { ancestorsOf, type Content, sameContent } from '../../wire/files.js';
+import { isTransient } from '../../wire/groups.js';
 import type { Catalogue } from '../stored/catalogue.js';
 import type { RootJournal } from '../stored/journal.js';
 import type { Version } from '../stored/page.js';
 import type { Listing, LiveRoot } from './live-root.js';
-import type { AgreedFile, SyncBase } from './sync-base.js';
+import { type Reading, read } from './reading.js';
+import type { SyncBase } from './sync-base.js';
 
 export interface Sides {
   root: LiveRoot;
   journal: RootJournal;
   syncBase: SyncBase;
   writable: boolean;
+  /** Paths that changed under an earlier read. */
+  restless: ReadonlySet<string>;
 }
 
 /** Some subtrees of a root, as the sync base, the Computer and the store have them. */
-export interface Survey {
+export interface Survey extends Omit<Reading, 'known'> {
   agreed: Map<string, Content>;
-  computer: Map<string, Content>;
   /** The store's files as the Computer should have them: in a read-only root, without write permission. */
   store: Map<string, Content>;
-  stamps: Map<string, string | null>;
   /** The store's current versions. A path is pushed only if its version is still this one. */
   versions: Map<string, Version>;
-  obstacles: Obstacle[];
   /** Paths that were pushed from this directory, but whose push was never recorded in the sync base. */
   recovered: string[];
+  /** Files that have the stored content, but another time. Their stamps are recorded once that time is stored. */
+  touched: Set<string>;
 }
 
 const WRITE_BITS = 0o222;
 
-/** Reads the state of the Computer and of the store. The guest hashes only the files whose stamp has changed. */
-export async function survey({ root, journal, syncBase, writable }: Sides, wanted: string[]): Promise<Survey> {
+/** Reads the state of the Computer and of the store. */
+export async function survey(sides: Sides, wanted: string[]): Promise<Survey> {
+  const { root, journal, syncBase, writable } = sides;
   const listing = await scan(root, journal, syncBase, wanted);
-  const known = syncBase.load(listing.scopes);
+  const { known, ...reading } = await read(sides, listing);
+  const { computer, stamps, times } = reading;
+  const { catalogue } = journal;
   const agreed = new Map([...known].map(([path, { content }]) => [path, content]));
-  const { computer, stamps, obstacles } = await contentsOf(root, listing, known);
+  const touched = new Set<string>();
   const corrections: Parameters<SyncBase['record']>[0] = [];
   for (const [path, stamp] of stamps) {
-    const content = computer.get(path);
-    if (stamp !== null && sameContent(agreed.get(path), content)) corrections.push({ path, content, stamp });
+    const [content, version, time] = [computer.get(path), catalogue.at(path), times.get(path)];
+    if (writable && time !== undefined && version && sameContent(version.content, content) && time !== timeOf(version))
+      touched.add(path);
+    else if (stamp !== null && sameContent(agreed.get(path), content)) corrections.push({ path, content, stamp });
   }
 
-  const { catalogue } = journal;
+  const has = (path: string) => computer.has(path) || catalogue.at(path) !== undefined;
   const versions = new Map<string, Version>();
   const store = new Map<string, Content>();
   const recovered: string[] = [];
-  for (const path of new Set([...storedWithin(catalogue, listing.scopes), ...agreed.keys()])) {
+  for (const path of new Set([...storedWithin(catalogue, reading.scopes), ...agreed.keys()])) {
     const version = catalogue.current.get(path);
     if (!version) continue;
     const { content, origin } = version;
@@ -55,6 +62,9 @@ export async function survey({ root, journal, syncBase, writable }: Sides, wante
         path,
         writable || content.type === 'symlink' ? content : { ...content, mode: content.mode & ~WRITE_BITS },
       );
+    // The guest lists no transient file. So if one is stored, it looks deleted on the Computer, and is never restored.
+    if (writable && content?.type === 'file' && !computer.has(path) && isTransient(path, has))
+      agreed.set(path, content);
     if (!writable || origin !== syncBase.marker || sameContent(agreed.get(path), content)) continue;
     // The store's version was pushed from this same directory, so it belongs in the sync base.
     if (content) agreed.set(path, content);
@@ -63,7 +73,12 @@ export async function survey({ root, journal, syncBase, writable }: Sides, wante
     recovered.push(path);
   }
   syncBase.record(corrections);
-  return { agreed, computer, store, stamps, versions, obstacles, recovered };
+  return { ...reading, agreed, store, versions, recovered, touched };
+}
+
+/** The time that a restored file gets. */
+function timeOf({ modifiedAtMs, writtenAt }: Version): number {
+  return modifiedAtMs ?? Date.parse(writtenAt);
 }
 
 function storedWithin(catalogue: Catalogue, scopes: string[]): string[] {
@@ -80,24 +95,4 @@ async function scan(root: LiveRoot, journal: RootJournal, syncBase: SyncBase, wa
     wanted,
     [...new Set([...storedWithin(journal.catalogue, tracked), ...syncBase.load(tracked).keys()])].filter(Boolean),
   );
-}
-
-async function contentsOf(root: LiveRoot, { entries, obstacles }: Listing, known: Map<string, AgreedFile>) {
-  const computer = new Map<string, Content>();
-  const stamps = new Map<string, string | null>();
-  const toDescribe: string[] = [];
-  for (const { path, stamp } of entries) {
-    const file = known.get(path);
-    if (stamp !== null && file?.stamp === stamp) computer.set(path, file.content);
-    else toDescribe.push(path);
-  }
-  for (const batch of inBatches(toDescribe)) {
-    const described = await root.describe(batch);
-    obstacles.push(...described.obstacles);
-    for (const { path, stamp, content } of described.entries) {
-      computer.set(path, content);
-      stamps.set(path, stamp);
-    }
-  }
-  return { computer, stamps, obstacles };
 }

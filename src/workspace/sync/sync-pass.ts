@@ -3,16 +3,26 @@ import { Pass, type PassSides } from './pass.js';
 import { type Move, plan, type Verdict } from './planner.js';
 import { pull } from './pull.js';
 import { preserve, push } from './push.js';
-import { survey } from './survey.js';
+import { type Survey, survey } from './survey.js';
 import type { SyncReport } from './sync-report.js';
 
 /** Syncs some subtrees of a root once. A failure at one path goes in the report; a failure of the store is thrown. */
 export async function syncPass(sides: PassSides, scopes: string[], report: SyncReport): Promise<void> {
+  const found = await survey(sides, sides.syncBase.restored ? scopes : ['']);
+  try {
+    await reconcile(sides, found, report);
+    for (const scope of found.scopes) report.scanned.add(scope);
+  } finally {
+    // If this fails, the next pass lets go of the copies.
+    if (found.groups.all.length > 0) await sides.root.release().catch(() => {});
+  }
+}
+
+async function reconcile(sides: PassSides, found: Survey, report: SyncReport): Promise<void> {
   const { syncBase, writable } = sides;
-  const found = await survey(sides, syncBase.restored ? scopes : ['']);
   report.problems = [...found.obstacles];
   const blocked = new Set(found.obstacles.map(({ path }) => path));
-  const moves = plan({ ...found, blocked, writable, familiar: syncBase.restored });
+  const moves = plan({ ...found, blocked, writable });
   const those = (...verdicts: Verdict[]) => moves.filter(({ verdict }) => verdicts.includes(verdict));
   const pass = new Pass(sides, found, report, moves);
 

@@ -30,6 +30,8 @@ export function problemOf(path: string, error: unknown): Problem {
 export class SyncReport {
   readonly counts = { pulled: 0, pushed: 0, restored: 0, removed: 0, adopted: 0, conflicts: 0 };
   problems: Problem[] = [];
+  /** The subtrees of one root that the sync has gone through. */
+  readonly scanned = new Set<string>();
   /** The error that interrupted the sync, if the cause lay outside the root: an outage, or another daemon's claim. */
   interruption?: unknown;
 

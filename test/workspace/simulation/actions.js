@@ -4,6 +4,7 @@ import { codeOf } from '../../../src/protocol/errors.js';
 import { hashOf } from '../../../src/wire/files.js';
 import { collect } from '../../../src/workspace/stored/collect.js';
 import { makeOrDeleteCheckpoint } from './checkpoints.js';
+import { transaction } from './groups.js';
 import { largeBytes } from './large.js';
 import { Machine, ROOTS, USER } from './machine.js';
 import { rememberMoment, restoreMoment } from './restores.js';
@@ -66,6 +67,7 @@ const SHARES = [
   [2, shell((directory, [path]) => directory.put(path))],
   [3, shell((directory, [from, to]) => directory.move(from, to))],
   [1, shell((directory) => directory.swapForEmpty())],
+  [10, transaction(someBytes)],
   [14, api('write', (world) => ({ type: 'file', bytes: someBytes(world) }))],
   [4, api('delete', ({ random }) => ({ recursive: random.chance(0.5) }))],
   [

@@ -3,6 +3,7 @@ import { ComputerError } from '../../../src/protocol/errors.js';
 import { chunkOf, encodeChunks } from '../../../src/wire/chunks.js';
 import { cutBytes } from '../../../src/wire/cutting.js';
 import { ancestorsOf, hashOf, isWithin, parentOf, sameContent } from '../../../src/wire/files.js';
+import { GROUPS, statesIn } from './groups.js';
 
 const NOTHING = Buffer.alloc(0);
 
@@ -13,8 +14,15 @@ export class Directory {
   everHeld = new Set();
   /** The files that a sync has replaced or removed. */
   overwritten = [];
+  /** Each state that a group has had in it. */
+  groupStates = new Set(statesIn(this));
+  #copies = new Map();
   #clock = 0;
   #identity = 0;
+
+  noteStates() {
+    for (const state of statesIn(this)) this.groupStates.add(state);
+  }
 
   below(top) {
     return [...this.files.keys()].filter((path) => isWithin(path, new Set([top])));
@@ -59,28 +67,45 @@ export class Directory {
       });
     };
     const entries = (paths) => paths.flatMap((path) => (this.files.has(path) ? { path, ...this.files.get(path) } : []));
-    const read = ({ path, offset = 0, size }) =>
-      call(() => Buffer.concat([(this.files.get(path)?.bytes ?? NOTHING).subarray(offset)], size));
+    const bytesOf = (path) => this.#copies.get(path) ?? this.files.get(path)?.bytes ?? NOTHING;
+    const within = (scopes) => [...new Set(scopes.flatMap((scope) => [...ancestorsOf(scope), ...this.below(scope)]))];
+    const read = ({ path, offset = 0, size }) => call(() => Buffer.concat([bytesOf(path).subarray(offset)], size));
     return {
       open: async () => {
         const [identity, marker] = await request(() => [this.#identity, this.marker]);
         opened = identity;
+        this.#copies.clear();
         return marker;
       },
       mark: (marker) => call(() => Object.assign(this, { marker })),
       scan: (wanted) =>
         call(() => {
           const scopes = wanted.map((scope) => ancestorsOf(scope).find((above) => !this.#isDirectory(above)) ?? scope);
-          const paths = new Set(scopes.flatMap((scope) => [...ancestorsOf(scope), ...this.below(scope)]));
-          return { scopes, entries: entries([...paths]), obstacles: [] };
+          return { scopes, entries: entries(within(scopes)), obstacles: [] };
         }),
-      describe: (paths) => call(() => ({ entries: entries(paths), obstacles: [] })),
+      describe: (paths, restless) =>
+        call(() => {
+          const groupOf = (path) => GROUPS.of(path) ?? (restless.includes(path) ? [path] : undefined);
+          const groups = paths.map(groupOf).filter(Boolean);
+          return { entries: entries(paths.filter((path) => !groupOf(path))), obstacles: [], groups };
+        }),
+      // As in the guest, only some files are sure to be copied, and the others may change before they are read.
+      capture: (scopes, known, restless) =>
+        call(() => {
+          const found = entries(within(scopes));
+          const isKnown = ({ path, stamp }) => known.some((one) => one.path === path && one.stamp === stamp);
+          for (const { path, bytes, stamp } of found)
+            if (restless.includes(path) || stamp % 2 === 0) this.#copies.set(path, bytes);
+          return { entries: found.filter(isKnown), described: found.filter((one) => !isKnown(one)), obstacles: [] };
+        }),
+      release: () => call(() => this.#copies.clear()),
+      calm: () => call(() => true),
       async *read(files) {
         for (const file of files) yield await read(file);
       },
       async *cut({ path, hash }) {
-        const file = await call(() => entries([path])[0]);
-        if (file?.content.hash === hash) yield encodeChunks(cutBytes(file.bytes).map(chunkOf));
+        const bytes = await call(() => bytesOf(path));
+        if (hashOf(bytes) === hash) yield encodeChunks(cutBytes(bytes).map(chunkOf));
       },
       replace: async (replacements, upload) => {
         const chunks = [];
@@ -108,6 +133,7 @@ export class Directory {
     if (old?.type === 'file') this.overwritten.push({ path, hash: old.hash });
     if (content) this.#set(path, content.type, bytes, content.mode);
     else this.files.delete(path);
+    this.noteStates();
     return this.files.get(path)?.stamp ?? null;
   }
 
@@ -117,7 +143,7 @@ export class Directory {
 
   #set(path, type, bytes, mode) {
     const content = { type, hash: hashOf(bytes), size: bytes.length, mode };
-    this.files.set(path, { content, bytes, stamp: String(++this.#clock) });
+    this.files.set(path, { content, bytes, stamp: String(++this.#clock), modifiedAtMs: this.#clock });
     this.everHeld.add(`${path} ${content.hash}`);
   }
 }

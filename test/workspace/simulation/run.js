@@ -3,15 +3,16 @@ import { collect } from '../../../src/workspace/stored/collect.js';
 import { randomFrom } from '../../support/random.js';
 import { ACTIONS } from './actions.js';
 import { checkCheckpointsAreKept } from './checkpoints.js';
-import { checkBytes, checkConverged, checkNoGarbage, checkNothingIsLost } from './checks.js';
-import { Machine } from './machine.js';
+import { catalogueOf, checkBytes, checkConverged, checkNoGarbage, checkNothingIsLost } from './checks.js';
+import { checkGroups } from './groups.js';
+import { Machine, ROOTS } from './machine.js';
 import { checkMoments } from './restores.js';
 import { Scheduler } from './scheduler.js';
 
 export function newCounts() {
   const names =
     'lostRequests lostReplies lateRequests checkpoints stalls crashes refusals conflicts expiries deletedBlobs snapshots' +
-    ' restores expiredRestores';
+    ' restores expiredRestores groupEntries';
   return Object.fromEntries(names.split(' ').map((name) => [name, 0]));
 }
 
@@ -85,5 +86,6 @@ async function recover(world) {
   await checkBytes(world);
   await checkNothingIsLost(world);
   await checkMoments(world);
+  checkGroups(world, await catalogueOf(world, ROOTS[0]));
   seen.snapshots += Number([...objects.keys()].some((key) => key.includes('/snapshots/')));
 }

@@ -49,12 +49,7 @@ test.for([
     { db: 'pull', log: 'conflict' },
   ],
   [
-    'different files of a repository',
-    [{ git: { a: '1' } }, { git: { a: '1', b: '1' } }, { git: { a: '2' } }, { groups: [['git']] }],
-    { 'git/a': 'pull', 'git/b': 'push' },
-  ],
-  [
-    'the same file of a repository',
+    'a repository that both sides changed',
     [{ git: { a: '1', b: '1' } }, { git: { a: '3', c: '1' } }, { git: { a: '2', b: '1' } }, { groups: [['git']] }],
     { 'git/a': 'conflict', 'git/b': 'pull', 'git/c': 'conflict' },
   ],

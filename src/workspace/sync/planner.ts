@@ -1,5 +1,5 @@
 import { ancestorsOf, type Content, isWithin, sameContent } from '../../wire/files.js';
-import type { Group, Groups } from '../../wire/groups.js';
+import { type Groups, isTransient } from '../../wire/groups.js';
 
 type Tree = ReadonlyMap<string, Content>;
 
@@ -56,10 +56,12 @@ export function plan(situation: Situation): Move[] {
   }
 
   // Halves of a group from both sides would not fit together. So the store keeps all of its side.
-  const diverged = divergedGroups(moves.values(), situation);
-  for (const { path, verdict, found } of diverged.size > 0 ? moves.values() : []) {
+  const incoming = [...moves.values()].filter(({ verdict }) => verdict === 'pull' || verdict === 'conflict');
+  const diverged = new Set(incoming.map(({ path }) => groups.of(path)));
+  for (const { path, verdict, found } of moves.values()) {
     const group = groups.of(path);
-    if (verdict === 'push' && group && diverged.has(group)) decide(path, found ? 'conflict' : 'pull');
+    if (verdict !== 'push' || !group || !diverged.has(group)) continue;
+    if (found || !isTransient(path, (other) => store.has(other))) decide(path, found ? 'conflict' : 'pull');
   }
 
   // Each path was judged on its own, but a path that remains needs its ancestors to remain directories.
@@ -79,19 +81,6 @@ export function plan(situation: Situation): Move[] {
   return [...moves.values()].filter(
     ({ verdict, path, found }) => verdict !== 'agree' || !sameContent(agreed.get(path), found),
   );
-}
-
-/**
- * The groups that the store has changed. A directory such as `.git` can take a change to one file beside changes to
- * others, so it counts only if both sides have changed the same file.
- */
-function divergedGroups(moves: Iterable<Move>, { groups, agreed, computer }: Situation): Set<Group> {
-  const diverged = new Set<Group>();
-  for (const { path, verdict } of moves) {
-    const group = verdict === 'pull' || verdict === 'conflict' ? groups.of(path) : undefined;
-    if (group && (group.includes(path) || !sameContent(agreed.get(path), computer.get(path)))) diverged.add(group);
-  }
-  return diverged;
 }
 
 function judge(

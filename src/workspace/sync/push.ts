@@ -13,6 +13,13 @@ import { isLeaf, type Move } from './planner.js';
 
 const sizeOf = ({ found }: Move) => found?.size ?? 0;
 
+interface GroupPush {
+  scopes: Group;
+  /** The paths that the store had in those scopes. */
+  surveyed: string[];
+  moves: Move[];
+}
+
 /**
  * Each group is stored in one entry, with its deletions. So is a file with the contents of the directory that it
  * replaces. The other deletions go last, so that a renamed file is always stored under one of its names.
@@ -24,39 +31,41 @@ export async function push(pass: Pass, moves: Move[]): Promise<void> {
   // Files that this pass will delete count as free space, even if the User is over a quota that has been lowered.
   const { quotaBytes, usedBytes } = pass.sides.user;
   const ceilingBytes = Math.max(quotaBytes, usedBytes) + freedBytes;
-  const applying = (isAtomic: boolean) => async (batch: Move[]) => {
-    const stored = await store(pass, batch, { ceilingBytes, isAtomic });
+  const apply = async (batch: Move[], group?: GroupPush) => {
+    const stored = await store(pass, batch, { ceilingBytes, group });
     pass.agree(stored);
     for (const { path, wanted } of stored) pass.count(wanted ? 'pushed' : 'removed', path);
   };
-  await inParallel(inBatches(loose.filter(({ wanted }) => wanted?.type === 'directory')), 1, applying(false));
+  await inParallel(inBatches(loose.filter(({ wanted }) => wanted?.type === 'directory')), 1, (batch) => apply(batch));
   const leaves = loose.filter(({ wanted }) => isLeaf(wanted));
-  await inParallel(inBatches(leaves, { sizeOf }), TRANSFER_WIDTH, applying(false));
+  await inParallel(inBatches(leaves, { sizeOf }), TRANSFER_WIDTH, (batch) => apply(batch));
 
   const count = moves.filter(({ wanted }) => !wanted).length;
   const isCalm = count === 0 || (await pass.sides.root.calm(count));
-  const ready = together.filter((batch) => isCalm || batch.every(({ wanted }) => wanted));
-  const isGone = (batch: Move[]) => batch.every(({ wanted }) => !wanted);
-  for (const batches of [ready.filter((batch) => !isGone(batch)), ready.filter(isGone)])
-    await inParallel(batches, TRANSFER_WIDTH, applying(true));
+  const ready = together.filter((group) => isCalm || group.moves.every(({ wanted }) => wanted));
+  const isGone = (group: GroupPush) => group.moves.every(({ wanted }) => !wanted);
+  for (const groups of [ready.filter((group) => !isGone(group)), ready.filter(isGone)])
+    await inParallel(groups, TRANSFER_WIDTH, (group) => apply(group.moves, group));
   if (!isCalm) pass.report.problems.push({ path: '', reason: 'busy', detail: 'files are still being deleted from it' });
-  else if (removals.length > 0) await applying(false)(removals);
+  else if (removals.length > 0) await apply(removals);
   await storeTimes(pass);
 }
 
 /** Drops the moves of each group that has a member which could not be read. */
-function partition({ found, report }: Pass, moves: Move[]): { loose: Move[]; together: Move[][] } {
+function partition({ found, report }: Pass, moves: Move[]): { loose: Move[]; together: GroupPush[] } {
   const isReplacing = ({ path, wanted }: Move) => isLeaf(wanted) && found.store.get(path)?.type === 'directory';
   const groups = new Groups([...found.groups.all, ...moves.filter(isReplacing).map(({ path }) => [path])]);
-  const byGroup = new Map<Group | undefined, Move[]>([undefined, ...groups.all].map((group) => [group, []]));
-  for (const move of moves) byGroup.get(groups.of(move.path))?.push(move);
-  const broken = new Set(report.failures.map(({ path }) => groups.of(path)));
-  const together = groups.all.flatMap((group) => {
-    const own = (!broken.has(group) && byGroup.get(group)) || [];
-    const ordered = [...own.filter(({ wanted }) => !wanted).reverse(), ...own.filter(({ wanted }) => wanted)];
-    return own.length > 0 ? [ordered] : [];
-  });
-  return { loose: byGroup.get(undefined) ?? [], together };
+  const pushes = new Map<Group | undefined, GroupPush>(
+    groups.all.map((scopes) => [scopes, { scopes, surveyed: [], moves: [] }]),
+  );
+  for (const { path } of report.failures) pushes.delete(groups.of(path));
+  for (const path of found.versions.keys()) pushes.get(groups.of(path))?.surveyed.push(path);
+  const ordered = [...moves.filter(({ wanted }) => !wanted).reverse(), ...moves.filter(({ wanted }) => wanted)];
+  for (const move of ordered) pushes.get(groups.of(move.path))?.moves.push(move);
+  return {
+    loose: moves.filter(({ path }) => !groups.of(path)),
+    together: [...pushes.values()].filter((group) => group.moves.length > 0),
+  };
 }
 
 /** A new time alone makes no new version. */
@@ -96,13 +105,13 @@ export async function preserve(pass: Pass, moves: Move[]): Promise<Set<Move>> {
 }
 
 /**
- * Writes what the Computer has at these paths as one entry. With `isAtomic`, that has all of them or none. Resolves to
+ * Writes what the Computer has at these paths as one entry. For a `group`, that has all of them or none. Resolves to
  * the moves that are now durable.
  */
 function store(
   pass: Pass,
   moves: Move[],
-  { ceilingBytes, isAtomic }: { ceilingBytes?: number; isAtomic?: boolean } = {},
+  { ceilingBytes, group }: { ceilingBytes?: number; group?: GroupPush } = {},
 ): Promise<Move[]> {
   const { user, address, syncBase } = pass.sides;
   const { versions, times } = pass.found;
@@ -111,7 +120,7 @@ function store(
   const growthOf = (move: Move) =>
     sizeOf(move) - ((move.verdict === 'push' && versions.get(move.path)?.content?.size) || 0);
   return user.write(address, async (staged, commit) => {
-    const admitted = (isAtomic ? [moves] : moves.map((move) => [move])).flatMap((unit) => {
+    const admitted = (group ? [moves] : moves.map((move) => [move])).flatMap((unit) => {
       try {
         staged.reserve(
           unit.reduce((sum, move) => sum + growthOf(move), 0),
@@ -125,7 +134,7 @@ function store(
     });
     const contents = await upload(pass, admitted, staged);
     const uploaded = [...contents.keys()];
-    if (uploaded.length < (isAtomic ? moves.length : 1)) return [];
+    if (uploaded.length < (group ? moves.length : 1)) return [];
     const written = await commit((catalogue) => {
       const changes = uploaded
         .filter(({ verdict, path }) => verdict === 'conflict' || isUnchanged(catalogue, path))
@@ -139,11 +148,11 @@ function store(
             conflict: move.verdict === 'conflict' || undefined,
           }),
         );
-      if (!isAtomic) return { changes };
-      const members = moves.flatMap(({ path }) => pass.found.groups.of(path) ?? []);
+      if (!group) return { changes };
+      const members = [...group.surveyed, ...group.scopes.flatMap((scope) => [scope, ...catalogue.below(scope)])];
       const isWhole =
         soundChanges(catalogue, changes).length === moves.length &&
-        [...new Set(members)].every((path) => isUnchanged(catalogue, path));
+        members.every((path) => isUnchanged(catalogue, path));
       return { changes: isWhole ? changes : [] };
     });
     const taken = new Set(written.map(({ path }) => path));

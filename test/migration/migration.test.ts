@@ -224,7 +224,9 @@ test.for([
     expect([leftoversIn(objects), canariesIn(objects)]).toEqual([[], []]);
     expect(await damageIn(objects)).toMatchObject([{ userId: 'bob', key: expect.stringContaining('/journals/') }]);
     objects.set(name, original.get(name));
-    expect(await outcomeOf(await converted(objects))).toEqual(sound);
+    await converted(objects);
+    for (const copy of keysLike(BOB, /^content\/unconverted/, objects)) objects.delete(copy);
+    expect(await outcomeOf(objects)).toEqual(sound);
     expect([leftoversIn(objects), keysLike('migration/', /./, objects)]).toEqual([[], []]);
   }
 });

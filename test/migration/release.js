@@ -98,6 +98,6 @@ export async function outcomeOf(objects) {
       [...roots].map(([name, { root, catalogue }]) => [name, [root, catalogue.snapshot().facts]]),
     ),
     checkpoints,
-    others: new Map([...objects].filter(([name]) => /^format|\/(logins|computers)\//.test(name))),
+    others: new Map([...objects].filter(([name]) => /^format|\/(logins|computers|unconverted)\//.test(name))),
   };
 }

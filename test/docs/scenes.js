@@ -165,7 +165,7 @@ export const SCENES = {
   async 'docs/store.md'({ host, project, sh }) {
     const root = { kind: 'user-files' };
     await host.client.workspace.write({ userId: 'ada', root, path: 'notes.txt', text: 'kept' });
-    await project.sh(sh());
+    await project.sh(sh(), { COMPUTERD_STATE_DIR: host.stateDir });
     expect(await project.sh('cat {everyone,only-ada}/ada/roots/user-files/notes.txt')).toBe('keptkept');
   },
 

@@ -36,7 +36,6 @@ const HOMES = {
   openai: 'src/integrations/openai/',
   '@aws-sdk/client-s3': 'src/stores/s3/',
   '@photostructure/sqlite': 'src/state/',
-  chokidar: 'src/guest/',
   commander: 'daemon/',
   dockerode: 'src/providers/docker/',
   filesize: 'daemon/cli/',

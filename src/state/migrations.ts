@@ -117,4 +117,13 @@ export const migrations: readonly string[] = [
     ))
   );
   `,
+  `
+  ALTER TABLE root_markers ADD COLUMN compared_entry INTEGER NOT NULL DEFAULT 0;
+  CREATE TABLE clean_directories (
+    marker TEXT NOT NULL REFERENCES root_markers ON DELETE CASCADE,
+    path TEXT NOT NULL,
+    digest TEXT NOT NULL,
+    PRIMARY KEY (marker, path)
+  ) STRICT, WITHOUT ROWID;
+  `,
 ];

@@ -13,7 +13,7 @@ import { browserState, LOGINS_BYTES_MAX, tabCommand } from './browser.js';
 import { fileRange, hashedFile } from './chunks.js';
 import { control, fenceToken } from './control.js';
 import { dialogNews } from './dialogs.js';
-import { described, listed, obstacle, relativePath, replacement } from './files.js';
+import { described, listed, obstacle, relativePath, replacement, stamp } from './files.js';
 import { step } from './input.js';
 import { command, exit, PROCESSES_KEPT_MAX, processFacts, workplace } from './processes.js';
 import { treeEntry } from './trees.js';
@@ -242,6 +242,25 @@ export const guestCalls = {
     params: inRoot.extend({ scopes: z.array(scope), kept: z.array(relativePath) }),
     item: z.object({ entries, obstacles }),
     result: z.object({ scopes: z.array(scope).max(HINTS_MAX) }),
+  },
+  /**
+   * Sums up every directory, parents first. One that is ignored or unreadable has no `entries`, and is not entered. The
+   * digest is null if the directory has only just changed.
+   */
+  'root.outline': {
+    params: inRoot,
+    item: z.object({
+      directories: z
+        .array(z.object({ path: scope, digest: stamp, entries: z.int().min(0).optional() }))
+        .max(FILE_BATCH_MAX),
+    }),
+    result: empty,
+  },
+  /** Lists these directories and their own entries, one after the other. The last item of each has its digest. */
+  'root.list': {
+    params: inRoot.extend({ paths: z.array(scope) }),
+    item: z.object({ entries, obstacles, digest: stamp.optional() }),
+    result: empty,
   },
   /**
    * Hashes what is at each path. A path that has vanished is left out. So is one that belongs with others or does not

@@ -79,6 +79,10 @@ export function parentOf(path: string): string {
   return path.slice(0, Math.max(0, path.lastIndexOf('/')));
 }
 
+export function childOf(directory: string, name: string): string {
+  return directory === '' ? name : `${directory}/${name}`;
+}
+
 /** `a` and `a/b` for `a/b/c`. */
 export function ancestorsOf(path: string): string[] {
   const ancestors: string[] = [];
@@ -87,6 +91,6 @@ export function ancestorsOf(path: string): string[] {
 }
 
 /** Whether `path` is one of `tops` or below one. The empty path stands for the root. */
-export function isWithin(path: string, tops: ReadonlySet<string>): boolean {
+export function isWithin(path: string, tops: Pick<ReadonlySet<string>, 'has' | 'size'>): boolean {
   return tops.size > 0 && (tops.has('') || tops.has(path) || ancestorsOf(path).some((above) => tops.has(above)));
 }

@@ -10,11 +10,11 @@ import { processesOf } from './cpu.mjs';
 import { cpuMsOfPid, elapsed, inTurns, median, rounded, timed } from './timing.mjs';
 import { MAKE } from './trees.mjs';
 
-const COUNTS = { empty: 0, small: 10_000, large: 100_000 };
+const COUNTS = { small: 10_000, large: 100_000 };
 const ROUNDS = 7;
 
-/** Two periodic scans. */
-const IDLE_MS = 120_000;
+/** Long enough for one periodic scan of the large root, and one automatic checkpoint. */
+const IDLE_MS = 600_000;
 
 const CHANGES = {
   append: 'head -c 1024 /dev/urandom >>files/0/0',
@@ -51,34 +51,39 @@ async function idleCpuMs({ host }) {
   return ((total() - before) * 60_000) / IDLE_MS;
 }
 
-async function measureLargeRoot() {
+async function withRoots(counts, measure) {
   const sides = [];
   try {
-    for (const count of Object.values(COUNTS)) sides.push(await startWith(count, 2000));
-    const [empty, small, large] = sides;
-    const finds = [];
-    for (let round = 0; round < ROUNDS; round++)
-      finds.push(await elapsed(() => large.inside("find . -printf '%i %s %T@ %C@\\n' >/dev/null")));
-    const opens = await inTurns([empty, large], ROUNDS, (side) => timed(() => open(side)));
-    const wakes = await inTurns([empty, large], ROUNDS, async (side) => {
-      await side.bot.computer.hibernate();
-      const wakeMs = await timed(() => open(side));
-      await sleep(2000);
-      return wakeMs;
-    });
-    await sleep(30_000);
-    const [smallIdleMs, largeIdleMs] = await Promise.all([small, large].map(idleCpuMs));
-    return {
-      ...{ findMs: median(finds), openMs: opens[1] - opens[0], wakeMs: wakes[1] - wakes[0], smallIdleMs, largeIdleMs },
-      pushMs: large.pushMs,
-      destroyMs: await timed(() => large.bot.computer.destroy()),
-      restoreMs: await timed(() => open(large)),
-      peakBytes: peakOf(large.host),
-      emptyPeakBytes: peakOf(empty.host),
-    };
+    for (const count of counts) sides.push(await startWith(count, 2000));
+    return await measure(sides);
   } finally {
     for (const { host } of sides) await host.dispose();
   }
+}
+
+async function measureLargeRoot([empty, large]) {
+  const finds = [];
+  for (let round = 0; round < ROUNDS; round++)
+    finds.push(await elapsed(() => large.inside("find . -printf '%i %s %T@ %C@\\n' >/dev/null")));
+  const opens = await inTurns([empty, large], ROUNDS, (side) => timed(() => open(side)));
+  const wakes = await inTurns([empty, large], ROUNDS, async (side) => {
+    await side.bot.computer.hibernate();
+    return timed(() => open(side));
+  });
+  const peakBytes = peakOf(large.host);
+  return {
+    ...{ findMs: median(finds), openMs: opens[1] - opens[0], wakeMs: wakes[1] - wakes[0], pushMs: large.pushMs },
+    destroyMs: await timed(() => large.bot.computer.destroy()),
+    restoreMs: await timed(() => open(large)),
+    peakBytes: { synced: peakBytes, restored: peakOf(large.host), empty: peakOf(empty.host) },
+  };
+}
+
+async function measureIdling(sides) {
+  for (const side of sides) await open(side);
+  await sleep(90_000);
+  const [smallMs, largeMs] = await Promise.all(sides.map(idleCpuMs));
+  return { smallMs, largeMs };
 }
 
 async function measureChanges() {
@@ -98,27 +103,30 @@ async function measureChanges() {
   }
 }
 
+/** `--only` names one of them. */
+const STEPS = {
+  root: () => withRoots([0, COUNTS.large], measureLargeRoot),
+  idle: () => withRoots([COUNTS.small, COUNTS.large], measureIdling),
+  changes: measureChanges,
+};
+
 export async function measureStorage(_, { only }) {
-  return {
-    root: only === 'changes' ? undefined : await measureLargeRoot(),
-    changes: only === 'root' ? undefined : await measureChanges(),
-  };
+  const report = {};
+  for (const name of only ? [only] : Object.keys(STEPS)) report[name] = await STEPS[name]();
+  return report;
 }
 
-export function printStorage({ root, changes }) {
+export function printStorage({ root, idle, changes }) {
+  const row = (ms, against) => rounded({ ms, against, ratio: ms / against }, 2);
   if (root) {
-    const { findMs, openMs, wakeMs, smallIdleMs, largeIdleMs, pushMs, destroyMs, restoreMs } = root;
-    const row = (ms, against) => rounded({ ms, against, ratio: ms / against }, 2);
-    console.log(`A root of ${COUNTS.large} files, with nothing changed`);
-    console.table({
-      'an open adds, against find': row(openMs, findMs),
-      'a wake adds, against find': row(wakeMs, findMs),
-      [`CPU in an idle minute, against ${COUNTS.small} files`]: row(largeIdleMs, smallIdleMs),
-    });
+    const { findMs, openMs, wakeMs, pushMs, destroyMs, restoreMs, peakBytes } = root;
+    console.log(`What a root of ${COUNTS.large} unchanged files adds, against find`);
+    console.table({ open: row(openMs, findMs), wake: row(wakeMs, findMs) });
     console.log('In ms:', rounded({ 'first push': pushMs, destroy: destroyMs, restore: restoreMs }, 0));
-    const [peak, emptyPeak] = [root.peakBytes, root.emptyPeakBytes].map((bytes) => Math.round(bytes / 1e6));
-    console.log(`The daemon's memory peaked at ${peak} MB, and at ${emptyPeak} MB with an empty root.`);
+    const megabytes = Object.entries(peakBytes).map(([name, bytes]) => [name, bytes / 1e6]);
+    console.log("The daemon's peak memory, in MB:", rounded(Object.fromEntries(megabytes), 0));
   }
+  if (idle) console.log(`CPU in an idle minute, against ${COUNTS.small} files:`, row(idle.largeMs, idle.smallMs));
   if (!changes) return;
   console.log('1 KiB changed in a file of 1 GiB');
   console.table(Object.fromEntries(Object.entries(changes).map(([name, row]) => [name, rounded(row, 0)])));

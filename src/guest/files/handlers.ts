@@ -2,6 +2,7 @@ import type { Handlers } from '../server.js';
 import { capture } from './capture.js';
 import { describe } from './describe.js';
 import type { Tools } from './instant.js';
+import { listDirectories, outline } from './outline.js';
 import { cutOf, emitInPieces, readFiles } from './read.js';
 import { awaitCalm } from './removal.js';
 import { replace } from './replace.js';
@@ -22,6 +23,14 @@ export function rootHandlers(roots: Roots, tools: Tools): Pick<Handlers, Extract
     'root.scan': async (params, { emit }) => ({
       scopes: await roots.within(params.mount, (root) => scan(root, params, emit)),
     }),
+    async 'root.outline'({ mount }, { emit }) {
+      await roots.within(mount, (root) => outline(root, emit));
+      return {};
+    },
+    async 'root.list'({ mount, paths }, { emit }) {
+      await roots.within(mount, (root) => listDirectories(root, paths, emit));
+      return {};
+    },
     'root.describe': (params, { signal }) => roots.within(params.mount, (root) => describe(root, params, signal)),
     async 'root.capture'(params, call) {
       await roots.within(params.mount, (root) => capture(root, params, call, tools));

@@ -83,6 +83,7 @@ async function swapIn(
   if ((now && fingerprintOf(now)) !== (before && fingerprintOf(before))) throw new Changed();
   unlocking(path, () => swap(onDisk(path), staged, replacement));
   const after = statOf(path);
+  if (after?.isDirectory() && modeOf(after) === replacement.content?.mode) return fingerprintOf(after);
   const isUntouched = ours && ours.ino === after?.ino && ours.mtimeNs === after.mtimeNs && ours.mode === after.mode;
   return isUntouched ? fingerprintOf(after) : null;
 }

@@ -76,12 +76,18 @@ export class Roots {
     const { grouping = new Grouping(directory), copies = new Copies(directory) } = previous ?? {};
     copies.drop();
     let watcher = watch && previous?.identity === identity && previous.rules === rules ? previous.watcher : undefined;
-    if (!watcher) void previous?.watcher?.close();
+    if (!watcher) previous?.watcher?.close();
     // A daemon that has just adopted this guest has not heard of the failure, so it is reported again.
     if (watcher?.problem) this.#report({ type: 'watcher-failed', problem: watcher.problem });
     if (watch)
       watcher ??= new RootWatcher({ directory, mount, rules, report: this.#report, onChange: () => this.#changes++ });
     this.#open.set(mount, { directory, readOnly, identity, rules, grouping, copies, watcher, hints: watcher?.hints });
+    // The host scans a root after it has first opened it. A later opening may be for a few paths only.
+    if (previous && watcher !== previous.watcher) {
+      this.#changes++;
+      void watcher?.watches.ready.then(() => watcher.hints.add(''));
+    }
+    await watcher?.watches.ready;
     return marked === identity && marker ? marker : null;
   }
 
@@ -115,7 +121,7 @@ export class Roots {
   /** A counter of the changes seen in all roots. Undefined unless every root is being watched. */
   async changes(): Promise<number | undefined> {
     const watchers = [...this.#open.values()].map(({ watcher }) => watcher);
-    await Promise.all(watchers.map((watcher) => watcher?.ready));
+    await Promise.all(watchers.map((watcher) => watcher?.watches.ready));
     return watchers.every((watcher) => watcher && !watcher.problem) ? this.#changes : undefined;
   }
 }

@@ -1,7 +1,7 @@
 import { accessSync, type BigIntStats, chmodSync, constants, readdirSync, unlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { type CallItem, type CallParams, FILE_BATCH_MAX } from '../../wire/calls.js';
-import { ancestorsOf, isWithin, type Obstacle, parentOf } from '../../wire/files.js';
+import { ancestorsOf, childOf, isWithin, type Obstacle, parentOf } from '../../wire/files.js';
 import { isTransient } from '../../wire/groups.js';
 import { decodeName, onDisk } from '../../wire/names.js';
 import type { IsIgnored } from './ignore-rules.js';
@@ -30,22 +30,23 @@ function clearWay(absolute: string): void {
   else if ((modeOf(stats) & needed) !== needed) chmodSync(onDisk(absolute), modeOf(stats) | needed);
 }
 
-function* visit(walk: Walk, path: string, deep: boolean): Generator<Finding> {
+/** Visits `levels` levels below the path too. An ancestor of a scope has -1, and is never ignored. */
+function* visit(walk: Walk, path: string, levels: number): Generator<Finding> {
   const absolute = path === '' ? walk.directory : `${walk.directory}/${path}`;
   try {
     if (walk.readOnly) clearWay(absolute);
     const stats = statOf(absolute);
     if (!stats) return;
     if (!walk.readOnly && stats.isFile() && isTransient(path, presenceIn(walk.directory))) return;
-    if (deep && walk.isIgnored(path, stats.isDirectory()))
+    if (levels >= 0 && walk.isIgnored(path, stats.isDirectory()))
       return yield { path, reason: 'ignored', detail: 'it is ignored' };
     if (!typeOf(stats)) return yield { path, reason: 'special', detail: 'it is a FIFO, a socket or a device' };
     // An unreadable directory is reported as an obstacle. If its mode were stored, nothing could be restored into it.
     if (stats.isDirectory()) accessSync(onDisk(absolute), constants.R_OK | constants.X_OK);
     if (path !== '') yield { path, stats };
-    if (!deep || !stats.isDirectory()) return;
+    if (levels <= 0 || !stats.isDirectory()) return;
     for (const name of readdirSync(onDisk(absolute), 'buffer'))
-      yield* visit(walk, path === '' ? decodeName(name) : `${path}/${decodeName(name)}`, true);
+      yield* visit(walk, childOf(path, decodeName(name)), levels - 1);
   } catch (error) {
     yield* unreadable(path, error);
   }
@@ -69,10 +70,15 @@ export function walk(
   const how = { directory, readOnly, isIgnored };
   const scopes = widen(directory, wanted);
   function* findings() {
-    for (const ancestor of new Set(scopes.flatMap(ancestorsOf))) yield* visit(how, ancestor, false);
-    for (const scope of scopes) yield* visit(how, scope, true);
+    for (const ancestor of new Set(scopes.flatMap(ancestorsOf))) yield* visit(how, ancestor, -1);
+    for (const scope of scopes) yield* visit(how, scope, Infinity);
   }
   return { scopes, findings: findings() };
+}
+
+/** Finds a directory and its own entries. */
+export function walkEntries({ directory, readOnly }: OpenRoot, path: string, isIgnored: IsIgnored): Iterable<Finding> {
+  return visit({ directory, readOnly, isIgnored }, path, 1);
 }
 
 export async function scan(
@@ -82,16 +88,25 @@ export async function scan(
 ): Promise<string[]> {
   const { scopes, findings } = walk(root, wanted.scopes, new Set(wanted.kept));
   root.hints?.forget(scopes);
+  await emitFindings(findings, emit, (path) => root.watcher?.watches.ensure(path));
+  return scopes;
+}
+
+export async function emitFindings(
+  findings: Iterable<Finding>,
+  emit: (batch: Batch, isLast: boolean) => Promise<void>,
+  onDirectory?: (path: string) => void,
+): Promise<void> {
   let batch: Batch = { entries: [], obstacles: [] };
   let count = 0;
   for (const finding of findings) {
     if ('reason' in finding) batch.obstacles.push(finding);
     else batch.entries.push({ path: finding.path, stamp: stampOf(finding.stats) });
+    if ('stats' in finding && finding.stats.isDirectory()) onDirectory?.(finding.path);
     await takeTurns();
     if (++count % FILE_BATCH_MAX !== 0) continue;
-    await emit(batch);
+    await emit(batch, false);
     batch = { entries: [], obstacles: [] };
   }
-  await emit(batch);
-  return scopes;
+  await emit(batch, true);
 }

@@ -45,6 +45,11 @@ export class Catalogue {
     return this.#current;
   }
 
+  /** The highest number of any entry that has had a version expire. */
+  get horizon(): number {
+    return this.#horizon;
+  }
+
   get openConflicts(): ReadonlyMap<string, Version> {
     return this.#open;
   }

@@ -70,10 +70,7 @@ export class BackendSync {
     this.#warnings = new SyncWarnings(services.health, services.log.child({ computerId: backend.computerId }));
     backend.onEvent((event) => this.#onEvent(event));
     backend.link.onResume(() => this.#catchUp());
-    const timer = setInterval(
-      () => backend.link.isResting || this.reconcile({ routine: true }),
-      services.scanIntervalMs,
-    );
+    const timer = setInterval(() => backend.link.isResting || this.#scanPeriodically(), services.scanIntervalMs);
     onAbort(backend.link.ended, () => {
       clearInterval(timer);
       for (const retry of this.#retries.values()) clearTimeout(retry);
@@ -129,21 +126,13 @@ export class BackendSync {
   }
 
   /** Syncs every root of the User, or just `only`. With `mayDeclare`, `only` is created if it is new. Never throws. */
-  reconcile({
-    routine = false,
-    only,
-    mayDeclare,
-  }: {
-    routine?: boolean;
-    only?: RootAddress;
-    mayDeclare?: boolean;
-  } = {}): Promise<SyncReport> {
+  reconcile({ only, mayDeclare }: { only?: RootAddress; mayDeclare?: boolean } = {}): Promise<SyncReport> {
     const addresses = async () => {
       await this.#user.ownerEpoch.confirm();
       if (only && mayDeclare) await this.#user.write(only, async () => {});
       return (await this.#addresses()).filter(({ key }) => key === (only?.key ?? key));
     };
-    return this.#syncAll(addresses, (sync) => this.#full(sync, { routine }));
+    return this.#syncAll(addresses, (sync) => this.#full(sync));
   }
 
   /**
@@ -165,6 +154,15 @@ export class BackendSync {
   async signal(): Promise<string | undefined> {
     const { changes } = await this.#backend.link.call('root.signal', {});
     return changes === undefined ? undefined : `${this.#backend.generation}-${this.#nonce}-${changes}`;
+  }
+
+  async #scanPeriodically(): Promise<void> {
+    const isDue = (address: RootAddress) => !this.#syncOf(address).skipsScan({ isWatched: this.#isWatched });
+    const addresses = async () => {
+      await this.#user.ownerEpoch.confirm();
+      return (await this.#addresses()).filter(isDue);
+    };
+    await this.#syncAll(addresses, (sync) => this.#full(sync, { routine: true }));
   }
 
   #catchUp(): void {

@@ -8,6 +8,8 @@ import type { Replacement } from '../../wire/files.js';
 import type { Group } from '../../wire/groups.js';
 
 export type Listing = CallItem<'root.scan'> & { scopes: string[] };
+export type Outlined = CallItem<'root.outline'>['directories'][number];
+export type Listed = CallItem<'root.scan'> & { path: string; digest: string | null };
 export type Capture = CallItem<'root.capture'>;
 
 /**
@@ -17,7 +19,10 @@ export interface LiveRoot extends Source {
   /** Resolves to the directory's marker. */
   open(): Promise<string | null>;
   mark(marker: string): Promise<void>;
-  scan(scopes: string[], kept: string[]): Promise<Listing>;
+  /** Resolves to undefined if it finds more than `entriesMax`. */
+  scan(scopes: string[], kept: string[], entriesMax?: number): Promise<Listing | undefined>;
+  outline(): Promise<Outlined[]>;
+  list(directories: string[]): AsyncIterable<Listed>;
   describe(paths: string[], restless: string[]): Promise<CallResult<'root.describe'>>;
   capture(scopes: Group, known: Listing['entries'], restless: string[]): Promise<Capture>;
   /** Lets go of what `capture` has copied. */
@@ -26,6 +31,8 @@ export interface LiveRoot extends Source {
   calm(count: number): Promise<boolean>;
   replace(replacements: Replacement[], bytes: AsyncIterable<Uint8Array>): Promise<CallResult<'root.replace'>>;
 }
+
+const TOO_MANY = new Error('The scan was cut short.');
 
 function requireFew(entries: number): void {
   if (entries > ROOT_ENTRIES_MAX)
@@ -42,12 +49,40 @@ export function liveRoot(
     async mark(marker) {
       await link.call('root.mark', { mount, marker });
     },
-    async scan(scopes, kept) {
+    async scan(scopes, kept, entriesMax = Infinity) {
       const found: CallItem<'root.scan'> = { entries: [], obstacles: [] };
       const onItem = ({ entries, obstacles }: CallItem<'root.scan'>) => {
-        requireFew(found.entries.push(...entries) + found.obstacles.push(...obstacles));
+        const count = found.entries.push(...entries) + found.obstacles.push(...obstacles);
+        if (count > entriesMax) throw TOO_MANY;
+        requireFew(count);
       };
-      return { ...(await link.call('root.scan', { mount, scopes, kept }, { onItem })), ...found };
+      return link.call('root.scan', { mount, scopes, kept }, { onItem }).then(
+        (result) => ({ ...result, ...found }),
+        (error: unknown) => (error === TOO_MANY ? undefined : Promise.reject(error)),
+      );
+    },
+    async outline() {
+      const found: Outlined[] = [];
+      let count = 0;
+      for await (const { directories } of link.stream('root.outline', { mount })) {
+        for (const { entries = 0 } of directories) count += entries;
+        requireFew(Math.max(count, found.push(...directories) - 1));
+      }
+      return found;
+    },
+    async *list(directories) {
+      for (const paths of inBatches(directories)) {
+        const left = paths.values();
+        let found: CallItem<'root.scan'> = { entries: [], obstacles: [] };
+        for await (const { entries, obstacles, digest } of link.stream('root.list', { mount, paths })) {
+          requireFew(found.entries.push(...entries) + found.obstacles.push(...obstacles));
+          if (digest === undefined) continue;
+          const { value: path } = left.next();
+          if (path === undefined) throw unintelligible('root.list');
+          yield { ...found, path, digest };
+          found = { entries: [], obstacles: [] };
+        }
+      }
     },
     async describe(paths, restless) {
       const described = await link.call('root.describe', { mount, paths, restless, fileBytesMax });

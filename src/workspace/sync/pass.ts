@@ -10,6 +10,8 @@ import { type Count, problemOf, type SyncReport } from './sync-report.js';
 export interface PassSides extends Sides {
   user: UserStore;
   address: RootAddress;
+  /** How much the User's files may take. By default the quota, and what this pass will free. */
+  ceilingBytes?: number;
 }
 
 /** What the steps of one pass share. */

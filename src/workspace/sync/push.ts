@@ -30,7 +30,7 @@ export async function push(pass: Pass, moves: Move[]): Promise<void> {
   const freedBytes = removals.reduce((sum, { path }) => sum + (pass.found.store.get(path)?.size ?? 0), 0);
   // Files that this pass will delete count as free space, even if the User is over a quota that has been lowered.
   const { quotaBytes, usedBytes } = pass.sides.user;
-  const ceilingBytes = Math.max(quotaBytes, usedBytes) + freedBytes;
+  const ceilingBytes = pass.sides.ceilingBytes ?? Math.max(quotaBytes, usedBytes) + freedBytes;
   const apply = async (batch: Move[], group?: GroupPush) => {
     const stored = await store(pass, batch, { ceilingBytes, group });
     pass.agree(stored);

@@ -8,12 +8,15 @@ import type { RootJournal } from '../stored/journal.js';
 import type { UserStore } from '../stored/user-store.js';
 import { Backlog } from './backlog.js';
 import type { LiveRoot } from './live-root.js';
+import { syncScopes } from './slices.js';
 import { SyncBase } from './sync-base.js';
-import { syncPass } from './sync-pass.js';
 import { problemOf, SyncReport } from './sync-report.js';
 
 /** A sync makes up to this many passes over files that keep changing before it reports them. */
 const PASSES_MAX = 3;
+
+/** While nothing changes, a root is scanned at the pace of this many entries per interval, so idling costs the same at any size. */
+const IDLE_ENTRIES_PER_SCAN = 10_000;
 
 export interface RootSyncOptions {
   state: State;
@@ -21,6 +24,7 @@ export interface RootSyncOptions {
   volume: { computerId: string; providerId: string };
   address: RootAddress;
   root: LiveRoot;
+  sliceEntriesMax?: number;
 }
 
 /** Runs the passes of one root on one backend, one at a time. It never throws: failures go in the sync report. */
@@ -32,6 +36,7 @@ export class RootSync {
   readonly #hints = new Set<string>();
   #syncBase?: SyncBase;
   #mustRefresh = false;
+  #scansToSkip = 0;
   #nextFull?: Promise<SyncReport>;
   #nextHinted?: Promise<SyncReport>;
 
@@ -45,6 +50,11 @@ export class RootSync {
     return this.#syncBase?.restored === true;
   }
 
+  /** To be asked once for each periodic scan. */
+  skipsScan({ isWatched }: { isWatched: boolean }): boolean {
+    return this.#scansToSkip-- > 0 && this.backlog.behindMs({ isWatched }) === 0;
+  }
+
   /**
    * Syncs the whole root, with a scan that starts no earlier than this call. Only the User's owner writes to the store,
    * so a `routine` sync saves a request by not rereading the journal.
@@ -55,6 +65,8 @@ export class RootSync {
       const refresh = this.#mustRefresh;
       this.#mustRefresh = false;
       this.#nextFull = undefined;
+      const { entries } = this.#options.user.journal(this.address.key).catalogue;
+      this.#scansToSkip = Math.floor(entries / IDLE_ENTRIES_PER_SCAN) - 1;
       return this.backlog.during(() => this.#sync([''], { refresh }));
     });
     return this.#nextFull;
@@ -67,6 +79,7 @@ export class RootSync {
       const scopes = [...this.#hints];
       this.#hints.clear();
       this.#nextHinted = undefined;
+      this.#scansToSkip = 0;
       return this.backlog.during(() => this.#sync(scopes, { refresh: false }));
     });
     return this.#nextHinted;
@@ -85,7 +98,8 @@ export class RootSync {
         if (refresh || journal.isDoubtful) await journal.refresh();
         this.#syncBase = await this.#openSyncBase(journal);
         const writable = address.access === 'read-write';
-        await syncPass({ root, user, address, journal, syncBase: this.#syncBase, writable, restless }, scopes, report);
+        const sides = { root, user, address, journal, syncBase: this.#syncBase, writable, restless };
+        await syncScopes(sides, scopes, report, this.#options.sliceEntriesMax);
       } catch (error) {
         if (codeOf(error) === 'provider-unavailable' || isDisplaced(error)) report.interruption = error;
         report.problems.push(problemOf('', error));

@@ -31,10 +31,15 @@ export interface Survey extends Omit<Reading, 'known'> {
 
 const WRITE_BITS = 0o222;
 
-/** Reads the state of the Computer and of the store. */
-export async function survey(sides: Sides, wanted: string[]): Promise<Survey> {
-  const { root, journal, syncBase, writable } = sides;
-  const listing = await scan(root, journal, syncBase, wanted);
+export function mountedForm(content: Content, writable: boolean): Content {
+  return writable || content.type === 'symlink' ? content : { ...content, mode: content.mode & ~WRITE_BITS };
+}
+
+/** Reads the state of the Computer and of the store. Undefined if the Computer has more than `entriesMax` there. */
+export async function survey(sides: Sides, wanted: string[], entriesMax?: number): Promise<Survey | undefined> {
+  const { journal, syncBase, writable } = sides;
+  const listing = await scan(sides, wanted, entriesMax);
+  if (!listing) return undefined;
   const { known, ...reading } = await read(sides, listing);
   const { computer, stamps, times } = reading;
   const { catalogue } = journal;
@@ -57,11 +62,7 @@ export async function survey(sides: Sides, wanted: string[]): Promise<Survey> {
     if (!version) continue;
     const { content, origin } = version;
     if (content) versions.set(path, version);
-    if (content)
-      store.set(
-        path,
-        writable || content.type === 'symlink' ? content : { ...content, mode: content.mode & ~WRITE_BITS },
-      );
+    if (content) store.set(path, mountedForm(content, writable));
     // The guest lists no transient file. So if one is stored, it looks deleted on the Computer, and is never restored.
     if (writable && content?.type === 'file' && !computer.has(path) && isTransient(path, has))
       agreed.set(path, content);
@@ -86,10 +87,14 @@ function storedWithin(catalogue: Catalogue, scopes: string[]): string[] {
 }
 
 /** As in git, a tracked path stays in sync even if an ignore rule matches it. Such paths need a second scan. */
-async function scan(root: LiveRoot, journal: RootJournal, syncBase: SyncBase, wanted: string[]): Promise<Listing> {
-  const first = await root.scan(wanted, []);
-  const ignored = first.obstacles.filter(({ reason }) => reason === 'ignored').map(({ path }) => path);
-  const tracked = ignored.filter((path) => journal.catalogue.at(path) || syncBase.has(path));
+async function scan(
+  { root, journal, syncBase }: Sides,
+  wanted: string[],
+  entriesMax?: number,
+): Promise<Listing | undefined> {
+  const first = await root.scan(wanted, [], entriesMax);
+  const ignored = first?.obstacles.filter(({ reason }) => reason === 'ignored').map(({ path }) => path) ?? [];
+  const tracked = ignored.filter((path) => journal.catalogue.at(path) || syncBase.at(path));
   if (tracked.length === 0) return first;
   return root.scan(
     wanted,

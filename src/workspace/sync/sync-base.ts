@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { State } from '../../state/state.js';
-import { ancestorsOf, type Content } from '../../wire/files.js';
+import { ancestorsOf, type Content, parentOf } from '../../wire/files.js';
 import type { RootJournal } from '../stored/journal.js';
 
 export interface AgreedFile {
@@ -54,7 +54,7 @@ export class SyncBase {
   static begin(state: State, journal: RootJournal, { computerId, providerId, rootKey }: Place): SyncBase {
     const marker = randomUUID();
     state.run(
-      'INSERT OR REPLACE INTO root_markers VALUES (?, ?, ?, ?, 0, NULL)',
+      'INSERT OR REPLACE INTO root_markers VALUES (?, ?, ?, ?, 0, NULL, 0)',
       marker,
       computerId,
       providerId,
@@ -72,8 +72,50 @@ export class SyncBase {
     this.restored = true;
   }
 
-  has(path: string): boolean {
-    return this.state.all('SELECT 1 FROM agreed_files WHERE marker = ? AND path = ?', this.marker, path).length > 0;
+  at(path: string): Content | undefined {
+    const query = 'SELECT type, hash, size, mode FROM agreed_files WHERE marker = ? AND path = ?';
+    return this.state.all<Content>(query, this.marker, path)[0];
+  }
+
+  paths(): string[] {
+    return this.state.all<Row>('SELECT path FROM agreed_files WHERE marker = ?', this.marker).map(({ path }) => path);
+  }
+
+  /** The stamps of a directory's own entries. */
+  stampsIn(directory: string): Map<string, string | null> {
+    // Every path sorts before a blob.
+    const [from, to] = directory === '' ? ['', Uint8Array.of(0)] : [`${directory}/`, `${directory}0`];
+    const query = `SELECT path, stamp FROM agreed_files
+      WHERE marker = ? AND path > ? AND path < ? AND instr(substr(path, length(?) + 1), '/') = 0`;
+    return new Map(this.state.all<Row>(query, this.marker, from, to, from).map(({ path, stamp }) => [path, stamp]));
+  }
+
+  /** The guest's digest of each directory whose entries were found to be the same as here, and still are here. */
+  cleanDirectories(): Map<string, string> {
+    const query = 'SELECT path, digest FROM clean_directories WHERE marker = ?';
+    const rows = this.state.all<{ path: string; digest: string }>(query, this.marker);
+    return new Map(rows.map(({ path, digest }) => [path, digest]));
+  }
+
+  markClean(directories: { path: string; digest: string | null }[]): void {
+    if (directories.length === 0) return;
+    this.state.transaction(() => {
+      for (const { path, digest } of directories)
+        if (digest)
+          this.state.run('INSERT OR REPLACE INTO clean_directories VALUES (?, ?, ?)', this.marker, path, digest);
+    });
+  }
+
+  /** The sync base has the content of every current version up to this entry of the journal. */
+  get comparedEntry(): number {
+    const query = 'SELECT compared_entry AS entry FROM root_markers WHERE marker = ?';
+    return this.state.all<{ entry: number }>(query, this.marker)[0]?.entry ?? 0;
+  }
+
+  markCompared(entry: number): void {
+    if (entry === this.comparedEntry) return;
+    const query = 'UPDATE root_markers SET compared_entry = ?, witness = coalesce(?, witness) WHERE marker = ?';
+    this.state.run(query, entry, this.journal.catalogue.newest ?? null, this.marker);
   }
 
   /** The files in the given subtrees, and their ancestors. */
@@ -100,6 +142,10 @@ export class SyncBase {
     this.state.transaction(() => {
       const { newest } = this.journal.catalogue;
       if (newest) this.state.run('UPDATE root_markers SET witness = ? WHERE marker = ?', newest, this.marker);
+      for (const directory of new Set(
+        files.flatMap(({ path, content }) => (content ? parentOf(path) : [parentOf(path), path])),
+      ))
+        this.state.run('DELETE FROM clean_directories WHERE marker = ? AND path = ?', this.marker, directory);
       for (const { path, content, stamp = null } of files) {
         if (content) {
           const values = [this.marker, path, content.type, content.hash, content.size, content.mode, stamp];

@@ -6,12 +6,22 @@ import { preserve, push } from './push.js';
 import { type Survey, survey } from './survey.js';
 import type { SyncReport } from './sync-report.js';
 
-/** Syncs some subtrees of a root once. A failure at one path goes in the report; a failure of the store is thrown. */
-export async function syncPass(sides: PassSides, scopes: string[], report: SyncReport): Promise<void> {
-  const found = await survey(sides, sides.syncBase.restored ? scopes : ['']);
+/**
+ * Syncs some subtrees of a root once. A failure at one path goes in the report; a failure of the store is thrown. Resolves
+ * to the subtrees that it covered, or does nothing and resolves to undefined if they have more than `entriesMax`.
+ */
+export async function syncPass(
+  sides: PassSides,
+  scopes: string[],
+  report: SyncReport,
+  entriesMax?: number,
+): Promise<string[] | undefined> {
+  const found = await survey(sides, scopes, entriesMax);
+  if (!found) return undefined;
   try {
     await reconcile(sides, found, report);
     for (const scope of found.scopes) report.scanned.add(scope);
+    return found.scopes;
   } finally {
     // If this fails, the next pass lets go of the copies.
     if (found.groups.all.length > 0) await sides.root.release().catch(() => {});
@@ -20,7 +30,7 @@ export async function syncPass(sides: PassSides, scopes: string[], report: SyncR
 
 async function reconcile(sides: PassSides, found: Survey, report: SyncReport): Promise<void> {
   const { syncBase, writable } = sides;
-  report.problems = [...found.obstacles];
+  for (const obstacle of found.obstacles) report.problems.push(obstacle);
   const blocked = new Set(found.obstacles.map(({ path }) => path));
   const moves = plan({ ...found, blocked, writable });
   const those = (...verdicts: Verdict[]) => moves.filter(({ verdict }) => verdicts.includes(verdict));

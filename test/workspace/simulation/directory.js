@@ -69,6 +69,10 @@ export class Directory {
     const entries = (paths) => paths.flatMap((path) => (this.files.has(path) ? { path, ...this.files.get(path) } : []));
     const bytesOf = (path) => this.#copies.get(path) ?? this.files.get(path)?.bytes ?? NOTHING;
     const within = (scopes) => [...new Set(scopes.flatMap((scope) => [...ancestorsOf(scope), ...this.below(scope)]))];
+    const listed = (path) => {
+      const found = entries([...this.files.keys()].filter((one) => parentOf(one) === path));
+      return { path, entries: found, obstacles: [], digest: `${found.map((one) => [one.path, one.stamp])}.` };
+    };
     const read = ({ path, offset = 0, size }) => call(() => Buffer.concat([bytesOf(path).subarray(offset)], size));
     return {
       open: async () => {
@@ -78,11 +82,22 @@ export class Directory {
         return marker;
       },
       mark: (marker) => call(() => Object.assign(this, { marker })),
-      scan: (wanted) =>
+      scan: (wanted, _, entriesMax = Infinity) =>
         call(() => {
           const scopes = wanted.map((scope) => ancestorsOf(scope).find((above) => !this.#isDirectory(above)) ?? scope);
-          return { scopes, entries: entries(within(scopes)), obstacles: [] };
+          const found = entries(within(scopes));
+          return found.length > entriesMax ? undefined : { scopes, entries: found, obstacles: [] };
         }),
+      outline: () =>
+        call(() =>
+          ['', ...this.files.keys()]
+            .filter((path) => this.#isDirectory(path))
+            .sort()
+            .map((path) => ({ path, digest: listed(path).digest, entries: listed(path).entries.length })),
+        ),
+      async *list(directories) {
+        for (const path of directories) yield await call(() => listed(path));
+      },
       describe: (paths, restless) =>
         call(() => {
           const groupOf = (path) => GROUPS.of(path) ?? (restless.includes(path) ? [path] : undefined);

@@ -29,6 +29,7 @@ export async function simulate(seed, { actions = 40, crashAt, seen = newCounts()
     ...{ random, scheduler, objects, seen, acknowledged: [], answered: [], checkpoints: new Set(), machines: [] },
     moments: [],
     retention: { historyMs: Infinity, bytesMax: Infinity, versionsMax: random.pick([0, 1, Infinity, Infinity]) },
+    sliceEntriesMax: random.pick([1, 3, Infinity]),
     claims: () => owners().length,
     owner: () => JSON.parse(objects.get(owners().at(-1)) ?? '{}').instanceId,
   };

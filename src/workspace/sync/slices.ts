@@ -1,0 +1,52 @@
+/** A pass holds all that it covers in memory. So a large root is synced in slices, and only where it has changed. */
+import { HINTS_MAX } from '../../wire/calls.js';
+import { sizeOfAll } from '../../wire/chunks.js';
+import { isWithin } from '../../wire/files.js';
+import { type Difference, findDifferences } from './differences.js';
+import type { PassSides } from './pass.js';
+import { syncPass } from './sync-pass.js';
+import type { SyncReport } from './sync-report.js';
+
+/** A pass covers up to this many entries, unless they belong together or the root is being restored. */
+export const SLICE_ENTRIES_MAX = 5000;
+
+export async function syncScopes(
+  sides: PassSides,
+  scopes: string[],
+  report: SyncReport,
+  entriesMax = SLICE_ENTRIES_MAX,
+): Promise<void> {
+  const { syncBase, journal, user } = sides;
+  if (!syncBase.restored) return void (await syncPass(sides, [''], report));
+  const isLarge = scopes.includes('') && journal.catalogue.entries > entriesMax;
+  if (!isLarge && (await syncPass(sides, scopes, report, entriesMax))) return;
+
+  const differences = await findDifferences(sides, entriesMax);
+  const gone = differences.filter(({ entries }) => entries === 0);
+  // As within one pass, deletions go last, and what they will free counts as free from the start.
+  const freed = gone
+    .flatMap(({ scope }) => [scope, ...journal.catalogue.below(scope)])
+    .flatMap((path) => journal.catalogue.at(path)?.content ?? []);
+  const ceilingBytes = Math.max(user.quotaBytes, user.usedBytes) + sizeOfAll(freed);
+  // A pass covers all of a group, and so perhaps scopes of later slices.
+  const covered = new Set<string>();
+  for (const slice of slicesOf([...differences.filter(({ entries }) => entries > 0), ...gone], entriesMax)) {
+    const left = slice.filter((scope) => !isWithin(scope, covered));
+    if (left.length > 0)
+      for (const scope of (await syncPass({ ...sides, ceilingBytes }, left, report)) ?? []) covered.add(scope);
+  }
+  report.scanned.add('');
+}
+
+function* slicesOf(differences: Difference[], entriesMax: number): Generator<string[]> {
+  let [slice, count] = [[] as string[], 0];
+  for (const { scope, entries } of differences) {
+    if (slice.length === HINTS_MAX || count + entries > entriesMax) {
+      yield slice;
+      [slice, count] = [[], 0];
+    }
+    slice.push(scope);
+    count += entries;
+  }
+  yield slice;
+}

@@ -3,21 +3,26 @@
  * grows too slowly to trigger a scavenge (the cheap collection of young objects), so V8 runs one full collection after
  * another. Requesting a scavenge every so many bytes avoids those, and frees dead buffers early.
  */
-import { setFlagsFromString } from 'node:v8';
+import { getHeapStatistics, setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { MiB } from '../base/units.js';
 
 const BYTES_PER_SCAVENGE = 4 * MiB;
 
-/** Leaves room for the buffers between two scavenges. By default V8 lets a small heap grow by only a few megabytes. */
-const FLAGS = '--expose-gc --heap-growing-percent=150';
+/**
+ * How far the heap may grow between two full collections. By default V8 lets a small heap grow by only a few megabytes,
+ * which leaves no room for the buffers between two scavenges. It lets a large one, such as a large root's, grow fourfold.
+ */
+const GROWTH_PERCENT = { least: 10, most: 150 };
+const ROOMY_HEAP_BYTES = 96 * MiB;
 
 let collect: ((options: { type: 'minor' }) => void) | undefined;
 let moved = 0;
 
 /** Sets V8 flags for the whole process, so only a process's entry point calls it. */
 export function enableScavenging(): void {
-  setFlagsFromString(FLAGS);
+  setFlagsFromString('--expose-gc');
+  limitGrowth();
   collect = runInNewContext('gc');
 }
 
@@ -28,4 +33,12 @@ export function noteBytesMoved(count: number): void {
   if (moved < BYTES_PER_SCAVENGE) return;
   moved = 0;
   collect({ type: 'minor' });
+  limitGrowth();
+}
+
+function limitGrowth(): void {
+  const percent = Math.round(100 * (ROOMY_HEAP_BYTES / getHeapStatistics().used_heap_size - 1));
+  setFlagsFromString(
+    `--heap-growing-percent=${Math.min(Math.max(percent, GROWTH_PERCENT.least), GROWTH_PERCENT.most)}`,
+  );
 }

@@ -1,5 +1,5 @@
 /** The messages between the host and the guest about the files in a durable root. */
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import * as z from 'zod';
 
 /** A relative path with no empty, `.` or `..` segment. */
@@ -65,7 +65,7 @@ export type Replacement = z.infer<typeof replacement>;
 export const CHANGED_MEANWHILE = 'it changed during the sync';
 
 export function hashOf(bytes: Uint8Array): string {
-  return createHash('sha256').update(bytes).digest('hex');
+  return hash('sha256', bytes);
 }
 
 export const EMPTY_HASH = hashOf(new Uint8Array());

@@ -195,6 +195,9 @@ test('caches neither crowd out a login nor lose records, and are left alone whil
   await first.run(
     `open('auth').then(() => setInterval(() => auth.transaction('items').objectStore('items').get('user'), 800))`,
   );
+  // The open page postpones this deletion in the first browser.
+  await second.run(`done(indexedDB.deleteDatabase('cache1'))`);
+  await second.bot.desktop.close();
   const endpoint = `${host.url.replace('http', 'ws')}/v1/devtools?userId=${host.userId}&botId=first`;
   const own = await chromium.connectOverCDP(endpoint, { headers: { authorization: `Bearer ${host.token}` } });
   const session = await own.newBrowserCDPSession();

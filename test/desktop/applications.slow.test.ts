@@ -81,6 +81,8 @@ test("LibreOffice's Save dialog is up when a busy Computer has settled, and gone
   await bot.input.act({ actions: [key('ctrl+a'), type('note')], settle: { ...settle, quietMs: 300 } });
   await bot.input.act({ actions: [key('Enter')], settle });
   expect(await title()).toMatch(/^note\.odt/);
+  const saved = () => bot.workspace.stat({ root: { kind: 'user-documents' }, path: 'note.odt' });
+  await expect.poll(saved).toMatchObject({ status: 'ok' });
 });
 
 test('a page that is always busy does not keep the screen from settling for good', async ({ bot }) => {

@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
 import { browsersOf } from '../support/browser.js';
-import { focusedWindow, key, sh } from '../support/computer.js';
+import { focusedWindow, key, sh, stored } from '../support/computer.js';
 import { test } from '../support/fixtures.js';
 import { filesOf } from '../support/workspace.js';
 
@@ -35,7 +35,7 @@ test('what is saved in a home folder is stored, and is back after a destroy or t
   expect(await sh(other, 'ls ~/Downloads')).toBe('second');
 });
 
-test('Chromium prints into Downloads', async ({ host }) => {
+test('Chromium prints into Downloads, and saves a file that it shows in the directory of the Bot', async ({ host }) => {
   const [browser] = await browsersOf(host, 'bot');
   const { bot } = browser;
   await browser.go('/form');
@@ -50,6 +50,10 @@ test('Chromium prints into Downloads', async ({ host }) => {
   await focusedWindow(bot, 'Save File');
   await press('alt+s');
   await expect.poll(() => filesIn(host, 'Downloads').text('_form.pdf')).toMatch(/^%PDF.*%%EOF\s*$/s);
+
+  await browser.go('/data.json');
+  await press('ctrl+s');
+  await expect.poll(() => stored(bot, 'downloads/data.json')).toBe('{"a":1}');
 });
 
 test('files and links that were there before the folders were roots survive', async ({ startHost }) => {

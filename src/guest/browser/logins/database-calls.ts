@@ -39,7 +39,7 @@ export interface DatabaseChange {
   schema: Schema | null;
   /** A null value deletes the record. */
   records: { store: string; key: string; value: string | null }[];
-  /** Whether a tab shows the origin. Its page could block a deletion, so the database is then only emptied. */
+  /** Whether a tab shows the origin. Its page could block a deletion, so then only the records are deleted. */
   isInUse: boolean;
 }
 

@@ -87,7 +87,7 @@ export class DatabaseView {
     } finally {
       const written = new Set(change.records.map(({ store }) => store));
       for (const [name, store] of this.#databases.get(change.name)?.stores ?? [])
-        if (written.has(name) || !change.schema) Object.assign(store, { doubt: 'records', restsUntil: 0 });
+        if (written.has(name)) Object.assign(store, { doubt: 'records', restsUntil: 0 });
     }
   }
 

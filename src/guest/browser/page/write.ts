@@ -10,17 +10,15 @@ export const write: DatabaseCalls['write'] = async ({ name, schema, records, isI
   const exists = (await indexedDB.databases()).some((one) => one.name === name);
   const database = exists ? await connectionTo(name) : undefined;
   if (exists && !database) return false;
+  const written = records.map(({ store }) => store);
   if (database && database.version === schema?.version) {
-    await transact(database, fill);
+    await transact(database, written, fill);
     return true;
   }
   // A version cannot be lowered. A lower one means that the site has deleted the database, and made it anew.
   if (database && database.version > (schema?.version ?? 0)) {
     if (isInUse) {
-      await transact(database, (transaction) => {
-        if (!schema) for (const store of transaction.objectStoreNames) transaction.objectStore(store).clear();
-        fill(transaction);
-      });
+      await transact(database, written, fill);
       return false;
     }
     if (!(await unlessBlocked(indexedDB.deleteDatabase(name)))) return false;
@@ -45,9 +43,11 @@ function unlessBlocked(request: IDBOpenDBRequest): Promise<boolean> {
   );
 }
 
-async function transact(database: IDBDatabase, fill: Fill): Promise<void> {
-  if (database.objectStoreNames.length === 0) return;
-  const transaction = database.transaction([...database.objectStoreNames], 'readwrite');
+/** Even an empty transaction is reported as a change, which would bring a postponed deletion back here without end. */
+async function transact(database: IDBDatabase, stores: string[], fill: Fill): Promise<void> {
+  const present = [...database.objectStoreNames].filter((name) => stores.includes(name));
+  if (present.length === 0) return;
+  const transaction = database.transaction(present, 'readwrite');
   fill(transaction);
   await committed(transaction);
 }

@@ -8,7 +8,9 @@ import type { ContentReader } from '../content/reader.js';
 import { ComputerError } from '../protocol/errors.js';
 import { CHECKPOINT_ENTRIES_MAX } from '../protocol/limits.js';
 import type { Checkpoint } from '../protocol/methods/checkpoint.js';
+import { HOME } from '../wire/guest.js';
 import type { TreeEntry } from '../wire/trees.js';
+import { HOME_FOLDERS } from '../workspace/layout-entries.js';
 
 /** An entry, and its absolute path on a Computer. */
 export type Placed = TreeEntry & { path: string };
@@ -23,6 +25,14 @@ export async function* childrenOf(reader: ContentReader, directories: Placed[]):
  * Git's lock files are skipped. The process that held a lock is not restored, so nothing would ever remove the file.
  */
 const GIT_LOCK = /\/\.git\/.*\.lock$/;
+
+/**
+ * A checkpoint has all of a home folder only if that was not a root yet, so the files may be nowhere else. They are
+ * unpacked, and the sync adds them to the root. Where the store has another version, they become conflicts.
+ */
+function isWholeHomeFolder(entry: Placed): boolean {
+  return !('isPartial' in entry) && HOME_FOLDERS.some(({ mount }) => entry.path === `${HOME}/${mount}`);
+}
 
 export interface Unpacking {
   link: GuestLink;
@@ -44,7 +54,7 @@ export async function unpack({ link, reader, checkpoint, excluded, signal }: Unp
     for await (const children of childrenOf(reader, level)) {
       const files: Placed[] = [];
       for (const child of children)
-        if (!left.has(child.path) && !GIT_LOCK.test(child.path))
+        if ((!left.has(child.path) || isWholeHomeFolder(child)) && !GIT_LOCK.test(child.path))
           (child.type === 'directory' ? next : files).push(child);
       room.entries -= children.length;
       room.bytes -= files.reduce((sum, { size }) => sum + size, 0);

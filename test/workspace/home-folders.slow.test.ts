@@ -73,6 +73,26 @@ test('files and links that were there before the folders were roots survive', as
   );
 });
 
+test('a checkpoint from before the folders were roots gives its files back, and rolls nothing back', async ({
+  startHost,
+}) => {
+  const host = await startHost(WITHOUT_FOLDERS);
+  const before = await host.open();
+  await sh(before, 'cd; mkdir Documents; echo old | tee Documents/only-there >Documents/edited');
+  const { checkpointId } = await before.checkpoint.create();
+  await sh(before, 'cd; rm Documents/only-there; echo new >Documents/edited');
+  await before.computer.hibernate();
+  await host.stop();
+  await host.start({});
+
+  const bot = await host.open();
+  await bot.checkpoint.restore({ checkpointId });
+  expect(await sh(bot, 'cd ~/Documents; cat only-there edited')).toBe('old\nnew');
+  const files = filesIn(host, 'Documents');
+  expect(await files.text('only-there')).toBe('old\n');
+  expect((await files.conflicts()).conflicts).toMatchObject([{ path: 'edited' }]);
+});
+
 test("an operator's root at a home folder's place stays what it is", async ({ startHost }) => {
   const host = await startHost({ workspace: { layout: [{ kind: 'user-files', scope: 'user', mount: 'Documents' }] } });
   const bot = await host.open();

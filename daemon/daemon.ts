@@ -79,6 +79,7 @@ export async function startDaemon(config: Config): Promise<Daemon> {
   services.forks.recover().catch((err: unknown) => log.warn({ err }, 'half-started forks not discarded'));
   log.info({ url: server.url, stateDir: config.stateDir, version: VERSION }, 'serving');
   void new IdleReaper(config.idle, services.hooks, log).run(computers, running.signal);
+  void services.automaticCheckpoints.run(computers, services.hooks, config.checkpoints.intervalMs, running.signal);
   const watchingDisks = services.diskWatch.run(computers, running.signal);
   const followingPurges = purges.keepFollowing(running.signal);
   void logWarnings(health, log, running.signal);

@@ -92,13 +92,16 @@ export function addComputerCommands(program: Command): void {
     });
 
   userCommand(program, 'destroy')
-    .description("store a User's durable files, then remove the container and its volumes")
+    .description(
+      "store a User's durable files and a checkpoint of the others, then remove the container and its volumes",
+    )
     .option('--force', 'go on even if some files could not be stored')
     .option('--purge', 'delete the User: stored files, checkpoints, forks, recipe, tokens and events')
     .action(async (userId: string, flags: ClientFlags & { force?: boolean; purge?: boolean }) => {
       const { force, purge } = flags;
       const result = await withClient(flags, (client) => client.computer.destroy({ userId, force, purge }));
-      report(flags, result, `Destroyed the Computer of ${printable(userId)}.`);
+      const kept = result.checkpointId ? ` Its files are in the checkpoint ${printable(result.checkpointId)}.` : '';
+      report(flags, result, `Destroyed the Computer of ${printable(userId)}.${kept}`);
     });
 }
 

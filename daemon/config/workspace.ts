@@ -79,6 +79,15 @@ export const workspaceKeys = {
         .default(6 * HOUR_MS),
     })
     .prefault({}),
+  checkpoints: z
+    .strictObject({
+      intervalMs: z
+        .int()
+        .min(SECOND_MS)
+        .max(30 * DAY_MS)
+        .default(10 * MINUTE_MS),
+    })
+    .prefault({}),
   sync: z
     .strictObject({
       scanIntervalMs: z.int().min(SECOND_MS).max(DAY_MS).default(MINUTE_MS),

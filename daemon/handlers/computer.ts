@@ -80,7 +80,7 @@ export function computerHandlers({
     async 'computer.destroy'(call, { force, purge }) {
       if (purge) return purges.purge(call.computer, force, call).then(() => ({ state: 'destroyed' }));
       requireAssignment(call.computer);
-      return { state: await call.computer.lifecycle.destroy({ force, purge }, call.precondition) };
+      return call.computer.lifecycle.destroy({ force, purge }, call.precondition);
     },
     async 'desktop.close'({ computer, precondition }, { botId }) {
       const backend = computer.lifecycle.guest && (await computer.lifecycle.adopt());

@@ -1,11 +1,17 @@
+import type { Grafts } from '../../src/checkpoints/grafts.js';
 import type { Hooks } from '../../src/computers/context.js';
+import type { Backend } from '../../src/computers/link/backend.js';
 import type { ProcessTable } from '../../src/processes/process-table.js';
 import { messageOf } from '../../src/protocol/errors.js';
 import { History } from '../../src/state/history.js';
 import type { State } from '../../src/state/state.js';
 import type { Services } from './types.js';
 
-type Above = Pick<Services, 'workspace' | 'browsers' | 'processes' | 'runs' | 'checkpoints'> & {
+type Above = Pick<
+  Services,
+  'workspace' | 'browsers' | 'processes' | 'runs' | 'checkpoints' | 'automaticCheckpoints'
+> & {
+  grafts: Grafts;
   state: State;
   processTable: ProcessTable;
   /** A function, because `Computers` is constructed with these hooks and so does not exist yet. */
@@ -20,11 +26,17 @@ export function createHooks({
   processTable,
   runs,
   checkpoints,
+  automaticCheckpoints,
+  grafts,
   state,
   computers,
 }: Above): Hooks {
+  const computerOf = ({ userId, forkId }: Pick<Backend, 'userId' | 'forkId'>) => computers().of(userId, forkId);
   return {
-    prepare: workspace.hooks.prepare,
+    async prepare(backend, tenant) {
+      await workspace.hooks.prepare(backend, tenant);
+      await grafts.tried(await computerOf(backend), backend);
+    },
     keepsAwake: (record, botId) => processes.keepsAwake(record, botId),
     bound(backend) {
       workspace.hooks.bound(backend);
@@ -35,16 +47,19 @@ export function createHooks({
       const saving = browsers
         .saveLogins(backend)
         .catch((error: unknown) => `the browser's logins: ${messageOf(error)}`);
-      const failures = await Promise.all([workspace.hooks.sync(backend, options), saving]);
+      const grafting = await computerOf(backend)
+        .then((computer) => grafts.finish(computer, backend))
+        .catch(messageOf);
+      const failures = [grafting, ...(await Promise.all([workspace.hooks.sync(backend, options), saving]))];
       return failures.filter(Boolean).join('; ') || undefined;
     },
-    async restore(record, standby, checkpointId) {
-      await checkpoints.fill(
-        await computers().of(record.userId, record.forkId),
-        standby,
-        await checkpoints.get(record, checkpointId),
-      );
-    },
+    checkpoint: async (backend, options) => automaticCheckpoints.take(await computerOf(backend), backend, options),
+    latestCheckpoint: async (record) => (await checkpoints.latest(record))?.checkpointId,
+    keepCheckpoint: (record, checkpointId) => checkpoints.keepPastDestroy(record, checkpointId),
+    restore: (record, standby, checkpointId) =>
+      checkpoints.holding(checkpointId, async () =>
+        checkpoints.fill(await computerOf(record), standby, await checkpoints.get(record, checkpointId)),
+      ),
     async destroyed(record, options) {
       const computer = computers().byId(record.id);
       if (computer) runs.cancelAll(computer);

@@ -28,6 +28,13 @@ const CRASH_LOOP: Warning = {
   blocking: false,
 };
 
+const CHECKPOINT_FAILING: Warning = {
+  name: 'checkpoint-failing',
+  message: "A Computer's automatic checkpoint has failed, so some of its files are only on its volumes.",
+  hint: 'The log names it, and `computer.get` says why.',
+  blocking: false,
+};
+
 interface Probed {
   config: Config;
   ownership: Ownership;
@@ -43,6 +50,9 @@ interface Probed {
 export function addProbes(health: Health, { config, store, ownership, providers, computers, imageOn }: Probed): void {
   health.probe(async () => (ownership.hasLostAny ? [DISPLACED] : []));
   health.probe(async () => (computers.loaded().some(({ crashes }) => crashes.isLooping()) ? [CRASH_LOOP] : []));
+  health.probe(async () =>
+    computers.loaded().some(({ record }) => record.checkpointFailure) ? [CHECKPOINT_FAILING] : [],
+  );
   health.probe(() => probeDisks(config));
   for (const provider of providers) {
     health.probe(async () =>

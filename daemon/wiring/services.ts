@@ -7,7 +7,9 @@ import { Traffic } from '../../src/access/traffic.js';
 import { ViewerLinks } from '../../src/access/viewer-links.js';
 import { DAY_MS, MiB } from '../../src/base/units.js';
 import { Browsers } from '../../src/browser/browsers.js';
+import { AutomaticCheckpoints } from '../../src/checkpoints/automatic.js';
 import { Checkpoints } from '../../src/checkpoints/checkpoints.js';
+import { Grafts } from '../../src/checkpoints/grafts.js';
 import { Rebuilds } from '../../src/checkpoints/rebuilds.js';
 import { Computers } from '../../src/computers/fleet/computers.js';
 import { DiskWatch } from '../../src/computers/fleet/disk-watch.js';
@@ -105,7 +107,10 @@ export function createServices({
   const processes = new BackgroundProcesses(processTable, events);
   const runs = new Runs(state);
   const isNeeded = (userId: string, checkpointId: string) => new Experiments(state, userId).needs(checkpointId);
-  const checkpoints = new Checkpoints({ users, workspace, quotaBytes, log, isNeeded });
+  const records = new Records(state, store, key, ownership);
+  const grafts = new Grafts(users, workspace);
+  const checkpoints = new Checkpoints({ users, workspace, grafts, quotaBytes, log, isNeeded });
+  const automaticCheckpoints = new AutomaticCheckpoints({ checkpoints, records, log });
   const hooks = createHooks({
     workspace,
     browsers,
@@ -113,10 +118,11 @@ export function createServices({
     processTable,
     runs,
     checkpoints,
+    automaticCheckpoints,
+    grafts,
     state,
     computers: () => computers,
   });
-  const records = new Records(state, store, key, ownership);
   const context = { state, records, providers: new ProviderRegistry(providers), events, settings, hooks, metrics, log };
   const computers: Computers = new Computers(context);
   addProbes(health, { config, imageOn: settings.imageOn, store, providers, ownership, computers });
@@ -176,6 +182,7 @@ export function createServices({
     processes,
     runs,
     checkpoints,
+    automaticCheckpoints,
     rebuilds: new Rebuilds(state, key, checkpoints),
     forks,
     events,

@@ -4,6 +4,7 @@ import type { Tokens } from '../../src/access/tokens.js';
 import type { Traffic } from '../../src/access/traffic.js';
 import type { ViewerLinks } from '../../src/access/viewer-links.js';
 import type { Browsers } from '../../src/browser/browsers.js';
+import type { AutomaticCheckpoints } from '../../src/checkpoints/automatic.js';
 import type { Checkpoints } from '../../src/checkpoints/checkpoints.js';
 import type { Rebuilds } from '../../src/checkpoints/rebuilds.js';
 import type { Hooks } from '../../src/computers/context.js';
@@ -45,6 +46,7 @@ export interface Services {
   processes: BackgroundProcesses;
   runs: Runs;
   checkpoints: Checkpoints;
+  automaticCheckpoints: AutomaticCheckpoints;
   rebuilds: Rebuilds;
   forks: Forks;
   events: EventLog;

@@ -13,7 +13,6 @@ import type { ContentReader } from '../content/reader.js';
 import type { Upload } from '../content/upload.js';
 import { ComputerError, ignoring } from '../protocol/errors.js';
 import { CHECKPOINT_ENTRIES_MAX } from '../protocol/limits.js';
-import type { CallResult } from '../wire/calls.js';
 import { type Address, sizeOfAll } from '../wire/chunks.js';
 import { decodeListing, LISTING_BYTES_MAX, TOPS, type TreeEntry } from '../wire/trees.js';
 import type { Placed } from './unpack.js';
@@ -38,9 +37,9 @@ const identityOf = ({ type, hash, size, chunks }: TreeEntry) => `${type === 'dir
 export async function captureTree(
   link: GuestLink,
   destination: Destination,
-  { excluded, signal }: { excluded: string[]; signal?: AbortSignal },
-): Promise<CallResult<'tree.scan'>> {
-  const scan = await link.call('tree.scan', { excluded }, { signal });
+  scan: Tops,
+  signal?: AbortSignal,
+): Promise<void> {
   const seen = new Set<string>();
   const isNew = (entry: Compared) => {
     const identity = identityOf(entry);
@@ -75,7 +74,6 @@ export async function captureTree(
       });
     }
   }
-  return scan;
 }
 
 /** Resolves to the entries of these directories. */

@@ -1,7 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import type { Logger } from 'pino';
+import { canonicalJson } from '../base/canonical.js';
 import { Instances } from '../base/instances.js';
 import type { Computer } from '../computers/computer.js';
+import type { Backend } from '../computers/link/backend.js';
 import { whileFrozen } from '../computers/link/freeze.js';
 import type { GuestLink } from '../computers/link/guest-link.js';
 import type { Standby } from '../computers/link/guests.js';
@@ -12,25 +14,36 @@ import { HOME, OWN_DIRECTORY } from '../wire/guest.js';
 import { TOPS } from '../wire/trees.js';
 import type { UserStores } from '../workspace/stored/user-stores.js';
 import type { Workspace } from '../workspace/workspace.js';
-import { captureTree } from './capture.js';
+import { captureTree, type Destination } from './capture.js';
 import { CheckpointStore, type StoredCheckpoint } from './checkpoint-store.js';
+import type { Grafts } from './grafts.js';
 import { childrenOf, unpack } from './unpack.js';
 
 /** The most checkpoints with the reason `requested` that a Computer may have. One more fails with `limit-exceeded`. */
 const REQUESTED_MAX = 100;
 
-/** A Computer keeps this many checkpoints from reprovisions, and as many from restores. */
-const AUTOMATIC_KEPT = 3;
+/** How many checkpoints of each reason a Computer keeps, besides those in use. */
+const KEPT: Record<Checkpoint['reason'], number> = {
+  ...{ requested: Infinity, automatic: 3, destroy: 3, reprovision: 3, restore: 3 },
+  ...{ drain: 1, move: 1, fork: 0, check: 0 },
+};
 
-/** A write that was in progress can still change a file after processes are frozen, so a capture is retried. */
-const ATTEMPTS_MAX = 3;
+/** A file can change between being hashed and being read, so a capture is retried. What it has stored is not sent again. */
+const ATTEMPTS_MAX = 5;
 
-/** The guest's own directory holds the root markers and the profiles of the managed browsers. */
-const NEVER_CAPTURED = [OWN_DIRECTORY, '.config/chromium', '.cache/chromium'];
+/** The unsynced paths of a Computer must fit in one message to its guest. */
+const UNSYNCED_CHARACTERS_MAX = 8_000_000;
+
+/**
+ * The guest's own directory holds the root markers and the profiles of the managed browsers. Openbox writes a new log for
+ * each desktop, which would make an untouched Computer look changed.
+ */
+const NEVER_CAPTURED = [OWN_DIRECTORY, '.config/chromium', '.cache/chromium', '.cache/openbox'];
 
 interface CheckpointsOptions {
   users: UserStores;
   workspace: Workspace;
+  grafts: Grafts;
   quotaBytes: number;
   log: Logger;
   /** Whether a fork that has not been discarded depends on the checkpoint. */
@@ -42,7 +55,16 @@ export interface CheckpointParams extends Pick<Checkpoint, 'reason' | 'label'> {
    * Lets the caller choose the id, so that it can protect the checkpoint from deletion before the checkpoint exists.
    */
   checkpointId?: string;
+  /** Programs are running. Otherwise they must be frozen, ended or not yet started. */
+  isLive?: boolean;
   signal?: AbortSignal;
+}
+
+interface Source {
+  link: GuestLink;
+  volumeSetId: string;
+  /** The paths to take from inside the durable roots. */
+  included?: string[];
 }
 
 /**
@@ -69,49 +91,113 @@ export class Checkpoints {
 
   create(computer: Computer, params: CheckpointParams): Promise<StoredCheckpoint> {
     return computer.volumeMutex.run(async () => {
-      const { link } = await computer.lifecycle.wake();
+      const backend = await computer.lifecycle.wake();
       if (params.reason === 'requested' && (await this.#own(computer.record, params.reason)).length >= REQUESTED_MAX)
         throw new ComputerError('limit-exceeded', `This Computer already has ${REQUESTED_MAX} checkpoints.`, {
           hint: 'Delete some.',
         });
-      return whileFrozen(link, () => this.take(computer, { link, volumeSetId: computer.volumeSets.currentId }, params));
+      // The sync finds the paths that only the checkpoint can keep.
+      await this.#options.grafts.finish(computer, backend);
+      await this.#options.workspace.hooks.sync(backend, { last: false });
+      return whileFrozen(backend.link, () => this.takeOfBackend(computer, backend, params));
     });
   }
 
-  /**
-   * Checkpoints a guest whose processes are frozen or not yet started. The checkpoint is listed under the Computer
-   * `owner`.
-   */
+  /** Like `take`, with the paths that the backend's last sync has left out. */
+  async takeOfBackend(computer: Computer, backend: Backend, params: CheckpointParams): Promise<StoredCheckpoint> {
+    const { paths = [], failedMounts } = this.#options.workspace.unsyncedOf(backend) ?? {};
+    const { id: volumeSetId = computer.volumeSets.currentId, hasGrafts } = computer.volumeSets.current ?? {};
+    if (!failedMounts || hasGrafts)
+      throw new ComputerError('provider-failure', 'The durable roots cannot be synced, so no checkpoint was made.', {
+        reason: 'sync_failed',
+        retryable: true,
+      });
+    if (paths.reduce((sum, { length }) => sum + length, 0) > UNSYNCED_CHARACTERS_MAX)
+      throw new ComputerError('limit-exceeded', 'The durable roots have too many unsynced paths for a checkpoint.');
+    return this.take(
+      computer,
+      { link: backend.link, volumeSetId, included: paths.map((path) => `${HOME}/${path}`) },
+      params,
+    );
+  }
+
+  /** Checkpoints a guest. The checkpoint is listed under the Computer `owner`. */
   async take(
     computer: Computer,
-    { link, volumeSetId }: { link: GuestLink; volumeSetId: string },
-    { signal, checkpointId = newCheckpointId(), ...params }: CheckpointParams,
+    source: Source,
+    params: CheckpointParams,
     owner = computer.record,
   ): Promise<StoredCheckpoint> {
-    const { volumeSets, record } = computer;
-    const excluded = await this.#excluded(computer);
-    const { applied, checkpointId: parentId } = volumeSets.find(volumeSetId) ?? {};
-    const add = () =>
-      this.#storeOf(record).add(parentId, async (destination) => ({
-        ...(await captureTree(link, destination, { excluded, signal })),
-        ...params,
-        ...{ checkpointId, parentId, createdAt: new Date().toISOString() },
-        ...{
-          computerId: owner.id,
-          backendGeneration: record.backendGeneration,
-          applied,
-          storedBytes: destination.upload.addedBytes,
-        },
-      }));
+    const { record } = computer;
     for (let attempt = 1; ; attempt++) {
       try {
-        const stored = await add();
-        volumeSets.note(volumeSetId, { checkpointId });
-        return stored;
+        return await this.#attempt(computer, source, params, owner);
       } catch (error) {
-        if (ComputerError.from(error).reason !== 'files_changing' || attempt === ATTEMPTS_MAX) throw error;
+        const { reason } = ComputerError.from(error);
+        const mayHelp = reason === 'files_changing' || (reason === 'quota' && (await this.#makeRoom(record)));
+        if (!mayHelp || attempt === ATTEMPTS_MAX) throw error;
       }
     }
+  }
+
+  async #attempt(
+    computer: Computer,
+    { link, volumeSetId, included = [] }: Source,
+    { signal, isLive = false, checkpointId = newCheckpointId(), ...params }: CheckpointParams,
+    owner: ComputerRecord,
+  ): Promise<StoredCheckpoint> {
+    const { volumeSets, record } = computer;
+    const { applied, checkpointId: parentId } = volumeSets.find(volumeSetId) ?? {};
+    const facts = {
+      ...params,
+      checkpointId,
+      parentId,
+      computerId: owner.id,
+      backendGeneration: record.backendGeneration,
+    };
+    const excluded = await this.#excluded(computer);
+    const checkpointStore = this.#storeOf(record);
+    let latest = await this.latest(record);
+    const isAutomatic = params.reason === 'automatic';
+    const fill = async (destination: Destination) => {
+      const scan = await link.call('tree.scan', { excluded, included, isLive }, { signal });
+      const createdAt = new Date().toISOString();
+      let isStored = false;
+      try {
+        await captureTree(link, destination, scan, signal);
+        isStored = true;
+      } finally {
+        await link.call('tree.finish', { isStored }).catch(() => {});
+      }
+      const made = { ...scan, ...facts, applied, createdAt, storedBytes: destination.upload.addedBytes };
+      // Another checkpoint may have been added while this one waited for its turn.
+      latest = await this.latest(record);
+      return isAutomatic && latest?.reason === 'automatic' && holdsTheSame(latest, made) ? undefined : made;
+    };
+    const made = await checkpointStore.add(latest?.checkpointId ?? parentId, fill);
+    // Automatic checkpoints come and go, so they are nobody's parent.
+    if (!isAutomatic) volumeSets.note(volumeSetId, { checkpointId });
+    return made ?? (latest as StoredCheckpoint);
+  }
+
+  /** The newest checkpoint of the files that the Computer has now, or had when its volumes were lost. */
+  async latest(record: ComputerRecord): Promise<StoredCheckpoint | undefined> {
+    return latestOf(record, await this.#storeOf(record).list());
+  }
+
+  /**
+   * Lists the checkpoint again with the reason `destroy`, so that the next Computer's automatic checkpoints do not
+   * displace it. Resolves to the new id, or to undefined if the checkpoint has been deleted.
+   */
+  async keepPastDestroy(record: ComputerRecord, sourceId: string): Promise<string | undefined> {
+    const checkpointStore = this.#storeOf(record);
+    const kept = await checkpointStore.add(sourceId, async () => {
+      const source = (await checkpointStore.list()).find(({ checkpointId }) => checkpointId === sourceId);
+      const news = { checkpointId: newCheckpointId(), computerId: record.id, label: undefined, storedBytes: 0 };
+      return source && { ...source, ...news, reason: 'destroy' as const };
+    });
+    await this.tidy(record);
+    return kept?.checkpointId;
   }
 
   async list(record: ComputerRecord, limit: number): Promise<Checkpoint[]> {
@@ -130,20 +216,22 @@ export class Checkpoints {
 
   /**
    * Unpacks a checkpoint into a standby. Paths that have since become durable roots are skipped, so no root is rolled
-   * back.
+   * back. The roots get the unsynced paths of the checkpoints `grafted`.
    */
   async fill(
     computer: Computer,
-    { link, volumeSetId }: Standby,
+    standby: Standby,
     checkpoint: StoredCheckpoint,
-    signal?: AbortSignal,
+    { signal, grafted = [checkpoint] }: { signal?: AbortSignal; grafted?: StoredCheckpoint[] } = {},
   ): Promise<void> {
+    const { link, volumeSetId } = standby;
     const { home, workspace, applied, checkpointId } = checkpoint;
     const [{ reader }, excluded] = [this.#storeOf(computer.record), await this.#excluded(computer)];
     await unpack({ link, reader, checkpoint, excluded, signal }, [
       { ...home, path: TOPS.home },
       { ...workspace, path: TOPS.workspace },
     ]);
+    await this.#options.grafts.stage(computer, standby, grafted, signal);
     computer.volumeSets.note(volumeSetId, { applied, checkpointId });
   }
 
@@ -182,27 +270,28 @@ export class Checkpoints {
    * is logged and not thrown.
    */
   async tidy(record: ComputerRecord): Promise<void> {
-    const tidy = async (checkpointStore: CheckpointStore) => {
-      const all = await checkpointStore.list();
-      const spent = all.filter((stored) => {
-        const { reason, computerId } = stored;
-        const rank = all.filter((other) => other.reason === reason && other.computerId === computerId).indexOf(stored);
-        const kept = {
-          requested: Infinity,
-          reprovision: AUTOMATIC_KEPT,
-          restore: AUTOMATIC_KEPT,
-          drain: 1,
-          move: 1,
-          fork: 0,
-          check: 0,
-        }[reason];
-        return rank >= kept && this.#isFree(record, stored);
-      });
-      if (spent.length > 0) await checkpointStore.delete(spent);
-    };
-    await tidy(this.#storeOf(record)).catch((err: unknown) =>
+    await this.#trim(record, KEPT).catch((err: unknown) =>
       this.#options.log.warn({ err, computerId: record.id }, 'old checkpoints not deleted'),
     );
+  }
+
+  /** Older automatic checkpoints give way to a new one. Resolves to whether there were any. */
+  async #makeRoom(record: ComputerRecord): Promise<boolean> {
+    const hasDeleted = await this.#trim(record, { ...KEPT, automatic: 0 });
+    if (hasDeleted) await this.#storeOf(record).user.sweep();
+    return hasDeleted;
+  }
+
+  /** Resolves to whether it has deleted any. */
+  async #trim(record: ComputerRecord, kept: typeof KEPT): Promise<boolean> {
+    const own = await this.#own(record);
+    const latest = latestOf(record, own);
+    const spent = own.filter((stored) => {
+      const rank = own.filter(({ reason }) => reason === stored.reason).indexOf(stored);
+      return rank >= kept[stored.reason] && stored !== latest && this.#isFree(record, stored);
+    });
+    if (spent.length > 0) await this.#storeOf(record).delete(spent);
+    return spent.length > 0;
   }
 
   /** Deletes a fork's checkpoints. A User's go with the rest of their files. */
@@ -223,7 +312,8 @@ export class Checkpoints {
   }
 
   async #excluded(computer: Computer): Promise<string[]> {
-    return [...NEVER_CAPTURED, ...(await this.#options.workspace.mountsOf(computer))].map((path) => `${HOME}/${path}`);
+    const mounts = (await this.#options.workspace.rootsOf(computer)).map(({ mount }) => mount);
+    return [...NEVER_CAPTURED, ...mounts].map((path) => `${HOME}/${path}`);
   }
 
   #storeOf({ userId }: ComputerRecord): CheckpointStore {
@@ -233,4 +323,17 @@ export class Checkpoints {
     if (known?.user === user) return known;
     return this.#stores.add(userId, new CheckpointStore(user, this.#options.quotaBytes));
   }
+}
+
+/** `all` has the newest first. */
+export function latestOf({ id, origin }: ComputerRecord, all: StoredCheckpoint[]): StoredCheckpoint | undefined {
+  if (!origin) return undefined;
+  const isSince = ({ computerId, backendGeneration, reason }: StoredCheckpoint) =>
+    computerId === id && backendGeneration >= origin.backendGeneration && KEPT[reason] > 0;
+  return all.find(isSince) ?? all.find(({ checkpointId }) => checkpointId === origin.checkpointId);
+}
+
+function holdsTheSame(one: StoredCheckpoint, other: StoredCheckpoint): boolean {
+  const contentsOf = ({ home, workspace, applied }: StoredCheckpoint) => canonicalJson({ home, workspace, applied });
+  return contentsOf(one) === contentsOf(other);
 }

@@ -45,15 +45,15 @@ export class Rebuilds {
     const restore = async () => {
       const checkpoint = await this.#checkpoints.get(computer.record, checkpointId);
       const save = async (old: Backend, signal: AbortSignal) => {
-        replaced = await this.#save(computer, old, { reason: 'restore', signal }).catch((error: unknown) =>
-          force ? undefined : Promise.reject(error),
-        );
+        replaced = await this.#checkpoints
+          .takeOfBackend(computer, old, { reason: 'restore', signal })
+          .catch((error: unknown) => (force ? undefined : Promise.reject(error)));
       };
+      // Roots are not rolled back, so their present unsynced paths win over the checkpoint's.
+      const fill = (standby: Standby) =>
+        this.#checkpoints.fill(computer, standby, checkpoint, { grafted: [replaced ?? [], checkpoint].flat() });
       return computer.volumeMutex.run(() =>
-        computer.lifecycle.renew(
-          { reason: 'restored', force, save, fill: (standby) => this.#checkpoints.fill(computer, standby, checkpoint) },
-          precondition,
-        ),
+        computer.lifecycle.renew({ reason: 'restored', force, save, fill }, precondition),
       );
     };
     const { generation } = await this.#checkpoints.holding(checkpointId, restore);
@@ -142,26 +142,22 @@ export class Rebuilds {
     return outcome;
   }
 
-  /** Takes the old backend's files to the new one, through a checkpoint. */
+  /** Takes the old backend's files to the new one, through a checkpoint. Without an old backend, the latest serves. */
   #carrier(computer: Computer, reason: CheckpointParams['reason']) {
     let saved: StoredCheckpoint | undefined;
     return {
       saved: () => saved,
       save: async (old: Backend, signal: AbortSignal) => {
-        saved = await this.#save(computer, old, { reason, signal });
+        saved = await this.#checkpoints.takeOfBackend(computer, old, { reason, signal });
       },
       fill: async (standby: Standby) => {
-        const checkpoint = saved;
+        const checkpoint = saved ?? (await this.#checkpoints.latest(computer.record));
         if (checkpoint)
           await this.#checkpoints.holding(checkpoint.checkpointId, () =>
             this.#checkpoints.fill(computer, standby, checkpoint),
           );
       },
     };
-  }
-
-  #save(computer: Computer, { link }: Backend, params: CheckpointParams): Promise<StoredCheckpoint> {
-    return this.#checkpoints.take(computer, { link, volumeSetId: computer.volumeSets.currentId }, params);
   }
 
   #describe(computer: Computer, attempt: Attempt): Reprovision {

@@ -124,6 +124,7 @@ export function describeComputer(computer: Computer): ComputerDescription {
     backendGeneration: record.backendGeneration,
     containerId: lifecycle.guest?.containerId,
     lastLoss: record.lastLoss,
+    checkpointFailure: record.checkpointFailure,
     recipe: computer.provisioner.describe(requireAssignment(computer), lifecycle.guest),
     tenants: tenants.list().map(({ botId, directory, display }) => ({
       botId,

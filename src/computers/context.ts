@@ -10,6 +10,12 @@ import type { Records } from './records.js';
 import type { ComputerSettings } from './settings.js';
 import type { Tenant } from './tenants.js';
 
+export interface CheckpointOptions {
+  /** Programs are running. */
+  isLive: boolean;
+  signal?: AbortSignal;
+}
+
 /** How Computers reach the layers above them. */
 export interface Hooks {
   /** A backend has been bound or adopted. It is served until its link ends. */
@@ -26,6 +32,12 @@ export interface Hooks {
    * Whether a process launched with `keepAwakeMs` still keeps the Computer awake. With `botId`, only that Bot's count.
    */
   keepsAwake(record: ComputerRecord, botId?: string): boolean;
+  /** Stores all that the `sync` before it has left out, and resolves to the id of the checkpoint that has it. */
+  checkpoint(backend: Backend, options: CheckpointOptions): Promise<string>;
+  /** The id of the newest checkpoint since the Computer's `origin`. */
+  latestCheckpoint(record: ComputerRecord): Promise<string | undefined>;
+  /** Resolves to the id under which the checkpoint outlasts a destroy. Undefined if it has been deleted. */
+  keepCheckpoint(record: ComputerRecord, checkpointId: string): Promise<string | undefined>;
   /** Puts a checkpoint on new volumes. */
   restore(record: ComputerRecord, standby: Standby, checkpointId: string): Promise<void>;
   /**

@@ -30,9 +30,18 @@ export interface VolumeSet {
    */
   use: 'current' | 'standby' | 'left';
   applied?: Applied;
-  /** The last checkpoint that was made of these volumes, or restored to them. */
+  /** The last checkpoint that was made of these volumes, other than automatically, or restored to them. */
   checkpointId?: string;
+  /** Paths from a checkpoint are waiting on these volumes to be moved into their roots. */
+  hasGrafts?: boolean;
 }
+
+/**
+ * Where the Computer's present files began: at this generation, from this checkpoint or else from nothing. Any other
+ * checkpoint of an earlier generation is of files that have since been destroyed or replaced.
+ */
+export const origin = z.object({ backendGeneration: z.int(), checkpointId: z.string().optional() });
+export type Origin = z.infer<typeof origin>;
 
 /**
  * What remains of a purged User. `generation` is that of the deleted assignment. `wasDefault` means that the assignment
@@ -58,7 +67,10 @@ export type ComputerRecord = Readonly<{
   lastLoss?: Loss;
   /** Set while the disk is full, as measured from outside. */
   overrun?: Overrun;
-  /** A checkpoint of everything on the volumes. A host that lacks the volumes restores it at the next start. */
+  origin?: Origin;
+  /** Why the last automatic checkpoint failed, if it did. */
+  checkpointFailure?: string;
+  /** A drain's checkpoint of everything on the volumes. A daemon that is restored from a backup prefers it to them. */
   carriedId?: string;
   volumeSets: readonly VolumeSet[];
   /** The current volume set as the store last named it. A daemon that has lost its database finds the volumes by it. */

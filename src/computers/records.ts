@@ -6,8 +6,16 @@ import { type ObjectStore, readJson, toJson } from '../stores/object-store.js';
 import type { Ownership } from '../stores/ownership.js';
 import type { SecretKey } from '../stores/secret-key.js';
 import { computerIdOf } from './ids.js';
-import { guestOf } from './lifecycle/status.js';
-import { type Assignment, type ComputerRecord, currentVolumeSetOf, purged, revised } from './record.js';
+import { guestOf, isStopped } from './lifecycle/status.js';
+import {
+  type Assignment,
+  type ComputerRecord,
+  currentVolumeSetOf,
+  type Origin,
+  origin,
+  purged,
+  revised,
+} from './record.js';
 
 const sealedAssignment = z.object({
   providerId: z.string(),
@@ -21,10 +29,11 @@ const marks = z.object({
   backendGeneration: z.int(),
   assignment: sealedAssignment.optional(),
   purged: purged.optional(),
+  origin: origin.optional(),
   /** Null if there is no volume set. Store format 1 may omit the field, and then the set has the Computer's id. */
   volumeSetId: z.string().nullish(),
 });
-type Marks = Pick<ComputerRecord, 'backendGeneration' | 'assignment' | 'purged' | 'storedVolumeSetId'>;
+type Marks = Pick<ComputerRecord, 'backendGeneration' | 'assignment' | 'purged' | 'origin' | 'storedVolumeSetId'>;
 
 /**
  * Keeps records in SQLite. The assignment and both generations also go to the store, and go there first, so that
@@ -166,6 +175,8 @@ export class Records {
     this.update(record, {
       ...(isNewer && { assignment: stored.assignment }),
       purged: stored.purged,
+      origin: laterOf(record.origin, stored.origin),
+      volumeSets: withoutSuperseded(record, stored),
       storedVolumeSetId: stored.storedVolumeSetId,
       reservedGeneration: stored.backendGeneration,
       // A guest keeps the generation that it was bound under.
@@ -189,8 +200,17 @@ export class Records {
   /** Reserves the next backend generation in the store, and resolves to it. Call `claim` first. */
   async reserve(record: ComputerRecord, assignment: Assignment): Promise<number> {
     const backendGeneration = highestGenerationOf(record) + 1;
+    if (!record.origin) this.update(record, { origin: { backendGeneration } });
     await this.#writeMarks(record, { assignment, backendGeneration });
     return backendGeneration;
+  }
+
+  /** Makes the next backend start clean, on any daemon. If the store fails, that still holds on this one. */
+  async beginAnew(record: ComputerRecord): Promise<void> {
+    await this.claim(record).finally(() =>
+      this.update(record, { origin: { backendGeneration: highestGenerationOf(record) + 1 } }),
+    );
+    if (record.assignment) await this.restate(record, record.assignment);
   }
 
   /** Writes an assignment to the store, without reserving a backend generation. */
@@ -239,12 +259,29 @@ export class Records {
     const key = `${marksPrefix(record)}${numbered(await ownerEpoch.claim())}.json`;
     const assigned = assignment && {
       assignment: this.#sealed(record, assignment),
+      origin: record.origin,
       volumeSetId: currentVolumeSetOf(record, assignment.providerId)?.id ?? record.storedVolumeSetId ?? null,
     };
     await this.#store.put(key, toJson({ purged: record.purged, ...rest, ...assigned }));
     await ownerEpoch.confirm();
     return key;
   }
+}
+
+/** A restore that follows a destroy has the generation that the destroy named. */
+function laterOf(own: Origin | undefined, stored: Origin | undefined): Origin | undefined {
+  if (!own || !stored) return own ?? stored;
+  const lead = own.backendGeneration - stored.backendGeneration;
+  return lead > 0 || (lead === 0 && own.checkpointId) ? own : stored;
+}
+
+/** Sets the current volumes aside if a checkpoint has all of them, and another daemon has since gone on with others. */
+function withoutSuperseded(record: ComputerRecord, stored: Marks): ComputerRecord['volumeSets'] {
+  const { status, volumeSets, assignment, backendGeneration } = record;
+  const current = currentVolumeSetOf(record, assignment?.providerId);
+  const hasMovedOn = stored.backendGeneration > backendGeneration && stored.storedVolumeSetId !== current?.id;
+  if (!hasMovedOn || !isStopped(status) || status.isUnsynced || !status.checkpointId) return volumeSets;
+  return volumeSets.map((volumeSet) => (volumeSet === current ? { ...volumeSet, use: 'left' } : volumeSet));
 }
 
 function highestGenerationOf({ backendGeneration, reservedGeneration = 0 }: ComputerRecord): number {

@@ -160,7 +160,7 @@ export class Forks {
     });
     kept.amend(forkId, { status: 'discarded' });
     kept.diffs.delete(forkId);
-    await checkpoints.tidy(fork.record);
+    await checkpoints.tidy(fork.primary);
   }
 
   async discardAll({ record: { userId } }: Computer): Promise<void> {

@@ -34,7 +34,7 @@ async function withRunner<T>(
   const assignment = requireAssignment(fork);
   const recipe = suite.network === 'none' ? { ...assignment.recipe, network: suite.network } : assignment.recipe;
   return fork.volumeSets.withStandby({ ...assignment, recipe }, async (runner) => {
-    await checkpoints.fill(fork, runner, base, signal);
+    await checkpoints.fill(fork, runner, base, { signal, grafted: [] });
     return work(runner);
   });
 }

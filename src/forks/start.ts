@@ -108,7 +108,7 @@ async function fill({ call, params, checkpoint, candidate, fork, standby }: Fill
     assignment: { recipe },
     identity: { imageDigest },
   } = standby;
-  await checkpoints.fill(fork, standby, checkpoint, signal);
+  await checkpoints.fill(fork, standby, checkpoint, { signal });
   // An older checkpoint may predate parts of the recipe, which are applied now.
   const wasWhole = await fork.provisioner.complete(standby, params.git);
   const repository = choose(await repositoriesOf(link), params.repository);

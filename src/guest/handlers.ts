@@ -53,7 +53,7 @@ export function createHandlers(): Handlers {
   installOpener(desktops, browsers);
   const handover = new Handover(gate, desktops, processes, suspensions);
   const isDisplay = (pid: number) => desktops.list().some((desktop) => desktop.pids().includes(pid));
-  // Browsers are not frozen: they write only their profile and the Bot's directory, which no checkpoint includes.
+  // Browsers are not frozen: they write only their profile, which no checkpoint includes, and downloads.
   const isSpared = ({ pid, session }: ProcessFacts) => isDisplay(pid) || browsers.hasSession(session);
   const freezer = new Freezer(suspensions, isSpared);
   const programs = () => userProcesses().flatMap(({ pid }) => (isDisplay(pid) ? [] : [pid]));
@@ -143,7 +143,7 @@ export function createHandlers(): Handlers {
 
     freeze: (_, { signal, emit }) => freezer.freeze(signal, () => emit({})),
     ...desktopHandlers(desktops, gate),
-    ...treeHandlers(),
+    ...treeHandlers({ freezer, disk }),
     ...rootHandlers(roots, { pauser: new Pauser(suspensions, isSpared), disk }),
     ...browserHandlers(browsers, desktops, gate),
     doctor: (params) => examine({ desktops, browsers, roots }, params),

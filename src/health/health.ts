@@ -7,8 +7,8 @@ const PROBE_REUSE_MS = SECOND_MS;
 /** Maps a warning to the warnings that it causes. While the cause is present, those appear only in its `effects`. */
 const EFFECTS: Record<string, string[]> = {
   'engine-unreachable': ['crash-loop', 'sync-failing', 'watcher-failed'],
-  'store-unavailable': ['sync-failing'],
-  'disk-low': ['sync-failing'],
+  'store-unavailable': ['sync-failing', 'checkpoint-failing'],
+  'disk-low': ['sync-failing', 'checkpoint-failing'],
 };
 
 function foldEffects(warnings: Warning[]): Warning[] {

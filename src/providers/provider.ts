@@ -73,7 +73,7 @@ export interface Provider {
   measureDisk?(volumeSetId: string, image: string): Promise<DiskUsage>;
   /** The free space on the volumes' disk, if it is known yet. It is asked every second. A helper may run `image`. */
   freeBytes?(image: string): Promise<number | undefined>;
-  hasVolumes(volumeSetId: string): Promise<boolean>;
+  findVolumes(volumeSetId: string): Promise<'all' | 'some' | 'none'>;
   removeVolumes(volumeSetId: string): Promise<void>;
   /** The ids of this daemon's volume sets that have a container here, running or not. */
   list(): Promise<string[]>;

@@ -16,7 +16,7 @@ import { dialogNews } from './dialogs.js';
 import { described, listed, obstacle, relativePath, replacement, stamp } from './files.js';
 import { step } from './input.js';
 import { command, exit, PROCESSES_KEPT_MAX, processFacts, workplace } from './processes.js';
-import { treeEntry } from './trees.js';
+import { graft, treeEntry } from './trees.js';
 
 export const CURSOR_SIDE_PIXELS_MAX = 256;
 export const HINTS_MAX = 1000;
@@ -308,9 +308,12 @@ export const guestCalls = {
    * stopped.
    */
   freeze: { standing: true, params: empty, item: empty, result: empty },
-  /** Hashes the home directory and `/workspace`, but for the `excluded` paths. Here all paths are absolute. */
+  /**
+   * Hashes the home directory and `/workspace`. Of the `excluded` paths it takes only what is `included`. `isLive` says
+   * that programs are running, so the guest must itself find one moment to describe. Here all paths are absolute.
+   */
   'tree.scan': {
-    params: z.object({ excluded: z.array(z.string()) }),
+    params: z.object({ excluded: z.array(z.string()), included: z.array(z.string()), isLive: z.boolean() }),
     result: z.object({
       home: treeEntry,
       workspace: treeEntry,
@@ -319,6 +322,8 @@ export const guestCalls = {
       skipped: z.int().min(0),
     }),
   },
+  /** Frees what the last scan has set aside. `isStored` says that the store has all that the scan found. */
+  'tree.finish': { params: z.object({ isStored: z.boolean() }), result: empty },
   /** The listings of these directories at the last scan, one after the other. */
   'tree.list': { params: z.object({ paths: z.array(z.string()) }), item: bytes, result: empty },
   /** As `root.read`. */
@@ -330,11 +335,15 @@ export const guestCalls = {
    * until `tree.seal`.
    */
   'tree.write': { params: z.object({ entries: z.array(treeEntry.extend({ path: z.string() })) }), result: empty },
-  /** Gives directories their modes, in this order, and flushes both volumes. */
+  /** Gives directories their times, and their modes in this order, and flushes both volumes. */
   'tree.seal': {
     params: z.object({ directories: z.array(z.object({ path: z.string(), mode: z.int() })) }),
     result: empty,
   },
+  /** Records the grafts on the volume, to be made in this order. */
+  'tree.plan': { params: z.object({ grafts: z.array(graft) }), result: empty },
+  /** Makes the planned grafts, except in these roots. */
+  'tree.graft': { params: z.object({ unreadyMounts: z.array(z.string()) }), result: z.object({ isDone: z.boolean() }) },
 } satisfies Record<string, GuestCall>;
 
 type Calls = typeof guestCalls;

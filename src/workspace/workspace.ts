@@ -20,6 +20,7 @@ import type { UserStore } from './stored/user-store.js';
 import { BackendSync, type SyncServices } from './sync/backend-sync.js';
 import { SyncBase } from './sync/sync-base.js';
 import { describeProblems, problemOf, SyncReport } from './sync/sync-report.js';
+import { type Unsynced, unsyncedAfter } from './unsynced.js';
 
 /**
  * Before it returns, a write waits up to this long to reach a running Computer, so that the next command sees the file.
@@ -33,6 +34,7 @@ export class Workspace {
   readonly #services: SyncServices;
   /** Each backend's sync, from its binding until its link ends. */
   readonly #syncs = new Map<Backend, BackendSync>();
+  readonly #unsynced = new WeakMap<Backend, Unsynced | undefined>();
   readonly #running = new Map<UserStore, BackendSync>();
 
   constructor(services: SyncServices) {
@@ -51,6 +53,7 @@ export class Workspace {
       const sync = this.#syncs.get(backend);
       if (!sync) return (await backend.link.whyEnded()).message;
       const report = await sync.reconcile();
+      this.#unsynced.set(backend, unsyncedAfter(report, this.#unsynced.get(backend)));
       return describeProblems(last ? report.failures : report.faults) || undefined;
     },
     destroyed: async ({ id, userId, forkId }, { purge }) => {
@@ -122,12 +125,17 @@ export class Workspace {
     }
   }
 
-  /** Where the Computer has its durable roots, below the home directory. */
-  async mountsOf({ record: { userId, forkId }, tenants }: Computer): Promise<string[]> {
+  /** As of the last call of the hook `sync`. */
+  unsyncedOf(backend: Backend): Unsynced | undefined {
+    return this.#unsynced.get(backend);
+  }
+
+  /** The durable roots that the Computer has. */
+  async rootsOf({ record: { userId, forkId }, tenants }: Computer): Promise<RootAddress[]> {
     const user = this.#services.users.of(userId, forkId);
     await user.claim();
     const botIds = tenants.list().map(({ botId }) => botId);
-    return this.#services.layout.mounted(botIds, user.registry.addresses).map(({ mount }) => mount);
+    return this.#services.layout.mounted(botIds, user.registry.addresses);
   }
 
   /** The Computer's sync state as last known. Neither the Computer nor the store is asked. */

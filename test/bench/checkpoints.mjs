@@ -20,12 +20,39 @@ async function measureRound(host, userId) {
   await inside('echo changed >files/0/0');
   const second = await checkpoint();
 
+  await bot.computer.hibernate();
+  await inside('true');
+  const hibernation = await timed(() => bot.computer.hibernate());
+
   const digest = await inside(DIGEST);
   await bot.computer.destroy();
   const restore = await timed(() => bot.checkpoint.restore({ checkpointId: made[1].checkpointId }));
   assert.equal(await inside(DIGEST), digest, 'the restored tree differs');
   await bot.computer.destroy({ purge: true });
-  return { first, second, restore, firstBytes: made[0].storedBytes, secondBytes: made[1].storedBytes };
+  return { first, second, hibernation, restore, firstBytes: made[0].storedBytes, secondBytes: made[1].storedBytes };
+}
+
+/** Rewrites part of a file every 2 ms for 20 s, and prints its longest standstill in ms. */
+const WRITER = `const fs = require('fs'), file = fs.openSync('busy', 'r+'), end = Date.now() + 20000;
+  let last = Date.now(), longest = 0;
+  setInterval(() => {
+    longest = Math.max(longest, Date.now() - last);
+    last = Date.now();
+    fs.writeSync(file, String(last), last % 1e6);
+    if (last > end) process.exit(console.log(longest));
+  }, 2);`;
+
+/** The longest standstill of a program that writes to a file of 50 MiB, while the tree is checkpointed every 2 s. */
+async function measureStandstill(host) {
+  await host.stop();
+  await host.start({ logLevel: 'info', checkpoints: { intervalMs: 2000 } });
+  const bot = await host.open('bot', 'busy');
+  const inside = (command) => sh(bot, command, { cwd: '/workspace', env: { MAKE, WRITER }, timeoutMs: 600_000 });
+  await inside(`node -e "$MAKE" ${FILES} ${FILE_BYTES}; head -c 50M /dev/urandom >busy; sync`);
+  await bot.checkpoint.create();
+  const standstill = Number(await inside('node -e "$WRITER"'));
+  assert.equal((await bot.checkpoint.list()).checkpoints[2].reason, 'automatic', 'too few checkpoints were made');
+  return standstill;
 }
 
 export async function measureCheckpoints() {
@@ -37,13 +64,23 @@ export async function measureCheckpoints() {
     return {
       ...Object.fromEntries(medians),
       worstShare: Math.max(...rounds.map(({ first, second }) => second / first)),
+      standstill: await measureStandstill(host),
     };
   } finally {
     await host.dispose();
   }
 }
 
-export function printCheckpoints({ first, second, restore, firstBytes, secondBytes, worstShare }) {
+export function printCheckpoints({
+  first,
+  second,
+  hibernation,
+  standstill,
+  restore,
+  firstBytes,
+  secondBytes,
+  worstShare,
+}) {
   console.log(`Checkpoints of ${FILES} files of ${FILE_BYTES} bytes; the median of ${ROUNDS} rounds`);
   const share = (part, whole) => +(part / whole).toPrecision(2);
   console.table({
@@ -53,4 +90,6 @@ export function printCheckpoints({ first, second, restore, firstBytes, secondByt
   console.log(
     `The worst round's share of time was ${share(worstShare, 1)}. A restore takes ${Math.round(restore)} ms.`,
   );
+  console.log(`A hibernation after a short wake takes ${Math.round(hibernation)} ms.`);
+  console.log(`Under periodic checkpoints, a writer stood still for at most ${standstill} ms.`);
 }

@@ -71,7 +71,7 @@ test('destroy removes container and volumes, purge the files too, and generation
   bot,
 }) => {
   await sh(bot, 'echo durable >file; echo fleeting >/workspace/file');
-  expect(await bot.computer.destroy()).toEqual({ state: 'destroyed' });
+  expect(await bot.computer.destroy()).toEqual({ state: 'destroyed', checkpointId: expect.any(String) });
   expect(await leftovers(host.instanceId)).toEqual({ containers: [], volumes: [] });
   expect(await sh(bot, 'cat file; ls /workspace')).toBe('durable');
 

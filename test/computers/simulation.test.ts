@@ -25,6 +25,7 @@ const STORIES = {
   'start, pause, hibernation and wake': ['write', 'wait', 'write', 'hibernate', 'write'],
   'a rebind, an assignment and a destroy': ['write', 'rebind', 'assign', 'destroy'],
   'a reprovision and a move': ['write', 'reprovision', 'move'],
+  'the loss of the volumes': ['write', 'hibernate', 'lose the volumes', 'write', 'hibernate', 'destroy'],
   'the loss of a guest': ['write', 'hang', 'write', 'kill', 'write'],
 };
 

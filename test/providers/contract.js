@@ -65,13 +65,13 @@ export function providerContract(open, image) {
 
   test('each state can be told, and a container that follows on the same volumes is another', async () => {
     const { provider, start } = fresh();
-    expect(await provider.hasVolumes('c1')).toBe(false);
+    expect(await provider.findVolumes('c1')).toBe('none');
     const first = await start();
     expect(await provider.inspect(first)).toEqual({ state: 'running' });
     await killGuest(provider, first);
     await expect.poll(() => provider.inspect(first)).toEqual({ state: 'exited', exitCode: 137, outOfMemory: false });
     await provider.remove('c1');
-    expect(await provider.hasVolumes('c1')).toBe(true);
+    expect(await provider.findVolumes('c1')).toBe('all');
     await start();
     expect([(await provider.inspect(first)).state, await provider.connect(first, 0)]).toEqual(['gone', undefined]);
   });
@@ -92,7 +92,7 @@ export function providerContract(open, image) {
     await provider.pause(containerId);
     await provider.remove('c1');
     await provider.resume(containerId);
-    expect([await provider.inspect(containerId), await provider.hasVolumes('c1')]).toEqual([{ state: 'gone' }, true]);
+    expect([await provider.inspect(containerId), await provider.findVolumes('c1')]).toEqual([{ state: 'gone' }, 'all']);
   });
 
   test('a watcher hears when it begins, and when a container ends', async () => {

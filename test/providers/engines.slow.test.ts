@@ -27,7 +27,10 @@ afterAll(() => engine.dispose());
 test('computer.assign moves a User to another engine and back, with all their files', async ({ startHost }) => {
   const host = await startHost(config);
   const bot = await host.open();
-  await sh(bot, 'echo one >kept; echo two >removed; echo scratch >/workspace/file');
+  await sh(
+    bot,
+    'echo one >kept; echo two >removed; echo scratch >/workspace/file; mkdir .venv; echo ignored >.venv/file',
+  );
 
   const configuration = { environment: { PLACE: 'second' } };
   expect(await bot.computer.assign({ providerId: 'second', configuration })).toEqual({
@@ -45,10 +48,12 @@ test('computer.assign moves a User to another engine and back, with all their fi
 
   await moved.computer.hibernate();
   await host.client.computer.assign({ userId: 'user', providerId: 'first' });
-  expect(await sh(await host.open(), 'ls; cat kept /workspace/file')).toBe('kept\none\nthree\nscratch\nsecond');
+  expect(await sh(await host.open(), 'ls; cat kept /workspace/file .venv/file')).toBe(
+    'kept\none\nthree\nscratch\nsecond\nignored',
+  );
   expect(await leftovers(host.instanceId, second)).toEqual({ containers: [], volumes: [] });
   const { lineage, checkpoints } = await host.client.computer.get({ userId: 'user' });
-  expect([lineage[0].reason, checkpoints.map(({ reason }) => reason)]).toEqual(['reassigned', ['move']]);
+  expect([lineage[0].reason, checkpoints.map(({ reason }) => reason)]).toEqual(['reassigned', ['move', 'automatic']]);
 });
 
 test('a move that fails, or whose daemon dies, leaves the User where they were', async ({ startHost }) => {
@@ -59,12 +64,6 @@ test('a move that fails, or whose daemon dies, leaves the User where they were',
   for (const _ of [1, 2])
     expect(await failure(bot.computer.assign(elsewhere))).toMatchObject({ reason: 'image_missing' });
   expect((await bot.computer.get()).checkpoints).toHaveLength(1);
-  // Force gives up nothing that the old provider can still be made to give.
-  await sh(bot, 'install -m 0 /dev/null /workspace/closed');
-  expect(await failure(bot.computer.assign({ providerId: 'second', force: true }))).toMatchObject({
-    reason: 'unreadable',
-  });
-  await sh(bot, 'rm /workspace/closed');
   expect(await sh(bot, 'cat /tmp/file')).toBe('here');
 
   const moving = host.post('computer.assign', { userId: 'user', providerId: 'second' }).catch(() => {});

@@ -39,6 +39,27 @@ test('a restore brings back the workspace and the home, but not the roots or the
   expect(await sh(bot, 'cat later', { cwd })).toBe('later');
 });
 
+test('paths that shut their owner out are carried with their modes, and every path with its time', async ({ bot }) => {
+  const make = `mkdir -p shut/inner listed; echo one >closed; echo two >shut/inner/file; echo three >listed/file
+    head -c 3M /dev/urandom >shut/large; ln -s closed link; sha256sum shut/large >sum
+    touch -d @1700000000.000101 shut/inner/file output; touch -d @1700000000.000102999 input shut/inner
+    touch -d @4000000000.5 future; touch -d @-86400 ancient; touch -h -d @1600000000.25 link
+    chmod 0 closed shut/large shut/inner/file shut/inner shut; chmod 400 listed`;
+  await sh(bot, make, { cwd });
+  const modes = () => sh(bot, 'stat -c %a closed shut listed | xargs', { cwd });
+  await bot.checkpoint.create();
+  expect(await modes()).toBe('0 0 400');
+
+  await bot.computer.reprovision();
+  expect(await modes()).toBe('0 0 400');
+  const inside = `chmod 700 shut listed; stat -c %a shut/inner shut/large; chmod 700 shut/inner; stat -c %a shut/inner/file
+    chmod -R u+r closed shut; cat closed shut/inner/file listed/file; sha256sum --quiet -c sum`;
+  expect(await sh(bot, inside, { cwd })).toBe('0\n0\n0\none\ntwo\nthree');
+  expect(await sh(bot, 'stat -c %.6Y output input shut/inner future ancient link | xargs', { cwd })).toBe(
+    '1700000000.000101 1700000000.000102 1700000000.000102 4000000000.500000 -86400.000000 1600000000.250000',
+  );
+});
+
 test('bytes are stored once, and go with the last checkpoint that needs them', async ({ host, bot }) => {
   await sh(bot, 'head -c 2M /dev/urandom >large; cp large copy; for n in $(seq 300); do echo $n >small-$n; done', {
     cwd,
@@ -60,7 +81,8 @@ test('bytes are stored once, and go with the last checkpoint that needs them', a
   await bot.computer.destroy();
   await bot.checkpoint.restore({ checkpointId: last.checkpointId });
   expect(await sh(bot, 'cmp moved copy; cat small-1 small-300', { cwd })).toBe('x\n300');
-  await bot.checkpoint.delete({ checkpointId: last.checkpointId });
+  for (const { checkpointId } of (await bot.checkpoint.list()).checkpoints)
+    await bot.checkpoint.delete({ checkpointId });
   expect(blobsOf(host)).toEqual([]);
   expect(await failure(bot.checkpoint.restore({ checkpointId: last.checkpointId }))).toMatchObject({
     code: 'not-found',
@@ -83,16 +105,11 @@ test('a checkpoint is of one moment, and the writer goes on afterwards', async (
   expect(restored[0] - restored[3]).toBeLessThanOrEqual(1);
 });
 
-test('what cannot be read or does not fit fails the checkpoint, and stores nothing', async ({ startHost }) => {
+test('what does not fit fails the checkpoint, and stores nothing', async ({ startHost }) => {
   const host = await startHost({ workspace: { quotaBytes: 2 ** 20 } });
   const bot = await host.open();
   await bot.process.launch({ processId: 'idle', command: 'sleep 300' });
-  await sh(bot, 'echo x >closed; chmod 0 closed', { cwd });
-  expect(await failure(bot.checkpoint.create())).toMatchObject({
-    reason: 'unreadable',
-    message: expect.stringContaining('/workspace/closed'),
-  });
-  await sh(bot, 'rm -f closed; mkdir deep; head -c 2M /dev/urandom >deep/large', { cwd });
+  await sh(bot, 'mkdir deep; head -c 2M /dev/urandom >deep/large', { cwd });
   expect(await failure(bot.checkpoint.create())).toMatchObject({ code: 'limit-exceeded', reason: 'quota' });
   expect(blobsOf(host)).toEqual([]);
   expect(await sh(bot, 'ps -eo stat= | grep -c T || true')).toBe('0');

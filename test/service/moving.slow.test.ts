@@ -50,7 +50,7 @@ test("a drain's checkpoint wins over other volumes of the same name", { tags: ['
   expect(await sh(bot, 'cat /workspace/file')).toBe('carried');
 });
 
-test('without checkpoints the new host has the durable files, and applies the recipe anew', {
+test('without a drain the new host has the files that the daemon stored as it exited', {
   tags: ['own-daemon'],
 }, async ({ host }) => {
   const bot = await openWith(host);
@@ -65,5 +65,5 @@ test('without checkpoints the new host has the durable files, and applies the re
   expect((await runCli(['restore', cut, '--state-dir', elsewhere])).stderr).toContain('not a whole backup');
   expect(existsSync(join(elsewhere, 'secret-key'))).toBe(false);
   await moveTo(host, backup);
-  expect(await sh(bot, `cat version ~/${bot.tenant.directory}/file`)).toBe('main\ndurable');
+  expect(await sh(bot, `cat version ~/${bot.tenant.directory}/file`)).toBe('edited\ndurable');
 });

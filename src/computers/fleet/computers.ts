@@ -1,5 +1,6 @@
 import { inParallel } from '../../base/async.js';
 import { Instances } from '../../base/instances.js';
+import { SECOND_MS } from '../../base/units.js';
 import { EFFECT_RETENTION_MS } from '../../fence/effect-journal.js';
 import { ignoring } from '../../protocol/errors.js';
 import type { ComputerState } from '../../protocol/methods/computer.js';
@@ -10,6 +11,9 @@ import { type ComputerRecord, noSuchFork } from '../record.js';
 import { Capacity } from './capacity.js';
 
 const DETACH_WIDTH = 16;
+
+/** After this long, the daemon's exit makes no more checkpoints, so that every Computer still gets its sync. */
+const DETACH_CHECKPOINTS_MS_MAX = 30 * SECOND_MS;
 
 /** Past this many inactive Computers, the least recently used are dropped from memory and loaded again on demand. */
 const IDLE_COMPUTERS_MAX = 256;
@@ -135,12 +139,13 @@ export class Computers {
     return counts;
   }
 
-  /** Syncs every running Computer and leaves it running. */
+  /** Syncs and checkpoints every running Computer, and leaves it running. */
   detach(): Promise<void> {
+    const late = AbortSignal.timeout(DETACH_CHECKPOINTS_MS_MAX);
     for (const { leases } of this.loaded()) leases.close();
     return inParallel(this.loaded(), DETACH_WIDTH, ({ lifecycle, record }) =>
       lifecycle
-        .detach()
+        .detach(late)
         .catch((err: unknown) => this.#context.log.warn({ err, computerId: record.id }, 'last sync failed')),
     );
   }

@@ -89,8 +89,12 @@ export class IdleReaper {
     if (step === 'hibernate') return lifecycle.hibernateIf(isDue);
     const { backend } = lifecycle;
     if (!backend) return;
-    // A failed sync does not prevent the pause. Unstored files are safe on the volumes, and only prevent hibernation.
-    const sync = () => this.#hooks.sync(backend, { last: false });
+    // A failed sync or checkpoint does not prevent the pause. Unstored files are safe on the volumes.
+    const sync = () =>
+      this.#hooks
+        .sync(backend, { last: false })
+        .then(() => this.#hooks.checkpoint(backend, { isLive: true }))
+        .catch(() => {});
     const isRetry = upkeep.pauseTriedAfter === activity.usedAt();
     upkeep.pauseTriedAfter = activity.usedAt();
     if (!isRetry) return sync().then(() => lifecycle.pauseIf(isDue));

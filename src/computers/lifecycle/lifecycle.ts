@@ -1,3 +1,4 @@
+import { abortable } from '../../base/async.js';
 import { ComputerError, codeOf } from '../../protocol/errors.js';
 import type { ComputerState } from '../../protocol/methods/computer.js';
 import type { Recipe } from '../../protocol/recipe.js';
@@ -121,8 +122,9 @@ export class Lifecycle {
   renew(plan: Renewal, precondition?: Precondition): Promise<Backend> {
     return this.#queue.runRenewal(async (abandoned) => {
       this.#parts.crashes.reset();
-      const waking = this.#hasFiles ? this.#sequences.ensureBackend() : undefined;
-      const old = await (plan.force ? waking?.catch(() => undefined) : waking);
+      await ensureAssignment(this.#context, this.#parts);
+      const waking = this.#sequences.hasFiles().then((has) => (has ? this.#sequences.ensureBackend() : undefined));
+      const old = await (plan.force ? waking.catch(() => undefined) : waking);
       const assignment = await ensureAssignment(this.#context, this.#parts);
       return this.#sequences.renew(plan, { assignment, old, abandoned, shownAs: 'updating' });
     }, precondition);
@@ -130,16 +132,16 @@ export class Lifecycle {
 
   /**
    * A renewal on another provider. Does nothing and resolves to undefined if the Computer is already there, if it has
-   * no files to bring, or if `force` is set and the old provider cannot run it.
+   * no volumes, or if `force` is set and the old provider cannot run it.
    */
   move(plan: Renewal & { providerId: string }, precondition: Precondition): Promise<Backend | undefined> {
     const { providers, records, log } = this.#context;
-    const { record, crashes } = this.#parts;
+    const { record, crashes, volumeSets } = this.#parts;
     return this.#queue.runRenewal(async (abandoned) => {
       providers.choose(plan.providerId);
       await records.claim(record, { takeBack: true });
       const { assignment } = record;
-      if (!assignment || assignment.providerId === plan.providerId || !this.#hasFiles) return;
+      if (!assignment || assignment.providerId === plan.providerId || !volumeSets.current) return;
       crashes.reset();
       const old = await this.#sequences.ensureBackend().catch((err: unknown) => {
         if (!plan.force || !['provider-unavailable', 'provider-failure'].includes(codeOf(err) ?? '')) throw err;
@@ -203,12 +205,13 @@ export class Lifecycle {
   destroy(
     { force, purge, keepsStore }: { force: boolean; purge: boolean; keepsStore?: boolean },
     precondition: Precondition,
-  ): Promise<ComputerState> {
+  ): Promise<{ state: ComputerState; checkpointId?: string }> {
     const { record, volumeSets, tenants } = this.#parts;
     if (force || purge) this.#queue.force();
     return this.#queue.run(async () => {
-      await this.#sequences.stop(purge ? 'none' : force ? 'hurried' : 'required');
-      if (this.state === 'unprovisioned') volumeSets.recoverStored();
+      const unlessForced = (error: unknown) => (force ? undefined : Promise.reject(error));
+      if (purge) await this.#sequences.stop('none').then(() => volumeSets.verify().catch(unlessForced));
+      const checkpointId = purge ? undefined : await this.#sequences.stopForGood(force);
       for (const volumeSet of record.volumeSets) {
         await volumeSets.remove(volumeSet).catch((error: unknown) => {
           if (!force || volumeSet.providerId === record.assignment?.providerId) throw error;
@@ -216,9 +219,10 @@ export class Lifecycle {
       }
       this.#shell.apply({ type: 'destroyed' });
       if (purge) tenants.clear();
+      else await this.#context.records.beginAnew(record).catch(unlessForced);
       await this.#context.hooks.destroyed(record, { purge, keepsStore });
       if (record.forkId || purge) this.#queue.close(record.forkId ? noSuchFork() : purgedError());
-      return this.state;
+      return { state: this.state, checkpointId };
     }, precondition);
   }
 
@@ -250,8 +254,10 @@ export class Lifecycle {
     });
   }
 
-  /** Stores the durable files and lets go of the guest, which keeps running for the next daemon. */
-  detach(): Promise<void> {
+  /**
+   * Stores the files and lets go of the guest, which keeps running for the next daemon. `late` gives up the checkpoint.
+   */
+  detach(late: AbortSignal): Promise<void> {
     this.#queue.abandonRenewals('The daemon was stopped');
     return this.#queue.run(async () => {
       this.#queue.close(new ComputerError('provider-unavailable', 'The daemon is shutting down.'));
@@ -259,13 +265,10 @@ export class Lifecycle {
       const backend = this.state === 'paused' ? undefined : await this.#sequences.connect();
       if (!backend) return this.linked?.link.close();
       const failure = await this.#context.hooks.sync(backend, { last: false });
+      await abortable(this.#context.hooks.checkpoint(backend, { isLive: true, signal: late }), late).catch(() => {});
       backend.link.close();
       if (failure) throw unstored(failure);
     });
-  }
-
-  get #hasFiles(): boolean {
-    return this.#parts.volumeSets.current !== undefined || this.#parts.record.carriedId !== undefined;
   }
 
   /**

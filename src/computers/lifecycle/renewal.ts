@@ -106,11 +106,12 @@ async function switchTo(standby: Standby, scene: Scene, plan: Renewal): Promise<
   // A crash would discard the standby. So the store keeps the old assignment until the database has the switch.
   const backendGeneration = await context.records.reserve(record, scene.assignment);
   shell.apply({ type: 'standby-ready' });
-  const isStored = await retireOld(scene);
+  const isStored = await retireOld(scene, plan);
   const changes = {
     assignment,
     backendGeneration,
     volumeSets: volumeSets.promoting(standby, isStored ? 'standby' : 'left'),
+    origin: { backendGeneration, checkpointId: volumeSets.find(standby.volumeSetId)?.checkpointId },
   };
   const binding = shell.send({ type: 'started', guest, link, reason: plan.reason, changes });
   const told = tellOfSwitch(scene, plan, changes);
@@ -134,11 +135,13 @@ async function tellOfSwitch(
   }
 }
 
-/** Ends the old backend. Resolves to whether the store has all of its durable files. */
-async function retireOld({ context, parts, old, forced }: Scene): Promise<boolean> {
+/** Ends the old backend. Resolves to whether the store has all of its durable files, which it must unless forced. */
+async function retireOld({ context, parts, old, forced }: Scene, { force }: Renewal): Promise<boolean> {
   const former = parts.volumeSets.current;
   if (!former) return true;
-  const failure = await syncLast(old, context.hooks, 'hurried', forced);
+  const lastSync = force ? 'hurried' : 'required';
+  const { failure } = await syncLast(old, context.hooks, { lastSync, withCheckpoint: false, forced });
+  if (failure && !force) throw unstored(failure);
   if (failure)
     context.log.warn(
       { computerId: parts.record.id, volumeSetId: former.id, failure },

@@ -198,8 +198,7 @@ export class Shell {
         throw unstored(step.failure);
       case 'last-sync': {
         const backend = this.#backend?.link.ended.aborted ? undefined : this.#backend;
-        const failure = await syncLast(backend, this.#context.hooks, step.lastSync, step.forced);
-        return { type: 'synced', failure };
+        return { type: 'synced', ...(await syncLast(backend, this.#context.hooks, step)) };
       }
     }
   }

@@ -16,6 +16,8 @@ export interface Stopped {
   name: 'unprovisioned' | 'hibernated' | 'lost' | 'destroyed';
   /** The volumes may hold durable files that the store lacks. */
   isUnsynced?: boolean;
+  /** A checkpoint of all else that is on the volumes. */
+  checkpointId?: string;
   /** A container may still be there. It counts against `runningMax` until it has been removed. */
   hasContainer?: boolean;
   /** The reason to give for the next rebind, where the name of the state does not tell it. */
@@ -60,7 +62,7 @@ export type Status =
   /** A new guest is on record, and is getting its leases and limits. */
   | { name: 'binding'; shownAs: Progress; guest: GuestIdentity }
   /** `failure` says why the last sync did not store everything. */
-  | { name: 'stopping'; lastSync: LastSync; nextReason?: RebindReason; failure?: string };
+  | { name: 'stopping'; lastSync: LastSync; nextReason?: RebindReason; failure?: string; checkpointId?: string };
 
 /** The state that the next daemon should find if this one died now. */
 export function storedFormOf(status: Status): StoredStatus {

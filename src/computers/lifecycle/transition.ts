@@ -1,7 +1,7 @@
 /** The lifecycle, as one pure function. `shell.ts` performs what it decides. */
 import type { Loss, RebindReason } from '../../protocol/methods/computer.js';
 import type { GuestLink } from '../link/guest-link.js';
-import type { Assignment, ComputerRecord, VolumeSet } from '../record.js';
+import type { Assignment, ComputerRecord, Origin, VolumeSet } from '../record.js';
 import {
   type GuestIdentity,
   guestOf,
@@ -19,7 +19,7 @@ export interface Started {
   guest: GuestIdentity;
   link: GuestLink;
   reason: RebindReason;
-  changes: { assignment: Assignment; backendGeneration: number; volumeSets?: readonly VolumeSet[] };
+  changes: { assignment: Assignment; backendGeneration: number; volumeSets?: readonly VolumeSet[]; origin?: Origin };
 }
 
 export type Event =
@@ -28,7 +28,7 @@ export type Event =
   | { type: 'connect' }
   | { type: 'pause'; usedAt: number }
   | { type: 'resume' }
-  /** `forced` cuts the last sync short. */
+  /** `forced` cuts the last sync short. A rebind makes no checkpoint, since its Computer goes on at once. */
   | { type: 'stop'; lastSync: LastSync; nextReason?: RebindReason; forced?: AbortSignal }
   | { type: 'tidy' }
   | { type: 'destroyed' }
@@ -43,7 +43,7 @@ export type Event =
   | { type: 'found-incompatible' }
   | { type: 'bound' }
   | { type: 'resumed' }
-  | { type: 'synced'; failure?: string }
+  | { type: 'synced'; failure?: string; checkpointId?: string }
   | { type: 'failed'; step: Step['type']; loss?: Loss }
   // The only event that can come at any moment.
   | { type: 'lost'; guestId: string; loss: Loss };
@@ -66,7 +66,7 @@ export type Step =
   | { type: 'find-guest'; guest: GuestIdentity }
   | { type: 'bind-guest'; guest: GuestIdentity; link: GuestLink }
   | { type: 'pause-container' | 'resume-container'; guest: GuestIdentity }
-  | { type: 'last-sync'; lastSync: LastSync; forced?: AbortSignal }
+  | { type: 'last-sync'; lastSync: LastSync; withCheckpoint: boolean; forced?: AbortSignal }
   /** Fails the command, since files that had to be stored were not. */
   | { type: 'fail-unstored'; failure: string };
 
@@ -127,7 +127,10 @@ function whileStopped(status: Stopped, event: Event): Transition | undefined {
     case 'removed':
       return { status: { ...status, hasContainer: undefined } };
     case 'destroyed':
-      return { status: { name: 'destroyed' }, changes: { carriedId: undefined, overrun: undefined } };
+      return {
+        status: { name: 'destroyed' },
+        changes: { carriedId: undefined, overrun: undefined, checkpointFailure: undefined },
+      };
     default:
       return undefined;
   }
@@ -165,7 +168,11 @@ function whileUp(status: Exclude<Settled, Stopped>, event: Event): Transition | 
     case 'stop': {
       const { lastSync, nextReason, forced } = event;
       const stopping: Status = { name: 'stopping', lastSync, nextReason };
-      return { status: stopping, effects: [{ type: 'void-work' }], step: { type: 'last-sync', lastSync, forced } };
+      return {
+        status: stopping,
+        effects: [{ type: 'void-work' }],
+        step: { type: 'last-sync', lastSync, withCheckpoint: nextReason !== 'rebound', forced },
+      };
     }
     default:
       return undefined;
@@ -191,12 +198,14 @@ function whileRenewing(status: Status & { name: 'renewing' }, event: Event): Tra
 }
 
 function whileStopping(status: Status & { name: 'stopping' }, event: Event): Transition | undefined {
-  const { lastSync, nextReason, failure } = status;
-  if (event.type === 'synced') return { status: { ...status, failure: event.failure }, step: REMOVE };
-  const unsynced: Stopped = { name: 'hibernated', isUnsynced: true, nextReason };
+  const { lastSync, nextReason, failure, checkpointId } = status;
+  if (event.type === 'synced')
+    return { status: { ...status, failure: event.failure, checkpointId: event.checkpointId }, step: REMOVE };
+  const unsynced: Stopped = { name: 'hibernated', isUnsynced: true, nextReason, checkpointId };
   if (event.type === 'failed') return { status: { ...unsynced, hasContainer: true } };
   if (event.type !== 'removed') return undefined;
-  if (!failure) return { status: { name: 'hibernated', nextReason }, effects: [{ type: 'trim-tenants' }] };
+  if (!failure)
+    return { status: { name: 'hibernated', nextReason, checkpointId }, effects: [{ type: 'trim-tenants' }] };
   if (lastSync === 'none') return { status: unsynced };
   if (lastSync === 'required') return { status: unsynced, step: { type: 'fail-unstored', failure } };
   return { status: unsynced, effects: [{ type: 'warn-unstored', failure }] };

@@ -35,24 +35,29 @@ export class VolumeSets {
     return currentVolumeSetOf(this.#record, providerId);
   }
 
-  /** Forgets a current set whose volumes are not there, as on a new host. */
+  /**
+   * Forgets a current set whose volumes are not there, as on a new host. Records the set that the store names if its
+   * volumes are there, as after the loss of the database. A set that has lost a volume gives way to a checkpoint.
+   */
   async verify(): Promise<void> {
     const { current } = this;
-    if (current && !(await this.#context.providers.get(current.providerId).hasVolumes(current.id)))
-      await this.remove(current);
+    const { assignment, storedVolumeSetId, status } = this.#record;
+    const isForgotten = status.name === 'unprovisioned' && this.nextId() === storedVolumeSetId;
+    const id = current?.id ?? (isForgotten ? storedVolumeSetId : undefined);
+    const provider = this.#context.providers.all().find((one) => one.id === assignment?.providerId);
+    if (!id || !provider) return;
+    const found = await provider.findVolumes(id);
+    if (found === 'none') return current && this.remove(current);
+    const volumeSet = this.ensureCurrent(provider.id);
+    // The missing volume would start empty, and the next checkpoints would displace those that have its files.
+    if (found === 'some' && (await this.#context.hooks.latestCheckpoint(this.#record)))
+      this.#save([...this.#without(volumeSet), { ...volumeSet, use: 'left' }]);
   }
 
   /** The id for a new current set. The id in the store is preferred, since its volumes may still exist. */
   nextId(): string {
     const { storedVolumeSetId, volumeSets } = this.#record;
     return storedVolumeSetId && !volumeSets.some(({ id }) => id === storedVolumeSetId) ? storedVolumeSetId : newId();
-  }
-
-  /** Records the volume set that the store names. If the database was lost, that set's volumes may still exist. */
-  recoverStored(): void {
-    const { assignment, storedVolumeSetId } = this.#record;
-    const provider = this.#context.providers.all().find(({ id }) => id === assignment?.providerId);
-    if (provider && storedVolumeSetId) this.ensureCurrent(provider.id);
   }
 
   ensureCurrent(providerId: string): VolumeSet {
@@ -71,7 +76,7 @@ export class VolumeSets {
     );
   }
 
-  note(volumeSetId: string, facts: Pick<VolumeSet, 'applied' | 'checkpointId'>): void {
+  note(volumeSetId: string, facts: Pick<VolumeSet, 'applied' | 'checkpointId' | 'hasGrafts'>): void {
     const noted = this.find(volumeSetId);
     this.#save(
       this.#record.volumeSets.map((volumeSet) => (volumeSet === noted ? { ...volumeSet, ...facts } : volumeSet)),

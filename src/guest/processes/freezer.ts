@@ -20,7 +20,11 @@ export class Freezer {
   }
 
   /** Lasts until `signal` aborts. */
-  async freeze(signal: AbortSignal, onStill: () => Promise<void>): Promise<never> {
+  freeze(signal: AbortSignal, onStill: () => Promise<void>): Promise<never> {
+    return this.during(() => onStill().then(() => untilAborted(signal)), signal);
+  }
+
+  async during<T>(work: () => Promise<T>, signal: AbortSignal): Promise<T> {
     const programs = () => userProcesses().filter((process) => !this.#isSpared(process));
     // A process that the User has stopped is left alone, so that the thaw does not continue it.
     const wanted = ({ pid, isStopped }: ProcessFacts) => !isStopped || this.#suspensions.has(pid);
@@ -38,8 +42,7 @@ export class Freezer {
         );
         if (programs().every(({ isStopped }) => isStopped)) break;
       }
-      await onStill();
-      return await untilAborted(signal);
+      return await work();
     } finally {
       this.#suspensions.release(signal);
       this.#freezes--;

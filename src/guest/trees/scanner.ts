@@ -1,162 +1,188 @@
-import { lstatSync, readdirSync, type Stats } from 'node:fs';
+import { lstatSync } from 'node:fs';
 import { basename } from 'node:path';
-import { ComputerError, codeOf } from '../../protocol/errors.js';
-import { CHECKPOINT_ENTRIES_MAX } from '../../protocol/limits.js';
-import type { CallResult } from '../../wire/calls.js';
-import { chunkOf, decodeChunks, listOf } from '../../wire/chunks.js';
+import { Mutex } from '../../base/async.js';
+import { KiB, MiB } from '../../base/units.js';
+import { ComputerError } from '../../protocol/errors.js';
+import type { CallParams, CallResult } from '../../wire/calls.js';
+import { type Address, chunkOf, decodeChunks, type HashedFile, listOf } from '../../wire/chunks.js';
 import { cutBytes, UNCUT_BYTES_MAX } from '../../wire/cutting.js';
-import { hashOf } from '../../wire/files.js';
-import { decodeName, onDisk } from '../../wire/names.js';
+import { ancestorsOf, hashOf } from '../../wire/files.js';
+import { onDisk } from '../../wire/names.js';
 import { encodeListing, TOPS, type TreeEntry } from '../../wire/trees.js';
-import { contentOf, statOf, takeTurns, typeOf, UNSETTLED_MS } from '../files/inspect.js';
+import type { DiskGuard } from '../files/disk-guard.js';
+import { contentOf, takeTurns } from '../files/inspect.js';
 import { cutOf } from '../files/read.js';
-import { mappedInodes } from '../files/writers.js';
+import type { Freezer } from '../processes/freezer.js';
+import { opening } from './access.js';
+import { Copies } from './copies.js';
+import { loadTree, saveTree } from './saved-tree.js';
+import { type Found, hasChanged, Selection, type Tree, unreadable, walk } from './walk.js';
 
-/** The scan considers yielding only once per this many entries, since that check costs as much as an unchanged file. */
-const ENTRIES_PER_TURN = 128;
+/** A live scan tries this often to freeze for only the directories that are changing. Then it freezes for a whole walk. */
+const SHORT_FREEZES_MAX = 3;
 
-/** A cached entry, which is valid for as long as the file has this inode and these times. */
-interface Known extends Pick<Stats, 'ino' | 'mtimeMs' | 'ctimeMs'> {
-  entry: TreeEntry;
-}
+/** Opening a file costs about as much as hashing this many bytes. */
+const FILE_COST_BYTES = 16 * KiB;
 
-interface Directory {
-  entry: TreeEntry;
-  /** In the listing's order. */
-  children: Map<string, Known>;
-}
+/** The tree is saved on the volume once the next guest would have this much to hash again. */
+const UNSAVED_BYTES_MAX = 16 * MiB;
 
-interface Scan {
-  excluded: Set<string>;
-  mapped: Set<number>;
-  signal: AbortSignal;
-  found: Map<string, Directory>;
-  totals: { entries: number; bytes: number; skipped: number };
+export interface Tools {
+  freezer: Freezer;
+  disk: DiskGuard;
 }
 
 /** Hashes the Computer's files. It remembers its last scan, and reads only what has changed since. */
 export class Scanner {
-  #directories = new Map<string, Directory>();
+  readonly copies = new Copies();
+  readonly #tools: Tools;
+  /** A scan that was cancelled may still be running. */
+  readonly #mutex = new Mutex();
+  #tree?: Tree;
+  #unsavedBytes = 0;
 
-  async scan(excluded: string[], signal: AbortSignal): Promise<CallResult<'tree.scan'>> {
-    const mapped = new Set([...(await mappedInodes())].map(Number));
-    const totals = { entries: 0, bytes: 0, skipped: 0 };
-    const scan: Scan = { excluded: new Set(excluded), mapped, signal, found: new Map(), totals };
-    const top = (path: string) => this.#directory(scan, path, lstatSync(path));
-    const tops = { home: await top(TOPS.home), workspace: await top(TOPS.workspace) };
-    this.#directories = scan.found;
-    return { ...tops, ...totals };
+  constructor(tools: Tools) {
+    this.#tools = tools;
+  }
+
+  scan({ isLive, ...paths }: CallParams<'tree.scan'>, signal: AbortSignal): Promise<CallResult<'tree.scan'>> {
+    return this.#mutex.run(async () => {
+      const options = { selection: new Selection(paths), signal };
+      this.copies.clear();
+      this.#tree = (await walk(this.#tree ?? (await loadTree()), options)).tree;
+      if (isLive) this.#tree = await this.#atOneMoment(this.#tree, options);
+      const totals = { entries: -this.#tree.size, bytes: 0, skipped: 0 };
+      const entryAt = (path: string) => this.#entryOf(path, this.#find(path) as Found, signal);
+      const tops = { home: await entryAt(TOPS.home), workspace: await entryAt(TOPS.workspace) };
+      for (const top of this.#tree.values()) count(top, totals);
+      return { ...tops, ...totals };
+    });
+  }
+
+  /** Only hashes that the store has are saved. A wrong one, as after a power cut, could otherwise fail every checkpoint. */
+  finish({ isStored }: CallParams<'tree.finish'>): Promise<void> {
+    return this.#mutex.run(async () => {
+      this.copies.clear();
+      if (!isStored || !this.#tree || this.#unsavedBytes < UNSAVED_BYTES_MAX) return;
+      await saveTree(this.#tree);
+      this.#unsavedBytes = 0;
+    });
   }
 
   listingOf(path: string): Buffer {
-    return listingOf(this.#directories.get(path)?.children ?? new Map());
+    return encodeListing([...(this.#find(path)?.children?.values() ?? [])].flatMap(({ entry }) => entry ?? []));
   }
 
-  async #directory(scan: Scan, path: string, { mode }: Stats): Promise<TreeEntry> {
-    const before = this.#directories.get(path);
-    const children = new Map<string, Known>();
-    let isSame = before?.entry.mode === (mode & 0o777);
-    for (const name of namesIn(path)) {
-      const child = `${path}/${name}`;
-      if (scan.excluded.has(child)) continue;
-      const known = before?.children.get(name);
-      const stats = look(child, () => lstatSync(onDisk(child), { throwIfNoEntry: false }));
-      if (stats && !typeOf(stats)) scan.totals.skipped++;
-      if (!stats || !typeOf(stats)) continue;
-      const now = known && isUnchanged(known, stats) ? known : await this.#child(scan, child, name, stats);
-      if (!now) continue;
-      children.set(name, now);
-      isSame &&= now.entry === known?.entry;
-      if (!stats.isDirectory()) scan.totals.bytes += now.entry.size;
-      if (++scan.totals.entries % ENTRIES_PER_TURN === 0) await pause(scan);
+  cutOf(file: HashedFile, signal: AbortSignal): Promise<Buffer> {
+    const path = this.copies.sourceOf(file.path);
+    return opening(path, () => cutOf('/', { ...file, path }, signal));
+  }
+
+  #find(path: string): Found | undefined {
+    let found: Found | undefined;
+    for (const step of [...ancestorsOf(path), path])
+      found = this.#tree?.get(step) ?? found?.children?.get(basename(step));
+    return found;
+  }
+
+  /**
+   * The tree as it was at one moment, although programs run. If two walks agree, nothing needs to be frozen. Otherwise
+   * programs are frozen while the changing directories are walked and their changed files copied. A further walk then
+   * proves that the other directories had not changed.
+   */
+  async #atOneMoment(first: Tree, options: { selection: Selection; signal: AbortSignal }): Promise<Tree> {
+    const { signal } = options;
+    await this.#hashAhead(unhashedIn(first), signal);
+    let { tree, changed: changing } = await walk(first, options);
+    for (let round = 0; changing.size > 0; round++) {
+      this.copies.clear();
+      await this.#hashAhead(
+        unhashedIn(tree).filter(([, { isRewritten }]) => !isRewritten),
+        signal,
+      );
+      const bytes = unhashedIn(tree).reduce((sum, [, { size }]) => sum + size, 0);
+      if (!(await this.#tools.disk.hasRoomFor(bytes)))
+        throw new ComputerError('limit-exceeded', 'The disk has no room for a copy of the files that keep changing.', {
+          reason: 'disk_full',
+        });
+      const only = round < SHORT_FREEZES_MAX ? changing : undefined;
+      const still = await this.#tools.freezer.during(async () => {
+        const found = await walk(tree, { ...options, only });
+        await this.copies.make(
+          unhashedIn(found.tree).filter(([, { type }]) => type === 'file'),
+          signal,
+        );
+        return found;
+      }, signal);
+      if (!only) return still.tree;
+      const seen = new Set([...changing, ...still.changed]);
+      const later = await walk(still.tree, options);
+      if ([...later.changed].every((path) => seen.has(path))) return still.tree;
+      [tree, changing] = [later.tree, new Set([...seen, ...later.changed])];
     }
-    const entry =
-      before && isSame && children.size === before.children.size
-        ? before.entry
-        : entryOf(path, mode, listingOf(children));
-    scan.found.set(path, { entry, children });
-    return entry;
+    return tree;
   }
 
-  async #child(scan: Scan, path: string, name: string, stats: Stats): Promise<Known | undefined> {
-    const { ino, mtimeMs, ctimeMs } = stats;
-    if (stats.isDirectory())
-      return { ino, mtimeMs, ctimeMs: Number.NaN, entry: await this.#directory(scan, path, stats) };
-    const isSettled = Date.now() - ctimeMs >= UNSETTLED_MS && !scan.mapped.has(ino);
-    const exact = statOf(path);
-    if (!exact) return undefined;
-    const content = await contentOf(path, exact, scan.signal).catch((error: unknown) =>
-      Promise.reject(unreadable(path, error)),
-    );
-    const cut = content.size > UNCUT_BYTES_MAX && (await cutOf('/', { ...content, path }, scan.signal));
+  /** A file that changes meanwhile gets new times, so the next walk drops its hash. */
+  async #hashAhead(leaves: [string, Found][], signal: AbortSignal): Promise<void> {
+    for (const [path, found] of leaves)
+      await this.#hash(path, found, signal).catch((error: unknown) => {
+        if (!hasChanged(error)) throw unreadable(path, error);
+      });
+  }
+
+  async #entryOf(path: string, found: Found, signal: AbortSignal): Promise<TreeEntry> {
+    if (found.entry) return found.entry;
+    if (!found.children)
+      return this.#hash(path, found, signal).catch((error) => Promise.reject(unreadable(path, error)));
+    const entries: TreeEntry[] = [];
+    for (const [name, child] of found.children)
+      entries.push(child.entry ?? (await this.#entryOf(`${path}/${name}`, child, signal)));
+    const listing = encodeListing(entries);
+    const chunks = listing.length > UNCUT_BYTES_MAX ? listOf(cutBytes(listing).map(chunkOf)).top : undefined;
+    return note(path, found, { hash: hashOf(listing), size: listing.length, chunks });
+  }
+
+  async #hash(path: string, found: Found, signal: AbortSignal): Promise<TreeEntry> {
+    const source = this.copies.sourceOf(path);
+    const read = () => contentOf(source, lstatSync(onDisk(source), { bigint: true }), signal);
+    const { type, hash, size } = await opening(source, read);
+    if (type !== found.type) throw Object.assign(new Error('It was replaced.'), { code: 'ENOENT' });
+    const cut = size > UNCUT_BYTES_MAX && (await this.cutOf({ path, hash, size }, signal));
+    this.#unsavedBytes += size + FILE_COST_BYTES;
     await takeTurns();
-    return {
-      ino,
-      mtimeMs,
-      ctimeMs: isSettled ? ctimeMs : Number.NaN,
-      entry: {
-        name,
-        ...content,
-        chunks: cut ? listOf(decodeChunks(cut)).top : undefined,
-        modifiedAtMs: Math.round(mtimeMs),
-      },
-    };
+    return note(path, found, { hash, size, chunks: cut ? listOf(decodeChunks(cut)).top : undefined });
   }
 }
 
-function isUnchanged({ ino, mtimeMs, ctimeMs }: Known, stats: Stats): boolean {
-  return ctimeMs === stats.ctimeMs && mtimeMs === stats.mtimeMs && ino === stats.ino;
-}
-
-function pause({ totals, signal }: Scan): Promise<void> {
-  signal.throwIfAborted();
-  if (totals.entries <= CHECKPOINT_ENTRIES_MAX) return takeTurns();
-  throw new ComputerError(
-    'limit-exceeded',
-    `A checkpoint holds at most ${CHECKPOINT_ENTRIES_MAX} files and directories.`,
-  );
-}
-
-/** Decoding a name from its bytes is several times slower, so it is done only for names that are not plain ASCII. */
-function namesIn(path: string): string[] {
-  return look(path, () => {
-    const names = readdirSync(onDisk(path), 'latin1');
-    return names.map((name) => (/[\x80-\xff]/.test(name) ? decodeName(Buffer.from(name, 'latin1')) : name)).sort();
-  });
-}
-
-function listingOf(children: Map<string, Known>): Buffer {
-  return encodeListing([...children.values()].map(({ entry }) => entry));
-}
-
-function entryOf(path: string, mode: number, listing: Buffer): TreeEntry {
-  const chunks = listing.length > UNCUT_BYTES_MAX ? listOf(cutBytes(listing).map(chunkOf)).top : undefined;
-  return {
+function note(path: string, found: Found, address: Address): TreeEntry {
+  found.entry = {
     name: basename(path),
-    type: 'directory',
-    hash: hashOf(listing),
-    size: listing.length,
-    mode: mode & 0o777,
-    chunks,
+    type: found.type,
+    ...address,
+    mode: found.mode,
+    modifiedAtMs: found.modifiedAtMs,
+    isPartial: found.isPartial || undefined,
   };
+  return found.entry;
 }
 
-function look<T>(path: string, work: () => T): T {
-  try {
-    return work();
-  } catch (error) {
-    throw unreadable(path, error);
+/** The files and links that are still to be hashed. */
+function unhashedIn(tree: Tree, prefix = '', leaves: [string, Found][] = []): [string, Found][] {
+  for (const [name, found] of tree) {
+    if (found.entry) continue;
+    if (found.children) unhashedIn(found.children, `${prefix}${name}/`, leaves);
+    else leaves.push([prefix + name, found]);
   }
+  return leaves;
 }
 
-function unreadable(path: string, error: unknown): unknown {
-  if (error instanceof ComputerError) return error;
-  return new ComputerError(
-    'conflict',
-    `${JSON.stringify(path.slice(0, 1024))} cannot be read (${codeOf(error)}), so no checkpoint was made.`,
-    {
-      reason: codeOf(error) === 'ENOENT' ? 'files_changing' : 'unreadable',
-      hint: 'Make it readable, or remove it.',
-    },
-  );
+function count(
+  { children, entry, skipped = 0 }: Found,
+  totals: { entries: number; bytes: number; skipped: number },
+): void {
+  totals.entries++;
+  totals.skipped += skipped;
+  if (children) for (const child of children.values()) count(child, totals);
+  else totals.bytes += entry?.size ?? 0;
 }

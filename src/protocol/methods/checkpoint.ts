@@ -7,9 +7,12 @@ import { recipe } from '../recipe.js';
 
 export const checkpoint = z.object({
   checkpointId: z.string(),
-  parentId: z.string().optional().describe('The one that was last made or restored on the same Computer.'),
+  parentId: z
+    .string()
+    .optional()
+    .describe('The one that was last made or restored on the same Computer, apart from automatic ones.'),
   label: z.string().optional(),
-  reason: z.enum(['requested', 'reprovision', 'restore', 'fork', 'check', 'drain', 'move']),
+  reason: z.enum(['requested', 'automatic', 'destroy', 'reprovision', 'restore', 'fork', 'check', 'drain', 'move']),
   createdAt: time,
   backendGeneration: z.int(),
   entries: z.int().describe('Files, links and directories.'),
@@ -35,7 +38,8 @@ const deadlineMs = () => Infinity;
 
 export const checkpointMethods = {
   'checkpoint.create': method({
-    summary: 'Store `/workspace` and the home directory, less the durable roots. Processes stand still meanwhile.',
+    summary:
+      'Store `/workspace` and the home directory, less what the durable roots store. Processes stand still meanwhile.',
     scope: 'checkpoints',
     needs: 'user',
     mutates: true,

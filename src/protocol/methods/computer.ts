@@ -71,6 +71,7 @@ const computer = z.object({
   backendGeneration: z.int(),
   containerId: z.string().optional(),
   lastLoss: loss.optional().describe('Why a backend last ended without being asked to.'),
+  checkpointFailure: z.string().optional().describe('Why the last automatic checkpoint failed, if it did.'),
   recipe: recipeView,
   tenants: z.array(tenant.extend({ desktopRunning: z.boolean() })),
   leases: z.array(lease),
@@ -181,7 +182,8 @@ export const computerMethods = {
     }),
   }),
   'computer.hibernate': method({
-    summary: 'End processes, sync, and remove the container. Volumes stay, and any use wakes the Computer.',
+    summary:
+      'End processes, sync, make a checkpoint, and remove the container. Volumes stay, and any use wakes the Computer.',
     scope: 'lifecycle',
     needs: 'user',
     mutates: true,
@@ -192,7 +194,8 @@ export const computerMethods = {
     result: z.object({ state: computerState }),
   }),
   'computer.destroy': method({
-    summary: 'Sync, then remove the container and its volumes. Durable files stay in the store.',
+    summary:
+      'Sync, make a checkpoint, and remove the container and its volumes. The next Computer has only the durable files.',
     scope: 'lifecycle',
     needs: 'user',
     primaryOnly: true,
@@ -207,7 +210,15 @@ export const computerMethods = {
         .default(false)
         .describe('Delete the User: files, checkpoints, forks, recipe, tokens, links and events.'),
     }),
-    result: z.object({ state: computerState }),
+    result: z.object({
+      state: computerState,
+      checkpointId: z
+        .string()
+        .optional()
+        .describe(
+          'Has the files that were on the volumes. Absent after a purge, if there were no files, or if `force` went on without them.',
+        ),
+    }),
   }),
   'desktop.close': method({
     summary: "Stop the Bot's display and its windows, which frees a place for another Bot. Never wakes the Computer.",

@@ -173,14 +173,15 @@ export class DockerProvider implements Provider {
     return local ?? this.#gauge.read(image);
   }
 
-  hasVolumes(volumeSetId: string): Promise<boolean> {
+  findVolumes(volumeSetId: string): Promise<'all' | 'some' | 'none'> {
     return this.#engine.request('looking for volumes', async (docker) => {
       const inspect = (suffix: string) =>
         docker
           .getVolume(`${this.#nameOf(volumeSetId)}-${suffix}`)
           .inspect()
           .catch(ignoringStatus(404));
-      return (await Promise.all(Object.keys(VOLUMES).map(inspect))).some(Boolean);
+      const found = await Promise.all(Object.keys(VOLUMES).map(inspect));
+      return found.every(Boolean) ? 'all' : found.some(Boolean) ? 'some' : 'none';
     });
   }
 

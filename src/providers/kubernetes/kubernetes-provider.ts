@@ -139,8 +139,8 @@ export class KubernetesProvider implements Provider {
     return this.#pods.remove(nameOf(this.#options, volumeSetId));
   }
 
-  hasVolumes(volumeSetId: string): Promise<boolean> {
-    return this.#volumeClaims.has(nameOf(this.#options, volumeSetId));
+  async findVolumes(volumeSetId: string): Promise<'all' | 'none'> {
+    return (await this.#volumeClaims.has(nameOf(this.#options, volumeSetId))) ? 'all' : 'none';
   }
 
   removeVolumes(volumeSetId: string): Promise<void> {

@@ -52,6 +52,7 @@ export function Details({ fleet, computer, onClose }: { fleet: Fleet; computer: 
     ['Provider', assignment.providerId],
     ['Recipe', `Revision ${recipe.revision}${recipe.matches === false ? ', which the backend does not match' : ''}`],
     ['Files', [SYNC[sync.status], sync.detail ?? []].flat().join(': ')],
+    ['Checkpoints', computer.checkpointFailure ? `Failing: ${computer.checkpointFailure}` : 'Automatic'],
   ];
   return (
     <Dialog title={nameOf(computer)} onClose={onClose}>

@@ -1,5 +1,6 @@
 // What happens to a Computer in a run. `gone` aborts when the daemon that took the command has crashed.
 import { delay } from '../../../src/base/async.js';
+import { ComputerError } from '../../../src/protocol/errors.js';
 import { writeFile } from '../../support/memory/world.js';
 
 export const USERS = ['ada', 'bo', 'cy'];
@@ -7,14 +8,16 @@ export const USERS = ['ada', 'bo', 'cy'];
 const ALLOWED = () => {};
 
 /** Brings the old backend's files along, as a checkpoint does. */
-function carrying({ world, random }) {
-  let saved = new Map();
+function carrying(computer, { world, random }) {
+  let checkpointId;
   return {
     async save(old) {
-      saved = new Map(world.containerOf(old)?.guest.files);
+      const guest = world.containerOf(old)?.guest;
+      if (!guest) throw new ComputerError('provider-failure', 'The guest is gone.');
+      checkpointId = world.addCheckpoint(old, 'reprovision', [...guest.files.keys()]);
     },
     async fill(standby) {
-      for (const path of saved.keys()) await writeFile(standby, path.split('/').at(-1));
+      await world.fill(computer, standby, checkpointId);
       if (random.chance(0.2)) await standby.link.call('file.read', { path: '/missing', directory: '/', offset: 0 });
     },
   };
@@ -43,6 +46,25 @@ async function write({ lifecycle, record, activity }, run, gone) {
   }
 }
 
+async function destroy({ lifecycle, record }, run) {
+  if (!record.assignment) return;
+  const { checkpointId } = await lifecycle.destroy({ force: false, purge: false }, ALLOWED);
+  for (const path of run.world.checkpointOf(checkpointId)?.paths ?? []) run.destroyed.add(path);
+}
+
+/** Deletes the container and the volumes behind the daemon's back, which loses what no checkpoint has yet. */
+function loseVolumes({ lifecycle, record, volumeSets: { current } }, run) {
+  const { world } = run;
+  if (!current || lifecycle.isChanging) return;
+  const engine = world.engines.find(({ id }) => id === current.providerId);
+  const container = engine.containers.get(current.id);
+  if (container) run.harmed.add(container.guest.guestId);
+  if (container) engine.kill(container);
+  const saved = world.latestCheckpointOf(record)?.paths ?? [];
+  for (const path of engine.volumes.get(current.id)?.keys() ?? []) if (!saved.includes(path)) run.forfeited.add(path);
+  engine.volumes.delete(current.id);
+}
+
 export const ACTIONS = {
   write,
   'write again': write,
@@ -52,12 +74,15 @@ export const ACTIONS = {
   rebind: ({ lifecycle }) => lifecycle.rebind(ALLOWED),
   hibernate: ({ lifecycle, record }, { random }) =>
     record.assignment && lifecycle.hibernate({ force: random.chance(0.3) }, ALLOWED),
-  destroy: ({ lifecycle, record }) => record.assignment && lifecycle.destroy({ force: false, purge: false }, ALLOWED),
+  destroy,
+  'lose the volumes': loseVolumes,
   assign: ({ lifecycle }) => lifecycle.assign({ force: false }, ALLOWED),
-  reprovision: ({ lifecycle }, run) => lifecycle.renew({ reason: 'reprovisioned', ...carrying(run) }, ALLOWED),
-  move({ lifecycle, record }, run) {
+  reprovision: (computer, run) =>
+    computer.lifecycle.renew({ reason: 'reprovisioned', ...carrying(computer, run) }, ALLOWED),
+  move(computer, run) {
+    const { lifecycle, record } = computer;
     const providerId = record.assignment?.providerId === 'two' ? 'one' : 'two';
-    return lifecycle.move({ reason: 'reassigned', providerId, ...carrying(run) }, ALLOWED);
+    return lifecycle.move({ reason: 'reassigned', providerId, ...carrying(computer, run) }, ALLOWED);
   },
   kill: harm((container, world) => world.engines.find((one) => one.byId(container.containerId)).kill(container)),
   hang: harm(({ guest }) => {

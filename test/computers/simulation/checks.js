@@ -33,11 +33,16 @@ export function checkAtRest({ world }) {
   }
 }
 
-/** Each Computer wakes, has lost no acknowledged file, and has never had two guests under one generation. */
-export async function checkEachUser({ world, written }) {
+/**
+ * Each Computer wakes, and has never had two guests under one generation. Every acknowledged file is on it or in a
+ * destroy's checkpoint, and no destroyed file has come back.
+ */
+export async function checkEachUser({ world, written, destroyed, forfeited }) {
+  const setAside = new Set(world.checkpoints.flatMap(({ reason, paths }) => (reason === 'destroy' ? paths : [])));
   for (const userId of USERS) {
     const { files } = world.containerOf(await (await world.computers.of(userId)).lifecycle.wake()).guest;
-    const isKept = (path) => files.has(path) || world.synced.get(userId)?.has(path);
+    const isKept = (path) => files.has(path) || setAside.has(path) || forfeited.has(path);
+    expect([...files.keys()].filter((path) => destroyed.has(path))).toEqual([]);
     expect((written.get(userId) ?? []).filter((path) => !isKept(path))).toEqual([]);
     expect(world.containers.length).toBeLessThanOrEqual(world.runningMax);
 

@@ -24,6 +24,8 @@ export async function simulate(seed, { story, faultRate = 0.01, crashAt, seen = 
   };
   // `harmed` has the guests that the run itself has killed or cut off. `written` has each User's acknowledged files.
   const run = { world, random, count, harmed: new Set(), written: new Map(), problems: [], steps: 0, faultRate };
+  // The files that a destroy has answered for, and those that were lost with their volumes.
+  Object.assign(run, { destroyed: new Set(), forfeited: new Set() });
   const step = () => {
     if (run.steps++ === crashAt) world.crash();
   };

@@ -94,7 +94,7 @@ export class MemoryEngine {
         this.containers.delete(volumeSetId);
         if (container) this.kill(container);
       },
-      hasVolumes: (volumeSetId) => this.volumes.has(volumeSetId),
+      findVolumes: (volumeSetId) => (this.volumes.has(volumeSetId) ? 'all' : 'none'),
       removeVolumes: (volumeSetId) => {
         if (this.containers.has(volumeSetId)) throw new ComputerError('provider-failure', 'The volumes are in use.');
         this.volumes.delete(volumeSetId);

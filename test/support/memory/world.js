@@ -1,11 +1,13 @@
 // The real Computers, records, reconciler and idle reaper, on engines and a store in memory.
 import pino from 'pino';
+import { latestOf } from '../../../src/checkpoints/checkpoints.js';
 import { Computers } from '../../../src/computers/fleet/computers.js';
 import { IdleReaper } from '../../../src/computers/fleet/idle-reaper.js';
 import { reconcile } from '../../../src/computers/fleet/reconciler.js';
 import { Records } from '../../../src/computers/records.js';
 import { EventLog } from '../../../src/events/event-log.js';
 import { Metrics } from '../../../src/health/metrics.js';
+import { ComputerError } from '../../../src/protocol/errors.js';
 import { ProviderRegistry } from '../../../src/providers/registry.js';
 import { State } from '../../../src/state/state.js';
 import { Ownership } from '../../../src/stores/ownership.js';
@@ -15,6 +17,7 @@ import { dropTimers } from './clock.js';
 import { IMAGE, MemoryEngine } from './provider.js';
 
 const NEVER = { pauseAfterMs: null, hibernateAfterMs: null, desktopAfterMs: null, browserAfterMs: null };
+const NO_CONTROL = { sharedEpoch: 0, epochs: {}, held: [], suspended: [] };
 const ALONE = { async ensure() {}, async addressOf() {} };
 const [KEY, LOG] = [new SecretKey('secret'), pino({ enabled: false })];
 
@@ -27,6 +30,10 @@ export class World {
   synced = new Map();
   /** The Users whose sync fails. */
   unstorable = new Set();
+  /** Newest first. Each has the `paths` that were on the volumes. */
+  checkpoints = [];
+  /** The Users whose checkpoints fail. */
+  uncheckpointable = new Set();
   /** Each backend that a daemon has bound. */
   backends = [];
 
@@ -40,6 +47,25 @@ export class World {
 
   containerOf({ guestId }) {
     return this.containers.find(({ guest }) => guest.guestId === guestId);
+  }
+
+  addCheckpoint({ computerId, generation }, reason, paths) {
+    const checkpointId = `ck-${this.checkpoints.length}`;
+    this.checkpoints.unshift({ checkpointId, computerId, backendGeneration: generation, reason, paths });
+    return checkpointId;
+  }
+
+  checkpointOf(id) {
+    return this.checkpoints.find(({ checkpointId }) => checkpointId === id);
+  }
+
+  latestCheckpointOf(record) {
+    return latestOf(record, this.checkpoints);
+  }
+
+  async fill({ volumeSets }, standby, checkpointId) {
+    for (const path of this.checkpointOf(checkpointId)?.paths ?? []) await writeFile(standby, path.split('/').at(-1));
+    volumeSets.note(standby.volumeSetId, { checkpointId });
   }
 
   /** Ends the daemon as `kill -9` would. Its requests from now on never land. */
@@ -88,7 +114,7 @@ export class World {
 
   #hooks(request, gone) {
     const sync = async (backend) => {
-      await backend.link.call('control.set', { sharedEpoch: 0, epochs: {}, held: [], suspended: [] });
+      await backend.link.call('control.set', NO_CONTROL);
       if (this.unstorable.has(backend.userId)) throw new Error('a file cannot be read');
       await request(() => {
         const files = this.containerOf(backend).guest.files;
@@ -99,6 +125,19 @@ export class World {
       bound: (backend) => gone.aborted || this.backends.push(backend),
       prepare: async () => {},
       sync: (backend) => sync(backend).catch(({ message }) => message),
+      checkpoint: async (backend) => {
+        await backend.link.call('control.set', NO_CONTROL);
+        const guest = this.containerOf(backend)?.guest;
+        if (!guest || this.uncheckpointable.has(backend.userId)) throw new ComputerError('conflict', 'No checkpoint.');
+        const paths = [...guest.files.keys()];
+        return request(() => this.addCheckpoint(backend, 'automatic', paths));
+      },
+      latestCheckpoint: (record) => request(() => this.latestCheckpointOf(record)?.checkpointId),
+      keepCheckpoint: ({ id: computerId }, checkpointId) => {
+        const { backendGeneration: generation, paths } = this.checkpointOf(checkpointId);
+        return request(() => this.addCheckpoint({ computerId, generation }, 'destroy', paths));
+      },
+      restore: (record, standby, checkpointId) => this.fill(this.computers.byId(record.id), standby, checkpointId),
       keepsAwake: () => false,
       destroyed: async () => {},
     };

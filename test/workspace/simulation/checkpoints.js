@@ -25,7 +25,7 @@ function linkTo({ files }) {
   const top = entryOf('', 'top', 'directory');
   const at = (path) => held.get(path.replace(TOPS.home, '').replace(TOPS.workspace, '').slice(1));
   return {
-    call: async () => ({ home: top, workspace: top, entries: 0, bytes: 0, skipped: 0 }),
+    scan: { home: top, workspace: top, entries: 0, bytes: 0, skipped: 0 },
     async *stream(name, { paths, files: ranges, file }) {
       if (name === 'tree.list') yield* paths.map(at);
       else if (name === 'tree.cut') yield encodeChunks(cutBytes(at(file.path)).map(chunkOf));
@@ -44,7 +44,7 @@ async function change(world, { process, user, directory }) {
   }
   const [link, checkpointId] = [linkTo(directory), `ck-${random.below(1e9)}`];
   await process.checkpointStore.add(known, async (destination) => ({
-    ...(await captureTree(link, destination, { excluded: [] })),
+    ...(await captureTree(link, destination, link.scan).then(() => link.scan)),
     ...{ checkpointId, computerId: 'computer', reason: 'requested', backendGeneration: 1, storedBytes: 0 },
     createdAt: new Date(0).toISOString(),
   }));

@@ -8,6 +8,7 @@ import type { Backend } from '../computers/link/backend.js';
 import type { Standby } from '../computers/link/guests.js';
 import type { ContentReader } from '../content/reader.js';
 import { ancestorsOf } from '../wire/files.js';
+import { familyOf } from '../wire/groups.js';
 import { HOME } from '../wire/guest.js';
 import { GRAFTS, type Graft } from '../wire/trees.js';
 import type { RootAddress } from '../workspace/layout.js';
@@ -48,15 +49,25 @@ export class Grafts {
         const journal = user.journal(key);
         await journal.refresh();
         tops.push({ ...top, path: stagedAt(top.path) });
+        const versionAt = (path: string) => journal.catalogue.current.get(path.slice(top.path.length + 1));
+        const [seen, logs] = [new Set<string>(), [] as string[]];
         await descend(reader, top, (entry) => {
-          const version = journal.catalogue.current.get(entry.path.slice(top.path.length + 1));
-          const verdict = grafts.has(entry.path) ? 'drop' : judge(entry, version, checkpoint);
-          const from = stagedAt(entry.path);
+          const [to, from] = [entry.path, stagedAt(entry.path)];
+          const family = familyOf(to.slice(1)).map((path) => `/${path}`);
+          const isSuperseded =
+            grafts.has(to) || family.some((path) => (versionAt(path)?.writtenAt ?? '') > checkpoint.createdAt);
+          const verdict = judge(entry, versionAt(to), isSuperseded);
+          seen.add(to);
           if (verdict === 'drop') excluded.push(from);
-          if (verdict === 'graft')
-            grafts.set(entry.path, { mount, from, to: entry.path, replaces: version?.content?.hash });
+          if (verdict === 'graft') grafts.set(to, { mount, from, to, replaces: versionAt(to)?.content?.hash });
+          if (verdict === 'graft') logs.push(...family.slice(1));
           return verdict === 'descend';
         });
+        // A stored log that the Computer no longer had would damage the newer database.
+        for (const to of logs) {
+          const replaces = versionAt(to)?.content?.hash;
+          if (replaces && !seen.has(to) && !grafts.has(to)) grafts.set(to, { mount, to, replaces });
+        }
       }
       if (tops.length > 0) await unpack({ link, reader, checkpoint, excluded, signal }, tops);
     }
@@ -89,12 +100,11 @@ export class Grafts {
 }
 
 /** `version` is the newest that the store has at the entry's path. No durable file is ever rolled back. */
-function judge(entry: Placed, version: Version | undefined, { createdAt }: StoredCheckpoint): Verdict {
+function judge(entry: Placed, version: Version | undefined, isSuperseded: boolean): Verdict {
   const isDirectory = entry.type === 'directory';
   if (entry.isPartial || (isDirectory && version?.content?.type === 'directory')) return 'descend';
-  if (!version) return 'graft';
-  if (version.writtenAt > createdAt) return 'drop';
-  if (!version.content) return 'graft';
+  if (isSuperseded) return 'drop';
+  if (!version?.content) return 'graft';
   if (isDirectory || version.content.type === 'directory') return 'drop';
   // This is an edit that could not be stored, unless the Computer had failed to get the store's version.
   const isEdit = (entry.modifiedAtMs ?? 0) >= Math.floor(version.modifiedAtMs ?? Date.parse(version.writtenAt));

@@ -26,8 +26,16 @@ export type TreeEntry = z.infer<typeof treeEntry>;
 /** Where a root's unsynced paths wait until the sync has restored the root. */
 export const GRAFTS = `${HOME}/${OWN_DIRECTORY}/grafts`;
 
-/** Moves `from` to `to`, in the root at `mount`, if `to` is free or holds the bytes with the hash `replaces`. */
-export const graft = z.object({ mount: z.string(), from: z.string(), to: z.string(), replaces: z.string().optional() });
+/**
+ * Moves `from` to `to`, in the root at `mount`, if `to` is free or holds the bytes with the hash `replaces`.
+ * Without `from`, it removes `to`.
+ */
+export const graft = z.object({
+  mount: z.string(),
+  from: z.string().optional(),
+  to: z.string(),
+  replaces: z.string().optional(),
+});
 export type Graft = z.infer<typeof graft>;
 
 const listing = z

@@ -1,3 +1,4 @@
+import { familyOf } from '../wire/groups.js';
 import type { Problem, SyncReport } from './sync/sync-report.js';
 
 /** A busy file is stored a moment later, and no checkpoint can hold a special one. */
@@ -17,9 +18,12 @@ export function unsyncedAfter({ problems }: SyncReport, earlier: Unsynced | unde
   const failedMounts = problems.flatMap(({ mount = '', path, reason }) =>
     path === '' && reason !== 'busy' ? mount : [],
   );
-  const found = problems.flatMap(({ mount, path, reason }) =>
-    path && LASTING.includes(reason) ? `${mount}/${path}` : [],
-  );
+  // A database is of no use without its logs, so it is taken together with them.
+  const found = problems
+    .filter(({ path, reason }) => path !== '' && LASTING.includes(reason))
+    .flatMap(({ mount, path, reason }) =>
+      (reason === 'ignored' ? [path] : familyOf(path)).map((one) => `${mount}/${one}`),
+    );
   const kept = earlier?.paths.filter((path) => failedMounts.some((mount) => path.startsWith(`${mount}/`))) ?? [];
   return { paths: [...new Set([...found, ...kept])], failedMounts };
 }

@@ -74,12 +74,12 @@ test('files that are too large, over the quota or unreadable are kept, and no du
 }) => {
   const host = await startHost({ sync: { fileBytesMax: 2 ** 24, watch: false }, workspace: { quotaBytes: 2 ** 23 } });
   const [bot, files] = [await host.open(), filesOf(host.client)];
-  await sh(bot, 'echo small | tee grown over rewritten; mkdir shut; echo stored >shut/old');
+  await sh(bot, 'echo small | tee grown over over-wal rewritten; mkdir shut; echo stored >shut/old');
   await bot.sync.reconcile();
   // Zeros take little of the checkpoints' own quota.
   await sh(
     bot,
-    `truncate -s 17M large grown rewritten; truncate -s 12M over; echo secret | tee closed shut/new; chmod 0 closed shut`,
+    `truncate -s 17M large grown rewritten; truncate -s 12M over; rm over-wal; echo secret | tee closed shut/new; chmod 0 closed shut`,
   );
   expect(await failure(bot.computer.reprovision())).toMatchObject({ reason: 'sync_failed' });
   const { checkpointId } = await bot.computer.destroy({ force: true });
@@ -89,7 +89,7 @@ test('files that are too large, over the quota or unreadable are kept, and no du
   expect(await sh(bot, 'stat -c %s large grown over | xargs; stat -c %a closed; cat shut/old shut/new rewritten')).toBe(
     `${17 * 2 ** 20} ${17 * 2 ** 20} ${12 * 2 ** 20}\n0\nstored\nsecret\nnewer`,
   );
-  await sh(bot, 'chmod 600 closed; rm large; echo edit | tee grown over');
+  await sh(bot, 'test ! -e over-wal; chmod 600 closed; rm large; echo edit | tee grown over');
   await expectClean(host, bot);
   expect([await stored(bot, 'closed'), await stored(bot, 'over')]).toEqual(['secret\n', 'edit\n']);
 });

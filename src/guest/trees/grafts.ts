@@ -1,6 +1,6 @@
 /** Moves the unsynced paths that a checkpoint has brought into their roots, once the sync has restored those. */
 import { execFile } from 'node:child_process';
-import { chmodSync, realpathSync, renameSync } from 'node:fs';
+import { chmodSync, realpathSync, renameSync, rmSync } from 'node:fs';
 import { readFile, rm, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { promisify } from 'node:util';
@@ -44,6 +44,10 @@ async function hasPlace({ to, replaces }: Graft, signal: AbortSignal): Promise<b
 }
 
 function move({ from, to }: Graft): void {
+  if (!from) {
+    unlocking(to, () => rmSync(onDisk(to), { force: true }));
+    return;
+  }
   const stats = reaching(dirname(from), () => statOf(from));
   if (!stats) return;
   // A directory gets a new parent only if it is writable itself.

@@ -101,7 +101,11 @@ export function createServices({
   const users = new UserStores({ store, key, layout, ownership, events, quotaBytes, makeRoom });
   const workspace = new Workspace({ state, layout, users, health, metrics, log, ...config.sync });
   const retention = { historyMs: historyDays * DAY_MS, versionsMax, bytesMax: quotaBytes };
-  const collector = new Collector({ state, store, users, retention, collectIntervalMs, log });
+  const dropOldCheckpoints = async (userId: string): Promise<void> => {
+    for (const record of records.idsOf(userId).flatMap((id) => records.find(id) ?? []))
+      await checkpoints.dropOlderAutomatic(record);
+  };
+  const collector = new Collector({ state, store, users, retention, collectIntervalMs, log, dropOldCheckpoints });
   const browsers = new Browsers({ store, key, ownership, log });
   const processTable = new ProcessTable(state);
   const processes = new BackgroundProcesses(processTable, events);

@@ -44,6 +44,10 @@ export class CheckpointStore {
     return this.user.content.reader;
   }
 
+  get isWriting(): boolean {
+    return this.#writes.isBusy;
+  }
+
   /** Newest first. It does not claim the User. */
   async list(): Promise<StoredCheckpoint[]> {
     await this.user.checkpoints.refresh();

@@ -134,7 +134,8 @@ export class Checkpoints {
         return await this.#attempt(computer, source, params, owner);
       } catch (error) {
         const { reason } = ComputerError.from(error);
-        const mayHelp = reason === 'files_changing' || (reason === 'quota' && (await this.#makeRoom(record)));
+        const lacksRoom = reason === 'quota' || reason === 'disk_full';
+        const mayHelp = reason === 'files_changing' || (lacksRoom && (await this.dropOlderAutomatic(record)));
         if (!mayHelp || attempt === ATTEMPTS_MAX) throw error;
       }
     }
@@ -270,28 +271,32 @@ export class Checkpoints {
    * is logged and not thrown.
    */
   async tidy(record: ComputerRecord): Promise<void> {
-    await this.#trim(record, KEPT).catch((err: unknown) =>
-      this.#options.log.warn({ err, computerId: record.id }, 'old checkpoints not deleted'),
-    );
+    try {
+      const spent = await this.#spent(record, KEPT);
+      if (spent.length > 0) await this.#storeOf(record).delete(spent);
+    } catch (err) {
+      this.#options.log.warn({ err, computerId: record.id }, 'old checkpoints not deleted');
+    }
   }
 
-  /** Older automatic checkpoints give way to a new one. Resolves to whether there were any. */
-  async #makeRoom(record: ComputerRecord): Promise<boolean> {
-    const hasDeleted = await this.#trim(record, { ...KEPT, automatic: 0 });
-    if (hasDeleted) await this.#storeOf(record).user.sweep();
-    return hasDeleted;
+  /** Makes room, at the quota or on a full disk. Resolves to whether it has deleted any. */
+  async dropOlderAutomatic(record: ComputerRecord): Promise<boolean> {
+    const checkpointStore = this.#storeOf(record);
+    const spent = await this.#spent(record, { ...KEPT, automatic: 0 });
+    // The checkpoint that is being written may be what waits for the room. It comes here itself if it finds none.
+    if (spent.length === 0 || checkpointStore.isWriting) return false;
+    await checkpointStore.delete(spent);
+    await checkpointStore.user.sweep();
+    return true;
   }
 
-  /** Resolves to whether it has deleted any. */
-  async #trim(record: ComputerRecord, kept: typeof KEPT): Promise<boolean> {
+  async #spent(record: ComputerRecord, kept: typeof KEPT): Promise<StoredCheckpoint[]> {
     const own = await this.#own(record);
     const latest = latestOf(record, own);
-    const spent = own.filter((stored) => {
+    return own.filter((stored) => {
       const rank = own.filter(({ reason }) => reason === stored.reason).indexOf(stored);
       return rank >= kept[stored.reason] && stored !== latest && this.#isFree(record, stored);
     });
-    if (spent.length > 0) await this.#storeOf(record).delete(spent);
-    return spent.length > 0;
   }
 
   /** Deletes a fork's checkpoints. A User's go with the rest of their files. */

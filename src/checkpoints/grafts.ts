@@ -12,7 +12,7 @@ import { familyOf } from '../wire/groups.js';
 import { HOME } from '../wire/guest.js';
 import { GRAFTS, type Graft } from '../wire/trees.js';
 import type { RootAddress } from '../workspace/layout.js';
-import type { Version } from '../workspace/stored/page.js';
+import type { Version } from '../workspace/stored/facts.js';
 import type { UserStores } from '../workspace/stored/user-stores.js';
 import type { Workspace } from '../workspace/workspace.js';
 import type { StoredCheckpoint } from './checkpoint-store.js';

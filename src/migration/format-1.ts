@@ -2,7 +2,7 @@
 import * as z from 'zod';
 import { damaged } from '../stores/object-store.js';
 import { hashOf } from '../wire/files.js';
-import { fact } from '../workspace/stored/page.js';
+import { fact } from '../workspace/stored/facts.js';
 
 /** The bytes with this hash are `size` bytes at `offset` in a blob. */
 const place = z.object({ is: z.literal('place'), hash: z.string(), size: z.int(), blob: z.string(), offset: z.int() });

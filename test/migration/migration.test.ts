@@ -11,7 +11,7 @@ import { chunkOf, listOf } from '../../src/wire/chunks.js';
 import { cutBytes } from '../../src/wire/cutting.js';
 import { hashOf } from '../../src/wire/files.js';
 import { decodeListing } from '../../src/wire/trees.js';
-import { entryOf } from '../../src/workspace/stored/page.js';
+import { entryOf } from '../../src/workspace/stored/facts.js';
 import { canariesIn } from '../releases/canaries.js';
 import {
   damageIn,

@@ -72,3 +72,23 @@ test("on a full disk old versions give way, the greediest User's first, and curr
   expect([await modest.text('note'), (await modest.paths()).length]).toEqual(['second', 7]);
   expect(await host.client.store.verify()).toMatchObject({ damaged: 0 });
 });
+
+test('on a full disk old automatic checkpoints give way, and the newest stays', async ({ startHost }) => {
+  const host = await startOnSmallDisk(startHost);
+  const bot = await host.open();
+  const rewrite = async (size) => {
+    const hash = await sh(bot, `cd /workspace; head -c ${size} /dev/urandom >image; sha256sum image`);
+    await bot.computer.hibernate();
+    return hash;
+  };
+  for (let round = 0; round < 3; round++) await rewrite('18M');
+  const other = filesOf(host.client, { userId: 'other' });
+  expect(await other.write({ path: 'file', bytes: randomBytes(15 * MiB) })).toMatchObject({ status: 'ok' });
+  await other.delete({ path: 'file' });
+
+  await rewrite('20M');
+  const hash = await rewrite('30M');
+  expect((await bot.computer.get()).checkpointFailure).toBeUndefined();
+  await bot.checkpoint.restore({ checkpointId: (await bot.computer.destroy()).checkpointId });
+  expect(await sh(bot, 'cd /workspace; sha256sum image')).toBe(hash);
+});

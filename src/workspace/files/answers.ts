@@ -6,7 +6,7 @@ import { isDisplaced } from '../../stores/ownership.js';
 import { EMPTY_HASH } from '../../wire/files.js';
 import { pathProblem } from '../paths.js';
 import type { Catalogue } from '../stored/catalogue.js';
-import type { Version } from '../stored/page.js';
+import type { Version } from '../stored/facts.js';
 
 /** Thrown inside `answer` to make the method return a status other than `ok`. */
 export class Decline extends Error {

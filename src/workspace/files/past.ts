@@ -1,7 +1,7 @@
 import type { Expired } from '../../protocol/methods/workspace.js';
 import { parentOf } from '../../wire/files.js';
 import type { Catalogue } from '../stored/catalogue.js';
-import type { Version } from '../stored/page.js';
+import type { Version } from '../stored/facts.js';
 import { Decline } from './answers.js';
 
 /** How many expired paths a refusal names. */

@@ -8,7 +8,7 @@ import type { Root } from '../../protocol/roots.js';
 import { parentOf } from '../../wire/files.js';
 import type { Layout } from '../layout.js';
 import { Catalogue } from '../stored/catalogue.js';
-import { orderOf, type Version } from '../stored/page.js';
+import { orderOf, type Version } from '../stored/facts.js';
 import type { UserStores } from '../stored/user-stores.js';
 import { answer, Decline, generationOf, requireAt, requireNormal } from './answers.js';
 import { keptPaths } from './kept-paths.js';

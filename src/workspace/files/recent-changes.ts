@@ -3,7 +3,7 @@ import { MINUTE_MS, SECOND_MS } from '../../base/units.js';
 import type { Burst } from '../../protocol/methods/workspace.js';
 import { parentOf } from '../../wire/files.js';
 import type { Catalogue } from '../stored/catalogue.js';
-import type { Version } from '../stored/page.js';
+import type { Version } from '../stored/facts.js';
 import { keptWithin } from './kept-paths.js';
 import { justBefore } from './past.js';
 

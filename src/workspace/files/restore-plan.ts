@@ -4,7 +4,7 @@ import type { Writer } from '../../protocol/roots.js';
 import { ancestorsOf, parentOf, sameContent } from '../../wire/files.js';
 import type { Catalogue } from '../stored/catalogue.js';
 import type { Change } from '../stored/changes.js';
-import type { Version } from '../stored/page.js';
+import type { Version } from '../stored/facts.js';
 import { Decline } from './answers.js';
 import { conflictAt, NEW_DIRECTORY, requireEntryRoom } from './edits.js';
 import { keptWithin } from './kept-paths.js';

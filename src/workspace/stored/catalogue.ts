@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Reference } from '../../content/reach.js';
 import { parentOf } from '../../wire/files.js';
+import { entryOf, type Fact, type Page, type Version } from './facts.js';
 import { Gaps, gapsBehind } from './gaps.js';
-import { entryOf, type Fact, type Page, type Version } from './page.js';
 
 /** The versions of one entry repeat these values. Sharing them saves a quarter of a large root's memory. */
 function shareFields(version: Version, previous: Version | undefined): void {

@@ -5,7 +5,7 @@
 import { randomBytes } from 'node:crypto';
 import { ancestorsOf, type Content, parentOf } from '../../wire/files.js';
 import type { Catalogue } from './catalogue.js';
-import type { Version } from './page.js';
+import type { Version } from './facts.js';
 
 export type Change = Omit<Version, 'is' | 'generationId' | 'writtenAt'>;
 

@@ -26,6 +26,8 @@ interface CollectorOptions {
   retention: Retention;
   collectIntervalMs: number;
   log: Logger;
+  /** Deletes the User's automatic checkpoints that newer ones have replaced, with their bytes. */
+  dropOldCheckpoints(userId: string): Promise<void>;
 }
 
 /**
@@ -114,10 +116,12 @@ export class Collector {
 
   /**
    * Old versions give way to current files. Every User is first collected as usual. Then the User with the most old
-   * bytes loses the older half of them, again and again, until there is room.
+   * bytes loses the older half of them, again and again, until there is room. If that cannot be enough, old automatic
+   * checkpoints go as well.
    */
   async #free(bytes: number): Promise<Result<'store.collect'>> {
-    const { state, store, users, retention, log } = this.#options;
+    const { state, store, users, retention, log, dropOldCheckpoints } = this.#options;
+    const warn = (err: unknown) => isDisplaced(err) || log.warn({ err }, 'collection failed');
     const total = { expiredVersions: 0, deletedBlobs: 0 };
     const oldBytes = new Map<string, number>();
     const shrink = async (userId: string, bytesMax: number) => {
@@ -128,19 +132,26 @@ export class Collector {
         total.deletedBlobs += deletedBlobs;
         oldBytes.set(userId, Math.min(bytesMax, oldBytesIn(cataloguesOf(users.of(userId)))));
       } catch (err) {
-        if (!isDisplaced(err)) log.warn({ err }, 'collection failed');
+        warn(err);
       }
     };
     for (const { user_id } of state.all<{ user_id: string }>('SELECT user_id FROM owned_users ORDER BY collected_at')) {
       if ((await store.room()) >= bytes + HEADROOM_BYTES) return total;
       await shrink(JSON.parse(user_id), retention.bytesMax);
     }
+    const withCheckpoints = [...oldBytes.keys()];
     for (let room = await store.room(); room < bytes + HEADROOM_BYTES; room = await store.room()) {
       const [userId, most = 0] = [...oldBytes].sort(([, a], [, b]) => b - a)[0] ?? [];
       // If all old versions together cannot make the room, something else has filled the disk, and they are kept. Nor
       // are the last of them given up for mere headroom.
       const available = room + [...oldBytes.values()].reduce((sum, size) => sum + size, 0);
-      if (userId === undefined || most === 0 || available < (room < bytes ? bytes : bytes + HEADROOM_BYTES)) break;
+      const isShort = room < Math.max(bytes, 1);
+      if (userId === undefined || most === 0 || available < (isShort ? bytes : bytes + HEADROOM_BYTES)) {
+        const next = withCheckpoints.shift();
+        if (!isShort || next === undefined) break;
+        await dropOldCheckpoints(next).catch(warn);
+        continue;
+      }
       log.warn({ computerId: computerIdOf(userId), oldBytes: most }, 'the store is full, so old versions expire early');
       await shrink(userId, Math.floor(most / 2));
     }

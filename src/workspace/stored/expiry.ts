@@ -1,6 +1,6 @@
 import { sizeOfAll } from '../../wire/chunks.js';
 import type { Catalogue } from './catalogue.js';
-import type { Version } from './page.js';
+import type { Version } from './facts.js';
 
 /** An old version expires once it exceeds any of these limits. An existing file and an open conflict never expire. */
 export interface Retention {

@@ -1,4 +1,4 @@
-import { entryOf, type Gap, type Version } from './page.js';
+import { entryOf, type Gap, type Version } from './facts.js';
 
 /** The key of the gap that stands for every path of which no version is left. */
 const UNNAMED = '';

@@ -2,7 +2,7 @@ import { Journal } from '../../content/journal.js';
 import { PageFormat } from '../../content/pages.js';
 import type { Vault } from '../../content/vault.js';
 import { Catalogue } from './catalogue.js';
-import { type Fact, fact } from './page.js';
+import { type Fact, fact } from './facts.js';
 
 export const ROOT_PAGES = new PageFormat(fact);
 

@@ -15,8 +15,8 @@ import type { SecretKey } from '../../stores/secret-key.js';
 import type { Layout, RootAddress } from '../layout.js';
 import type { Catalogue } from './catalogue.js';
 import { type Change, soundChanges, versionsOf } from './changes.js';
+import type { Fact, Version } from './facts.js';
 import { type Compose, openRootJournal, type RootJournal } from './journal.js';
-import type { Fact, Version } from './page.js';
 import { Registry } from './registry.js';
 import { StagedUpload } from './staged-upload.js';
 

@@ -3,7 +3,7 @@
  * what to do at those paths is decided by ordinary passes.
  */
 import { ancestorsOf, isWithin, parentOf, sameContent } from '../../wire/files.js';
-import { entryOf } from '../stored/page.js';
+import { entryOf } from '../stored/facts.js';
 import type { Listed, Outlined } from './live-root.js';
 import { mountedForm, type Sides } from './survey.js';
 

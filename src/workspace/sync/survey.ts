@@ -1,8 +1,8 @@
 import { ancestorsOf, type Content, sameContent } from '../../wire/files.js';
 import { isTransient } from '../../wire/groups.js';
 import type { Catalogue } from '../stored/catalogue.js';
+import type { Version } from '../stored/facts.js';
 import type { RootJournal } from '../stored/journal.js';
-import type { Version } from '../stored/page.js';
 import type { Listing, LiveRoot } from './live-root.js';
 import { type Reading, read } from './reading.js';
 import type { SyncBase } from './sync-base.js';

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { placesIn } from '../../../src/content/blob.js';
 import { Reach } from '../../../src/content/reach.js';
 import { Layout } from '../../../src/workspace/layout.js';
-import { orderOf } from '../../../src/workspace/stored/page.js';
+import { orderOf } from '../../../src/workspace/stored/facts.js';
 import { UserStore } from '../../../src/workspace/stored/user-store.js';
 import { verify } from '../../../src/workspace/stored/verify.js';
 import { storeOver } from './bucket.js';

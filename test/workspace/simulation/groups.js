@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { isWithin } from '../../../src/wire/files.js';
 import { familyOf, Groups } from '../../../src/wire/groups.js';
-import { entryOf } from '../../../src/workspace/stored/page.js';
+import { entryOf } from '../../../src/workspace/stored/facts.js';
 
 /** Each group's scopes, and the files that its program writes. */
 const STORES = [

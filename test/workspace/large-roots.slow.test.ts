@@ -13,8 +13,6 @@ test('every kind of change in a large root is found without a watcher, also over
   const [bot, files] = [await host.open(), filesOf(host.client)];
   await sh(bot, FILL);
   expect(await bot.sync.reconcile()).toMatchObject({ status: 'ok', pushed: 7000 });
-  // A directory counts as unchanged only once its times are some seconds old.
-  await sh(bot, 'until [ -z "$(find . -newerct "3 seconds ago" -print -quit)" ]; do sleep 0.2; done');
   for (let round = 0; round < 2; round++) expect(await bot.sync.reconcile()).toMatchObject(NO_COUNTS);
 
   await sh(
@@ -34,7 +32,7 @@ test('every kind of change in a large root is found without a watcher, also over
   expect(await sh(bot, 'cat top/d8/1; ls top/d9 | wc -l')).toBe('from the store99');
 
   const digest = await sh(bot, DIGEST);
-  await loseVolumes(host, bot);
+  await loseVolumes(host);
   expect(await sh(bot, DIGEST)).toBe(digest);
 });
 

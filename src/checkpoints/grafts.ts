@@ -8,10 +8,12 @@ import type { Backend } from '../computers/link/backend.js';
 import type { Standby } from '../computers/link/guests.js';
 import type { ContentReader } from '../content/reader.js';
 import { ancestorsOf } from '../wire/files.js';
-import { familyOf } from '../wire/groups.js';
+import { familyOf, isStoreDirectory } from '../wire/groups.js';
 import { HOME } from '../wire/guest.js';
 import { GRAFTS, type Graft } from '../wire/trees.js';
+import { keptWithin } from '../workspace/files/kept-paths.js';
 import type { RootAddress } from '../workspace/layout.js';
+import type { Catalogue } from '../workspace/stored/catalogue.js';
 import type { Version } from '../workspace/stored/facts.js';
 import type { UserStores } from '../workspace/stored/user-stores.js';
 import type { Workspace } from '../workspace/workspace.js';
@@ -53,6 +55,13 @@ export class Grafts {
         const [seen, logs] = [new Set<string>(), [] as string[]];
         await descend(reader, top, (entry) => {
           const [to, from] = [entry.path, stagedAt(entry.path)];
+          const members = membersOf(journal.catalogue, entry, to.slice(top.path.length + 1));
+          if (members) {
+            if (grafts.has(to) || members.some(({ writtenAt }) => writtenAt > checkpoint.createdAt))
+              excluded.push(from);
+            else grafts.set(to, { mount, from, to, replacesUpToMs: members.reduce(laterOf, 0) });
+            return false;
+          }
           const family = familyOf(to.slice(1)).map((path) => `/${path}`);
           const isSuperseded =
             grafts.has(to) || family.some((path) => (versionAt(path)?.writtenAt ?? '') > checkpoint.createdAt);
@@ -97,6 +106,20 @@ export class Grafts {
     if (computer.volumeSets.current?.hasGrafts)
       await (this.#attempts.get(backend) ?? this.finish(computer, backend)).catch(() => {});
   }
+}
+
+/**
+ * If the entry is all of a directory that is one stored group, such as `.git`, the newest stored version of each path in
+ * it. Such a directory is grafted whole or not at all.
+ */
+function membersOf(catalogue: Catalogue, entry: Placed, path: string): Version[] | undefined {
+  const isWhole = entry.type === 'directory' && !entry.isPartial && catalogue.at(path)?.content?.type === 'directory';
+  if (!isWhole || !isStoreDirectory(path, (inside) => catalogue.at(inside) !== undefined)) return undefined;
+  return keptWithin(catalogue, path).flatMap((member) => catalogue.current.get(member) ?? []);
+}
+
+function laterOf(timeMs: number, { modifiedAtMs, writtenAt }: Version): number {
+  return Math.max(timeMs, Math.ceil(modifiedAtMs ?? Date.parse(writtenAt)));
 }
 
 /** `version` is the newest that the store has at the entry's path. No durable file is ever rolled back. */

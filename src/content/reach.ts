@@ -1,4 +1,4 @@
-import { decodeNode, type StoredContent } from '../wire/chunks.js';
+import { type Chunk, decodeNode, type StoredContent } from '../wire/chunks.js';
 import { inBatches } from './batches.js';
 import { readListings } from './listings.js';
 import { bytesIn, type ContentReader } from './reader.js';
@@ -10,6 +10,8 @@ export type Reference = Omit<StoredContent, 'mode'>;
 export class Reach {
   /** By hash. */
   readonly chunks = new Set<string>();
+  /** The size of the distinct chunks that lists have named. */
+  listedBytes = 0;
   readonly #reader: ContentReader;
   /** The same bytes may be a file, a node and a listing. So what was read as which is remembered apart. */
   readonly #nodes = new Set<string>();
@@ -44,8 +46,13 @@ export class Reach {
       for (const batch of inBatches(waiting.nodes.splice(0))) {
         const gathered = await this.#reader.gather(batch);
         for (const { height, entries } of batch.map((hash) => decodeNode(bytesIn(gathered, hash))))
-          for (const { hash } of entries) height > 0 ? noteNode(hash) : this.chunks.add(hash);
+          for (const chunk of entries) height > 0 ? noteNode(chunk.hash) : this.#noteListed(chunk);
       }
     }
+  }
+
+  #noteListed({ hash, size }: Chunk): void {
+    if (!this.chunks.has(hash)) this.listedBytes += size;
+    this.chunks.add(hash);
   }
 }

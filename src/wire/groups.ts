@@ -3,7 +3,7 @@
  * paths that need not exist, each with all that is below it. The empty path stands for the root.
  */
 import { posix } from 'node:path';
-import { ancestorsOf, relativePath } from './files.js';
+import { ancestorsOf, parentOf, relativePath } from './files.js';
 
 export type Group = string[];
 
@@ -12,6 +12,13 @@ export type Has = (path: string) => boolean;
 
 /** A database's log has the database's name and one of these endings. The last is DuckDB's, the others SQLite's. */
 const LOG_ENDINGS = ['-wal', '-journal', '.wal'];
+
+/** A directory with all of these names is one store: LevelDB and its descendants, PostgreSQL, and Mercurial. */
+const STORE_MARKERS = [
+  ['CURRENT', 'LOCK'],
+  ['PG_VERSION', 'global'],
+  ['00changelog.i', 'requires'],
+];
 
 /** Linux's limit. */
 const NAME_BYTES_MAX = 255;
@@ -37,13 +44,28 @@ export function familyOf(path: string): Group {
   return [database, ...logs.filter((log) => log === path || Buffer.byteLength(posix.basename(log)) <= NAME_BYTES_MAX)];
 }
 
-export function holdsAll(directory: string, names: string[], has: Has): boolean {
+function holdsAll(directory: string, names: string[], has: Has): boolean {
   return names.every((name) => has(posix.join(directory, name)));
 }
 
 /** A bare repository is recognised as git does it. Linked worktrees and submodules keep their state inside one. */
 export function isGitDirectory(path: string, has: Has): boolean {
   return posix.basename(path) === '.git' || holdsAll(path, ['HEAD', 'objects', 'refs'], has);
+}
+
+/** Whether all that is in the directory is one group. */
+export function isStoreDirectory(path: string, has: Has): boolean {
+  return isGitDirectory(path, has) || STORE_MARKERS.some((names) => holdsAll(path, names, has));
+}
+
+/** Returns a function that gives the first scope of a path's group, as far as names tell. */
+export function leadersByName(has: Has): (path: string) => string {
+  const stores = new Map<string, boolean>();
+  const isStore = (directory: string) => {
+    if (!stores.has(directory)) stores.set(directory, isStoreDirectory(directory, has));
+    return stores.get(directory);
+  };
+  return (path) => scopesAround(parentOf(path)).find(isStore) ?? databaseOf(path) ?? path;
 }
 
 /** Whether a file means something only to running programs: a lock of git's, or SQLite's shared memory. */

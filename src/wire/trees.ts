@@ -28,13 +28,14 @@ export const GRAFTS = `${HOME}/${OWN_DIRECTORY}/grafts`;
 
 /**
  * Moves `from` to `to`, in the root at `mount`, if `to` is free or holds the bytes with the hash `replaces`.
- * Without `from`, it removes `to`.
+ * Without `from`, it removes `to`. With `replacesUpToMs`, it replaces a directory that has no file newer than that.
  */
 export const graft = z.object({
   mount: z.string(),
   from: z.string().optional(),
   to: z.string(),
   replaces: z.string().optional(),
+  replacesUpToMs: z.number().optional(),
 });
 export type Graft = z.infer<typeof graft>;
 

@@ -21,8 +21,8 @@ export function unsyncedAfter({ problems }: SyncReport, earlier: Unsynced | unde
   // A database is of no use without its logs, so it is taken together with them.
   const found = problems
     .filter(({ path, reason }) => path !== '' && LASTING.includes(reason))
-    .flatMap(({ mount, path, reason }) =>
-      (reason === 'ignored' ? [path] : familyOf(path)).map((one) => `${mount}/${one}`),
+    .flatMap(({ mount, path, reason, withheld = [] }) =>
+      (reason === 'ignored' ? [path] : [...familyOf(path), ...withheld]).map((one) => `${mount}/${one}`),
     );
   const kept = earlier?.paths.filter((path) => failedMounts.some((mount) => path.startsWith(`${mount}/`))) ?? [];
   return { paths: [...new Set([...found, ...kept])], failedMounts };

@@ -7,6 +7,7 @@ import { failure, test } from '../support/fixtures.js';
 import { SUITE } from '../support/forks.js';
 import { scratchDirectory } from '../support/scratch.js';
 import { filesOf, LISTING } from '../support/workspace.js';
+import { GIT } from '../support/writers.js';
 
 const MAKE = `mkdir -p app/node_modules/left-pad app/build .venv/bin ~/shared/.cache; echo build/ >.computerdignore
   echo source >app/main.js; echo module >app/node_modules/left-pad/index.js; echo built >app/build/out
@@ -100,4 +101,21 @@ test('a reprovision fails if what programs save as they end cannot be stored', a
   await sh(bot, 'until [ -e /tmp/up ]; do sleep 0.02; done');
   expect(await failure(bot.computer.reprovision())).toMatchObject({ reason: 'sync_failed' });
   expect(await sh(bot, 'chmod 600 file; cat file')).toBe('last');
+});
+
+test('a repository that one unreadable file keeps out of the store is kept whole', async ({ bot }) => {
+  await sh(bot, `${GIT} init -q old; ${GIT} -C old commit -qm one --allow-empty; git -C old branch gone`);
+  await bot.sync.reconcile();
+  await sh(
+    bot,
+    `chmod 0 old/.git/description; ${GIT} -C old commit -qm two --allow-empty; git -C old branch -qD gone; git -C old gc -q
+    ${GIT} init -q ~/new; ${GIT} -C ~/new commit -qm first --allow-empty; chmod 0 ~/new/.git/description; mv ~/new .`,
+  );
+  await bot.computer.reprovision({ force: true });
+  const CHECK = 'for r in old new; do git -C $r fsck; git -C $r log --all --format=%s%d; done';
+  const expected = 'two (HEAD -> main)\none\nfirst (HEAD -> main)';
+  expect(await sh(bot, CHECK)).toBe(expected);
+  await sh(bot, 'chmod 600 */.git/description');
+  await bot.computer.destroy();
+  expect(await sh(bot, CHECK)).toBe(expected);
 });

@@ -92,3 +92,18 @@ test('on a full disk old automatic checkpoints give way, and the newest stays', 
   await bot.checkpoint.restore({ checkpointId: (await bot.computer.destroy()).checkpointId });
   expect(await sh(bot, 'cd /workspace; sha256sum image')).toBe(hash);
 });
+
+test("the versions of a growing file do not push other files' history over the quota", async ({ startHost }) => {
+  const host = await startHost({ workspace: { quotaBytes: 16 * MiB } });
+  const files = filesOf(host.client, { userId: 'user' });
+  const { generationId } = await files.put('deleted', 'still wanted');
+  await files.delete({ path: 'deleted' });
+  const log = randomBytes(6 * MiB);
+  for (let short = 8; short >= 0; short--)
+    await files.write({ path: 'log', bytes: log.subarray(0, log.length - short) });
+  expect(await host.client.store.collect({ userId: 'user' })).toMatchObject({ expiredVersions: 0 });
+  for (let round = 0; round < 4; round++) await files.write({ path: 'log', bytes: randomBytes(6 * MiB) });
+  expect(await files.text({ generationId })).toBe('still wanted');
+  await host.client.store.collect({ userId: 'user' });
+  expect(await files.text({ generationId })).toBe('not-found');
+});

@@ -45,13 +45,28 @@ test.for([
   ],
   [
     'a database that the store replaced while its log grew',
-    [{ db: '1', log: '1' }, { db: '1', log: '2' }, { db: '2', log: '1' }, { groups: [['db', 'log']] }],
-    { db: 'pull', log: 'conflict' },
+    [
+      { db: '1', 'db-wal': '1' },
+      { db: '1', 'db-wal': '2' },
+      { db: '2', 'db-wal': '1' },
+      { groups: [['db', 'db-wal']] },
+    ],
+    { db: 'pull', 'db-wal': 'conflict' },
+  ],
+  [
+    'a new input in the directory of a running job',
+    [{ job: { out: '1' } }, { job: { out: '2' } }, { job: { out: '1', in: '1' } }, { groups: [['job']] }],
+    { 'job/in': 'pull', 'job/out': 'push' },
   ],
   [
     'a repository that both sides changed',
-    [{ git: { a: '1', b: '1' } }, { git: { a: '3', c: '1' } }, { git: { a: '2', b: '1' } }, { groups: [['git']] }],
-    { 'git/a': 'conflict', 'git/b': 'pull', 'git/c': 'conflict' },
+    [
+      { '.git': { a: '1', b: '1' } },
+      { '.git': { a: '3', c: '1' } },
+      { '.git': { a: '2', b: '1' } },
+      { groups: [['.git']] },
+    ],
+    { '.git/a': 'conflict', '.git/b': 'pull', '.git/c': 'conflict' },
   ],
   ['an unreadable directory', [{ d: { a: '1' } }, { d: {} }, { d: { a: '1' } }, { blocked: ['d'] }], {}],
   [

@@ -165,6 +165,20 @@ test('a file that changes often is missing only for the times that have expired,
   expect(root.plan(start).changes).toEqual([{ path: 'busy', writer }, expect.objectContaining({ path: 'calm' })]);
 });
 
+test('a database is restored with its logs, and a database or repository is never restored in part', () => {
+  const root = new Root();
+  const paths = ['app.db', 'app.db-wal', '.git/HEAD', '.git/index', 'other'];
+  const before = paths.map((path) => root.put(path, '1')).at(-1);
+  for (const path of [...paths, 'app.db-journal']) root.put(path, '2');
+  const changed = (more) => root.plan(before, more).changes.map(({ path }) => path);
+  expect(changed({ path: 'app.db' })).toEqual(['app.db-journal', 'app.db', 'app.db-wal']);
+
+  for (const path of ['app.db-wal', '.git/index']) root.put(path, '3');
+  root.collect({ versionsMax: 1 });
+  expect(() => changed({ path: 'app.db' })).toThrow(declined('expired', 'app.db-wal'));
+  expect(changed({ partial: true })).toEqual(['other']);
+});
+
 test('once all versions of a deleted file have expired, its name is gone, but not that something was there', () => {
   const root = new Root();
   root.put('kept', 'x');

@@ -9,21 +9,13 @@ import {
   type Group,
   Groups,
   type Has,
-  holdsAll,
-  isGitDirectory,
+  isStoreDirectory,
   scopesAround,
 } from '../../wire/groups.js';
 import { onDisk } from '../../wire/names.js';
 import type { IsIgnored } from './ignore-rules.js';
 import { peek, presenceIn } from './inspect.js';
 import type { Writer, Writers } from './writers.js';
-
-/** A directory with all of these names is one store: LevelDB and its descendants, PostgreSQL, and Mercurial. */
-const STORE_MARKERS = [
-  ['CURRENT', 'LOCK'],
-  ['PG_VERSION', 'global'],
-  ['00changelog.i', 'requires'],
-];
 
 const SQLITE_HEADER = Buffer.from('SQLite format 3\0');
 
@@ -62,7 +54,7 @@ export class Grouping {
   finder(writers: Writers, isIgnored: IsIgnored): (path: string) => Group | undefined {
     const stores = new Map<string, boolean>();
     const isStore = (directory: string) => {
-      if (!stores.has(directory)) stores.set(directory, this.#isStore(directory));
+      if (!stores.has(directory)) stores.set(directory, isStoreDirectory(directory, this.#has));
       return stores.get(directory);
     };
     const byName = (path: string): Group | undefined => {
@@ -81,10 +73,6 @@ export class Grouping {
     };
   }
 
-  #isStore(directory: string): boolean {
-    return isGitDirectory(directory, this.#has) || STORE_MARKERS.some((names) => holdsAll(directory, names, this.#has));
-  }
-
   #isDatabase(path: string): boolean {
     const stats = peek(join(this.#directory, path));
     if (databaseOf(path)) return !stats?.isDirectory();
@@ -94,7 +82,8 @@ export class Grouping {
 
   /**
    * The files that one process writes belong together, unless it only appends to them, as to logs. If it has locked one
-   * of them, and writes another in or below the same directory, it is taken to own that whole directory.
+   * of them, and writes another in or below the same directory, it is taken to own that whole directory. It never
+   * owns the root, where unrelated programs work too.
    */
   #ofProcesses(writers: Writer[], byName: (path: string) => Group | undefined): Groups {
     const now = performance.now();

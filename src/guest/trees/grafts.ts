@@ -1,10 +1,12 @@
 /** Moves the unsynced paths that a checkpoint has brought into their roots, once the sync has restored those. */
 import { execFile } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
 import { chmodSync, realpathSync, renameSync, rmSync } from 'node:fs';
 import { readFile, rm, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { promisify } from 'node:util';
 import * as z from 'zod';
+import { SECOND_MS } from '../../base/units.js';
 import { ignoring } from '../../protocol/errors.js';
 import { decodeName, onDisk } from '../../wire/names.js';
 import { GRAFTS, type Graft, graft } from '../../wire/trees.js';
@@ -36,14 +38,33 @@ export async function makeGrafts(unreadyMounts: string[], signal: AbortSignal): 
 }
 
 /** No directory is made for a graft, since that would bring back one that was deleted. */
-async function hasPlace({ to, replaces }: Graft, signal: AbortSignal): Promise<boolean> {
+async function hasPlace({ from, to, replaces, replacesUpToMs }: Graft, signal: AbortSignal): Promise<boolean> {
   const [parent, present] = [dirname(to), peek(to)];
   if (!peek(parent)?.isDirectory() || decodeName(realpathSync.native(onDisk(parent), 'buffer')) !== parent)
     return false;
+  if (present && from && replacesUpToMs !== undefined) return clear(from, to, replacesUpToMs);
   return !present || (replaces !== undefined && (await contentOf(to, present, signal)).hash === replaces);
 }
 
-function move({ from, to }: Graft): void {
+/** Moves the directory `to` aside, unless `from` has taken its place already, or a program has since written in it. */
+async function clear(from: string, to: string, upToMs: number): Promise<boolean> {
+  if (!reaching(dirname(from), () => statOf(from))) return false;
+  const newer = await run('find', [
+    to,
+    '!',
+    '-type',
+    'd',
+    '-newermt',
+    `@${upToMs / SECOND_MS}`,
+    '-print',
+    '-quit',
+  ]).catch(() => undefined);
+  if (newer?.stdout !== '') return false;
+  move({ from: to, to: `${GRAFTS}/${randomUUID()}` });
+  return true;
+}
+
+function move({ from, to }: Pick<Graft, 'from' | 'to'>): void {
   if (!from) {
     unlocking(to, () => rmSync(onDisk(to), { force: true }));
     return;

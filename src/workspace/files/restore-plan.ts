@@ -2,6 +2,7 @@
 import type { Expired } from '../../protocol/methods/workspace.js';
 import type { Writer } from '../../protocol/roots.js';
 import { ancestorsOf, parentOf, sameContent } from '../../wire/files.js';
+import { familyOf, leadersByName } from '../../wire/groups.js';
 import type { Catalogue } from '../stored/catalogue.js';
 import type { Change } from '../stored/changes.js';
 import type { Version } from '../stored/facts.js';
@@ -29,13 +30,18 @@ export interface RestorePlan {
   expired?: Expired;
 }
 
+/** The other files of a database that is restored by the name of one file. */
+export function companionsOf({ histories }: Catalogue, top: string | undefined): string[] {
+  const isFile = (path: string) => histories.get(path)?.every(({ content }) => content?.type !== 'directory');
+  return top !== undefined && isFile(top) ? familyOf(top).filter((path) => path !== top && isFile(path)) : [];
+}
+
 export function planRestore(catalogue: Catalogue, { at, path: top, partial, writer }: Restore): RestorePlan {
   const past = new Past(catalogue, at);
   if (top !== undefined && !catalogue.at(top) && !past.at(top))
     throw new Decline('not-found', `Nothing is stored at ${JSON.stringify(top)}, now or at that time.`);
   const removals: Change[] = [];
   const writes = new Map<string, Change>();
-  const unknown: string[] = [];
   const write = ({ path, content, modifiedAtMs, writtenAt }: Version) =>
     writes.set(path, { path, content, modifiedAtMs: modifiedAtMs ?? Date.parse(writtenAt), writer });
 
@@ -50,10 +56,15 @@ export function planRestore(catalogue: Catalogue, { at, path: top, partial, writ
     else writes.set(path, { path, content: NEW_DIRECTORY, writer });
   };
 
-  for (const path of keptWithin(catalogue, top)) {
+  const paths = [...keptWithin(catalogue, top), ...companionsOf(catalogue, top)];
+  const unknown = paths.filter((path) => past.at(path) === 'expired');
+  // Half of a database or a repository from another time would damage it, so it is skipped whole.
+  const leaderOf = leadersByName((path) => catalogue.histories.has(path));
+  const skipped = new Set(unknown.map(leaderOf));
+  for (const path of paths) {
     const [found, current] = [past.at(path), catalogue.at(path)];
-    if (found === 'expired') unknown.push(path);
-    else if (sameContent(found?.content, current?.content)) continue;
+    if (found === 'expired' || sameContent(found?.content, current?.content)) continue;
+    if (skipped.size > 0 && skipped.has(leaderOf(path))) unknown.push(path);
     else if (!found) removals.push({ path, writer });
     else {
       makeDirectory(parentOf(path));

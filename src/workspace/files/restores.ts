@@ -6,7 +6,7 @@ import type { Catalogue } from '../stored/catalogue.js';
 import { describeProblems, type Problem, type SyncReport } from '../sync/sync-report.js';
 import { answer, Decline } from './answers.js';
 import { justBefore, requirePast } from './past.js';
-import { planRestore, type RestorePlan } from './restore-plan.js';
+import { companionsOf, planRestore, type RestorePlan } from './restore-plan.js';
 import { type Caller, openTarget, type Target, type TargetOptions, writerOf } from './target.js';
 
 /** The Computer that mounts the root. */
@@ -65,9 +65,9 @@ function commitPlan({ user, address, signal }: Target, planFor: (catalogue: Cata
  */
 function requireStored(catalogue: Catalogue, failures: Problem[], top = ''): void {
   const holds = (outer: string, inner: string) => outer === '' || `${inner}/`.startsWith(`${outer}/`);
-  const obstacles = failures.filter(
-    ({ path }) => (path === '' || catalogue.histories.has(path)) && (holds(top, path) || holds(path, top)),
-  );
+  const isCovered = (path: string) =>
+    holds(top, path) || holds(path, top) || companionsOf(catalogue, top).includes(path);
+  const obstacles = failures.filter(({ path }) => (path === '' || catalogue.histories.has(path)) && isCovered(path));
   if (obstacles.length === 0) return;
   throw new Decline(
     obstacles.some(({ reason }) => reason === 'displaced' || reason === 'limit-exceeded') ? 'refused' : 'unavailable',

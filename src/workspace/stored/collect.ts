@@ -1,6 +1,6 @@
 import type { Result } from '../../protocol/methods.js';
 import type { Catalogue } from './catalogue.js';
-import { expiring, type Retention } from './expiry.js';
+import { expiring, measureOld, type Retention } from './expiry.js';
 import type { UserStore } from './user-store.js';
 
 /** Expires a User's old versions, and deletes the bytes that nothing needs. Writes may run concurrently. */
@@ -11,7 +11,8 @@ export async function collect(
 ): Promise<Result<'store.collect'>> {
   await user.ownerEpoch.confirm();
   await user.refreshFamily();
-  const due = [...expiring(cataloguesOf(user), retention, now)];
+  const sizes = await measureOld(cataloguesOf(user), user.content.reader);
+  const due = [...expiring(cataloguesOf(user), retention, now, sizes)];
   for (const member of user.family) {
     for (const key of member.registry.roots.keys()) {
       const journal = member.journal(key);
@@ -25,7 +26,13 @@ export async function collect(
   return { expiredVersions: due.length, deletedBlobs: await user.sweep() };
 }
 
+/** The most that the expiry of all the User's old versions could free. */
+export async function oldBytesOf(user: UserStore): Promise<number> {
+  const sizes = await measureOld(cataloguesOf(user), user.content.reader);
+  return [...sizes.values()].reduce((sum, size) => sum + size, 0);
+}
+
 /** The User's and their forks', as far as they have been read. */
-export function cataloguesOf(user: UserStore): Catalogue[] {
+function cataloguesOf(user: UserStore): Catalogue[] {
   return user.family.flatMap((member) => [...member.registry.roots.keys()].map((key) => member.journal(key).catalogue));
 }

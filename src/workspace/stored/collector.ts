@@ -7,8 +7,8 @@ import type { Result } from '../../protocol/methods.js';
 import type { State } from '../../state/state.js';
 import type { ObjectStore } from '../../stores/object-store.js';
 import { isDisplaced } from '../../stores/ownership.js';
-import { cataloguesOf, collect } from './collect.js';
-import { oldBytesIn, type Retention } from './expiry.js';
+import { collect, oldBytesOf } from './collect.js';
+import type { Retention } from './expiry.js';
 import type { UserStores } from './user-stores.js';
 
 const POLL_MS_MAX = 10 * MINUTE_MS;
@@ -130,7 +130,7 @@ export class Collector {
         const { expiredVersions, deletedBlobs } = await this.#collect(userId, { ...retention, bytesMax });
         total.expiredVersions += expiredVersions;
         total.deletedBlobs += deletedBlobs;
-        oldBytes.set(userId, Math.min(bytesMax, oldBytesIn(cataloguesOf(users.of(userId)))));
+        oldBytes.set(userId, Math.min(bytesMax, await oldBytesOf(users.of(userId))));
       } catch (err) {
         warn(err);
       }

@@ -1,4 +1,5 @@
-import { sizeOfAll } from '../../wire/chunks.js';
+import { Reach } from '../../content/reach.js';
+import type { ContentReader } from '../../content/reader.js';
 import type { Catalogue } from './catalogue.js';
 import type { Version } from './facts.js';
 
@@ -8,7 +9,7 @@ export interface Retention {
   historyMs: number;
   /** How many old versions are kept for each path. */
   versionsMax: number;
-  /** The total size of a User's old versions. The oldest expire first. */
+  /** How much a User's old versions may hold together. The oldest expire first. */
   bytesMax: number;
 }
 
@@ -41,28 +42,43 @@ function* oldVersionsOf(catalogue: Catalogue): Generator<Old> {
   }
 }
 
-/** The versions that are due to expire. */
+function newestFirst(catalogues: Catalogue[]): Old[] {
+  return catalogues.flatMap((catalogue) => [...oldVersionsOf(catalogue)]).sort((a, b) => b.since - a.since);
+}
+
+function fullSizes(catalogues: Catalogue[]): Map<Version, number> {
+  return new Map(newestFirst(catalogues).map(({ version }) => [version, version.content?.size ?? 0]));
+}
+
+/** What each old version holds. A version in several chunks does not count those that a newer version has too. */
+export async function measureOld(catalogues: Catalogue[], reader: ContentReader): Promise<Map<Version, number>> {
+  const sizes = fullSizes(catalogues);
+  const cut = [...sizes.keys()].filter(({ content }) => content?.chunks);
+  if (cut.length === 0) return sizes;
+  const reach = new Reach(reader);
+  const versions = catalogues.flatMap((catalogue) => [...catalogue.versions.values()]);
+  await reach.add(versions.flatMap((one) => (one.content?.chunks && !sizes.has(one) ? one.content : [])));
+  for (const version of cut) {
+    const before = reach.listedBytes;
+    await reach.add(version.content ? [version.content] : []);
+    sizes.set(version, reach.listedBytes - before);
+  }
+  return sizes;
+}
+
+/** The versions that are due to expire. One that has become old since `sizes` was measured counts for nothing yet. */
 export function expiring(
   catalogues: Catalogue[],
   { historyMs, versionsMax, bytesMax }: Retention,
   now: number,
+  sizes = fullSizes(catalogues),
 ): Set<Version> {
   const due = new Set<Version>();
   let bytes = 0;
-  const newestFirst = catalogues
-    .flatMap((catalogue) => [...oldVersionsOf(catalogue)])
-    .sort((a, b) => b.since - a.since);
-  for (const { version, since, rank } of newestFirst) {
+  for (const { version, since, rank } of newestFirst(catalogues)) {
     const isOverdue = now - since >= historyMs || rank >= versionsMax;
-    if (!isOverdue) bytes += version.content?.size ?? 0;
+    if (!isOverdue) bytes += sizes.get(version) ?? 0;
     if (isOverdue || bytes > bytesMax) due.add(version);
   }
   return due;
-}
-
-/** The total size of the old versions. They may share bytes, so their expiry frees at most this much. */
-export function oldBytesIn(catalogues: Catalogue[]): number {
-  return sizeOfAll(
-    catalogues.flatMap((one) => [...oldVersionsOf(one)].flatMap(({ version }) => version.content ?? [])),
-  );
 }

@@ -1,5 +1,5 @@
 import { ancestorsOf, type Content, isWithin, sameContent } from '../../wire/files.js';
-import { type Groups, isTransient } from '../../wire/groups.js';
+import { type Groups, isTransient, leadersByName } from '../../wire/groups.js';
 
 type Tree = ReadonlyMap<string, Content>;
 
@@ -55,12 +55,13 @@ export function plan(situation: Situation): Move[] {
     decide(path, judge(agreed.get(path), computer.get(path), store.get(path), writable));
   }
 
-  // Halves of a group from both sides would not fit together. So the store keeps all of its side.
+  // Halves of a group from both sides would not fit together. So the store keeps all of its side. That does not go for
+  // files that merely have a writer in common, since a job's output must not be rolled back for a new input.
+  const leaderOf = leadersByName((path) => computer.has(path) || store.has(path));
   const incoming = [...moves.values()].filter(({ verdict }) => verdict === 'pull' || verdict === 'conflict');
-  const diverged = new Set(incoming.map(({ path }) => groups.of(path)));
+  const diverged = new Set(incoming.flatMap(({ path }) => (groups.of(path) ? leaderOf(path) : [])));
   for (const { path, verdict, found } of moves.values()) {
-    const group = groups.of(path);
-    if (verdict !== 'push' || !group || !diverged.has(group)) continue;
+    if (verdict !== 'push' || !groups.of(path) || !diverged.has(leaderOf(path))) continue;
     if (found || !isTransient(path, (other) => store.has(other))) decide(path, found ? 'conflict' : 'pull');
   }
 

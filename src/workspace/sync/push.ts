@@ -48,7 +48,18 @@ export async function push(pass: Pass, moves: Move[]): Promise<void> {
     await inParallel(groups, TRANSFER_WIDTH, (group) => apply(group.moves, group));
   if (!isCalm) pass.report.problems.push({ path: '', reason: 'busy', detail: 'files are still being deleted from it' });
   else if (removals.length > 0) await apply(removals);
+  noteWithheld(pass, moves);
   await storeTimes(pass);
+}
+
+/** Lets a checkpoint take the groups that one of their members has kept out of the store. */
+function noteWithheld({ found: { groups, computer }, report }: Pass, moves: Move[]): void {
+  const changed = new Set(moves.map(({ path }) => groups.of(path)));
+  for (const problem of report.faults) {
+    const group = groups.of(problem.path);
+    if (group && changed.delete(group))
+      problem.withheld = group.includes('') ? [...computer.keys()].filter((path) => !path.includes('/')) : group;
+  }
 }
 
 /** Drops the moves of each group that has a member which could not be read. */

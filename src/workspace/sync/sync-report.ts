@@ -4,7 +4,8 @@ import type { SyncSummary, Unsynced } from '../../protocol/methods/sync.js';
 import { isDisplaced } from '../../stores/ownership.js';
 import type { RootAddress } from '../layout.js';
 
-export type Problem = Unsynced & { mount?: string };
+/** `withheld` has the scopes of the path's group, if the problem keeps other changes of that group from being stored. */
+export type Problem = Unsynced & { mount?: string; withheld?: string[] };
 type Reason = Problem['reason'];
 
 /** Trying again cannot help with these. */
@@ -65,7 +66,7 @@ export class SyncReport {
       ...this.counts,
       failures: failures.length,
       leftOut: leftOut.length,
-      unsynced: listed.map(({ mount: _, ...unsynced }) => unsynced),
+      unsynced: listed.map(({ mount: _, withheld: __, ...unsynced }) => unsynced),
     };
   }
 }

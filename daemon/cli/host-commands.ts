@@ -2,7 +2,7 @@
 
 import type { Command } from 'commander';
 import { codeOf } from '../../src/protocol/errors.js';
-import { enableScavenging } from '../../src/wire/scavenge.js';
+import { capYoungSpace, enableScavenging } from '../../src/wire/scavenge.js';
 import { type Config, type Flags, loadConfig } from '../config/config.js';
 import type { Daemon } from '../daemon.js';
 import { feedWatchdog, notify } from '../service/notify.js';
@@ -24,6 +24,7 @@ function withServeFlags(command: Command): Command {
 
 async function start(config: Config): Promise<Daemon> {
   enableScavenging();
+  capYoungSpace();
   return (await import('../daemon.js')).startDaemon(config);
 }
 

@@ -4,8 +4,11 @@ import { KiB } from '../base/units.js';
 import { damaged, type ObjectStore, readWhole } from '../stores/object-store.js';
 import type { SecretKey } from '../stores/secret-key.js';
 
-/** At this quality Brotli takes text at about 500 MB/s, and passes on what does not compress at twice that. */
-const BROTLI = { [constants.BROTLI_PARAM_QUALITY]: 1 };
+/**
+ * At this quality Brotli takes text at about 500 MB/s, and passes on what does not compress at twice that. Its
+ * default window of 4 MiB would be allocated for every frame.
+ */
+const BROTLI = { [constants.BROTLI_PARAM_QUALITY]: 1, [constants.BROTLI_PARAM_LGWIN]: 18 };
 
 const NAME_CHARACTERS = 32;
 

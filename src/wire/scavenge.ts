@@ -26,6 +26,11 @@ export function enableScavenging(): void {
   collect = runInNewContext('gc');
 }
 
+/** Keeps the space for young objects at its present size. V8 would let it grow to 32 MB. */
+export function capYoungSpace(): void {
+  setFlagsFromString('--semi-space-growth-factor=1');
+}
+
 /** Does nothing in a process that has not called `enableScavenging`. */
 export function noteBytesMoved(count: number): void {
   if (!collect) return;

@@ -39,7 +39,9 @@ async function startWith(count, bytes) {
 
 /** Until the Bot's files have been compared with the store, and a command has run. */
 async function open({ bot, inside }) {
-  assert.equal((await bot.computer.open()).sync.status, 'ok');
+  const { sync } = await bot.computer.open();
+  // An open does not wait for the end of a sync that takes long.
+  assert.equal((sync.status === 'skipped' ? await bot.sync.reconcile() : sync).status, 'ok');
   await inside('true');
 }
 

@@ -90,7 +90,7 @@ test('a checkpoint from before the folders were roots gives its files back, and 
   expect(await sh(bot, 'cd ~/Documents; cat only-there edited')).toBe('old\nnew');
   const files = filesIn(host, 'Documents');
   expect(await files.text('only-there')).toBe('old\n');
-  expect((await files.conflicts()).conflicts).toMatchObject([{ path: 'edited' }]);
+  expect((await files.conflicts()).entries).toMatchObject([{ path: 'edited' }]);
 });
 
 test("an operator's root at a home folder's place stays what it is", async ({ startHost }) => {

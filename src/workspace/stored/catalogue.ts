@@ -3,13 +3,22 @@ import type { Reference } from '../../content/reach.js';
 import { parentOf } from '../../wire/files.js';
 import { entryOf, type Fact, type Page, type Version } from './facts.js';
 import { Gaps, gapsBehind } from './gaps.js';
+import { Histories } from './histories.js';
 
-/** The versions of one entry repeat these values. Sharing them saves a quarter of a large root's memory. */
-function shareFields(version: Version, previous: Version | undefined): void {
-  if (version.writtenAt !== previous?.writtenAt) return;
-  version.writtenAt = previous.writtenAt;
-  if (version.origin && version.origin === previous.origin) version.origin = previous.origin;
-  if (isDeepStrictEqual(version.writer, previous.writer)) version.writer = previous.writer;
+/**
+ * A large root's memory is mostly versions. An object literal takes less than an object that was built field by field, and
+ * the versions of one entry can share the values that they repeat.
+ */
+function compacted(version: Version, previous: Version | undefined): Version {
+  const { is, path, generationId, content, modifiedAtMs, conflict } = version;
+  const isAlike =
+    version.writtenAt === previous?.writtenAt &&
+    version.origin === previous.origin &&
+    isDeepStrictEqual(version.writer, previous.writer);
+  const { writtenAt, origin, writer } = isAlike ? previous : version;
+  const small = content &&
+    !content.chunks && { type: content.type, hash: content.hash, size: content.size, mode: content.mode };
+  return { is, path, generationId, content: small || content, writtenAt, modifiedAtMs, writer, origin, conflict };
 }
 
 /** The state of one root, built in memory by applying the pages of its journal in order. */
@@ -30,7 +39,7 @@ export class Catalogue {
   readonly gaps = new Gaps();
   /** By id, in the order of writing. */
   readonly #versions = new Map<string, Version>();
-  readonly #history = new Map<string, Version[]>();
+  readonly #history = new Histories();
   readonly #current = new Map<string, Version>();
   /** The paths that exist, by their directory. */
   readonly #children = new Map<string, Set<string>>();
@@ -44,8 +53,7 @@ export class Catalogue {
     return this.#versions;
   }
 
-  /** The versions of each path, oldest first. */
-  get histories(): ReadonlyMap<string, readonly Version[]> {
+  get histories(): Omit<Histories, 'add' | 'remove'> {
     return this.#history;
   }
 
@@ -115,7 +123,7 @@ export class Catalogue {
     this.epoch = Math.max(this.epoch, epoch);
     this.#noteGaps(facts);
     for (const fact of facts) {
-      if (fact.is === 'version') this.#add(fact);
+      if (fact.is === 'version') this.#add(compacted(fact, this.#versions.get(this.newest ?? '')));
       else if (fact.is === 'resolved') this.#resolve(fact.generationId, fact.at);
       else if (fact.is === 'touched') this.#touch(fact.generationId, fact.modifiedAtMs);
       else if (fact.is === 'expired') this.#expire(fact.generationId);
@@ -153,14 +161,11 @@ export class Catalogue {
 
   #add(version: Version): void {
     const { path, generationId, content } = version;
-    shareFields(version, this.#versions.get(this.newest ?? ''));
     this.newest = generationId;
     this.#noteTimes(Date.parse(version.writtenAt));
     this.#versions.set(generationId, version);
-    const history = this.#history.get(path);
-    if (history) history.push(version);
-    else this.#history.set(path, [version]);
-    if (!history) this.#sortedKept = undefined;
+    if (!this.#history.has(path)) this.#sortedKept = undefined;
+    this.#history.add(version);
     this.bytes += content?.size ?? 0;
     if (version.conflict) return void this.#open.set(generationId, version);
 
@@ -198,9 +203,7 @@ export class Catalogue {
     this.#horizon = Math.max(this.#horizon, entryOf(generationId));
     this.#versions.delete(generationId);
     this.#resolvedAt.delete(generationId);
-    const history = this.#history.get(version.path) ?? [];
-    history.splice(history.indexOf(version), 1);
-    if (history.length === 0) this.#history.delete(version.path);
+    this.#history.remove(version);
     this.#sortedKept = undefined;
     if (this.#current.get(version.path) === version) this.#current.delete(version.path);
   }

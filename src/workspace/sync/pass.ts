@@ -12,6 +12,8 @@ export interface PassSides extends Sides {
   address: RootAddress;
   /** How much the User's files may take. By default the quota, and what this pass will free. */
   ceilingBytes?: number;
+  /** The pass is one of several that restore the root. It stores nothing, and notes here if it has left anything out. */
+  restoring?: { isWhole: boolean };
 }
 
 /** What the steps of one pass share. */

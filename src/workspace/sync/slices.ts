@@ -2,13 +2,14 @@
 import { HINTS_MAX } from '../../wire/calls.js';
 import { sizeOfAll } from '../../wire/chunks.js';
 import { isWithin } from '../../wire/files.js';
+import type { Catalogue } from '../stored/catalogue.js';
 import { type Difference, findDifferences } from './differences.js';
 import type { PassSides } from './pass.js';
 import { syncPass } from './sync-pass.js';
 import type { SyncReport } from './sync-report.js';
 
-/** A pass covers up to this many entries, unless they belong together or the root is being restored. */
-export const SLICE_ENTRIES_MAX = 5000;
+/** A pass covers up to this many entries, unless they belong together. */
+const SLICE_ENTRIES_MAX = 2500;
 
 export async function syncScopes(
   sides: PassSides,
@@ -17,8 +18,10 @@ export async function syncScopes(
   entriesMax = SLICE_ENTRIES_MAX,
 ): Promise<void> {
   const { syncBase, journal, user } = sides;
-  if (!syncBase.restored) return void (await syncPass(sides, [''], report));
-  const isLarge = scopes.includes('') && journal.catalogue.entries > entriesMax;
+  const hasMany = journal.catalogue.entries > entriesMax;
+  const isLarge = hasMany && (scopes.includes('') || !syncBase.restored);
+  if (!syncBase.restored && !hasMany) return void (await syncPass(sides, [''], report));
+  if (!syncBase.restored && !(await restoreInSlices(sides, report, entriesMax))) return;
   if (!isLarge && (await syncPass(sides, scopes, report, entriesMax))) return;
 
   const differences = await findDifferences(sides, entriesMax);
@@ -36,6 +39,29 @@ export async function syncScopes(
       for (const scope of (await syncPass({ ...sides, ceilingBytes }, left, report)) ?? []) covered.add(scope);
   }
   report.scanned.add('');
+}
+
+/** Resolves to whether the Computer has got all that the store has. */
+async function restoreInSlices(sides: PassSides, report: SyncReport, entriesMax: number): Promise<boolean> {
+  const [restoring, known] = [{ isWhole: true }, report.problems.length];
+  const subtrees = subtreesOf(sides.journal.catalogue, '', entriesMax);
+  for (const slice of slicesOf(subtrees, entriesMax))
+    if (slice.length > 0) await syncPass({ ...sides, restoring }, slice, report);
+  // Nothing has been stored from the Computer yet, so these passes do not count as scans.
+  report.scanned.clear();
+  if (!restoring.isWhole) return false;
+  sides.syncBase.markRestored();
+  // The passes that follow meet the same problems.
+  report.problems.length = known;
+  return true;
+}
+
+/** Subtrees of at most `entriesMax` that together hold all that is below the directory. */
+function subtreesOf(catalogue: Catalogue, directory: string, entriesMax: number): Difference[] {
+  return [...catalogue.childrenOf(directory)].flatMap((scope) => {
+    const entries = 1 + [...catalogue.below(scope)].length;
+    return entries > entriesMax ? subtreesOf(catalogue, scope, entriesMax) : { scope, entries };
+  });
 }
 
 function* slicesOf(differences: Difference[], entriesMax: number): Generator<string[]> {

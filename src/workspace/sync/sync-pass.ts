@@ -44,6 +44,10 @@ async function reconcile(sides: PassSides, found: Survey, report: SyncReport): P
   const incoming = those('pull', 'restore', 'conflict');
   const ready = incoming.filter((move) => move.verdict !== 'conflict' || preserved.has(move));
   const applied = await pull(pass, withoutObstructed(pass, ready));
+  if (sides.restoring) {
+    sides.restoring.isWhole &&= applied === incoming.length;
+    return;
+  }
   if (!syncBase.restored && applied === incoming.length) syncBase.markRestored();
 
   if (syncBase.restored) await push(pass, those('push'));

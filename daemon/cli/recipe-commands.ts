@@ -56,7 +56,8 @@ export function addRecipeCommands(program: Command): void {
     });
 }
 
-function rowsOf({ state, assignment, lastLoss, recipe, lineage, reprovisions }: Result<'computer.get'>): string[][] {
+function rowsOf(computer: Result<'computer.get'>): string[][] {
+  const { state, assignment, lastLoss, recipe, installed, lineage, reprovisions } = computer;
   const { revision, digest, matches, image, packages = [], repositories = [], environmentNames, hasSetup } = recipe;
   const drift = matches === false ? '; the backend does not match it' : '';
   return [
@@ -68,6 +69,10 @@ function rowsOf({ state, assignment, lastLoss, recipe, lineage, reprovisions }: 
     ...repositories.map((one) => [`Repository ${nameOf(one)}`, [one.url, one.ref ?? []].flat().join(' at ')]),
     ['Environment', environmentNames.join(' ')],
     ['Setup', hasSetup ? 'yes' : ''],
+    ['Time zone', recipe.timezone ?? ''],
+    ['Locale', recipe.locale ?? ''],
+    ['Installed', [...installed.packages.map(({ name }) => name), ...installed.paths].join(' ')],
+    ['Not put back', installed.failure ?? ''],
     ...lineage.map(({ backendGeneration, at, reason }) => [`Generation ${backendGeneration}`, `${at}  ${reason}`]),
     ...reprovisions.flatMap(({ startedAt, error }) =>
       error ? [['Failed reprovision', `${startedAt}  ${error.message}`]] : [],

@@ -148,7 +148,7 @@ export class Dispatcher {
   }
 
   async #authorised(name: MethodName, params: Common, { principal, sink, upload, connection }: Request): Promise<Job> {
-    const { scope, alsoNeeds, needs, primaryOnly, anyDaemon, dependsOn = [] }: Method = methods[name];
+    const { scope, alsoNeeds, needs, primaryOnly, anyDaemon, mends, dependsOn = [] }: Method = methods[name];
     authorise(principal, scope, params);
     const further = alsoNeeds?.(params);
     if (further) requireScope(principal, further);
@@ -170,7 +170,16 @@ export class Dispatcher {
     const lease = computer?.leases.find(leaseId);
     if (principal.viewer) authoriseViewerLease(principal, scope, leaseId, lease);
     else authoriseLease(principal, scope, params, lease);
-    const terms = { botId, callerId: principal.id, dependsOn, expect, leaseId, firstSentAt, git };
+    const terms = {
+      botId,
+      callerId: principal.id,
+      dependsOn,
+      expect,
+      leaseId,
+      firstSentAt,
+      git,
+      mends: mends || Boolean(principal.viewer),
+    };
     return { name, params, principal, computer, terms, sink, connection, upload: params.upload ? upload : undefined };
   }
 }

@@ -61,6 +61,7 @@ export function computerHandlers({
     },
     'computer.get': async ({ computer }, { limit }) => ({
       ...overviewOf(computer),
+      installed: await computer.installs.list(computer.lifecycle.backend),
       lineage: computer.lineage.recent(limit),
       attachments: computer.attachments.recent(limit),
       runs: runs.list(computer, { limit }),

@@ -9,6 +9,7 @@ import { doctorHandlers } from './doctor.js';
 import { forkHandlers } from './forks.js';
 import { processHandlers } from './processes.js';
 import { runHandlers } from './runs.js';
+import { terminalHandlers } from './terminals.js';
 import { tokenHandlers } from './tokens.js';
 import type { Handlers } from './types.js';
 import { viewerHandlers } from './viewer.js';
@@ -22,6 +23,7 @@ export function createHandlers(services: Services): Handlers {
     ...desktopHandlers(services),
     ...browserHandlers(services),
     ...processHandlers(services),
+    ...terminalHandlers(services),
     ...controlHandlers(services),
     ...viewerHandlers(services),
     ...workspaceHandlers(services),

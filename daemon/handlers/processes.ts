@@ -17,6 +17,7 @@ export function processHandlers({
     'exec.run': (call, params) => runCommand(placed(call, params), params, call),
     'process.launch': (call, params) => processes.launch(placed(call, params), params),
     'process.inspect': ({ computer }, params) => processes.inspect(computer, params),
+    'process.wait': ({ computer, operation }, params) => processes.wait(computer, params, operation),
     'process.list': async ({ computer }, { botId }) => ({ processes: await processes.list(computer, botId) }),
     'process.stop': ({ computer, operation }, params) => processes.stop(computer, params, operation),
     'file.read': (call, params) => readFile(placed(call, params), params, call),

@@ -50,7 +50,10 @@ export function createHooks({
       const grafting = await computerOf(backend)
         .then((computer) => grafts.finish(computer, backend))
         .catch(messageOf);
-      const failures = [grafting, ...(await Promise.all([workspace.hooks.sync(backend, options), saving]))];
+      const installs = computerOf(backend)
+        .then(({ installs }) => installs.save(backend))
+        .catch((error: unknown) => `the system directories: ${messageOf(error)}`);
+      const failures = [grafting, ...(await Promise.all([workspace.hooks.sync(backend, options), saving, installs]))];
       return failures.filter(Boolean).join('; ') || undefined;
     },
     checkpoint: async (backend, options) => automaticCheckpoints.take(await computerOf(backend), backend, options),
@@ -63,6 +66,7 @@ export function createHooks({
     async destroyed(record, options) {
       const computer = computers().byId(record.id);
       if (computer) runs.cancelAll(computer);
+      processes.forgetRestarts(record.id);
       if (options.purge) {
         processTable.clear(record.id);
         History.forget(state, record.id);

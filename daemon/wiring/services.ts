@@ -11,6 +11,7 @@ import { AutomaticCheckpoints } from '../../src/checkpoints/automatic.js';
 import { Checkpoints } from '../../src/checkpoints/checkpoints.js';
 import { Grafts } from '../../src/checkpoints/grafts.js';
 import { Rebuilds } from '../../src/checkpoints/rebuilds.js';
+import { readyFor } from '../../src/computers/admission.js';
 import { Computers } from '../../src/computers/fleet/computers.js';
 import { DiskWatch } from '../../src/computers/fleet/disk-watch.js';
 import { outdatedOf } from '../../src/computers/fleet/outdated.js';
@@ -108,7 +109,11 @@ export function createServices({
   const collector = new Collector({ state, store, users, retention, collectIntervalMs, log, dropOldCheckpoints });
   const browsers = new Browsers({ store, key, ownership, log });
   const processTable = new ProcessTable(state);
-  const processes = new BackgroundProcesses(processTable, events);
+  const processes: BackgroundProcesses = new BackgroundProcesses({
+    ...{ table: processTable, events, state, key },
+    ready: async (backend, botId) =>
+      readyFor(await computers.of(backend.userId, backend.forkId), hooks, backend, botId),
+  });
   const runs = new Runs(state);
   const isNeeded = (userId: string, checkpointId: string) => new Experiments(state, userId).needs(checkpointId);
   const records = new Records(state, store, key, ownership);

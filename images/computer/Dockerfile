@@ -3,26 +3,32 @@
 ARG BASE_IMAGE=debian:trixie-slim
 FROM ${BASE_IMAGE}
 
-RUN apt-get update \
+# Files change their owner in the step that installs them. A later step would store each of them a second time.
+COPY hand-over /usr/share/computerd/hand-over
+RUN useradd --uid 1000 --create-home --shell /bin/bash box \
+ && printf '%s\n' force-unsafe-io force-confdef force-confold 'path-include=/usr/share/locale/*' \
+      'path-exclude=/usr/share/doc/*' 'path-include=/usr/share/doc/*/copyright' >/etc/dpkg/dpkg.cfg.d/zz-computerd \
+ && printf '#!/bin/sh\nexit 101\n' >/usr/sbin/policy-rc.d && chmod 755 /usr/sbin/policy-rc.d \
+ && apt-get update \
  && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
       bash nodejs openbox socat tini xvfb \
-      ca-certificates chromium curl git less procps xterm \
-      fonts-dejavu-core fonts-liberation fonts-noto-cjk fonts-noto-color-emoji \
- && rm -rf /var/lib/apt/lists/*
+      adduser fakeroot gpg locales tzdata tzdata-legacy \
+      chromium chromium-l10n dbus-x11 libglib2.0-bin librsvg2-bin librsvg2-common webp-pixbuf-loader \
+      adwaita-icon-theme-legacy gpicview mousepad pcmanfm rofi tint2 xclip xterm \
+      g++ git make npm pkgconf python-is-python3 python3-dev python3-pip python3-venv \
+      ca-certificates curl openssh-client rsync wget \
+      bc bzip2 file jq less nano patch procps ripgrep sqlite3 tree unzip vim-tiny xz-utils zip \
+      imagemagick poppler-utils \
+      fonts-dejavu-core fonts-liberation fonts-noto-cjk fonts-noto-color-emoji fonts-noto-core \
+ && apt-get clean && rm -rf /var/lib/apt/lists/* \
+ && sh /usr/share/computerd/hand-over
 
-# A layer drops the fractions of file times. That would void the font cache, and each new Computer would make its own.
-RUN find /usr/share/fonts /usr/local/share/fonts -type d -exec touch -d "@$(date +%s)" {} + && fc-cache -f
+COPY root /
+COPY configure chooser-enter.c /tmp/
+RUN bash /tmp/configure && rm /tmp/configure /tmp/chooser-enter.c
 
-RUN useradd --uid 1000 --create-home --shell /bin/bash box \
- && install -d -o box -g box /workspace \
- && ln -s /run/computerd/bin/xdg-open /usr/local/bin/xdg-open
-
-COPY openbox-rc.xml /etc/xdg/openbox/rc.xml
-COPY openbox-menu.xml /etc/xdg/openbox/menu.xml
-COPY chromium-hook /etc/chromium.d/computerd
-COPY chromium-policy.json /etc/chromium/policies/managed/computerd.json
-COPY xterm-defaults /etc/computerd/xterm-defaults
-
-ENV LANG=C.UTF-8 XENVIRONMENT=/etc/computerd/xterm-defaults
+ENV LANG=C.UTF-8 XENVIRONMENT=/usr/share/computerd/xterm-defaults EDITOR=nano NO_AT_BRIDGE=1
+# Otherwise an archive that is unpacked in / would replace the links /usr/local and /opt.
+ENV TAR_OPTIONS=--keep-directory-symlink
 USER box
 WORKDIR /home/box

@@ -98,7 +98,10 @@ export class Checkpoints {
         });
       // The sync finds the paths that only the checkpoint can keep.
       await this.#options.grafts.finish(computer, backend);
-      await this.#options.workspace.hooks.sync(backend, { last: false });
+      await Promise.all([
+        this.#options.workspace.hooks.sync(backend, { last: false }),
+        computer.installs.save(backend),
+      ]);
       return whileFrozen(backend.link, () => this.takeOfBackend(computer, backend, params));
     });
   }

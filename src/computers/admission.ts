@@ -13,6 +13,7 @@ import {
 import { targetOf } from '../wire/calls.js';
 import { type Computer, knownRevision } from './computer.js';
 import type { Hooks } from './context.js';
+import type { Backend } from './link/backend.js';
 import type { TenantCall } from './link/calls.js';
 import type { Desktop, Desktops } from './link/desktops.js';
 import { generationOf } from './record.js';
@@ -42,6 +43,8 @@ export interface Terms {
   firstSentAt?: number;
   /** For the recipe's checkouts, if they are still to be made. */
   git?: GitAccess;
+  /** The call goes ahead even if the recipe cannot be applied. So does any call under a human's lease. */
+  mends?: boolean;
 }
 
 /** Checks the terms against what is known of the Computer without asking it. */
@@ -71,6 +74,19 @@ async function desktopFor(need: DesktopNeed, desktops: Desktops, botId: string):
   return need === 'required' ? opening : opening.catch(ignoring('limit-exceeded'));
 }
 
+/** Readies a tenant for a command that no caller has asked for. Unlike a call, that wakes nothing and is no use. */
+export async function readyFor(computer: Computer, hooks: Hooks, backend: Backend, botId: string) {
+  const { provisioner, leases, lifecycle } = computer;
+  await provisioner.requireApplied(backend);
+  const tenant = backend.desktops.tenantOf(botId);
+  await desktopFor('wanted', backend.desktops, botId);
+  await hooks.prepare(backend, tenant);
+  if (lifecycle.backend !== backend) throw new ComputerError('updating', 'The Computer is starting or stopping.');
+  requireSteady(computer);
+  leases.permit(botId, undefined);
+  return { tenant, fenceToken: { key: tenant.key, epoch: leases.epochOf(botId) } };
+}
+
 /** Wakes the Computer, readies the tenant, and then admits the operation under the revision of that moment. */
 export async function admit(
   computer: Computer,
@@ -79,7 +95,7 @@ export async function admit(
   terms: Terms & { botId: string },
   need: DesktopNeed,
 ): Promise<{ call: TenantCall; release(): void }> {
-  const { lifecycle, fence, leases, record } = computer;
+  const { lifecycle, fence, leases, record, provisioner } = computer;
   const { botId, dependsOn, expect, leaseId } = terms;
   const step = <T>(name: string, work: Promise<T>) => {
     operation.step = name;
@@ -97,7 +113,8 @@ export async function admit(
     let desktop: Desktop | undefined;
     let target: Revision['target'];
     try {
-      await step('applying the recipe', computer.provisioner.ensure(backend, terms.git));
+      const mends = terms.mends || leases.find(leaseId)?.holder === 'human';
+      await step('applying the recipe', mends ? provisioner.tried(backend) : provisioner.ensure(backend, terms.git));
       tenant = backend.desktops.tenantOf(botId);
       desktop = await step('starting the desktop', desktopFor(need, backend.desktops, botId));
       await step("restoring the Bot's files", hooks.prepare(backend, tenant));

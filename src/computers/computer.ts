@@ -14,6 +14,7 @@ import { Crashes } from './lifecycle/crashes.js';
 import { Lifecycle } from './lifecycle/lifecycle.js';
 import type { Parts } from './lifecycle/parts.js';
 import { VolumeSets } from './lifecycle/volume-sets.js';
+import { Installs } from './recipes/installs.js';
 import { Provisioner } from './recipes/provisioner.js';
 import { type ComputerRecord, requireAssignment } from './record.js';
 import { enforceLeases } from './takeover.js';
@@ -24,6 +25,7 @@ export interface Computer extends Parts {
   lifecycle: Lifecycle;
   help: HelpRequests;
   provisioner: Provisioner;
+  installs: Installs;
   attachments: Attachments;
   upkeep: Upkeep;
   /** The record of the User's own Computer. When its assignment changes, handles on its forks go stale too. */
@@ -70,9 +72,10 @@ export function assembleComputer(
   // Only an expiry is enforced here. Any other change comes from a call, which tells the guest itself. An unreachable
   // guest is told when it is adopted.
   leases.onChange(({ how }) => how === 'expired' && enforceLeases({ lifecycle, leases }).catch(() => {}));
+  const installs = new Installs(volumeSets);
   const [help, provisioner, volumeMutex] = [
     new HelpRequests(leases, announce),
-    new Provisioner(context, parts),
+    new Provisioner(context, parts, installs),
     new Mutex(),
   ];
   const isBusy = (botId?: string) =>
@@ -87,6 +90,7 @@ export function assembleComputer(
     primary,
     help,
     provisioner,
+    installs,
     volumeMutex,
     isBusy,
     upkeep: new Upkeep(),

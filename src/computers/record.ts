@@ -2,6 +2,7 @@
 import * as z from 'zod';
 import { canonicalJson } from '../base/canonical.js';
 import { ComputerError } from '../protocol/errors.js';
+import type { Installed } from '../protocol/installed.js';
 import type { Loss } from '../protocol/methods/computer.js';
 import type { Recipe } from '../protocol/recipe.js';
 import type { Overrun } from './fleet/disk-rules.js';
@@ -30,6 +31,7 @@ export interface VolumeSet {
    */
   use: 'current' | 'standby' | 'left';
   applied?: Applied;
+  installed?: Installed;
   /** The last checkpoint that was made of these volumes, other than automatically, or restored to them. */
   checkpointId?: string;
   /** Paths from a checkpoint are waiting on these volumes to be moved into their roots. */

@@ -35,6 +35,7 @@ async function withRunner<T>(
   const recipe = suite.network === 'none' ? { ...assignment.recipe, network: suite.network } : assignment.recipe;
   return fork.volumeSets.withStandby({ ...assignment, recipe }, async (runner) => {
     await checkpoints.fill(fork, runner, base, { signal, grafted: [] });
+    await fork.installs.prepare(runner.link, runner.volumeSetId, recipe);
     return work(runner);
   });
 }

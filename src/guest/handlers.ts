@@ -2,7 +2,6 @@ import { randomUUID } from 'node:crypto';
 import { untilAborted } from '../base/async.js';
 import { SECOND_MS } from '../base/units.js';
 import type { GuestEvent } from '../wire/calls.js';
-import { DAEMON_FENCE_TOKEN } from '../wire/control.js';
 import { PROTOCOL_LEVEL } from '../wire/guest.js';
 import { Browsers } from './browser/browsers.js';
 import { browserHandlers } from './browser/handlers.js';
@@ -18,14 +17,19 @@ import { Gate } from './gate.js';
 import { Handover } from './handover.js';
 import { announceFolders, makeWayFor } from './home-folders.js';
 import { BackgroundProcesses } from './processes/background.js';
-import { exec, notStarted } from './processes/exec.js';
 import { Freezer } from './processes/freezer.js';
+import { processHandlers, readyToStart } from './processes/handlers.js';
 import { Pauser } from './processes/pauser.js';
 import { openPort } from './processes/ports.js';
-import { blamingDisk, noteDiskKill, withoutWriting } from './processes/shortages.js';
+import { noteDiskKill, withoutWriting } from './processes/shortages.js';
 import { Suspensions } from './processes/suspensions.js';
 import { killAll, type ProcessFacts, userProcesses } from './processes/tree.js';
+import { UserPath } from './processes/user-path.js';
 import type { Handlers } from './server.js';
+import { setRegion } from './system/region.js';
+import { System } from './system/system.js';
+import { terminalHandlers } from './terminals/handlers.js';
+import { Terminals } from './terminals/terminals.js';
 import { treeHandlers } from './trees/handlers.js';
 
 /** How long programs get to save their work before an orderly stop. */
@@ -40,16 +44,17 @@ export function createHandlers(): Handlers {
   const roots = new Roots(report);
   const gate = new Gate();
   const suspensions = new Suspensions();
-  const processes = new BackgroundProcesses(
-    suspensions,
-    (process) => gate.isClosed || report({ type: 'process-exited', process }),
+  const processes = new BackgroundProcesses(gate, suspensions, (process) =>
+    report({ type: 'process-exited', process }),
   );
+  const terminals = new Terminals(suspensions);
+  const userPath = new UserPath();
   const browsers = new Browsers();
   browsers.jars.on('changed', () => report({ type: 'logins-changed' }));
   // SIGCONT means that a command had stopped the guest, perhaps along with every other process. So each process is
   // stopped or continued again, as the suspensions require.
   process.on('SIGCONT', () => suspensions.reassert());
-  const desktops = new Desktops(report, { gate, suspensions, isBrowser: (pid) => browsers.hasSession(pid) });
+  const desktops = new Desktops(report, { gate, suspensions, userPath, isBrowser: (pid) => browsers.hasSession(pid) });
   installOpener(desktops, browsers);
   const handover = new Handover(gate, desktops, processes, suspensions);
   const isDisplay = (pid: number) => desktops.list().some((desktop) => desktop.pids().includes(pid));
@@ -61,6 +66,7 @@ export function createHandlers(): Handlers {
     noteDiskKill();
     return killAll(programs);
   });
+  const system = new System(disk, (installed) => report({ type: 'installed', installed }));
 
   return {
     hello: () => ({ level: PROTOCOL_LEVEL, guestId }),
@@ -84,6 +90,7 @@ export function createHandlers(): Handlers {
     async quiesce() {
       await gate.close();
       await browsers.closeAll();
+      terminals.hangUpAll();
       // The displays stay up, since a program that loses its display exits without saving.
       await suspensions.terminate(programs, QUIESCE_GRACE_MS);
       return {};
@@ -107,27 +114,14 @@ export function createHandlers(): Handlers {
       return {};
     },
 
-    async exec(params, { signal, emit }) {
-      const isOwn = params.fenceToken.key === DAEMON_FENCE_TOKEN.key;
-      const mayWrite = isOwn || (await disk.allowsWriting());
-      if (!isOwn) await freezer.thawed(signal).catch(notStarted);
-      const command = mayWrite ? params : withoutWriting(params);
-      const ended = await gate.pass(params.fenceToken, signal, (turn) =>
-        gate.awaited(turn, exec(command, turn, emit, suspensions)),
-      );
-      return mayWrite ? ended : blamingDisk(ended);
+    async 'system.prepare'(region) {
+      await system.restore();
+      void userPath.current();
+      await setRegion(region);
+      return system.installed;
     },
-    async 'process.launch'(params, { signal }) {
-      await freezer.thawed(signal).catch(notStarted);
-      await disk.requireRoom();
-      return gate.pass(params.fenceToken, signal, (turn) => processes.launch(params, turn));
-    },
-    'process.list': () => ({ processes: processes.list() }),
-    'process.inspect': (params) => processes.inspect(params),
-    async 'process.stop'(params, { signal }) {
-      await gate.pass(params.fenceToken, signal, (turn) => processes.stop(params, turn));
-      return {};
-    },
+    'system.save': () => system.save().then(() => system.installed),
+    'system.list': () => system.installed,
 
     'file.read': readFile,
     async 'file.write'(params, call) {
@@ -142,6 +136,11 @@ export function createHandlers(): Handlers {
     'port.open': openPort,
 
     freeze: (_, { signal, emit }) => freezer.freeze(signal, () => emit({})),
+    ...processHandlers({ gate, disk, freezer, suspensions, processes, system, userPath }),
+    ...terminalHandlers(terminals, gate, async (params, signal) => {
+      const ready = await readyToStart({ freezer, userPath }, params, signal);
+      return (await disk.allowsWriting()) ? ready : withoutWriting(ready);
+    }),
     ...desktopHandlers(desktops, gate),
     ...treeHandlers({ freezer, disk }),
     ...rootHandlers(roots, { pauser: new Pauser(suspensions, isSpared), disk }),

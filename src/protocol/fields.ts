@@ -50,6 +50,16 @@ export const argument = text
     `must be at most ${ARGUMENT_BYTES_MAX} bytes`,
   );
 
+function isPattern(source: string): boolean {
+  try {
+    return new RegExp(source) instanceof RegExp;
+  } catch {
+    return false;
+  }
+}
+
+export const pattern = text.min(1).max(1000).refine(isPattern, 'is not a regular expression of JavaScript');
+
 export const environment = z.record(z.string().regex(/^[^=\0]+$/, 'is not a valid variable name'), argument);
 
 export const displaySize = z.strictObject({

@@ -59,6 +59,13 @@ export const WINDOWS_MAX = 500;
 export const LOG_TAIL_BYTES_MAX = MiB;
 export const DIRECTORY_PAGE_MAX = 10_000;
 
+/** Past this many in one Computer, the oldest that has exited is forgotten. If all run, another is `limit-exceeded`. */
+export const TERMINALS_MAX = 64;
+
+/** Older lines are forgotten, and a longer text loses its beginning. */
+export const TERMINAL_SCROLLBACK_LINES = 5000;
+export const TERMINAL_TEXT_CHARACTERS_MAX = 1_000_000;
+
 /** A client may have this many `$/input` messages unacknowledged, each of up to this size. More aborts the call. */
 export const UPLOAD_WINDOW = 8;
 export const UPLOAD_CHUNK_BYTES_MAX = 256 * KiB;

@@ -70,6 +70,8 @@ interface Traits {
   dependsOn?: readonly WatchedField[];
   /** Running the method twice differs from running it once, so it is never repeated blindly. */
   mutates?: boolean;
+  /** The method works even if the recipe's checkouts or setup have failed, so that the failure can be mended. */
+  mends?: boolean;
   /** Each call of the method goes into the audit log. */
   audited?: boolean;
   /** A daemon serves the method even while another daemon owns the User. */

@@ -15,6 +15,7 @@ import { runMethods } from './methods/run.js';
 import { screenMethods } from './methods/screen.js';
 import { storeMethods } from './methods/store.js';
 import { syncMethods } from './methods/sync.js';
+import { terminalMethods } from './methods/terminal.js';
 import { tokenMethods } from './methods/token.js';
 import { viewerMethods } from './methods/viewer.js';
 import { windowMethods } from './methods/window.js';
@@ -30,6 +31,7 @@ export const methods = {
   ...browserMethods,
   ...execMethods,
   ...processMethods,
+  ...terminalMethods,
   ...fileMethods,
   ...controlMethods,
   ...viewerMethods,

@@ -66,6 +66,24 @@ const debianPackage = z
   .max(128)
   .regex(/^[a-z0-9][a-z0-9+.-]*[a-z0-9+](=[\w.+:~-]*\w)?$/, 'is not the name of a Debian package');
 
+/** The C library knows a zone only by its exact spelling, and takes any other name for UTC. */
+function isTimeZone(timeZone: string): boolean {
+  try {
+    const known = new Intl.DateTimeFormat('en', { timeZone }).resolvedOptions().timeZone;
+    return known === timeZone || (known.toLowerCase() !== timeZone.toLowerCase() && /^[A-Z][\w/+-]*$/.test(timeZone));
+  } catch {
+    return false;
+  }
+}
+
+function isLocale(tag: string): boolean {
+  try {
+    return Intl.DateTimeFormat.supportedLocalesOf(tag).length > 0;
+  } catch {
+    return false;
+  }
+}
+
 /** How a User's Computer is built. What it leaves out comes from the daemon's configuration. */
 export const recipe = z.strictObject({
   image: imageName.optional(),
@@ -74,6 +92,8 @@ export const recipe = z.strictObject({
   resources: resources.partial().optional(),
   network: networkPolicy.optional().describe('With `none` the Computer has only loopback.'),
   kubernetes: placement.optional().describe("On a cluster, each replaces the provider's setting of that name."),
+  timezone: z.string().max(64).refine(isTimeZone, 'is not an IANA time zone, such as Europe/Berlin').optional(),
+  locale: z.string().max(64).refine(isLocale, 'is not a BCP 47 language tag, such as de-DE').optional(),
   environment: environment.optional().describe('For commands, processes and `setup`.'),
   repositories: repositories.optional(),
   setup: argument.optional().describe('A Bash script, run as `box` after the checkouts.'),

@@ -1,7 +1,7 @@
 /**
  * The system calls that a Computer may make. Any other fails with EPERM.
  *
- * Chromium's sandbox needs `chroot` and new user, PID and network namespaces, so those are allowed. Root in such a
+ * The browsers' sandboxes need `chroot` and new user, PID, network and IPC namespaces, so those are allowed. Root in such a
  * namespace still cannot mount, load BPF, use io_uring or keyrings, or open packet and netfilter sockets, which is
  * where most kernel exploits from user namespaces start.
  */
@@ -38,17 +38,33 @@ const ALLOWED = {
   ipc: `mq_getsetattr mq_notify mq_open mq_timedreceive mq_timedsend mq_unlink msgctl msgget msgrcv msgsnd semctl semget
     semop semtimedop shmat shmctl shmdt shmget`,
   system: 'getrandom sysinfo uname',
+  rarer: `adjtimex cachestat clock_adjtime futex_requeue futex_wait futex_wake getxattrat io_pgetevents listxattrat
+    modify_ldt name_to_handle_at process_mrelease remap_file_pages removexattrat setxattrat uretprobe`,
+  thirtyTwoBit: `_llseek _newselect chown32 clock_adjtime64
+    clock_getres_time64 clock_gettime64 clock_nanosleep_time64 fadvise64_64 fchown32 fcntl64 fstat64 fstatat64 fstatfs64
+    ftruncate64 futex_time64 get_thread_area getegid32 geteuid32 getgid32 getgroups32 getresgid32 getresuid32 getuid32
+    io_pgetevents_time64 ipc lchown32 lstat64 mmap2 mq_timedreceive_time64 mq_timedsend_time64 ppoll_time64
+    pselect6_time64 recvmmsg_time64 rt_sigtimedwait_time64 sched_rr_get_interval_time64 semtimedop_time64
+    sendfile64 set_thread_area setfsgid32 setfsuid32 setgid32 setgroups32 setregid32 setresgid32 setresuid32
+    setreuid32 setuid32 sigprocmask sigreturn stat64 statfs64 timer_gettime64 timer_settime64 timerfd_gettime64
+    timerfd_settime64 truncate64 ugetrlimit utimensat_time64 waitpid`,
   sandboxing: 'chroot landlock_add_rule landlock_create_ruleset landlock_restrict_self seccomp',
 };
 
 const FAMILY = { unix: 1, inet: 2, inet6: 10, netlink: 16 };
 const NETLINK = { route: 0, socketDiagnostics: 4, deviceEvents: 15 };
 
-/** CLONE_NEWNS, CLONE_NEWCGROUP, CLONE_NEWUTS and CLONE_NEWIPC. */
-const DENIED_NAMESPACES = 0x0002_0000 | 0x0200_0000 | 0x0400_0000 | 0x0800_0000;
+const NETLINK_AUDIT = 9;
+
+/** CLONE_NEWNS, CLONE_NEWCGROUP and CLONE_NEWUTS. */
+const DENIED_NAMESPACES = 0x0002_0000 | 0x0200_0000 | 0x0400_0000;
+
+/** Those that Docker allows, and the one with which a debugger turns off the randomisation of addresses. */
+const PERSONALITIES = [0, 0x8, 0x2_0000, 0x2_0008, 0x4_0000, 0x4_0008, 0xffff_ffff];
 
 const EPERM = 1;
 const ENOSYS = 38;
+const EPROTONOSUPPORT = 93;
 
 interface Comparison {
   index: number;
@@ -58,16 +74,29 @@ interface Comparison {
 }
 
 const allow = (names: string[], ...args: Comparison[]) => ({ names, action: 'SCMP_ACT_ALLOW', args });
+const fail = (names: string[], errnoRet: number, ...args: Comparison[]) => ({
+  names,
+  action: 'SCMP_ACT_ERRNO',
+  errnoRet,
+  args,
+});
 const equals = (index: number, value: number): Comparison => ({ index, op: 'SCMP_CMP_EQ', value });
 
 export const seccompProfile = {
   defaultAction: 'SCMP_ACT_ERRNO',
   defaultErrnoRet: EPERM,
+  // Besides the host's own. Each one makes every start of a container slower, by about 10 ms.
+  architectures: ['SCMP_ARCH_X86'],
   syscalls: [
     allow(Object.values(ALLOWED).flatMap((names) => names.split(/\s+/))),
     allow(['clone', 'unshare'], { index: 0, op: 'SCMP_CMP_MASKED_EQ', value: DENIED_NAMESPACES, valueTwo: 0 }),
     // A filter cannot see the flags of clone3. On ENOSYS the C library falls back to clone.
-    { names: ['clone3'], action: 'SCMP_ACT_ERRNO', errnoRet: ENOSYS },
+    fail(['clone3'], ENOSYS),
+    // Nor can it see which kind of socket a 32-bit x86 program asks for through this call.
+    fail(['socketcall'], ENOSYS),
+    // With any other error, `useradd` and its like refuse to work without the audit log.
+    fail(['socket'], EPROTONOSUPPORT, equals(0, FAMILY.netlink), equals(2, NETLINK_AUDIT)),
+    ...PERSONALITIES.map((personality) => allow(['personality'], equals(0, personality))),
     allow(['socketpair'], equals(0, FAMILY.unix)),
     ...[FAMILY.unix, FAMILY.inet, FAMILY.inet6].map((family) => allow(['socket'], equals(0, family))),
     ...Object.values(NETLINK).map((protocol) => allow(['socket'], equals(0, FAMILY.netlink), equals(2, protocol))),

@@ -27,11 +27,28 @@ const REMOVE = `id=$1
   }\n`;
 
 /**
+ * Gives a worktree each submodule that the checkout has, as it is there. A submodule is cloned from the checkout, so this
+ * needs neither the network nor credentials.
+ */
+const COPY_SUBMODULES = `copy_submodules() {
+    cd "$1"; [ -e .gitmodules ] || return 0
+    git ls-files -z --stage | sed -zn 's/^160000 [^\\t]*\\t//p' | while IFS= read -r -d '' path; do
+      [ -e "$1/$path/.git" ] && [ ! -e "$2/$path/.git" ] || continue
+      cd "$1/$path"; at=$(git rev-parse HEAD); url=$(git remote get-url origin 2>/dev/null) || url=
+      cp -p "$(git rev-parse --git-path index)" "$index"; add_files; files=$(indexed write-tree)
+      git clone -q --no-checkout -- "$1/$path" "$2/$path"; cd "$2/$path"
+      [ -z "$url" ] || git remote set-url origin -- "$url"
+      git update-ref --no-deref HEAD "$at"; git read-tree --reset -u "$files"; git read-tree --reset "$at"
+      (copy_submodules "$1/$path" "$2/$path")
+    done
+  }\n`;
+
+/**
  * Prints each repository's name, head and snapshot. The shared checkout is only read: the snapshot is made through a
  * copy of its index. The worktree gets the snapshot's files and the checkout's staged state, so uncommitted changes
  * stay uncommitted.
  */
-const START = `${REMOVE}${ADD_FILES}
+const START = `${REMOVE}${ADD_FILES}${COPY_SUBMODULES}
   isolate=$2; index=$(mktemp -u)
   export GIT_{AUTHOR,COMMITTER}_NAME=computerd GIT_{AUTHOR,COMMITTER}_EMAIL=computerd@localhost
   if [ -n "$isolate" ]; then
@@ -54,6 +71,7 @@ const START = `${REMOVE}${ADD_FILES}
       git worktree add -q --no-checkout -b "computerd/run/$key" "${RUNS}/$id/$name" "$base"
       git -C "${RUNS}/$id/$name" read-tree --reset -u "$snapshot"
       git -C "${RUNS}/$id/$name" read-tree --reset "$staged"
+      (copy_submodules "$PWD" "${RUNS}/$id/$name")
     fi
     printf '%s\\0' "$name" "$head" "$snapshot"
     cd ${WORKSPACE}

@@ -3,10 +3,12 @@
 import * as z from 'zod';
 import { errorBody } from '../protocol/error-body.js';
 import { bytes, displaySize, empty, rectangle } from '../protocol/fields.js';
-import { CLIPBOARD_BYTES_MAX, LOG_TAIL_BYTES_MAX, ROOT_ENTRIES_MAX, WINDOWS_MAX } from '../protocol/limits.js';
+import { installed } from '../protocol/installed.js';
+import { CLIPBOARD_BYTES_MAX, ROOT_ENTRIES_MAX, TERMINALS_MAX, WINDOWS_MAX } from '../protocol/limits.js';
 import { browserIdentity, check, DOCTOR_SCHEMA_VERSION } from '../protocol/methods/doctor.js';
 import { outputChunk } from '../protocol/methods/exec.js';
 import { directoryPage, fileFacts } from '../protocol/methods/file.js';
+import { terminalInfo, terminalView } from '../protocol/methods/terminal.js';
 import { windowInfo } from '../protocol/methods/window.js';
 import { type Target, target } from '../protocol/revision.js';
 import { browserState, LOGINS_BYTES_MAX, tabCommand } from './browser.js';
@@ -15,7 +17,7 @@ import { control, fenceToken } from './control.js';
 import { dialogNews } from './dialogs.js';
 import { described, listed, obstacle, relativePath, replacement, stamp } from './files.js';
 import { step } from './input.js';
-import { command, exit, PROCESSES_KEPT_MAX, processFacts, workplace } from './processes.js';
+import { command, exit, logCursor, logPart, PROCESSES_KEPT_MAX, processFacts, workplace } from './processes.js';
 import { graft, treeEntry } from './trees.js';
 
 export const CURSOR_SIDE_PIXELS_MAX = 256;
@@ -71,6 +73,19 @@ export type DiskLimits = z.infer<typeof diskLimits>;
 
 const atPath = workplace.extend({ path: z.string() });
 
+/** `launchId` is the last that the daemon knows, for a log that an earlier guest wrote. */
+const ofProcess = z.object({
+  key: name,
+  processId: z.string(),
+  launchId: z.string().optional(),
+  since: logCursor.optional(),
+});
+
+const ofTerminal = z.object({ fenceToken, terminalId: z.string() });
+const terminalSize = { cols: z.int(), rows: z.int() };
+const terminalInput = z.object({ text: z.string(), inApplicationMode: z.string().optional() });
+export type TerminalInput = z.infer<typeof terminalInput>;
+
 const event = z.discriminatedUnion('type', [
   z.object({ type: z.literal('desktop-closed'), displayId }),
   z.object({
@@ -80,6 +95,7 @@ const event = z.discriminatedUnion('type', [
     ageMs: z.int().min(0),
     heldMs: z.int().min(0).optional(),
   }),
+  z.object({ type: z.literal('installed'), installed }),
   z.object({ type: z.literal('logins-changed') }),
   z.object({ type: z.literal('process-exited'), process: processFacts }),
   z.object({ type: z.literal('watcher-failed'), problem: name }),
@@ -214,10 +230,40 @@ export const guestCalls = {
   'process.list': { params: empty, result: z.object({ processes: z.array(processFacts).max(PROCESSES_KEPT_MAX) }) },
   /** The log may be one that an earlier guest wrote. */
   'process.inspect': {
-    params: z.object({ key: name, processId: z.string(), tailBytes: z.int() }),
-    result: z.object({ process: processFacts.optional(), logTail: z.string().max(LOG_TAIL_BYTES_MAX).optional() }),
+    params: ofProcess.extend({ tailBytes: z.int() }),
+    result: z.object({ process: processFacts.optional(), log: logPart.optional() }),
+  },
+  'process.wait': {
+    params: ofProcess.extend({ pattern: z.string().optional(), timeoutMs: z.int() }),
+    result: z.object({ matched: z.boolean() }),
   },
   'process.stop': { params: z.object({ fenceToken, processId: z.string(), graceMs: z.int() }), result: empty },
+
+  'terminal.open': { params: command.extend({ terminalId: z.string(), ...terminalSize }), result: terminalInfo },
+  /** Types the input, if there is any, and waits for `pattern` or for `quietMs`, if either is given. */
+  'terminal.read': {
+    params: ofTerminal.extend({
+      input: z.array(terminalInput),
+      scrollback: z.int(),
+      pattern: z.string().optional(),
+      quietMs: z.int().optional(),
+      timeoutMs: z.int(),
+    }),
+    result: terminalView,
+  },
+  'terminal.attach': { standing: true, params: ofTerminal, item: bytes, result: terminalInfo },
+  'terminal.resize': { params: ofTerminal.extend(terminalSize), result: terminalInfo },
+  'terminal.list': {
+    params: z.object({ key: name }),
+    result: z.object({ terminals: z.array(terminalInfo).max(TERMINALS_MAX) }),
+  },
+  'terminal.close': { params: ofTerminal, result: terminalInfo },
+
+  /** Puts back what the User has installed, once for each guest, and sets the region of all programs that start later. */
+  'system.prepare': { params: z.object({ timezone: name.optional(), locale: name.optional() }), result: installed },
+  /** Copies the changes to the system directories to the home volume. */
+  'system.save': { params: empty, result: installed },
+  'system.list': { params: empty, result: installed },
 
   'file.read': {
     params: atPath.extend({ offset: z.int(), length: z.int().optional() }),

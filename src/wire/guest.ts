@@ -4,17 +4,18 @@
  * Raise this when an existing call changes. A new call needs no new level, since an older guest answers it with
  * `capability-unavailable`.
  */
-export const PROTOCOL_LEVEL = 8;
+export const PROTOCOL_LEVEL = 9;
 
 /** A running guest of a lower level is replaced instead of adopted. */
-export const PROTOCOL_LEVEL_MIN = 8;
+export const PROTOCOL_LEVEL_MIN = 9;
 
 export const BOX_UID = 1000;
 export const HOME = '/home/box';
 /** The guest's own directory, relative to the home directory. */
 export const OWN_DIRECTORY = '.computerd';
 export const WORKSPACE = '/workspace';
-export const GUEST_BUNDLE = '/opt/computerd/guest.cjs';
+/** Outside of the system directories, which a Bot may change. */
+export const GUEST_BUNDLE = '/.computerd/guest.cjs';
 
 /** Not in `/tmp`, which a Bot may well empty. */
 export const RUN_DIRECTORY = '/run/computerd';
@@ -22,6 +23,14 @@ export const GUEST_SOCKET = `${RUN_DIRECTORY}/guest.sock`;
 
 /** Where `box` can write outside of the volumes. */
 export const SCRATCH_DIRECTORIES = ['/run', '/tmp', '/var/tmp'];
+
+/** In the default image `box` can write here too. Only what differs from the image takes the Computer's disk. */
+export const SYSTEM_DIRECTORIES = ['/etc', '/usr', '/var'];
+
+/** The address of the session bus of the desktop with this `DISPLAY`. */
+export function busAddressOf(display: string): string {
+  return `unix:path=${RUN_DIRECTORY}/bus${display.slice(1)}`;
+}
 
 /**
  * The container's command, which ends when the guest does. It avoids the word "node", so `pkill -f node` misses the
@@ -31,7 +40,13 @@ export const GUEST_COMMAND = ['tini', '--', GUEST_BUNDLE];
 
 /** Joins an exec stream to the guest's socket, optionally waiting for a guest that is still starting. */
 export function relayCommand(waitMs: number): string[] {
-  return ['socat', '-b262144', '-t0', 'STDIO', `UNIX-CONNECT:${GUEST_SOCKET},retry=${waitMs / 10},interval=0.01`];
+  return [
+    '/usr/bin/socat',
+    '-b262144',
+    '-t0',
+    'STDIO',
+    `UNIX-CONNECT:${GUEST_SOCKET},retry=${waitMs / 10},interval=0.01`,
+  ];
 }
 
 /** Sends SIGCONT to the guest and to its relays. A relay is recognised by having no parent in the container. */

@@ -15,6 +15,7 @@ import { measureSleep, printSleep } from './sleep.mjs';
 import { measureStarts, printStarts } from './starts.mjs';
 import { measureStorage, printStorage } from './storage.mjs';
 import { measureSync, printSync } from './sync.mjs';
+import { measureSystem, printSystem } from './system.mjs';
 import { measureViewer, printViewer } from './viewer.mjs';
 
 const PARTS = {
@@ -30,6 +31,7 @@ const PARTS = {
   memory: [measureMemory, printMemory],
   sleep: [measureSleep, printSleep],
   storage: [measureStorage, printStorage],
+  system: [measureSystem, printSystem],
   sync: [measureSync, printSync],
 };
 

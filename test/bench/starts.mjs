@@ -41,7 +41,7 @@ async function untilPainted(host, botId, userId, close) {
     bot = await host.open(botId, userId);
     capture = await bot.screen.capture();
   });
-  assert.deepEqual([...(await decode(capture.bytes)).pixels.subarray(-3)], BACKGROUND);
+  assert.deepEqual([...(await decode(capture.bytes)).pixels.subarray(0, 3)], BACKGROUND);
   await close(bot);
   return took;
 }

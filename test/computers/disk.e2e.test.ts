@@ -21,6 +21,7 @@ test.for([
     'mkdir -m 300 /workspace/hidden; head -c 100M /dev/zero >/workspace/hidden/file',
     'rm /workspace/hidden/file',
   ],
+  ['in a system directory', 'head -c 100M /dev/zero >/usr/lib/large', 'rm /usr/lib/large'],
   [
     'deleted but still open',
     'exec 3>/tmp/hidden; rm /tmp/hidden; head -c 100M /dev/zero >&3; sleep 300 &',

@@ -113,7 +113,7 @@ test("the container is hardened, and Chromium's sandbox works in it", async ({ h
   expect(await sh(bot, 'unshare -Un true && echo allowed; unshare -Um true 2>/dev/null || echo denied')).toBe(
     'allowed\ndenied',
   );
-  expect(await sh(bot, 'command -v git xterm scrot import xdotool || true')).toBe('/usr/bin/git\n/usr/bin/xterm');
+  expect(await sh(bot, 'command -v git xterm scrot xdotool || true')).toBe('/usr/bin/git\n/usr/bin/xterm');
 
   const page = await openPage(bot, '<p>sandboxed</p>');
   expect(await page('document.body.innerText')).toBe('sandboxed');

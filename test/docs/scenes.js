@@ -3,7 +3,6 @@
 import { expect, onTestFinished } from 'vitest';
 import { SITE, serveSite } from '../support/browser.js';
 import { sh as inside, openPage } from '../support/computer.js';
-import { imageWith } from '../support/engine.js';
 import { FIX } from '../support/forks.js';
 import { startModel } from '../support/model-server.js';
 import { APP, originsImage } from '../support/repositories.js';
@@ -14,7 +13,7 @@ const isPng = (bytes) => bytes.toString('latin1', 1, 4) === 'PNG';
 async function recipeWithMake() {
   const setup = `cd /workspace/app && printf '.PHONY: test\\ntest:\\n\\t@node test/sum.js\\n' >Makefile && git add Makefile`;
   return {
-    image: await imageWith('computerd-test-make', await originsImage(), 'make'),
+    image: await originsImage(),
     repositories: [{ url: APP }],
     setup,
   };
@@ -126,6 +125,16 @@ export const SCENES = {
       const help = await project.sh(`${command} --help`);
       for (const words of [`Usage: ${command}`, ...(rest.match(/--[\w-]+/g) ?? [])]) expect(help).toContain(words);
     }
+  },
+
+  async 'docs/image.md'({ project, sh }) {
+    expect(await project.sh(sh())).toMatch(/hibernated.\nhello\n$/);
+  },
+
+  async 'docs/terminals.md'({ host, project, js, sh }) {
+    expect(await project.js(js(), { shows: 'screen' })).toMatch(/>>> 6 \* 7\n42\n>>>$/);
+    await project.sh(`echo 'touch ~/typed; exit' | ${sh()}`);
+    await inside(await open(host), 'ls ~/typed');
   },
 
   async 'docs/processes.md'({ host, project, js }) {

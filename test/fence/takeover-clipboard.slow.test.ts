@@ -93,7 +93,8 @@ test('a clipboard that is too large to save or to read stays with its owner', as
 });
 
 test('an owner that answers a read too late goes on serving others', async ({ bot }) => {
-  const size = 'timeout 2 xclip -o -selection clipboard | wc -c';
+  // The owner ignores a reader that comes during another transfer, and hangs if a reader is killed during its own.
+  const size = 'timeout 10 xclip -o -selection clipboard | wc -c';
   await sh(bot, 'head -c 3000000 /dev/zero | xclip -selection clipboard');
   await expect.poll(() => sh(bot, `${size}; true`, { strict: false })).toBe('3000000');
   await sh(bot, 'kill -STOP $(pgrep -x xclip)');

@@ -11,8 +11,10 @@ const MAIN = [
   'processes/endings',
   'processes/exec',
   'processes/files-and-ports',
+  'processes/terminals',
   'runs/checkpoints',
   'screen/screen',
+  'system/installs',
   'workspace/sync',
 ];
 

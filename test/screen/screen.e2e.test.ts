@@ -27,14 +27,15 @@ test('the first capture shows the painted desktop, never a black frame, even wit
   host,
   bot,
 }) => {
-  const slow = '#!/bin/sh\nsleep 1\nexec /usr/bin/openbox "$@"';
-  await sh(bot, `cd /run/computerd/bin; echo '${slow}' >openbox; chmod +x openbox`);
+  const slow = '#!/bin/sh\nsleep 1\nexec /tmp/openbox "$@"';
+  await sh(bot, `cd /usr/bin; mv openbox /tmp; echo '${slow}' >openbox; chmod +x openbox`);
   const capture = await host.client.screen.capture({ userId: host.userId, botId: 'late' });
-  expect(await sh(bot, 'pgrep -cf ^/usr/bin/openbox')).toBe('1');
+  expect(await sh(bot, 'pgrep -cf ^/tmp/openbox')).toBe('1');
   expect(capture).toMatchObject({ width: 1280, height: 800, mediaType: 'image/png', display: ':2' });
-  expect(digest((await decode(capture.bytes)).pixels)).toBe(
-    digest(Buffer.alloc(1280 * 800 * 3, Buffer.from(BACKGROUND))),
-  );
+  const { pixels } = await decode(capture.bytes);
+  const abovePanel = Buffer.alloc(1280 * 760 * 3, Buffer.from(BACKGROUND));
+  expect(digest(pixels.subarray(0, abovePanel.length))).toBe(digest(abovePanel));
+  expect(digest(pixels)).toBe(digest((await seen(bot)).pixels));
 });
 
 test('a capture is never older than the call', async ({ bot }) => {
@@ -52,7 +53,7 @@ test('formats, regions and scales', async ({ bot }) => {
     const capture = await bot.screen.capture({ format, maxWidth: 640 });
     expect(capture).toMatchObject({ mediaType: `image/${format}`, width: 640, height: 400 });
     expect(await sharp(capture.bytes).metadata()).toMatchObject({ format, width: 640, height: 400 });
-    const corner = crop(await decode(capture.bytes), { x: 600, y: 380, width: 1, height: 1 });
+    const corner = crop(await decode(capture.bytes), { x: 600, y: 350, width: 1, height: 1 });
     for (const [channel, value] of BACKGROUND.entries()) expect(Math.abs(corner[channel] - value)).toBeLessThan(4);
   }
   expect(digest((await seen(bot, { format: 'webp', quality: 100, region: AREA })).pixels)).toBe(drawn(AREA, 7));

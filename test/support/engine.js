@@ -13,7 +13,7 @@ export const { docker, host: engineHost } = await engine.connect();
 /** Builds an image of `base` plus Debian packages and further Dockerfile lines, which may copy `files`, unless it exists. */
 export async function imageWith(name, base, packages, lines = '', files = {}) {
   const install = `apt-get update && apt-get install -y --no-install-recommends ${packages}`;
-  const installing = packages && `RUN ${install} && rm -rf /var/lib/apt/lists/*\n`;
+  const installing = packages && `RUN ${install} && apt-get clean && rm -rf /var/lib/apt/lists/*\n`;
   const context = Object.entries({
     Dockerfile: Buffer.from(`FROM ${base}\nUSER root\n${installing}${lines}`),
     ...files,
@@ -56,7 +56,7 @@ export function desktopToolsImage() {
 
 /** The same, with ffmpeg and with applications of several toolkits. */
 export function applicationsImage() {
-  const packages = `ffmpeg ${X_TOOLS} featherpad libreoffice-gtk3 libreoffice-writer mousepad`;
+  const packages = `ffmpeg ${X_TOOLS} featherpad firefox-esr gdb libreoffice-gtk3 libreoffice-writer`;
   return imageWith('computerd-test-desktop', defaultImage('computer'), packages, 'USER box\n');
 }
 

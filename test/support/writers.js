@@ -1,14 +1,9 @@
 // Programs that keep writing to a store of several files, and the checks that such a store is sound.
 import { expect } from 'vitest';
-import { defaultImage } from '../../dist/daemon/setup/assets.js';
-import { docker, imageWith } from './engine.js';
+import { docker } from './engine.js';
 
 /** The manual's bound on the age of what is stored, with 5 s for the reading and the upload. */
 export const BOUND_MS = 15_000;
-
-export const withTools = async () => ({
-  image: await imageWith('computerd-test-tools', defaultImage(), 'python3-minimal sqlite3 libpython3-stdlib'),
-});
 
 export const GIT = 'git -c user.name=Test -c user.email=test@localhost -c init.defaultBranch=main';
 

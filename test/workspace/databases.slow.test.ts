@@ -2,10 +2,9 @@ import { expect } from 'vitest';
 import { sh, stored } from '../support/computer.js';
 import { test } from '../support/fixtures.js';
 import { UNWATCHED } from '../support/workspace.js';
-import { withTools } from '../support/writers.js';
 
 test('a database that is written during sync is sound after a clean stop', async ({ startHost }) => {
-  const host = await startHost({ computer: await withTools() });
+  const host = await startHost();
   const bot = await host.open();
   const rows = `(echo 'PRAGMA journal_mode = WAL; CREATE TABLE t (x); CREATE INDEX i ON t (x);'
     yes 'INSERT INTO t VALUES (randomblob(200));') | sqlite3 data.db`;
@@ -17,7 +16,7 @@ test('a database that is written during sync is sound after a clean stop', async
 });
 
 test('a write through a mapping, which changes no time, is found', async ({ startHost }) => {
-  const host = await startHost({ ...UNWATCHED, computer: await withTools() });
+  const host = await startHost(UNWATCHED);
   const bot = await host.open();
   const program = `import mmap
 with open('file', 'r+b') as file: mapped = mmap.mmap(file.fileno(), 0)

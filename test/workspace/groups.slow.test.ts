@@ -53,7 +53,7 @@ async function replayStates(host, bot, commands) {
 }
 
 async function toolsBot(sharedHost) {
-  const host = await sharedHost({ computer: await writers.withTools() });
+  const host = await sharedHost();
   return { host, bot: await host.client.open({ ...host.ids, startDesktop: false }) };
 }
 

@@ -21,7 +21,7 @@ const PAUSE = 'sleep 0.$((RANDOM % 3))$((RANDOM % 10))';
 test(`each of ${KILLS} kills leaves a sound database and repository`, { timeout: 120_000 + KILLS * 15_000 }, async ({
   startHost,
 }) => {
-  const host = await startHost({ computer: await writers.withTools() });
+  const host = await startHost();
   const random = randomFrom(Number(process.env.SEED ?? 1));
   const advanced = { database: 0, repository: 0 };
   let kills = 0;

@@ -76,7 +76,7 @@ export class VolumeSets {
     );
   }
 
-  note(volumeSetId: string, facts: Pick<VolumeSet, 'applied' | 'checkpointId' | 'hasGrafts'>): void {
+  note(volumeSetId: string, facts: Pick<VolumeSet, 'applied' | 'checkpointId' | 'hasGrafts' | 'installed'>): void {
     const noted = this.find(volumeSetId);
     this.#save(
       this.#record.volumeSets.map((volumeSet) => (volumeSet === noted ? { ...volumeSet, ...facts } : volumeSet)),

@@ -11,6 +11,7 @@ import type { Standby } from '../link/guests.js';
 import { buildDigestOf } from '../link/guests.js';
 import type { Applied, Assignment } from '../record.js';
 import { withGitAccess } from './git.js';
+import type { Installs } from './installs.js';
 import { runScript, runUsersScript, tailOf } from './scripts.js';
 
 /**
@@ -28,6 +29,7 @@ const CHECK_OUT = `name=$1 url=$2 ref=$3 mayMove=$4
     if git show-ref -q "refs/remotes/origin/$ref"; then git checkout -q "$ref" --; git merge -q --ff-only "refs/remotes/origin/$ref"; fi
   else exit 0; fi
   [ -z "$ref" ] || git checkout -q "$ref" -- 2>/dev/null || { git fetch -q origin "$ref"; git checkout -q --detach FETCH_HEAD; }
+  git submodule sync -q --recursive; git submodule update -q --init --recursive
   [ -z "\${staged-}" ] || mv -T "$PWD" "../$name"
   echo done`;
 
@@ -41,14 +43,18 @@ export function defaultCwdOf({ repositories = [] }: Recipe): string | undefined 
   return first && (second ? WORKSPACE : `${WORKSPACE}/${nameOf(first)}`);
 }
 
-/** Brings a recipe's checkouts and setup to one Computer's volumes, once. */
+/** Brings a recipe's checkouts and setup to one Computer's volumes, once, and what was installed to each backend. */
 export class Provisioner {
   readonly #context: Context;
   readonly #parts: Parts;
+  readonly #installs: Installs;
+  /** The backends on which a try has been made, and whether one has failed. */
+  readonly #hasFailed = new WeakMap<Backend, boolean>();
   /** The try that is under way or has succeeded, on the latest backend. */
   #latest?: { backend: Backend; run: Promise<void> };
 
-  constructor(context: Context, parts: Parts) {
+  constructor(context: Context, parts: Parts, installs: Installs) {
+    this.#installs = installs;
     this.#context = context;
     this.#parts = parts;
   }
@@ -60,13 +66,29 @@ export class Provisioner {
     const known = this.#latest?.backend === backend ? this.#latest.run : undefined;
     // The shared try may have failed because it lacked this caller's credentials.
     if (known) return git ? known.catch(() => this.ensure(backend, git)) : known;
+    if (!this.#hasFailed.has(backend)) {
+      this.#hasFailed.set(backend, false);
+      backend.onEvent((event) => event.type === 'installed' && this.#installs.note(backend.link, event.installed));
+    }
     const run = this.#apply(backend.link, this.#parts.volumeSets.currentId, backend.recipe, { git, anew: false });
     if (!backend.link.ended.aborted) this.#latest = { backend, run };
     const forget = () => {
+      this.#hasFailed.set(backend, true);
       if (this.#latest?.run === run) this.#latest = undefined;
     };
     run.catch(forget).finally(this.#parts.activity.begin());
     return run;
+  }
+
+  /** For a caller who may mend a failure. It waits for a backend's first try, and makes no other. */
+  async tried(backend: Backend): Promise<void> {
+    if (!this.#hasFailed.get(backend)) await this.ensure(backend).catch(() => {});
+  }
+
+  /** For work that no caller waits for. Like `tried` it makes no second try, but it fails until one has succeeded. */
+  async requireApplied(backend: Backend): Promise<void> {
+    if (this.#latest?.backend === backend || !this.#hasFailed.get(backend)) return this.ensure(backend);
+    throw new ComputerError('provider-failure', "The recipe's checkouts or setup have failed.");
   }
 
   /** Like `ensure`, for a standby. Resolves to true if there was nothing to do. */
@@ -109,6 +131,7 @@ export class Provisioner {
     { git, anew }: { git?: GitAccess; anew: boolean },
   ): Promise<void> {
     const { volumeSets } = this.#parts;
+    await this.#installs.prepare(link, volumeSetId, recipe);
     const env = withGitAccess(recipe.environment ?? {}, git);
     let applied = volumeSets.find(volumeSetId)?.applied ?? NOTHING;
     const note = (more: Partial<Applied>) => {

@@ -36,8 +36,12 @@ export function tailOf(output: Buffer, bytesMax = COMPLAINT_BYTES_MAX): string {
   return output.subarray(-bytesMax).toString().trim();
 }
 
-async function bash(link: GuestLink, script: string, options: ScriptOptions): Promise<Ended> {
-  const { args = [], cwd, env = {}, stdin, timeoutMs = SETUP_MS_MAX, signal } = options;
+async function bash(
+  link: GuestLink,
+  script: string,
+  options: ScriptOptions & { skipsProfile?: boolean },
+): Promise<Ended> {
+  const { args = [], cwd, env = {}, stdin, timeoutMs = SETUP_MS_MAX, signal, skipsProfile } = options;
   const output = { stdout: new ByteSink(), stderr: new ByteSink() };
   const argv = ['/bin/bash', '-c', script, 'bash', ...args];
   const { exitCode, timedOut } = await link.call(
@@ -48,6 +52,7 @@ async function bash(link: GuestLink, script: string, options: ScriptOptions): Pr
       directory: WORKSPACE,
       cwd,
       env,
+      skipsProfile,
       stdin,
       timeoutMs,
       maxOutputBytes: PAYLOAD_BYTES_MAX,
@@ -83,7 +88,11 @@ export async function runScript(
     ['maintenance.auto', 'false'],
   ];
   const env = withGitSettings({ ...options.env, GIT_TERMINAL_PROMPT: '0', GIT_LITERAL_PATHSPECS: '1' }, quiet);
-  const { exitCode, timedOut, stdout, stderr } = await bash(link, PRELUDE + script, { ...options, env });
+  const { exitCode, timedOut, stdout, stderr } = await bash(link, PRELUDE + script, {
+    ...options,
+    env,
+    skipsProfile: true,
+  });
   if (exitCode === 0 && !timedOut) return stdout.toString();
   throw new ComputerError(
     exitCode === CONFLICT ? 'conflict' : 'provider-failure',

@@ -25,10 +25,10 @@ export interface Browser extends Chromium {
 
 /** Resolves once the browser has the User's logins. It has no window at that point. */
 export async function startBrowser(desktop: Desktop, jars: Jars, flags: string[]): Promise<Browser> {
-  const { key, display, cwd } = desktop;
+  const { key, env, cwd } = desktop;
   const jar = jars.of(key);
   const profile = profileOf(jar, key);
-  const chromium = await launch({ profile, display, cwd, flags });
+  const chromium = await launch({ profile, env, cwd, flags });
   const { pipe, kill } = chromium;
   onAbort(pipe.closed, onAbort(desktop.closed, kill));
   const parts = { pipe, tabs: new Tabs(pipe), downloads: new Downloads(pipe, cwd), page: new HiddenPage(pipe) };

@@ -7,6 +7,7 @@ import { within } from '../../base/async.js';
 import { SECOND_MS } from '../../base/units.js';
 import { ComputerError } from '../../protocol/errors.js';
 import { signalAll } from '../processes/tree.js';
+import { preferredLanguages } from '../system/region.js';
 import { Pipe } from './pipe.js';
 
 export const CHROMIUM = '/usr/bin/chromium';
@@ -17,6 +18,9 @@ export const MANAGED_VARIABLE = 'COMPUTERD_BROWSER';
 const START_MS_MAX = 45 * SECOND_MS;
 const COMPLAINT_CHARACTERS_MAX = 4000;
 const NO_SANDBOX = /No usable sandbox|SUID sandbox helper|Failed to move to new namespace|zygote_host_impl_linux/;
+
+/** Hides the bar about unsupported flags. A command that asks the running browser for a window must have it too. */
+export const NO_WARNING_BAR = '--test-type';
 
 const FLAGS = [
   '--remote-debugging-pipe',
@@ -30,18 +34,24 @@ const FLAGS = [
     '--hide-crash-restore-bubble',
     '--disable-search-engine-choice-screen',
   ],
-  // People log in with this browser too, and the debugging pipe would mark it as automated. The first flag removes that
-  // mark. The second hides the warning bar that flags of this kind raise.
-  ...['--disable-blink-features=AutomationControlled', '--test-type'],
-  ...['--password-store=basic', '--disable-gpu', '--disable-background-networking', '--disable-component-update'],
+  // People log in with this browser too, and the debugging pipe would mark it as automated. This removes that mark.
+  ...['--disable-blink-features=AutomationControlled', NO_WARNING_BAR],
+  ...['--password-store=basic', '--disable-background-networking', '--disable-component-update'],
+  // WebGL is drawn by Mesa, in a sandboxed process. With SwiftShader that process would have no sandbox.
+  ...['--use-angle=gl', '--ignore-gpu-blocklist', '--gpu-sandbox-failures-fatal=yes'],
+  ...['--disable-gpu-compositing', '--disable-gpu-rasterization', '--disable-accelerated-2d-canvas'],
   '--disable-backgrounding-occluded-windows',
   // Playwright loses track of a page that comes back from this cache.
   '--disable-back-forward-cache',
 ];
 
+/** The sandbox cannot start in a process that has several threads, so Mesa must start none. */
+const MESA = { LP_NUM_THREADS: '0', MESA_SHADER_CACHE_DISABLE: 'true' };
+
 export interface LaunchOptions {
   profile: string;
-  display: string;
+  /** The desktop's variables. */
+  env: NodeJS.ProcessEnv;
   cwd: string;
   flags: string[];
 }
@@ -76,19 +86,21 @@ async function prepare(profile: string): Promise<void> {
   const old = await readFile(file, 'utf8')
     .then(JSON.parse)
     .catch(() => ({}));
+  const languages = preferredLanguages().join(',');
   const preferences = {
     ...old,
     profile: { ...old?.profile, exit_type: 'Normal' },
     download_bubble: { partial_view_enabled: false },
+    ...(languages && { intl: { ...old?.intl, accept_languages: languages, selected_languages: languages } }),
   };
   await writeFile(file, JSON.stringify(preferences));
 }
 
-async function start({ profile, display, cwd, flags }: LaunchOptions): Promise<Chromium> {
+async function start({ profile, env, cwd, flags }: LaunchOptions): Promise<Chromium> {
   await mkdir(cwd, { recursive: true });
   const child = spawn(CHROMIUM, [...FLAGS, ...flags, `--user-data-dir=${profile}`], {
     cwd,
-    env: { ...process.env, DISPLAY: display, [MANAGED_VARIABLE]: '1' },
+    env: { ...env, ...MESA, [MANAGED_VARIABLE]: '1' },
     stdio: ['ignore', 'ignore', 'pipe', 'pipe', 'pipe'],
     detached: true,
   });

@@ -1,16 +1,15 @@
-/** Makes `chromium` and `xdg-open`, in a shell or the desktop's menu, open a page in the desktop's one browser. */
-import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
-import { createServer } from 'node:net';
+/** Makes `chromium` and `xdg-open`, in a shell or the desktop's menu, open a page in the desktop's one browser, and a file in its application. */
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { messageOf } from '../../protocol/errors.js';
 import { RUN_DIRECTORY } from '../../wire/guest.js';
 import type { Desktops } from '../desktop/desktops.js';
+import { GUEST_BIN } from '../processes/user-path.js';
+import { answerScripts } from '../script-socket.js';
 import type { Browsers } from './browsers.js';
-import { CHROMIUM, MANAGED_VARIABLE } from './launch.js';
+import { CHROMIUM, MANAGED_VARIABLE, NO_WARNING_BAR } from './launch.js';
 
 const SOCKET = `${RUN_DIRECTORY}/browser.sock`;
-const BIN = `${RUN_DIRECTORY}/bin`;
-const NAMES = ['chromium', 'chromium-browser', 'xdg-open', 'x-www-browser', 'sensible-browser'];
+const NAMES = ['chromium', 'chromium-browser', 'x-www-browser', 'sensible-browser'];
 
 /**
  * The flags of the command that starts the browser apply until it exits. So only flags about appearance are passed on.
@@ -28,17 +27,24 @@ for argument; do
     exec ${CHROMIUM} "$@" ;;
   esac
 done
-answer=$(printf '%s\\0' "$DISPLAY" $$ "$@" | socat -t 86400 STDIO UNIX-CONNECT:${SOCKET})
+answer=$(printf '%s\\0' "$DISPLAY" $$ "$@" | /usr/bin/socat -t 86400 STDIO UNIX-CONNECT:${SOCKET})
 [[ $answer == --* ]] || { echo "\${0##*/}: $answer" >&2; exit 1; }
 mapfile -t flags <<<"$answer"
 exec ${CHROMIUM} "\${flags[@]}" "$@"
 `;
 
+/** Unlike the script of xdg-utils, this neither waits for the application to exit nor shows what that prints. */
+const XDG_OPEN = `#!/bin/bash
+[[ $1 =~ ^(https?|about|chrome|data): || $1 =~ \\.(html?|pdf)$ && -f $1 || ! -x /usr/bin/gio ]] && exec ${GUEST_BIN}/chromium "$@"
+complaints=$(mktemp); trap 'rm "$complaints"' EXIT
+/usr/bin/gio open "$@" >/dev/null 2>"$complaints" || { cat "$complaints" >&2; exit 2; }
+`;
+
 export function installOpener(desktops: Desktops, browsers: Browsers): void {
-  mkdirSync(BIN, { recursive: true });
-  for (const name of NAMES) writeFileSync(join(BIN, name), SCRIPT, { mode: 0o755 });
-  process.env.PATH = `${BIN}:${process.env.PATH}`;
-  process.env.BROWSER = join(BIN, 'xdg-open');
+  mkdirSync(GUEST_BIN, { recursive: true });
+  for (const name of NAMES) writeFileSync(join(GUEST_BIN, name), SCRIPT, { mode: 0o755 });
+  writeFileSync(join(GUEST_BIN, 'xdg-open'), XDG_OPEN, { mode: 0o755 });
+  process.env.BROWSER = join(GUEST_BIN, 'chromium');
 
   const flagsFor = async (request: string) => {
     const [display = '', asker, ...args] = request.split('\0');
@@ -48,17 +54,7 @@ export function installOpener(desktops: Desktops, browsers: Browsers): void {
     await desktop.hold.beforeOpening(Number(asker), (await browsers.ensure(desktop, flags)).pid);
     // The browser may have been closed during that wait.
     const { profile, isSandboxed } = await browsers.ensure(desktop, flags);
-    return [`--user-data-dir=${profile}`, ...(isSandboxed ? [] : ['--no-sandbox'])].join('\n');
+    return [`--user-data-dir=${profile}`, NO_WARNING_BAR, ...(isSandboxed ? [] : ['--no-sandbox'])].join('\n');
   };
-  rmSync(SOCKET, { force: true });
-  createServer({ allowHalfOpen: true }, (socket) => {
-    let request = '';
-    socket
-      .setEncoding('utf8')
-      .on('error', () => {})
-      .on('data', (text: string) => {
-        request += text;
-      })
-      .on('end', async () => socket.end(await flagsFor(request).catch(messageOf)));
-  }).listen(SOCKET);
+  answerScripts(SOCKET, flagsFor);
 }

@@ -5,25 +5,32 @@ import { onAbort } from '../../base/async.js';
 import type { Size } from '../../protocol/fields.js';
 import { invalidated } from '../../protocol/revision.js';
 import type { CallParams } from '../../wire/calls.js';
-import { HOME } from '../../wire/guest.js';
+import { busAddressOf, HOME } from '../../wire/guest.js';
 import { Hold, type HoldDependencies } from '../hold/hold.js';
 import { Recorder } from '../hold/recorder.js';
 import { InputRunner } from '../input/input-runner.js';
+import type { UserPath } from '../processes/user-path.js';
 import { XConnection } from '../x/connection.js';
 import { Dialogs } from '../x/dialogs.js';
 import { Targets } from '../x/targets.js';
 import { DisplaySocket } from './display-socket.js';
 import { Framebuffer } from './framebuffer.js';
+import { KeptProgram } from './kept-program.js';
+import { startPanel, untilPainted } from './panel.js';
 import { Selection } from './selection.js';
 import { WindowManager } from './window-manager.js';
 import { startXvfb } from './xvfb.js';
 
 const BACKGROUND_RGB = 0x2b3a55;
 
+export type DesktopDependencies = HoldDependencies & { userPath: UserPath };
+
 export interface Desktop {
   key: string;
   /** The value of `DISPLAY`. */
   display: string;
+  /** The variables of the programs on it. */
+  env: NodeJS.ProcessEnv;
   /** The Bot's directory. */
   cwd: string;
   size: Size;
@@ -40,18 +47,18 @@ export interface Desktop {
   hold: Hold;
   x: XConnection;
   windowManager: WindowManager;
-  /** The X server and the window manager. */
+  /** The X server, the window manager, the panel and the session bus. */
   pids(): (number | undefined)[];
 }
 
 /** Starts one Bot's X server and window manager, and resolves when the desktop is painted. */
 export async function startDesktop(
   { key, number, size, directory }: CallParams<'desktop.open'>,
-  surroundings: HoldDependencies,
+  { userPath, ...surroundings }: DesktopDependencies,
 ): Promise<Desktop> {
   const cwd = join(HOME, directory);
   await mkdir(cwd, { recursive: true });
-  const xvfb = await startXvfb(number, size);
+  const [xvfb, PATH] = await Promise.all([startXvfb(number, size), userPath.current()]);
   const lifetime = new AbortController();
   const close = () => lifetime.abort(invalidated('displayId'));
   const exited = new Promise((resolve) => xvfb.process.once('exit', resolve)).then(close);
@@ -64,8 +71,13 @@ export async function startDesktop(
     x.client.ChangeWindowAttributes(x.root, { backgroundPixel: BACKGROUND_RGB });
     x.client.ClearArea(x.root, 0, 0, 0, 0, 0);
     const display = `:${number}`;
-    const env = { ...process.env, DISPLAY: display, COMPUTERD_BOT_KEY: key };
+    const address = busAddressOf(display);
+    const env = { ...process.env, PATH, DISPLAY: display, DBUS_SESSION_BUS_ADDRESS: address, COMPUTERD_BOT_KEY: key };
+    // Each desktop has its own bus, or an application would open its next window on the desktop that started it first.
+    const bus = new KeptProgram(['/usr/bin/dbus-daemon', '--session', `--address=${address}`], { cwd, env }, x.closed);
+    const panel = await startPanel(x, size, { cwd, env });
     const windowManager = await WindowManager.start(x, { cwd, env });
+    if (panel) await untilPainted(x, size);
     const targets = new Targets(x);
     const dialogs = new Dialogs(x);
     const inputRunner = new InputRunner(x, windowManager, targets);
@@ -73,6 +85,7 @@ export async function startDesktop(
     return {
       key,
       display,
+      env,
       cwd,
       size,
       displayId: randomUUID(),
@@ -84,10 +97,10 @@ export async function startDesktop(
       dialogs,
       inputRunner,
       clipboard,
-      hold: new Hold({ key, x, socket, recorder, windowManager, inputRunner, clipboard, ...surroundings }),
+      hold: new Hold({ key, x, socket, recorder, windowManager, panel, inputRunner, clipboard, ...surroundings }),
       x,
       windowManager,
-      pids: () => [xvfb.process.pid, windowManager.pid],
+      pids: () => [xvfb.process.pid, windowManager.pid, panel?.pid, bus.pid],
     };
   } catch (error) {
     close();

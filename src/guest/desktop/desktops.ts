@@ -1,8 +1,7 @@
 import { onAbort } from '../../base/async.js';
 import { invalidated } from '../../protocol/revision.js';
 import type { CallParams, GuestEvent } from '../../wire/calls.js';
-import type { HoldDependencies } from '../hold/hold.js';
-import { type Desktop, startDesktop } from './desktop.js';
+import { type Desktop, type DesktopDependencies, startDesktop } from './desktop.js';
 
 /** The running desktops, at most one for each Bot. */
 export class Desktops {
@@ -10,9 +9,9 @@ export class Desktops {
   readonly #byId = new Map<string, Desktop>();
   readonly #closing = new Set<Desktop>();
   readonly #report: (event: GuestEvent) => void;
-  readonly #surroundings: HoldDependencies;
+  readonly #surroundings: DesktopDependencies;
 
-  constructor(report: (event: GuestEvent) => void, surroundings: HoldDependencies) {
+  constructor(report: (event: GuestEvent) => void, surroundings: DesktopDependencies) {
     this.#report = report;
     this.#surroundings = surroundings;
   }

@@ -1,10 +1,8 @@
 import x11 from 'x11';
 import type { Rectangle } from '../../protocol/fields.js';
 import type { XConnection } from '../x/connection.js';
-import { Z_PIXMAP } from '../x/constants.js';
+import { ALL_PLANES, Z_PIXMAP } from '../x/constants.js';
 import { attributesOf, describe, isViewable, windowIn } from '../x/windows.js';
-
-const ALL_PLANES = 0xffffffff;
 
 /** Smaller windows are helpers that are never painted. */
 const SIDE_PIXELS_MIN = 16;

@@ -4,6 +4,7 @@ import { KiB, SECOND_MS } from '../../base/units.js';
 import { ComputerError } from '../../protocol/errors.js';
 import { CLIPBOARD_BYTES_MAX } from '../../protocol/limits.js';
 import { wordsOf, type XConnection } from '../x/connection.js';
+import { APPEND, REPLACE } from '../x/constants.js';
 
 /** The application that owns the clipboard gets this long for each of its answers. */
 const OWNER_MS_MAX = 3 * SECOND_MS;
@@ -19,8 +20,6 @@ const ABANDONED_MAX = 1024;
 
 const TARGETS_BYTES_MAX = 4 * KiB;
 
-const REPLACE = 0;
-const APPEND = 2;
 const NEW_VALUE = 0;
 
 /** A selection's data in each format that it is offered in, by the format's atom. */

@@ -1,8 +1,7 @@
-import { type ChildProcess, spawn } from 'node:child_process';
-import { onAbort } from '../../base/async.js';
 import { SECOND_MS } from '../../base/units.js';
 import { ComputerError } from '../../protocol/errors.js';
 import type { XConnection } from '../x/connection.js';
+import { KeptProgram, type Surroundings } from './kept-program.js';
 
 const START_MS_MAX = 20 * SECOND_MS;
 const START_PROBE_MS = 10;
@@ -10,32 +9,29 @@ const START_PROBE_MS = 10;
 /** Input goes on without a window manager that takes longer than this to catch up. */
 const SYNC_MS_MAX = 2 * SECOND_MS;
 
-/** A window manager that dies sooner than this after its start is not started again at once. */
-const RESTART_PAUSE_MS = SECOND_MS;
-
 /** Keeps Openbox running on one display. */
 export class WindowManager {
   readonly #x: XConnection;
   readonly #probe: number;
-  #process?: ChildProcess;
-  #failure?: Error;
+  readonly #program: KeptProgram;
 
-  private constructor(x: XConnection) {
+  private constructor(x: XConnection, { cwd, env }: Surroundings) {
     this.#x = x;
     this.#probe = x.hiddenWindow();
-    onAbort(x.closed, () => this.#process?.kill('SIGKILL'));
+    // Openbox parses the locale's compose table anew at every change of the keymap, which takes far longer than typing.
+    const surroundings = { cwd, env: { ...env, XCOMPOSEFILE: '/dev/null' } };
+    this.#program = new KeptProgram(['/usr/bin/openbox', '--sm-disable'], surroundings, x.closed);
   }
 
   /** Resolves once the window manager is handling requests, so that no window is mapped before it. */
-  static async start(x: XConnection, options: { cwd: string; env: NodeJS.ProcessEnv }): Promise<WindowManager> {
-    const manager = new WindowManager(x);
-    manager.#spawn(options);
+  static async start(x: XConnection, surroundings: Surroundings): Promise<WindowManager> {
+    const manager = new WindowManager(x, surroundings);
     const deadline = performance.now() + START_MS_MAX;
     while (!(await manager.sync(START_PROBE_MS))) {
-      if (manager.#failure || performance.now() > deadline) {
+      if (manager.#program.failure || performance.now() > deadline) {
         throw new ComputerError(
           'provider-failure',
-          `Openbox did not start: ${manager.#failure?.message ?? 'timed out'}.`,
+          `Openbox did not start: ${manager.#program.failure?.message ?? 'timed out'}.`,
           {
             hint: "The Computer's image needs the package openbox.",
           },
@@ -46,7 +42,7 @@ export class WindowManager {
   }
 
   get pid(): number | undefined {
-    return this.#process?.pid;
+    return this.#program.pid;
   }
 
   /** Waits for the window manager to handle every earlier event, such as a click that gives focus. False on timeout. */
@@ -59,19 +55,5 @@ export class WindowManager {
       milliseconds,
     );
     return answer !== undefined;
-  }
-
-  #spawn(options: { cwd: string; env: NodeJS.ProcessEnv }): void {
-    if (this.#x.closed.aborted) return;
-    const startedAt = performance.now();
-    // Openbox parses the locale's compose table anew at every change of the keymap, which takes far longer than typing.
-    const env = { ...options.env, XCOMPOSEFILE: '/dev/null' };
-    this.#process = spawn('openbox', ['--sm-disable'], { ...options, env, stdio: 'ignore', detached: true });
-    this.#process.on('error', (error) => {
-      this.#failure = error;
-    });
-    this.#process.on('exit', () => {
-      setTimeout(() => this.#spawn(options), Math.max(0, startedAt + RESTART_PAUSE_MS - performance.now()));
-    });
   }
 }

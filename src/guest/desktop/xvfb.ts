@@ -37,7 +37,7 @@ export async function startXvfb(number: number, { width, height }: Size): Promis
     ['-nolisten', 'tcp', '-nolisten', 'local'],
     ['-noreset', '-s', '0', '-displayfd', '1'],
   ].flat();
-  const server = spawn('Xvfb', args, { stdio: ['ignore', 'pipe', 'pipe'], detached: true });
+  const server = spawn('/usr/bin/Xvfb', args, { argv0: 'Xvfb', stdio: ['ignore', 'pipe', 'pipe'], detached: true });
   let complaint = '';
   server.stderr?.on('data', (data: Buffer) => {
     complaint = (complaint + data.toString()).slice(-COMPLAINT_CHARACTERS_MAX);

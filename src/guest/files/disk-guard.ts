@@ -151,7 +151,10 @@ function freeBytes(): number {
 
 /** `du` also exits with an error when a file vanishes or is unreadable, so its exit code is ignored. */
 async function usedBytes(): Promise<number> {
-  const du = spawn('du', ['-skxc', ...WRITABLE], { stdio: ['ignore', 'pipe', 'ignore'] }).on('error', () => {});
+  const du = spawn('/usr/bin/du', ['-skxc', ...WRITABLE], { stdio: ['ignore', 'pipe', 'ignore'] }).on(
+    'error',
+    () => {},
+  );
   const [, total] = /^(\d+)\ttotal$/m.exec(await text(du.stdout)) ?? [];
   if (total === undefined) throw new Error("The Computer's files could not be measured.");
   return Number(total) * KiB;

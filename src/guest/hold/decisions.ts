@@ -16,7 +16,7 @@ export interface XClient {
   isInUse: boolean;
   /** A script that talks to X directly, and whose window the person has not used and does not have the focus on. */
   isUnchosenScript: boolean;
-  /** The guest's own, the window manager or the Bot's browser. */
+  /** The guest's own, the window manager, the panel or the Bot's browser. */
   isTrusted: boolean;
   isFiltered: boolean;
   history?: Pick<ClientHistory, 'reached' | 'listening' | 'grabs'>;

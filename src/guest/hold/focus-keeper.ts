@@ -9,7 +9,7 @@ import { hasStarted, type Launch, launchInto } from './gestures.js';
 /** A program may take this long to open the window that a click or a shortcut has asked it for. */
 const OPENING_MS_MAX = 30 * SECOND_MS;
 
-/** The window manager acts on a shortcut, such as Alt+Tab, within this time. */
+/** The window manager acts on a shortcut such as Alt+Tab, or on a click in the panel, within this time. */
 const SWITCH_MS_MAX = SECOND_MS;
 
 const LAUNCHES_KEPT_MAX = 32;
@@ -24,6 +24,7 @@ interface Starters {
   /** The prefix of the job ids of the commands that the lease's holder runs. */
   jobPrefix(): string;
   managerPid(): number | undefined;
+  panelPid(): number | undefined;
 }
 
 /** For the length of one takeover, keeps the focus among the windows that the person has chosen or opened. */
@@ -97,6 +98,8 @@ export class FocusKeeper {
     if (!child) return;
     this.#chosen = await windowIn(x, child);
     const pid = await pidOf(x, this.#chosen ?? child);
+    if (pid !== undefined && pid === this.#starters.panelPid())
+      this.#switchingUntil = performance.now() + SWITCH_MS_MAX;
     this.#noteLaunch(pid);
     if (!isGrabbed) this.#use(pid);
   }

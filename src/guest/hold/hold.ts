@@ -1,6 +1,7 @@
 import { Condition, Mutex, onAbort, within } from '../../base/async.js';
 import { SECOND_MS } from '../../base/units.js';
 import type { DisplaySocket } from '../desktop/display-socket.js';
+import type { KeptProgram } from '../desktop/kept-program.js';
 import { type Content, Selection } from '../desktop/selection.js';
 import type { WindowManager } from '../desktop/window-manager.js';
 import { untilAtRest } from '../desktop/work.js';
@@ -45,6 +46,7 @@ interface Parts extends HoldDependencies {
   socket: DisplaySocket;
   recorder: Recorder;
   windowManager: WindowManager;
+  panel?: KeptProgram;
   inputRunner: InputRunner;
   clipboard: Selection;
 }
@@ -145,6 +147,7 @@ export class Hold {
     const keeper = new FocusKeeper(x, {
       jobPrefix: () => jobPrefixOf({ key, epoch: gate.epochOf(key) }),
       managerPid: () => windowManager.pid,
+      panelPid: () => this.#parts.panel?.pid,
     });
     await x.exclusively(async () => {
       await keeper.start();

@@ -18,6 +18,7 @@ export interface ListClientsOptions {
   x: XConnection;
   recorder: Recorder;
   filter: Filter;
+  panel?: { pid?: number };
   /** Whether the guest has started the process as a Bot's browser. */
   isBrowser(pid: number): boolean;
 }
@@ -32,7 +33,7 @@ interface Attention {
 
 /** Lists and classifies the clients of the X server. */
 export async function listClients(
-  { x, recorder, filter, isBrowser }: ListClientsOptions,
+  { x, recorder, filter, panel, isBrowser }: ListClientsOptions,
   { inUse, chosen }: Attention,
 ): Promise<XClient[]> {
   const [pids, managed, { children }] = await Promise.all([
@@ -82,7 +83,10 @@ export async function listClients(
         connected !== undefined &&
         !(application && chosen.has(application)) &&
         isBareScript(connected, withBareConnection.has(connected)),
-      isTrusted: history?.isManager || (!isFiltered && connected === process.pid) || kin.some(isBrowser),
+      isTrusted:
+        history?.isManager ||
+        (!isFiltered && [process.pid, panel?.pid ?? 0].includes(connected ?? -1)) ||
+        kin.some(isBrowser),
       isFiltered,
       history,
     };

@@ -4,10 +4,11 @@ import { Mutex } from '../../base/async.js';
 import { ComputerError } from '../../protocol/errors.js';
 import type { CallParams, CallResult } from '../../wire/calls.js';
 import { HOME, OWN_DIRECTORY } from '../../wire/guest.js';
-import { EXIT_TAIL_BYTES, PROCESSES_KEPT_MAX, type ProcessFacts } from '../../wire/processes.js';
-import type { Turn } from '../gate.js';
-import { Log, tailOf } from './log.js';
-import { openOutputPipe } from './pipes.js';
+import { EXIT_TAIL_BYTES, PROCESSES_KEPT_MAX, type ProcessFacts, positionIn } from '../../wire/processes.js';
+import type { Gate, Turn } from '../gate.js';
+import { Log, readLog } from './log.js';
+import { untilPrinted } from './output-wait.js';
+import { openPromptOutput } from './pipes.js';
 import { flushAll } from './relays.js';
 import { startJob } from './spawn.js';
 import type { Suspensions } from './suspensions.js';
@@ -16,10 +17,14 @@ import { factsOf, type Job, membersOf } from './tree.js';
 /** While this many processes run, another launch fails with `limit-exceeded`. */
 const RUNNING_MAX = 256;
 
+/** The log is a terminal only so that lines come at once. These keep programs from paging, colouring or buffering it. */
+const PLAIN_OUTPUT = { TERM: 'dumb', NO_COLOR: '1', PAGER: 'cat', PYTHONUNBUFFERED: '1' };
+
 interface Entry {
   facts: ProcessFacts;
   job: Job;
   ended: Promise<void>;
+  readers: Set<(data: Buffer) => void>;
 }
 
 /** The path is also the process's key in `#entries`. */
@@ -35,12 +40,14 @@ function current(facts: ProcessFacts): ProcessFacts {
 export class BackgroundProcesses {
   readonly #entries = new Map<string, Entry>();
   readonly #launches = new Mutex();
+  readonly #gate: Gate;
   readonly #suspensions: Suspensions;
   readonly #onExit: (facts: ProcessFacts) => void;
 
-  constructor(suspensions: Suspensions, onExit: (facts: ProcessFacts) => void) {
+  constructor(gate: Gate, suspensions: Suspensions, onExit: (facts: ProcessFacts) => void) {
     this.#suspensions = suspensions;
     this.#onExit = onExit;
+    this.#gate = gate;
   }
 
   list(): ProcessFacts[] {
@@ -55,7 +62,16 @@ export class BackgroundProcesses {
   inspect(params: CallParams<'process.inspect'>): CallResult<'process.inspect'> {
     const logPath = logPathOf(params);
     const facts = this.#entries.get(logPath)?.facts;
-    return { process: facts && current(facts), logTail: tailOf(logPath, params.tailBytes) };
+    const since = positionIn(facts?.launchId ?? params.launchId ?? '', params.since);
+    const isGrowing = facts !== undefined && !facts.exit;
+    return { process: facts && current(facts), log: readLog(logPath, params.tailBytes, { since, isGrowing }) };
+  }
+
+  async wait(params: CallParams<'process.wait'>, signal: AbortSignal): Promise<CallResult<'process.wait'>> {
+    const logPath = logPathOf(params);
+    const { facts, ended = Promise.resolve(), readers = new Set<never>() } = this.#entries.get(logPath) ?? {};
+    const since = positionIn(facts?.launchId ?? params.launchId ?? '', params.since);
+    return { matched: await untilPrinted({ logPath, ended, readers }, { ...params, since }, signal) };
   }
 
   async stop(params: CallParams<'process.stop'>, { signal }: Turn): Promise<void> {
@@ -74,8 +90,12 @@ export class BackgroundProcesses {
     return this.#launches.run(async () => {
       this.#makeRoom(logPath);
       const log = new Log(logPath);
-      const pipe = await openOutputPipe(
-        (data) => log.append(data),
+      const readers: Entry['readers'] = new Set();
+      const pipe = await openPromptOutput(
+        (data) => {
+          log.append(data);
+          for (const read of readers) read(data);
+        },
         () => log.close(),
       ).catch((error: unknown) => {
         log.close();
@@ -83,7 +103,8 @@ export class BackgroundProcesses {
       });
       try {
         guard();
-        const { exit, cwd, ...job } = await startJob(params, ['ignore', pipe.writeEnd, pipe.writeEnd]);
+        const command = { ...params, env: { ...PLAIN_OUTPUT, ...params.env } };
+        const { exit, cwd, ...job } = await startJob(command, ['ignore', pipe.writeEnd, pipe.writeEnd]);
         log.publish();
         const facts: ProcessFacts = {
           key,
@@ -96,11 +117,12 @@ export class BackgroundProcesses {
         };
         const ended = exit.then(async (how) => {
           await flushAll([pipe], { pid: job.pid, argv: params.argv, members: membersOf(job) });
-          facts.exit = { ...how, logTail: tailOf(logPath, EXIT_TAIL_BYTES) ?? '' };
-          this.#onExit(facts);
+          const { text = '', end } = readLog(logPath, EXIT_TAIL_BYTES) ?? {};
+          facts.exit = { ...how, logTail: text, logBytes: end, isInterrupted: this.#gate.isClosed || undefined };
+          if (!facts.exit.isInterrupted) this.#onExit(facts);
         });
         this.#entries.delete(logPath);
-        this.#entries.set(logPath, { facts, job, ended });
+        this.#entries.set(logPath, { facts, job, ended, readers });
         return facts;
       } finally {
         pipe.handedOver();

@@ -1,20 +1,22 @@
 import {
   closeSync,
   constants,
+  fstatSync,
   ftruncateSync,
   mkdirSync,
   openSync,
   readSync,
   renameSync,
-  statSync,
   writeSync,
 } from 'node:fs';
 import { dirname } from 'node:path';
+import { StringDecoder } from 'node:string_decoder';
 import { MiB } from '../../base/units.js';
 import { ComputerError, codeOf } from '../../protocol/errors.js';
+import type { LogPart } from '../../wire/processes.js';
 
 /** When a log passes this size, all but its beginning and its end is cut out. */
-const LOG_BYTES_MAX = 4 * MiB;
+export const LOG_BYTES_MAX = 4 * MiB;
 const HEAD_BYTES = MiB;
 const TAIL_BYTES = MiB;
 
@@ -62,27 +64,49 @@ export class Log {
   }
 
   #cutMiddle(): void {
-    const tail = Buffer.alloc(TAIL_BYTES);
-    readSync(this.#file, tail, 0, TAIL_BYTES, this.#size - TAIL_BYTES);
+    const tail = readAt(this.#file, this.#size - TAIL_BYTES, TAIL_BYTES);
     const rest = Buffer.concat([Buffer.from(`\n[${this.#written - HEAD_BYTES - TAIL_BYTES} bytes cut]\n`), tail]);
     this.#size = HEAD_BYTES + writeSync(this.#file, rest, 0, rest.length, HEAD_BYTES);
     ftruncateSync(this.#file, this.#size);
   }
 }
 
-/** The end of a log as text, from the first whole character. Undefined if it cannot be read. */
-export function tailOf(path: string, length: number): string | undefined {
+const CUT_NOTE = /^\n\[(\d+) bytes cut\]\n/;
+const CUT_NOTE_BYTES_MAX = 64;
+
+/**
+ * The last `bytesMax` of what was printed from the position `since` on, in whole characters. Positions count all that was
+ * printed, cut or not. While the log `isGrowing`, half a character at its end stays in the `decoder`. Undefined if the
+ * log cannot be read.
+ */
+export function readLog(
+  path: string,
+  bytesMax: number,
+  { since = 0, isGrowing = false, decoder = new StringDecoder() } = {},
+): LogPart | undefined {
   let file: number | undefined;
   try {
-    const start = Math.max(0, statSync(path).size - length);
     file = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
-    const tail = Buffer.alloc(length);
-    const bytes = tail.subarray(0, readSync(file, tail, 0, length, start));
-    const first = start === 0 ? 0 : bytes.findIndex((byte) => byte >> 6 !== 0b10);
-    return first < 0 ? '' : bytes.subarray(first).toString();
+    const { size } = fstatSync(file);
+    const [note = '', cutBytes = 0] = CUT_NOTE.exec(readAt(file, HEAD_BYTES, CUT_NOTE_BYTES_MAX).toString()) ?? [];
+    const printed = size - note.length + Number(cutBytes);
+    const length = Math.min(bytesMax, size, Math.max(0, printed - since));
+    const bytes = readAt(file, size - length, length);
+    const first = length === size ? 0 : bytes.findIndex((byte) => byte >> 6 !== 0b10);
+    const text = first < 0 ? '' : decoder.write(bytes.subarray(first));
+    const start = printed - length + Math.max(first, 0);
+    if (!isGrowing) return { text: text + decoder.end(), start, end: printed };
+    const isUnfinished = new StringDecoder().end(bytes.subarray(-4)).endsWith('\ufffd') && !text.endsWith('\ufffd');
+    const heldBytes = isUnfinished && first >= 0 ? length - bytes.findLastIndex((byte) => byte >> 6 === 0b11) : 0;
+    return { text, start, end: printed - heldBytes };
   } catch {
     return undefined;
   } finally {
     if (file !== undefined) closeSync(file);
   }
+}
+
+function readAt(file: number, position: number, length: number): Buffer {
+  const bytes = Buffer.alloc(length);
+  return bytes.subarray(0, readSync(file, bytes, 0, length, position));
 }

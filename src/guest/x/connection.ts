@@ -5,6 +5,7 @@ import { invalidated } from '../../protocol/revision.js';
 
 const ATOM_NAMES = [
   'ATOM',
+  'CARDINAL',
   'CLIPBOARD',
   'CUT_BUFFER0',
   'INCR',
@@ -18,6 +19,7 @@ const ATOM_NAMES = [
   'WM_TRANSIENT_FOR',
   '_NET_ACTIVE_WINDOW',
   '_NET_CLIENT_LIST_STACKING',
+  '_NET_NUMBER_OF_DESKTOPS',
   '_NET_WM_NAME',
   '_NET_WM_VISIBLE_NAME',
   'text/plain;charset=utf-8',
@@ -27,9 +29,11 @@ const ATOM_NAMES = [
   '_NET_WM_PID',
   '_NET_WM_PING',
   '_NET_WM_STATE',
+  '_NET_WM_STATE_HIDDEN',
   '_NET_WM_STATE_MODAL',
   '_NET_WM_WINDOW_TYPE',
   '_NET_WM_WINDOW_TYPE_DIALOG',
+  '_NET_WM_WINDOW_TYPE_DOCK',
 ] as const;
 type Atoms = Record<(typeof ATOM_NAMES)[number], number>;
 

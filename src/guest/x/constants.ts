@@ -25,3 +25,9 @@ export const KEYSYM = {
 
 /** Whether the keysym is a non-character key, such as Return, an arrow, F1 or Shift. */
 export const isFunctionKey = (keysym: number) => keysym >> 8 === 0xff;
+
+export const ALL_PLANES = 0xffffffff;
+
+/** Modes of ChangeProperty. */
+export const REPLACE = 0;
+export const APPEND = 2;

@@ -119,15 +119,29 @@ export async function describe(
   return { info, instance };
 }
 
+/** The panel is left out. */
 export async function listWindows(x: XConnection): Promise<WindowInfo[]> {
   const [stack, focus] = await Promise.all([managedWindows(x), x.focus().then((window) => topLevelOf(x, window))]);
-  const windows = await Promise.all(
-    stack
-      .reverse()
-      .slice(0, WINDOWS_MAX)
-      .map((window) => describe(x, window, focus)),
-  );
-  return windows.flatMap((window) => window?.info ?? []);
+  const { atoms } = x;
+  const infoOf = async (window: number) => {
+    const [described, types, states] = await Promise.all([
+      describe(x, window, focus),
+      x.words(window, atoms._NET_WM_WINDOW_TYPE),
+      x.words(window, atoms._NET_WM_STATE),
+    ]);
+    if (!described || types.includes(atoms._NET_WM_WINDOW_TYPE_DOCK)) return [];
+    return { ...described.info, minimized: states.includes(atoms._NET_WM_STATE_HIDDEN) || undefined };
+  };
+  return (
+    await Promise.all(
+      stack
+        .reverse()
+        .slice(0, WINDOWS_MAX + 1)
+        .map(infoOf),
+    )
+  )
+    .flat()
+    .slice(0, WINDOWS_MAX);
 }
 
 export async function focusOf(x: XConnection): Promise<Focus | undefined> {

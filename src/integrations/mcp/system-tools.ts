@@ -22,7 +22,7 @@ export const systemTools = {
   exec: tool({
     title: 'Run a command',
     description:
-      'Run a Bash command on your Linux computer, as a user without root, and wait for it. Each call has a new shell, which starts in your own directory. Programs with windows open on your desktop. What you start with `&` lives on, and prints to the file `laterOutputPath`. Use `process` for a server.',
+      'Run a Bash command on your Debian computer, and wait for it. `sudo apt-get install`, `pip install` and `npm install -g` work, and last. `sudo` only pretends: everything runs as `box`, and no service starts by itself. Each call has a new shell, which starts in your own directory. Programs with windows open on your desktop. What you start with `&` lives on, and prints to the file `laterOutputPath`. Use `process` for a server.',
     annotations: ACTS,
     input: {
       command: methods['process.launch'].params.shape.command,
@@ -53,20 +53,20 @@ export const systemTools = {
   process: tool({
     title: 'Manage background processes',
     description:
-      '`launch` a Bash `command` in the background, under a `processId` that you choose. `inspect` gives its status and the end of its log, `stop` ends it and all that it started, and `list` shows them all. A running process keeps the computer awake for an hour, and for as long as you keep inspecting it. After that an idle computer is paused, and later stopped.',
+      '`launch` a Bash `command` in the background, under a `processId` that you choose. `inspect` gives its status and the end of its log, `wait` first waits for its exit or for a `pattern` in its output, `stop` ends it and all that it started, and `list` shows them all. A running process keeps the computer awake for an hour, and for as long as you keep inspecting it. After that an idle computer is paused, and later stopped.',
     annotations: ACTS,
     input: {
-      action: z.enum(['launch', 'inspect', 'stop', 'list']),
+      action: z.enum(['launch', 'inspect', 'wait', 'stop', 'list']),
       ...optionally({
-        ...fields(methods['process.launch'].params, 'processId', 'command', 'cwd', 'env', 'runId'),
+        ...fields(methods['process.launch'].params, 'processId', 'command', 'cwd', 'env', 'runId', 'restart'),
         keepAwakeMs: methods['process.launch'].params.shape.keepAwakeMs.describe(
           `While it runs, the computer stays awake for at most this long: ${KEEP_AWAKE_MS} by default.`,
         ),
         ...QUOTING,
-        ...fields(methods['process.stop'].params, 'tailBytes'),
+        ...fields(methods['process.wait'].params, 'tailBytes', 'since', 'pattern', 'timeoutMs'),
       }),
     },
-    output: optionally({ ...methods['process.inspect'].result.shape, ...methods['process.list'].result.shape }),
+    output: optionally({ ...methods['process.wait'].result.shape, ...methods['process.list'].result.shape }),
     run: ({ action, ...given }, modelSession, signal) =>
       callWithOwn(
         `process.${action}`,

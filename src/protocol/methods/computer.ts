@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { anyCall, displaySize, empty, force, id, rowLimit, tenantCall, time, userCall } from '../fields.js';
 import { gitAccess } from '../git.js';
+import { installed } from '../installed.js';
 import { WAKE_MS_MAX } from '../limits.js';
 import { method } from '../method.js';
 import { recipe, recipeView } from '../recipe.js';
@@ -163,6 +164,7 @@ export const computerMethods = {
     result: computer.extend({
       lineage: z.array(lineageEntry).describe('Newest first, as are the lists that follow.'),
       attachments: z.array(attachment).describe('Calls of `computer.open`.'),
+      installed: installed.describe('What has been added to the image. It is as last seen while the Computer sleeps.'),
       runs: z.array(run),
       checkpoints: z.array(checkpoint).optional().describe('Absent while the store cannot be read.'),
       reprovisions: z.array(reprovision),

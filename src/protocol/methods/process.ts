@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { HOUR_MS, KiB, MINUTE_MS, SECOND_MS } from '../../base/units.js';
-import { argument, id, tenantCall, time } from '../fields.js';
+import { argument, id, pattern, tenantCall, time } from '../fields.js';
 import { CALL_MS_DEFAULT, LOG_TAIL_BYTES_MAX } from '../limits.js';
 import { method } from '../method.js';
 import { commandOptions, exitHint, killedFor } from './exec.js';
@@ -24,6 +24,7 @@ const processInfo = launched.extend({
   signal: z.string().optional(),
   killedFor,
   hint: exitHint,
+  restart: z.boolean().optional().describe('It will be started again if it fails, and on each new backend.'),
 });
 export type ProcessInfo = z.infer<typeof processInfo>;
 
@@ -34,8 +35,17 @@ const inspection = tenantCall.extend({
     .min(0)
     .max(LOG_TAIL_BYTES_MAX)
     .default(8 * KiB),
+  since: z
+    .string()
+    .regex(/^\w{1,32}:\d{1,15}$/, 'is not the `cursor` of an earlier answer')
+    .optional()
+    .describe('The `cursor` of an earlier answer. Only what was printed after it counts.'),
 });
-const inspected = processInfo.extend({ logTail: z.string() });
+const inspected = processInfo.extend({
+  logTail: z.string(),
+  cursor: z.string(),
+  skippedBytes: z.int().describe('How much output lies before `logTail`, and after `since`.'),
+});
 
 export const processMethods = {
   'process.launch': method({
@@ -50,6 +60,10 @@ export const processMethods = {
       processId: id.describe("The Bot's own name for it."),
       command: argument.min(1),
       ...commandOptions,
+      restart: z
+        .boolean()
+        .default(false)
+        .describe('Start it again on each new backend, and if it fails, until it is stopped.'),
       keepAwakeMs: z
         .int()
         .min(0)
@@ -69,6 +83,27 @@ export const processMethods = {
     example: { processId: 'p' },
     answerBytesMax: ({ tailBytes }) => tailBytes,
     result: inspected,
+  }),
+  'process.wait': method({
+    summary:
+      'Wait until a background process exits or prints a pattern, and then report it. Never starts the Computer.',
+    scope: 'exec',
+    needs: 'user',
+    params: inspection.extend({
+      pattern: pattern.optional().describe('A regular expression, in which `^` and `$` match at each line.'),
+      timeoutMs: z
+        .int()
+        .min(0)
+        .max(30 * MINUTE_MS)
+        .default(30 * SECOND_MS)
+        .describe('Then it is reported as it is, and goes on running.'),
+    }),
+    example: { processId: 'p' },
+    deadlineMs: ({ timeoutMs }) => timeoutMs + CALL_MS_DEFAULT,
+    result: inspected.extend({
+      matched: z.boolean().optional().describe('Absent without a pattern, and if the Computer is asleep.'),
+      timedOut: z.boolean(),
+    }),
   }),
   'process.list': method({
     summary: "List the Bot's background processes, oldest first. Never wakes the Computer.",

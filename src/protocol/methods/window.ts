@@ -14,6 +14,7 @@ export const windowInfo = z.object({
   width: z.int(),
   height: z.int(),
   focused: z.boolean(),
+  minimized: z.boolean().optional().describe('It is not on the screen. `window.focus` brings it back.'),
   transientFor: z.int().optional().describe('The window that this one is a dialog of.'),
 });
 export type WindowInfo = z.infer<typeof windowInfo>;

@@ -45,6 +45,8 @@ export function containerConfig({
       ShmSize: resources.shmMiB * MiB,
       Ulimits: [{ Name: 'core', Soft: 0, Hard: 0 }],
       NetworkMode: network,
+      // The engine names the container's own address only if it has one.
+      ExtraHosts: network === 'none' ? [`${HOSTNAME}:127.0.1.1`] : [],
       Runtime: runtime,
       LogConfig: { Type: 'json-file', Config: { 'max-size': '1m' } },
       Mounts: Object.entries(VOLUMES).map(([suffix, Target]) => ({

@@ -15,7 +15,7 @@ export class DerivedImages {
   async ensure(baseDigest: string, packages: string[]): Promise<string> {
     const install = `apt-get install -y --no-install-recommends ${[...new Set(packages)].sort().join(' ')}`;
     const body = Buffer.from(
-      `FROM sha256:${baseDigest}\nUSER root\nRUN apt-get update && DEBIAN_FRONTEND=noninteractive ${install} && rm -rf /var/lib/apt/lists/*\n`,
+      `FROM sha256:${baseDigest}\nUSER root\nRUN apt-get update && DEBIAN_FRONTEND=noninteractive ${install} && apt-get clean && rm -rf /var/lib/apt/lists/*\n`,
     );
     const name = `computerd-derived:${createHash('sha256').update(body).digest('hex').slice(0, 32)}`;
     const building = this.#building.get(name) ?? this.#build(name, body).finally(() => this.#building.delete(name));

@@ -65,6 +65,7 @@ export class MemoryGuest {
       bind: () => ({ desktops: [...this.desktops.values()] }),
       events: (_, { signal }) => untilAborted(signal),
       freeze: (_, { emit, signal }) => emit({}).then(() => untilAborted(signal)),
+      'system.prepare': () => ({ packages: [], paths: [] }),
       'control.set': () => ({}),
       'browser.close': () => ({}),
       quiesce: () => {

@@ -4,6 +4,7 @@
   <menu id="root-menu" label="Computer">
     <item label="Terminal"><action name="Execute"><command>env -u XCOMPOSEFILE xterm</command></action></item>
     <item label="Browser"><action name="Execute"><command>chromium</command></action></item>
+    <item label="All applications"><action name="Execute"><command>env -u XCOMPOSEFILE /usr/share/computerd/menu</command></action></item>
     <separator/>
     <menu id="client-list-combined-menu"/>
   </menu>

@@ -1,0 +1,2 @@
+# /etc/profile has just reset PATH.
+PATH=/run/computerd/bin:$PATH

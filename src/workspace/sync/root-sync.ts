@@ -24,7 +24,7 @@ export interface RootSyncOptions {
   volume: { computerId: string; providerId: string };
   address: RootAddress;
   root: LiveRoot;
-  sliceEntriesMax?: number;
+  slicing?: { entriesMax: number; unslicedMax: number };
 }
 
 /** Runs the passes of one root on one backend, one at a time. It never throws: failures go in the sync report. */
@@ -99,7 +99,7 @@ export class RootSync {
         this.#syncBase = await this.#openSyncBase(journal);
         const writable = address.access === 'read-write';
         const sides = { root, user, address, journal, syncBase: this.#syncBase, writable, restless };
-        await syncScopes(sides, scopes, report, this.#options.sliceEntriesMax);
+        await syncScopes(sides, scopes, report, this.#options.slicing);
       } catch (error) {
         if (codeOf(error) === 'provider-unavailable' || isDisplaced(error)) report.interruption = error;
         report.problems.push(problemOf('', error));

@@ -11,18 +11,21 @@ import type { SyncReport } from './sync-report.js';
 /** A pass covers up to this many entries, unless they belong together. */
 const SLICE_ENTRIES_MAX = 2500;
 
+/** Slices cost round trips. So a root of up to this many entries is filled or restored in one pass, which memory allows. */
+const UNSLICED_ENTRIES_MAX = 25_000;
+
 export async function syncScopes(
   sides: PassSides,
   scopes: string[],
   report: SyncReport,
-  entriesMax = SLICE_ENTRIES_MAX,
+  { entriesMax, unslicedMax } = { entriesMax: SLICE_ENTRIES_MAX, unslicedMax: UNSLICED_ENTRIES_MAX },
 ): Promise<void> {
   const { syncBase, journal, user } = sides;
-  const hasMany = journal.catalogue.entries > entriesMax;
-  const isLarge = hasMany && (scopes.includes('') || !syncBase.restored);
-  if (!syncBase.restored && !hasMany) return void (await syncPass(sides, [''], report));
+  const room = unslicedMax - journal.catalogue.entries;
+  const isLarge = journal.catalogue.entries > entriesMax && (scopes.includes('') || !syncBase.restored);
+  if (!syncBase.restored && room >= 0) return void (await syncPass(sides, [''], report));
   if (!syncBase.restored && !(await restoreInSlices(sides, report, entriesMax))) return;
-  if (!isLarge && (await syncPass(sides, scopes, report, entriesMax))) return;
+  if (!isLarge && (await syncPass(sides, scopes, report, Math.max(entriesMax, room)))) return;
 
   const differences = await findDifferences(sides, entriesMax);
   const gone = differences.filter(({ entries }) => entries === 0);

@@ -55,7 +55,7 @@ export class Machine {
       volume,
       address: ROOTS[0],
       root: this.directory.through(request),
-      sliceEntriesMax: this.world.sliceEntriesMax,
+      slicing: { entriesMax: this.world.sliceEntriesMax, unslicedMax: this.world.sliceEntriesMax },
     });
     const show = async (_, address, paths) => address.key === ROOTS[0].key && void sync.hinted(paths);
     const writes = new Writes({ layout, users: { of: () => user }, fileBytesMax: Infinity, show });

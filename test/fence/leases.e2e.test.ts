@@ -206,7 +206,8 @@ test('a takeover that comes while the Computer wakes stops the clearing of login
 
 test('the screen cannot be read as a file', async ({ bot }) => {
   const xvfb = await sh(bot, 'pgrep Xvfb');
-  const handle = await sh(bot, 'find /proc/$PPID/fd -lname "*Xvfb_screen0*"');
+  const handle = await sh(bot, 'find /proc/$PPID/fd -lname "*Xvfb_screen0*" 2>/dev/null || true');
+  expect(handle).toMatch(/^\/proc\/\d+\/fd\/\d+$/);
   await sh(bot, `ln -s ${handle} link`);
   const name = '/dev/shm/computerd-display-1/Xvfb_screen0';
   expect(await failure(bot.file.read({ path: name }))).toMatchObject({ code: 'not-found' });

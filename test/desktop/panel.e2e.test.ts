@@ -61,5 +61,10 @@ test('xdg-open picks the application, and does not wait for it', async ({ bot })
 
 test('a still desktop draws nothing, and its programs do not run', async ({ bot }) => {
   const turns = "cat $(printf '/proc/%s/schedstat ' $(pgrep -x 'tint2|openbox|dbus-daemon')) | cut -d' ' -f3 | xargs";
-  await expect.poll(async () => new Set((await sh(bot, `${turns}; sleep 2; ${turns}`)).split('\n')).size).toBe(1);
+  const before = await bot.screen.capture();
+  // For its first 30 s, tint2 looks for a compositor twice a second.
+  await expect
+    .poll(async () => new Set((await sh(bot, `${turns}; sleep 2; ${turns}`)).split('\n')).size, { timeout: 90_000 })
+    .toBe(1);
+  expect(Buffer.compare((await bot.screen.capture()).bytes, before.bytes)).toBe(0);
 });

@@ -65,6 +65,24 @@ test("a real editor's warning is not answered by text, and ctrl+s and a name sti
   });
 });
 
+test.for([
+  ['GTK', 'mousepad'],
+  ['Qt', 'featherpad -s'],
+  ['LibreOffice', 'soffice --norestore --nologo --writer'],
+])(
+  "%s's question whether to save is not answered by the text that follows a shortcut",
+  async ([, command], { bot }) => {
+    await quietenOffice(bot);
+    await sh(bot, `touch note.txt; ${command} note.txt &`);
+    const focus = async () => (await bot.window.list()).windows.find(({ focused }) => focused);
+    await expect.poll(async () => (await focus())?.title, { timeout: 60_000 }).toContain('note.txt');
+    await bot.input.act({ actions: [click(...middleOf(await focus())), type('work')], capture: { timeoutMs: 30_000 } });
+    await act(bot, key('ctrl+q'));
+    await expect.poll(async () => (await focus())?.transientFor).toBeDefined();
+    expect(await failure(act(bot, type('more work\n')))).toMatchObject({ reason: 'target_changed' });
+  },
+);
+
 test("LibreOffice's Save dialog is up when a busy Computer has settled, and gone after Enter", async ({ bot }) => {
   await quietenOffice(bot);
   await sh(bot, 'soffice --norestore --nologo --writer &');

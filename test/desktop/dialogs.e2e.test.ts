@@ -13,7 +13,7 @@ const REFUSED = {
 /** Resolves to a function that raises a dialog over the editor. */
 async function openEditor(bot) {
   const owner = await startInside(bot, 'window', ['editor', '/workspace/editor']);
-  return async () => Number(await startInside(bot, 'window', [TITLE, '/workspace/dialog', owner]));
+  return async (...more) => Number(await startInside(bot, 'window', [TITLE, '/workspace/dialog', owner, ...more]));
 }
 
 test('keys and pinned clicks are refused for a dialog that came up by itself, until the Bot has looked', async ({
@@ -52,6 +52,18 @@ test("a dialog that follows the Bot's shortcut takes keys, unless the Bot looked
   await raise();
   await act(bot, type('name'));
   await expect.poll(() => keyLog(bot, '/workspace/dialog')).toHaveLength(6);
+});
+
+test.for([
+  ['shortcut', key('ctrl+s')],
+  ['click', click(640, 400)],
+])('an alert takes no keys unseen, even right after a %s', async ([, action], { bot }) => {
+  const raise = await openEditor(bot);
+  await bot.screen.capture();
+  await act(bot, action);
+  await raise('fixed');
+  expect(await failure(act(bot, type('more work\n')))).toMatchObject(REFUSED);
+  expect(await contentOf(bot, '/workspace/dialog')).toBe('');
 });
 
 test('a dialog that an earlier batch opened takes pinned keys, but no pinned click until the Bot knows of it', async ({

@@ -79,6 +79,31 @@ test('an owner that hangs while it is saved keeps its clipboard', async ({ bot }
   await expectAllForms(bot);
 });
 
+test('an owner that hangs while it is saved hands over the rest later, though the person has copied', async ({
+  bot,
+}) => {
+  await startOwner(bot, 'len(asked) == 2 and time.sleep(5)');
+  const person = await takeOver(bot);
+  await bot.clipboard.write({ leaseId: person.leaseId, text: 'hunter' });
+  await person.handBack();
+  await expect.poll(() => sh(bot, 'xclip -o -selection clipboard -t TARGETS')).toContain(FORMS.at(-1));
+  await expectAllForms(bot);
+});
+
+test('an editor that is silent all through a takeover gets its clipboard back when it wakes', async ({ bot }) => {
+  await sh(bot, 'echo -n "my words" >note.txt; mousepad note.txt &');
+  await expect.poll(async () => (await bot.window.list()).windows[0]?.focused).toBe(true);
+  await bot.input.act({ actions: [key('ctrl+a'), key('ctrl+c')], settle: true });
+  expect(await bot.clipboard.read()).toMatchObject({ text: 'my words' });
+  await sh(bot, 'pkill -STOP mousepad');
+  const person = await takeOver(bot);
+  await bot.clipboard.write({ leaseId: person.leaseId, text: 'hunter' });
+  await person.handBack();
+  expect(await bot.clipboard.read()).toMatchObject({ text: '' });
+  await sh(bot, 'pkill -CONT mousepad');
+  await expect.poll(() => bot.clipboard.read()).toMatchObject({ text: 'my words' });
+});
+
 test('a clipboard that is too large to save or to read stays with its owner', async ({ bot }) => {
   const bytes = 140_000_000;
   const size = 'timeout 20 xclip -o -selection clipboard | wc -c';

@@ -17,6 +17,9 @@ const REACTION_MS_MAX = 10 * SECOND_MS;
  */
 const WAIT = { click: { restMs: SECOND_MS, textMs: 0 }, key: { restMs: 3 * SECOND_MS, textMs: 3 * SECOND_MS } };
 
+/** The flags PMinSize and PMaxSize of WM_NORMAL_HINTS. */
+const HAS_SIZE_LIMITS = 0x30;
+
 /** Input that may open a dialog. */
 interface Expectation {
   cause: number;
@@ -85,7 +88,8 @@ export class Dialogs {
       if (this.#windows.has(window)) return this.#windows.get(window);
       const title = await this.#titleIfDialog(window);
       if (title === undefined) return undefined;
-      const isEffect = expected && (await this.#follows(expected, window, now - expected.at));
+      const isEffect =
+        expected && !(await this.#isAlert(window)) && (await this.#follows(expected, window, now - expected.at));
       return { title, since: ++this.#count, cause: isEffect ? expected.cause : undefined };
     };
     this.#windows = new Map(await Promise.all(windows.map(async (window) => [window, await entryOf(window)] as const)));
@@ -103,6 +107,16 @@ export class Dialogs {
     const isNew = uptimeMs() - (factsOf(pid)?.startedAtMs ?? 0) < elapsedMs;
     const workedMs = pid === before?.pid ? mainThreadMs(pid) - before.workedMs : isNew ? mainThreadMs(pid) : 0;
     return elapsedMs - workedMs < WAIT[kind].restMs;
+  }
+
+  /**
+   * An alert asks a question that the Bot could not foresee, such as whether to overwrite a changed file, and may come up
+   * by itself at any click or shortcut. Toolkits give their alerts a fixed size, and let a file chooser be resized.
+   */
+  async #isAlert(dialog: number): Promise<boolean> {
+    const hints = await this.#x.words(dialog, this.#x.atoms.WM_NORMAL_HINTS);
+    const [flags = 0, , , , , leastWidth, leastHeight, mostWidth, mostHeight] = hints;
+    return (flags & HAS_SIZE_LIMITS) === HAS_SIZE_LIMITS && leastWidth === mostWidth && leastHeight === mostHeight;
   }
 
   async #titleIfDialog(window: number): Promise<string | undefined> {

@@ -17,7 +17,7 @@ declare module 'x11' {
     | { name: 'DamageNotify'; damage: number; area: { x: number; y: number; w: number; h: number } }
     | { name: 'PropertyNotify'; wid: number; atom: number; state: number; time: number }
     | { name: 'ClientMessage'; wid: number; message_type: number; data: number[] }
-    | { name: 'SelectionNotify'; requestor?: undefined; window: number }
+    | { name: 'SelectionNotify'; requestor?: undefined; window: number; owner: number }
     | { name: 'SelectionNotify'; requestor: number; target: number; property: number }
     | { name: 'CreateNotify' | 'DestroyNotify' | 'UnmapNotify' }
     | { name: 'MapNotify'; wid: number; overrideRedirect: boolean }

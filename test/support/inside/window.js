@@ -1,10 +1,10 @@
-// A window that logs each key that it reads: `window.cjs <title> <log> [owner]`. F1 turns it red, and F2 green.
+// A window that logs each key that it reads: `window.cjs <title> <log> [owner] [fixed]`. F1 turns it red, and F2 green.
 // `<log>.pointer` has a press of a button as the negative of its number, and a move as 0.
 // It answers pings, and reads slowly, as a busy application does.
 import { appendFileSync } from 'node:fs';
 import x11 from 'x11';
 
-const [title, log, owner] = process.argv.slice(2);
+const [title, log, owner, isFixed] = process.argv.slice(2);
 const [RED, GREEN] = [0xff0000, 0x00ff00];
 const COLOURS = { 67: RED, 68: GREEN };
 const KEY_READING_MS = 0.2;
@@ -23,6 +23,8 @@ x11.createClient({ shm: false }, async (error, { client: X, screen: [{ root }] }
   X.ChangeProperty(0, window, X.atoms.WM_CLASS, X.atoms.STRING, 8, 'logger\0Logger\0');
   X.ChangeProperty(0, window, protocols, X.atoms.ATOM, 32, [ping]);
   if (owner) X.ChangeProperty(0, window, X.atoms.WM_TRANSIENT_FOR, X.atoms.WINDOW, 32, [Number(owner)]);
+  const sizes = [0x30, 0, 0, 0, 0, 400, 300, 400, 300, ...Array(9).fill(0)];
+  if (isFixed) X.ChangeProperty(0, window, X.atoms.WM_NORMAL_HINTS, X.atoms.WM_SIZE_HINTS, 32, sizes);
   X.MapWindow(window);
 
   X.on('event', (event) => {

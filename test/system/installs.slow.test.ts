@@ -8,6 +8,8 @@ import { DEB, expectInstalled, install } from '../support/packages.js';
 import { openWith } from '../support/repositories.js';
 import { loseVolumes } from '../support/writers.js';
 
+const POLICIES = '/etc/chromium/policies/managed';
+
 /** It has another package, and its next system user has the number that `greeter` got. */
 const newImage = () =>
   imageWith('computerd-test-newer', defaultImage(), 'ed', 'RUN adduser --system other && echo new >/etc/image\n');
@@ -86,7 +88,7 @@ test.for([
   ['shut', 'chmod -R 0 /usr/lib /usr/share /etc 2>/dev/null || true'],
   [
     'overwritten',
-    'echo exit | sudo tee /etc/chromium.d/zz; sudo sh -c "rm /usr/bin/git /usr/lib/greeter/greet; echo >/usr/bin/jq; rm -r /usr/share/fonts /etc/fonts"',
+    'sudo sh -c "rm /usr/bin/git /usr/lib/greeter/greet; echo >/usr/bin/jq; rm -r /usr/share/fonts /etc/fonts"',
   ],
 ])('a rebind brings back system directories that were %s, with what was installed', async ([, wreck], { bot }) => {
   await install(bot);
@@ -99,6 +101,8 @@ test.for([
 test.for([
   ['a preload', 'echo /nowhere.so | sudo tee /etc/ld.so.preload'],
   ['settings of git', 'echo [ | sudo tee /etc/gitconfig'],
+  ['a script of the browser', 'echo exit | sudo tee /etc/chromium.d/zz'],
+  ['a policy of the browser', `echo '{"RemoteDebuggingAllowed":false}' | sudo tee ${POLICIES}/zz.json`],
   ['the removal of the X server', 'sudo apt-get remove -y xvfb'],
 ])('a lasting change that breaks the system is set aside: %s', async ([, wreck], { bot }) => {
   await install(bot);
@@ -167,6 +171,28 @@ test('a checkpoint has what was written without sudo, with its modes and empty d
   await sh(bot, 'echo one >/etc/mine; mkdir -m 700 /var/lib/rows; mkdir /var/lib/rows/empty; touch /var/lib/rows/file');
   await bot.checkpoint.restore(await bot.checkpoint.create().then(({ checkpointId }) => ({ checkpointId })));
   expect(await sh(bot, 'cat /etc/mine; stat -c %a /var/lib/rows; ls /var/lib/rows')).toBe('one\n700\nempty\nfile');
+});
+
+test("new files in /usr and the browser's settings last, and an edit of a package's file is kept apart", async ({
+  bot,
+}) => {
+  const [deep, script] = ['/usr/share/perl5/Debconf/Element/mine', '/usr/bin/zgrep'];
+  await sh(
+    bot,
+    `echo new >${deep}; echo '{"URLBlocklist":["blocked.test"]}' >${POLICIES}/zz.json
+    echo '# edited' >>${script}; touch /usr/bin/zcat`,
+  );
+  await bot.computer.hibernate();
+  expect((await bot.computer.get()).installed).toEqual({ packages: [], paths: [], edits: [script] });
+  expect(await sh(bot, `cat ${deep}; tail -1 ~/.system/edits${script}; grep -c '# edited' ${script} || true`)).toBe(
+    'new\n# edited\n0',
+  );
+  await expect(bot.browser.perform({ action: { type: 'navigate', url: 'http://blocked.test/' } })).rejects.toThrow(
+    'ERR_BLOCKED_BY_ADMINISTRATOR',
+  );
+  await sh(bot, `rm ${deep}`);
+  await bot.computer.hibernate();
+  expect(await sh(bot, `ls ${deep} 2>/dev/null || echo gone`)).toBe('gone');
 });
 
 test('a fork and its runner have what was installed before it', async ({ host }) => {

@@ -1,4 +1,7 @@
 /** Reads dpkg's database: the system's, or with `root` a layer's. */
+import { createHash } from 'node:crypto';
+import { createReadStream } from 'node:fs';
+import { takeTurns } from '../files/inspect.js';
 import { entryAt, namesIn, textOf } from './files.js';
 
 export const DATABASE = '/var/lib/dpkg';
@@ -36,6 +39,26 @@ export function pathsIn(list: string, root = ''): string[] {
   return textOf(root + list)
     .replace(/^\/(?=(s?bin|lib\w*)\/)/gm, '/usr/')
     .split('\n');
+}
+
+/** Those of the packages' files whose content is not what dpkg has installed. */
+export async function editedAmong(paths: Set<string>): Promise<Set<string>> {
+  const edited = new Set(paths);
+  const tables = paths.size > 0 ? namesIn(INFO).filter((name) => name.endsWith('.md5sums')) : [];
+  for (const table of tables) {
+    for (const [, sum, relative] of textOf(`${INFO}/${table}`).matchAll(/^(\w+) {2}(?:usr\/)?(.+)$/gm)) {
+      const path = `/usr/${relative}`;
+      if (edited.has(path) && (await md5Of(path).catch(() => undefined)) === sum) edited.delete(path);
+    }
+    await takeTurns();
+  }
+  return edited;
+}
+
+async function md5Of(path: string): Promise<string> {
+  const hash = createHash('md5');
+  for await (const piece of createReadStream(path)) hash.update(piece);
+  return hash.digest('hex');
 }
 
 /** For a file in `INFO`, such as `libc6:amd64.list`. */

@@ -18,7 +18,7 @@ import { takeTurns } from '../files/inspect.js';
 /** A larger file is copied off the main thread. */
 const QUICK_BYTES_MAX = MiB;
 
-const unlessUnreachable = ignoring('ENOENT', 'ENOTDIR', 'EACCES', 'ELOOP', 'EISDIR');
+const unlessUnreachable = ignoring('ENOENT', 'ENOTDIR', 'EACCES', 'ELOOP', 'EISDIR', 'EINVAL');
 
 function attempt<T>(work: () => T): T | undefined {
   try {
@@ -30,6 +30,7 @@ function attempt<T>(work: () => T): T | undefined {
 
 export const entryAt = (path: string) => attempt(() => lstatSync(path, { throwIfNoEntry: false }));
 export const textOf = (path: string) => attempt(() => readFileSync(path, 'utf8')) ?? '';
+export const targetOf = (link: string) => attempt(() => readlinkSync(link));
 export const namesIn = (directory: string) => attempt(() => readdirSync(directory).sort()) ?? [];
 export const entriesIn = (directory: string) => attempt(() => readdirSync(directory, { withFileTypes: true }));
 

@@ -1,7 +1,7 @@
 import { INSTALLED_LISTED_MAX, type Installed } from '../../protocol/installed.js';
 import { packagesIn } from './dpkg.js';
-import { namesIn, textOf } from './files.js';
-import { ARCHIVES } from './places.js';
+import { entriesBelow, namesIn, textOf } from './files.js';
+import { ARCHIVES, EDITS } from './places.js';
 
 const LIBRARIES = '/usr/local/lib';
 const MODULES = `${LIBRARIES}/node_modules`;
@@ -11,7 +11,12 @@ type Packages = Installed['packages'];
 export function takeInventory(): Installed {
   const packages = [...byApt(), ...byPip(), ...byNpm()].filter(({ name, version }) => (name + version).length <= 256);
   const paths = ['/opt', '/usr/local/bin'].flatMap((top) => namesIn(top).map((name) => `${top}/${name}`));
-  return { packages: packages.slice(0, INSTALLED_LISTED_MAX), paths: paths.slice(0, INSTALLED_LISTED_MAX) };
+  const edits = [...entriesBelow(EDITS)].flatMap(([path, stats]) => (stats.isFile() && path.length <= 512 ? path : []));
+  return {
+    packages: packages.slice(0, INSTALLED_LISTED_MAX),
+    paths: paths.slice(0, INSTALLED_LISTED_MAX),
+    ...(edits.length > 0 && { edits: edits.slice(0, INSTALLED_LISTED_MAX) }),
+  };
 }
 
 function byApt(): Packages {

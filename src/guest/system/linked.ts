@@ -1,6 +1,6 @@
 /** `/usr/local`, `/opt` and `/srv` lie on the home volume, so what is written there lasts at once and is never copied. */
-import { mkdirSync, readlinkSync, rmSync, symlinkSync } from 'node:fs';
-import { copyEntry, entriesBelow, entryAt, namesIn } from './files.js';
+import { mkdirSync, rmSync, symlinkSync } from 'node:fs';
+import { copyEntry, entriesBelow, entryAt, namesIn, targetOf } from './files.js';
 import { KEPT } from './places.js';
 
 /** The engine does not let `box` own `/`, so the image has `/opt` and `/srv` as links to places that can be replaced. */
@@ -23,7 +23,7 @@ export async function linkDirectories(): Promise<void> {
 
 /** Such a link is made anew for each backend, so no layer has it. */
 export function isMadeByLinking(link: string): boolean {
-  const target = readlinkSync(link);
+  const target = targetOf(link);
   return Object.entries(LINKED).some(
     ([path, kept]) => `${link}/`.startsWith(`${path}/`) && target === kept + link.slice(path.length),
   );

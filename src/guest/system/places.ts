@@ -16,6 +16,9 @@ export const DATA = `${KEPT}/data`;
 /** Has one layer, named after the image that it fits. */
 export const LAYERS = `${KEPT}/layers`;
 
+/** The latest copy of each file in `/usr` that a package owns and that has been edited. */
+export const EDITS = `${KEPT}/edits`;
+
 /** What could not be put back, with the file `why`. */
 export const SET_ASIDE = `${KEPT}/set-aside`;
 

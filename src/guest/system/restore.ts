@@ -51,7 +51,7 @@ export async function restore(surroundings: Surroundings): Promise<Layer> {
   }
   await reinstall(archives, kept);
   rmSync(layer.directory, { recursive: true, force: true });
-  await layer.capture(true);
+  await layer.capture({ isAfterSudo: true });
   if (!failure) renameSync(source, DISCARDED);
   rmSync(DISCARDED, { recursive: true, force: true });
   return layer;

@@ -55,7 +55,7 @@ export class System {
       if (!this.#layer || isWrecked()) return;
       // A program may have put a directory in a link's place.
       await linkDirectories().catch(ignoring('EACCES'));
-      await this.#layer.capture(entryAt(SUDO_MARK) !== undefined);
+      await this.#layer.capture({ isAfterSudo: entryAt(SUDO_MARK) !== undefined });
     });
   }
 

@@ -50,7 +50,12 @@ export async function startDaemon(config: Config): Promise<Daemon> {
 
   const bundle = guestBundle();
   const guestDigest = hashOf(bundle);
-  const providers = await openProviders(config, { instanceId, guestBundle: bundle, network: config.network });
+  const providers = await openProviders(config, {
+    instanceId,
+    guestBundle: bundle,
+    network: config.network,
+    socketDirectory: join(config.stateDir, STATE_FILES.sockets),
+  });
   const services = createServices({
     config,
     instanceId,

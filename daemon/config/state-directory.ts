@@ -13,6 +13,7 @@ export const STATE_FILES = {
   url: 'url',
   database: 'state.db',
   results: 'results',
+  sockets: 'sockets',
 };
 
 /** Where the service keeps its configuration and its state. */

@@ -192,7 +192,7 @@ export function userIdIn(params: unknown): string | undefined {
 /** An effect may outlast its first caller. This sink drops the effect's items once that caller has gone. */
 function outlasting(sink: ItemSink<unknown>, caller: AbortSignal): ItemSink<unknown> {
   return {
-    ready: () => sink.ready().catch(() => {}),
+    ready: () => sink.ready()?.catch(() => {}),
     send: (item) => void (caller.aborted || sink.send(item)),
   };
 }

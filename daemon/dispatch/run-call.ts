@@ -55,7 +55,10 @@ export async function run(
     operation.signal.throwIfAborted();
   };
   const sink: ItemSink<unknown> = {
-    ready: () => abortable(job.sink.ready(), operation.signal),
+    ready() {
+      const wait = job.sink.ready();
+      return wait && abortable(wait, operation.signal);
+    },
     send(item) {
       validate();
       job.sink.send(item);

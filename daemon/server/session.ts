@@ -3,12 +3,13 @@ import * as z from 'zod';
 import type { Release } from '../../src/access/byte-budget.js';
 import type { Principal } from '../../src/access/tokens.js';
 import type { Traffic } from '../../src/access/traffic.js';
+import { Acknowledgements } from '../../src/base/acknowledgements.js';
 import { Condition, onAbort } from '../../src/base/async.js';
 import { CONNECTION_LOST, type ItemSink, Operation } from '../../src/fence/operation.js';
 import { ComputerError } from '../../src/protocol/errors.js';
 import { bytesIn } from '../../src/protocol/fields.js';
 import { decodeMessage } from '../../src/protocol/framing.js';
-import { MESSAGE_VALUES_MAX, SOCKET_BACKLOG_BYTES_MAX } from '../../src/protocol/limits.js';
+import { MESSAGE_VALUES_MAX, SOCKET_BACKLOG_BYTES_MAX, UPLOAD_WINDOW } from '../../src/protocol/limits.js';
 import { isMethodName } from '../../src/protocol/methods.js';
 import { ACK, CANCEL, CLOSE_UNAUTHORIZED, INPUT, ITEM, PING, rpcCodes } from '../../src/protocol/rpc.js';
 import { parseRequest } from '../../src/protocol/validation.js';
@@ -82,8 +83,11 @@ export class Session {
     let message: unknown;
     try {
       message = decodeMessage(data, MESSAGE_VALUES_MAX);
+      const input = plainInputOf(message);
+      if (input) return this.#steer(INPUT, input.id, () => input.bytes);
       const { id, method, params } = parseRequest(envelope, message);
-      if (method === CANCEL || method === ACK || method === INPUT) return this.#steer(method, params);
+      if (method === CANCEL || method === ACK || method === INPUT)
+        return this.#steer(method, parseRequest(withId, params).id, () => parseRequest(steering, params).bytes);
       if (method === PING) this.#send({ id, result: {} });
       else if (id === undefined || !this.#calls.has(id)) return this.#call(id, method, params);
       else this.#fail(null, rpcCodes.invalidRequest, new ComputerError('invalid-request', 'id: is already in flight'));
@@ -94,13 +98,17 @@ export class Session {
     return undefined;
   }
 
-  #steer(method: typeof CANCEL | typeof ACK | typeof INPUT, params: unknown): Promise<void> | undefined {
+  #steer(
+    method: typeof CANCEL | typeof ACK | typeof INPUT,
+    id: CallId,
+    bytesOf: () => Uint8Array | undefined,
+  ): Promise<void> | undefined {
     // The call may just have ended.
-    const call = this.#calls.get(parseRequest(withId, params).id);
+    const call = this.#calls.get(id);
     if (!call) return undefined;
     try {
       if (method === CANCEL) throw new ComputerError('aborted', 'The call was cancelled.');
-      if (method === INPUT) return call.upload.push(parseRequest(steering, params).bytes);
+      if (method === INPUT) return call.upload.push(bytesOf());
       call.unacknowledged = Math.max(0, call.unacknowledged - 1);
       this.#drained.notify();
     } catch (error) {
@@ -112,8 +120,11 @@ export class Session {
   async #call(id: CallId | undefined, method: string, params: unknown): Promise<void> {
     const key = id ?? Symbol();
     const operation = new Operation();
-    const upload = new Upload(operation.signal, () => this.#send({ method: ACK, params: { id } }));
-    const call = { operation, upload, unacknowledged: 0 };
+    const acknowledgements = new Acknowledgements(UPLOAD_WINDOW, () => {
+      if (this.#calls.get(key) === call) this.#send({ method: ACK, params: { id } });
+    });
+    const upload = new Upload(operation.signal, () => acknowledgements.add());
+    const call: Call = { operation, upload, unacknowledged: 0 };
     this.#calls.set(key, call);
     let window: number | undefined;
     const sink: ItemSink<unknown> = {
@@ -121,7 +132,7 @@ export class Session {
         window ??= withWindow.safeParse(params).data?.streamWindow ?? Infinity;
         const hasRoom = () =>
           call.unacknowledged < (window ?? 0) && this.#socket.bufferedAmount <= SOCKET_BACKLOG_BYTES_MAX;
-        return this.#drained.until(hasRoom, operation.signal);
+        return hasRoom() ? undefined : this.#drained.until(hasRoom, operation.signal);
       },
       send: (item) => {
         call.unacknowledged++;
@@ -160,6 +171,14 @@ export class Session {
   #send(message: object, charge?: (bytes: number) => Release): void {
     send(this.#socket, { jsonrpc: '2.0', ...message }, () => this.#drained.notify(), charge);
   }
+}
+
+/** An `$/input` as the SDK sends it for each key, which is recognised without a schema to keep the echo quick. */
+function plainInputOf(message: unknown): { id: number; bytes: Uint8Array } | undefined {
+  const { jsonrpc, method, params } = Object(message) as Record<string, unknown>;
+  const { id, bytes } = Object(params) as Record<string, unknown>;
+  const isPlain = jsonrpc === '2.0' && method === INPUT && typeof id === 'number' && bytes instanceof Uint8Array;
+  return isPlain ? { id, bytes } : undefined;
 }
 
 /**

@@ -6,6 +6,7 @@ import { defaultImage } from '../setup/assets.js';
 interface Options {
   instanceId: string;
   guestBundle: Buffer;
+  socketDirectory?: string;
   /** Without it the providers set up no network rules, and Computers get no network. */
   network?: Config['network'];
 }

@@ -77,14 +77,21 @@ export class Condition {
     for (const wake of this.#waiters) wake();
   }
 
-  async until(holds: () => boolean, signal?: AbortSignal): Promise<void> {
-    if (holds()) return;
-    let wake = () => {};
-    const held = new Promise<void>((resolve) => {
-      wake = () => holds() && resolve();
+  until(holds: () => boolean, signal?: AbortSignal): Promise<void> {
+    return new Promise((resolve, reject) => {
+      if (holds()) return resolve();
+      const wake = () => {
+        if (!holds()) return;
+        this.#waiters.delete(wake);
+        stop();
+        resolve();
+      };
+      this.#waiters.add(wake);
+      const stop = onAbort(signal, () => {
+        this.#waiters.delete(wake);
+        reject(signal?.reason);
+      });
     });
-    this.#waiters.add(wake);
-    await abortable(held, signal).finally(() => this.#waiters.delete(wake));
   }
 }
 

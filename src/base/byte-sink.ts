@@ -1,3 +1,5 @@
+const EMPTY = Buffer.alloc(0);
+
 /** Gathers chunks by copying. Keeping the chunks themselves would cost far more than their bytes when they are tiny. */
 export class ByteSink {
   #buffer: Buffer;
@@ -28,7 +30,7 @@ export class ByteSink {
   /** All that was appended since the last take. */
   take(): Uint8Array {
     const bytes = this.#buffer.subarray(0, this.length);
-    this.#buffer = Buffer.alloc(0);
+    this.#buffer = EMPTY;
     this.length = 0;
     return bytes;
   }

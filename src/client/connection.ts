@@ -1,3 +1,4 @@
+import { Acknowledgements } from '../base/acknowledgements.js';
 import { Condition, onAbort } from '../base/async.js';
 import { MiB, SECOND_MS } from '../base/units.js';
 import { ComputerError, isErrorBody } from '../protocol/errors.js';
@@ -23,6 +24,7 @@ interface Pending extends RequestOptions {
   reject(error: unknown): void;
   /** `$/input` messages that the daemon has not acknowledged. */
   inFlight: number;
+  acknowledgements: Acknowledgements;
 }
 
 interface Incoming {
@@ -64,13 +66,16 @@ export class Connection {
     return this.#socket.readyState === OPEN;
   }
 
-  async request(method: string, params: unknown, options: RequestOptions): Promise<unknown> {
+  async request(method: string, params: Record<string, unknown>, options: RequestOptions): Promise<unknown> {
     const id = ++this.#lastId;
     const message = encodeMessage({ jsonrpc: '2.0', id, method, params });
     if (message.length > MESSAGE_BYTES_MAX) {
       throw new ComputerError('limit-exceeded', `A call may have at most ${MESSAGE_BYTES_MAX / MiB} MiB.`);
     }
-    const reply = new Promise((resolve, reject) => this.#pending.set(id, { ...options, resolve, reject, inFlight: 0 }));
+    const acknowledgements = new Acknowledgements(Number(params.streamWindow ?? 1), () => this.#notify(ACK, { id }));
+    const reply = new Promise((resolve, reject) =>
+      this.#pending.set(id, { ...options, resolve, reject, inFlight: 0, acknowledgements }),
+    );
     this.#socket.send(message);
     if (options.upload) this.#upload(id, options.upload).catch((error: unknown) => this.#abandon(id, error));
     let grace: ReturnType<typeof setTimeout> | undefined;
@@ -119,7 +124,7 @@ export class Connection {
     const callId = params?.id ?? id ?? 0;
     const pending = this.#pending.get(callId);
     if (!pending) return;
-    if (method === ITEM) pending.onItem?.(params?.item, () => this.#notify(ACK, { id: callId }));
+    if (method === ITEM) pending.onItem?.(params?.item, () => pending.acknowledgements.add());
     else if (method === ACK) {
       pending.inFlight--;
       this.#acknowledged.notify();

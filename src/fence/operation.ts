@@ -3,13 +3,17 @@ import { ComputerError, type Progress } from '../protocol/errors.js';
 
 /** Where a call's stream goes. */
 export interface ItemSink<Item> {
-  /** Resolves when the receiver has room. A producer that waits for this before each item never builds a queue. */
-  ready(): Promise<void>;
+  /**
+   * Resolves when the receiver has room, and may be undefined if it has now. A producer that waits for this before each
+   * item never builds a queue.
+   */
+  ready(): Promise<void> | undefined;
   send(item: Item): void;
 }
 
 export async function deliver<Item>(sink: ItemSink<Item>, item: Item): Promise<void> {
-  await sink.ready();
+  const wait = sink.ready();
+  if (wait) await wait;
   sink.send(item);
 }
 

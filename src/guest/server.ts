@@ -1,10 +1,22 @@
+import { once } from 'node:events';
+import { connect } from 'node:net';
 import type { Duplex } from 'node:stream';
-import { abortable, onAbort } from '../base/async.js';
+import { onAbort } from '../base/async.js';
 import { ComputerError } from '../protocol/errors.js';
-import { decodeMessage, encodeBinary } from '../protocol/framing.js';
-import { type CallItem, type CallName, type CallParams, type CallResult, guestCalls, request } from '../wire/calls.js';
+import { decodeMessage } from '../protocol/framing.js';
+import {
+  type CallItem,
+  type CallName,
+  type CallParams,
+  type CallResult,
+  guestCalls,
+  type Reply,
+  request,
+} from '../wire/calls.js';
 import type { Channel } from '../wire/channel.js';
+import { DIRECT_SOCKET } from '../wire/guest.js';
 import { Multiplexer } from '../wire/multiplexer.js';
+import { encodeReply } from '../wire/replies.js';
 
 export interface Call<Item> {
   /** Aborts when the host cancels the call or goes away. */
@@ -15,14 +27,15 @@ export interface Call<Item> {
 }
 
 export type Handlers = {
-  [Name in CallName]: (
+  [Name in Exclude<CallName, 'dial'>]: (
     params: CallParams<Name>,
     call: Call<CallItem<Name>>,
   ) => CallResult<Name> | Promise<CallResult<Name>>;
 };
 
 /**
- * Answers the host's calls. Any connection may call `hello`, but only the last to call `bind` may call anything else.
+ * Answers the host's calls. Any connection may call `hello` and `dial`, but only the last to call `bind` may call anything
+ * else.
  */
 export class GuestServer {
   readonly #handlers: Handlers;
@@ -39,8 +52,15 @@ export class GuestServer {
     });
   }
 
+  async #dial(): Promise<CallResult<'dial'>> {
+    const socket = connect(DIRECT_SOCKET);
+    await once(socket, 'connect');
+    this.serve(socket);
+    return {};
+  }
+
   async #answer(connection: Multiplexer, channel: Channel): Promise<void> {
-    const send = (message: object) => channel.send(encodeBinary(message));
+    const send = (message: Reply) => channel.send(encodeReply(message));
     const cancelled = new AbortController();
     onAbort(channel.signal, () => cancelled.abort(CANCELLED));
     try {
@@ -50,6 +70,7 @@ export class GuestServer {
           hint: 'Rebind the Computer to give it the current guest.',
         });
       }
+      if (call === 'dial') return await send({ result: await this.#dial() });
       if (call === 'bind' && this.#bound !== connection) {
         this.#bound?.close();
         this.#bound = connection;
@@ -76,6 +97,6 @@ const isKnown = (call: string): call is CallName => Object.hasOwn(guestCalls, ca
 const CANCELLED = new ComputerError('aborted', 'The call was cancelled.');
 
 async function* uploadOf(channel: Channel, signal: AbortSignal): AsyncGenerator<Uint8Array> {
-  const next = () => abortable(channel.receivePieces(), signal);
-  for (let pieces = await next(); pieces.length > 0; pieces = await next()) yield* pieces;
+  const next = () => channel.receivePieces(signal);
+  for (let pieces = await next(); pieces.length > 0; pieces = await next()) for (const piece of pieces) yield piece;
 }

@@ -57,6 +57,11 @@ export interface Provider {
   /** A stream to the guest, which may take `waitMs` to start listening. Undefined if the container is not running. */
   connect(containerId: string, waitMs: number): Promise<Duplex | undefined>;
   /**
+   * A quicker stream to a guest that is already connected. `dial` asks the guest to connect to `DIRECT_SOCKET`. Undefined
+   * if this container has no such way.
+   */
+  connectDirectly?(containerId: string, dial: () => Promise<unknown>): Promise<Duplex | undefined>;
+  /**
    * Sends SIGCONT to a stopped guest. That must come from outside, as every process in the container may be stopped.
    */
   continueGuest(containerId: string): Promise<void>;

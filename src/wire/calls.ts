@@ -113,6 +113,8 @@ export interface GuestCall {
 export const guestCalls = {
   /** Changes nothing, and keeps its shape at every protocol level. */
   hello: { standing: true, params: empty, result: z.object({ level: z.int(), guestId: name }) },
+  /** Connects to `DIRECT_SOCKET`, and serves that connection like any other. */
+  dial: { params: empty, result: empty },
   /** Makes this connection the only one that is served. */
   bind: {
     params: z.object({ control, disk: diskLimits }),
@@ -409,3 +411,4 @@ export const reply = z.object({
   result: z.unknown().optional(),
   error: errorBody.optional(),
 });
+export type Reply = z.infer<typeof reply>;

@@ -21,6 +21,8 @@ const PIECES_PER_FRAME_MAX = 8;
 /** A larger message ends the link. It fits a whole frame of the largest display. */
 export const WIRE_MESSAGE_BYTES_MAX = 32 * MiB;
 
+const SENT = Promise.resolve();
+
 export class ChannelClosed extends Error {
   constructor() {
     super('The channel is closed.');
@@ -37,6 +39,8 @@ export class Channel {
   readonly #inbox: Buffer[][] = [];
   #credit = WINDOW_BYTES;
   #owed = 0;
+  /** How many messages wait for their turn, or for credit. */
+  #queued = 0;
   #closed = false;
 
   constructor(write: (kind: number, payload?: Uint8Array) => void) {
@@ -50,7 +54,14 @@ export class Channel {
 
   /** Resolves once the whole message is on its way. */
   send(message: Uint8Array): Promise<void> {
-    return this.#sending.run(async () => {
+    const cost = message.length + FRAME_COST_BYTES;
+    if (this.#queued === 0 && !this.#closed && message.length <= FRAME_BYTES_MAX && this.#credit >= cost) {
+      this.#credit -= cost;
+      this.#write(FrameKind.last, message);
+      return SENT;
+    }
+    this.#queued++;
+    const sent = this.#sending.run(async () => {
       let offset = 0;
       do {
         const payload = message.subarray(offset, offset + FRAME_BYTES_MAX);
@@ -62,6 +73,7 @@ export class Channel {
         this.#write(offset < message.length ? FrameKind.part : FrameKind.last, payload);
       } while (offset < message.length);
     });
+    return sent.finally(() => this.#queued--);
   }
 
   /** Messages that arrived before the channel closed can still be received. */
@@ -70,8 +82,9 @@ export class Channel {
   }
 
   /** The next message, in the pieces that it arrived in, which avoids a copy. An empty message has no pieces. */
-  async receivePieces(): Promise<Buffer[]> {
-    await this.#changed.until(() => this.#closed || this.#inbox.length > 0);
+  async receivePieces(signal?: AbortSignal): Promise<Buffer[]> {
+    await this.#changed.until(() => this.#closed || this.#inbox.length > 0, signal);
+    signal?.throwIfAborted();
     const message = this.#inbox.shift();
     if (!message) throw new ChannelClosed();
     this.#repay();

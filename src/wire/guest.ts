@@ -4,10 +4,10 @@
  * Raise this when an existing call changes. A new call needs no new level, since an older guest answers it with
  * `capability-unavailable`.
  */
-export const PROTOCOL_LEVEL = 9;
+export const PROTOCOL_LEVEL = 10;
 
 /** A running guest of a lower level is replaced instead of adopted. */
-export const PROTOCOL_LEVEL_MIN = 9;
+export const PROTOCOL_LEVEL_MIN = 10;
 
 export const BOX_UID = 1000;
 export const HOME = '/home/box';
@@ -20,6 +20,9 @@ export const GUEST_BUNDLE = '/.computerd/guest.cjs';
 /** Not in `/tmp`, which a Bot may well empty. */
 export const RUN_DIRECTORY = '/run/computerd';
 export const GUEST_SOCKET = `${RUN_DIRECTORY}/guest.sock`;
+
+/** Where the daemon may wait for the guest, on a local engine. */
+export const DIRECT_SOCKET = '/.computerd/daemon/socket';
 
 /** Where `box` can write outside of the volumes. */
 export const SCRATCH_DIRECTORIES = ['/run', '/tmp', '/var/tmp'];

@@ -6,6 +6,9 @@ import { noteBytesMoved } from './scavenge.js';
 
 /** Payload length (32 bits), channel (32 bits) and kind (8 bits). */
 const HEADER_BYTES = 9;
+
+/** Copying a payload this small beside its header costs less than writing it apart. */
+const COPIED_BYTES_MAX = 1024;
 const NOTHING = new Uint8Array();
 
 /** The host stops reading from a guest that sends more, so that a flood of tiny frames starves no other Computer. */
@@ -79,18 +82,20 @@ export class Multiplexer {
 
   #write(id: number, kind: number, payload: Uint8Array): void {
     if (this.ended.aborted) return;
-    const header = Buffer.allocUnsafe(HEADER_BYTES);
+    const isSmall = payload.length <= COPIED_BYTES_MAX;
+    const header = Buffer.allocUnsafe(HEADER_BYTES + (isSmall ? payload.length : 0));
+    if (isSmall) header.set(payload, HEADER_BYTES);
     header.writeUInt32BE(payload.length, 0);
     header.writeUInt32BE(id, 4);
     header.writeUInt8(kind, 8);
-    // All frames of one event-loop turn go in one write, since each write wakes several processes on its way through
+    // All frames of one event-loop turn go in one write, since each write may wake several processes on its way through
     // the engine.
     if (!this.#stream.writableCorked) {
       this.#stream.cork();
       setImmediate(() => this.#stream.uncork());
     }
     this.#stream.write(header);
-    if (payload.length > 0) this.#stream.write(payload);
+    if (!isSmall) this.#stream.write(payload);
     noteBytesMoved(payload.length);
   }
 

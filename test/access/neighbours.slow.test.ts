@@ -4,6 +4,7 @@ import { expect, vi } from 'vitest';
 import { WebSocket } from 'ws';
 import { sh, startInside, work } from '../support/computer.js';
 import { failure, test } from '../support/fixtures.js';
+import { startRemoteHost } from '../support/proxies.js';
 
 test('a flood of calls is refused, and then read slowly, while others work', async ({ startHost }) => {
   const host = await startHost({ limits: { callsPerSecond: 200 } });
@@ -38,8 +39,9 @@ test('a fork bomb stays in its Computer, which a rebind mends', async ({ host })
   await work(bot);
 });
 
-test('a guest that floods its link is read slowly, while others work', async ({ host, bot }) => {
-  const other = await host.open('bot', 'other');
+test('a guest that floods its link is read slowly, while others work', async ({ startHost }) => {
+  const host = await startRemoteHost(startHost);
+  const [bot, other] = [await host.open(), await host.open('bot', 'other')];
   await startInside(bot, 'flood');
   await failure(sh(bot, 'pkill socat; sleep 300'));
   const container = await host.container();

@@ -1,51 +1,17 @@
 // A terminal's echo beside a bare exec with a terminal, the memory of a desktop, and what installs add to a wake.
 import assert from 'node:assert/strict';
-import { on } from 'node:events';
-import { PassThrough } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { sh } from '../support/computer.js';
 import { Host } from '../support/host.js';
 import { DEB } from '../support/packages.js';
 import { hasPanel } from '../support/panel.js';
 import { megabytesOf, processesOf } from './cpu.mjs';
+import { measureEcho } from './echo.mjs';
 import { elapsed, inTurns, REST_MS, rounded, timed } from './timing.mjs';
 import { MAKE } from './trees.mjs';
 
-/** The kernel's echo is off, so each key passes through the program. */
-const ECHO = 'stty raw -echo; printf ready; cat';
-const WARM_UP_KEYS = 1000;
 const WAKES = 7;
 const PACKAGE = { files: 5000, bytes: 40_000 };
-
-async function echoOf(input, output) {
-  const next = async () => Buffer.from(await output()).toString();
-  for (let seen = ''; !seen.includes('ready'); ) seen += await next();
-  const press = async () => {
-    input.write('x');
-    assert.equal(await next(), 'x');
-  };
-  for (let key = 0; key < WARM_UP_KEYS; key++) await press();
-  return press;
-}
-
-async function measureEcho(host, rounds) {
-  const bot = await host.open();
-  await bot.terminal.open({ terminalId: 'echo', command: ECHO });
-  const upload = new PassThrough();
-  const items = bot.terminal.attach({ terminalId: 'echo' }, { upload });
-  const attached = { AttachStdin: true, AttachStdout: true, Tty: true };
-  const exec = await (await host.container()).exec({ Cmd: ['bash', '-c', ECHO], ...attached });
-  const stream = await exec.start({ hijack: true, stdin: true, Tty: true });
-  const chunks = on(stream, 'data');
-  const sides = [
-    await echoOf(upload, async () => (await items.next()).value.bytes),
-    await echoOf(stream, async () => (await chunks.next()).value[0]),
-  ];
-  const [ours, bare] = await inTurns(sides, rounds, (press) => sleep(REST_MS).then(() => elapsed(press)));
-  await items.return();
-  stream.destroy();
-  return { ours, bare };
-}
 
 /** What a further desktop adds. PSS divides shared pages, so the sum over all processes counts each page once. */
 async function measureDesktop(host) {
@@ -103,7 +69,13 @@ export function printSystem({ desktop, panel, echo, wakes }) {
   const compared = ({ ours, bare }) => rounded({ ours, bare, ratio: ours / bare }, 2);
   if (desktop) console.log('What a desktop adds, in MB of PSS:', rounded(desktop, 0));
   if (panel) console.log("A further desktop's first frame, against one without the panel, in ms:", compared(panel));
-  if (echo) console.log("A key's echo, in ms:", compared(echo));
+  for (const { keys, ours, command, api } of echo ?? []) {
+    console.log(
+      `A key's echo after ${keys} keys, against \`docker exec -it\`, in ms:`,
+      compared({ ours, bare: command }),
+    );
+    console.log("The same, against an exec through the engine's API:", compared({ ours, bare: api }));
+  }
   if (!wakes) return;
   const ratio = (wakes.fullMs - wakes.plainMs) / wakes.installMs;
   console.log(

@@ -50,10 +50,11 @@ export function cpuMsOfPid(pid) {
 /** Of a Host's daemon. */
 export const cpuMsOf = (host) => cpuMsOfPid(host.process.pid);
 
-/** The median of `measure` for each of two sides, taking turns. */
+/** The median of `measure` for each side, taking turns. */
 export async function inTurns(sides, rounds, measure) {
   const samples = sides.map(() => []);
   for (let round = 0; round < rounds; round++)
-    for (const index of round % 2 ? [0, 1] : [1, 0]) samples[index].push(await measure(sides[index], index));
+    for (const index of round % 2 ? sides.keys() : [...sides.keys()].reverse())
+      samples[index].push(await measure(sides[index], index));
   return samples.map(median);
 }

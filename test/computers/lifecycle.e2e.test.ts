@@ -105,7 +105,7 @@ test("the container is hardened, and Chromium's sandbox works in it", async ({ h
   expect(HostConfig).toMatchObject({ Privileged: false, Memory: 4 * 2 ** 30, PidsLimit: 4096, ShmSize: 2 ** 30 });
   expect(HostConfig.NanoCpus).toBeGreaterThan(0);
   expect(NetworkSettings.Ports ?? {}).toEqual({});
-  expect(Mounts.map(({ Type }) => Type)).toEqual(['volume', 'volume']);
+  expect(Mounts.map(({ Type, RW }) => `${Type} ${RW}`).sort()).toEqual(['bind false', 'volume true', 'volume true']);
   expect(await sh(bot, 'whoami; cat /proc/1/comm; locale charmap')).toBe('box\ntini\nUTF-8');
   expect(await sh(bot, 'grep -E "^(CapBnd|NoNewPrivs|Seccomp):" /proc/self/status | tr -d "\t"')).toBe(
     'CapBnd:0000000000000000\nNoNewPrivs:1\nSeccomp:2',

@@ -4,6 +4,7 @@ import { expect } from 'vitest';
 import { openTerminal, sh, startInside, stateOf, stored } from '../support/computer.js';
 import { failure, test } from '../support/fixtures.js';
 import { Canvas, decode, digest } from '../support/pixels.js';
+import { startRemoteHost } from '../support/proxies.js';
 
 const REPLACED = { code: 'revision-invalidated', reason: 'backend_replaced' };
 
@@ -90,7 +91,8 @@ test('a dead window manager is started again', async ({ bot }) => {
   await expect.poll(() => sh(bot, `pgrep openbox | grep -cvx ${pid} || true`)).toBe('1');
 });
 
-test('a broken link to a living guest is no rebind', async ({ bot }) => {
+test('a broken link to a living guest is no rebind', async ({ startHost }) => {
+  const bot = await (await startRemoteHost(startHost)).open();
   expect(await failure(bot.exec.run({ command: 'pkill -KILL socat; sleep 300' }))).toMatchObject({
     code: 'outcome-unknown',
   });

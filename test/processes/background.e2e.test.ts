@@ -1,6 +1,7 @@
 import { expect } from 'vitest';
 import { sh } from '../support/computer.js';
 import { failure, test } from '../support/fixtures.js';
+import { startRemoteHost } from '../support/proxies.js';
 
 const inspected = (bot, processId, more = {}) => expect.poll(() => bot.process.inspect({ processId, ...more }));
 
@@ -67,7 +68,9 @@ test('a long log loses its middle', async ({ bot }) => {
   );
 });
 
-test('a process outlives the daemon, and its exit is not missed', async ({ host, bot }) => {
+test('a process outlives the daemon, and its exit is not missed', async ({ startHost }) => {
+  const host = await startRemoteHost(startHost);
+  const bot = await host.open();
   await bot.process.launch({ processId: 'across', command: 'until [ -e go ]; do sleep 0.02; done; echo done; exit 3' });
   await bot.process.launch({
     processId: 'meanwhile',

@@ -158,3 +158,17 @@ test('computerd shell is interactive, follows the size, detaches, and exits as t
     stdout: expect.stringContaining('42'),
   });
 });
+
+test.for([
+  ['the kernel edits', 'echo ready; head -n 2 >typed'],
+  ['the program reads', 'stty -icanon; echo ready; head -n 2 >typed'],
+])('a line of any length arrives whole when %s it', async ([, command], { bot }) => {
+  const terminalId = 'long';
+  const lines = [`${'é'.repeat(2000)}\n`, `${'a long line '.repeat(3000)}\n`];
+  await bot.terminal.open({ terminalId, command });
+  await bot.terminal.read({ terminalId, pattern: 'ready' });
+  await bot.terminal.write({ terminalId, text: lines[0] + lines[1].slice(0, 3000) });
+  await bot.terminal.write({ terminalId, text: lines[1].slice(3000) });
+  await expect.poll(() => bot.terminal.read({ terminalId })).toMatchObject({ exitCode: 0 });
+  expect(await sh(bot, 'cat typed')).toBe(lines.join('').trim());
+});

@@ -6,6 +6,7 @@ import { createInterface } from 'node:readline';
 import { buffer, json } from 'node:stream/consumers';
 import { createServer as createTlsServer } from 'node:tls';
 import { onTestFinished } from 'vitest';
+import { engineHost } from './engine.js';
 
 function join(a, b) {
   for (const [from, to] of [
@@ -137,4 +138,9 @@ function passUpgrade(socketPath, path, incoming, socket, head) {
   upstream.write(`POST ${path} HTTP/1.1\r\n${headers.join('')}\r\n`);
   upstream.write(head);
   join(socket, upstream);
+}
+
+/** A daemon that reaches its guests through the engine, so that killing the relay `socat` breaks a link. */
+export async function startRemoteHost(startHost) {
+  return startHost({ providers: [{ id: 'docker', host: (await engineOnPort(engineHost)).host }] });
 }

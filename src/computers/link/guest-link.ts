@@ -4,8 +4,8 @@ import { delay, onAbort, within } from '../../base/async.js';
 import { TokenBucket } from '../../base/token-bucket.js';
 import { SECOND_MS } from '../../base/units.js';
 import { ComputerError } from '../../protocol/errors.js';
-import { decodeMessage, encodeBinary } from '../../protocol/framing.js';
-import { MESSAGE_VALUES_MAX } from '../../protocol/limits.js';
+import { bytes } from '../../protocol/fields.js';
+import { encodeBinary } from '../../protocol/framing.js';
 import {
   type CallItem,
   type CallName,
@@ -13,10 +13,10 @@ import {
   type CallResult,
   type GuestCall,
   guestCalls,
-  reply,
 } from '../../wire/calls.js';
 import { type Channel, ChannelClosed } from '../../wire/channel.js';
 import { Multiplexer } from '../../wire/multiplexer.js';
+import { decodeReply } from '../../wire/replies.js';
 
 /** A cancelled call waits this long for the guest to say how far it got. */
 const CANCEL_GRACE_MS = SECOND_MS;
@@ -161,11 +161,13 @@ export class GuestLink {
         const debtMs = this.#parsing.charge(0);
         if (debtMs > 0) await delay(debtMs);
         const startedAt = performance.now();
-        const { item, result, error } = trust(name, () => reply.parse(decodeMessage(message, MESSAGE_VALUES_MAX)));
+        const { item, result, error } = trust(name, () => decodeReply(message));
         this.#parsing.charge(performance.now() - startedAt);
         if (error) throw ComputerError.fromBody(error);
         if (result !== undefined) return trust(name, () => declared.result.parse(result)) as CallResult<Name>;
-        if (!signal?.aborted) yield trust(name, () => (declared.item as z.ZodType).parse(item)) as CallItem<Name>;
+        if (signal?.aborted) continue;
+        const isSound = declared.item === bytes && item instanceof Uint8Array;
+        yield (isSound ? item : trust(name, () => (declared.item as z.ZodType).parse(item))) as CallItem<Name>;
       }
     } catch (error) {
       if (!(error instanceof ChannelClosed)) throw error;

@@ -39,7 +39,19 @@ async function greet(provider: Provider, containerId: string, waitMs: number) {
   const hello = await within(waitMs + HELLO_MS_MAX, link.call('hello', {}), () => undefined).catch(() => undefined);
   const isCompatible = hello !== undefined && hello.level >= PROTOCOL_LEVEL_MIN && hello.level <= PROTOCOL_LEVEL;
   if (!isCompatible) link.close();
-  return hello && { link, guestId: hello.guestId, isCompatible };
+  const best = isCompatible ? await shorten(provider, containerId, link, hello.guestId) : link;
+  return hello && { link: best, guestId: hello.guestId, isCompatible };
+}
+
+/** Trades the link for a direct one to the same guest, where the provider and the host allow that. */
+async function shorten(provider: Provider, containerId: string, link: GuestLink, guestId: string): Promise<GuestLink> {
+  const stream = await provider.connectDirectly?.(containerId, () => link.call('dial', {})).catch(() => undefined);
+  if (!stream) return link;
+  const direct = new GuestLink(stream);
+  const hello = await within(HELLO_MS_MAX, direct.call('hello', {}), () => undefined).catch(() => undefined);
+  const isSame = hello?.guestId === guestId;
+  (isSame ? link : direct).close();
+  return isSame ? direct : link;
 }
 
 /**

@@ -18,8 +18,14 @@ export interface Pty {
   path: string;
 }
 
-export async function configure({ path }: Pick<Pty, 'path'>, settings: string[]): Promise<void> {
-  await promisify(execFile)('/usr/bin/stty', ['-F', path, ...settings]);
+/** Resolves to what `stty` has printed. */
+export async function configure({ path }: Pick<Pty, 'path'>, settings: string[]): Promise<string> {
+  return (await promisify(execFile)('/usr/bin/stty', ['-F', path, ...settings])).stdout;
+}
+
+/** Whether the kernel collects the input in lines, and not the program. */
+export async function isEditingLines(pty: Pty): Promise<boolean> {
+  return /\sicanon\s/.test(await configure(pty, ['-a']));
 }
 
 /** `settings` are those of `stty`. */

@@ -16,7 +16,18 @@ export async function attach(terminal: Terminal, { emit, upload }: Call<Uint8Arr
   const { screen, viewers } = terminal;
   const [backlog, news] = [new ByteSink(), new Condition()];
   let isBehind = false;
+  /** While nothing waits to be sent, output goes out as it comes, which keeps an echo quick. */
+  let isIdle = false;
+  let isSending = false;
+  const onSent = () => {
+    isSending = false;
+  };
   const show = (data: Buffer) => {
+    if (isIdle && !isSending && !turn.signal.aborted) {
+      isSending = true;
+      return void emit(data).then(onSent, onSent);
+    }
+    isIdle = false;
     isBehind ||= backlog.length > BACKLOG_BYTES_MAX;
     if (!isBehind) backlog.append(data);
     news.notify();
@@ -37,9 +48,11 @@ export async function attach(terminal: Terminal, { emit, upload }: Call<Uint8Arr
     // Typing fails only for a reason that also ends the loop below.
     type().catch(() => {});
     for (;;) {
+      isIdle = backlog.length === 0;
       await news.until(() => backlog.length > 0 || terminal.hasExited, turn.signal);
+      isIdle = false;
       if (backlog.length === 0) return;
-      await emitInPieces(Buffer.concat(isBehind ? [RESET, await redraw()] : [backlog.take()]), emit);
+      await emitInPieces(isBehind ? Buffer.concat([RESET, await redraw()]) : backlog.take(), emit);
     }
   } finally {
     viewers.delete(show);

@@ -1,6 +1,5 @@
 import { closeSync, writeSync } from 'node:fs';
 import { ReadStream } from 'node:tty';
-import { delay, Mutex } from '../../base/async.js';
 import { KiB } from '../../base/units.js';
 import { ComputerError, codeOf } from '../../protocol/errors.js';
 import type { TerminalInfo } from '../../protocol/methods/terminal.js';
@@ -11,12 +10,11 @@ import { readAll } from '../processes/pipes.js';
 import { configure, openPty, type Pty } from '../processes/pty.js';
 import { startJob } from '../processes/spawn.js';
 import { factsOf, type Job, readProc, userProcesses } from '../processes/tree.js';
+import { Input } from './input.js';
 import { Screen, type Size } from './screen.js';
 
 /** The program waits while the emulator is this far behind. */
 const UNDRAWN_BYTES_MAX = 128 * KiB;
-
-const FULL_POLL_MS = 5;
 
 const settingsOf = ({ cols, rows }: Size) => ['cols', `${cols}`, 'rows', `${rows}`];
 
@@ -35,7 +33,7 @@ export class Terminal {
   readonly #facts: Pick<TerminalInfo, 'terminalId' | 'pid' | 'cwd' | 'startedAt'>;
   readonly #pty: Pty;
   readonly #reader: ReadStream;
-  readonly #writes = new Mutex();
+  readonly #input: Input;
   #exit?: Exit;
   #undrawnBytes = 0;
 
@@ -43,6 +41,10 @@ export class Terminal {
     this.#facts = { terminalId, pid: job.pid, cwd, startedAt: new Date().toISOString() };
     [this.#pty, this.screen, this.job] = [pty, screen, job];
     this.#reader = new ReadStream(pty.master);
+    this.#input = new Input(pty, (bytes) => {
+      this.#requireRunning();
+      return this.#writeSome(bytes);
+    });
     const flush = readAll(this.#reader, pty.master, (data) => this.#show(data));
     this.ended = exit.then(async (how) => {
       this.#reader.read();
@@ -102,17 +104,8 @@ export class Terminal {
   }
 
   /** Waits while the program does not read. */
-  write(bytes: Uint8Array, { guard, signal }: Turn): Promise<void> {
-    const write = async () => {
-      for (let rest = bytes; rest.length > 0; ) {
-        guard();
-        this.#requireRunning();
-        const count = this.#writeSome(rest);
-        rest = rest.subarray(count);
-        if (count === 0) await delay(FULL_POLL_MS, signal);
-      }
-    };
-    return this.#writes.run(write);
+  write(bytes: Uint8Array, turn: Turn): Promise<void> {
+    return this.#input.write(bytes, turn);
   }
 
   async resize(size: Size): Promise<void> {

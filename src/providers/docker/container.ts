@@ -7,13 +7,14 @@ import { ENVIRONMENT, HOSTNAME, VOLUMES } from '../common.js';
 import { seccompProfile } from '../seccomp.js';
 import { archive } from './archive.js';
 
-interface ContainerOptions {
+export interface ContainerOptions {
   name: string;
   labels: Record<string, string>;
   image: string;
   resources: Resources;
   network: string;
   runtime?: string;
+  socketMount?: Docker.MountSettings;
 }
 
 export function containerConfig({
@@ -23,7 +24,15 @@ export function containerConfig({
   resources,
   network,
   runtime,
+  socketMount,
 }: ContainerOptions): Docker.ContainerCreateOptions {
+  const volumes = Object.entries(VOLUMES).map(
+    ([suffix, Target]): Docker.MountSettings => ({
+      Type: 'volume',
+      Source: `${name}-${suffix}`,
+      Target,
+    }),
+  );
   return {
     name,
     Image: image,
@@ -49,11 +58,7 @@ export function containerConfig({
       ExtraHosts: network === 'none' ? [`${HOSTNAME}:127.0.1.1`] : [],
       Runtime: runtime,
       LogConfig: { Type: 'json-file', Config: { 'max-size': '1m' } },
-      Mounts: Object.entries(VOLUMES).map(([suffix, Target]) => ({
-        Type: 'volume',
-        Source: `${name}-${suffix}`,
-        Target,
-      })),
+      Mounts: socketMount ? [...volumes, socketMount] : volumes,
     },
   };
 }

@@ -1,16 +1,18 @@
+import { basename } from 'node:path';
 import type { Duplex, Readable } from 'node:stream';
 import { finished } from 'node:stream/promises';
 import type Docker from 'dockerode';
 import { onAbort, within } from '../../base/async.js';
 import { SECOND_MS } from '../../base/units.js';
-import { ComputerError } from '../../protocol/errors.js';
+import { ComputerError, messageOf } from '../../protocol/errors.js';
 import type { Warning } from '../../protocol/methods/daemon.js';
 import { freeBytesAt } from '../../state/free-space.js';
 import { CONTINUE_COMMAND, relayCommand } from '../../wire/guest.js';
 import { LABELS, labelFilterOf, labelsOf, nameOf, type Owner, VOLUMES } from '../common.js';
 import type { ContainerFacts, ContainerSpec, DiskUsage, Provider, StartedContainer } from '../provider.js';
-import { containerConfig, guestArchive } from './container.js';
+import { type ContainerOptions, containerConfig, guestArchive } from './container.js';
 import { DerivedImages } from './derived-images.js';
+import { DirectSockets } from './direct-sockets.js';
 import { DiskGauge } from './disk-gauge.js';
 import { measureDisk, meterNameOf } from './disk-usage.js';
 import type { EngineAddress } from './endpoint.js';
@@ -32,9 +34,13 @@ const WARNINGS: Record<string, Warning['name']> = {
 /** 128 plus SIGKILL. */
 const KILLED = 137;
 
+const NAME_TAKEN = 409;
+
 export interface DockerProviderOptions extends EngineAddress, Owner {
   guestBundle: Buffer;
   runtime?: string;
+  /** Where `DirectSockets` may make its directories. Without it every guest is reached through the engine. */
+  socketDirectory?: string;
   /** The limits that Computers may go without, if the engine cannot apply them. */
   unlimited?: Controller[];
   /** Without it Computers get no network, and nothing on the engine's host is changed. */
@@ -44,12 +50,14 @@ export interface DockerProviderOptions extends EngineAddress, Owner {
 export class DockerProvider implements Provider {
   readonly id: string;
   readonly capabilities = ['pause', 'packages'] as const;
-  readonly statusLagMs = 500;
+  readonly statusLagMs = 2 * SECOND_MS;
   readonly #options: DockerProviderOptions;
   readonly #engine: Engine;
   readonly #derived: DerivedImages;
   readonly #firewall?: Firewall;
   readonly #gauge: DiskGauge;
+  readonly #sockets?: DirectSockets;
+  #canMount = true;
   /** The measurements in progress, by volume set. */
   readonly #measuring = new Map<string, Promise<DiskUsage>>();
 
@@ -60,6 +68,8 @@ export class DockerProvider implements Provider {
     this.#derived = new DerivedImages(new Images(this.#engine));
     this.#firewall = options.firewall && new Firewall(options.firewall, this.#nameOf('firewall'));
     this.#gauge = new DiskGauge(this.#engine, this.#nameOf('gauge'));
+    const { socketDirectory } = options;
+    if (socketDirectory && process.platform === 'linux') this.#sockets = new DirectSockets(socketDirectory);
   }
 
   digestOf(image: string): Promise<string | undefined> {
@@ -88,7 +98,7 @@ export class DockerProvider implements Provider {
         await docker.createVolume({ Name: `${name}-${suffix}`, Labels: labels });
       // The engine refuses a CPU limit that it cannot apply, or that exceeds its number of CPUs. 0 means no limit.
       const cpus = missing.includes('cpu') ? 0 : Math.min(resources.cpus, Number(info.NCPU));
-      const config = containerConfig({
+      const containerId = await this.#run(docker, {
         name,
         labels,
         image,
@@ -96,10 +106,7 @@ export class DockerProvider implements Provider {
         runtime: this.#options.runtime,
         resources: { ...resources, cpus },
       });
-      const container = await docker.createContainer(config);
-      await container.putArchive(await guestArchive(this.#options.guestBundle), { path: '/' });
-      await container.start();
-      return { containerId: container.id, imageDigest, baseDigest };
+      return { containerId, imageDigest, baseDigest };
     });
   }
 
@@ -116,6 +123,14 @@ export class DockerProvider implements Provider {
         return undefined;
       }
     });
+  }
+
+  async connectDirectly(containerId: string, dial: () => Promise<unknown>): Promise<Duplex | undefined> {
+    if (!this.#sockets) return undefined;
+    const { Name, Mounts } = await this.#engine.request('inspecting a container', (docker) =>
+      docker.getContainer(containerId).inspect(),
+    );
+    return Mounts.some(({ Type }) => Type === 'bind') ? this.#sockets.accept(basename(Name), dial) : undefined;
   }
 
   continueGuest(containerId: string): Promise<void> {
@@ -153,8 +168,10 @@ export class DockerProvider implements Provider {
     return this.#engine.request("reading a container's log", (docker) => lastLinesOf(docker.getContainer(containerId)));
   }
 
-  remove(volumeSetId: string): Promise<void> {
-    return this.#engine.request('removing a container', (docker) => removeContainer(docker, this.#nameOf(volumeSetId)));
+  async remove(volumeSetId: string): Promise<void> {
+    const name = this.#nameOf(volumeSetId);
+    await this.#engine.request('removing a container', (docker) => removeContainer(docker, name));
+    await this.#sockets?.remove(name);
   }
 
   measureDisk(volumeSetId: string, image: string): Promise<DiskUsage> {
@@ -248,6 +265,30 @@ export class DockerProvider implements Provider {
       const { message, hint, reason } = ComputerError.from(error);
       const name = WARNINGS[reason ?? ''] ?? 'engine-unreachable';
       return [{ name, message: `Provider ${this.id}: ${message}`, hint, blocking: true }];
+    }
+  }
+
+  /**
+   * Resolves to the new container's id. An engine with a local socket may still be unable to mount the daemon's
+   * directories, as when it runs in a virtual machine or the daemon in a container. Only trying tells.
+   */
+  async #run(docker: Docker, options: ContainerOptions): Promise<string> {
+    const run = async (socketMount?: Docker.MountSettings) => {
+      const container = await docker.createContainer(containerConfig({ ...options, socketMount }));
+      await container.putArchive(await guestArchive(this.#options.guestBundle), { path: '/' });
+      await container.start();
+      return container.id;
+    };
+    const mayMount = this.#canMount && (await this.#engine.connect()).host.startsWith('unix:');
+    const socketMount = mayMount ? await this.#sockets?.mountFor(options.name) : undefined;
+    try {
+      return await run(socketMount);
+    } catch (error) {
+      if (!socketMount || !statusOf(error) || statusOf(error) === NAME_TAKEN) throw error;
+      await removeContainer(docker, options.name);
+      const containerId = await run();
+      if (messageOf(error).includes(socketMount.Source)) this.#canMount = false;
+      return containerId;
     }
   }
 

@@ -7,7 +7,7 @@ import { build } from 'esbuild';
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 rmSync('dist', { recursive: true, force: true });
 try {
-  for (const project of ['.', 'src/viewer', 'src/guest/browser/page'])
+  for (const project of ['.', 'src/viewer', 'src/browser/page', 'src/guest/browser/page'])
     execFileSync('node_modules/.bin/tsc', ['--project', project], { stdio: 'inherit' });
 } catch {
   process.exit(1);
@@ -16,14 +16,9 @@ try {
 rmSync('dist/src/guest', { recursive: true });
 chmodSync('dist/daemon/main.js', 0o755);
 
-const page = await build({
-  entryPoints: ['src/guest/browser/page/main.ts'],
-  globalName: 'page',
-  bundle: true,
-  minify: true,
-  write: false,
-  logLevel: 'warning',
-});
+const forPages = { globalName: 'page', bundle: true, minify: true, logLevel: 'warning' };
+await build({ ...forPages, entryPoints: ['src/browser/page/main.ts'], outfile: 'dist/src/browser/page.js' });
+const page = await build({ ...forPages, entryPoints: ['src/guest/browser/page/main.ts'], write: false });
 
 await build({
   entryPoints: ['src/guest/main.ts'],

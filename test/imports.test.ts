@@ -14,13 +14,14 @@ const LAYERS = [
   ['events'],
   ['state'],
   ['wire'],
+  ['snapshots'],
   ['protocol'],
   ['base'],
 ];
 
 /** These can run elsewhere than in the daemon, and take nothing else with them. */
 const STANDALONE = {
-  guest: ['wire', 'protocol', 'base'],
+  guest: ['wire', 'snapshots', 'protocol', 'base'],
   client: ['protocol', 'base'],
   viewer: ['client', 'protocol', 'base'],
   integrations: ['client', 'protocol', 'base'],
@@ -40,6 +41,7 @@ const HOMES = {
   '@xterm/addon-unicode11': 'src/guest/terminals/',
   '@xterm/headless': 'src/guest/terminals/',
   commander: 'daemon/',
+  'dom-accessibility-api': 'src/browser/page/',
   dockerode: 'src/providers/docker/',
   filesize: 'daemon/cli/',
   ignore: 'src/guest/',

@@ -56,7 +56,7 @@ export function desktopToolsImage() {
 
 /** The same, with ffmpeg and with applications of several toolkits. */
 export function applicationsImage() {
-  const packages = `ffmpeg ${X_TOOLS} featherpad firefox-esr gdb libreoffice-gtk3 libreoffice-writer`;
+  const packages = `ffmpeg ${X_TOOLS} featherpad firefox-esr gdb libreoffice-calc libreoffice-gtk3 libreoffice-writer`;
   return imageWith('computerd-test-desktop', defaultImage('computer'), packages, 'USER box\n');
 }
 

@@ -1,0 +1,37 @@
+/** What a field shows. A password leaves the page only as a mask. */
+import { MASK } from '../../snapshots/nodes.js';
+
+const WITHOUT_TEXT = ['checkbox', 'radio', 'button', 'submit', 'reset', 'image', 'hidden'];
+
+export function isSecret(element: Element): element is HTMLInputElement {
+  if (!(element instanceof HTMLInputElement)) return false;
+  const security = getComputedStyle(element).getPropertyValue('-webkit-text-security');
+  return /password/.test(element.type + element.autocomplete) || !['', 'none'].includes(security);
+}
+
+/** Undefined if the element is not a form's field. */
+export function valueOf(element: Element): string | undefined {
+  if (isSecret(element)) return element.value && MASK;
+  if (element instanceof HTMLTextAreaElement) return element.value;
+  if (element instanceof HTMLSelectElement) return [...element.selectedOptions].map(({ label }) => label).join(', ');
+  if (!(element instanceof HTMLInputElement)) return undefined;
+  if (element.type === 'file') return [...(element.files ?? [])].map(({ name }) => name).join(', ');
+  return WITHOUT_TEXT.includes(element.type) ? '' : element.value;
+}
+
+export function isEditor(element: Element): boolean {
+  return element instanceof HTMLElement && element.isContentEditable && !element.parentElement?.isContentEditable;
+}
+
+/** Pages hide these controls and style their labels instead. */
+export function isOftenHidden(element: Element | null): element is HTMLInputElement {
+  return element instanceof HTMLInputElement && ['checkbox', 'radio', 'file'].includes(element.type);
+}
+
+export function checkedOf(element: Element): boolean | 'mixed' | undefined {
+  if (element instanceof HTMLInputElement && ['checkbox', 'radio'].includes(element.type))
+    return element.indeterminate ? 'mixed' : element.checked;
+  const value = element.getAttribute('aria-checked');
+  if (value === null) return undefined;
+  return value === 'mixed' ? value : value === 'true';
+}

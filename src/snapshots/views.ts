@@ -1,0 +1,119 @@
+/** Which of a snapshot's nodes are printed, and how much is said about each. */
+import { changesBetween } from './changes.js';
+import { describe, isCut } from './lines.js';
+import { type Place, parentsOf, pruned, type SnapshotNode, spaced, withAncestors } from './nodes.js';
+import { search } from './search.js';
+
+const FULL_CHARACTERS_MAX = 2000;
+const BRIEF_CHARACTERS_MAX = 600;
+
+/** Besides targets, a brief view gives these a ref, since their part of the page may be asked for. */
+const PARTS = new Set(
+  'alertdialog article complementary dialog form grid heading iframe main navigation region table tabpanel'.split(' '),
+);
+
+/** Without a name, these say nothing about a single child. */
+const WRAPPERS = new Set('cell generic gridcell group list listitem paragraph row'.split(' '));
+
+export interface ViewRequest {
+  view: 'page' | 'viewport' | 'changes';
+  maxCharacters: number;
+  find?: string;
+  /** How many lines to skip. */
+  offset?: number;
+  /** How many levels to print. */
+  depth?: number;
+  /** Only targets, headings, and what holds them. */
+  interactive?: boolean;
+}
+
+export interface Presented {
+  snapshot: string;
+  truncated: boolean;
+  nextOffset?: number;
+}
+
+interface Selection {
+  nodes: SnapshotNode[];
+  notes: string[];
+}
+
+export interface Reader {
+  refOf(id: string): string;
+  /** The nodes as they were when this reader last looked. */
+  before?: SnapshotNode[];
+  /** What the snapshot's source has to say about it. */
+  notes?: string[];
+}
+
+export function present(all: SnapshotNode[], request: ViewRequest, reader: Reader): Presented {
+  const { view, find, interactive, depth = Infinity } = request;
+  const selection = select(all, request, reader.before);
+  let { nodes } = selection;
+  if (interactive) nodes = withAncestors(nodes, ({ isTarget, role }) => isTarget || role === 'heading');
+  const isFull = view === 'page' && !interactive && find === undefined;
+  nodes = isFull ? pruned(nodes, () => true) : unwrapped(nodes);
+  const notes = [...(reader.notes ?? []), ...selection.notes];
+  const shallow = nodes.filter((node) => node.depth < depth);
+  if (shallow.length < nodes.length) notes.push(`${nodes.length - shallow.length} deeper lines are left out.`);
+  return print({ nodes: shallow, notes }, request, reader);
+}
+
+function select(all: SnapshotNode[], { view, find }: ViewRequest, before?: SnapshotNode[]): Selection {
+  const count = (place: Place) => all.filter((node) => node.place === place).length;
+  const modal = count('behind') > 0 ? [`A modal dialog hides ${count('behind')} lines of the page behind it.`] : [];
+  const front = withAncestors(all, ({ place }) => place !== 'behind');
+  if (find !== undefined) {
+    const { indexes, note } = search(front, find);
+    return { nodes: withAncestors(front, (_, index) => indexes.has(index)), notes: [note, ...modal] };
+  }
+  if (view === 'page') return { nodes: front, notes: modal };
+  const changes = view === 'changes' && before && changesBetween(before, all);
+  if (changes) {
+    const isSame = changes.news.size + changes.notes.length === 0;
+    return {
+      nodes: withAncestors(front, ({ id }) => changes.news.has(id)),
+      notes: [isSame ? 'Nothing has changed.' : 'Only what is new or has changed.', ...changes.notes],
+    };
+  }
+  const sides = (['above', 'below'] as const).flatMap((side) => (count(side) > 0 ? `${count(side)} ${side}` : []));
+  return {
+    nodes: withAncestors(front, ({ place }) => !place),
+    notes: [...modal, ...(sides.length > 0 ? [`Lines out of view: ${sides.join(', ')}.`] : [])],
+  };
+}
+
+function unwrapped(nodes: SnapshotNode[]): SnapshotNode[] {
+  const childCounts = new Map<number, number>();
+  for (const parent of parentsOf(nodes)) childCounts.set(parent, (childCounts.get(parent) ?? 0) + 1);
+  return pruned(
+    nodes,
+    ({ role, name, text, states, isTarget }, index) =>
+      !WRAPPERS.has(role) || Boolean(name || text || states || isTarget) || (childCounts.get(index) ?? 0) > 1,
+  );
+}
+
+/** Stops only between lines. */
+function print({ nodes, notes }: Selection, request: ViewRequest, { refOf }: Reader): Presented {
+  const { view, find, offset = 0, maxCharacters } = request;
+  const hasAll = view === 'page' || find !== undefined;
+  const charactersMax = view === 'page' && find === undefined ? FULL_CHARACTERS_MAX : BRIEF_CHARACTERS_MAX;
+  const around = find && spaced(find).toLowerCase();
+  const lines: string[] = [];
+  let room = maxCharacters + 1;
+  const add = (line: string) => {
+    room -= line.length + 1;
+    return room >= 0 && lines.push(line) > 0;
+  };
+  for (const note of notes) add(`# ${note}`);
+  let truncated = room < 0;
+  for (const [index, node] of nodes.slice(offset).entries()) {
+    const { url: _, ...briefStates } = node.states ?? {};
+    const hasRef = hasAll || node.isTarget || PARTS.has(node.role) || isCut(node, charactersMax);
+    const style = { charactersMax, around, ref: hasRef ? refOf(node.id) : undefined };
+    if (!add(`${'  '.repeat(node.depth)}- ${describe(hasAll ? node : { ...node, states: briefStates }, style)}`))
+      return { snapshot: lines.join('\n'), truncated: true, nextOffset: offset + index };
+    truncated ||= isCut(node, charactersMax);
+  }
+  return { snapshot: lines.join('\n'), truncated };
+}

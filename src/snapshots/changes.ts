@@ -45,9 +45,9 @@ export function changesBetween(before: SnapshotNode[], after: SnapshotNode[]): C
     if (old) unmatched.delete(old.id);
     if (node.place === 'behind' || !saysSomething(node)) return;
     const hasChanged = !old || signatureOf(old) !== signatureOf(node);
-    if (node.place) return void (hasChanged && far.push(node.id));
     const hasGainedFocus = node.states?.active && !old?.states?.active;
-    if (hasChanged || old.place || hasGainedFocus || (node.isTarget && !same)) near.push(node.id);
+    const isNews = hasChanged || (!node.place && (old.place || hasGainedFocus || (node.isTarget && !same)));
+    if (isNews) (node.place ? far : near).push(node.id);
   });
   if (near.length > NEW_SHARE_MAX * after.filter((node) => !node.place && saysSomething(node)).length) return undefined;
 

@@ -10,7 +10,7 @@ export function isSecret(element: Element): element is HTMLInputElement {
 }
 
 /** Undefined if the element is not a form's field. */
-export function valueOf(element: Element): string | undefined {
+export function typedIn(element: Element): string | undefined {
   if (isSecret(element)) return element.value && MASK;
   if (element instanceof HTMLTextAreaElement) return element.value;
   if (element instanceof HTMLSelectElement) return [...element.selectedOptions].map(({ label }) => label).join(', ');

@@ -1,6 +1,6 @@
 /** Turns an element and what was found in it into as few nodes as say all that a person sees. */
 import { type Place, type SnapshotNode, spaced } from '../../snapshots/nodes.js';
-import { isEditor, valueOf } from './fields.js';
+import { isEditor, typedIn } from './fields.js';
 import { idOf } from './ids.js';
 import { givenNameOf } from './names.js';
 import { hintOf, NAMED_BY_CONTENT, SEEN_EMPTY, TARGETS } from './roles.js';
@@ -44,7 +44,7 @@ export function shape({ element, role, place, isClickable, scrolls, children }: 
   const item: Item = { id: idOf(element), element, role, name: givenNameOf(element), isTarget, place, children };
   fill(item, Boolean(states.clickable));
   if (!item.name && !item.text) item.name = spaced(element.getAttribute('title') ?? '');
-  if (item.text === item.name && valueOf(element) === undefined) item.text = undefined;
+  if (item.text === item.name && typedIn(element) === undefined) item.text = undefined;
   if (states.placeholder === item.name) delete states.placeholder;
   const hasWords = Boolean(item.name || item.text) || item.children.length > 0;
   if (isTarget && !item.name && (isControl || !hasWords) && item.children.length === 0 && hintOf(element))
@@ -58,7 +58,7 @@ export function shape({ element, role, place, isClickable, scrolls, children }: 
 function fill(item: Item, isClickable: boolean): void {
   const { element, role, children } = item;
   const isTextBox = isEditor(element) || ['textbox', 'searchbox'].includes(role);
-  const value = valueOf(element) ?? (isTextBox ? textOf(element) : amountOf(element));
+  const value = typedIn(element) ?? (isTextBox ? textOf(element) : amountOf(element));
   const [first] = children;
   if (value !== undefined) {
     Object.assign(item, { text: value, children: isTextBox ? [] : [...children, ...optionsOf(item)] });

@@ -1,6 +1,6 @@
 /** An element's words as a person reads them. Unlike `innerText`, it has fields, shadow roots and frames. */
 import type { PageCommands } from '../page-commands.js';
-import { valueOf } from './fields.js';
+import { typedIn } from './fields.js';
 import { idOf } from './ids.js';
 import { childrenOf, generatedWords, isFrame, wordsOf } from './rendered.js';
 
@@ -33,8 +33,8 @@ class Writer {
     const style = getComputedStyle(element);
     if (style.display === 'none') return;
     if (element.localName === 'br') {
-      if (this.#gap !== '\n') return this.separate('\n');
-      return this.separate('\n\n');
+      this.separate(this.#gap === '\n' ? '\n\n' : '\n');
+      return;
     }
     const gap = gapAround(element, style);
     const isVisible = style.visibility === 'visible';
@@ -53,7 +53,7 @@ class Writer {
 
 function ownWords(element: Element): string {
   const isButton = element instanceof HTMLInputElement && ['button', 'submit', 'reset'].includes(element.type);
-  return isButton ? element.value : (valueOf(element) ?? generatedWords(element, '::before'));
+  return isButton ? element.value : (typedIn(element) ?? generatedWords(element, '::before'));
 }
 
 function gapAround(element: Element, { display }: CSSStyleDeclaration): string {

@@ -77,7 +77,10 @@ class Walk {
     this.#elements++;
     const style = getComputedStyle(element);
     if (style.display === 'none' || this.isCut || labelStandsIn(element)) return;
-    if (element.localName === 'br') return into.write('\n', element, element, around);
+    if (element.localName === 'br') {
+      into.write('\n', element, element, around);
+      return;
+    }
     const placed = measure(element, style, around.clips);
     if (placed.isFolded) return;
     const isInert = (around.isInert && !element.matches(':modal')) || element.hasAttribute('inert');

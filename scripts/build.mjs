@@ -18,6 +18,7 @@ chmodSync('dist/daemon/main.js', 0o755);
 
 const forPages = { globalName: 'page', bundle: true, minify: true, logLevel: 'warning' };
 await build({ ...forPages, entryPoints: ['src/browser/page/main.ts'], outfile: 'dist/src/browser/page.js' });
+await build({ ...forPages, entryPoints: ['src/browser/page/watcher.ts'], outfile: 'dist/src/browser/watcher.js' });
 const page = await build({ ...forPages, entryPoints: ['src/guest/browser/page/main.ts'], write: false });
 
 await build({

@@ -41,6 +41,7 @@ const HOMES = {
   '@xterm/addon-unicode11': 'src/guest/terminals/',
   '@xterm/headless': 'src/guest/terminals/',
   commander: 'daemon/',
+  'dbus-native': 'src/guest/accessibility/',
   'dom-accessibility-api': 'src/browser/page/',
   dockerode: 'src/providers/docker/',
   filesize: 'daemon/cli/',
@@ -56,7 +57,7 @@ const HOMES = {
   'tar-stream': 'src/providers/docker/',
   x11: 'src/guest/',
   // A table of names, with none of the package's code.
-  'x11/lib/keysyms.js': 'src/desktop/',
+  'x11/lib/keysyms.js': 'src/wire/',
 };
 
 const areaOf = (path) => (path.startsWith('daemon/') ? 'daemon' : path.split('/')[1]);

@@ -1,37 +1,36 @@
-import { randomInt } from 'node:crypto';
-import { Mutex, onAbort } from '../base/async.js';
-import { askDesktop, type DesktopCall, pinTarget } from '../computers/link/calls.js';
-import { defaultCwdOf } from '../computers/recipes/provisioner.js';
+import { posix } from 'node:path';
+import { delay, Mutex, onAbort } from '../base/async.js';
+import { type DesktopCall, pinTarget } from '../computers/link/calls.js';
 import { ComputerError, codeOf, invalidField } from '../protocol/errors.js';
-import type { BrowserAction, Tab } from '../protocol/methods/browser.js';
+import { actionsOf } from '../protocol/methods/browser.js';
+import { type ActionOf, type BrowserAction, namesElement } from '../protocol/methods/browser-actions.js';
 import type { Parsed, Result } from '../protocol/methods.js';
-import { changes } from '../protocol/revision.js';
-import type { TabCommand } from '../wire/browser.js';
-import type { CallResult } from '../wire/calls.js';
-import { HOME } from '../wire/guest.js';
-import { playwrightKey } from './keys.js';
-import type { ActRequest, Outcome, PageAction } from './messages.js';
+import type { BrowserCommand } from '../wire/browser.js';
+import type { ActRequest, LookRequest, Outcome, PageAction } from './messages.js';
+import { snapshotOfPdf, textOfPdf } from './pdf-view.js';
+import { absolutePaths, directoryOf, withKeys } from './prepare.js';
 import { Relay } from './relay.js';
+import { blockerOf, isHalted, requireAlive, requireUsable, type State, stateOf } from './state.js';
 import type { WorkerProcess } from './worker-process.js';
 
-type State = CallResult<'browser.state'> & { current: Tab };
 type PerformParams = Parsed<'browser.perform'>;
-
-const TAGS = 36 ** 3;
-const REF = /^([0-9a-z]{3}-)((?:f\d+)?e\d+)$/;
 
 /** If the current tab closes or changes during a snapshot, the snapshot is taken again, up to this many tries. */
 const LOOKS_MAX = 3;
 
-/** Runs the browser actions of one desktop, one at a time. */
+/** A request that takes longer than this may be held up by a prompt. */
+const PROMPT_AFTER_MS = 400;
+
+const READING: BrowserAction['type'][] = ['text', 'console', 'requests', 'screenshot', 'wait'];
+const LEAVING: BrowserAction['type'][] = ['navigate', 'back', 'forward', 'reload'];
+
+const brief = (call: DesktopCall, command?: BrowserCommand) => stateOf(call, { command, brief: true });
+
+/** Runs the browser actions of one desktop, one call at a time. */
 export class Driver {
   readonly #worker: () => WorkerProcess;
   readonly #mutex = new Mutex();
   #relay?: Relay;
-  /** Numbers the snapshots. It starts at random, so that a ref from before a daemon restart is seen as stale too. */
-  #tagNumber = randomInt(TAGS);
-  /** The newest snapshot. Its references are good only in its tab and on its connection. */
-  #snapshot?: { tag: string; tabId: string; relay: Relay };
 
   constructor(worker: () => WorkerProcess) {
     this.#worker = worker;
@@ -39,6 +38,9 @@ export class Driver {
 
   perform(call: DesktopCall, params: PerformParams): Promise<Result<'browser.perform'>> {
     const { operation } = call;
+    const actions = actionsOf(params).map(withKeys);
+    if (actions.slice(0, -1).some(({ type }) => type === 'snapshot'))
+      throw invalidField('actions', 'only the last action can be a snapshot');
     operation.step = 'waiting for the browser';
     return this.#mutex.run(async () => {
       // If the call times out, the worker may be stuck in a loop.
@@ -49,16 +51,18 @@ export class Driver {
       try {
         // Starting the worker now lets it load while Chromium starts.
         this.#worker();
-        const acted = await this.#act(call, params);
+        const acted = await this.#actAll(call, params, actions);
         operation.step = 'taking the snapshot';
-        const { state, looked } = await this.#look(call, params, acted.tabId);
-        if (params.action.type === 'snapshot') requireUsable(state.current, params.action);
-        const { tabs, downloads, current, target } = state;
-        const { url = current.url, title = current.title, snapshot = '', busy = false } = looked;
-        const { text, httpStatus } = acted.outcome;
+        const { state, looked } = await this.#look(call, params, actions.at(-1));
+        const { tabs, downloads, blockedBy, current, target } = state;
+        const { url = current.url, snapshot = '', busy = false } = looked;
+        const title = looked.isPdf ? current.title : (looked.title ?? current.title);
+        const { text, httpStatus, image } = acted;
+        const { truncated = false, nextOffset } = text === undefined ? looked : acted;
         return {
-          ...{ url, title, accessibilitySnapshot: snapshot, text, busy, httpStatus, dialog: current.dialog, downloads },
-          truncated: (text === undefined ? looked : acted.outcome).truncated ?? false,
+          ...{ url, title, accessibilitySnapshot: snapshot, text, truncated, nextOffset, busy, httpStatus },
+          ...{ dialog: current.dialog, blockedBy, downloads },
+          image: image && { bytes: Buffer.from(image.base64, 'base64'), width: image.width, height: image.height },
           tabs: tabs.map((tab) => (tab.current ? { ...tab, url, title } : tab)),
           revision: pinTarget(call, target),
         };
@@ -68,161 +72,158 @@ export class Driver {
     });
   }
 
-  /** `tabId` is the tab that is likely to be current afterwards. */
-  async #act(call: DesktopCall, params: PerformParams): Promise<{ outcome: Outcome; tabId?: string }> {
-    const given = params.action;
-    const last = this.#snapshot?.relay.serves(call.fenceToken) ? this.#snapshot.tabId : undefined;
-    if (given.type === 'snapshot') return { outcome: {}, tabId: last };
-    let action = await prepared(call, given);
-    // Usually there is only one tab. The worker can check that itself, which saves asking the guest for the current
-    // tab.
-    const outcome =
-      action &&
-      last &&
-      !isTabCommand(given) &&
-      !['navigate', 'reload'].includes(given.type) &&
-      (await this.#actOn(call, params, { tabId: last, action, onlyIfAlone: true }));
-    if (outcome && !outcome.declined) return { outcome, tabId: last };
-
-    let current = await currentTab(call, isTabCommand(given) ? given : undefined);
-    if (!action) return { outcome: {} };
-    if (current.crashed && action.type === 'reload') action = { type: 'navigate', url: current.url };
-    if (current.crashed && action.type === 'navigate') current = await currentTab(call, { type: 'replaceTab' });
-    requireUsable(current, action);
-    const { tabId } = current;
-    return { tabId, outcome: await this.#actOn(call, params, { tabId, action, onlyIfAlone: false }) };
+  /** The texts of several actions are joined, and share `maxCharacters`. */
+  async #actAll(call: DesktopCall, params: PerformParams, actions: BrowserAction[]): Promise<Outcome> {
+    let all: Outcome = {};
+    for (const [index, action] of actions.entries()) {
+      if (params.actions) call.operation.progress = { actions: index };
+      const before = all.text === undefined ? '' : `${all.text}\n`;
+      const maxCharacters = Math.max(0, params.maxCharacters - before.length);
+      const outcome = await this.#act(call, { ...params, maxCharacters }, action).catch((cause: unknown) => {
+        if (!params.actions) throw cause;
+        const error = ComputerError.from(cause);
+        const message = `Action ${index + 1} of ${actions.length} (${action.type}) failed: ${error.message}`;
+        throw error.with({ message, progress: { actions: index } });
+      });
+      const text = outcome.text === undefined ? all.text : before + outcome.text;
+      all = { ...all, ...outcome, text, truncated: all.truncated || outcome.truncated };
+    }
+    if (params.actions) call.operation.progress = { actions: actions.length };
+    return all;
   }
 
-  async #actOn(
-    call: DesktopCall,
-    { timeoutMs, maxCharacters }: PerformParams,
-    { action: given, ...where }: Pick<ActRequest, 'action' | 'tabId' | 'onlyIfAlone'>,
-  ): Promise<Outcome> {
+  async #act(call: DesktopCall, params: PerformParams, action: BrowserAction): Promise<Outcome> {
+    switch (action.type) {
+      case 'snapshot':
+        return {};
+      case 'newTab': {
+        const state = await brief(call, { type: 'newTab' });
+        return action.url ? this.#actOn(call, params, state, { type: 'navigate', url: action.url }) : {};
+      }
+      case 'pdf':
+        requireUsable(await brief(call), true);
+        return brief(call, action).then(() => ({}));
+      case 'dialog': {
+        const { text } = action;
+        const isPath = text !== undefined && (await brief(call)).blockedBy?.type === 'fileChooser';
+        await brief(
+          call,
+          isPath && !text.startsWith('~') ? { ...action, text: posix.resolve(directoryOf(call), text) } : action,
+        );
+        return {};
+      }
+      case 'selectTab':
+      case 'closeTab':
+        return brief(call, action).then(() => ({}));
+      case 'upload':
+        return this.#upload(call, params, action);
+      default:
+        return this.#actOn(call, params, await brief(call), action);
+    }
+  }
+
+  async #upload(call: DesktopCall, params: PerformParams, action: ActionOf<'upload'>): Promise<Outcome> {
+    const paths = await absolutePaths(call, action.paths);
+    let state = await brief(call);
+    if (state.blockedBy?.type !== 'fileChooser') {
+      if (!namesElement(action))
+        throw invalidField('action', 'no file chooser is open, so name the element that opens one');
+      const forget = () => brief(call, { type: 'intercepted' });
+      const { needsChooser } = await this.#actOn(call, params, state, { ...action, paths }).catch((error: unknown) =>
+        forget().then(
+          () => Promise.reject(error),
+          () => Promise.reject(error),
+        ),
+      );
+      state = await (needsChooser ? brief(call) : forget());
+      if (!needsChooser) return {};
+      if (state.blockedBy?.type !== 'fileChooser') throw invalidField('action', 'the element does not ask for a file');
+    }
+    await brief(call, { type: 'dialog', accept: true, paths });
+    return {};
+  }
+
+  async #actOn(call: DesktopCall, params: PerformParams, before: State, given: PageAction): Promise<Outcome> {
+    const { timeoutMs, maxCharacters } = params;
+    let [state, action] = [before, given];
+    if (state.current.crashed && action.type === 'reload') action = { type: 'navigate', url: state.current.url };
+    if (state.current.crashed && action.type === 'navigate') state = await brief(call, { type: 'replaceTab' });
+    if (blockerOf(state) && LEAVING.includes(action.type)) state = await brief(call, { type: 'dialog', accept: false });
+    requireUsable(state, READING.includes(action.type));
     const relay = this.#connect(call);
-    const tag = this.#snapshot?.relay === relay && this.#snapshot.tabId === where.tabId ? this.#snapshot.tag : '';
-    const action = 'ref' in given && given.ref !== undefined ? { ...given, ref: ownRef(given.ref, tag) } : given;
     call.operation.step = 'acting on the page';
     try {
-      return await relay.request(
-        { type: 'act', ...where, tag, action, timeoutMs, maxCharacters },
-        call.operation.signal,
-      );
+      const outcome = await this.#request(call, state, { type: 'act', action, timeoutMs, maxCharacters });
+      return outcome.isPdf && action.type === 'text' ? await textOfPdf(call, action.offset, maxCharacters) : outcome;
     } catch (error) {
-      if (codeOf(error) === 'provider-failure' && !relay.endedBy)
-        requireUsable(await currentTab(call), { type: 'snapshot' });
+      if (codeOf(error) === 'provider-failure' && !relay.endedBy) {
+        const now = await brief(call);
+        requireAlive(now);
+        if (now.blockedBy?.type === 'signIn') return { httpStatus: 401 };
+      }
       throw relay.endedBy ?? error;
     }
   }
 
-  /** To save a round trip, the snapshot of the `likely` tab starts while the guest is asked which tab is current. */
   async #look(
     call: DesktopCall,
-    { maxCharacters }: PerformParams,
-    likely?: string,
+    params: PerformParams,
+    last?: BrowserAction,
   ): Promise<{ state: State; looked: Outcome }> {
-    let look = likely === undefined ? undefined : this.#beginLook(call, likely, maxCharacters);
-    try {
-      for (let attempt = 1; ; attempt++) {
-        const state = await stateOf(call, { brief: false });
-        const { tabId, dialog, crashed } = state.current;
-        if (dialog || crashed || attempt > LOOKS_MAX) return { state, looked: { busy: !dialog && !crashed } };
-        if (look?.tabId !== tabId) {
-          look?.cancel();
-          look = this.#beginLook(call, tabId, maxCharacters);
-        }
-        const looked = await look.outcome;
-        if (looked.snapshot !== undefined || looked.busy) return { state, looked };
-        look = undefined;
+    const { maxCharacters } = params;
+    const action = last?.type === 'snapshot' ? last : undefined;
+    const view = action && params.view === 'none' ? 'page' : params.view;
+    const settles = ['dialog', 'upload', 'selectTab', 'closeTab'].includes(last?.type ?? '');
+    for (let attempt = 1; ; attempt++) {
+      const state = await stateOf(call, { brief: false });
+      if (action) requireAlive(state);
+      if (isHalted(state) || attempt > LOOKS_MAX) return { state, looked: { busy: !isHalted(state) } };
+      const request = { type: 'look' as const, view, action, settles, maxCharacters, readerId: call.callerId ?? '' };
+      const relay = this.#connect(call);
+      const looked = await this.#request(call, state, request).catch((error: unknown): Outcome => {
+        const isAboutRoot = action && namesElement(action) && codeOf(error) !== 'provider-failure';
+        if (relay.worker.ended.aborted || isAboutRoot) throw error;
+        return {};
+      });
+      if (looked.isPdf && view !== 'none') {
+        const unread = (error: unknown) => ({ snapshot: `# ${ComputerError.from(error).message}` });
+        const pdf = await snapshotOfPdf(call, { ...action, view, maxCharacters }).catch(unread);
+        return { state: await stateOf(call, { brief: false }), looked: { ...looked, ...pdf } };
       }
-    } finally {
-      look?.cancel();
+      if (looked.snapshot !== undefined || looked.busy) return { state, looked };
     }
   }
 
-  #beginLook(
+  /** Gives an empty outcome if a prompt comes up meanwhile, since the page may not answer until that is gone. */
+  async #request(
     call: DesktopCall,
-    tabId: string,
-    maxCharacters: number,
-  ): { tabId: string; outcome: Promise<Outcome>; cancel(): void } {
-    const relay = this.#connect(call);
-    this.#tagNumber = (this.#tagNumber + 1) % TAGS;
-    const tag = `${this.#tagNumber.toString(36).padStart(3, '0')}-`;
-    this.#snapshot = { tag, tabId, relay };
-    const cancelled = new AbortController();
-    const stop = onAbort(call.operation.signal, () => cancelled.abort());
-    const outcome = relay
-      .request({ type: 'look', tabId, tag, maxCharacters }, cancelled.signal)
-      .catch((error: unknown): Outcome => {
-        if (relay.worker.ended.aborted) throw error;
-        return {};
-      })
-      .finally(stop);
-    outcome.catch(() => {});
-    return { tabId, outcome, cancel: () => cancelled.abort() };
+    state: State,
+    request: Omit<ActRequest, 'connectionId' | 'tabId'> | Omit<LookRequest, 'connectionId' | 'tabId'>,
+  ): Promise<Outcome> {
+    const { desktop, fenceToken, operation } = call;
+    const ended = new AbortController();
+    const stop = onAbort(operation.signal, () => ended.abort(operation.signal.reason));
+    const prompted = async (): Promise<Outcome> => {
+      await delay(PROMPT_AFTER_MS, ended.signal);
+      await desktop.link.call(
+        'browser.awaitPrompt',
+        { displayId: desktop.displayId, fenceToken },
+        { signal: ended.signal },
+      );
+      return {};
+    };
+    const watches = !blockerOf(state) && !(request.type === 'act' && READING.includes(request.action.type));
+    const answered = this.#connect(call).request({ ...request, tabId: state.current.tabId }, ended.signal);
+    try {
+      return await (watches ? Promise.race([answered, prompted().catch(() => answered)]) : answered);
+    } finally {
+      stop();
+      ended.abort();
+    }
   }
 
   #connect(call: DesktopCall): Relay {
     if (!this.#relay?.serves(call.fenceToken)) this.#relay = new Relay(this.#worker(), call);
     return this.#relay;
   }
-}
-
-function isTabCommand(action: BrowserAction): action is Exclude<BrowserAction, PageAction> {
-  return ['dialog', 'newTab', 'selectTab', 'closeTab'].includes(action.type);
-}
-
-async function stateOf(call: DesktopCall, params: { command?: TabCommand; brief: boolean }): Promise<State> {
-  const state = await askDesktop(call, 'browser.state', { fenceToken: call.fenceToken, ...params });
-  const current = state.tabs.find((tab) => tab.current);
-  if (!current) throw new ComputerError('provider-failure', 'The browser has no tab.', { retryable: true });
-  return { ...state, current };
-}
-
-async function currentTab(call: DesktopCall, command?: TabCommand): Promise<Tab> {
-  return (await stateOf(call, { command, brief: true })).current;
-}
-
-/** The part of an action that is for Playwright, checked before anything is done. */
-async function prepared(
-  { backend, desktop, operation }: DesktopCall,
-  action: BrowserAction,
-): Promise<PageAction | undefined> {
-  if (action.type === 'newTab' && action.url) return { type: 'navigate', url: action.url };
-  if (isTabCommand(action)) return undefined;
-  if (action.type === 'press') return { ...action, key: playwrightKey(action.key) };
-  if (action.type !== 'upload') return action;
-  const directory = defaultCwdOf(backend.recipe) ?? `${HOME}/${desktop.tenant.directory}`;
-  const files = action.paths.map((path) =>
-    backend.link.call('file.read', { directory, path, offset: 0, length: 0 }, operation),
-  );
-  return { ...action, paths: (await Promise.all(files)).map(({ path }) => path) };
-}
-
-function requireUsable({ crashed, dialog }: Tab, { type }: Pick<PageAction, 'type'>): void {
-  if (crashed) {
-    throw new ComputerError('provider-failure', 'The tab has crashed.', {
-      reason: 'tab_crashed',
-      hint: 'Use `navigate` or `reload`.',
-    });
-  }
-  if (!dialog || type === 'snapshot') return;
-  throw new ComputerError(
-    'conflict',
-    `A dialog is open (${dialog.type}): ${JSON.stringify(dialog.message.slice(0, 500))}`,
-    {
-      reason: 'dialog_open',
-      hint: 'Answer it with the `dialog` action.',
-    },
-  );
-}
-
-function ownRef(ref: string, currentTag: string): string {
-  const [, tag, own] = REF.exec(ref) ?? [];
-  if (!own) throw invalidField('action.ref', 'is not a ref from a snapshot, such as k3f-e12');
-  if (tag === currentTag) return own;
-  throw new ComputerError('revision-invalidated', 'This ref is not from the newest browser snapshot.', {
-    reason: changes.snapshotId.reason,
-    hint: 'Use a ref from the last answer, or take a new snapshot.',
-    progress: { actions: 0 },
-  });
 }

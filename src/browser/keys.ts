@@ -6,7 +6,7 @@ const ALIASES: Record<string, string> = {
   ...{ up: 'ArrowUp', down: 'ArrowDown', left: 'ArrowLeft', right: 'ArrowRight', plus: '+', minus: '-' },
 };
 
-const MODIFIERS = ['Control', 'Shift', 'Alt', 'Meta'];
+export const MODIFIERS = ['Control', 'Shift', 'Alt', 'Meta'];
 
 const NAMES = [
   ...MODIFIERS,

@@ -4,27 +4,33 @@
 import * as z from 'zod';
 import { errorBody } from '../protocol/error-body.js';
 import { PAGE_CHARACTERS_MAX } from '../protocol/limits.js';
-import type { BrowserAction } from '../protocol/methods/browser.js';
+import type { ActionOf, BrowserAction } from '../protocol/methods/browser-actions.js';
+import type { ViewRequest } from '../snapshots/views.js';
 
-/** An action as Playwright takes it: `ref` has no tag, `paths` are absolute, and `key` uses Playwright's names. */
-export type PageAction = Exclude<BrowserAction, { type: 'dialog' | 'newTab' | 'selectTab' | 'closeTab' }>;
+/** An action as Playwright takes it: `paths` are absolute, and keys have Playwright's names. */
+export type PageAction = Exclude<
+  BrowserAction,
+  { type: 'snapshot' | 'dialog' | 'newTab' | 'selectTab' | 'closeTab' | 'pdf' }
+>;
 
 interface OnTab {
   connectionId: number;
   tabId: string;
   maxCharacters: number;
-  /** The prefix of each ref, which identifies the snapshot that the ref came from. */
-  tag: string;
+  timeoutMs?: number;
 }
 
-export type ActRequest = OnTab & {
-  type: 'act';
-  action: PageAction;
-  timeoutMs?: number;
-  /** Do nothing, and answer `declined`, unless this is the only tab and it has no dialog. */
-  onlyIfAlone: boolean;
+export type ActRequest = OnTab & { type: 'act'; action: PageAction };
+
+export type LookRequest = OnTab & {
+  type: 'look';
+  view: ViewRequest['view'] | 'none';
+  /** Whose last look the changes are counted from. */
+  readerId: string;
+  action?: ActionOf<'snapshot'>;
+  /** Something other than an `act` may have stirred the page. */
+  settles?: boolean;
 };
-export type LookRequest = OnTab & { type: 'look' };
 
 /** The first message of a channel. After `connect` the channel carries a DevTools connection; otherwise, one reply. */
 export type Request = { type: 'connect'; connectionId: number } | ActRequest | LookRequest;
@@ -38,9 +44,14 @@ export const outcome = z
     title: pageText,
     url: pageText,
     truncated: z.boolean(),
+    nextOffset: z.int(),
     busy: z.boolean(),
-    declined: z.boolean(),
     httpStatus: z.int(),
+    image: z.object({ base64: z.string(), width: z.int(), height: z.int() }),
+    /** The tab shows a PDF, whose words only the guest can read. */
+    isPdf: z.boolean(),
+    /** The files of an `upload` must go through the chooser on the screen. */
+    needsChooser: z.boolean(),
   })
   .partial();
 export type Outcome = z.infer<typeof outcome>;

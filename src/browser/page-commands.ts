@@ -9,11 +9,15 @@ export interface Box {
   bottom: number;
 }
 
-export interface Reading {
+export interface About {
   /** The start of every id in this document. */
   documentId: string;
   title: string;
   isLoading: boolean;
+  isPdf: boolean;
+}
+
+export interface Reading extends About {
   nodes: SnapshotNode[];
   /** The page has more than is read. */
   isCut: boolean;
@@ -27,6 +31,7 @@ export interface Traits {
   isBehind: boolean;
   /** Typing in it may bring up suggestions. */
   suggests: boolean;
+  hasFocus: boolean;
   isChecked?: boolean;
   /** For an option, the `select` that has it, and the options to be selected after a click on it. */
   option?: { selectId: string; indexes: number[] };
@@ -39,6 +44,7 @@ export interface PageCommands {
   /** Words in order, with the id of a frame where that frame's words belong. */
   text: { params: object; result: (string | { frameId: string })[] };
   traits: { params: object; result: Traits };
+  about: { params: object; result: About };
   status: { params: { id: string }; result: 'present' | 'gone' | 'elsewhere' };
 }
 
@@ -48,3 +54,10 @@ export type PageCommand =
   | { name: 'element'; id: string; words?: string };
 
 export const ENGINE = 'computerd';
+
+/** What an action has stirred in a page. It lives in the page's own world, since it must see the page's timers. */
+export interface Watcher {
+  /** Resolves once the page is still. With `patienceMs`, it first waits that long for something to change. */
+  still(patienceMs: number): Promise<void>;
+  stop(): void;
+}

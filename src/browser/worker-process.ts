@@ -88,9 +88,10 @@ export class WorkerProcess {
   /** Other Bots share the worker, so it is killed only if it fails to answer a dummy request, even with an error. */
   async closeIfStuck(): Promise<void> {
     const patience = AbortSignal.timeout(SILENCE_MS_MAX);
-    await this.request({ type: 'look', connectionId: 0, tabId: '', tag: '', maxCharacters: 0 }, patience).catch(
-      () => {},
-    );
+    await this.request(
+      { type: 'act', connectionId: 0, tabId: '', action: { type: 'console' }, maxCharacters: 0 },
+      patience,
+    ).catch(() => {});
     if (patience.aborted) this.close();
   }
 

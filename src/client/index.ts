@@ -9,7 +9,7 @@ import { createHandle, type TenantHandle } from './handle.js';
 import { Transport } from './transport.js';
 
 export { ComputerError, type ErrorCode } from '../protocol/errors.js';
-export type { BrowserActionInput as BrowserAction } from '../protocol/methods/browser.js';
+export type { BrowserActionInput as BrowserAction } from '../protocol/methods/browser-actions.js';
 export type { Lease } from '../protocol/methods/control.js';
 export type { Event } from '../protocol/methods/events.js';
 export type { ActionInput as Action } from '../protocol/methods/input.js';

@@ -2,7 +2,7 @@ import { invalidField, messageOf } from '../protocol/errors.js';
 import type { Size } from '../protocol/fields.js';
 import type { Action } from '../protocol/methods/input.js';
 import type { Point, Step } from '../wire/input.js';
-import { keysymOfName, keysymsOfChord, keysymsOfText } from './keys.js';
+import { keysymOfName, keysymsOfChord, keysymsOfText } from '../wire/keysyms.js';
 
 const BUTTONS = { left: 1, middle: 2, right: 3, back: 8, forward: 9 };
 const WHEEL = { up: 4, down: 5, left: 6, right: 7 };

@@ -1,6 +1,6 @@
 /** The bytes that xterm sends for a key. */
 import type { TerminalInput } from '../wire/calls.js';
-import { keysymOfName, keysymsOfChord } from './keys.js';
+import { keysymOfName, keysymsOfChord } from '../wire/keysyms.js';
 
 const ESCAPE = '\x1b';
 

@@ -3,6 +3,7 @@ import { untilAborted } from '../base/async.js';
 import { SECOND_MS } from '../base/units.js';
 import type { GuestEvent } from '../wire/calls.js';
 import { PROTOCOL_LEVEL } from '../wire/guest.js';
+import { AccessibilityBus } from './accessibility/bus.js';
 import { Browsers } from './browser/browsers.js';
 import { browserHandlers } from './browser/handlers.js';
 import { installOpener } from './browser/opener.js';
@@ -49,15 +50,23 @@ export function createHandlers(): Handlers {
   );
   const terminals = new Terminals(suspensions);
   const userPath = new UserPath();
+  const accessibility = new AccessibilityBus();
   const browsers = new Browsers();
   browsers.jars.on('changed', () => report({ type: 'logins-changed' }));
   // SIGCONT means that a command had stopped the guest, perhaps along with every other process. So each process is
   // stopped or continued again, as the suspensions require.
   process.on('SIGCONT', () => suspensions.reassert());
-  const desktops = new Desktops(report, { gate, suspensions, userPath, isBrowser: (pid) => browsers.hasSession(pid) });
+  const desktops = new Desktops(report, {
+    gate,
+    suspensions,
+    userPath,
+    accessibility,
+    isBrowser: (pid) => browsers.hasSession(pid),
+  });
   installOpener(desktops, browsers);
   const handover = new Handover(gate, desktops, processes, suspensions);
-  const isDisplay = (pid: number) => desktops.list().some((desktop) => desktop.pids().includes(pid));
+  const isDisplay = (pid: number) =>
+    pid === accessibility.pid || desktops.list().some((desktop) => desktop.pids().includes(pid));
   // Browsers are not frozen: they write only their profile, which no checkpoint includes, and downloads.
   const isSpared = ({ pid, session }: ProcessFacts) => isDisplay(pid) || browsers.hasSession(session);
   const freezer = new Freezer(suspensions, isSpared);

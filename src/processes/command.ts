@@ -2,7 +2,7 @@ import type { TenantCall } from '../computers/link/calls.js';
 import { withGitAccess } from '../computers/recipes/git.js';
 import { defaultCwdOf } from '../computers/recipes/provisioner.js';
 import type { GitAccess } from '../protocol/git.js';
-import { busAddressOf, HOME } from '../wire/guest.js';
+import { desktopVariables, HOME } from '../wire/guest.js';
 import type { Command, Workplace } from '../wire/processes.js';
 
 /** A call that works with paths. It has a `workplace` if it names a run. */
@@ -32,7 +32,7 @@ export function commandFor(
   // `DISPLAY` is set even without a desktop. The number is reserved for the Bot, whose desktop may start while the
   // process is still running.
   const { display, key } = call.tenant;
-  const ofBot = { DISPLAY: display, DBUS_SESSION_BUS_ADDRESS: busAddressOf(display), COMPUTERD_BOT_KEY: key };
+  const ofBot = desktopVariables(display, key);
   const shell = strict ? ['/bin/bash', '-e', '-o', 'pipefail'] : ['/bin/bash'];
   return {
     ...workplaceOf(call),

@@ -28,6 +28,15 @@ export function endOf(nodes: SnapshotNode[], index: number): number {
   return end;
 }
 
+/** A node with its descendants. For a heading, all that follows it up to the next heading of its level or above. */
+export function partOf(nodes: SnapshotNode[], index: number): SnapshotNode[] {
+  const levelOf = (node?: SnapshotNode) => (node?.role === 'heading' ? Number(node.states?.level ?? 2) : Infinity);
+  const level = levelOf(nodes[index]);
+  if (level === Infinity) return nodes.slice(index, endOf(nodes, index));
+  const end = nodes.findIndex((node, at) => at > index && levelOf(node) <= level);
+  return nodes.slice(index, end < 0 ? undefined : end);
+}
+
 /** For each node the index of its parent, or -1. */
 export function parentsOf(nodes: SnapshotNode[]): number[] {
   const path: number[] = [];

@@ -117,3 +117,16 @@ function print({ nodes, notes }: Selection, request: ViewRequest, { refOf }: Rea
   }
   return { snapshot: lines.join('\n'), truncated };
 }
+
+/** The part of a text that one answer holds. */
+export function excerpt(
+  all: string,
+  offset: number,
+  maxCharacters: number,
+): { text: string; truncated: boolean; nextOffset?: number } {
+  const limit = offset + maxCharacters;
+  const splitsPair = maxCharacters > 1 && /[\udc00-\udfff]/.test(all.charAt(limit));
+  const end = splitsPair ? limit - 1 : limit;
+  const truncated = all.length > end;
+  return { text: all.slice(offset, end).toWellFormed(), truncated, nextOffset: truncated ? end : undefined };
+}

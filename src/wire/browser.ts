@@ -10,20 +10,36 @@ export const LOGINS_BYTES_MAX = 24 * MiB;
 /** A longer DevTools message ends its connection. */
 export const DEVTOOLS_MESSAGE_BYTES_MAX = 64 * MiB;
 
+export const PDF_TEXT_BYTES_MAX = 8 * MiB;
+
 export const browserState = z.object(browserFacts);
 export type BrowserState = z.infer<typeof browserState>;
+
+const words = z.string().optional();
+
+const promptAnswer = z.object({
+  type: z.literal('dialog'),
+  accept: z.boolean(),
+  ...{ text: words, username: words, password: words, button: words },
+  paths: z.array(z.string()).optional(),
+});
+export type PromptAnswer = z.infer<typeof promptAnswer>;
 
 /**
  * The guest runs these commands without Playwright, since they must work while a dialog is open or a tab has crashed.
  */
-export const tabCommand = z.discriminatedUnion('type', [
+export const browserCommand = z.discriminatedUnion('type', [
   z.object({ type: z.literal('newTab') }),
   z.object({ type: z.literal('replaceTab') }),
   z.object({ type: z.literal('selectTab'), tabId: z.string() }),
   z.object({ type: z.literal('closeTab'), tabId: z.string().optional() }),
-  z.object({ type: z.literal('dialog'), accept: z.boolean(), text: z.string().optional() }),
+  promptAnswer,
+  z.object({ type: z.literal('pdf') }),
+  /** The worker has answered a file chooser, which therefore does not come on the screen. */
+  z.object({ type: z.literal('intercepted') }),
 ]);
-export type TabCommand = z.infer<typeof tabCommand>;
+export type BrowserCommand = z.infer<typeof browserCommand>;
+export type TabCommand = Exclude<BrowserCommand, { type: 'pdf' | 'intercepted' }>;
 
 export const MESSAGE_END = Buffer.of(0);
 

@@ -11,7 +11,7 @@ import { directoryPage, fileFacts } from '../protocol/methods/file.js';
 import { terminalInfo, terminalView } from '../protocol/methods/terminal.js';
 import { windowInfo } from '../protocol/methods/window.js';
 import { type Target, target } from '../protocol/revision.js';
-import { browserState, LOGINS_BYTES_MAX, tabCommand } from './browser.js';
+import { browserCommand, browserState, LOGINS_BYTES_MAX, PDF_TEXT_BYTES_MAX } from './browser.js';
 import { fileRange, hashedFile } from './chunks.js';
 import { control, fenceToken } from './control.js';
 import { dialogNews } from './dialogs.js';
@@ -177,8 +177,14 @@ export const guestCalls = {
 
   /** Starts the browser if necessary, and makes sure that it has a current tab. A `brief` answer has only the tabs. */
   'browser.state': {
-    params: onDisplay.extend({ fenceToken, command: tabCommand.optional(), brief: z.boolean() }),
-    result: browserState.extend({ target: target.optional() }),
+    params: onDisplay.extend({ fenceToken, command: browserCommand.optional(), brief: z.boolean() }),
+    result: browserState.extend({ target: target.optional(), isBubble: z.boolean().optional() }),
+  },
+  /** Answers once a prompt of the browser's own keeps input from the current tab. */
+  'browser.awaitPrompt': { standing: true, params: onDisplay.extend({ fenceToken }), result: empty },
+  'browser.pdfText': {
+    params: onDisplay.extend({ fenceToken }),
+    result: z.object({ text: z.string().max(PDF_TEXT_BYTES_MAX) }),
   },
   /** A DevTools connection, as upload and items. The first item is empty, and signals that the connection is open. */
   'browser.attach': { standing: true, params: onDisplay.extend({ fenceToken }), item: bytes, result: empty },

@@ -35,6 +35,18 @@ export function busAddressOf(display: string): string {
   return `unix:path=${RUN_DIRECTORY}/bus${display.slice(1)}`;
 }
 
+export const ACCESSIBILITY_SOCKET = `${RUN_DIRECTORY}/accessibility`;
+
+/** What a program needs to find the Bot's desktop, and to describe its windows to the guest. */
+export function desktopVariables(display: string, key: string): Record<string, string> {
+  return {
+    ...{ DISPLAY: display, DBUS_SESSION_BUS_ADDRESS: busAddressOf(display), COMPUTERD_BOT_KEY: key },
+    AT_SPI_BUS_ADDRESS: `unix:path=${ACCESSIBILITY_SOCKET}`,
+    NO_AT_BRIDGE: '0',
+    QT_LINUX_ACCESSIBILITY_ALWAYS_ON: '1',
+  };
+}
+
 /**
  * The container's command, which ends when the guest does. It avoids the word "node", so `pkill -f node` misses the
  * guest.

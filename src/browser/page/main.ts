@@ -6,12 +6,14 @@ import type { PageCommand } from '../page-commands.js';
 import { documentId } from './ids.js';
 import { partsOf } from './text.js';
 import { elementOf, traitsOf } from './traits.js';
-import { read } from './tree.js';
+import { about, read } from './tree.js';
 
 function answer(command: Exclude<PageCommand, { name: 'element' }>, element: Element): unknown {
   switch (command.name) {
     case 'read':
       return read(command.view);
+    case 'about':
+      return about();
     case 'text':
       return partsOf(element);
     case 'traits':

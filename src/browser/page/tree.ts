@@ -1,6 +1,6 @@
 /** Reads a document into the nodes of a snapshot. */
 import type { Place, SnapshotNode } from '../../snapshots/nodes.js';
-import type { Box, Reading } from '../page-commands.js';
+import type { About, Box, Reading } from '../page-commands.js';
 import { isOftenHidden } from './fields.js';
 import { documentId, holders, idOf } from './ids.js';
 import { frontModal, isBehind, MODALS } from './modal.js';
@@ -187,5 +187,10 @@ export function read(view?: Box): Reading {
   };
   for (const item of content.items) flatten(item, 0);
   const { frames, isCut } = walk;
-  return { documentId, title: document.title, isLoading: document.readyState === 'loading', nodes, isCut, frames };
+  return { ...about(), nodes, isCut, frames };
+}
+
+export function about(): About {
+  const { title, readyState, contentType } = document;
+  return { documentId, title, isLoading: readyState === 'loading', isPdf: contentType === 'application/pdf' };
 }

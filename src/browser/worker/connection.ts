@@ -1,8 +1,12 @@
-import { type BrowserContext, chromium, type Page } from 'playwright-core';
+import { chromium, type Page } from 'playwright-core';
 import { abortable, Condition, onAbort, within } from '../../base/async.js';
 import { SECOND_MS } from '../../base/units.js';
 import { ComputerError } from '../../protocol/errors.js';
+import { Refs } from '../../snapshots/refs.js';
 import type { Channel } from '../../wire/channel.js';
+import { type Journal, keepJournals } from './journal.js';
+import { install, type Limits } from './page-script.js';
+import { Tab } from './tab.js';
 import { Transport } from './transport.js';
 
 const CONNECT_MS_MAX = 20 * SECOND_MS;
@@ -12,11 +16,20 @@ const CONNECT_MS_MAX = 20 * SECOND_MS;
  */
 const NOWHERE = '/nonexistent';
 
+/** What an action works with. */
+export interface Scene {
+  connection: Connection;
+  tab: Tab;
+  limits: Limits;
+  maxCharacters: number;
+}
+
 /** Playwright on one browser. */
 export class Connection {
   readonly transport: Transport;
+  readonly refs = new Refs();
   readonly #closed: AbortSignal;
-  readonly #pages = new Map<string, Page>();
+  readonly #tabs = new Map<string, Tab>();
   readonly #changed = new Condition();
   readonly #ready: Promise<void>;
 
@@ -27,20 +40,15 @@ export class Connection {
     this.#ready.catch(() => channel.close());
   }
 
-  /** Whether this is the only tab, and no dialog is open. */
-  isOnly(tabId: string): boolean {
-    return this.transport.isPlain && this.#pages.has(tabId);
-  }
-
-  async pageOf(tabId: string, timeoutMs: number): Promise<Page> {
+  async tabOf(tabId: string, timeoutMs: number): Promise<Tab> {
     await this.#ready;
     await within(
       timeoutMs,
-      this.#changed.until(() => this.#pages.has(tabId), this.#closed),
+      this.#changed.until(() => this.#tabs.has(tabId), this.#closed),
       () => {},
     );
-    const page = this.#pages.get(tabId);
-    if (page) return page;
+    const tab = this.#tabs.get(tabId);
+    if (tab) return tab;
     throw new ComputerError('timeout', 'The tab does not answer.', {
       hint: 'Wait for it, or close it with `closeTab`.',
     });
@@ -56,19 +64,20 @@ export class Connection {
     if (!context) throw new Error('The browser has no profile.');
     // Without a listener Playwright would dismiss every dialog.
     context.on('dialog', () => {});
-    context.on('page', (page) => void this.#add(context, page).catch(() => {}));
+    await install(context);
+    const journalOf = keepJournals(context);
+    context.on('page', (page) => void this.#add(page, journalOf(page)).catch(() => {}));
     this.transport.releaseTabs();
   }
 
-  async #add(context: BrowserContext, page: Page): Promise<void> {
+  async #add(page: Page, journal: Journal): Promise<void> {
     // Playwright never uses a crashed page again, even if a person reloads it. A new connection can, so this one is
     // closed.
     page.on('crash', () => setImmediate(() => this.transport.close()));
-    const session = await context.newCDPSession(page);
+    const session = await page.context().newCDPSession(page);
     const { targetId } = (await session.send('Target.getTargetInfo')).targetInfo;
-    session.detach().catch(() => {});
-    this.#pages.set(targetId, page);
-    page.on('close', () => this.#pages.delete(targetId));
+    this.#tabs.set(targetId, new Tab(page, session, journal));
+    page.on('close', () => this.#tabs.delete(targetId));
     this.#changed.notify();
   }
 }

@@ -10,8 +10,9 @@ import type { Channel } from '../../wire/channel.js';
 import { Multiplexer } from '../../wire/multiplexer.js';
 import { enableScavenging } from '../../wire/scavenge.js';
 import type { Request } from '../messages.js';
-import { act, look } from './actions.js';
+import { act } from './actions.js';
 import { Connection } from './connection.js';
+import { look } from './look.js';
 
 enableScavenging();
 

@@ -7,14 +7,19 @@ interface Message {
   method?: string;
   sessionId?: string;
   params?: {
-    sessionId?: string;
-    targetInfo?: { type?: string };
+    mode?: string;
     backendNodeId?: number;
     type?: string;
     result?: boolean;
     files?: string[];
   };
   error?: { message?: string };
+}
+
+interface Chooser {
+  isMultiple: boolean;
+  /** Only if a file input has asked. */
+  setFiles?(files: string[]): Promise<void>;
 }
 
 /** Playwright's message ids count up from 1, so ours start far above them. */
@@ -35,12 +40,10 @@ const UNAWAITED = ['Runtime.releaseObject', 'DOM.scrollIntoViewIfNeeded'];
 export class Transport implements ConnectOverCDPTransport {
   onmessage?: (message: object) => void;
   onclose?: (reason?: string) => void;
-  /** The file input that last asked for files. */
-  chooser?: { sessionId?: string; backendNodeId?: number };
   readonly #channel: Channel;
   readonly #own = new Map<number, (message: Message) => void>();
   #lastId = FIRST_OWN_ID;
-  readonly #tabs = new Set<string | undefined>();
+  #onChooser?: (chooser: Chooser) => void;
   #dialogType?: string;
   /**
    * `Target` events are held back until Playwright has connected. Otherwise it would wait for every tab to answer, and
@@ -66,20 +69,20 @@ export class Transport implements ConnectOverCDPTransport {
     this.#channel.close();
   }
 
-  /** One tab and no dialog. */
-  get isPlain(): boolean {
-    return this.#tabs.size === 1 && this.#dialogType === undefined;
-  }
-
   releaseTabs(): void {
     const held = this.#heldBack ?? [];
     this.#heldBack = undefined;
     for (const message of held) this.onmessage?.(message);
   }
 
+  nextChooser(): Promise<Chooser> {
+    return new Promise((resolve) => {
+      this.#onChooser = resolve;
+    });
+  }
+
   /** Has Chromium open the paths on the Computer. Playwright's own upload would look for them on the daemon's host. */
-  setFiles(files: string[]): Promise<void> {
-    const { sessionId, backendNodeId } = this.chooser ?? {};
+  #setFiles(sessionId: string | undefined, backendNodeId: number, files: string[]): Promise<void> {
     const id = ++this.#lastId;
     return new Promise((resolve, reject) => {
       this.#own.set(id, ({ error }) => (error ? reject(new Error(error.message)) : resolve()));
@@ -98,10 +101,11 @@ export class Transport implements ConnectOverCDPTransport {
   }
 
   #follow({ method, sessionId, params }: Message): void {
-    if (method === 'Page.fileChooserOpened') this.chooser = { sessionId, backendNodeId: params?.backendNodeId };
-    if (method === 'Target.attachedToTarget' && !sessionId && params?.targetInfo?.type === 'page')
-      this.#tabs.add(params.sessionId);
-    if (method === 'Target.detachedFromTarget') this.#tabs.delete(params?.sessionId);
+    if (method === 'Page.fileChooserOpened') {
+      const input = params?.backendNodeId;
+      const setFiles = input ? (files: string[]) => this.#setFiles(sessionId, input, files) : undefined;
+      this.#onChooser?.({ isMultiple: params?.mode === 'selectMultiple', setFiles });
+    }
     if (method === 'Page.javascriptDialogOpening') this.#dialogType = params?.type;
     if (method !== 'Page.javascriptDialogClosed') return;
     // Someone else has cancelled a navigation, for which Playwright would wait for ever. A new connection starts clean.

@@ -7,6 +7,8 @@ import { type Chromium, launch } from './launch.js';
 import type { Jar, Jars } from './logins/jars.js';
 import { profileOf } from './logins/profiles.js';
 import { Sharing } from './logins/sharing.js';
+import { Pdfs } from './pdf.js';
+import { Prompts } from './prompts.js';
 import { Tabs } from './tabs.js';
 
 /** How long closing waits for the last read of the browser's logins, and then again for the browser to exit. */
@@ -19,6 +21,8 @@ export interface Browser extends Chromium {
   tabs: Tabs;
   downloads: Downloads;
   page: HiddenPage;
+  prompts: Prompts;
+  pdfs: Pdfs;
   /** Reads the browser's logins a last time, then closes it gracefully so that it saves its profile. */
   close(): Promise<void>;
 }
@@ -32,6 +36,8 @@ export async function startBrowser(desktop: Desktop, jars: Jars, flags: string[]
   const { pipe, kill } = chromium;
   onAbort(pipe.closed, onAbort(desktop.closed, kill));
   const parts = { pipe, tabs: new Tabs(pipe), downloads: new Downloads(pipe, cwd), page: new HiddenPage(pipe) };
+  const prompts = new Prompts(pipe, parts.tabs, desktop, chromium.pid ?? 0);
+  const pdfs = new Pdfs(pipe, parts.tabs);
   const sharing = new Sharing({ ...parts, profile }, jars, jar);
   const exited = untilAborted(pipe.closed).catch(() => {});
   await Promise.all([parts.tabs.start(), parts.downloads.start(), sharing.start()]).catch((error: unknown) => {
@@ -45,5 +51,5 @@ export async function startBrowser(desktop: Desktop, jars: Jars, flags: string[]
     await within(CLOSE_MS_MAX, exited, kill);
     await exited;
   };
-  return { ...chromium, ...parts, jar, profile, close };
+  return { ...chromium, ...parts, prompts, pdfs, jar, profile, close };
 }

@@ -1,4 +1,4 @@
-import { linkSync, mkdirSync, rmSync } from 'node:fs';
+import { linkSync, mkdirSync, rmSync, statSync } from 'node:fs';
 import { join, parse } from 'node:path';
 import { Condition, onAbort, within } from '../../base/async.js';
 import { SECOND_MS } from '../../base/units.js';
@@ -54,6 +54,13 @@ export class Downloads {
       downloadPath: this.#staging,
       eventsEnabled: true,
     });
+  }
+
+  /** Puts a complete file among the downloads. */
+  add(staged: string, url: string, suggestedName: string): void {
+    const name = fileNameFor(suggestedName);
+    const [path, { size }] = [this.#place(staged, name), statSync(staged)];
+    this.#downloads.set(path, { url: clipped(url), state: 'completed', name, path, receivedBytes: size, beganAt: 0 });
   }
 
   async list(): Promise<Download[]> {

@@ -10,15 +10,31 @@ type Names = Extract<keyof Handlers, `${'browser' | 'logins'}.${string}`>;
 export function browserHandlers(browsers: Browsers, desktops: Desktops, gate: Gate): Pick<Handlers, Names> {
   return {
     'browser.state': ({ displayId, fenceToken, command, brief }, { signal }) =>
-      gate.pass(fenceToken, signal, async ({ guard, signal: voided }) => {
+      gate.pass(fenceToken, signal, async (turn) => {
         const desktop = desktops.get(displayId);
-        const { tabs, downloads, pid } = await abortable(browsers.ensure(desktop), voided);
+        const { tabs, downloads, prompts, pdfs, pid } = await abortable(browsers.ensure(desktop), turn.signal);
         desktop.hold.keeper?.expect(pid);
-        if (command) await tabs.perform(command, guard);
-        if (command?.type !== 'selectTab') await tabs.settle(guard);
-        if (brief) return { tabs: tabs.list(), downloads: [] };
+        if (command?.type === 'intercepted') prompts.forgetChooser();
+        else if (command?.type === 'pdf') await pdfs.save(downloads, turn.guard, turn.signal);
+        else if (command?.type === 'dialog' && !tabs.hasDialog)
+          await abortable(desktop.hold.ready(), turn.signal).then(() => prompts.answer(command, turn));
+        else if (command) await tabs.perform(command, turn.guard);
+        if (command?.type !== 'selectTab') await tabs.settle(turn.guard);
+        const prompt = await prompts.current();
+        if (brief) return { tabs: tabs.list(), downloads: [], ...prompt };
         const [listed, target] = await Promise.all([downloads.list(), desktop.targets.current(), tabs.refreshTitles()]);
-        return { tabs: tabs.list(), downloads: listed, target };
+        return { tabs: tabs.list(), downloads: listed, target, ...prompt };
+      }),
+    'browser.awaitPrompt': ({ displayId, fenceToken }, { signal }) =>
+      gate.pass(fenceToken, signal, async (turn) => {
+        const { prompts } = await abortable(browsers.ensure(desktops.get(displayId)), turn.signal);
+        await prompts.untilBlocked(turn.signal);
+        return {};
+      }),
+    'browser.pdfText': ({ displayId, fenceToken }, { signal }) =>
+      gate.pass(fenceToken, signal, async (turn) => {
+        const { pdfs } = await abortable(browsers.ensure(desktops.get(displayId)), turn.signal);
+        return { text: await pdfs.text(turn.signal) };
       }),
     'browser.attach': ({ displayId, fenceToken }, call) =>
       gate.pass(fenceToken, call.signal, async (turn) => {

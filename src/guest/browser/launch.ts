@@ -15,6 +15,7 @@ export const CHROMIUM = '/usr/bin/chromium';
 /** Set for a Chromium that the guest has set up, so that the image's launcher does not call back into the guest. */
 export const MANAGED_VARIABLE = 'COMPUTERD_BROWSER';
 
+const BLOCK = 2;
 const START_MS_MAX = 45 * SECOND_MS;
 const COMPLAINT_CHARACTERS_MAX = 4000;
 const NO_SANDBOX = /No usable sandbox|SUID sandbox helper|Failed to move to new namespace|zygote_host_impl_linux/;
@@ -40,6 +41,8 @@ const FLAGS = [
   // WebGL is drawn by Mesa, in a sandboxed process. With SwiftShader that process would have no sandbox.
   ...['--use-angle=gl', '--ignore-gpu-blocklist', '--gpu-sandbox-failures-fatal=yes'],
   ...['--disable-gpu-compositing', '--disable-gpu-rasterization', '--disable-accelerated-2d-canvas'],
+  // With no list, this switches off every bubble that advertises a feature.
+  '--propagate-iph-for-testing',
   '--disable-backgrounding-occluded-windows',
   // Playwright loses track of a page that comes back from this cache.
   '--disable-back-forward-cache',
@@ -89,7 +92,13 @@ async function prepare(profile: string): Promise<void> {
   const languages = preferredLanguages().join(',');
   const preferences = {
     ...old,
-    profile: { ...old?.profile, exit_type: 'Normal' },
+    // The offers to save an address or a card, and a site's wish to send notifications, only distract.
+    autofill: { profile_enabled: false, credit_card_enabled: false, ...old?.autofill },
+    profile: {
+      ...old?.profile,
+      exit_type: 'Normal',
+      default_content_setting_values: { notifications: BLOCK, ...old?.profile?.default_content_setting_values },
+    },
     download_bubble: { partial_view_enabled: false },
     ...(languages && { intl: { ...old?.intl, accept_languages: languages, selected_languages: languages } }),
   };
@@ -100,7 +109,7 @@ async function start({ profile, env, cwd, flags }: LaunchOptions): Promise<Chrom
   await mkdir(cwd, { recursive: true });
   const child = spawn(CHROMIUM, [...FLAGS, ...flags, `--user-data-dir=${profile}`], {
     cwd,
-    env: { ...env, ...MESA, [MANAGED_VARIABLE]: '1' },
+    env: { ...env, ...MESA, ACCESSIBILITY_ENABLED: '1', [MANAGED_VARIABLE]: '1' },
     stdio: ['ignore', 'ignore', 'pipe', 'pipe', 'pipe'],
     detached: true,
   });

@@ -24,7 +24,11 @@ export interface TargetInfo {
 interface Tracked extends Pick<Tab, 'crashed' | 'dialog'> {
   info: TargetInfo;
   sessionId: string;
+  /** The tab that was current when this one opened. */
+  previous?: string;
 }
+
+const isPreview = ({ url }: TargetInfo) => url.startsWith('chrome://print');
 
 export function clipped(text: string): string {
   return text.slice(0, URL_CHARACTERS_MAX).toWellFormed();
@@ -42,6 +46,8 @@ export class Tabs {
   #current?: string;
   #ownContextId?: string;
   #windowlessAt = -Infinity;
+  /** The print preview is a page too, but no tab. */
+  #preview?: Tracked;
 
   constructor(pipe: Pipe) {
     this.#pipe = pipe;
@@ -51,9 +57,11 @@ export class Tabs {
     };
     pipe.on<{ sessionId: string; targetInfo: TargetInfo }>('Target.attachedToTarget', (event) => this.#add(event));
     pipe.on<{ targetId: string }>('Target.targetDestroyed', ({ targetId }) => this.#remove(targetId));
-    pipe.on<{ targetInfo: TargetInfo }>('Target.targetInfoChanged', ({ targetInfo: info }) =>
-      update(this.#tabs.get(info.targetId), { info }),
-    );
+    pipe.on<{ targetInfo: TargetInfo }>('Target.targetInfoChanged', ({ targetInfo: info }) => {
+      const tab = this.#tabs.get(info.targetId);
+      update(tab, { info });
+      if (tab && isPreview(info)) this.#setPreview(tab);
+    });
     pipe.on('Inspector.targetCrashed', (_, session) =>
       update(this.#ofSession(session), { crashed: true, dialog: undefined }),
     );
@@ -82,6 +90,39 @@ export class Tabs {
       flatten: true,
       filter,
     });
+  }
+
+  get current(): { url: string; title: string; sessionId: string } {
+    const { info, sessionId } = this.#get();
+    return { ...info, sessionId };
+  }
+
+  get hasDialog(): boolean {
+    return this.#tabs.get(this.#current ?? '')?.dialog !== undefined;
+  }
+
+  get isPrinting(): boolean {
+    return this.#preview !== undefined && this.#preview.previous === this.#current;
+  }
+
+  /** To accept is to press the preview's own button, which saves a PDF. */
+  async answerPrint(accept: boolean): Promise<void> {
+    const { sessionId, info } = this.#preview ?? {};
+    if (!accept) return this.#pipe.send('Target.closeTarget', { targetId: info?.targetId });
+    const expression = `new Promise((resolve) => { const poll = setInterval(() => {
+      const find = (root) => root.querySelector('.action-button') ??
+        [...root.querySelectorAll('*')].map(({ shadowRoot }) => shadowRoot && find(shadowRoot)).find(Boolean);
+      const save = find(document.querySelector('print-preview-app')?.shadowRoot?.querySelector('#sidebar')?.shadowRoot ?? document.head);
+      if (save && !save.disabled) resolve([clearInterval(poll), save.click()]);
+    }, 50); })`;
+    await this.#pipe.send('Runtime.evaluate', { expression, awaitPromise: true }, { sessionId });
+  }
+
+  /** Whether a person sees the page, and yet keys would not go to it. */
+  async lacksFocus(): Promise<boolean> {
+    const tab = this.#get();
+    const expression = "document.visibilityState === 'visible' && !document.hasFocus()";
+    return !/^(about|chrome[\w-]*):/.test(tab.info.url) && (await this.#evaluate(tab, expression)) === true;
   }
 
   has(targetId: string): boolean {
@@ -118,7 +159,8 @@ export class Tabs {
   async settle(guard: Guard): Promise<void> {
     if (this.#tabs.size === 0) await this.#open(guard);
     const current = this.#get();
-    if (this.#tabs.size === 1 || current.dialog || (await this.#visibilityOf(current)) !== 'hidden') return;
+    if (this.#tabs.size === 1 || current.dialog || this.isPrinting || (await this.#visibilityOf(current)) !== 'hidden')
+      return;
     const others = [...this.#tabs.values()].filter((tab) => tab !== current);
     const states = await Promise.all(others.map((tab) => this.#visibilityOf(tab)));
     const visible = others[states.lastIndexOf('visible')]?.info.targetId;
@@ -155,16 +197,26 @@ export class Tabs {
 
   async #add({ sessionId, targetInfo: info }: { sessionId: string; targetInfo: TargetInfo }): Promise<void> {
     if (info.type !== 'page') return;
-    if (!info.subtype && !info.url.startsWith('devtools://')) {
-      this.#tabs.set(info.targetId, { info, sessionId, crashed: false });
+    const tab = { info, sessionId, crashed: false, previous: this.#current };
+    if (isPreview(info)) this.#preview = tab;
+    else if (!info.subtype && !info.url.startsWith('devtools://')) {
+      this.#tabs.set(info.targetId, tab);
       this.#current = info.targetId;
       this.#changed.notify();
     }
     const methods = ['Page.enable', 'Inspector.enable', 'DOMStorage.enable', 'Runtime.runIfWaitingForDebugger'];
-    await Promise.all(methods.map((method) => this.#pipe.send(method, {}, { sessionId })));
+    const paramsOf = (method: string) => (method === 'Page.enable' ? { enableFileChooserOpenedEvent: true } : {});
+    await Promise.all(methods.map((method) => this.#pipe.send(method, paramsOf(method), { sessionId })));
+  }
+
+  #setPreview(tab: Tracked): void {
+    this.#preview = tab;
+    this.#tabs.delete(tab.info.targetId);
+    if (this.#current === tab.info.targetId) this.#current = tab.previous;
   }
 
   #remove(targetId: string): void {
+    if (this.#preview?.info.targetId === targetId) this.#preview = undefined;
     const opener = this.#tabs.get(targetId)?.info.openerId;
     this.#tabs.delete(targetId);
     if (this.wasWindowlessSince(Infinity)) this.#windowlessAt = performance.now();
@@ -182,14 +234,16 @@ export class Tabs {
     return [...this.#tabs.values()].find((tab) => tab.sessionId === sessionId);
   }
 
-  #visibilityOf({ sessionId }: Tracked): Promise<unknown> {
+  #visibilityOf(tab: Tracked): Promise<unknown> {
+    return this.#evaluate(tab, 'document.visibilityState');
+  }
+
+  #evaluate({ sessionId }: Tracked, expression: string): Promise<unknown> {
     const options = { sessionId, timeoutMs: VISIBILITY_MS_MAX };
-    return this.#pipe
-      .send<{ result: { value: unknown } }>('Runtime.evaluate', { expression: 'document.visibilityState' }, options)
-      .then(
-        ({ result }) => result.value,
-        () => undefined,
-      );
+    return this.#pipe.send<{ result: { value: unknown } }>('Runtime.evaluate', { expression }, options).then(
+      ({ result }) => result.value,
+      () => undefined,
+    );
   }
 
   async #until(holds: () => boolean): Promise<void> {

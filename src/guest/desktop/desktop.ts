@@ -5,7 +5,8 @@ import { onAbort } from '../../base/async.js';
 import type { Size } from '../../protocol/fields.js';
 import { invalidated } from '../../protocol/revision.js';
 import type { CallParams } from '../../wire/calls.js';
-import { busAddressOf, HOME } from '../../wire/guest.js';
+import { busAddressOf, desktopVariables, HOME } from '../../wire/guest.js';
+import type { AccessibilityBus } from '../accessibility/bus.js';
 import { Hold, type HoldDependencies } from '../hold/hold.js';
 import { Recorder } from '../hold/recorder.js';
 import { InputRunner } from '../input/input-runner.js';
@@ -23,7 +24,7 @@ import { startXvfb } from './xvfb.js';
 
 const BACKGROUND_RGB = 0x2b3a55;
 
-export type DesktopDependencies = HoldDependencies & { userPath: UserPath };
+export type DesktopDependencies = HoldDependencies & { userPath: UserPath; accessibility: AccessibilityBus };
 
 export interface Desktop {
   key: string;
@@ -44,6 +45,7 @@ export interface Desktop {
   inputRunner: InputRunner;
   dialogs: Dialogs;
   clipboard: Selection;
+  accessibility: AccessibilityBus;
   hold: Hold;
   x: XConnection;
   windowManager: WindowManager;
@@ -54,11 +56,13 @@ export interface Desktop {
 /** Starts one Bot's X server and window manager, and resolves when the desktop is painted. */
 export async function startDesktop(
   { key, number, size, directory }: CallParams<'desktop.open'>,
-  { userPath, ...surroundings }: DesktopDependencies,
+  { userPath, accessibility, ...surroundings }: DesktopDependencies,
 ): Promise<Desktop> {
   const cwd = join(HOME, directory);
   await mkdir(cwd, { recursive: true });
-  const [xvfb, PATH] = await Promise.all([startXvfb(number, size), userPath.current()]);
+  // A desktop works without the bus, whose failure is reported when a window is read.
+  const described = accessibility.client().catch(() => {});
+  const [xvfb, PATH] = await Promise.all([startXvfb(number, size), userPath.current(), described]);
   const lifetime = new AbortController();
   const close = () => lifetime.abort(invalidated('displayId'));
   const exited = new Promise((resolve) => xvfb.process.once('exit', resolve)).then(close);
@@ -72,7 +76,7 @@ export async function startDesktop(
     x.client.ClearArea(x.root, 0, 0, 0, 0, 0);
     const display = `:${number}`;
     const address = busAddressOf(display);
-    const env = { ...process.env, PATH, DISPLAY: display, DBUS_SESSION_BUS_ADDRESS: address, COMPUTERD_BOT_KEY: key };
+    const env = { ...process.env, PATH, ...desktopVariables(display, key) };
     // Each desktop has its own bus, or an application would open its next window on the desktop that started it first.
     const bus = new KeptProgram(['/usr/bin/dbus-daemon', '--session', `--address=${address}`], { cwd, env }, x.closed);
     const panel = await startPanel(x, size, { cwd, env });
@@ -97,6 +101,7 @@ export async function startDesktop(
       dialogs,
       inputRunner,
       clipboard,
+      accessibility,
       hold: new Hold({ key, x, socket, recorder, windowManager, panel, inputRunner, clipboard, ...surroundings }),
       x,
       windowManager,

@@ -14,3 +14,6 @@ export function isPress(step: Step): boolean {
   if (step.type === 'click') return step.buttons.some((button) => !WHEEL_BUTTONS.includes(button));
   return step.type === 'button' || step.type === 'drag';
 }
+
+/** For keys that the guest sends to a window that it has just focused itself. */
+export const ANY_TARGET: TargetCheck = { before: async () => {}, aim: async (_, press) => press() };

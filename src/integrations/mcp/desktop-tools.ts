@@ -66,8 +66,8 @@ export const desktopTools = {
     input: { ...fields(perform.params, 'action', 'timeoutMs', 'maxCharacters'), ...QUOTING },
     output: { ...perform.result.omit({ revision: true }).shape, ...optionally(QUOTED) },
     async run({ screenId: _, ...input }, { call, lastSeen }, signal) {
-      const isLook = input.action.type === 'snapshot';
-      const expect = isLook || input.action.type === 'text' ? undefined : lastSeen.pinForOthers();
+      const isLook = input.action?.type === 'snapshot';
+      const expect = isLook || input.action?.type === 'text' ? undefined : lastSeen.pinForOthers();
       const result = await call('browser.perform', { ...input, expect }, signal);
       lastSeen.assume(result.revision, { hasPixels: false });
       return { ...result, screenId: isLook ? lastSeen.show(result.revision, { hasPixels: false }) : undefined };

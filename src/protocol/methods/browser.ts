@@ -1,87 +1,13 @@
 import * as z from 'zod';
 import { MINUTE_MS, SECOND_MS } from '../../base/units.js';
-import { argument, bytes, empty, tenantCall, text, userCall } from '../fields.js';
-import { DOWNLOADS_LISTED_MAX, PAGE_CHARACTERS_MAX, TABS_MAX, URL_CHARACTERS_MAX, WAKE_MS_MAX } from '../limits.js';
+import { bytes, empty, tenantCall, userCall } from '../fields.js';
+import { DOWNLOADS_LISTED_MAX, TABS_MAX, URL_CHARACTERS_MAX, WAKE_MS_MAX } from '../limits.js';
 import { method } from '../method.js';
 import { revision } from '../revision.js';
+import { type BrowserAction, browserAction, waitMs } from './browser-actions.js';
+import { snapshotFields, viewFields } from './snapshots.js';
 
-const words = text.min(1).max(2000);
-const tabId = z.string().max(64).describe('From `tabs` in any answer.');
-const waitMs = z
-  .int()
-  .min(0)
-  .max(5 * MINUTE_MS);
-
-const url = text
-  .max(2 ** 21)
-  .refine(
-    (given) => URL.canParse(given) && /^(https?|file|about|data):$/.test(new URL(given).protocol),
-    'write a whole http, https, file, about or data URL, such as https://example.com',
-  );
-
-const elementFields = {
-  ref: z.string().max(64).optional().describe('From the newest `accessibilitySnapshot`.'),
-  role: z
-    .string()
-    .regex(/^[a-z]+$/, 'write an ARIA role in lower case, such as button')
-    .optional(),
-  name: words.optional().describe('Goes with `role`. Any part of the name, in any case.'),
-  label: words.optional().describe("A field's label, or else its placeholder."),
-  exact: z.boolean().default(false).describe('The name or label must be whole, and in the same case.'),
-};
-export type ElementQuery = z.output<z.ZodObject<typeof elementFields>>;
-
-function action<Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) {
-  return z.strictObject({ type: z.literal(type), ...shape });
-}
-
-const NEED_ELEMENT = ['click', 'hover', 'fill', 'select', 'upload'];
-
-export const browserAction = z
-  .discriminatedUnion('type', [
-    action('snapshot', {}),
-    action('navigate', { url }),
-    action('back', {}),
-    action('forward', {}),
-    action('reload', {}),
-    action('click', {
-      ...elementFields,
-      button: z.enum(['left', 'middle', 'right']).default('left'),
-      count: z.int().min(1).max(3).default(1),
-    }),
-    action('hover', elementFields),
-    action('fill', { ...elementFields, text: text.max(PAGE_CHARACTERS_MAX) }),
-    action('select', { ...elementFields, options: z.array(text.max(2000)).max(1000).describe('Labels or values.') }),
-    action('upload', {
-      ...elementFields,
-      paths: z
-        .array(argument.min(1))
-        .min(1)
-        .max(100)
-        .describe("On the Computer, absolute or relative to the Bot's directory."),
-    }),
-    action('press', { ...elementFields, key: text.min(1).max(100).describe('Such as `Enter` or `ctrl+a`.') }),
-    action('scroll', { ...elementFields, dx: z.int().default(0), dy: z.int().default(0).describe('In pixels.') }),
-    action('text', { ...elementFields, offset: z.int().min(0).default(0) }),
-    action('wait', { milliseconds: waitMs.optional(), text: words.optional().describe('Wait until this is visible.') }),
-    action('dialog', { accept: z.boolean(), text: text.max(PAGE_CHARACTERS_MAX).optional().describe('For a prompt.') }),
-    action('newTab', { url: url.optional() }),
-    action('selectTab', { tabId }),
-    action('closeTab', { tabId: tabId.optional() }),
-  ])
-  .superRefine((given, context) => {
-    const refuse = (message: string) => context.addIssue({ code: 'custom', message });
-    if (given.type === 'wait' && (given.milliseconds === undefined) === (given.text === undefined))
-      refuse('give one of milliseconds and text');
-    if (!('exact' in given)) return;
-    const ways = [given.ref, given.role, given.label].filter((way) => way !== undefined).length;
-    if (ways > 1 || (ways === 0 && NEED_ELEMENT.includes(given.type)))
-      refuse('name the element by one of ref, role and label');
-    else if (given.name !== undefined && given.role === undefined) refuse('name goes with role');
-  });
-export type BrowserAction = z.output<typeof browserAction>;
-
-export type BrowserActionInput = z.input<typeof browserAction>;
+const BATCH_ACTIONS_MAX = 50;
 
 const shownUrl = z.string().max(URL_CHARACTERS_MAX);
 
@@ -90,6 +16,14 @@ export const dialog = z.object({
   message: z.string().max(URL_CHARACTERS_MAX),
   defaultText: z.string().max(URL_CHARACTERS_MAX).optional(),
 });
+
+export const browserPrompt = z.object({
+  type: z.enum(['fileChooser', 'print', 'signIn', 'other']),
+  title: shownUrl,
+  message: shownUrl,
+  buttons: z.array(z.string().max(200)).max(20),
+});
+export type BrowserPrompt = z.infer<typeof browserPrompt>;
 
 export const tab = z.object({
   tabId: z.string().max(64),
@@ -114,20 +48,38 @@ export type Download = z.infer<typeof download>;
 export const browserFacts = {
   tabs: z.array(tab).max(TABS_MAX),
   downloads: z.array(download).max(DOWNLOADS_LISTED_MAX).describe('The latest, oldest first.'),
+  blockedBy: browserPrompt.optional().describe("A prompt of the browser's own, until `dialog` or `upload` answers it."),
 };
 
 const performed = z.object({
   url: z.string(),
   title: z.string(),
-  accessibilitySnapshot: z.string().describe('Passwords are masked. Empty while a dialog is open.'),
-  text: z.string().optional(),
-  truncated: z.boolean(),
+  ...snapshotFields,
+  image: z.object({ bytes, width: z.int(), height: z.int() }).optional().describe('A PNG, from `screenshot`.'),
   busy: z.boolean().describe('The action ran, but the page then gave no snapshot in time.'),
   httpStatus: z.int().optional().describe('Of a navigation.'),
   dialog: dialog.optional().describe('Open in this tab, until the `dialog` action answers it.'),
   ...browserFacts,
   revision,
 });
+
+export function actionsOf({
+  action,
+  actions = [],
+}: {
+  action?: BrowserAction;
+  actions?: BrowserAction[];
+}): BrowserAction[] {
+  return action ? [action] : actions;
+}
+
+/** How long an action takes by its nature, with the time for the page to settle. */
+function lengthMsOf(action: BrowserAction): number {
+  const settling = 5 * SECOND_MS;
+  if (action.type === 'wait') return action.milliseconds ?? 0;
+  if (action.type === 'press') return settling + action.count * action.holdMs;
+  return settling + (action.type === 'type' ? action.text.length * 50 : 0);
+}
 
 const fenced = {
   scope: 'browser',
@@ -141,18 +93,25 @@ export const browserMethods = {
     summary: "Act in the current tab of the Chromium on the Bot's desktop, which starts on first use.",
     mutates: true,
     capability: 'browser',
-    params: tenantCall.extend({
-      action: browserAction,
-      timeoutMs: waitMs.min(100).optional().describe('By default 5 s for an element, and 30 s for a page or a wait.'),
-      maxCharacters: z
-        .int()
-        .min(0)
-        .max(PAGE_CHARACTERS_MAX)
-        .default(40_000)
-        .describe('Of the snapshot, and of the text.'),
-    }),
-    deadlineMs: ({ action, timeoutMs = 30 * SECOND_MS }) =>
-      MINUTE_MS + timeoutMs + (action.type === 'wait' ? (action.milliseconds ?? 0) : 0),
+    params: tenantCall
+      .extend({
+        action: browserAction.optional(),
+        actions: z.array(browserAction).min(1).max(BATCH_ACTIONS_MAX).optional().describe('In order, until one fails.'),
+        timeoutMs: waitMs
+          .min(100)
+          .optional()
+          .describe('For each action. By default 5 s for an element, and 30 s for a page, a script or a wait.'),
+        ...viewFields,
+      })
+      .refine(({ action, actions }) => !action !== !actions, {
+        path: ['action'],
+        error: 'give one of action and actions',
+      }),
+    deadlineMs: (params) =>
+      actionsOf(params).reduce(
+        (sum, action) => sum + (params.timeoutMs ?? 30 * SECOND_MS) + lengthMsOf(action),
+        MINUTE_MS,
+      ),
     example: { action: { type: 'snapshot' } },
     result: performed,
     replay: {
@@ -160,9 +119,13 @@ export const browserMethods = {
         ...{ url: '', title: '', accessibilitySnapshot: '', truncated: false, busy: true, tabs: [], downloads: [] },
         ...{ httpStatus, revision },
       }),
-      async refresh(kept, { action, maxCharacters }, look) {
-        const reading = action.type === 'text' ? action : { type: 'snapshot' };
-        const now = await look('browser.perform', { action: reading, maxCharacters }, performed);
+      async refresh(kept, params, look) {
+        const { view, maxCharacters } = params;
+        const last = actionsOf(params).at(-1);
+        const action = last && ['snapshot', 'text', 'screenshot'].includes(last.type) ? last : { type: 'snapshot' };
+        // The answer that was lost has taken the changes with it.
+        const whole = view === 'changes' ? 'viewport' : view;
+        const now = await look('browser.perform', { action, view: whole, maxCharacters }, performed);
         return now ? { ...now, httpStatus: kept.httpStatus } : kept;
       },
     },

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { keysymsOfChord, keysymsOfText } from '../../src/desktop/keys.js';
+import { keysymsOfChord, keysymsOfText } from '../../src/wire/keysyms.js';
 
 const [CTRL, SHIFT, SUPER, RETURN] = [0xffe3, 0xffe1, 0xffeb, 0xff0d];
 

@@ -1,0 +1,105 @@
+/** The actions that put words, choices and files into a page. */
+import { delay, within } from '../../base/async.js';
+import { ComputerError, invalidField } from '../../protocol/errors.js';
+import { type ActionOf, namesElement } from '../../protocol/methods/browser-actions.js';
+import type { Outcome } from '../messages.js';
+import type { Scene } from './connection.js';
+import { findElement, findTarget } from './elements.js';
+import { unlessLoading } from './explain.js';
+import { ask } from './page-script.js';
+import { clickOn } from './pointer.js';
+import { settling } from './settle.js';
+
+const OPTIONS_LISTED_MAX = 30;
+
+export async function fill(scene: Scene, action: ActionOf<'fill'>): Promise<void> {
+  const element = await findTarget(scene, action);
+  await settling(scene, element, () => element.locator.fill(action.text, scene.limits)).catch((error: Error) => {
+    // Playwright quotes the text, which may be a password.
+    error.message = error.message.replace(`fill("${action.text}")`, 'fill');
+    throw error;
+  });
+}
+
+export async function type(scene: Scene, action: ActionOf<'type'>): Promise<void> {
+  const { page } = scene.tab;
+  const element = namesElement(action) ? await findTarget(scene, action) : undefined;
+  await settling(scene, element ?? {}, async () => {
+    if (element && !element.hasFocus) {
+      await element.locator.focus(scene.limits);
+      if (!(await ask(element.locator, 'traits', {}, scene.limits)).hasFocus)
+        throw invalidField('action', 'the element does not take keys');
+      await page.keyboard.press('Control+End');
+    }
+    for (const character of action.text.replaceAll('\r\n', '\n')) {
+      scene.limits.signal.throwIfAborted();
+      await page.keyboard.type(character);
+    }
+  });
+}
+
+export async function press(scene: Scene, action: ActionOf<'press'>): Promise<void> {
+  const { limits, tab } = scene;
+  const element = namesElement(action) ? await findTarget(scene, action) : undefined;
+  const how = { delay: action.holdMs };
+  await settling(scene, { frame: element?.frame }, async () => {
+    if (element)
+      await element.locator
+        .press(action.key, { ...limits, ...how, timeout: limits.timeout + how.delay })
+        .catch(unlessLoading);
+    for (let count = element ? 1 : 0; count < action.count; count++) {
+      limits.signal.throwIfAborted();
+      await tab.page.keyboard.press(action.key, how);
+    }
+  });
+}
+
+export async function check(scene: Scene, action: ActionOf<'check'>): Promise<void> {
+  const element = await findTarget(scene, action);
+  if (element.isChecked === undefined)
+    throw invalidField('action', 'the element is no checkbox, radio button or switch');
+  if (element.isChecked === action.checked) return;
+  await settling(scene, { frame: element.frame }, () => clickOn(scene, element));
+  // A page may replace the box, or leave, in answer to the click.
+  const now = await ask(element.locator, 'traits', {}, { ...scene.limits, timeout: 200 }).catch(() => undefined);
+  if (now?.isChecked === !action.checked)
+    throw new ComputerError('conflict', `The element was clicked, but is still ${action.checked ? 'un' : ''}checked.`);
+}
+
+export async function select(scene: Scene, action: ActionOf<'select'>): Promise<void> {
+  const { limits } = scene;
+  const { frame, locator } = await findTarget(scene, action);
+  await settling(scene, { frame }, () => locator.selectOption(action.options, limits)).catch(async (error: Error) => {
+    if (!error.message.includes('did not find some options')) throw error;
+    const labels = await locator.locator('option').allTextContents();
+    const listed = labels.slice(0, OPTIONS_LISTED_MAX).map((label) => JSON.stringify(label.trim().slice(0, 80)));
+    const more = labels.length > listed.length ? ` and ${labels.length - listed.length} more` : '';
+    throw new ComputerError('not-found', `The list has no such option. It has ${listed.join(', ')}${more}.`, {
+      reason: 'element_missing',
+    });
+  });
+}
+
+export async function upload(scene: Scene, action: ActionOf<'upload'>): Promise<Outcome> {
+  const { tab, connection, limits } = scene;
+  const { frame, locator } = await findElement(scene, action);
+  // A file input is often hidden, and then cannot be clicked as a person would.
+  const isInput = await locator.evaluate((input) => input.matches('input[type=file]'));
+  const open = () => (isInput ? locator.evaluate((input) => input.click()) : locator.click(limits));
+  // While Playwright has a listener, no chooser comes on the screen.
+  const intercept = () => {};
+  tab.page.on('filechooser', intercept);
+  const opening = connection.transport.nextChooser();
+  const chooser = await open()
+    .then(() => within(limits.timeout, opening, () => undefined))
+    .finally(() => tab.page.off('filechooser', intercept));
+  if (!chooser) throw invalidField('action', 'the element does not ask for a file');
+  if (action.paths.length > 1 && !chooser.isMultiple)
+    throw invalidField('action.paths', 'the element takes only one file');
+  const { setFiles } = chooser;
+  if (setFiles) return settling(scene, { frame }, () => setFiles(action.paths).then(() => ({})));
+  // `showOpenFilePicker` takes files only from the real chooser.
+  await delay(100, limits.signal);
+  await open();
+  return { needsChooser: true };
+}

@@ -7,7 +7,7 @@ import type { Method } from '../../src/protocol/method.js';
 import type { ComputerOverview } from '../../src/protocol/methods/computer.js';
 import { methods } from '../../src/protocol/methods.js';
 import type { Services } from '../wiring/types.js';
-import type { HandlersFor } from './types.js';
+import type { Handlers, HandlersFor } from './types.js';
 
 const CAPABILITIES = Object.values<Method>(methods).flatMap(({ capability }) => capability ?? []);
 
@@ -22,7 +22,7 @@ export function computerHandlers({
   checkpoints,
   purges,
 }: Pick<Services, 'computers' | 'workspace' | 'runs' | 'rebuilds' | 'checkpoints' | 'purges'>): Omit<
-  HandlersFor<'computer' | 'desktop'>,
+  HandlersFor<'computer'> & Pick<Handlers, 'desktop.close'>,
   'computer.doctor'
 > {
   const overviewOf = (computer: Computer): ComputerOverview => ({

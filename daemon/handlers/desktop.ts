@@ -1,12 +1,13 @@
 import { askDesktop } from '../../src/computers/link/calls.js';
 import { checkCapture } from '../../src/screen/screen.js';
 import type { Services } from '../wiring/types.js';
-import type { HandlersFor } from './types.js';
+import type { Handlers, HandlersFor } from './types.js';
 
 export function desktopHandlers({
   screens,
   inputs,
-}: Pick<Services, 'screens' | 'inputs'>): HandlersFor<'screen' | 'input' | 'window' | 'clipboard'> {
+}: Pick<Services, 'screens' | 'inputs'>): HandlersFor<'screen' | 'input' | 'window' | 'clipboard'> &
+  Pick<Handlers, 'desktop.snapshot' | 'desktop.perform'> {
   return {
     'screen.capture': (call, options) => screens.of(call.desktop).capture(call, options),
     'screen.watch': ({ desktop, operation, sink }, options) => screens.of(desktop).watch(operation, options, sink),
@@ -27,6 +28,8 @@ export function desktopHandlers({
       return { ...acted, revision: capture.revision, capture, changed: hasChanged() };
     },
     'input.pointer': (call) => askDesktop(call, 'input.pointer', {}),
+    'desktop.snapshot': (call, params) => inputs.of(call.desktop).snapshot(call, params),
+    'desktop.perform': (call, params) => inputs.of(call.desktop).perform(call, params),
     'window.list': (call) => askDesktop(call, 'window.list', {}),
     'window.focus': async (call, { windowId }) => ({
       revision: await inputs.of(call.desktop).focusWindow(call, windowId),

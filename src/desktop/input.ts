@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { abortable, Mutex, onAbort } from '../base/async.js';
 import { askDesktop, type DesktopCall, pinTarget } from '../computers/link/calls.js';
 import type { Desktop } from '../computers/link/desktops.js';
@@ -5,9 +6,9 @@ import { checkRevision } from '../fence/fence.js';
 import { matchesApp } from '../fence/revision.js';
 import { ComputerError } from '../protocol/errors.js';
 import type { Action } from '../protocol/methods/input.js';
-import type { Parsed } from '../protocol/methods.js';
+import type { Parsed, Result } from '../protocol/methods.js';
 import { changes, type Revision } from '../protocol/revision.js';
-import { targetOf } from '../wire/calls.js';
+import { type CallResult, targetOf } from '../wire/calls.js';
 import { stepsOf } from './steps.js';
 
 /**
@@ -18,6 +19,15 @@ const PASSIVE: Action['type'][] = ['wait', 'move', 'scroll'];
 /** Whether `expect` has any field of a revision, which means that the caller is acting on a screen that it has seen. */
 function isPinned({ expect }: DesktopCall): boolean {
   return Object.entries(expect ?? {}).some(([field, value]) => field in changes && value !== undefined);
+}
+
+const readerOf = ({ fenceToken, callerId = '' }: DesktopCall) => ({ fenceToken, readerId: callerId });
+
+/** The guest gives the dialogs' count only for a snapshot that shows the window in front. */
+function seen(call: DesktopCall, { target, dialogCount, ...read }: CallResult<'desktop.snapshot'>) {
+  const revision = pinTarget(call, target, randomUUID());
+  if (!call.byHuman && dialogCount !== undefined) call.desktop.dialogCounts.note(call.callerId, dialogCount);
+  return { ...read, revision };
 }
 
 /** The input to one desktop. */
@@ -76,6 +86,19 @@ export class DesktopInput {
       operation.progress = { actions: steps.length, characters: 0 };
       const revision = first ? pinTarget(call, acted.target) : { ...call.revision, ...desktop.seen };
       return { actionsRun: steps.length, revision, settled: acted.settled };
+    });
+  }
+
+  snapshot(call: DesktopCall, params: Parsed<'desktop.snapshot'>): Promise<Result<'desktop.snapshot'>> {
+    call.operation.step = 'reading the window';
+    return askDesktop(call, 'desktop.snapshot', { ...params, ...readerOf(call) }).then((read) => seen(call, read));
+  }
+
+  perform(call: DesktopCall, params: Parsed<'desktop.perform'>): Promise<Result<'desktop.perform'>> {
+    return this.#inTurn(call, async () => {
+      call.operation.step = 'acting on the window';
+      const dialogsSeen = call.desktop.dialogCounts.lastOf(call.callerId);
+      return seen(call, await askDesktop(call, 'desktop.perform', { ...params, ...readerOf(call), dialogsSeen }));
     });
   }
 

@@ -4,6 +4,7 @@ import { checkpointMethods } from './methods/checkpoint.js';
 import { computerMethods } from './methods/computer.js';
 import { controlMethods } from './methods/control.js';
 import { daemonMethods } from './methods/daemon.js';
+import { desktopMethods } from './methods/desktop.js';
 import { doctorMethods } from './methods/doctor.js';
 import { eventMethods } from './methods/events.js';
 import { execMethods } from './methods/exec.js';
@@ -28,6 +29,7 @@ export const methods = {
   ...screenMethods,
   ...inputMethods,
   ...windowMethods,
+  ...desktopMethods,
   ...browserMethods,
   ...execMethods,
   ...processMethods,

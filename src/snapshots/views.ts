@@ -44,11 +44,13 @@ export interface Reader {
   before?: SnapshotNode[];
   /** What the snapshot's source has to say about it. */
   notes?: string[];
+  /** What hides the nodes that are `behind`. */
+  front?: string;
 }
 
 export function present(all: SnapshotNode[], request: ViewRequest, reader: Reader): Presented {
   const { view, find, interactive, depth = Infinity } = request;
-  const selection = select(all, request, reader.before);
+  const selection = select(all, request, reader);
   let { nodes } = selection;
   if (interactive) nodes = withAncestors(nodes, ({ isTarget, role }) => isTarget || role === 'heading');
   const isFull = view === 'page' && !interactive && find === undefined;
@@ -59,9 +61,13 @@ export function present(all: SnapshotNode[], request: ViewRequest, reader: Reade
   return print({ nodes: shallow, notes }, request, reader);
 }
 
-function select(all: SnapshotNode[], { view, find }: ViewRequest, before?: SnapshotNode[]): Selection {
+function select(
+  all: SnapshotNode[],
+  { view, find }: ViewRequest,
+  { before, front: cover = 'A modal dialog' }: Reader,
+): Selection {
   const count = (place: Place) => all.filter((node) => node.place === place).length;
-  const modal = count('behind') > 0 ? [`A modal dialog hides ${count('behind')} lines of the page behind it.`] : [];
+  const modal = count('behind') > 0 ? [`${cover} hides ${count('behind')} lines behind it.`] : [];
   const front = withAncestors(all, ({ place }) => place !== 'behind');
   if (find !== undefined) {
     const { indexes, note } = search(front, find);

@@ -5,6 +5,7 @@ import { errorBody } from '../protocol/error-body.js';
 import { bytes, displaySize, empty, rectangle } from '../protocol/fields.js';
 import { installed } from '../protocol/installed.js';
 import { CLIPBOARD_BYTES_MAX, ROOT_ENTRIES_MAX, TERMINALS_MAX, WINDOWS_MAX } from '../protocol/limits.js';
+import { performOptions, snapshotOptions, windowSnapshot } from '../protocol/methods/desktop.js';
 import { browserIdentity, check, DOCTOR_SCHEMA_VERSION } from '../protocol/methods/doctor.js';
 import { outputChunk } from '../protocol/methods/exec.js';
 import { directoryPage, fileFacts } from '../protocol/methods/file.js';
@@ -27,6 +28,7 @@ export const FILE_BATCH_MAX = 500;
 const name = z.string().max(256);
 const displayId = z.string().max(64);
 const onDisplay = z.object({ displayId });
+const onWindow = onDisplay.extend({ fenceToken, readerId: z.string() });
 const inRoot = z.object({ mount: relativePath });
 const scope = z.union([z.literal(''), relativePath]);
 
@@ -55,6 +57,7 @@ export function targetOf({ focus }: { focus?: Focus }): Target | undefined {
 }
 
 const focused = z.object({ focus: focus.optional() });
+const windowRead = windowSnapshot.extend({ target: target.optional(), dialogCount: z.int().optional() });
 
 /** The rules in `ignore` are applied before the root's own ignore rules. */
 const rootOptions = z.object({ readOnly: z.boolean(), watch: z.boolean(), ignore: z.array(z.string()) });
@@ -165,6 +168,11 @@ export const guestCalls = {
     result: z.object({ target: target.optional(), settled: z.boolean().optional(), dialogsBefore: z.int() }),
   },
   'input.pointer': { params: onDisplay, result: z.object({ x: z.int(), y: z.int() }) },
+  'desktop.snapshot': { params: onWindow.extend(snapshotOptions.shape), result: windowRead },
+  'desktop.perform': {
+    params: onWindow.extend({ ...performOptions.shape, dialogsSeen: z.int().optional() }),
+    result: windowRead,
+  },
   'window.list': { params: onDisplay, result: z.object({ windows: z.array(windowInfo).max(WINDOWS_MAX) }) },
   'window.focused': { params: onDisplay, result: focused },
   'window.focus': { params: onDisplay.extend({ fenceToken, windowId: z.int() }), result: focused },

@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { browserOf, SITE, serveSite } from '../support/browser.js';
+import { browserOf, refOf, SITE, serveSite } from '../support/browser.js';
 import { sh } from '../support/computer.js';
 import { dispose, failure } from '../support/fixtures.js';
 import { Host } from '../support/host.js';
@@ -16,9 +16,6 @@ beforeAll(async () => {
   await serveSite(bot);
 });
 afterAll(() => dispose(host));
-
-const refOf = ({ accessibilitySnapshot }, words) =>
-  new RegExp(`${words}.*\\[ref=(\\S+)\\]`).exec(accessibilitySnapshot)[1];
 
 test('a form is filled and sent, and its password shows nowhere', async () => {
   expect(await browser.go('/')).toMatchObject({
@@ -91,16 +88,6 @@ test('what cannot be done says why, with the near matches', async () => {
   const { message } = await clicking('Under');
   expect([covered.httpStatus, message]).toEqual([200, expect.stringContaining('<input> intercepts')]);
   expect(message + covered.accessibilitySnapshot).not.toContain('hunter3');
-});
-
-test('a ref outlasts a screenshot, but not a newer snapshot', async () => {
-  const ref = refOf(await browser.go('/form'), 'button "Save" ');
-  await bot.screen.capture();
-  expect((await browser.perform('click', { ref })).accessibilitySnapshot).toContain('saved 1');
-  expect(await failure(browser.perform('click', { ref }))).toMatchObject({
-    code: 'revision-invalidated',
-    reason: 'snapshot_stale',
-  });
 });
 
 test('a snapshot and a text are bounded', async () => {

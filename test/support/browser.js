@@ -1,5 +1,8 @@
 // Driving a Bot's browser on the site of `inside/site.js`.
+import { afterAll, beforeAll } from 'vitest';
 import { sh, startInside } from './computer.js';
+import { dispose } from './fixtures.js';
+import { Host } from './host.js';
 
 export const SITE = 'http://localhost:8000';
 
@@ -8,11 +11,30 @@ export const serveSite = (bot) => startInside(bot, 'site');
 /** Waits until the site has a request that it answers only at `/finish`. */
 export const untilPending = (bot) => sh(bot, `until [ "$(curl -s ${SITE}/pending)" = true ]; do sleep 0.02; done`);
 
+/** The ref on the first line that matches. */
+export const refOf = ({ accessibilitySnapshot }, words) =>
+  new RegExp(`${words}.*\\[ref=(\\w+)\\]`).exec(accessibilitySnapshot)[1];
+
+/** A browser with the site, for all the tests of a file. */
+export function sharedBrowser() {
+  const shared = {};
+  beforeAll(async () => {
+    shared.host = await new Host().start();
+    shared.bot = await shared.host.open();
+    Object.assign(shared, browserOf(shared.bot));
+    await serveSite(shared.bot);
+  });
+  afterAll(() => dispose(shared.host));
+  return shared;
+}
+
 export function browserOf(bot, more = {}) {
   const perform = (type, fields, params) => bot.browser.perform({ action: { type, ...fields }, ...more, ...params });
   const browser = {
     perform,
     go: (path) => perform('navigate', { url: SITE + path }),
+    /** Loads a page with this body. Its `say` writes to the page's output. */
+    show: (html, params) => perform('navigate', { url: `${SITE}/html?${new URLSearchParams({ is: html })}` }, params),
     click: (name, role = 'button') => perform('click', { role, name }),
     /** The text of a page, loaded anew, or else of the current one. */
     async text(path) {

@@ -1,7 +1,8 @@
 /** One object in an application's accessibility tree, by the AT-SPI protocol. */
 import type { MessageBus } from 'dbus-native';
+import { ComputerError } from '../../protocol/errors.js';
 import type { Rectangle } from '../../protocol/fields.js';
-import { type AccessibilityBus, ROOT } from './bus.js';
+import { type AccessibilityBus, ROOT_PATH } from './bus.js';
 import { type Role, roleOf } from './roles.js';
 
 const NOTHING = '/org/a11y/atspi/null';
@@ -25,7 +26,17 @@ export type States = Record<keyof typeof STATES, boolean>;
 export const COORDINATES = { screen: 0, window: 1 };
 
 export type Reference = [owner: string, path: string];
-type Facet = 'Accessible' | 'Action' | 'Component' | 'EditableText' | 'Selection' | 'Table' | 'Text' | 'Value';
+type Facet =
+  | 'Accessible'
+  | 'Action'
+  | 'Application'
+  | 'TableCell'
+  | 'Component'
+  | 'EditableText'
+  | 'Selection'
+  | 'Table'
+  | 'Text'
+  | 'Value';
 
 export class Accessible {
   readonly #client: MessageBus;
@@ -42,7 +53,7 @@ export class Accessible {
   static async windowsOf(bus: AccessibilityBus, pid: number): Promise<Accessible[]> {
     const [client, names] = await Promise.all([bus.client(), bus.namesOf(pid)]);
     return (
-      await Promise.all(names.map((name) => new Accessible(client, [name, ROOT]).children().catch(unlessGone([]))))
+      await Promise.all(names.map((name) => new Accessible(client, [name, ROOT_PATH]).children().catch(unlessGone([]))))
     ).flat();
   }
 
@@ -119,7 +130,7 @@ export function isLate(error: unknown): boolean {
 /** An object may go, or lack a facet, at any time. But an application that does not answer is not an empty one. */
 export function unlessGone<T>(otherwise: T): (error: unknown) => T {
   return (error) => {
-    if (isLate(error)) throw error;
+    if (isLate(error) || error instanceof ComputerError) throw error;
     return otherwise;
   };
 }

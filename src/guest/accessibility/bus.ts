@@ -9,7 +9,7 @@ import { ACCESSIBILITY_SOCKET } from '../../wire/guest.js';
 import { KeptProgram } from '../desktop/kept-program.js';
 
 const REGISTRY = 'org.a11y.atspi.Registry';
-export const ROOT = '/org/a11y/atspi/accessible/root';
+export const ROOT_PATH = '/org/a11y/atspi/accessible/root';
 
 const START_MS_MAX = 3 * SECOND_MS;
 const POLL_MS = 5;
@@ -117,7 +117,7 @@ function serveRegistry(client: MessageBus): void {
     '/org/a11y/atspi/registry/deviceeventcontroller',
     'org.a11y.atspi.DeviceEventController',
   ] as const;
-  client.setMethodCallHandler(ROOT, 'org.a11y.atspi.Socket', 'Embed', [() => [client.name, ROOT], '(so)']);
+  client.setMethodCallHandler(ROOT_PATH, 'org.a11y.atspi.Socket', 'Embed', [() => [client.name, ROOT_PATH], '(so)']);
   client.setMethodCallHandler('/org/a11y/atspi/registry', REGISTRY, 'GetRegisteredEvents', [() => [], 'a(ss)']);
   client.setMethodCallHandler(...controller, 'GetKeystrokeListeners', [() => [], 'a(souua(iisi)u(bbb))']);
   client.setMethodCallHandler(...controller, 'GetDeviceEventListeners', [() => [], 'a(sou)']);

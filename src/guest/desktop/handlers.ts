@@ -1,5 +1,7 @@
 import { abortable } from '../../base/async.js';
 import type { FenceToken } from '../../wire/control.js';
+import { perform } from '../accessibility/perform.js';
+import { readerOf } from '../accessibility/reader.js';
 import type { Gate, Turn } from '../gate.js';
 import { botTargetCheck } from '../input/bot-target-check.js';
 import type { Handlers } from '../server.js';
@@ -7,7 +9,10 @@ import { activate, focusOf, listWindows } from '../x/windows.js';
 import type { Desktop } from './desktop.js';
 import type { Desktops } from './desktops.js';
 
-type Names = Extract<keyof Handlers, `${'screen' | 'input' | 'window' | 'clipboard'}.${string}`>;
+type Names = Extract<
+  keyof Handlers,
+  `${'screen' | 'input' | 'window' | 'clipboard'}.${string}` | `desktop.${'snapshot' | 'perform'}`
+>;
 
 export function desktopHandlers(desktops: Desktops, gate: Gate): Pick<Handlers, Names> {
   /** Runs work under its fence token, once any takeover or hand-back of the desktop is complete. */
@@ -43,6 +48,11 @@ export function desktopHandlers(desktops: Desktops, gate: Gate): Pick<Handlers, 
       const { rootX, rootY } = await desktops.get(displayId).x.pointer();
       return { x: rootX, y: rootY };
     },
+
+    'desktop.snapshot': (params, { signal }) =>
+      fenced(params, signal, (desktop, turn) => readerOf(desktop, params.fenceToken).snapshot(params, turn)),
+    'desktop.perform': (params, { signal }) =>
+      fenced(params, signal, (desktop, turn) => perform(readerOf(desktop, params.fenceToken), params, turn)),
 
     'window.list': async ({ displayId }) => ({ windows: await listWindows(desktops.get(displayId).x) }),
     'window.focused': async ({ displayId }) => ({ focus: await focusOf(desktops.get(displayId).x) }),

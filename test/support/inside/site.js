@@ -1,5 +1,5 @@
 // A small site for the browser tests, on port 8000. localhost and 127.0.0.1 are two sites. Prints "ready".
-import { writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
 
@@ -66,6 +66,7 @@ const PAGES = {
     <label>PIN <input type=password></label>
     <label>Scan <input type=file onchange="parent.postMessage('scan ' + files[0].size, '*')"></label>`,
   '/popup': () => `<button onclick="opener.postMessage('allowed', '*'); window.close()">Allow</button>`,
+  '/html': ({ query }) => `<output></output>${query.get('is')}<script>say = (what) => { ${say('what')} }</script>`,
   '/colour': ({ query }) => `<body style="background: ${escaped(query.get('is'))}">`,
   '/articles': () => `<output>count 0</output><label>Note <input></label>
     <button onclick="${say("'count ' + (this.count = (this.count ?? 0) + 1)")}">Count</button>
@@ -109,6 +110,16 @@ createServer(async (request, response) => {
   }
   if (pathname === '/forget') return response.writeHead(204, { 'clear-site-data': '"storage"' }).end();
   if (pathname === '/data.json') return response.writeHead(200, { 'content-type': 'application/json' }).end('{"a":1}');
+  if (pathname === '/late') return setTimeout(() => response.end(query.get('text')), query.get('ms'));
+  if (pathname === '/report.pdf')
+    return response.writeHead(200, { 'content-type': 'application/pdf' }).end(readFileSync('/tmp/report.pdf'));
+  if (pathname === '/private') {
+    const given = Buffer.from(request.headers.authorization?.slice('Basic '.length) ?? '', 'base64').toString();
+    const headers = { 'www-authenticate': 'Basic realm="staff"', 'content-type': 'text/html; charset=utf-8' };
+    return given === 'ada:pä ss'
+      ? response.writeHead(200, headers).end('Welcome')
+      : response.writeHead(401, headers).end('No');
+  }
   if (pathname === '/pending') return response.end(String(Boolean(finish)));
   if (pathname === '/finish') finish();
   response.writeHead(PAGES[pathname] ? 200 : 404, { 'content-type': 'text/html; charset=utf-8' });

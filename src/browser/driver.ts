@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { delay, Mutex, onAbort } from '../base/async.js';
 import { type DesktopCall, pinTarget } from '../computers/link/calls.js';
-import { ComputerError, codeOf, invalidField } from '../protocol/errors.js';
+import { ComputerError, codeOf, invalidField, messageOf } from '../protocol/errors.js';
 import { actionsOf } from '../protocol/methods/browser.js';
 import { type ActionOf, type BrowserAction, namesElement } from '../protocol/methods/browser-actions.js';
 import type { Parsed, Result } from '../protocol/methods.js';
@@ -20,6 +20,8 @@ const LOOKS_MAX = 3;
 
 /** A request that takes longer than this may be held up by a prompt. */
 const PROMPT_AFTER_MS = 400;
+
+const SIGN_IN_MS_MAX = 3000;
 
 const READING: BrowserAction['type'][] = ['text', 'console', 'requests', 'screenshot', 'wait'];
 const LEAVING: BrowserAction['type'][] = ['navigate', 'back', 'forward', 'reload'];
@@ -157,12 +159,18 @@ export class Driver {
       return outcome.isPdf && action.type === 'text' ? await textOfPdf(call, action.offset, maxCharacters) : outcome;
     } catch (error) {
       if (codeOf(error) === 'provider-failure' && !relay.endedBy) {
-        const now = await brief(call);
-        requireAlive(now);
-        if (now.blockedBy?.type === 'signIn') return { httpStatus: 401 };
+        requireAlive(await brief(call));
+        if (messageOf(error).includes('ERR_INVALID_AUTH_CREDENTIALS')) return this.#untilAsked(call);
       }
       throw relay.endedBy ?? error;
     }
+  }
+
+  /** Chromium fails the navigation first, and then asks for the password. */
+  async #untilAsked({ desktop: { link, displayId }, fenceToken }: DesktopCall): Promise<Outcome> {
+    const signal = AbortSignal.timeout(SIGN_IN_MS_MAX);
+    await link.call('browser.awaitPrompt', { displayId, fenceToken }, { signal }).catch(() => {});
+    return { httpStatus: 401 };
   }
 
   async #look(

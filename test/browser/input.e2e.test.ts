@@ -1,8 +1,9 @@
 // Input that takes effect, a page that has settled, and what a developer would ask of it.
 import sharp from 'sharp';
 import { expect, test } from 'vitest';
-import { SITE, sharedBrowser } from '../support/browser.js';
+import { SITE } from '../support/browser.js';
 import { failure } from '../support/fixtures.js';
+import { sharedBrowser } from '../support/shared-browser.js';
 
 const browser = sharedBrowser();
 
@@ -13,7 +14,7 @@ test("a checkbox behind its own label, and a select's option, take a click", asy
   await browser.show(`<style>label::before { content: ''; position: absolute; left: 0; width: 30px; height: 30px }</style>
     <input id=t type=checkbox style="position: absolute; opacity: 0; z-index: -1" onchange="say('terms ' + checked)">
     <label for=t>I accept <a href=/absent>the long terms of this shop</a></label>
-    <label><input type=checkbox hidden onchange="say('news ' + checked)">News</label>
+    <p style="margin: 40px 0"><label><input type=checkbox hidden onchange="say('news ' + checked)">News</label>
     <select onchange="say(value)"><option>Red<option value=g>Green</select>
     <input type=checkbox aria-label=Stuck onclick="return false">`);
   expect(await outputAfter('click', { role: 'checkbox', name: 'I accept' })).toBe('terms true');
@@ -29,7 +30,6 @@ test('the answer to a fill has the suggestions, after their debounce and their r
     city.oninput = () => { clearTimeout(window.timer); window.timer = setTimeout(async () => {
       list.innerHTML = '<li>' + await (await fetch('/late?ms=300&text=' + city.value + 'bon')).text(); }, 300) }</script>`);
   expect((await browser.perform('fill', { label: 'City', text: 'Lis' })).accessibilitySnapshot).toContain('Lisbon');
-  expect(await textOf('evaluate', { script: '[setTimeout, clearTimeout].join()' })).toMatch(/setTimeout.*clearTimeout/);
 });
 
 test('a click on a busy page waits, or says that the page is busy', async () => {

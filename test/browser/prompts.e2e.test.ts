@@ -1,8 +1,8 @@
 // The browser's own prompts are named, keep input from the page, and can be answered.
 import { expect, test } from 'vitest';
-import { sharedBrowser } from '../support/browser.js';
 import { sh } from '../support/computer.js';
 import { failure } from '../support/fixtures.js';
+import { sharedBrowser } from '../support/shared-browser.js';
 
 const browser = sharedBrowser();
 

@@ -1,8 +1,9 @@
 // What a snapshot holds, what each view costs, and how long a ref lasts.
 import { expect, test } from 'vitest';
-import { refOf, SITE, sharedBrowser } from '../support/browser.js';
+import { refOf, SITE } from '../support/browser.js';
 import { takeOver } from '../support/desktop-tools.js';
 import { failure } from '../support/fixtures.js';
+import { sharedBrowser } from '../support/shared-browser.js';
 
 const browser = sharedBrowser();
 
@@ -72,7 +73,7 @@ test('what only looks clickable is marked, and whatever is printed can be named'
 });
 
 test('a ref lasts as long as its element, and no longer than its page or a takeover', async () => {
-  const html = `<button onclick="say(event.detail)">Stays</button><button onclick="remove()">Goes</button>`;
+  const html = `<button onclick="say(event.detail)">Stays</button><button onclick="this.remove()">Goes</button>`;
   const shown = await browser.show(html);
   const [stays, goes] = [refOf(shown, 'Stays'), refOf(shown, 'Goes')];
   await browser.bot.screen.capture();

@@ -12,30 +12,13 @@ import {
   text,
   type,
 } from '../support/computer.js';
-import { contentOf, middleOf, showSecret, takeOver } from '../support/desktop-tools.js';
+import { contentOf, middleOf, quietenOffice, showSecret, takeOver } from '../support/desktop-tools.js';
 import { applicationsImage } from '../support/engine.js';
 import { test as base, failure } from '../support/fixtures.js';
 
 const test = base.extend({
   host: async ({ sharedHost }, use) => use(await sharedHost({ computer: { image: await applicationsImage() } })),
 });
-
-const OFFICE_SETTINGS = [
-  ['Office.Common/Misc', 'ShowTipOfTheDay', false],
-  ['Office.Common/Misc', 'FirstRun', false],
-  ['Office.Common/Save/Document', 'WarnAlienFormat', false],
-  ['Setup/Product', 'ooSetupLastVersion', '99.9'],
-];
-
-/** Keeps LibreOffice from opening dialogs of its own. */
-function quietenOffice(bot) {
-  const items = OFFICE_SETTINGS.map(
-    ([path, name, value]) =>
-      `<item oor:path="/org.openoffice.${path}"><prop oor:name="${name}"><value>${value}</value></prop></item>`,
-  );
-  const text = `<oor:items xmlns:oor="http://openoffice.org/2001/registry">${items.join('')}</oor:items>`;
-  return bot.file.write({ path: '~/.config/libreoffice/4/user/registrymodifications.xcu', text });
-}
 
 test("a real editor's warning is not answered by text, and ctrl+s and a name still save a file", async ({ bot }) => {
   await sh(bot, 'mousepad &');

@@ -1,8 +1,5 @@
 // Driving a Bot's browser on the site of `inside/site.js`.
-import { afterAll, beforeAll } from 'vitest';
 import { sh, startInside } from './computer.js';
-import { dispose } from './fixtures.js';
-import { Host } from './host.js';
 
 export const SITE = 'http://localhost:8000';
 
@@ -14,19 +11,6 @@ export const untilPending = (bot) => sh(bot, `until [ "$(curl -s ${SITE}/pending
 /** The ref on the first line that matches. */
 export const refOf = ({ accessibilitySnapshot }, words) =>
   new RegExp(`${words}.*\\[ref=(\\w+)\\]`).exec(accessibilitySnapshot)[1];
-
-/** A browser with the site, for all the tests of a file. */
-export function sharedBrowser() {
-  const shared = {};
-  beforeAll(async () => {
-    shared.host = await new Host().start();
-    shared.bot = await shared.host.open();
-    Object.assign(shared, browserOf(shared.bot));
-    await serveSite(shared.bot);
-  });
-  afterAll(() => dispose(shared.host));
-  return shared;
-}
 
 export function browserOf(bot, more = {}) {
   const perform = (type, fields, params) => bot.browser.perform({ action: { type, ...fields }, ...more, ...params });

@@ -39,3 +39,20 @@ export async function showSecret(bot, person) {
 
 export const python = (bot, processId, SCRIPT) =>
   bot.process.launch({ processId, command: 'python3 -c "$SCRIPT"', env: { SCRIPT } });
+
+const OFFICE_SETTINGS = [
+  ['Office.Common/Misc', 'ShowTipOfTheDay', false],
+  ['Office.Common/Misc', 'FirstRun', false],
+  ['Office.Common/Save/Document', 'WarnAlienFormat', false],
+  ['Setup/Product', 'ooSetupLastVersion', '99.9'],
+];
+
+/** Keeps LibreOffice from opening dialogs of its own. */
+export function quietenOffice(bot) {
+  const items = OFFICE_SETTINGS.map(
+    ([path, name, value]) =>
+      `<item oor:path="/org.openoffice.${path}"><prop oor:name="${name}"><value>${value}</value></prop></item>`,
+  );
+  const text = `<oor:items xmlns:oor="http://openoffice.org/2001/registry">${items.join('')}</oor:items>`;
+  return bot.file.write({ path: '~/.config/libreoffice/4/user/registrymodifications.xcu', text });
+}

@@ -29,7 +29,7 @@ export async function type(scene: Scene, action: ActionOf<'type'>): Promise<void
       await element.locator.focus(scene.limits);
       if (!(await ask(element.locator, 'traits', {}, scene.limits)).hasFocus)
         throw invalidField('action', 'the element does not take keys');
-      await page.keyboard.press('Control+End');
+      await element.frame.evaluate("getSelection().modify('move', 'forward', 'documentboundary')");
     }
     for (const character of action.text.replaceAll('\r\n', '\n')) {
       scene.limits.signal.throwIfAborted();

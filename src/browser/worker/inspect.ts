@@ -1,4 +1,5 @@
 /** The actions that read a page. */
+import { Script } from 'node:vm';
 import { delay, within } from '../../base/async.js';
 import { SECOND_MS } from '../../base/units.js';
 import { ComputerError, messageOf } from '../../protocol/errors.js';
@@ -42,20 +43,26 @@ const SHOW = `async function (element, charactersMax) {
   return (JSON.stringify(value, plain) ?? 'undefined').slice(0, charactersMax + 1);
 }`;
 
+/** A script with `await` or `return` at its top level runs in a function. Here it is only parsed. */
+function runnable(script: string): string {
+  const parses = (source: string) => {
+    try {
+      return Boolean(new Script(source));
+    } catch {
+      return false;
+    }
+  };
+  const inFunction = [`(${script.replace(/;\s*$/, '')}\n)`, `{${script}\n}`].map((body) => `(async () => ${body})()`);
+  return [...(/\bawait\b/.test(script) ? [] : [script]), ...inFunction].find(parses) ?? script;
+}
+
 export async function evaluate(scene: Scene, action: ActionOf<'evaluate'>): Promise<Outcome> {
   const { tab, limits, maxCharacters } = scene;
   const element = namesElement(action) ? await findElement(scene, action) : undefined;
   const frame = element?.frame ?? tab.page.mainFrame();
   const run = async () => {
     const handle = await element?.locator.elementHandle(limits);
-    const value = await frame.evaluateHandle(action.script).catch((error: unknown) => {
-      if (!/SyntaxError.*(await|return)/.test(messageOf(error))) throw error;
-      const wrapped = (body: string) => frame.evaluateHandle(`(async () => ${body})()`);
-      return wrapped(`(${action.script.replace(/;\s*$/, '')}\n)`).catch((other: unknown) => {
-        if (!/SyntaxError: (Unexpected|missing)/.test(messageOf(other))) throw other;
-        return wrapped(`{${action.script}\n}`);
-      });
-    });
+    const value = await frame.evaluateHandle(runnable(action.script));
     const show = await frame.evaluateHandle<(this: unknown, element: unknown, max: number) => string>(`(${SHOW})`);
     try {
       return await show.evaluate((own, [value, element, max]) => own.call(value, element, max), [

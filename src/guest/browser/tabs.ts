@@ -24,8 +24,6 @@ export interface TargetInfo {
 interface Tracked extends Pick<Tab, 'crashed' | 'dialog'> {
   info: TargetInfo;
   sessionId: string;
-  /** The tab that was current when this one opened. */
-  previous?: string;
 }
 
 const isPreview = ({ url }: TargetInfo) => url.startsWith('chrome://print');
@@ -47,7 +45,7 @@ export class Tabs {
   #ownContextId?: string;
   #windowlessAt = -Infinity;
   /** The print preview is a page too, but no tab. */
-  #preview?: Tracked;
+  #preview?: { targetId: string; tabId?: string };
 
   constructor(pipe: Pipe) {
     this.#pipe = pipe;
@@ -57,11 +55,12 @@ export class Tabs {
     };
     pipe.on<{ sessionId: string; targetInfo: TargetInfo }>('Target.attachedToTarget', (event) => this.#add(event));
     pipe.on<{ targetId: string }>('Target.targetDestroyed', ({ targetId }) => this.#remove(targetId));
-    pipe.on<{ targetInfo: TargetInfo }>('Target.targetInfoChanged', ({ targetInfo: info }) => {
-      const tab = this.#tabs.get(info.targetId);
-      update(tab, { info });
-      if (tab && isPreview(info)) this.#setPreview(tab);
-    });
+    for (const event of ['Target.targetCreated', 'Target.targetInfoChanged']) {
+      pipe.on<{ targetInfo: TargetInfo }>(event, ({ targetInfo: info }) => {
+        if (isPreview(info)) this.#preview ??= { targetId: info.targetId, tabId: this.#current };
+        update(this.#tabs.get(info.targetId), { info });
+      });
+    }
     pipe.on('Inspector.targetCrashed', (_, session) =>
       update(this.#ofSession(session), { crashed: true, dialog: undefined }),
     );
@@ -102,18 +101,21 @@ export class Tabs {
   }
 
   get isPrinting(): boolean {
-    return this.#preview !== undefined && this.#preview.previous === this.#current;
+    return this.#preview !== undefined && this.#preview.tabId === this.#current;
   }
 
-  /** To accept is to press the preview's own button, which saves a PDF. */
+  /** Presses one of the preview's own buttons. To accept saves a PDF. */
   async answerPrint(accept: boolean): Promise<void> {
-    const { sessionId, info } = this.#preview ?? {};
-    if (!accept) return this.#pipe.send('Target.closeTarget', { targetId: info?.targetId });
+    const { targetId } = this.#preview ?? {};
+    const { sessionId } = await this.#pipe.send<{ sessionId: string }>('Target.attachToTarget', {
+      targetId,
+      flatten: true,
+    });
     const expression = `new Promise((resolve) => { const poll = setInterval(() => {
-      const find = (root) => root.querySelector('.action-button') ??
+      const find = (root) => root.querySelector('${accept ? '.action-button' : '.cancel-button'}') ??
         [...root.querySelectorAll('*')].map(({ shadowRoot }) => shadowRoot && find(shadowRoot)).find(Boolean);
-      const save = find(document.querySelector('print-preview-app')?.shadowRoot?.querySelector('#sidebar')?.shadowRoot ?? document.head);
-      if (save && !save.disabled) resolve([clearInterval(poll), save.click()]);
+      const button = find(document.querySelector('print-preview-app')?.shadowRoot?.querySelector('#sidebar')?.shadowRoot ?? document.head);
+      if (button && !button.disabled) resolve([clearInterval(poll), setTimeout(() => button.click())]);
     }, 50); })`;
     await this.#pipe.send('Runtime.evaluate', { expression, awaitPromise: true }, { sessionId });
   }
@@ -197,10 +199,8 @@ export class Tabs {
 
   async #add({ sessionId, targetInfo: info }: { sessionId: string; targetInfo: TargetInfo }): Promise<void> {
     if (info.type !== 'page') return;
-    const tab = { info, sessionId, crashed: false, previous: this.#current };
-    if (isPreview(info)) this.#preview = tab;
-    else if (!info.subtype && !info.url.startsWith('devtools://')) {
-      this.#tabs.set(info.targetId, tab);
+    if (!info.subtype && !isPreview(info) && !info.url.startsWith('devtools://')) {
+      this.#tabs.set(info.targetId, { info, sessionId, crashed: false });
       this.#current = info.targetId;
       this.#changed.notify();
     }
@@ -209,14 +209,8 @@ export class Tabs {
     await Promise.all(methods.map((method) => this.#pipe.send(method, paramsOf(method), { sessionId })));
   }
 
-  #setPreview(tab: Tracked): void {
-    this.#preview = tab;
-    this.#tabs.delete(tab.info.targetId);
-    if (this.#current === tab.info.targetId) this.#current = tab.previous;
-  }
-
   #remove(targetId: string): void {
-    if (this.#preview?.info.targetId === targetId) this.#preview = undefined;
+    if (this.#preview?.targetId === targetId) this.#preview = undefined;
     const opener = this.#tabs.get(targetId)?.info.openerId;
     this.#tabs.delete(targetId);
     if (this.wasWindowlessSince(Infinity)) this.#windowlessAt = performance.now();

@@ -39,7 +39,7 @@ export class ViewsPrompts {
     if (!this.#isAwake) {
       const showsSign = async (window: Accessible) => {
         const [name, count, { active }] = await Promise.all([window.name(), window.childCount(), window.states()]);
-        return count > 1 || (active && (!name.includes('Chromium') || (await lacksFocus())));
+        return count > 1 || (name !== '' && !name.includes('Chromium')) || (active && (await lacksFocus()));
       };
       const signs = await Promise.all(windows.map((window) => showsSign(window).catch(unlessGone(false))));
       if (!isExpected && !signs.includes(true)) return undefined;

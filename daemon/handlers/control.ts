@@ -23,8 +23,15 @@ export function controlHandlers({ links }: Pick<Services, 'links'>): HandlersFor
       ),
     'control.renew': ({ computer }, { leaseId, ttlMs }) => computer.leases.renew(leaseId, ttlMs),
     'control.release': async ({ computer }, params) => ({ released: await releaseLeases(computer, params) }),
-    'control.request': async ({ computer, operation }, params) => ({
-      outcome: await computer.help.request(params, operation.signal),
+    async 'control.request'({ computer: { help }, operation: { signal } }, params) {
+      const requestId = help.open(params, params.wait ? signal : undefined);
+      return { requestId, outcome: params.wait ? await help.outcomeOf(params.botId, requestId, signal) : 'pending' };
+    },
+    'control.awaitRequest': async ({ computer, operation }, { botId, requestId, timeoutMs }) => ({
+      outcome: await computer.help.outcomeOf(botId, requestId, operation.signal, timeoutMs),
+    }),
+    'control.withdrawRequest': ({ computer }, { botId, requestId }) => ({
+      outcome: computer.help.withdraw(botId, requestId),
     }),
   };
 }

@@ -2,7 +2,7 @@ import type { Computer } from '../../src/computers/computer.js';
 import type { TenantCall } from '../../src/computers/link/calls.js';
 import type { PlacedCall } from '../../src/processes/command.js';
 import { runCommand } from '../../src/processes/exec.js';
-import { listFiles, openPort, readFile, writeFile } from '../../src/processes/live-files.js';
+import { editFile, listFiles, openPort, readFile, writeFile } from '../../src/processes/live-files.js';
 import type { Services } from '../wiring/types.js';
 import type { HandlersFor } from './types.js';
 
@@ -22,6 +22,7 @@ export function processHandlers({
     'process.stop': ({ computer, operation }, params) => processes.stop(computer, params, operation),
     'file.read': (call, params) => readFile(placed(call, params), params, call),
     'file.write': (call, params) => writeFile(placed(call, params), params, call.upload),
+    'file.edit': (call, params) => editFile(placed(call, params), params),
     'file.list': (call, params) => listFiles(placed(call, params), params),
     'port.open': (call, params) => openPort(call, params, call.upload, call.sink),
   };

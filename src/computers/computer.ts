@@ -74,7 +74,7 @@ export function assembleComputer(
   leases.onChange(({ how }) => how === 'expired' && enforceLeases({ lifecycle, leases }).catch(() => {}));
   const installs = new Installs(volumeSets);
   const [help, provisioner, volumeMutex] = [
-    new HelpRequests(leases, announce),
+    new HelpRequests(state, record.id, leases, announce),
     new Provisioner(context, parts, installs),
     new Mutex(),
   ];

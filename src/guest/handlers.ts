@@ -11,6 +11,7 @@ import { Desktops } from './desktop/desktops.js';
 import { desktopHandlers } from './desktop/handlers.js';
 import { examine } from './doctor.js';
 import { DiskGuard } from './files/disk-guard.js';
+import { editWith } from './files/edit.js';
 import { rootHandlers } from './files/handlers.js';
 import { listDirectory, readFile, writeFile } from './files/live.js';
 import { Roots } from './files/roots.js';
@@ -76,6 +77,14 @@ export function createHandlers(): Handlers {
     return killAll(programs);
   });
   const system = new System(disk, (installed) => report({ type: 'installed', installed }));
+  const write: Handlers['file.write'] = async (params, call) => {
+    await freezer.thawed(call.signal);
+    const upload = gated(call.upload, () => freezer.thawed(call.signal).then(() => disk.requireRoom()));
+    const written = await writeFile(params, { ...call, upload });
+    // If a freeze began meanwhile, its checkpoint may lack this write and replace these volumes. So the answer waits.
+    await freezer.thawed(call.signal);
+    return written;
+  };
 
   return {
     hello: () => ({ level: PROTOCOL_LEVEL, guestId }),
@@ -133,14 +142,8 @@ export function createHandlers(): Handlers {
     'system.list': () => system.installed,
 
     'file.read': readFile,
-    async 'file.write'(params, call) {
-      await freezer.thawed(call.signal);
-      const upload = gated(call.upload, () => freezer.thawed(call.signal).then(() => disk.requireRoom()));
-      const written = await writeFile(params, { ...call, upload });
-      // If a freeze began meanwhile, its checkpoint may lack this write and replace these volumes. So the answer waits.
-      await freezer.thawed(call.signal);
-      return written;
-    },
+    'file.write': write,
+    'file.edit': editWith(write),
     'file.list': listDirectory,
     'port.open': openPort,
 

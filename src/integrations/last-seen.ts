@@ -10,8 +10,8 @@ interface Look {
   id: string;
   pin: Pin;
   hasPixels: boolean;
-  /** The title of a dialog that no earlier look showed. */
-  newDialog?: string;
+  /** A change that no earlier look showed, and that the pin does not tell, such as a new dialog. */
+  news?: string;
 }
 
 /** Ends the message for an action that was sent before the model had read a look that shows a change. */
@@ -55,14 +55,14 @@ export class LastSeen {
    * Records a look that is being sent to the model. Returns the id that the model can quote to prove that it has read
    * the look.
    */
-  show(revision: Revision, { hasPixels, newDialog }: Pick<Look, 'hasPixels' | 'newDialog'>): string {
+  show(revision: Revision, { hasPixels, news }: Pick<Look, 'hasPixels' | 'news'>): string {
     const pin = pinOf(revision);
-    const isSame = (other?: Look) => other !== undefined && newDialog === undefined && !changeBetween(other.pin, pin);
+    const isSame = (other?: Look) => other !== undefined && news === undefined && !changeBetween(other.pin, pin);
     const waiting = this.#unread.find((other) => other.hasPixels === hasPixels);
     if (waiting && isSame(waiting)) return waiting.id;
     const known = hasPixels ? (this.#screen ?? this.#any) : this.#any;
     const id = known && isSame(known) ? known.id : newId();
-    const look = { id, pin, hasPixels, newDialog };
+    const look = { id, pin, hasPixels, news };
     if (known && !isSame(known)) this.#unread = [...this.#unread.filter((other) => other !== waiting), look];
     else this.#accept(look);
     return id;
@@ -114,9 +114,9 @@ export class LastSeen {
   }
 }
 
-function refusal(known: Pin, { pin, newDialog }: Look) {
+function refusal(known: Pin, { pin, news }: Look) {
   const field = changeBetween(known, pin);
   const error = invalidated(field ?? 'target');
-  const change = field ? error.message : `The dialog ${JSON.stringify(newDialog ?? '')} has come up.`;
+  const change = field ? error.message : news;
   return error.with({ message: `${change} ${UNREAD}` });
 }

@@ -10,10 +10,14 @@ import { parseRequest } from '../protocol/validation.js';
 import { type Caller, callerOf } from './caller.js';
 import { conversationOf } from './conversation.js';
 import { LastSeen } from './last-seen.js';
+import { PageReporter } from './page-report.js';
 import { DEFAULT_MAX_SIZE, maxSize, type Point, Viewport } from './viewport.js';
 
 /** How often a screenshot is retried while it waits for the desktop. */
 const RETRY_MS = 200;
+
+const newsOf = (dialog?: string) =>
+  dialog === undefined ? undefined : `The dialog ${JSON.stringify(dialog)} has come up.`;
 
 export interface ModelSessionOptions {
   /** A larger screen is shown shrunk to fit this, and coordinates are scaled back. 1280x800 by default. */
@@ -27,6 +31,9 @@ export interface ModelSessionOptions {
 export class ModelSession {
   readonly call: Caller;
   readonly lastSeen: LastSeen;
+  readonly pages = new PageReporter();
+  /** The snapshots, of the browser or of the desktop, that this model has had, and can be told the changes since. */
+  readonly hasRead = new Set<'browser' | 'desktop'>();
   readonly #limit: Size;
 
   constructor(call: Caller, options: ModelSessionOptions & { lastSeen?: LastSeen }) {
@@ -40,8 +47,11 @@ export class ModelSession {
     return new Viewport(this.lastSeen.size ?? this.#limit, this.#limit).size;
   }
 
-  /** Takes a screenshot. If the desktop is leased to someone else or is unavailable, it retries for up to `waitMs`. */
-  async look(signal?: AbortSignal, waitMs = 0): Promise<Capture & { screenId: string }> {
+  /**
+   * Takes a screenshot. If the desktop is leased to someone else or is unavailable, it retries for up to `waitMs`.
+   * With `news`, input is refused with those words until the model has read the screenshot.
+   */
+  async look(signal?: AbortSignal, waitMs = 0, news?: string): Promise<Capture & { screenId: string }> {
     let newDialog: string | undefined;
     for (const deadline = Date.now() + waitMs; ; ) {
       const capture = await this.call('screen.capture', { maxWidth: this.size.width }, signal).catch(async (error) => {
@@ -54,7 +64,11 @@ export class ModelSession {
       this.lastSeen.size = { width: capture.region.width, height: capture.region.height };
       newDialog ??= capture.newDialog;
       if (capture.width !== this.size.width) continue;
-      return { ...capture, newDialog, screenId: this.lastSeen.show(capture.revision, { hasPixels: true, newDialog }) };
+      return {
+        ...capture,
+        newDialog,
+        screenId: this.lastSeen.show(capture.revision, { hasPixels: true, news: newsOf(newDialog) ?? news }),
+      };
     }
   }
 
@@ -64,13 +78,13 @@ export class ModelSession {
    */
   async zoom(part: Rectangle, signal?: AbortSignal): Promise<Capture> {
     const expect = this.lastSeen.pinForZoom();
-    const viewport = await this.#viewport(signal);
+    const viewport = await this.viewport(signal);
     const region = viewport.regionToDisplay(part);
     return this.call('screen.capture', { region, fit: viewport.boxFor(region), expect }, signal);
   }
 
   async pointer(signal?: AbortSignal): Promise<Point> {
-    const viewport = await this.#viewport(signal);
+    const viewport = await this.viewport(signal);
     return viewport.pointToModel(await this.call('input.pointer', {}, signal));
   }
 
@@ -80,7 +94,7 @@ export class ModelSession {
     { look = false, app, signal }: { look?: boolean; app?: string; signal?: AbortSignal },
   ): Promise<Result<'input.act'> & { screenId?: string }> {
     const expect = this.lastSeen.pinForInput();
-    const viewport = await this.#viewport(signal);
+    const viewport = await this.viewport(signal);
     const after = look ? { capture: { maxWidth: viewport.size.width } } : { settle: true };
     const scaled = actions.map((action) => viewport.actionToDisplay(action));
     const acted = await this.call('input.act', { actions: scaled, app, expect, ...after }, signal);
@@ -88,11 +102,11 @@ export class ModelSession {
     this.lastSeen.assume(revision, { hasPixels: true });
     return {
       ...acted,
-      screenId: capture && this.lastSeen.show(revision, { hasPixels: true, newDialog: capture.newDialog }),
+      screenId: capture && this.lastSeen.show(revision, { hasPixels: true, news: newsOf(capture.newDialog) }),
     };
   }
 
-  async #viewport(signal?: AbortSignal): Promise<Viewport> {
+  async viewport(signal?: AbortSignal): Promise<Viewport> {
     this.lastSeen.size ??= (await this.call('computer.open', {}, signal)).screen;
     return new Viewport(this.lastSeen.size, this.#limit);
   }

@@ -28,7 +28,11 @@ const NEXT_STEPS: Record<ErrorCode, string> = {
   timeout: 'Check how much of it was done before you repeat it.',
 };
 
-const NO_DESKTOP = 'Commands and files still work. If you need the screen or the browser, tell the user.';
+const BY_REASON: Record<string, string> = {
+  desktops: 'Commands and files still work. If you need the screen or the browser, tell the user.',
+  snapshot_stale: 'Take a new snapshot, and use its refs.',
+  no_accessibility_tree: 'Use screenshots for this window.',
+};
 
 /** The hints of these errors are about the page, file or run in question, so they help a model too. */
 const HINTED: ErrorCode[] = ['invalid-request', 'not-found', 'conflict', 'timeout', 'provider-failure'];
@@ -46,12 +50,12 @@ export function isUnread(error: unknown): boolean {
 }
 
 /** Formats an error for a model: the cause, and then what to do. */
-export function refusalText(thrown: unknown): string {
+export function refusalText(thrown: unknown, advice?: string): string {
   const error = ComputerError.from(thrown);
   const { code, reason, message, hint, retryable } = error;
   const isHeld = reason === 'lease_held';
   const usual = retryable && !isFenced(error) ? WAIT : NEXT_STEPS[isHeld ? 'human-control-active' : code];
-  const next = reason === 'desktops' ? NO_DESKTOP : usual;
+  const next = advice ?? BY_REASON[reason ?? ''] ?? usual;
   const hints = hint && !isHeld && HINTED.includes(code) ? [hint] : [];
   const cause = `${code}${reason ? ` (${reason})` : ''}: ${message}`;
   return [cause, ...hints, isUnread(error) ? READ : next].join('\n');

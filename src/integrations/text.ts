@@ -11,16 +11,6 @@ export function base64Of(bytes: Uint8Array): string {
   return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString('base64');
 }
 
-/** Undefined unless the bytes are UTF-8 text. With `isCut`, a character that the end cuts in two is left out. */
-export function textOf(bytes: Uint8Array, { isCut = false } = {}): string | undefined {
-  try {
-    const text = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true }).decode(bytes, { stream: isCut });
-    return text.includes('\0') ? undefined : text;
-  } catch {
-    return undefined;
-  }
-}
-
 /** Long output is cut in the middle, since a build reports its errors at the end. */
 export function outputOf(bytes: Uint8Array, writtenBytes: number): string {
   const text = new TextDecoder().decode(bytes);

@@ -49,6 +49,14 @@ export function writeFile(
   return backend.link.call('file.write', params, { signal: operation.signal, upload });
 }
 
+export function editFile(
+  call: PlacedCall,
+  { path, oldText, newText, all }: Parsed<'file.edit'>,
+): Promise<Result<'file.edit'>> {
+  const params = { ...workplaceOf(call), path, oldText, newText, all };
+  return call.backend.link.call('file.edit', params, { signal: call.operation.signal });
+}
+
 export function listFiles(
   call: PlacedCall,
   { path, offset, length }: Parsed<'file.list'>,

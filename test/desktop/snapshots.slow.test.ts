@@ -36,8 +36,8 @@ test('GTK: a text is written, and saved through a menu and a dialog', async ({ b
 });
 
 test('Qt: a text is written, and a choice is made in a list', async ({ bot }) => {
-  await launch(bot, 'featherpad', /menuitem "File"/);
-  expect(await shown(perform(bot, 'fill', { role: 'textbox', text: 'from Qt' }))).toContain(': "from Qt"');
+  const ref = refOf(await launch(bot, 'featherpad', /menuitem "File"/), 'textbox');
+  expect(await shown(perform(bot, 'fill', { ref, text: 'from Qt' }))).toContain(': "from Qt"');
   await act(bot, key('ctrl+shift+p'));
   await focusedWindow(bot, 'Preferences');
   const box = refOf(await bot.desktop.snapshot(), 'combobox');

@@ -71,7 +71,7 @@ export async function select(scene: Scene, action: ActionOf<'select'>): Promise<
   const { frame, locator } = await findTarget(scene, action);
   await settling(scene, { frame }, () => locator.selectOption(action.options, limits)).catch(async (error: Error) => {
     if (!error.message.includes('did not find some options')) throw error;
-    const labels = await locator.locator('option').allTextContents();
+    const labels = await locator.evaluate((list): string[] => [...list.options].map(({ label }) => label));
     const listed = labels.slice(0, OPTIONS_LISTED_MAX).map((label) => JSON.stringify(label.trim().slice(0, 80)));
     const more = labels.length > listed.length ? ` and ${labels.length - listed.length} more` : '';
     throw new ComputerError('not-found', `The list has no such option. It has ${listed.join(', ')}${more}.`, {

@@ -2,6 +2,7 @@ import { inParallel } from '../../base/async.js';
 import { Instances } from '../../base/instances.js';
 import { SECOND_MS } from '../../base/units.js';
 import { EFFECT_RETENTION_MS } from '../../fence/effect-journal.js';
+import { HelpRequests } from '../../fence/help-requests.js';
 import { ignoring } from '../../protocol/errors.js';
 import type { ComputerState } from '../../protocol/methods/computer.js';
 import { assembleComputer, type Computer } from '../computer.js';
@@ -33,7 +34,7 @@ export class Computers {
 
   constructor(context: Omit<Context, 'capacity'>) {
     this.#context = { ...context, capacity: new Capacity(context.settings.runningMax, () => this.loaded()) };
-    for (const id of context.records.liveIds()) this.byId(id);
+    for (const id of [...context.records.liveIds(), ...HelpRequests.computerIdsAsking(context.state)]) this.byId(id);
   }
 
   /**
@@ -142,7 +143,7 @@ export class Computers {
   /** Syncs and checkpoints every running Computer, and leaves it running. */
   detach(): Promise<void> {
     const late = AbortSignal.timeout(DETACH_CHECKPOINTS_MS_MAX);
-    for (const { leases } of this.loaded()) leases.close();
+    for (const timed of this.loaded().flatMap(({ leases, help }) => [leases, help])) timed.close();
     return inParallel(this.loaded(), DETACH_WIDTH, ({ lifecycle, record }) =>
       lifecycle
         .detach(late)
@@ -150,9 +151,13 @@ export class Computers {
     );
   }
 
-  async #destroy({ lifecycle, leases }: Computer, options: { force: boolean; keepsStore?: boolean }): Promise<void> {
+  async #destroy(
+    { lifecycle, leases, help }: Computer,
+    options: { force: boolean; keepsStore?: boolean },
+  ): Promise<void> {
     await lifecycle.destroy({ ...options, purge: true }, () => {}).catch(ignoring('not-found'));
     leases.end(leases.covering(), 'forced');
+    help.withdrawAll();
   }
 
   #add(record: ComputerRecord): Computer {
@@ -168,11 +173,12 @@ export class Computers {
  * Whether a Computer must stay in memory. That includes a while after each change at its fence: a retry is checked
  * against the changes since its first try, and those are not stored.
  */
-function needsLookingAfter({ record, lifecycle, leases, fence, crashes }: Computer): boolean {
+function needsLookingAfter({ record, lifecycle, leases, help, fence, crashes }: Computer): boolean {
   return (
     lifecycle.hasContainer ||
     lifecycle.isChanging ||
     leases.isHeld ||
+    help.list().length > 0 ||
     crashes.isLooping() ||
     record.volumeSets.some(({ use }) => use === 'standby') ||
     fence.lastChangedAt > performance.now() - EFFECT_RETENTION_MS.brief

@@ -192,6 +192,7 @@ async function textIn(elements: Element[], element: Element): Promise<string> {
     const isLong = ['textbox', 'terminal'].includes(role) && (await object.role()) !== 'password';
     const words = isLong ? await wholeText(object, TEXT_CHARACTERS_MAX).catch(unlessGone(text)) : text;
     const next = part[index + 1];
+    if (index === 0 && part.length > 1 && !words) return '';
     if (role !== 'cell') return (words ?? name) ? `${words ?? name}\n` : '';
     return `${isBlank || /^[A-Z]+\d+$/.test(name ?? '') ? (text ?? '') : (text ?? name ?? '')}${next?.role === 'cell' && next.box.y === box.y ? '\t' : '\n'}`;
   });

@@ -1,5 +1,6 @@
 /** What the text editor does to a text, as pure functions. Lines count from 1. */
 import { invalidField } from '../../protocol/errors.js';
+import { inStyleAt, lineAt, replaceIn } from '../../protocol/text-edits.js';
 import { SHOWN_CHARACTERS_MAX } from '../text.js';
 
 /** Shown on either side of an edit. */
@@ -14,12 +15,6 @@ export interface Edit {
 
 /** Splits a text into lines, each with its line ending. */
 const linesOf = (text: string) => text.match(/[^\n]*\n|[^\n]+/g) ?? [];
-const lineAt = (text: string, index: number) => text.slice(0, index).split('\n').length;
-
-/** A model always writes LF. If the file has only CRLF line endings, this converts `piece` to match. */
-function inStyleOf(text: string, piece: string): string {
-  return text.includes('\r\n') && !/(?<!\r)\n/.test(text) ? piece.replace(/\r?\n/g, '\r\n') : piece;
-}
 
 /** Numbered lines. A `last` of -1 is the end. */
 export function view(text: string, [first, last]: [number, number] = [1, -1]): string {
@@ -42,16 +37,8 @@ export function excerpt({ text, first, last }: Edit): string {
 }
 
 export function replaceOnce(text: string, oldText: string, newText: string): Edit {
-  const [from, to] = [inStyleOf(text, oldText), inStyleOf(text, newText)];
-  const at = text.indexOf(from);
-  if (at < 0) throw invalidField('old_str', 'is not in the file; it must match exactly, with its white space');
-  const [first, again] = [lineAt(text, at), text.indexOf(from, at + 1)];
-  if (again >= 0)
-    throw invalidField(
-      'old_str',
-      `is in line ${first} and again in line ${lineAt(text, again)}; give more of the text`,
-    );
-  return { text: text.slice(0, at) + to + text.slice(at + from.length), first, last: first + linesOf(to).length };
+  const replaced = replaceIn(text, { oldText, newText }, 'old_str');
+  return { text: replaced.text, first: replaced.line, last: replaced.line + linesOf(newText).length };
 }
 
 /** Whole lines, after the line `after`. */
@@ -59,8 +46,10 @@ export function insert(text: string, after: number, added: string | undefined): 
   if (added === undefined) throw invalidField('insert_text', 'is required');
   const lines = linesOf(text);
   if (after > lines.length) throw invalidField('insert_line', `must be from 0 to ${lines.length}`);
-  const ended = (piece: string) => (piece.endsWith('\n') ? piece : piece + inStyleOf(text, '\n'));
-  const head = after === 0 ? '' : ended(lines.slice(0, after).join(''));
-  const middle = ended(inStyleOf(text, added));
+  const before = lines.slice(0, after).join('');
+  const styled = (piece: string) => inStyleAt(text, before.length - 1, piece);
+  const ended = (piece: string) => (piece.endsWith('\n') ? piece : piece + styled('\n'));
+  const head = after === 0 ? '' : ended(before);
+  const middle = ended(styled(added));
   return { text: head + middle + lines.slice(after).join(''), first: after + 1, last: after + linesOf(middle).length };
 }

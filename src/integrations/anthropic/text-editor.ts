@@ -1,9 +1,9 @@
 import type { BetaRunnableTool } from '@anthropic-ai/sdk/lib/tools/BetaRunnableTool';
 import * as z from 'zod';
+import { NOT_TEXT, TextFile } from '../../base/text-file.js';
 import type { TenantHandle } from '../../client/index.js';
 import { ComputerError, invalidField } from '../../protocol/errors.js';
 import { parseRequest } from '../../protocol/validation.js';
-import { textOf } from '../text.js';
 import { type Edit, excerpt, insert, replaceOnce, view } from './edits.js';
 import { runnable } from './runnable.js';
 
@@ -42,8 +42,8 @@ export function textEditorTool(bot: TenantHandle, options: TextEditorOptions = {
   async function run(input: unknown, signal?: AbortSignal): Promise<string> {
     const given = parseRequest(request, input);
     const at = { path: given.path, runId };
-    const write = (text: string) => bot.file.write({ ...at, text }, { signal });
-    if (given.command === 'create') return `Wrote ${(await write(given.file_text)).path}.`;
+    if (given.command === 'create')
+      return `Wrote ${(await bot.file.write({ ...at, text: given.file_text }, { signal })).path}.`;
 
     const listing = given.command === 'view' && (await listTwoDeep(bot, at, signal));
     if (listing) return listing;
@@ -51,8 +51,10 @@ export function textEditorTool(bot: TenantHandle, options: TextEditorOptions = {
       if (!(error instanceof ComputerError && error.code === 'limit-exceeded')) throw error;
       throw invalidField('path', `${at.path} is too large for the editor; use the shell`);
     });
-    const text = textOf(bytes);
-    if (text === undefined) throw invalidField('path', `${path} is not UTF-8 text; use the shell`);
+    const file = new TextFile(bytes);
+    const write = (text: string) => bot.file.write({ ...at, bytes: file.encode(text) }, { signal });
+    const text = file.decode(bytes);
+    if (text === undefined) throw invalidField('path', `${path} ${NOT_TEXT}; use the shell`);
     const save = async (edit: Edit) => {
       await write(edit.text);
       history.push({ path, before: text, after: edit.text });

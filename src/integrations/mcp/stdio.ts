@@ -1,13 +1,15 @@
 import { once } from 'node:events';
-import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
+import { serveStdio as serve } from '@modelcontextprotocol/server/stdio';
 import type { ModelSession } from '../model-session.js';
+import { LongCalls } from './long-calls.js';
 import { createServer } from './server.js';
 
 /** Serves until stdin ends or `stop` resolves. Calls in flight are then cancelled. */
 export async function serveStdio(modelSession: ModelSession, version: string, stop: Promise<unknown>): Promise<void> {
-  const server = createServer(modelSession, version);
+  const longCalls = new LongCalls();
   const ended = once(process.stdin, 'end');
-  await server.connect(new StdioServerTransport());
+  const served = serve(() => createServer({ modelSession, longCalls }, version));
   await Promise.race([ended, stop]);
-  await server.close();
+  longCalls.close();
+  await served.close();
 }

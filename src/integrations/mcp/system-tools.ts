@@ -1,16 +1,15 @@
-/** The tools for commands, files and runs. */
+/** The tools for commands, terminals and runs. */
 import * as z from 'zod';
 import { HOUR_MS } from '../../base/units.js';
-import { invalidField } from '../../protocol/errors.js';
-import { methods } from '../../protocol/methods.js';
-import { FETCHED_BYTES_MAX, outputOf, SHOWN_CHARACTERS_MAX, textOf } from '../text.js';
-import { ACTS, ADDS, callWithOwn, fields, optionally, QUOTING, READS, tool } from './tool.js';
+import { methods, type Result } from '../../protocol/methods.js';
+import { FETCHED_BYTES_MAX, outputOf, SHOWN_CHARACTERS_MAX } from '../text.js';
+import { ACTS, ADDS, callWithOwn, fields, optionally, picked, QUOTING, READS, tool } from './tool.js';
 
 const exec = methods['exec.run'];
-const [read, write, list] = [methods['file.read'], methods['file.write'], methods['file.list']] as const;
+const typing = methods['terminal.write'].params.shape;
 
-/** Further entries of a directory take another call. */
-const ENTRIES_MAX = 200;
+/** How long a new terminal is given to show its prompt. */
+const FIRST_OUTPUT_MS = 2000;
 
 /**
  * A model that starts a long build will not think of the idle timeouts, so a launch keeps the Computer awake by
@@ -20,9 +19,8 @@ const KEEP_AWAKE_MS = HOUR_MS;
 
 export const systemTools = {
   exec: tool({
-    title: 'Run a command',
     description:
-      'Run a Bash command on your Debian computer, and wait for it. `sudo apt-get install`, `pip install` and `npm install -g` work, and last. `sudo` only pretends: everything runs as `box`, and no service starts by itself. Each call has a new shell, which starts in your own directory. Programs with windows open on your desktop. What you start with `&` lives on, and prints to the file `laterOutputPath`. Use `process` for a server.',
+      'Run a Bash command, and wait for it. Each call has a new shell, which starts in your own directory. What you start with `&` lives on, and prints to the file `laterOutputPath`. Use `process` for a server.',
     annotations: ACTS,
     input: {
       command: methods['process.launch'].params.shape.command,
@@ -31,14 +29,10 @@ export const systemTools = {
         .unwrap()
         .default(false)
         .describe('Stop at the first command that fails, also inside a pipeline.'),
-      stdin: write.params.shape.text,
+      stdin: methods['file.write'].params.shape.text,
       ...QUOTING,
     },
-    output: {
-      ...fields(exec.result, 'exitCode', 'signal', 'killedFor', 'hint', 'laterOutputPath', 'timedOut', 'cwd'),
-      stdout: z.string(),
-      stderr: z.string(),
-    },
+    wording: { env: null, command: '', cwd: '', runId: '' },
     async run({ screenId: _, ...input }, { call, lastSeen }, signal) {
       const stdin = input.stdin === undefined ? undefined : Buffer.from(input.stdin);
       const ran = await call(
@@ -46,12 +40,18 @@ export const systemTools = {
         { ...input, stdin, maxOutputBytes: FETCHED_BYTES_MAX, expect: lastSeen.pinForOthers() },
         signal,
       );
-      return { ...ran, stdout: outputOf(ran.stdout, ran.stdoutBytes), stderr: outputOf(ran.stderr, ran.stderrBytes) };
+      const facts = picked(ran, 'exitCode', 'signal', 'killedFor', 'hint', 'laterOutputPath', 'timedOut', 'cwd');
+      return {
+        fields: {
+          ...facts,
+          stdout: outputOf(ran.stdout, ran.stdoutBytes),
+          stderr: outputOf(ran.stderr, ran.stderrBytes),
+        },
+      };
     },
   }),
 
   process: tool({
-    title: 'Manage background processes',
     description:
       '`launch` a Bash `command` in the background, under a `processId` that you choose. `inspect` gives its status and the end of its log, `wait` first waits for its exit or for a `pattern` in its output, `stop` ends it and all that it started, and `list` shows them all. A running process keeps the computer awake for an hour, and for as long as you keep inspecting it. After that an idle computer is paused, and later stopped.',
     annotations: ACTS,
@@ -66,7 +66,7 @@ export const systemTools = {
         ...fields(methods['process.wait'].params, 'tailBytes', 'since', 'pattern', 'timeoutMs'),
       }),
     },
-    output: optionally({ ...methods['process.wait'].result.shape, ...methods['process.list'].result.shape }),
+    wording: { env: null, command: '', cwd: '', runId: '' },
     run: ({ action, ...given }, modelSession, signal) =>
       callWithOwn(
         `process.${action}`,
@@ -78,49 +78,42 @@ export const systemTools = {
       ),
   }),
 
-  read: tool({
-    title: 'Read a file or a directory',
-    description: `Read up to ${SHOWN_CHARACTERS_MAX} bytes of a text file, or list a directory. If there is more, the answer has the \`nextOffset\`.`,
-    annotations: READS,
-    input: {
-      ...fields(list.params, 'path', 'runId'),
-      offset: list.params.shape.offset.describe('Bytes, or entries, to skip.'),
-    },
-    output: {
-      ...fields(read.result, 'path'),
-      ...optionally({
-        ...fields(read.result, 'size'),
-        text: z.string(),
-        ...fields(list.result, 'entries'),
-        nextOffset: z.int(),
-      }),
-    },
-    async run(input, { call }, signal) {
-      const next = (count: number, total: number) => (input.offset + count < total ? input.offset + count : undefined);
-      // If listing fails, either the path is a file, or the read below fails for the same reason and reports it.
-      const page = await call('file.list', { ...input, length: ENTRIES_MAX }, signal).catch(() => undefined);
-      if (page) return { ...page, nextOffset: next(ENTRIES_MAX, page.total) };
-      const { path, size, bytes } = await call('file.read', { ...input, length: SHOWN_CHARACTERS_MAX }, signal);
-      const text = textOf(bytes, { isCut: bytes.length === SHOWN_CHARACTERS_MAX });
-      if (text === undefined) throw invalidField('path', `${path} is not UTF-8 text at byte ${input.offset}; use exec`);
-      return { path, size, text, nextOffset: next(Buffer.byteLength(text), size) };
-    },
-  }),
-
-  write: tool({
-    title: 'Write a file',
+  terminal: tool({
     description:
-      'Create or replace a text file, with its directories. Your own directory and `/home/box/shared` are durable; other places may be lost.',
-    annotations: { ...ADDS, destructiveHint: true, idempotentHint: true },
-    input: { ...fields(write.params, 'path', 'mode', 'runId'), text: write.params.shape.text.unwrap() },
-    output: write.result.shape,
-    run: (input, { call }, signal) => call('file.write', input, signal),
+      'A terminal for interactive programs, such as a REPL, an editor, ssh or a prompt. `open` starts Bash or a `command`, `write` sends `text` and `keys`, and both answer with the screen, as `read` does. A newline in `text` is Enter.',
+    annotations: ACTS,
+    input: {
+      action: z.enum(['open', 'write', 'read', 'close', 'list']),
+      terminalId: typing.terminalId.default('main').describe('Your name for it, `main` by default.'),
+      ...optionally({
+        ...fields(methods['terminal.open'].params, 'command', 'cwd', 'runId', 'cols', 'rows'),
+        ...fields({ shape: typing }, 'text', 'keys', 'pattern', 'timeoutMs', 'scrollback'),
+      }),
+      ...QUOTING,
+    },
+    wording: { command: '', cwd: '', runId: '', text: '', keys: 'Such as `ctrl+c` or `Up`. They follow the text.' },
+    async run({ action, ...given }, modelSession, signal) {
+      const expect = action === 'open' || action === 'write' ? modelSession.lastSeen.pinForOthers() : undefined;
+      const answer = await callWithOwn(`terminal.${action}`, { ...given, expect }, modelSession, signal);
+      if (action === 'list' || action === 'close') return answer;
+      const { terminalId, timeoutMs, pattern } = given;
+      const first = { terminalId, pattern: pattern ?? '\\S', timeoutMs: pattern ? timeoutMs : FIRST_OUTPUT_MS };
+      const shown =
+        action === 'open'
+          ? await modelSession.call('terminal.read', first, signal)
+          : (answer.fields as Result<'terminal.read'>);
+      const facts = picked(shown, 'status', 'foreground', 'exitCode', 'signal', 'killedFor', 'cursor', 'settled');
+      const screen = shown.screen.slice(-SHOWN_CHARACTERS_MAX).toWellFormed();
+      const leftOut = shown.screen.length - screen.length || undefined;
+      return {
+        text: `${JSON.stringify({ ...facts, matched: pattern && shown.matched, charactersLeftOut: leftOut })}\n${screen}`,
+      };
+    },
   }),
 
   run: tool({
-    title: 'Manage runs',
     description:
-      'A run is one task on the repositories in `/workspace`. `start` one with the `mode` `write` to get worktrees of your own, and pass its `runId` to `exec`, `process`, `read` and `write`. `finish` records its `outcome` and keeps its files. `list` shows the newest.',
+      'A run is one task on the repositories in `/workspace`. `start` one with the `mode` `write` to get worktrees of your own, and pass its `runId` to the tools for commands and files. `finish` records its `outcome` and keeps its files. `list` shows the newest.',
     annotations: ADDS,
     input: {
       action: z.enum(['start', 'finish', 'list']),
@@ -129,20 +122,15 @@ export const systemTools = {
         ...fields(methods['run.finish'].params, 'runId', 'outcome', 'reason'),
       }),
     },
-    output: optionally({
-      ...methods['run.start'].result.shape,
-      ...methods['run.finish'].result.shape,
-      ...methods['run.list'].result.shape,
-    }),
     run: ({ action, ...given }, modelSession, signal) => callWithOwn(`run.${action}`, given, modelSession, signal),
   }),
 
   doctor: tool({
-    title: 'Check the computer',
     description: 'Check your computer, its desktops, browsers, disk and network. Use it when other tools keep failing.',
     annotations: READS,
     input: {},
-    output: fields(methods['computer.doctor'].result, 'summary', 'checks'),
-    run: (_, { call }, signal) => call('computer.doctor', {}, signal),
+    run: async (_, { call }, signal) => ({
+      fields: picked(await call('computer.doctor', {}, signal), 'summary', 'checks'),
+    }),
   }),
 };

@@ -29,8 +29,16 @@ export function desktopOf({ botId, viaBotId }: Lease): string | undefined {
 export const helpRequest = z.object({ id: z.string(), botId: z.string(), reason: z.string(), expiresAt: time });
 export type HelpRequest = z.infer<typeof helpRequest>;
 
-export const helpOutcome = z.enum(['handed-back', 'expired', 'unanswered']);
-export type HelpOutcome = z.infer<typeof helpOutcome>;
+export const helpEnd = z.enum(['handed-back', 'expired', 'unanswered', 'withdrawn']);
+export type HelpEnd = z.infer<typeof helpEnd>;
+
+const HELP_MS_MAX = 24 * HOUR_MS;
+const ofRequest = tenantCall.extend({ requestId: z.string().max(64) });
+const helped = z.object({
+  outcome: z
+    .enum([...helpEnd.options, 'pending'])
+    .describe('`expired`: a human came, but the lease or the time ran out before a hand-back.'),
+});
 
 /** Telling the guest of a change may have to wait for a lifecycle command. */
 const deadlineMs = () => WAKE_MS_MAX;
@@ -93,15 +101,33 @@ export const controlMethods = {
     needs: 'user',
     params: tenantCall.extend({
       reason: text.trim().min(1).max(2000),
-      timeoutMs: z
-        .int()
-        .min(1)
-        .max(24 * HOUR_MS),
+      timeoutMs: z.int().min(1).max(HELP_MS_MAX),
+      wait: z
+        .boolean()
+        .default(true)
+        .describe('If false, answer at once. The request then outlives the call, and a restart of the daemon.'),
     }),
     deadlineMs: ({ timeoutMs }) => timeoutMs + CALL_MS_DEFAULT,
     example: { reason: 'help', timeoutMs: 1 },
-    result: z.object({
-      outcome: helpOutcome.describe('`expired`: a human came, but the lease or the time ran out before a hand-back.'),
+    result: helped.extend({ requestId: z.string() }),
+  }),
+  'control.awaitRequest': method({
+    summary: 'Wait for the end of a request for help. Cancelling this leaves the request as it is.',
+    scope: 'control',
+    needs: 'user',
+    params: ofRequest.extend({
+      timeoutMs: z.int().min(0).max(HELP_MS_MAX).optional().describe('Then the outcome is `pending`.'),
     }),
+    deadlineMs: ({ timeoutMs = HELP_MS_MAX }) => timeoutMs + CALL_MS_DEFAULT,
+    example: { requestId: 'request' },
+    result: helped,
+  }),
+  'control.withdrawRequest': method({
+    summary: 'End a request for help. One that has ended keeps its outcome.',
+    scope: 'control',
+    needs: 'user',
+    params: ofRequest,
+    example: { requestId: 'request' },
+    result: helped,
   }),
 };

@@ -3,7 +3,7 @@ import { anyCall, empty, id, time } from '../fields.js';
 import { method } from '../method.js';
 import { generation, root } from '../roots.js';
 import { computerState, loss, rebindReason } from './computer.js';
-import { helpOutcome, helpRequest, lease } from './control.js';
+import { helpEnd, helpRequest, lease } from './control.js';
 import { killedFor } from './exec.js';
 import { run } from './run.js';
 
@@ -23,7 +23,7 @@ const eventBody = z.discriminatedUnion('type', [
   z.object({
     type: z.literal('help.ended'),
     request: helpRequest,
-    outcome: z.enum([...helpOutcome.options, 'withdrawn']),
+    outcome: helpEnd,
   }),
   z.object({
     type: z.literal('workspace.stored'),

@@ -17,6 +17,14 @@ const upload = z.boolean().default(false);
 
 export const fileFacts = z.object({ ...resolved, size: z.int().describe('Of the whole file.') });
 
+export const textEdit = z.object({
+  oldText: text.min(1).describe('It must be there exactly once, unless `all` is set.'),
+  newText: text,
+  all: z.boolean().default(false),
+});
+
+export const edited = fileFacts.extend({ replaced: z.int(), line: z.int().describe('Of the first, from 1.') });
+
 export const directoryPage = z.object({
   ...resolved,
   total: z.int(),
@@ -79,6 +87,16 @@ export const fileMethods = {
     deadlineMs: (given) => (given.upload ? Infinity : CALL_MS_DEFAULT),
     example: { path: 'file', text: 'x' },
     result: fileFacts,
+  }),
+  'file.edit': method({
+    summary: 'Replace words in a text file of up to 16 MiB. Its encoding, byte order mark and line endings stay.',
+    scope: 'files',
+    needs: 'tenant',
+    dependsOn: ['backendGeneration'],
+    mutates: true,
+    params: atPath.extend(textEdit.shape),
+    example: { path: 'file', oldText: 'a', newText: 'b' },
+    result: edited,
   }),
   'file.list': method({
     summary: 'List a directory on the live Computer, by name.',

@@ -19,7 +19,7 @@ const NAMES = [
  * Translates a key or chord from the syntax of `input.act` to Playwright's. The whole chord is checked first, so that a
  * bad key cannot leave a modifier held down.
  */
-export function playwrightKey(chord: string): string {
+export function playwrightKey(chord: string, isHeld = false): string {
   const parts = chord === ' ' ? ['Space'] : chord.split(/(?<!^|\+)\+/).map((part) => part.trim());
   const keys = parts.map((part) => {
     if (/^[!-~]$/.test(part)) return parts.length > 1 ? part.toLowerCase() : part;
@@ -28,7 +28,7 @@ export function playwrightKey(chord: string): string {
     if (!key) throw invalidField('action.key', `${JSON.stringify(part)} is not a key; use \`fill\` for text`);
     return key;
   });
-  if (!keys.slice(0, -1).every((key) => MODIFIERS.includes(key)))
+  if (!isHeld && !keys.slice(0, -1).every((key) => MODIFIERS.includes(key)))
     throw invalidField('action.key', 'only modifiers can come before the last key');
   return keys.join('+');
 }

@@ -32,6 +32,7 @@ export interface Traits {
   /** Typing in it may bring up suggestions. */
   suggests: boolean;
   hasFocus: boolean;
+  isSelect: boolean;
   isChecked?: boolean;
   /** For an option, the `select` that has it, and the options to be selected after a click on it. */
   option?: { selectId: string; indexes: number[] };

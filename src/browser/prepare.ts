@@ -7,9 +7,9 @@ import { MODIFIERS, playwrightKey } from './keys.js';
 
 /** Gives keys Playwright's names. A whole batch is checked so, before any of it runs. */
 export function withKeys(action: BrowserAction): BrowserAction {
-  if (action.type === 'press') return { ...action, key: playwrightKey(action.key) };
-  if (action.type !== 'click') return action;
-  const modifiers = action.modifiers.map(playwrightKey);
+  if (action.type === 'press') return { ...action, key: playwrightKey(action.key, action.holdMs > 0) };
+  if (!('modifiers' in action)) return action;
+  const modifiers = action.modifiers.map((key) => playwrightKey(key));
   if (modifiers.every((key) => MODIFIERS.includes(key))) return { ...action, modifiers };
   throw invalidField('action.modifiers', 'only ctrl, shift, alt and meta can be held');
 }

@@ -181,6 +181,9 @@ test('the text editor views, creates and edits files, and leaves alone what it c
   expect(await run('view', { view_range: [3, -1] })).toBe('     3\ttwo\n     4\tend');
   expect(await refusal('view', { view_range: [5, 6] })).toContain('from 1 to 4');
   expect(await refusal('insert', { insert_line: 5, new_str: 'x' })).toContain('from 0 to 4');
+  await run('insert', { insert_line: 0, insert_text: 'top' });
+  expect(await sh(bot, 'head -c 8 src/a.txt | od -An -tx1')).toContain('ef bb bf 74 6f 70 0d 0a');
+  await run('undo_edit');
   await run('undo_edit');
   expect(await sh(bot, 'tail -n 1 src/a.txt; echo more >>src/a.txt')).toBe('two');
   expect(await refusal('undo_edit')).toContain('has changed since');

@@ -1,50 +1,24 @@
-import { Client } from '@modelcontextprotocol/sdk/client/index.js';
-import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
-import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
-import { describe, expect, onTestFinished } from 'vitest';
+import { countTokens } from 'gpt-tokenizer';
+import { describe, expect } from 'vitest';
 import { SITE, serveSite } from '../support/browser.js';
 import { click, sh, stateOf, type } from '../support/computer.js';
+import { takeOver } from '../support/desktop-tools.js';
 import { failure, test } from '../support/fixtures.js';
-import { MAIN } from '../support/host.js';
+import { connect, overHttp, overStdio } from '../support/mcp.js';
 import { openWith } from '../support/repositories.js';
 import { find, LARGE_SCREEN, NAME, openForm, sizeOf } from './form.js';
-
-const overHttp = (host, { token = host.token, query = `?userId=${host.userId}&botId=bot`, sessionId } = {}) =>
-  new StreamableHTTPClientTransport(new URL(`${host.url}/v1/mcp${query}`), {
-    requestInit: { headers: { authorization: `Bearer ${token}` } },
-    sessionId,
-  });
-
-const overStdio = (host) =>
-  new StdioClientTransport({
-    command: process.execPath,
-    args: [MAIN, 'mcp', host.userId, '--bot', 'bot', '--state-dir', host.stateDir],
-  });
-
-/** Once it has listed the tools, the client checks each answer against its output schema. */
-async function connect(transport) {
-  const client = new Client({ name: 'test', version: '0' });
-  onTestFinished(() => client.close());
-  await client.connect(transport);
-  const { tools } = await client.listTools();
-  const call = (name, input, options) => client.callTool({ name, arguments: input }, undefined, options);
-  const expecting = (isError) => async (name, input, options) => {
-    const result = await call(name, input, options);
-    expect(Boolean(result.isError), result.content.at(-1).text).toBe(isError);
-    return isError ? result.content[0].text : { ...result.structuredContent, image: result.content[0].data };
-  };
-  return { tools, call, use: expecting(false), refusal: expecting(true) };
-}
 
 describe.for([
   ['stdio', overStdio],
   ['HTTP', overHttp],
-])('over %s', ([, transport]) => {
+  ['stdio in the revision 2026-07-28', overStdio, '2026-07-28'],
+  ['HTTP in the revision 2026-07-28', overHttp, '2026-07-28'],
+])('over %s', ([, transport, revision]) => {
   test('the official client submits a form, and a human takes over in the middle', async ({ sharedHost }) => {
     const host = await sharedHost(LARGE_SCREEN);
     const bot = await host.open();
     const form = await openForm(bot);
-    const { use, refusal } = await connect(transport(host));
+    const { use, refusal, call } = await connect(transport(host), revision);
 
     await use('input', { actions: [{ type: 'move', x: 640, y: 360 }], screenshot: false });
     expect(await bot.input.pointer()).toEqual({ x: 960, y: 540 });
@@ -60,20 +34,24 @@ describe.for([
     expect(await refusal('input', stale)).toMatch(/"ada" holds.*waitMs/s);
     await handBack();
     expect((await asked).outcome).toBe('handed-back');
-    for (const [name, input] of [
-      ['input', stale],
-      ['exec', { command: 'true' }],
-      ['process', { action: 'launch', processId: 'p', command: 'true' }],
-      ['browser', { action: { type: 'reload' } }],
-    ])
-      expect(await refusal(name, input)).toMatch(/control_epoch_changed.*Take a new screenshot/s);
+    const { isError, structuredContent, content } = await call('input', stale);
+    const [{ data: image }, { text }] = content;
+    expect([isError, structuredContent, text]).toEqual([
+      true,
+      undefined,
+      expect.stringMatching(/control_epoch_changed.*The focus is on "/s),
+    ]);
+    const [, screenId] = /screenId "(\w+)"/.exec(text);
 
-    // What a model sends in the turn of its screenshot cannot quote that.
-    const { image, screenId } = await use('screenshot');
+    // What a model sends in the turn of that screenshot cannot quote it.
     for (const [name, input] of [
       ['input', stale],
       ['input', { ...stale, screenId: filled.screenId }],
       ['exec', { command: 'true' }],
+      ['process', { action: 'launch', processId: 'p', command: 'true' }],
+      ['terminal', { action: 'open' }],
+      ['browser', { actions: [{ type: 'reload' }] }],
+      ['desktop', { action: 'click', name: 'Submit' }],
     ]) {
       const refused = await refusal(name, input);
       expect([refused, refused.includes(screenId)]).toEqual([
@@ -87,7 +65,7 @@ describe.for([
   });
 
   test('a long call reports progress, and cancelling it ends the command', async ({ host, bot }) => {
-    const { call } = await connect(transport(host));
+    const { call } = await connect(transport(host), revision);
     const cancel = new AbortController();
     await failure(call('exec', { command: 'sleep 600' }, { signal: cancel.signal, onprogress: () => cancel.abort() }));
     expect(cancel.signal.aborted).toBe(true);
@@ -95,18 +73,15 @@ describe.for([
   });
 });
 
-test('the tools are few and annotated, and each works', async ({ host }) => {
+test('the tools are annotated, and each works', async ({ host }) => {
   const bot = await openWith(host);
   await serveSite(bot);
   const { tools, use, refusal, call } = await connect(
     overHttp(host, { query: `?userId=${host.userId}&botId=bot&maxSize=640x640` }),
   );
   const hinted = (hint) => tools.filter(({ annotations }) => annotations[hint]).map(({ name }) => name);
-  expect(tools).toHaveLength(10);
   expect(hinted('readOnlyHint')).toEqual(['screenshot', 'read', 'doctor']);
-  expect(hinted('destructiveHint')).toEqual(['input', 'browser', 'exec', 'process', 'write']);
-  expect(hinted('idempotentHint')).toEqual(['screenshot', 'read', 'write', 'doctor']);
-  for (const { outputSchema } of tools) expect(Object.keys(outputSchema.properties)).not.toEqual([]);
+  expect(hinted('destructiveHint')).toEqual('input browser desktop write edit exec process terminal'.split(' '));
   expect(JSON.stringify(tools.map(({ inputSchema }) => inputSchema))).not.toMatch(/userId|botId|leaseId|"expect"/);
 
   expect(await use('screenshot')).toMatchObject({ width: 640, height: 400 });
@@ -121,11 +96,9 @@ test('the tools are few and annotated, and each works', async ({ host }) => {
   await bot.control.release({ leaseId });
   const signIn = { type: 'click', role: 'button', name: 'Sign in' };
   expect(await refusal('browser', { action: signIn })).toContain('control_epoch_changed');
-  const { screenId } = await browse({ type: 'snapshot' });
+  const [, screenId] = /^screenId: (\w+)/.exec((await browse({ type: 'snapshot' })).words);
   expect(await refusal('browser', { action: signIn })).toContain('screenId');
-  expect((await use('browser', { action: signIn, screenId })).accessibilitySnapshot).toContain('Signed in as ada');
-  // A snapshot shows no pixels.
-  expect(await refusal('input', { actions: [click(1, 1)] })).toContain('control_epoch_changed');
+  expect((await use('browser', { action: signIn, screenId })).words).toContain('Signed in as ada');
 
   const { runId } = (await use('run', { action: 'start', mode: 'write' })).run;
   const long = `a${'é'.repeat(20_000)}`;
@@ -180,7 +153,8 @@ test("a session is its token's alone, and a new one has not looked again", async
   const first = await connect(transport);
   await first.use('screenshot');
   expect(await first.refusal('exec', { command: 'true' })).toMatch(/lacks the scope exec.*tell the user/s);
-  expect(await refused({ sessionId: transport.sessionId })).toContain('no such MCP session');
+  const intruder = await connect(overHttp(host, { sessionId: transport.sessionId }));
+  expect((await failure(intruder.call('screenshot'))).message).toContain('no such MCP session');
 
   const { id: leaseId } = await bot.control.acquire({ ownerId: 'ada', holder: 'human' });
   await transport.terminateSession();
@@ -218,4 +192,94 @@ test('a launched process keeps the Computer awake', async ({ startHost }) => {
   const later = await host.open('bot', 'later');
   await expect.poll(() => stateOf(later)).toBe('paused');
   expect(await host.client.computer.get({ userId: 'user' })).toMatchObject({ state: 'running' });
+});
+
+test('the tool list is small, and in the part of JSON Schema that every provider takes', async ({ host }) => {
+  const { tools, client } = await connect(overHttp(host));
+  const check = ({ type, description: _, enum: values, items, properties, required = [], ...others }) => {
+    expect([['string', 'integer', 'number', 'boolean', 'array', 'object'].includes(type), others]).toEqual([true, {}]);
+    expect([Boolean(items), Boolean(properties)]).toEqual([type === 'array', type === 'object']);
+    if (values) expect(type).toBe('string');
+    expect(Object.keys(properties ?? {})).toEqual(expect.arrayContaining(required));
+    for (const inner of [...Object.values(properties ?? {}), ...(items ? [items] : [])]) check(inner);
+  };
+  for (const { inputSchema, outputSchema } of tools) {
+    check(inputSchema);
+    expect(outputSchema).toBeUndefined();
+    expect(JSON.stringify(inputSchema).length).toBeLessThan(5000);
+  }
+  expect(countTokens(JSON.stringify(tools))).toBeLessThan(6000);
+  expect(client.getInstructions()).toMatch(/apt-get install.*xdg-open.*Files last/s);
+});
+
+test('`read` takes lines, pictures and PDFs, and `edit` keeps a file as it was saved', async ({ host, bot }) => {
+  const { use, refusal } = await connect(overHttp(host));
+  const saved = (text) => Buffer.from(`\ufeff${text}`, 'utf16le');
+  await bot.file.write({ path: 'list.txt', bytes: saved('one\r\ntwö\r\nthree\r\nfour') });
+  expect((await use('read', { path: 'list.txt', line: 2, lines: 2, runId: null })).text).toBe('twö\r\nthree\r\n');
+  expect(await refusal('read', { path: 'list.txt', line: 9 })).toContain('ends in line 4');
+  const edit = (oldText, newText) => use('edit', { path: 'list.txt', oldText, newText });
+  expect(await Promise.all([edit('one\ntwö', '1\n2'), edit('four', '4')])).toMatchObject([
+    { replaced: 1 },
+    { replaced: 1 },
+  ]);
+  expect(Buffer.from((await bot.file.read({ path: 'list.txt' })).bytes)).toEqual(saved('1\r\n2\r\nthree\r\n4'));
+  expect(await refusal('edit', { path: 'list.txt', oldText: 'e', newText: '' })).toContain('again in line 3');
+  await sh(
+    bot,
+    "printf 'caf\\351' >latin.txt; convert -size 4000x1000 xc:red 'a[1] %d.png' 2>/dev/null; mv a*.png 'a[1] %d.png'",
+  );
+  expect(await refusal('edit', { path: 'latin.txt', oldText: 'caf', newText: '' })).toContain('not UTF-8');
+  expect(await sizeOf((await use('read', { path: 'a[1] %d.png' })).image)).toEqual([1280, 320]);
+  const actions = [{ type: 'navigate', url: 'data:text/html,<title>note</title>Words on paper' }, { type: 'pdf' }];
+  expect((await use('browser', { actions })).words).toMatch(/Download completed: ".*downloads\/note.pdf"/);
+  expect((await use('read', { path: 'downloads/note.pdf' })).text).toContain('Words on paper');
+});
+
+test('a terminal, the clipboard, and an application as text', async ({ host, bot }) => {
+  const { use } = await connect(overHttp(host, { query: `?userId=${host.userId}&botId=bot&maxSize=640x400` }));
+  expect((await use('terminal', { action: 'open', command: 'python3 -q' })).words).toContain('>>>');
+  expect((await use('terminal', { action: 'write', text: '6 * 7\n', pattern: '42' })).words).toMatch(
+    /"matched":true.*\n42\n/s,
+  );
+  await use('terminal', { action: 'close' });
+
+  await use('clipboard', { text: 'pasted' });
+  expect((await use('clipboard')).text).toBe('pasted');
+  await use('exec', { command: 'mousepad >/dev/null 2>&1 &' });
+  await expect.poll(async () => (await use('windows')).windows).toMatchObject([{ app: 'Mousepad', focused: true }]);
+  const [, x, y] = /menuitem "File" \[at=(\d+),(\d+)\]/.exec((await use('desktop', { action: 'snapshot' })).words);
+  await use('input', { actions: [{ type: 'key', keys: 'ctrl+v' }, click(Number(x), Number(y))], screenshot: false });
+  expect((await use('desktop', { action: 'snapshot' })).words).toContain('"Save As');
+  await use('input', { actions: [{ type: 'key', keys: 'Escape' }], screenshot: false });
+  expect((await use('desktop', { action: 'text', role: 'textbox' })).words).toMatch(/Text:\npasted$/);
+  expect((await bot.window.list()).windows).toHaveLength(1);
+});
+
+test('a request for help outlives its call and the daemon', async ({ host, bot }) => {
+  const pending = async () => (await bot.computer.get()).helpRequests;
+  const cancel = new AbortController();
+  const asked = failure(
+    (await connect(overHttp(host))).call('ask_human', { reason: 'A code.' }, { signal: cancel.signal }),
+  );
+  await expect.poll(pending).toHaveLength(1);
+  const [request] = await pending();
+  cancel.abort();
+  await asked;
+  await host.crashAndRestart();
+  expect(await bot.control.request({ reason: 'A code.', timeoutMs: 1, wait: false })).toEqual({
+    requestId: request.id,
+    outcome: 'pending',
+  });
+  expect(await pending()).toEqual([request]);
+  await (await takeOver(bot)).handBack();
+  const { use } = await connect(overHttp(host));
+  expect((await use('ask_human', { requestId: request.id })).outcome).toBe('handed-back');
+
+  const { requestId } = await bot.control.request({ reason: 'More.', timeoutMs: 60_000, wait: false });
+  expect(await bot.control.awaitRequest({ requestId, timeoutMs: 0 })).toEqual({ outcome: 'pending' });
+  expect(await failure((await host.open('other')).control.withdrawRequest({ requestId }))).toMatchObject({
+    code: 'not-found',
+  });
+  expect([(await use('ask_human', { requestId, withdraw: true })).outcome, await pending()]).toEqual(['withdrawn', []]);
 });

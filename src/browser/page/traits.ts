@@ -35,6 +35,7 @@ export function traitsOf(element: Element): Traits {
   return {
     id: idOf(element),
     isBehind: modal !== undefined && !isWithin(modal, seen) && isBehind(seen, modal),
+    isSelect: element instanceof HTMLSelectElement,
     hasFocus: element.matches(':focus-within') || element.contains(document.activeElement),
     suggests: element.matches(SUGGESTING),
     isChecked: checked === undefined ? undefined : checked === true,

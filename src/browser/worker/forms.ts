@@ -4,7 +4,7 @@ import { ComputerError, invalidField } from '../../protocol/errors.js';
 import { type ActionOf, namesElement } from '../../protocol/methods/browser-actions.js';
 import type { Outcome } from '../messages.js';
 import type { Scene } from './connection.js';
-import { findElement, findTarget } from './elements.js';
+import { type Element, findElement, findTarget } from './elements.js';
 import { unlessLoading } from './explain.js';
 import { ask } from './page-script.js';
 import { clickOn } from './pointer.js';
@@ -14,6 +14,7 @@ const OPTIONS_LISTED_MAX = 30;
 
 export async function fill(scene: Scene, action: ActionOf<'fill'>): Promise<void> {
   const element = await findTarget(scene, action);
+  if (element.isSelect) return choose(scene, element, [action.text]);
   await settling(scene, element, () => element.locator.fill(action.text, scene.limits)).catch((error: Error) => {
     // Playwright quotes the text, which may be a password.
     error.message = error.message.replace(`fill("${action.text}")`, 'fill');
@@ -67,9 +68,11 @@ export async function check(scene: Scene, action: ActionOf<'check'>): Promise<vo
 }
 
 export async function select(scene: Scene, action: ActionOf<'select'>): Promise<void> {
-  const { limits } = scene;
-  const { frame, locator } = await findTarget(scene, action);
-  await settling(scene, { frame }, () => locator.selectOption(action.options, limits)).catch(async (error: Error) => {
+  await choose(scene, await findTarget(scene, action), action.options);
+}
+
+async function choose(scene: Scene, { frame, locator }: Element, options: string[]): Promise<void> {
+  await settling(scene, { frame }, () => locator.selectOption(options, scene.limits)).catch(async (error: Error) => {
     if (!error.message.includes('did not find some options')) throw error;
     const labels = await locator.evaluate((list): string[] => [...list.options].map(({ label }) => label));
     const listed = labels.slice(0, OPTIONS_LISTED_MAX).map((label) => JSON.stringify(label.trim().slice(0, 80)));

@@ -34,6 +34,15 @@ async function moveTo(scene: Scene, spot: Spot, element?: Element): Promise<void
   else await scene.tab.page.mouse.move(...(await pointOf(scene, spot)));
 }
 
+async function holding({ keyboard }: Page, keys: string[], work: () => Promise<void>): Promise<void> {
+  for (const key of keys) await keyboard.down(key);
+  try {
+    await work();
+  } finally {
+    for (const key of keys) await keyboard.up(key);
+  }
+}
+
 export async function clickOn(
   { limits }: Scene,
   element: Element,
@@ -55,16 +64,10 @@ export async function clickOn(
 export async function click(scene: Scene, action: ActionOf<'click'>): Promise<void> {
   const element = await targetOf(scene, action);
   if (element) return settling(scene, { frame: element.frame }, () => clickOn(scene, element, action));
-  const { mouse, keyboard } = scene.tab.page;
+  const { page } = scene.tab;
   const point = await pointOf(scene, action);
-  await settling(scene, {}, async () => {
-    for (const key of action.modifiers) await keyboard.down(key);
-    try {
-      await mouse.click(...point, { button: action.button, clickCount: action.count });
-    } finally {
-      for (const key of action.modifiers) await keyboard.up(key);
-    }
-  });
+  const how = { button: action.button, clickCount: action.count };
+  await settling(scene, {}, () => holding(page, action.modifiers, () => page.mouse.click(...point, how)));
 }
 
 export async function hover(scene: Scene, action: ActionOf<'hover'>): Promise<void> {
@@ -90,19 +93,23 @@ export async function drag(scene: Scene, action: ActionOf<'drag'>): Promise<void
     if (!box) throw invalidField('action.to', 'the element is not visible');
     return [box.x + box.width / 2, box.y + box.height / 2];
   };
-  await settling(scene, { frame: from?.frame }, async () => {
-    await moveTo(scene, action, from);
-    const start = from ? await middleOf(from) : await pointOf(scene, action);
+  const pull = async () => {
+    const [x, y] = from ? await middleOf(from) : await pointOf(scene, action);
     await mouse.down();
     try {
       // The drag must have begun before the page scrolls to its end.
-      await mouse.move(start[0] + DRAG_STEPS, start[1], { steps: 2 });
-      const end = to ? await middleOf(to) : (given ?? start);
+      if (to && action.via.length === 0) await mouse.move(x + DRAG_STEPS, y, { steps: 2 });
+      for (const point of action.via) await mouse.move(point.x, point.y);
+      const end = to ? await middleOf(to) : (given ?? [x, y]);
       await mouse.move(...end, { steps: DRAG_STEPS });
       await mouse.move(...end);
     } finally {
       await mouse.up();
     }
+  };
+  await settling(scene, { frame: from?.frame }, async () => {
+    await moveTo(scene, action, from);
+    await holding(scene.tab.page, action.modifiers, pull);
   });
 }
 

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { linkSync, mkdirSync, rmSync, statSync } from 'node:fs';
 import { join, parse } from 'node:path';
 import { Condition, onAbort, within } from '../../base/async.js';
@@ -34,6 +35,7 @@ export class Downloads {
     pipe.on<{ guid: string; url: string; suggestedFilename: string }>('Browser.downloadWillBegin', (event) => {
       const name = fileNameFor(event.suggestedFilename);
       this.#downloads.set(event.guid, {
+        id: event.guid,
         url: clipped(event.url),
         state: 'running',
         name,
@@ -60,7 +62,8 @@ export class Downloads {
   add(staged: string, url: string, suggestedName: string): void {
     const name = fileNameFor(suggestedName);
     const [path, { size }] = [this.#place(staged, name), statSync(staged)];
-    this.#downloads.set(path, { url: clipped(url), state: 'completed', name, path, receivedBytes: size, beganAt: 0 });
+    const id = randomUUID();
+    this.#downloads.set(id, { id, url: clipped(url), state: 'completed', name, path, receivedBytes: size, beganAt: 0 });
   }
 
   async list(): Promise<Download[]> {

@@ -82,7 +82,8 @@ export class Tabs {
     this.#ownContextId = (
       await this.#pipe.send<{ defaultBrowserContextId?: string }>('Target.getBrowserContexts')
     ).defaultBrowserContextId;
-    await this.#pipe.send('Target.setDiscoverTargets', { discover: true, filter });
+    // The print preview begins as a target of no known type.
+    await this.#pipe.send('Target.setDiscoverTargets', { discover: true, filter: [...filter, { type: 'other' }] });
     await this.#pipe.send('Target.setAutoAttach', {
       autoAttach: true,
       waitForDebuggerOnStart: true,

@@ -57,6 +57,7 @@ navigate, newTab: url. fill: text replaces the field's. type: text, key by key. 
       },
       ...{
         'actions.region': null,
+        'actions.via': null,
         'actions.maxWidth': null,
         'actions.maxHeight': null,
         'actions.y': '',

@@ -25,6 +25,7 @@ const element = { ...elementFields, label: words.optional().describe("A field's 
 export type ElementQuery = z.output<z.ZodObject<typeof element>>;
 
 const coordinate = z.number().min(0).max(100_000).optional().describe("In the viewport, in the page's pixels.");
+const point = z.strictObject({ x: coordinate.unwrap(), y: coordinate.unwrap() });
 const spot = { ...element, x: coordinate, y: coordinate };
 export type Spot = z.output<z.ZodObject<typeof spot>>;
 
@@ -56,7 +57,12 @@ export const browserAction = z
     action('reload', {}),
     action('click', { ...spot, button, count: z.int().min(1).max(3).default(1), modifiers }),
     action('hover', spot),
-    action('drag', { ...spot, to: z.strictObject(spot) }),
+    action('drag', {
+      ...spot,
+      to: z.strictObject(spot),
+      via: z.array(point).max(100).default([]).describe('Points on the way.'),
+      modifiers,
+    }),
     action('mouse', { ...spot, button, down: z.boolean().describe('Press the button, or release it.') }),
     action('scroll', { ...spot, dx: z.int().default(0), dy: z.int().default(0).describe('In pixels.') }),
     action('fill', { ...element, text: pageText }),

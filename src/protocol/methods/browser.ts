@@ -36,6 +36,7 @@ export const tab = z.object({
 export type Tab = z.infer<typeof tab>;
 
 export const download = z.object({
+  id: z.string().max(64),
   url: shownUrl,
   state: z.enum(['running', 'completed', 'failed']),
   name: z.string().max(512),

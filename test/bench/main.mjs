@@ -16,6 +16,7 @@ import { measureStarts, printStarts } from './starts.mjs';
 import { measureStorage, printStorage } from './storage.mjs';
 import { measureSync, printSync } from './sync.mjs';
 import { measureSystem, printSystem } from './system.mjs';
+import { measureTokens, printTokens } from './tokens.mjs';
 import { measureViewer, printViewer } from './viewer.mjs';
 
 const PARTS = {
@@ -27,6 +28,7 @@ const PARTS = {
   capacity: [measureCapacity, printCapacity],
   viewer: [measureViewer, printViewer],
   browser: [measureBrowser, printBrowser],
+  tokens: [measureTokens, printTokens],
   checkpoints: [measureCheckpoints, printCheckpoints],
   memory: [measureMemory, printMemory],
   sleep: [measureSleep, printSleep],

@@ -40,6 +40,8 @@ test('Qt: a text is written, and a choice is made in a list', async ({ bot }) =>
   expect(await shown(perform(bot, 'fill', { ref, text: 'from Qt' }))).toContain(': "from Qt"');
   await act(bot, key('ctrl+shift+p'));
   await focusedWindow(bot, 'Preferences');
+  const [, x, y] = /scrollbar.*at=(\d+),(\d+)/.exec(await shown(bot.desktop.snapshot())).map(Number);
+  await bot.input.act({ actions: [{ type: 'scroll', x: x - 20, y: y + 20, dy: 4 }], settle: true });
   const box = refOf(await bot.desktop.snapshot(), 'combobox');
   expect((await failure(perform(bot, 'select', { ref: box, options: ['Up'] }))).message).toContain('"North", "South"');
   expect(await shown(perform(bot, 'select', { ref: box, options: ['West'] }))).toMatch(/combobox.*"West"/);
@@ -55,9 +57,12 @@ test('LibreOffice: a sheet gives the cells in view, wherever that is, and takes 
   const filled = await shown(perform(bot, 'fill', { role: 'cell', name: 'B3', text: '=SUM(A1:A2)' }));
   expect(filled.match(/cell "\w+"(?=.*: ")/g)).toEqual(['cell "A1"', 'cell "A2"', 'cell "B3"']);
   expect((await perform(bot, 'text', { role: 'table' })).text).toBe('20\n22\n\t42');
-  await act(bot, key('ctrl+shift+F5'), type('CZ900000\n'));
-  await bot.input.act({ actions: [type('far\n')], settle: true });
-  await expect.poll(() => shown(bot.desktop.snapshot())).toMatch(/cell "CZ900000".*: "far"/);
+  expect(filled.match(/menuitem "File"/g)).toHaveLength(1);
+  await perform(bot, 'fill', { role: 'textbox', name: 'B4', exact: true, text: 'CZ900000' });
+  await act(bot, key('Enter'));
+  expect(await shown(perform(bot, 'fill', { role: 'cell', name: 'CZ900000', text: 'far' }))).toMatch(
+    /cell "CZ900000".*: "far"/,
+  );
 });
 
 test('a password is masked, and a window without a tree says so', async ({ bot }) => {

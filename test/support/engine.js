@@ -60,6 +60,16 @@ export function applicationsImage() {
   return imageWith('computerd-test-desktop', defaultImage('computer'), packages, 'USER box\n');
 }
 
+export const NODE_MANUAL = '/srv/node-manual';
+
+/** The default image with Node's own manual, whose page on `fs` is a large and real one. */
+export function nodeManualImage() {
+  const unpack = `cd /tmp && apt-get update && apt-get download nodejs-doc && dpkg -x nodejs-doc*.deb doc`;
+  const place = `mv doc/usr/share/doc/nodejs/api ${NODE_MANUAL} && sed -i '/fonts.googleapis/d' ${NODE_MANUAL}/*.html`;
+  const lines = `RUN ${unpack} && ${place} && rm -rf /tmp/* /var/lib/apt/lists/*\nUSER box\n`;
+  return imageWith('computerd-test-node-manual', defaultImage('computer'), '', lines);
+}
+
 export async function leftovers(instanceId, client = docker) {
   const filters = { label: [`computerd.instance=${instanceId}`] };
   const containers = await client.listContainers({ all: true, filters });

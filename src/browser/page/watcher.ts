@@ -25,12 +25,17 @@ export function watch(): Watcher {
   const timers = new Set<unknown>();
   const animationsBefore = new Set(document.getAnimations());
   let inputAt = -Infinity;
+  let scrolledAt = -Infinity;
   let depth = 0;
   let changes = 0;
 
   const listening = { capture: true, passive: true, signal: stopped.signal };
   for (const type of INPUTS) addEventListener(type, () => (inputAt = performance.now()), listening);
-  addEventListener('scroll', () => changes++, listening);
+  const scrolled = ({ target }: Event) => {
+    changes++;
+    if (target === document) scrolledAt = performance.now();
+  };
+  addEventListener('scroll', scrolled, listening);
   const observer = new MutationObserver(() => changes++);
   observer.observe(document, { subtree: true, childList: true, attributes: true, characterData: true });
 
@@ -89,7 +94,8 @@ export function watch(): Watcher {
       const before = changes;
       await frame();
       const now = performance.now();
-      if (timers.size > 0 || (changes === first && now - start < patienceMs)) busyAt = now;
+      if (timers.size > 0 || now - scrolledAt < FRAME_MS_MAX || (changes === first && now - start < patienceMs))
+        busyAt = now;
       else if (now - busyAt > (isAnimating() ? TIMER_MS_MAX : changes > before ? RESTLESS_MS_MAX : -1)) return;
     }
   }

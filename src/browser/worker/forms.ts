@@ -12,6 +12,9 @@ import { settling } from './settle.js';
 
 const OPTIONS_LISTED_MAX = 30;
 
+/** The page learns only a few frames later that it has scrolled. */
+const SCROLLING_KEYS = /(Home|End|PageUp|PageDown)$/;
+
 export async function fill(scene: Scene, action: ActionOf<'fill'>): Promise<void> {
   const element = await findTarget(scene, action);
   if (element.isSelect) return choose(scene, element, [action.text]);
@@ -43,7 +46,7 @@ export async function press(scene: Scene, action: ActionOf<'press'>): Promise<vo
   const { limits, tab } = scene;
   const element = namesElement(action) ? await findTarget(scene, action) : undefined;
   const how = { delay: action.holdMs };
-  await settling(scene, { frame: element?.frame }, async () => {
+  await settling(scene, { frame: element?.frame, suggests: SCROLLING_KEYS.test(action.key) }, async () => {
     if (element)
       await element.locator
         .press(action.key, { ...limits, ...how, timeout: limits.timeout + how.delay })

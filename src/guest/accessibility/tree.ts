@@ -1,7 +1,7 @@
 /** Reads what a window shows into the nodes of a snapshot. */
 import type { Rectangle } from '../../protocol/fields.js';
 import { MASK, type SnapshotNode, spaced } from '../../snapshots/nodes.js';
-import { type Accessible, type States, unlessGone } from './accessible.js';
+import { type Accessible, type Reference, type States, unlessGone } from './accessible.js';
 import { visibleCells } from './cells.js';
 import type { Role } from './roles.js';
 
@@ -14,10 +14,12 @@ const CHILDREN_MAX = 400;
 /** A snapshot prints no more of one text. The action `text` has the rest. */
 const TEXT_CHARACTERS_MAX = 100_000;
 
+const LABELLED_BY = 2;
+
 const TARGETS = new Set<Role>([
   ...(['button', 'cell', 'checkbox', 'columnheader', 'combobox', 'link', 'menuitem', 'menuitemcheckbox'] as const),
   ...(['menuitemradio', 'option', 'radio', 'slider', 'spinbutton', 'switch', 'tab', 'terminal', 'textbox'] as const),
-  ...(['treeitem', 'password'] as const),
+  ...(['treeitem', 'password', 'scrollbar'] as const),
 ]);
 const WITH_TEXT = new Set<Role>([
   'cell',
@@ -30,7 +32,6 @@ const WITH_TEXT = new Set<Role>([
   'textbox',
 ]);
 const WITH_VALUE = new Set<Role>(['progressbar', 'slider']);
-const UNSEEN = new Set<Role>(['scrollbar', 'separator']);
 
 export interface Element extends SnapshotNode {
   object: Accessible;
@@ -39,6 +40,7 @@ export interface Element extends SnapshotNode {
   flags: States;
   /** An empty cell can be named, but is not printed. */
   isBlank?: boolean;
+  isMenuTitle?: boolean;
 }
 
 /** How a toolkit's coordinates become the screen's. */
@@ -84,19 +86,24 @@ export class Walk {
       object.childCount(),
     ]);
     const box = own && intersection(own, role === 'menu' || role === 'window' ? this.#screen : clip);
-    if (UNSEEN.has(role) || (!box && count === 0)) return [];
+    if (role === 'separator' || (!box && count === 0)) return [];
     // An open menu and a tab's page lie outside their parents.
     const inner = ['menu', 'menuitem', 'combobox', 'tab'].includes(role) ? this.#screen : (box ?? clip);
     const [text, { children, shows }] = await Promise.all([
       valueIn(object, role, count),
       this.#childrenOf(object, { role, count, box: inner, level }),
     ]);
-    const element = box && elementOf({ id, object, box, flags, depth: 0, role, name: spaced(name), text }, children);
+    const label = name || (TARGETS.has(role) && role !== 'cell' ? await labelOf(object).catch(unlessGone('')) : '');
+    const element = box && elementOf({ id, object, box, flags, depth: 0, role, name: spaced(label), text }, children);
     if (!element) return children;
     if (shows) element.states = { ...element.states, shows };
     const isEcho = ({ role, name, text }: Element) =>
       role === 'text' && [element.name, element.text].includes(text ?? name);
-    const kept = children.filter((child) => !isEcho(child) && !(element.isTarget && child.role === 'img'));
+    // LibreOffice also reports its own menu bar, which the toolkit's has replaced, where the toolbar now is.
+    const isGhost = (child: Element) => role === 'generic' && child.depth === 0 && child.isMenuTitle;
+    const kept = children.filter(
+      (child) => !isEcho(child) && !isGhost(child) && !(element.isTarget && child.role === 'img'),
+    );
     return [element, ...kept.map((child) => ({ ...child, depth: child.depth + 1 }))];
   }
 
@@ -132,6 +139,13 @@ export async function wholeText(object: Accessible, charactersMax = Infinity): P
   return text.replaceAll('\ufffc', '');
 }
 
+/** What a person would call a control that has no name: the label beside it, or its tooltip. */
+async function labelOf(object: Accessible): Promise<string> {
+  const relations = await object.call<[number, Reference[]][]>('Accessible', 'GetRelationSet');
+  const [label] = relations.find(([type]) => type === LABELLED_BY)?.[1] ?? [];
+  return (label && (await object.at(label)?.name())) || object.property<string>('Accessible', 'Description');
+}
+
 async function valueIn(object: Accessible, role: Role, childCount: number): Promise<string | undefined> {
   const read = async () => {
     if (role === 'password') return (await object.property<number>('Text', 'CharacterCount')) > 0 ? MASK : undefined;
@@ -163,5 +177,13 @@ function elementOf(found: Element & { role: Role }, children: Element[]): Elemen
     Object.entries(marks).flatMap(([state, isSet]) => (isSet ? [[state, true]] : [])),
   );
   if (isTarget || children.length === 0) states.at = [box.x, box.y, box.width, box.height].join();
-  return { ...found, role, isTarget, states, name: name || undefined, text: text === name ? undefined : text };
+  return {
+    ...found,
+    role,
+    isTarget,
+    isMenuTitle,
+    states,
+    name: name || undefined,
+    text: text === name ? undefined : text,
+  };
 }

@@ -153,7 +153,7 @@ export class Tabs {
   /** Chromium sends an event for a new URL, but not for a new title. */
   async refreshTitles(): Promise<void> {
     // With a single tab, the host reads the title along with the page's snapshot.
-    if (this.#tabs.size === 1 && !this.#get().dialog) return;
+    if (this.#tabs.size === 1 && !this.#get().dialog && !this.isPrinting) return;
     const { targetInfos } = await this.#pipe.send<{ targetInfos: TargetInfo[] }>('Target.getTargets');
     for (const { targetId, title } of targetInfos) Object.assign(this.#tabs.get(targetId)?.info ?? {}, { title });
   }

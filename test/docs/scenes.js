@@ -51,10 +51,19 @@ export const SCENES = {
     expect(await project.js(js(), { given, env: toClaude, shows: 'message.stop_reason' })).toBe('end_turn');
     expect(claude.requests[1].messages.at(-1).content[0].content).toBe('42\n');
 
-    const gpt = await modelThatCalls({ type: 'screenshot' });
+    // More turns than the SDK allows by default.
+    const gpt = await startModel(function* () {
+      for (let turn = 0; turn < 25; turn++) yield [{ type: 'screenshot' }];
+    });
+    onTestFinished(gpt.close);
     const toGpt = { OPENAI_BASE_URL: `${gpt.url}/v1`, OPENAI_API_KEY: 'scripted' };
     expect(await project.js(js(), { given, env: toGpt, shows: 'response.output_text' })).toBe('Done.');
     expect(gpt.requests[1].input.at(-1).output.image_url).toMatch(/^data:image\/png/);
+
+    const browsing = await modelThatCalls();
+    const toBrowsing = { ...toGpt, OPENAI_BASE_URL: `${browsing.url}/v1` };
+    await project.js(js(), { given, env: toBrowsing, shows: 'response.status' });
+    expect(JSON.stringify(browsing.requests[0].tools)).toContain('read_page');
   },
 
   async 'docs/api.md'({ host, project, js, sh }) {
@@ -64,6 +73,13 @@ export const SCENES = {
     expect(JSON.parse(project.read('openapi.json')).paths).toHaveProperty(['/v1/exec.run']);
     await project.js(js());
     expect(isPng(project.read('screen.png'))).toBe(true);
+  },
+
+  async 'docs/applications.md'({ host, project, js }) {
+    const bot = await open(host);
+    await inside(bot, 'mousepad >/dev/null 2>&1 &');
+    await expect.poll(async () => (await bot.window.list()).windows).toMatchObject([{ focused: true }]);
+    expect(await project.js(js(), { shows: 'accessibilitySnapshot' })).toContain('"Save As');
   },
 
   async 'docs/browser.md'({ host, project, js }) {

@@ -76,7 +76,7 @@ export function createHandlers(): Handlers {
     noteDiskKill();
     return killAll(programs);
   });
-  const system = new System(disk, (installed) => report({ type: 'installed', installed }));
+  const system = new System(disk, freezer, (installed) => report({ type: 'installed', installed }));
   const write: Handlers['file.write'] = async (params, call) => {
     await freezer.thawed(call.signal);
     const upload = gated(call.upload, () => freezer.thawed(call.signal).then(() => disk.requireRoom()));

@@ -180,10 +180,10 @@ test("new files in /usr and the browser's settings last, and an edit of a packag
   await sh(
     bot,
     `echo new >${deep}; echo '{"URLBlocklist":["blocked.test"]}' >${POLICIES}/zz.json
-    echo '# edited' >>${script}; touch /usr/bin/zcat`,
+    echo '# edited' >>${script}; touch /usr/bin/zcat; ln -sf /bin/true /usr/bin/rbash`,
   );
   await bot.computer.hibernate();
-  expect((await bot.computer.get()).installed).toEqual({ packages: [], paths: [], edits: [script] });
+  expect((await bot.computer.get()).installed).toEqual({ packages: [], paths: [], edits: ['/usr/bin/rbash', script] });
   expect(await sh(bot, `cat ${deep}; tail -1 ~/.system/edits${script}; grep -c '# edited' ${script} || true`)).toBe(
     'new\n# edited\n0',
   );
@@ -193,6 +193,27 @@ test("new files in /usr and the browser's settings last, and an edit of a packag
   await sh(bot, `rm ${deep}`);
   await bot.computer.hibernate();
   expect(await sh(bot, `ls ${deep} 2>/dev/null || echo gone`)).toBe('gone');
+});
+
+test('a directory that is moved to the volume and linked keeps its files', async ({ bot }) => {
+  await sh(bot, 'mkdir /etc/app; echo kept >/etc/app/settings');
+  await bot.checkpoint.create();
+  await sh(bot, 'mv /etc/app /workspace/app; ln -s /workspace/app /etc/app');
+  for (let round = 0; round < 2; round++) {
+    await bot.computer.hibernate();
+    expect(await sh(bot, 'cat /workspace/app/settings /etc/app/settings')).toBe('kept\nkept');
+  }
+});
+
+test('files in /var that are being written are kept as they were at one moment', async ({ bot }) => {
+  const writer = `import itertools, os
+files = [os.open(name, os.O_WRONLY | os.O_CREAT) for name in 'az']
+for count in itertools.count():
+    for file in files: os.pwrite(file, b'%20d' % count, 0)`;
+  const start = 'head -c 8M /dev/zero >m; python -c "$WRITER" >/dev/null 2>&1 & until [ -s z ]; do sleep 0.05; done';
+  await sh(bot, `mkdir /var/lib/counts; cd /var/lib/counts; ${start}`, { env: { WRITER: writer } });
+  await bot.checkpoint.restore({ checkpointId: (await bot.checkpoint.create()).checkpointId });
+  expect(await sh(bot, 'cd /var/lib/counts; echo $(($(cat a) - $(cat z)))')).toMatch(/^[01]$/);
 });
 
 test('a fork and its runner have what was installed before it', async ({ host }) => {

@@ -34,6 +34,15 @@ export const targetOf = (link: string) => attempt(() => readlinkSync(link));
 export const namesIn = (directory: string) => attempt(() => readdirSync(directory).sort()) ?? [];
 export const entriesIn = (directory: string) => attempt(() => readdirSync(directory, { withFileTypes: true }));
 
+/** The first link on the way from `root` to `path`. It may lead anywhere, also to a User's own files. */
+export function linkAbove(root: string, path: string): string | undefined {
+  const directories = [...path.matchAll(/(?<=.)\//g)].map(({ index }) => root + path.slice(0, index));
+  return directories.find((directory) => entryAt(directory)?.isSymbolicLink());
+}
+
+/** Undefined also for what can be reached only through a link. */
+export const ownEntryAt = (root: string, path: string) => (linkAbove(root, path) ? undefined : entryAt(root + path));
+
 /** Each path below `top`, as if `top` were the root. Parents come first, and links are not followed. */
 export function* entriesBelow(top: string, below = ''): Generator<[string, Stats]> {
   for (const name of namesIn(top + below)) {

@@ -11,7 +11,9 @@ type Packages = Installed['packages'];
 export function takeInventory(): Installed {
   const packages = [...byApt(), ...byPip(), ...byNpm()].filter(({ name, version }) => (name + version).length <= 256);
   const paths = ['/opt', '/usr/local/bin'].flatMap((top) => namesIn(top).map((name) => `${top}/${name}`));
-  const edits = [...entriesBelow(EDITS)].flatMap(([path, stats]) => (stats.isFile() && path.length <= 512 ? path : []));
+  const edits = [...entriesBelow(EDITS)].flatMap(([path, stats]) =>
+    stats.isDirectory() || path.length > 512 ? [] : path,
+  );
   return {
     packages: packages.slice(0, INSTALLED_LISTED_MAX),
     paths: paths.slice(0, INSTALLED_LISTED_MAX),

@@ -11,7 +11,7 @@ import { ComputerError, ignoring } from '../../protocol/errors.js';
 import { takeTurns, UNSETTLED_MS } from '../files/inspect.js';
 import { programOf, userProcesses } from '../processes/tree.js';
 import { DATABASE, editedAmong, isWrecked, listsIn, pathsIn } from './dpkg.js';
-import { copyEntry, entryAt, namesIn } from './files.js';
+import { copyEntry, entryAt, linkAbove, namesIn, ownEntryAt } from './files.js';
 import { isMadeByLinking } from './linked.js';
 import { EDITS } from './places.js';
 import { PASSING, survey } from './survey.js';
@@ -20,6 +20,9 @@ import { PASSING, survey } from './survey.js';
 const UNASKED_BYTES_MAX = 16 * MiB;
 
 const DIVERSIONS = `${DATABASE}/diversions`;
+
+/** These are captured again when the installer ends. */
+const INSTALLERS_OWN = /^\/(usr|var\/lib\/(dpkg|apt)|var\/cache)\//;
 
 const unlessUnreadable = ignoring('ENOENT', 'EACCES');
 
@@ -50,16 +53,20 @@ export class Layer {
     this.#stamps.set(path, entryAt(path)?.ctimeMs ?? 0);
   }
 
-  /** Every backend changes the times of some directories. Unless `sudo` has run, that is no reason to make a layer. */
-  async capture({ isAfterSudo }: { isAfterSudo: boolean }): Promise<void> {
+  /**
+   * Every backend changes the times of some directories. Unless `sudo` has run, that is no reason to make a layer.
+   * `isTorn` means that a program wrote to its data during the copy.
+   */
+  async capture({ isAfterSudo }: { isAfterSudo: boolean }): Promise<{ isTorn: boolean }> {
     // What has changed later is copied again next time. For a package's list, that takes in files which came too late.
     const settledMs = Date.now();
     const stampOf = ({ ctimeMs }: Stats) => (ctimeMs <= settledMs ? ctimeMs : 0);
     await delay(UNSETTLED_MS);
     const { entries, unread } = await survey();
     const changed = [...entries].filter(([path, stats]) => this.#isChanged(path, stats) && isWorthCopying(path, stats));
+    const isUnread = (path: string) => unread.some((directory) => path.startsWith(`${directory}/`));
     const gone = [...this.#stamps.keys()].filter(
-      (path) => !entries.has(path) && !unread.some((directory) => path.startsWith(`${directory}/`)),
+      (path) => !entries.has(path) && !isUnread(path) && !ownEntryAt('', path),
     );
     const files = changed.flatMap(([path, stats]) => (stats.isDirectory() ? [] : path));
     const mayBePackaged = [...files, ...gone].some((path) => path.startsWith('/usr/'));
@@ -74,7 +81,7 @@ export class Layer {
     }
     const unsure = new Map(
       changed.filter(
-        ([path, stats]) => stats.isFile() && untouched.has(path) && this.#compared.get(path) !== stats.ctimeMs,
+        ([path, stats]) => !stats.isDirectory() && untouched.has(path) && this.#compared.get(path) !== stats.ctimeMs,
       ),
     );
     const edited = await editedAmong(new Set(unsure.keys()));
@@ -83,10 +90,15 @@ export class Layer {
       this.#compared.set(path, stampOf(stats));
     }
 
+    this.#drop(gone.filter((path) => !untouched.has(path)));
+    return { isTorn: files.some((path) => !INSTALLERS_OWN.test(path) && this.#isChanged(path, entryAt(path))) };
+  }
+
+  #drop(paths: string[]): void {
     // What is missing may be the start of a wreck, which must not reach the layer.
     if (isWrecked() || userProcesses().some(({ pid }) => programOf(pid) === 'rm')) return;
-    for (const path of gone.filter((path) => !untouched.has(path))) {
-      if (entryAt(this.directory + path)) rmSync(this.directory + path, { recursive: true });
+    for (const path of paths) {
+      if (ownEntryAt(this.directory, path)) rmSync(this.directory + path, { recursive: true });
       this.#stamps.delete(path);
     }
   }
@@ -117,6 +129,8 @@ export class Layer {
         hint: 'Move it to /workspace, /opt or /srv, which need no copy.',
       });
     const [target, staged] = [root + path, `${root}.new`];
+    const link = linkAbove(root, path);
+    if (link) rmSync(link);
     const old = entryAt(target);
     if (old && old.isDirectory() !== stats.isDirectory()) rmSync(target, { recursive: true });
     mkdirSync(dirname(target), { recursive: true });

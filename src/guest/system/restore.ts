@@ -66,11 +66,14 @@ async function applyIfSound(work: (changes: Changes) => Promise<void>): Promise<
   return failure;
 }
 
-function findDamage(): Promise<string | undefined> {
-  return run(`${SCRIPTS}/check`, { env: environment(), timeout: CHECK_MS_MAX }).then(
-    () => undefined,
-    (error: Error & { stderr?: string }) => error.stderr?.trim() || error.message,
-  );
+/** A check may fail only because the host is overloaded, so the damage must show again. */
+async function findDamage(): Promise<string | undefined> {
+  const check = () =>
+    run(`${SCRIPTS}/check`, { env: environment(), timeout: CHECK_MS_MAX }).then(
+      () => undefined,
+      (error: Error & { stderr?: string }) => error.stderr?.trim() || error.message,
+    );
+  return (await check()) && check();
 }
 
 /** If the layer's own list of packages is damaged, every archive counts. */

@@ -4,6 +4,7 @@ import { SECOND_MS } from '../../base/units.js';
 import { ignoring, messageOf } from '../../protocol/errors.js';
 import type { Installed } from '../../protocol/installed.js';
 import type { DiskGuard } from '../files/disk-guard.js';
+import type { Freezer } from '../processes/freezer.js';
 import { answerScripts } from '../script-socket.js';
 import { isWrecked, packagesIn } from './dpkg.js';
 import { entryAt, namesIn, textOf } from './files.js';
@@ -21,6 +22,7 @@ const FAILURE_CHARACTERS_MAX = 2000;
 /** Keeps a User's changes to the system directories, which belong to `box` but end with the container. */
 export class System {
   readonly #surroundings: Surroundings;
+  readonly #freezer: Freezer;
   readonly #mutex = new Mutex();
   readonly #onChange: (installed: Installed) => void;
   #restored?: Promise<void>;
@@ -29,7 +31,8 @@ export class System {
   #failure?: string;
   #timer?: NodeJS.Timeout;
 
-  constructor(disk: DiskGuard, onChange: (installed: Installed) => void) {
+  constructor(disk: DiskGuard, freezer: Freezer, onChange: (installed: Installed) => void) {
+    this.#freezer = freezer;
     this.#surroundings = { sinceMs: Date.now(), hasRoomFor: (bytes) => disk.hasRoomFor(bytes) };
     this.#onChange = onChange;
     answerScripts(SYSTEM_SOCKET, (event) => this.#afterCommand(event));
@@ -52,10 +55,12 @@ export class System {
   save(): Promise<void> {
     clearTimeout(this.#timer);
     return this.#mutex.run(async () => {
-      if (!this.#layer || isWrecked()) return;
+      const layer = this.#layer;
+      if (!layer || isWrecked()) return;
       // A program may have put a directory in a link's place.
       await linkDirectories().catch(ignoring('EACCES'));
-      await this.#layer.capture({ isAfterSudo: entryAt(SUDO_MARK) !== undefined });
+      const capture = () => layer.capture({ isAfterSudo: entryAt(SUDO_MARK) !== undefined });
+      if ((await capture()).isTorn) await this.#freezer.during(capture, new AbortController().signal);
     });
   }
 

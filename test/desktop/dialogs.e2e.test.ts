@@ -139,3 +139,16 @@ test('a dialog that comes up in the middle of a text stops it, and a retry does 
   await bot.screen.capture();
   expect(await failure(bot.input.act(wish))).toMatchObject({ ...REFUSED, progress });
 });
+
+test('a dialog that comes up after a restart of the daemon is guarded too', { tags: 'own-daemon' }, async ({
+  host,
+  bot,
+}) => {
+  const raise = await openEditor(bot);
+  await bot.screen.capture();
+  await host.crashAndRestart();
+  await raise();
+  expect(await failure(act(bot, type('more work\n')))).toMatchObject(REFUSED);
+  expect((await bot.screen.capture()).newDialog).toBe(TITLE);
+  await act(bot, key('Enter'));
+});

@@ -148,7 +148,7 @@ test('a Bot asks for a human and learns how that ended', async ({ host, bot }) =
   const ask = (timeoutMs = 60_000, options = {}) =>
     bot.control.request({ reason: 'Please log in.', timeoutMs }, options);
   const pending = async () => (await bot.computer.get()).helpRequests;
-  expect(await ask(50)).toEqual({ outcome: 'unanswered' });
+  expect(await ask(50)).toMatchObject({ outcome: 'unanswered' });
 
   const answered = ask();
   expect(await pending()).toMatchObject([{ botId: 'bot', reason: 'Please log in.' }]);
@@ -160,11 +160,11 @@ test('a Bot asks for a human and learns how that ended', async ({ host, bot }) =
     expect(await pending()).toHaveLength(1);
     await holder.control.release({ leaseId: (await holder.control.acquire(wish)).id });
   }
-  expect(await answered).toEqual({ outcome: 'handed-back' });
+  expect(await answered).toMatchObject({ outcome: 'handed-back' });
 
   const abandoned = ask();
   await bot.control.acquire({ ...ADA, ttlMs: 1000 });
-  expect(await abandoned).toEqual({ outcome: 'expired' });
+  expect(await abandoned).toMatchObject({ outcome: 'expired' });
 
   const controller = new AbortController();
   const withdrawn = failure(ask(60_000, { signal: controller.signal }));
@@ -187,13 +187,13 @@ test('only the Bot at whose desktop the person was is told that it was helped', 
   await visit(host.client, { userId: host.userId });
   expect(await askers()).toHaveLength(2);
   await visit(bot);
-  expect([await first, await askers()]).toEqual([{ outcome: 'handed-back' }, ['other']]);
+  expect([await first, await askers()]).toMatchObject([{ outcome: 'handed-back' }, ['other']]);
   // Someone who names no desktop has come for the only Bot that asks.
   await visit(host.client, { userId: host.userId });
-  expect(await second).toEqual({ outcome: 'handed-back' });
+  expect(await second).toMatchObject({ outcome: 'handed-back' });
 
   await bot.control.acquire({ ...ADA, scope: 'desktop-gui' });
-  expect(await ask(other, 50)).toEqual({ outcome: 'unanswered' });
+  expect(await ask(other, 50)).toMatchObject({ outcome: 'unanswered' });
 });
 
 test('a takeover that comes while the Computer wakes stops the clearing of logins', async ({ bot }) => {

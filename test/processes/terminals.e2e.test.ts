@@ -172,3 +172,12 @@ test.for([
   await expect.poll(() => bot.terminal.read({ terminalId })).toMatchObject({ exitCode: 0 });
   expect(await sh(bot, 'cat typed')).toBe(lines.join('').trim());
 });
+
+test('a long line that is sent together with the command that reads it is not cut by an end of input', async ({
+  bot,
+}) => {
+  const terminal = await open(bot);
+  await terminal.write({ text: `cat >typed\n${'x'.repeat(5000)}\n` });
+  await terminal.write({ keys: 'ctrl+d' });
+  await expect.poll(() => sh(bot, 'tr -cd x <typed | wc -c')).toBe('5000');
+});

@@ -46,6 +46,8 @@ test('a pattern is found in a flood, a cursor outlasts the cutting of the log, a
   const waiting = bot.process.wait({ processId, pattern: '^700000$', timeoutMs: 60_000 });
   await sh(bot, 'touch /tmp/a');
   expect((await waiting).matched).toBe(true);
+  await bot.process.wait({ processId, pattern: '^1500000\n', timeoutMs: 60_000 });
+  expect((await bot.process.wait({ processId, pattern: 'start', since: cursor, timeoutMs: 0 })).matched).toBe(false);
   const flooded = await bot.process.wait({
     processId,
     pattern: '^1500000\n',

@@ -15,7 +15,7 @@ test('a local guest needs no relay, and its directory is empty, read-only and go
   const bot = await host.open();
   const sockets = join(host.stateDir, 'sockets');
   await relays(bot).toBe('0');
-  expect(await sh(bot, 'cd /.computerd/daemon; ! test -e socket; touch file 2>&1 || true')).toContain('Read-only');
+  expect(await sh(bot, 'cd /.computerd/daemon; test ! -e socket; touch file 2>&1 || true')).toContain('Read-only');
   expect(readdirSync(sockets, { recursive: true })).toHaveLength(1);
 
   await host.crashAndRestart();

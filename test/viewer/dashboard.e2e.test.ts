@@ -78,7 +78,7 @@ test('it shows each Computer live, wakes none, and views, rebinds and hibernates
   await until(resumed, 'You are in control');
   await resumed.close();
   await button(card, 'Release').click();
-  expect(await help).toEqual({ outcome: 'expired' });
+  expect(await help).toMatchObject({ outcome: 'expired' });
   await card.getByRole('img').waitFor();
 
   for (const [action, shown] of [

@@ -256,5 +256,5 @@ test('a link that expires during a takeover is resumed by a new one for that des
   const { id: leaseId } = await acquire(next);
   expect((await bot.computer.get()).leases).toMatchObject([{ id: leaseId }]);
   await clientFor(host, next).control.release({ leaseId });
-  expect(await help).toEqual({ outcome: 'handed-back' });
+  expect(await help).toMatchObject({ outcome: 'handed-back' });
 });

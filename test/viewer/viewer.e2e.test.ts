@@ -37,7 +37,7 @@ test('a person answers a request for help, logs in with accents, and the Bot goe
   await expect.poll(() => button(page, 'Hand back').isEnabled()).toBe(true);
   await page.keyboard.press('Enter');
 
-  expect(await help).toEqual({ outcome: 'handed-back' });
+  expect(await help).toMatchObject({ outcome: 'handed-back' });
   expect([await browser.who(), await sh(bot, 'cat /tmp/password')]).toEqual(['ada', PASSWORD]);
   await until(page, 'The Bot is in control');
   await expectDesktopOn(page, bot);

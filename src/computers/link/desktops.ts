@@ -47,7 +47,8 @@ export class Desktops {
       const found = adopted.find(({ key }) => key === tenant.key);
       if (!found) continue;
       this.#tenants.set(tenant.botId, tenant);
-      this.#add(tenant, found.displayId, found.size);
+      // What the Bot saw before is forgotten, so it must look again at a dialog that has come up by itself.
+      this.#add(tenant, found.displayId, found.size).dialogCounts.note(undefined, 0);
     }
   }
 

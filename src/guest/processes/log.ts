@@ -90,7 +90,9 @@ export function readLog(
     const { size } = fstatSync(file);
     const [note = '', cutBytes = 0] = CUT_NOTE.exec(readAt(file, HEAD_BYTES, CUT_NOTE_BYTES_MAX).toString()) ?? [];
     const printed = size - note.length + Number(cutBytes);
-    const length = Math.min(bytesMax, size, Math.max(0, printed - since));
+    // For a position in the part that was cut, the reading begins at the note.
+    const from = since <= HEAD_BYTES ? since : Math.max(HEAD_BYTES, size - (printed - since));
+    const length = Math.min(bytesMax, Math.max(0, size - from));
     const bytes = readAt(file, size - length, length);
     const first = length === size ? 0 : bytes.findIndex((byte) => byte >> 6 !== 0b10);
     const text = first < 0 ? '' : decoder.write(bytes.subarray(first));

@@ -67,11 +67,14 @@ async function look(
   { signal }: Turn,
   deadline: number,
 ): Promise<CallResult<'terminal.read'>> {
+  let quietSince: number | undefined;
   for (let searchedAt: number | undefined; ; await delay(POLL_MS, signal)) {
     const { hasExited, activeAt } = terminal;
     const isLast = hasExited || performance.now() >= deadline;
-    const isQuiet = () => quietMs !== undefined && performance.now() - activeAt >= quietMs && !terminal.isWorking;
-    const settled = hasExited || isQuiet();
+    const isQuiet = quietMs !== undefined && performance.now() - activeAt >= quietMs && !terminal.isWorking;
+    // The last output of a program that has just stopped computing may be unread, so the quiet must show twice.
+    const settled = hasExited || (isQuiet && (isLast || quietSince === activeAt));
+    quietSince = isQuiet ? activeAt : undefined;
     if (!isLast && (pattern === undefined ? quietMs !== undefined && !settled : searchedAt === activeAt)) continue;
     searchedAt = activeAt;
     const { lines, ...shown } = await terminal.screen.whenDrawn(() => terminal.screen.read(scrollback));

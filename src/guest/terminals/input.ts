@@ -39,7 +39,13 @@ export class Input {
       if (this.#lineBytes >= LINE_BYTES_MAX) {
         const isEdited = await isEditingLines(this.#pty);
         this.#lineBytes = 0;
-        if (isEdited) await this.#writeAll(CONTROL_D, turn);
+        if (isEdited) {
+          // A change of mode empties the kernel's line, and on an empty line Ctrl+D would end the input.
+          await this.#writeAll(rest.subarray(0, 1), turn);
+          rest = rest.subarray(1);
+          if (this.#lineBytes > 0) await this.#writeAll(CONTROL_D, turn);
+          continue;
+        }
       }
       const { length } = rest;
       rest = this.#tryWriting(rest, turn);

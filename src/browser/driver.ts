@@ -5,12 +5,13 @@ import { ComputerError, codeOf, invalidField, messageOf } from '../protocol/erro
 import { actionsOf } from '../protocol/methods/browser.js';
 import { type ActionOf, type BrowserAction, namesElement } from '../protocol/methods/browser-actions.js';
 import type { Parsed, Result } from '../protocol/methods.js';
+import { endedAsCut } from '../snapshots/views.js';
 import type { BrowserCommand } from '../wire/browser.js';
 import type { ActRequest, LookRequest, Outcome, PageAction } from './messages.js';
 import { snapshotOfPdf, textOfPdf } from './pdf-view.js';
 import { absolutePaths, directoryOf, withKeys } from './prepare.js';
 import { Relay } from './relay.js';
-import { blockerOf, isHalted, requireAlive, requireUsable, type State, stateOf } from './state.js';
+import { blockerOf, interruption, isHalted, requireAlive, requireUsable, type State, stateOf } from './state.js';
 import type { WorkerProcess } from './worker-process.js';
 
 type PerformParams = Parsed<'browser.perform'>;
@@ -60,11 +61,18 @@ export class Driver {
         const { url = current.url, snapshot = '', busy = false } = looked;
         const title = looked.isPdf ? current.title : (looked.title ?? current.title);
         const { text, httpStatus, image } = acted;
-        const { truncated = false, nextOffset } = text === undefined ? looked : acted;
+        const isAboutText = text !== undefined && (acted.truncated || actions.at(-1)?.type !== 'snapshot');
+        const { truncated = false, nextOffset } = isAboutText ? acted : looked;
+        const accessibilitySnapshot = isAboutText && looked.nextOffset ? endedAsCut(snapshot) : snapshot;
         return {
-          ...{ url, title, accessibilitySnapshot: snapshot, text, truncated, nextOffset, busy, httpStatus },
+          ...{ url, title, accessibilitySnapshot, text, truncated, nextOffset, busy, httpStatus },
           ...{ dialog: current.dialog, blockedBy, downloads },
-          image: image && { bytes: Buffer.from(image.base64, 'base64'), width: image.width, height: image.height },
+          image: image && {
+            bytes: Buffer.from(image.base64, 'base64'),
+            width: image.width,
+            height: image.height,
+            scale: image.scale,
+          },
           tabs: tabs.map((tab) => (tab.current ? { ...tab, url, title } : tab)),
           revision: pinTarget(call, target),
         };
@@ -156,6 +164,7 @@ export class Driver {
     call.operation.step = 'acting on the page';
     try {
       const outcome = await this.#request(call, state, { type: 'act', action, timeoutMs, maxCharacters });
+      if (outcome.isUndone) throw interruption(await brief(call), state);
       return outcome.isPdf && action.type === 'text' ? await textOfPdf(call, action.offset, maxCharacters) : outcome;
     } catch (error) {
       if (codeOf(error) === 'provider-failure' && !relay.endedBy) {
@@ -202,7 +211,7 @@ export class Driver {
     }
   }
 
-  /** Gives an empty outcome if a prompt comes up meanwhile, since the page may not answer until that is gone. */
+  /** The request is interrupted if a prompt comes up meanwhile, since the page may not answer until that is gone. */
   async #request(
     call: DesktopCall,
     state: State,
@@ -211,19 +220,21 @@ export class Driver {
     const { desktop, fenceToken, operation } = call;
     const ended = new AbortController();
     const stop = onAbort(operation.signal, () => ended.abort(operation.signal.reason));
-    const prompted = async (): Promise<Outcome> => {
+    const relay = this.#connect(call);
+    const { tabId } = state.current;
+    const haltAtPrompt = async () => {
       await delay(PROMPT_AFTER_MS, ended.signal);
       await desktop.link.call(
         'browser.awaitPrompt',
         { displayId: desktop.displayId, fenceToken },
         { signal: ended.signal },
       );
-      return {};
+      await relay.halt(tabId, ended.signal);
     };
     const watches = !blockerOf(state) && !(request.type === 'act' && READING.includes(request.action.type));
-    const answered = this.#connect(call).request({ ...request, tabId: state.current.tabId }, ended.signal);
+    if (watches) haltAtPrompt().catch(() => {});
     try {
-      return await (watches ? Promise.race([answered, prompted().catch(() => answered)]) : answered);
+      return await relay.request({ ...request, tabId }, ended.signal);
     } finally {
       stop();
       ended.abort();

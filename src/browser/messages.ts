@@ -32,8 +32,11 @@ export type LookRequest = OnTab & {
   settles?: boolean;
 };
 
+/** Interrupts what runs on the tab, since one of the browser's prompts has come up. */
+export type HaltRequest = Pick<OnTab, 'connectionId' | 'tabId'> & { type: 'halt' };
+
 /** The first message of a channel. After `connect` the channel carries a DevTools connection; otherwise, one reply. */
-export type Request = { type: 'connect'; connectionId: number } | ActRequest | LookRequest;
+export type Request = { type: 'connect'; connectionId: number } | ActRequest | LookRequest | HaltRequest;
 
 const pageText = z.string().max(PAGE_CHARACTERS_MAX);
 
@@ -47,11 +50,13 @@ export const outcome = z
     nextOffset: z.int(),
     busy: z.boolean(),
     httpStatus: z.int(),
-    image: z.object({ base64: z.string(), width: z.int(), height: z.int() }),
+    image: z.object({ base64: z.string(), width: z.int(), height: z.int(), scale: z.number() }),
     /** The tab shows a PDF, whose words only the guest can read. */
     isPdf: z.boolean(),
     /** The files of an `upload` must go through the chooser on the screen. */
     needsChooser: z.boolean(),
+    /** A dialog, a prompt or the tab's closing came before the action was carried out. */
+    isUndone: z.boolean(),
   })
   .partial();
 export type Outcome = z.infer<typeof outcome>;

@@ -33,7 +33,9 @@ export interface Traits {
   suggests: boolean;
   hasFocus: boolean;
   isSelect: boolean;
-  isChecked?: boolean;
+  /** It is shown, and neither disabled nor read-only. */
+  isUsable: boolean;
+  checked?: boolean | 'mixed';
   /** For an option, the `select` that has it, and the options to be selected after a click on it. */
   option?: { selectId: string; indexes: number[] };
   /** What a person would click in its stead, and where. */

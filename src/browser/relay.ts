@@ -38,6 +38,10 @@ export class Relay {
     return !this.#channel.signal.aborted;
   }
 
+  async halt(tabId: string, signal: AbortSignal): Promise<void> {
+    await this.worker.request({ type: 'halt', tabId, connectionId: this.#connectionId }, signal);
+  }
+
   async request(
     request: Omit<ActRequest, 'connectionId'> | Omit<LookRequest, 'connectionId'>,
     signal: AbortSignal,

@@ -41,10 +41,22 @@ export function requireAlive({ current }: State): void {
 
 export function requireUsable(state: State, isReading: boolean): void {
   requireAlive(state);
-  const { dialog } = state.current;
-  const prompt = isReading && !isHalted(state) ? undefined : blockerOf(state);
+  const obstacle = obstacleOf(state.current, isReading && !isHalted(state) ? undefined : blockerOf(state));
+  if (obstacle) throw obstacle;
+}
+
+/** The error for an action that something has cut short. */
+export function interruption(now: State, before: State): ComputerError {
+  const isClosed = !now.tabs.some(({ tabId }) => tabId === before.current.tabId);
+  const cause =
+    (!isClosed && obstacleOf(now.current, now.blockedBy)) ||
+    new ComputerError('conflict', isClosed ? 'The tab has closed.' : 'A dialog came up, and is gone again.');
+  return cause.with({ message: `The action was not finished. ${cause.message}` });
+}
+
+function obstacleOf({ dialog }: Tab, prompt: BrowserPrompt | undefined): ComputerError | undefined {
   const refuse = (what: string, words: string, hint: string) =>
     new ComputerError('conflict', `${what}: ${JSON.stringify(words.slice(0, 500))}`, { reason: 'dialog_open', hint });
-  if (dialog) throw refuse(`A dialog is open (${dialog.type})`, dialog.message, 'Answer it with the `dialog` action.');
-  if (prompt) throw refuse(`A prompt of the browser's is open (${prompt.type})`, prompt.title, ANSWERS[prompt.type]);
+  if (dialog) return refuse(`A dialog is open (${dialog.type})`, dialog.message, 'Answer it with the `dialog` action.');
+  return prompt && refuse(`A prompt of the browser's is open (${prompt.type})`, prompt.title, ANSWERS[prompt.type]);
 }

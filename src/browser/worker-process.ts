@@ -9,7 +9,7 @@ import { MINUTE_MS, SECOND_MS } from '../base/units.js';
 import { ComputerError } from '../protocol/errors.js';
 import { type Channel, ChannelClosed } from '../wire/channel.js';
 import { Multiplexer } from '../wire/multiplexer.js';
-import { type ActRequest, type LookRequest, type Outcome, type Request, reply } from './messages.js';
+import { type ActRequest, type HaltRequest, type LookRequest, type Outcome, type Request, reply } from './messages.js';
 
 const HEAP_MIB_MAX = 512;
 
@@ -102,7 +102,7 @@ export class WorkerProcess {
     return channel;
   }
 
-  async request(request: ActRequest | LookRequest, signal: AbortSignal): Promise<Outcome> {
+  async request(request: ActRequest | LookRequest | HaltRequest, signal: AbortSignal): Promise<Outcome> {
     const channel = this.open(request);
     try {
       const { outcome = {}, error } = reply.parse(JSON.parse((await abortable(channel.receive(), signal)).toString()));

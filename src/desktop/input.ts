@@ -9,6 +9,7 @@ import type { Action } from '../protocol/methods/input.js';
 import type { Parsed, Result } from '../protocol/methods.js';
 import { changes, type Revision } from '../protocol/revision.js';
 import { type CallResult, targetOf } from '../wire/calls.js';
+import { unseenDialog } from '../wire/dialogs.js';
 import { stepsOf } from './steps.js';
 
 /**
@@ -23,11 +24,14 @@ function isPinned({ expect }: DesktopCall): boolean {
 
 const readerOf = ({ fenceToken, callerId = '' }: DesktopCall) => ({ fenceToken, readerId: callerId });
 
-/** The guest gives the dialogs' count only for a snapshot that shows the window in front. */
-function seen(call: DesktopCall, { target, dialogCount, ...read }: CallResult<'desktop.snapshot'>) {
+/** The guest gives the dialogs only with a snapshot that shows the window in front. */
+function seen(call: DesktopCall, { target, dialogs, ...read }: CallResult<'desktop.snapshot'>) {
   const revision = pinTarget(call, target, randomUUID());
-  if (!call.byHuman && dialogCount !== undefined) call.desktop.dialogCounts.note(call.callerId, dialogCount);
-  return { ...read, revision };
+  if (call.byHuman || !dialogs) return { ...read, revision };
+  const { dialogCounts } = call.desktop;
+  const dialog = unseenDialog(dialogs, dialogCounts.lastOf(call.callerId) ?? dialogs.count);
+  dialogCounts.note(call.callerId, dialogs.count);
+  return { ...read, revision, newDialog: dialog?.title };
 }
 
 /** The input to one desktop. */

@@ -16,7 +16,7 @@ import { DEFAULT_MAX_SIZE, maxSize, type Point, Viewport } from './viewport.js';
 /** How often a screenshot is retried while it waits for the desktop. */
 const RETRY_MS = 200;
 
-const newsOf = (dialog?: string) =>
+export const newsOf = (dialog?: string) =>
   dialog === undefined ? undefined : `The dialog ${JSON.stringify(dialog)} has come up.`;
 
 export interface ModelSessionOptions {

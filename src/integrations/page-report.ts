@@ -36,7 +36,7 @@ export function obstaclesOf({ dialog, blockedBy, busy }: Performed): string[] {
 
 export function cutNote({ truncated, nextOffset }: Pick<Performed, 'truncated' | 'nextOffset'>): string[] {
   return truncated && nextOffset !== undefined
-    ? [`# Cut. For more, repeat the reading with offset ${nextOffset}.`]
+    ? [`# This answer is cut. For more, take the snapshot or the text with offset ${nextOffset}.`]
     : [];
 }
 
@@ -50,6 +50,7 @@ export class PageReporter {
 
   report(result: Performed): string {
     const { httpStatus = 0, tabs, accessibilitySnapshot, text, truncated, nextOffset } = result;
+    const { scale = 1 } = result.image ?? {};
     const tabList = tabs.map((tab) => `\n- ${tab.tabId} ${tab.current ? '(this one)' : page(tab)}`).join('');
     const facts = [...(tabs.length > 1 ? [`Tabs:${tabList}`] : []), ...result.downloads.map(downloadLine)];
     const news = facts.filter((fact) => !this.#told.has(fact));
@@ -59,9 +60,11 @@ export class PageReporter {
       `Page: ${page(result)}${httpStatus >= 400 ? ` (HTTP ${httpStatus})` : ''}`,
       ...obstaclesOf(result),
       ...news,
+      ...(scale < 1 ? [`The picture is scaled by ${scale.toFixed(3)}. For \`x\` and \`y\`, divide by that.`] : []),
       ...(accessibilitySnapshot ? [accessibilitySnapshot] : []),
-      ...(text === undefined ? [] : [text ? `Text${isTextCut ? ', cut' : ''}:\n${text}` : 'Text: none.']),
       ...cutNote(result),
+      // A page's text is not quoted, so nothing of ours comes after it.
+      ...(text === undefined ? [] : [text ? `Text${isTextCut ? ', cut' : ''}:\n${text}` : 'Text: none.']),
     ].join('\n');
   }
 

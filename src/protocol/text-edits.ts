@@ -14,12 +14,16 @@ export function lineAt(text: string, index: number): number {
   return line;
 }
 
-/** Gives `piece` the line ending of the line at `index`, or of the line before if that is the last. */
-export function inStyleAt(text: string, index: number, piece: string): string {
-  if (!piece.includes('\n')) return piece;
-  const next = text.indexOf('\n', index);
-  const end = next < 0 ? text.lastIndexOf('\n') : next;
-  return end < 0 ? piece : piece.replace(/\r?\n/g, text[end - 1] === '\r' ? '\r\n' : '\n');
+/** For rising indexes, gives `piece` the line ending of the line there, or of the line before if that is the last. */
+export function inStyle(text: string, piece: string): (index: number) => string {
+  const last = text.lastIndexOf('\n');
+  const [bare, withReturn] = [piece.replace(/\r?\n/g, '\n'), piece.replace(/\r?\n/g, '\r\n')];
+  let end = -1;
+  return (index) => {
+    if (last < 0) return piece;
+    if (end < Math.max(index, 0)) end = index > last ? last : text.indexOf('\n', index);
+    return text[end - 1] === '\r' ? withReturn : bare;
+  };
 }
 
 /** Where `wanted` is in `text`. Either kind of line ending matches the other, and so does either form of an accent. */
@@ -48,12 +52,13 @@ export function replaceIn(
   field: string,
 ): Replaced {
   const pieces: string[] = [];
+  const newTextAt = inStyle(text, newText);
   let [done, line] = [0, 0];
   for (const [start, end] of spansOf(text, oldText, !all)) {
     if (line > 0 && !all)
       throw invalidField(field, `is in line ${line} and again in line ${lineAt(text, start)}; give more of the text`);
     line ||= lineAt(text, start);
-    pieces.push(text.slice(done, start) + inStyleAt(text, start, newText));
+    pieces.push(text.slice(done, start) + newTextAt(start));
     done = end;
   }
   if (line === 0) throw invalidField(field, 'is not in the file; it must match exactly, with its white space');

@@ -58,7 +58,10 @@ export function present(all: SnapshotNode[], request: ViewRequest, reader: Reade
   const notes = [...(reader.notes ?? []), ...selection.notes];
   const shallow = nodes.filter((node) => node.depth < depth);
   if (shallow.length < nodes.length) notes.push(`${nodes.length - shallow.length} deeper lines are left out.`);
-  return print({ nodes: shallow, notes }, request, reader);
+  const printed = print({ nodes: shallow, notes }, request, reader);
+  // Changes are told only once, so they cannot be read in parts.
+  const isInParts = view === 'changes' && (printed.nextOffset !== undefined || Boolean(request.offset));
+  return isInParts ? present(all, { ...request, view: 'viewport' }, reader) : printed;
 }
 
 function select(
@@ -116,12 +119,30 @@ function print({ nodes, notes }: Selection, request: ViewRequest, { refOf }: Rea
   for (const [index, node] of nodes.slice(offset).entries()) {
     const { url: _, ...briefStates } = node.states ?? {};
     const hasRef = hasAll || node.isTarget || PARTS.has(node.role) || isCut(node, charactersMax);
-    const style = { charactersMax, around, ref: hasRef ? refOf(node.id) : undefined };
-    if (!add(`${'  '.repeat(node.depth)}- ${describe(hasAll ? node : { ...node, states: briefStates }, style)}`))
-      return { snapshot: lines.join('\n'), truncated: true, nextOffset: offset + index };
+    const ref = hasRef ? refOf(node.id) : undefined;
+    const lineOf = (charactersMax: number) =>
+      `${'  '.repeat(node.depth)}- ${describe(hasAll ? node : { ...node, states: briefStates }, { around, ref, charactersMax })}`;
+    const roomBefore = room;
+    if (!add(lineOf(charactersMax))) {
+      if (index > 0) return { snapshot: lines.join('\n'), truncated: true, nextOffset: offset + index };
+      // Each answer must get further, so its first line is shortened until it fits.
+      let most = charactersMax;
+      while (most > 1 && lineOf(most).length >= roomBefore) most >>= 1;
+      if (lineOf(most).length < roomBefore) lines.push(lineOf(most));
+      return {
+        snapshot: lines.join('\n'),
+        truncated: true,
+        nextOffset: offset + 1 < nodes.length ? offset + 1 : undefined,
+      };
+    }
     truncated ||= isCut(node, charactersMax);
   }
   return { snapshot: lines.join('\n'), truncated };
+}
+
+/** For a snapshot that is cut, in an answer whose `truncated` is about a text. The note takes the last line's room. */
+export function endedAsCut(snapshot: string): string {
+  return `${snapshot.slice(0, snapshot.lastIndexOf('\n') + 1)}# Cut`;
 }
 
 /** The part of a text that one answer holds. */

@@ -57,7 +57,7 @@ export function targetOf({ focus }: { focus?: Focus }): Target | undefined {
 }
 
 const focused = z.object({ focus: focus.optional() });
-const windowRead = windowSnapshot.extend({ target: target.optional(), dialogCount: z.int().optional() });
+const windowRead = windowSnapshot.extend({ target: target.optional(), dialogs: dialogNews.optional() });
 
 /** The rules in `ignore` are applied before the root's own ignore rules. */
 const rootOptions = z.object({ readOnly: z.boolean(), watch: z.boolean(), ignore: z.array(z.string()) });

@@ -126,3 +126,33 @@ test('a screenshot of the whole page, of the viewport and of an element', async 
   expect(await shot({ fullPage: true, maxHeight: 1566 })).toMatchObject({ height: 1566 });
   expect(await shot({ name: 'End' })).toEqual({ width: 200, height: 100, lowest: [0, 0, 255] });
 });
+
+test('an action that a dialog cuts short fails, and one that opens a dialog does not', async () => {
+  const late =
+    '<input aria-label=Off disabled><button disabled>Never</button><script>setTimeout(alert, 2500, "Late")</script>';
+  const unfinished = { reason: 'dialog_open', message: expect.stringContaining('was not finished') };
+  for (const action of [
+    ['click', { name: 'Absent' }],
+    ['click', { name: 'Never' }],
+    ['fill', { label: 'Off', text: 'x' }],
+    ['wait', { text: 'absent' }],
+  ]) {
+    await browser.show(late);
+    expect(await failure(browser.perform(...action))).toMatchObject(unfinished);
+    await browser.perform('dialog', { accept: true });
+  }
+  await browser.show(`<input aria-label=Code oninput="value.endsWith('!') && alert(value)">`);
+  expect((await browser.perform('type', { label: 'Code', text: 'a!' })).dialog.message).toBe('a!');
+  await browser.perform('dialog', { accept: true });
+  expect(await failure(browser.perform('type', { label: 'Code', text: 'b!c' }))).toMatchObject(unfinished);
+  await browser.perform('dialog', { accept: true });
+});
+
+test('a box that is partly checked can be cleared, and a disabled button says so', async () => {
+  await browser.show(`<input id=all type=checkbox aria-label=All onchange="say(checked)"><button disabled>Send</button>
+    <script>all.indeterminate = true</script>`);
+  expect(await outputAfter('check', { label: 'All', checked: false })).toBe('false');
+  expect(await failure(browser.perform('click', { name: 'Send' }, { timeoutMs: 500 }))).toMatchObject({
+    reason: 'element_disabled',
+  });
+});

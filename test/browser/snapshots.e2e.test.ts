@@ -149,3 +149,40 @@ test('a PDF gives its text, and is saved as it is; a page is saved as a PDF', as
     (await bot.file.read({ path: '/tmp/report.pdf' })).bytes,
   );
 });
+
+test('an embedded page is read, and a closed shadow root is marked as unread', async () => {
+  const { accessibilitySnapshot } = await browser.show(`<object data="/html?is=Inner"></object><x-card></x-card>
+    <script>customElements.define('x-card', class extends HTMLElement {
+      connectedCallback() { this.attachShadow({ mode: 'closed' }).innerHTML = 'Words in the card' } })</script>`);
+  expect(accessibilitySnapshot).toMatch(/"Inner".*\[unread\]/s);
+  expect(await browser.text()).toMatch(/Inner.*could not be read/s);
+});
+
+test('a dialog that only says that it is modal hides the page only if it covers it', async () => {
+  const banner =
+    '<h1>Shop</h1><div role=dialog aria-modal=true style="position: fixed; top: 40%; z-index: 2">Cookies</div>';
+  expect((await browser.show(banner)).accessibilitySnapshot).toMatch(/Shop.*Cookies/s);
+  const covered = await browser.show(`${banner}<div style="position: fixed; inset: 0"></div>`);
+  expect(covered.accessibilitySnapshot).toMatch(/^# A modal dialog hides 1 lines behind it.\n- dialog.*Cookies"$/);
+});
+
+test('paging gets past a line that is too long, and every cut is told', async () => {
+  await browser.show(`<p>${'long '.repeat(300)}<p>End</p><button onclick="for (let n = 0; n < 9; n++) insertAdjacentHTML('afterend', '<p>New ' + n)">More</button>
+    <div style="margin-top: 200vh">${'<p>Far'.repeat(40)}</div>`);
+  const small = { maxCharacters: 200 };
+  const first = await browser.perform('snapshot', {}, small);
+  expect(first).toMatchObject({ accessibilitySnapshot: expect.stringContaining('long long'), nextOffset: 1 });
+  const actions = [{ type: 'evaluate', script: '1' }, { type: 'snapshot' }];
+  expect(await browser.bot.browser.perform({ actions, ...small })).toMatchObject({
+    text: '1',
+    truncated: true,
+    nextOffset: 1,
+  });
+  expect(await browser.perform('text', { role: 'button' }, small)).toMatchObject({
+    ...{ text: 'More', truncated: false },
+    accessibilitySnapshot: expect.stringMatching(/# Cut$/),
+  });
+  const changed = await browser.perform('click', { name: 'More' }, { view: 'changes', ...small });
+  const rest = await browser.perform('snapshot', { offset: changed.nextOffset }, { view: 'viewport' });
+  expect(`${changed.accessibilitySnapshot}${rest.accessibilitySnapshot}`.match(/New \d/g)).toHaveLength(9);
+});

@@ -5,6 +5,7 @@ import { act, focusedWindow, key, openTerminal, sh, type } from '../support/comp
 import { contentOf, quietenOffice, takeOver } from '../support/desktop-tools.js';
 import { applicationsImage } from '../support/engine.js';
 import { test as base, failure } from '../support/fixtures.js';
+import { connect, overHttp } from '../support/mcp.js';
 
 const test = base.extend({
   host: async ({ sharedHost }, use) => use(await sharedHost({ computer: { image: await applicationsImage() } })),
@@ -21,8 +22,8 @@ async function launch(bot, command, words) {
 
 test('GTK: a text is written, and saved through a menu and a dialog', async ({ bot }) => {
   const first = await launch(bot, 'mousepad', /menuitem "File" \[at=\d+,\d+,\d+,\d+\]/);
-  await perform(bot, 'fill', { role: 'textbox', text: 'one\n  twö' });
-  expect((await perform(bot, 'text', { role: 'textbox' })).text).toBe('one\n  twö');
+  await perform(bot, 'fill', { role: 'textbox', text: 'one\t\n  twö\n' });
+  expect((await perform(bot, 'text', { role: 'textbox' })).text).toBe('one\t\n  twö\n');
   expect(await shown(perform(bot, 'click', { ref: refOf(first, 'menuitem "File"') }))).toMatch(
     /^# An open menu.*"Save As/s,
   );
@@ -32,7 +33,7 @@ test('GTK: a text is written, and saved through a menu and a dialog', async ({ b
   expect(behind.message).toContain('"Save As" is in front');
   await perform(bot, 'fill', { role: 'textbox', text: '/workspace/note.txt' });
   await perform(bot, 'click', { role: 'button', name: 'Save' });
-  await expect.poll(() => contentOf(bot, '/workspace/note.txt')).toBe('one\n  twö');
+  await expect.poll(() => contentOf(bot, '/workspace/note.txt')).toContain('one\t\n  twö');
 });
 
 test('Qt: a text is written, and a choice is made in a list', async ({ bot }) => {
@@ -63,6 +64,14 @@ test('LibreOffice: a sheet gives the cells in view, wherever that is, and takes 
   expect(await shown(perform(bot, 'fill', { role: 'cell', name: 'CZ900000', text: 'far' }))).toMatch(
     /cell "CZ900000".*: "far"/,
   );
+  expect((await failure(perform(bot, 'fill', { name: 'CZ9', text: 'lost' }))).message).toContain('CZ9 is not in view');
+
+  await act(bot, key('ctrl+Home'), key('ctrl+h'));
+  await focusedWindow(bot, 'Find and Replace');
+  const { windowId } = (await bot.window.list()).windows.find(({ title }) => title.includes('Calc'));
+  await bot.screen.capture();
+  const beneath = await failure(perform(bot, 'fill', { role: 'cell', name: 'G12', text: 'lost' }, { windowId }));
+  expect(beneath.message).toContain('"Find and Replace" is in front');
 });
 
 test('a password is masked, and a window without a tree says so', async ({ bot }) => {
@@ -98,4 +107,19 @@ test('a takeover closes the tree to the Bot and its programs, and voids its refs
       ${send} --dest=$name /org/a11y/atspi/accessible/root org.a11y.atspi.Accessible.GetChildren 2>&1 || true; done`,
   );
   expect([answers.includes('AccessDenied'), answers.includes('method return')]).toEqual([true, false]);
+});
+
+test('over MCP, keys that are sent together with the snapshot that shows a new dialog are refused', async ({
+  host,
+  bot,
+}) => {
+  await launch(bot, 'echo one >/workspace/note; mousepad /workspace/note', /textbox/);
+  const { use, refusal } = await connect(overHttp(host));
+  await use('desktop', { action: 'snapshot' });
+  await sh(bot, 'xdotool key ctrl+o');
+  await focusedWindow(bot, 'Open File');
+  const [, screenId] = /^screenId: (\w+)/.exec((await use('desktop', { action: 'snapshot' })).words);
+  const actions = [{ type: 'key', keys: 'Escape' }];
+  expect(await refusal('input', { actions })).toContain('"Open File" has come up');
+  await use('input', { actions, screenId });
 });

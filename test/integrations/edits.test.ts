@@ -21,6 +21,10 @@ test('several matches need `all`, even if they overlap', () => {
   expect(replaced('a\r\na\na', 'a', '1\n2', true)).toBe('1\r\n2\r\n1\n2\n1\n2');
 });
 
+test('a long line is broken at each of its commas', () => {
+  expect(replaced(`${'1,'.repeat(500_000)}\r\n`, ',', ',\n', true)).toBe(`${'1,\r\n'.repeat(500_000)}\r\n`);
+});
+
 test('whatever `view` shows is found, under any mix of line endings', () => {
   const endings = fc.array(fc.constantFrom('\n', '\r\n'), { minLength: 3, maxLength: 8 });
   const holds = (ends) => {

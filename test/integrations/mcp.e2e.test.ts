@@ -79,6 +79,9 @@ test('the tools are annotated, and each works', async ({ host }) => {
   const { tools, use, refusal, call } = await connect(
     overHttp(host, { query: `?userId=${host.userId}&botId=bot&maxSize=640x640` }),
   );
+  // A click has three buttons, but a prompt has any.
+  const { button } = tools.find(({ name }) => name === 'browser').inputSchema.properties.actions.items.properties;
+  expect(button).not.toHaveProperty('enum');
   const hinted = (hint) => tools.filter(({ annotations }) => annotations[hint]).map(({ name }) => name);
   expect(hinted('readOnlyHint')).toEqual(['screenshot', 'read', 'doctor']);
   expect(hinted('destructiveHint')).toEqual('input browser desktop write edit exec process terminal'.split(' '));
@@ -102,6 +105,7 @@ test('the tools are annotated, and each works', async ({ host }) => {
 
   const { runId } = (await use('run', { action: 'start', mode: 'write' })).run;
   const long = `a${'é'.repeat(20_000)}`;
+  expect((await use('write', { path: '~/shared/a.md', text: 'a' })).path).toBe('/home/box/shared/a.md');
   const { path } = await use('write', { path: 'long.txt', text: long, runId });
   const start = await use('read', { path });
   const rest = await use('read', { path, offset: start.nextOffset });

@@ -1,6 +1,7 @@
 /** What an element is to a person who reads a snapshot. */
 import { getRole } from 'dom-accessibility-api';
 import { isEditor } from './fields.js';
+import { isFrame } from './rendered.js';
 
 const list = (names: string) => new Set(names.split(' '));
 
@@ -21,7 +22,7 @@ const SILENT = list('code document emphasis generic none presentation rowgroup s
 /** For what HTML gives no role, or the library none. */
 const BY_TAG: Record<string, string> = {
   ...{ p: 'paragraph', blockquote: 'blockquote', del: 'deletion', s: 'deletion', meter: 'meter', svg: 'img' },
-  ...{ iframe: 'iframe', frame: 'iframe', canvas: 'canvas', video: 'video', audio: 'audio', summary: 'button' },
+  ...{ canvas: 'canvas', video: 'video', audio: 'audio', summary: 'button' },
 };
 
 export function roleOf(element: Element): string | undefined {
@@ -29,7 +30,7 @@ export function roleOf(element: Element): string | undefined {
   const isExplicit = element.hasAttribute('role');
   if (isEditor(element)) return 'textbox';
   if (!isExplicit && (localName === 'div' || localName === 'span')) return undefined;
-  if (localName === 'iframe') return 'iframe';
+  if (localName === 'iframe' || (!isExplicit && isFrame(element))) return 'iframe';
   if (localName === 'section' && !isExplicit && !hasOwnName(element)) return undefined;
   const given = getRole(element)?.toLowerCase();
   const role = given && /^[a-z]{1,32}$/.test(given) ? given : BY_TAG[localName];

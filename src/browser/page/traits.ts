@@ -31,14 +31,14 @@ export function traitsOf(element: Element): Traits {
   const standIn = standInOf(element);
   const modal = frontModal([...document.querySelectorAll(MODALS)]);
   const seen = select ?? (standIn && elementOf(standIn.id)) ?? element;
-  const checked = checkedOf(element);
   return {
     id: idOf(element),
     isBehind: modal !== undefined && !isWithin(modal, seen) && isBehind(seen, modal),
     isSelect: element instanceof HTMLSelectElement,
     hasFocus: element.matches(':focus-within') || element.contains(document.activeElement),
     suggests: element.matches(SUGGESTING),
-    isChecked: checked === undefined ? undefined : checked === true,
+    isUsable: isShown(element) && !element.matches(':disabled, [readonly], [aria-disabled=true]'),
+    checked: checkedOf(element),
     option: select ? { selectId: idOf(select), indexes: indexesAfterClick(select, element) } : undefined,
     standIn,
   };

@@ -32,7 +32,10 @@ export async function act(connection: Connection, request: ActRequest, cancelled
   const timeout = timeoutMs ?? ('exact' in action && action.type !== 'evaluate' ? ELEMENT_MS : PAGE_MS);
   const tab = await connection.tabOf(tabId, Math.max(timeout, ELEMENT_MS));
   const perform = performers[action.type] as (scene: Scene, action: PageAction) => Promise<Outcome | undefined>;
-  const work = (signal: AbortSignal) =>
-    perform({ connection, tab, maxCharacters, limits: { timeout, signal } }, action);
-  return (await unlessInterrupted(tab.page, cancelled, work).catch(explain)) ?? {};
+  let scene: Scene | undefined;
+  const work = async (signal: AbortSignal) => {
+    scene = { connection, tab, maxCharacters, limits: { timeout, signal } };
+    return (await perform(scene, action)) ?? {};
+  };
+  return (await unlessInterrupted(tab, cancelled, work).catch(explain)) ?? { isUndone: !scene?.hasLanded?.() };
 }

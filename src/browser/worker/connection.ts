@@ -22,6 +22,8 @@ export interface Scene {
   tab: Tab;
   limits: Limits;
   maxCharacters: number;
+  /** Whether the action would count as done if it were interrupted now. Without this, it would not. */
+  hasLanded?: () => boolean;
 }
 
 /** Playwright on one browser. */
@@ -54,6 +56,10 @@ export class Connection {
     });
   }
 
+  halt(tabId: string): undefined {
+    this.#tabs.get(tabId)?.interrupt?.();
+  }
+
   async #connect(): Promise<void> {
     const browser = await chromium.connectOverCDP(this.transport, {
       noDefaults: true,
@@ -83,15 +89,18 @@ export class Connection {
 }
 
 /**
- * Runs `work`, but resolves to undefined if the page opens a dialog or closes, since `work` would then hang or fail.
+ * Runs `work`, but resolves to undefined if a dialog or a prompt opens or the page closes, since `work` would then hang
+ * or fail.
  */
 export async function unlessInterrupted<T>(
-  page: Page,
+  tab: Tab,
   cancelled: AbortSignal,
   work: (signal: AbortSignal) => Promise<T>,
 ): Promise<T | undefined> {
+  const { page } = tab;
   const stopped = new AbortController();
   const stop = () => stopped.abort();
+  tab.interrupt = stop;
   const stopListening = onAbort(cancelled, stop);
   page.on('dialog', stop).on('close', stop);
   try {

@@ -29,7 +29,10 @@ export function explain(error: unknown): never {
   const message = [what, ...steps].join('\n');
   const hint =
     steps.length === 0 || /navigating/.test(message) ? 'If the page hangs, close it with `closeTab`.' : undefined;
-  if (error instanceof errors.TimeoutError) throw new ComputerError('timeout', message, { hint });
+  if (error instanceof errors.TimeoutError) {
+    const reason = steps.at(-1)?.includes('is not enabled') ? 'element_disabled' : undefined;
+    throw new ComputerError('timeout', message, { reason, hint });
+  }
   if (/net::ERR_/.test(what))
     throw new ComputerError('provider-failure', `The page could not be loaded: ${what}`, {
       reason: 'navigation_failed',

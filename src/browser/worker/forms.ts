@@ -18,7 +18,8 @@ const SCROLLING_KEYS = /(Home|End|PageUp|PageDown)$/;
 export async function fill(scene: Scene, action: ActionOf<'fill'>): Promise<void> {
   const element = await findTarget(scene, action);
   if (element.isSelect) return choose(scene, element, [action.text]);
-  await settling(scene, element, () => element.locator.fill(action.text, scene.limits)).catch((error: Error) => {
+  const stir = { ...element, hasLanded: () => element.isUsable };
+  await settling(scene, stir, () => element.locator.fill(action.text, scene.limits)).catch((error: Error) => {
     // Playwright quotes the text, which may be a password.
     error.message = error.message.replace(`fill("${action.text}")`, 'fill');
     throw error;
@@ -28,16 +29,17 @@ export async function fill(scene: Scene, action: ActionOf<'fill'>): Promise<void
 export async function type(scene: Scene, action: ActionOf<'type'>): Promise<void> {
   const { page } = scene.tab;
   const element = namesElement(action) ? await findTarget(scene, action) : undefined;
-  await settling(scene, element ?? {}, async () => {
+  const left = [...action.text.replaceAll('\r\n', '\n')].reverse();
+  await settling(scene, { ...element, hasLanded: () => left.length === 0 }, async () => {
     if (element && !element.hasFocus) {
       await element.locator.focus(scene.limits);
       if (!(await ask(element.locator, 'traits', {}, scene.limits)).hasFocus)
         throw invalidField('action', 'the element does not take keys');
       await element.frame.evaluate("getSelection().modify('move', 'forward', 'documentboundary')");
     }
-    for (const character of action.text.replaceAll('\r\n', '\n')) {
+    while (left.length > 0) {
       scene.limits.signal.throwIfAborted();
-      await page.keyboard.type(character);
+      await page.keyboard.type(left.pop() ?? '');
     }
   });
 }
@@ -46,13 +48,16 @@ export async function press(scene: Scene, action: ActionOf<'press'>): Promise<vo
   const { limits, tab } = scene;
   const element = namesElement(action) ? await findTarget(scene, action) : undefined;
   const how = { delay: action.holdMs };
-  await settling(scene, { frame: element?.frame, suggests: SCROLLING_KEYS.test(action.key) }, async () => {
+  let count = element ? 1 : 0;
+  const hasLanded = () => count === action.count;
+  await settling(scene, { frame: element?.frame, suggests: SCROLLING_KEYS.test(action.key), hasLanded }, async () => {
     if (element)
       await element.locator
         .press(action.key, { ...limits, ...how, timeout: limits.timeout + how.delay })
         .catch(unlessLoading);
-    for (let count = element ? 1 : 0; count < action.count; count++) {
+    while (count < action.count) {
       limits.signal.throwIfAborted();
+      count++;
       await tab.page.keyboard.press(action.key, how);
     }
   });
@@ -60,22 +65,29 @@ export async function press(scene: Scene, action: ActionOf<'press'>): Promise<vo
 
 export async function check(scene: Scene, action: ActionOf<'check'>): Promise<void> {
   const element = await findTarget(scene, action);
-  if (element.isChecked === undefined)
-    throw invalidField('action', 'the element is no checkbox, radio button or switch');
-  if (element.isChecked === action.checked) return;
-  await settling(scene, { frame: element.frame }, () => clickOn(scene, element));
-  // A page may replace the box, or leave, in answer to the click.
-  const now = await ask(element.locator, 'traits', {}, { ...scene.limits, timeout: 200 }).catch(() => undefined);
-  if (now?.isChecked === !action.checked)
-    throw new ComputerError('conflict', `The element was clicked, but is still ${action.checked ? 'un' : ''}checked.`);
+  let { checked } = element;
+  if (checked === undefined) throw invalidField('action', 'the element is no checkbox, radio button or switch');
+  // A box that is partly checked may go either way at its first click.
+  for (let clicks = checked === 'mixed' ? 2 : 1; checked !== undefined && checked !== action.checked; clicks--) {
+    if (clicks === 0)
+      throw new ComputerError(
+        'conflict',
+        `The element was clicked, but is still ${action.checked ? 'un' : ''}checked.`,
+      );
+    await clickOn(scene, element);
+    // A page may replace the box, or leave, in answer to the click.
+    const now = await ask(element.locator, 'traits', {}, { ...scene.limits, timeout: 200 }).catch(() => undefined);
+    checked = now?.checked;
+  }
 }
 
 export async function select(scene: Scene, action: ActionOf<'select'>): Promise<void> {
   await choose(scene, await findTarget(scene, action), action.options);
 }
 
-async function choose(scene: Scene, { frame, locator }: Element, options: string[]): Promise<void> {
-  await settling(scene, { frame }, () => locator.selectOption(options, scene.limits)).catch(async (error: Error) => {
+async function choose(scene: Scene, { frame, locator, isUsable }: Element, options: string[]): Promise<void> {
+  const choosing = () => locator.selectOption(options, scene.limits);
+  await settling(scene, { frame, hasLanded: () => isUsable }, choosing).catch(async (error: Error) => {
     if (!error.message.includes('did not find some options')) throw error;
     const labels = await locator.evaluate((list): string[] => [...list.options].map(({ label }) => label));
     const listed = labels.slice(0, OPTIONS_LISTED_MAX).map((label) => JSON.stringify(label.trim().slice(0, 80)));
@@ -106,6 +118,7 @@ export async function upload(scene: Scene, action: ActionOf<'upload'>): Promise<
   if (setFiles) return settling(scene, { frame }, () => setFiles(action.paths).then(() => ({})));
   // `showOpenFilePicker` takes files only from the real chooser.
   await delay(100, limits.signal);
+  scene.hasLanded = () => true;
   await open();
   return { needsChooser: true };
 }

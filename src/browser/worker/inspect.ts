@@ -20,7 +20,9 @@ export async function text(scene: Scene, action: ActionOf<'text'>): Promise<Outc
   return excerpt(await tab.text(limits, element?.frame, element?.id), action.offset, maxCharacters);
 }
 
-export async function wait({ tab, limits }: Scene, { text, milliseconds = 0 }: ActionOf<'wait'>): Promise<void> {
+export async function wait(scene: Scene, { text, milliseconds = 0 }: ActionOf<'wait'>): Promise<void> {
+  const { tab, limits } = scene;
+  scene.hasLanded = () => text === undefined;
   if (text === undefined) return delay(milliseconds, limits.signal);
   const plain = (words: string) => spaced(words).toLowerCase();
   for (const deadline = performance.now() + limits.timeout; performance.now() < deadline; ) {

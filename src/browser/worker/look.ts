@@ -25,7 +25,7 @@ export async function look(connection: Connection, request: LookRequest, cancell
         { connection, tab, maxCharacters: request.maxCharacters, limits: { timeout: LOOK_MS_MAX, signal } },
         request,
       );
-    return (await unlessInterrupted(tab.page, cancelled, work)) ?? {};
+    return (await unlessInterrupted(tab, cancelled, work)) ?? {};
   } catch (error) {
     const isLate = error instanceof errors.TimeoutError || (error instanceof ComputerError && error.code === 'timeout');
     return isLate ? { busy: true } : explain(error);

@@ -28,6 +28,7 @@ async function serve(channel: Channel): Promise<void> {
   const connection = connections.get(request.connectionId);
   const answer = async () => {
     if (!connection) throw new ComputerError('provider-failure', 'The connection to the browser has ended.');
+    if (request.type === 'halt') return connection.halt(request.tabId);
     return request.type === 'act'
       ? act(connection, request, channel.signal)
       : look(connection, request, channel.signal);

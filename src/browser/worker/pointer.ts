@@ -44,26 +44,29 @@ async function holding({ keyboard }: Page, keys: string[], work: () => Promise<v
 }
 
 export async function clickOn(
-  { limits }: Scene,
+  scene: Scene,
   element: Element,
   { button, count, modifiers }: Clicking = {},
 ): Promise<void> {
+  const { limits, connection } = scene;
   const { frame, option, standIn } = element;
   // The list of a `select` is not part of the page, so its options take no click.
   if (option) {
     const options = option.indexes.map((index) => ({ index }));
-    await locatorOf(frame, option.selectId).selectOption(options, limits);
+    await settling(scene, { frame }, () => locatorOf(frame, option.selectId).selectOption(options, limits));
     return;
   }
   const how = { button, clickCount: count, modifiers: modifiers as Modifier[], position: standIn?.position };
-  await seenOf(element)
-    .click({ ...limits, ...how })
-    .catch(unlessLoading);
+  await settling(scene, { frame, hasLanded: connection.transport.watchPresses() }, () =>
+    seenOf(element)
+      .click({ ...limits, ...how })
+      .catch(unlessLoading),
+  );
 }
 
 export async function click(scene: Scene, action: ActionOf<'click'>): Promise<void> {
   const element = await targetOf(scene, action);
-  if (element) return settling(scene, { frame: element.frame }, () => clickOn(scene, element, action));
+  if (element) return clickOn(scene, element, action);
   const { page } = scene.tab;
   const point = await pointOf(scene, action);
   const how = { button: action.button, clickCount: action.count };
@@ -93,6 +96,7 @@ export async function drag(scene: Scene, action: ActionOf<'drag'>): Promise<void
     if (!box) throw invalidField('action.to', 'the element is not visible');
     return [box.x + box.width / 2, box.y + box.height / 2];
   };
+  let isDropped = false;
   const pull = async () => {
     const [x, y] = from ? await middleOf(from) : await pointOf(scene, action);
     await mouse.down();
@@ -103,11 +107,12 @@ export async function drag(scene: Scene, action: ActionOf<'drag'>): Promise<void
       const end = to ? await middleOf(to) : (given ?? [x, y]);
       await mouse.move(...end, { steps: DRAG_STEPS });
       await mouse.move(...end);
+      isDropped = true;
     } finally {
       await mouse.up();
     }
   };
-  await settling(scene, { frame: from?.frame }, async () => {
+  await settling(scene, { frame: from?.frame, hasLanded: () => isDropped }, async () => {
     await moveTo(scene, action, from);
     await holding(scene.tab.page, action.modifiers, pull);
   });

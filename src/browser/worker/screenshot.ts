@@ -39,5 +39,5 @@ export async function screenshot(scene: Scene, action: ActionOf<'screenshot'>): 
     });
   }
   const header = Buffer.from(data.slice(0, 32), 'base64');
-  return { image: { base64: data, width: header.readUInt32BE(16), height: header.readUInt32BE(20) } };
+  return { image: { base64: data, width: header.readUInt32BE(16), height: header.readUInt32BE(20), scale } };
 }

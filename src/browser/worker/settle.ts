@@ -22,6 +22,8 @@ interface Stir {
   suggests?: boolean;
   /** The page may hang, and is not asked anything before it is left. */
   isLeaving?: boolean;
+  /** Whether the work has had its effect so far. By default it has as soon as it has begun. */
+  hasLanded?: () => boolean;
 }
 
 type Watching = Promise<JSHandle<Watcher> | undefined>;
@@ -36,15 +38,20 @@ async function stop(watching: Watching): Promise<void> {
 
 /** Runs `work`, and then waits until the page is still and has its answers. */
 export async function settling<T>(
-  { tab: { page, journal }, limits }: Pick<Scene, 'tab' | 'limits'>,
-  { frame = page.mainFrame(), suggests, isLeaving }: Stir,
+  scene: Scene,
+  { frame = scene.tab.page.mainFrame(), suggests, isLeaving, hasLanded = () => true }: Stir,
   work: () => Promise<T>,
 ): Promise<T> {
+  const { limits } = scene;
+  const { page, journal } = scene.tab;
   const start = performance.now();
   let watching = isLeaving ? Promise.resolve(undefined) : watch(frame);
   try {
     await within(SECOND_MS, watching, () => {});
+    limits.signal.throwIfAborted();
+    scene.hasLanded = hasLanded;
     const result = await work();
+    scene.hasLanded = () => true;
     let deadline = performance.now() + SETTLE_MS_MAX;
     const left = () => Math.max(0, deadline - performance.now());
     for (let patienceMs = suggests ? SUGGESTIONS_MS : 0, hasLoaded = false; left() > 0; patienceMs = 0) {

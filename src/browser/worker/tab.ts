@@ -1,4 +1,4 @@
-import { type CDPSession, errors, type Frame, type Page } from 'playwright-core';
+import { type CDPSession, type ElementHandle, errors, type Frame, type Page } from 'playwright-core';
 import { SECOND_MS } from '../../base/units.js';
 import { endOf, type SnapshotNode } from '../../snapshots/nodes.js';
 import type { About, Box, Reading } from '../page-commands.js';
@@ -18,6 +18,8 @@ export class Tab {
   readonly page: Page;
   readonly session: CDPSession;
   readonly journal: Journal;
+  /** Ends the action or the look that is running. */
+  interrupt?: () => void;
   /** The id of the document that each frame had when it was last read. */
   readonly #documents = new WeakMap<Frame, string>();
   /** The id of each frame's element. */
@@ -103,10 +105,21 @@ export class Tab {
     }
   }
 
-  async #contentOf(parent: Frame, id: string, limits: Limits): Promise<Frame | null> {
+  async #contentOf(parent: Frame, id: string, limits: Limits): Promise<Frame | undefined> {
     const element = await locatorOf(parent, id).elementHandle(limits);
-    const frame = await element.contentFrame().finally(() => element.dispose().catch(() => {}));
+    const frame = await element
+      .contentFrame()
+      .then((own) => own ?? embeddedIn(element, parent))
+      .finally(() => element.dispose().catch(() => {}));
     if (frame) this.#owners.set(frame, id);
     return frame;
+  }
+}
+
+/** Playwright does not take an `object` or an `embed` for a frame's element, though the frame does. */
+async function embeddedIn(element: ElementHandle, parent: Frame): Promise<Frame | undefined> {
+  for (const child of parent.childFrames()) {
+    const owner = await child.frameElement();
+    if (await owner.evaluate((own, wanted) => own === wanted, element).finally(() => owner.dispose())) return child;
   }
 }

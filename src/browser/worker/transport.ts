@@ -45,6 +45,7 @@ export class Transport implements ConnectOverCDPTransport {
   #lastId = FIRST_OWN_ID;
   #onChooser?: (chooser: Chooser) => void;
   #dialogType?: string;
+  #presses = 0;
   /**
    * `Target` events are held back until Playwright has connected. Otherwise it would wait for every tab to answer, and
    * a tab with a dialog never does.
@@ -61,6 +62,7 @@ export class Transport implements ConnectOverCDPTransport {
     if (method === UNWANTED || UNAWAITED.includes(method))
       queueMicrotask(() => this.onmessage?.({ id, sessionId, result: {} }));
     if (method === UNWANTED) return;
+    if (message.params?.type === 'mousePressed') this.#presses++;
     if (UNAWAITED.includes(method) && id !== undefined) this.#own.set(id, () => {});
     this.#channel.send(Buffer.from(`${JSON.stringify(message)}\0`)).catch(() => {});
   }
@@ -73,6 +75,12 @@ export class Transport implements ConnectOverCDPTransport {
     const held = this.#heldBack ?? [];
     this.#heldBack = undefined;
     for (const message of held) this.onmessage?.(message);
+  }
+
+  /** The function tells whether a mouse button has been pressed since this call. */
+  watchPresses(): () => boolean {
+    const before = this.#presses;
+    return () => this.#presses > before;
   }
 
   nextChooser(): Promise<Chooser> {

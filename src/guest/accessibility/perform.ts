@@ -3,30 +3,28 @@ import { delay } from '../../base/async.js';
 import { SECOND_MS } from '../../base/units.js';
 import { ComputerError, invalidField, messageOf } from '../../protocol/errors.js';
 import type { DesktopAction } from '../../protocol/methods/desktop.js';
-import { lookUp, mismatch } from '../../snapshots/lookup.js';
-import { endOf, spaced } from '../../snapshots/nodes.js';
-import { goneRef } from '../../snapshots/refs.js';
-import { excerpt } from '../../snapshots/views.js';
+import type { WindowInfo } from '../../protocol/methods/window.js';
+import { lookUp } from '../../snapshots/lookup.js';
+import { spaced } from '../../snapshots/nodes.js';
+import { endedAsCut, excerpt } from '../../snapshots/views.js';
 import type { CallParams } from '../../wire/calls.js';
 import type { Step } from '../../wire/input.js';
 import { keysymsOfChord, keysymsOfText } from '../../wire/keysyms.js';
 import type { Turn } from '../gate.js';
 import { botTargetCheck } from '../input/bot-target-check.js';
-import { activate } from '../x/windows.js';
+import { activate, listWindows } from '../x/windows.js';
 import { type Accessible, unlessGone } from './accessible.js';
+import { find, within } from './find.js';
 import type { Reader, WindowRead } from './reader.js';
-import { type Element, wholeText } from './tree.js';
+import { textIn } from './text.js';
+import type { Element } from './tree.js';
 import type { WindowTree } from './window-tree.js';
 
 const BUTTONS = { left: 1, middle: 2, right: 3 };
 const SETTLE = { quietMs: 150, timeoutMs: 3 * SECOND_MS };
 
-/** How long an element that is named may take to appear. */
-const PATIENCE_MS = 2 * SECOND_MS;
-const POLL_MS = 200;
-
+const TITLE_BAR_PIXELS = 30;
 const OPTIONS_MAX = 2000;
-const TEXT_CHARACTERS_MAX = 2_000_000;
 
 interface Scene extends WindowTree {
   element: Element;
@@ -40,22 +38,38 @@ function clickOn({ box }: Pick<Element, 'box'>, buttons = [BUTTONS.left], hold: 
   return { type: 'click', at: { x: box.x + (box.width >> 1), y: box.y + (box.height >> 1) }, buttons, hold };
 }
 
+const covered = (what: string) =>
+  new ComputerError('conflict', `${what} is in front of this element.`, { reason: 'element_covered' });
+
+/** A dialog that is not modal stays above its window, and would get the click. `stack` is from the top down. */
+function coverOf(stack: WindowInfo[], { windowId }: WindowInfo, steps: Step[]): WindowInfo | undefined {
+  const points = steps.flatMap((step) => (step.type === 'click' && step.at) || []);
+  const holdsOne = ({ x, y, width, height, minimized }: WindowInfo) =>
+    !minimized &&
+    points.some((at) => at.x >= x && at.x < x + width && at.y >= y - TITLE_BAR_PIXELS && at.y < y + height);
+  const top = stack.find((one) => one.windowId === windowId || holdsOne(one));
+  return top?.windowId === windowId ? undefined : top;
+}
+
 export async function perform(reader: Reader, params: CallParams<'desktop.perform'>, turn: Turn): Promise<WindowRead> {
   const { action, maxCharacters, dialogsSeen } = params;
   const { x, windowManager, inputRunner, hold, dialogs } = reader.desktop;
   const { element, ...tree } = await find(reader, params, turn);
   if (action.type === 'text') {
     const part = excerpt(await textIn(tree.elements, element), action.offset, maxCharacters);
-    return { ...(await reader.snapshotAfter(params, turn)), ...part };
+    const after = await reader.snapshotAfter(params, turn);
+    const accessibilitySnapshot = after.nextOffset
+      ? endedAsCut(after.accessibilitySnapshot)
+      : after.accessibilitySnapshot;
+    return { ...after, accessibilitySnapshot, ...part };
   }
-  const send = (...steps: Step[]) =>
-    inputRunner.act(
-      { steps, settle: SETTLE },
-      turn,
-      hold.targetCheck ?? botTargetCheck(x, dialogs, { steps, dialogsSeen, isPinned: true }),
-    );
-  const covered = (what: string) =>
-    new ComputerError('conflict', `${what} is in front of this element.`, { reason: 'element_covered' });
+  const send = async (...steps: Step[]) => {
+    const over =
+      !tree.elements.some(({ place }) => place === 'behind') && coverOf(await listWindows(x), tree.window, steps);
+    if (over) throw covered(`The window ${JSON.stringify(over.title)}`).with({ hint: 'Close it, or move it aside.' });
+    const check = hold.targetCheck ?? botTargetCheck(x, dialogs, { steps, dialogsSeen, isPinned: true });
+    return inputRunner.act({ steps, settle: SETTLE }, turn, check);
+  };
   if (element.place === 'behind') throw covered('An open menu').with({ hint: 'Close it with Escape.' });
   if (element.states?.disabled)
     throw new ComputerError('conflict', 'The element is disabled.', { reason: 'element_disabled' });
@@ -64,28 +78,6 @@ export async function perform(reader: Reader, params: CallParams<'desktop.perfor
   if (front.windowId !== windowId) throw covered(`The dialog ${JSON.stringify(front.title)}`);
   await act({ ...tree, element, turn, send }, action);
   return reader.snapshotAfter(params, turn);
-}
-
-async function find(
-  reader: Reader,
-  { action, windowId }: CallParams<'desktop.perform'>,
-  turn: Turn,
-): Promise<WindowTree & { element: Element }> {
-  const ref = action.ref === undefined ? undefined : reader.resolve(action.ref);
-  const isWhole = !ref && action.role === undefined && action.name === undefined;
-  for (const deadline = performance.now() + PATIENCE_MS; ; await delay(POLL_MS, turn.signal)) {
-    const tree = await reader.read(ref?.windowId ?? windowId, turn);
-    const { elements } = tree;
-    const matches = ref
-      ? elements.filter(({ id }) => id === ref.id)
-      : isWhole
-        ? elements.slice(0, 1)
-        : lookUp(elements, action);
-    const element = elements.find((one) => one === matches[0]);
-    if (element && matches.length === 1) return { ...tree, element };
-    if (ref) throw goneRef();
-    if (element || performance.now() > deadline) throw mismatch(elements, action, matches, reader.refsIn(tree.window));
-  }
 }
 
 async function act(scene: Scene, action: Exclude<DesktopAction, { type: 'text' }>): Promise<unknown> {
@@ -106,9 +98,6 @@ async function act(scene: Scene, action: Exclude<DesktopAction, { type: 'text' }
       return delay(SETTLE.quietMs, turn.signal);
   }
 }
-
-const within = (elements: Element[], element: Element) =>
-  elements.slice(elements.indexOf(element), endOf(elements, elements.indexOf(element)));
 
 async function fill({ elements, element, send, turn }: Scene, text: string): Promise<unknown> {
   const field = within(elements, element).find(({ flags }) => flags.editable);
@@ -183,18 +172,4 @@ async function optionsOf(box: Accessible): Promise<string[]> {
       return Promise.all((await child.children()).map((option) => option.name()));
   }
   return [];
-}
-
-/** All of a text, also what is scrolled away. The cells of a row are separated by tabs. */
-async function textIn(elements: Element[], element: Element): Promise<string> {
-  const part = within(elements, element);
-  const lines = part.map(async ({ role, name, text, object, box, isBlank }, index) => {
-    const isLong = ['textbox', 'terminal'].includes(role) && (await object.role()) !== 'password';
-    const words = isLong ? await wholeText(object, TEXT_CHARACTERS_MAX).catch(unlessGone(text)) : text;
-    const next = part[index + 1];
-    if (index === 0 && part.length > 1 && !words) return '';
-    if (role !== 'cell') return (words ?? name) ? `${words ?? name}\n` : '';
-    return `${isBlank || /^[A-Z]+\d+$/.test(name ?? '') ? (text ?? '') : (text ?? name ?? '')}${next?.role === 'cell' && next.box.y === box.y ? '\t' : '\n'}`;
-  });
-  return (await Promise.all(lines)).join('').replace(/\t+$/gm, '').replace(/\n+$/, '');
 }

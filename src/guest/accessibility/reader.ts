@@ -54,7 +54,7 @@ export class Reader {
     const { dialogs, targets } = this.desktop;
     const { view, find, interactive, depth, readerId } = looking;
     // These come first: a dialog that opens during the reading has not been seen.
-    const [{ count }, target] = await Promise.all([dialogs.current(), targets.current()]);
+    const [news, target] = await Promise.all([dialogs.current(), targets.current()]);
     const { window, elements, isCut } = await this.read(looking.windowId, turn);
     turn.guard();
     const nodes = elements.filter(({ isBlank }) => !isBlank).map(({ object: _, box: __, flags: ___, ...node }) => node);
@@ -67,8 +67,14 @@ export class Reader {
       { ...looking, view: view === 'none' ? 'page' : view },
       { refOf: this.refsIn(window), before, notes, front: 'An open menu' },
     );
-    const dialogCount = window.focused ? count : undefined;
-    return { accessibilitySnapshot: snapshot, truncated: truncated || isCut, nextOffset, window, target, dialogCount };
+    return {
+      accessibilitySnapshot: snapshot,
+      truncated: truncated || isCut,
+      nextOffset,
+      window,
+      target,
+      dialogs: window.focused ? news : undefined,
+    };
   }
 
   /** The action has run, so a window that cannot be read is no failure. */

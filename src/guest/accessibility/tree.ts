@@ -33,6 +33,8 @@ const WITH_TEXT = new Set<Role>([
 ]);
 const WITH_VALUE = new Set<Role>(['progressbar', 'slider']);
 
+export const CELL_NAME = /^[A-Z]+\d+$/;
+
 export interface Element extends SnapshotNode {
   object: Accessible;
   /** The part of it that is on the screen. */
@@ -120,7 +122,7 @@ export class Walk {
     const cells = await visibleCells(object, { ...box, x: box.x - x, y: box.y - y }, coordinates, count);
     const children = (await Promise.all(cells.map(({ cell, id }) => visit(cell, id)))).flat();
     const names = children.filter((child) => child.role === 'cell').map(({ name }) => name ?? '');
-    const isSheet = names.length > 0 && names.every((name) => /^[A-Z]+\d+$/.test(name));
+    const isSheet = names.length > 0 && names.every((name) => CELL_NAME.test(name));
     if (!isSheet) return { children };
     for (const cell of children) cell.isBlank = !cell.text && !cell.flags.focused;
     return { children, shows: `${names[0]}:${names.at(-1)}` };

@@ -1,6 +1,6 @@
 /** What the text editor does to a text, as pure functions. Lines count from 1. */
 import { invalidField } from '../../protocol/errors.js';
-import { inStyleAt, lineAt, replaceIn } from '../../protocol/text-edits.js';
+import { inStyle, lineAt, replaceIn } from '../../protocol/text-edits.js';
 import { SHOWN_CHARACTERS_MAX } from '../text.js';
 
 /** Shown on either side of an edit. */
@@ -47,7 +47,7 @@ export function insert(text: string, after: number, added: string | undefined): 
   const lines = linesOf(text);
   if (after > lines.length) throw invalidField('insert_line', `must be from 0 to ${lines.length}`);
   const before = lines.slice(0, after).join('');
-  const styled = (piece: string) => inStyleAt(text, before.length - 1, piece);
+  const styled = (piece: string) => inStyle(text, piece)(before.length - 1);
   const ended = (piece: string) => (piece.endsWith('\n') ? piece : piece + styled('\n'));
   const head = after === 0 ? '' : ended(before);
   const middle = ended(styled(added));

@@ -18,7 +18,9 @@ export function portable(alternatives: JsonSchema[], wording: Wording, path = ''
   const type = types.includes('array') ? 'array' : types[0];
   const own = all.filter((one) => [one.type].flat().includes(type));
   const description = wording[path] ?? [...alternatives, ...own].find((one) => one.description)?.description;
-  const values = own.flatMap((one) => one.enum ?? one.const ?? []);
+  const values = own.every((one) => 'enum' in one || 'const' in one)
+    ? own.flatMap((one) => one.enum ?? one.const ?? [])
+    : [];
   const plain: JsonSchema = {
     type,
     ...(description && { description }),

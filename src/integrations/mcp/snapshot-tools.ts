@@ -6,7 +6,7 @@ import { desktopAction } from '../../protocol/methods/desktop.js';
 import { elementFields, searchFields, viewFields } from '../../protocol/methods/snapshots.js';
 import { methods } from '../../protocol/methods.js';
 import { parseRequest } from '../../protocol/validation.js';
-import type { ModelSession } from '../model-session.js';
+import { type ModelSession, newsOf } from '../model-session.js';
 import { cutNote } from '../page-report.js';
 import type { Viewport } from '../viewport.js';
 import { ACTS, fields, optionally, QUOTING, tool } from './tool.js';
@@ -117,11 +117,11 @@ navigate, newTab: url. fill: text replaces the field's. type: text, key by key. 
       const { window, revision, accessibilitySnapshot, text } = result;
       if (common.view !== 'none') hasRead.add('desktop');
       const lines = [
-        `screenId: ${lastSeen.show(revision, { hasPixels: true })}`,
+        `screenId: ${lastSeen.show(revision, { hasPixels: true, news: newsOf(result.newDialog) })}`,
         ...(window ? [`Window ${window.windowId}: ${JSON.stringify(window.title)}`] : []),
         ...(accessibilitySnapshot ? [scaled(accessibilitySnapshot, await modelSession.viewport(signal))] : []),
-        ...(text === undefined ? [] : [`Text:\n${text}`]),
         ...cutNote(result),
+        ...(text === undefined ? [] : [`Text:\n${text}`]),
       ];
       return { text: lines.join('\n') };
     },

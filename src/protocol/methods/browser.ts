@@ -56,7 +56,10 @@ const performed = z.object({
   url: z.string(),
   title: z.string(),
   ...snapshotFields,
-  image: z.object({ bytes, width: z.int(), height: z.int() }).optional().describe('A PNG, from `screenshot`.'),
+  image: z
+    .object({ bytes, width: z.int(), height: z.int(), scale: z.number().describe('Its pixels for one of the page.') })
+    .optional()
+    .describe('A PNG, from `screenshot`.'),
   busy: z.boolean().describe('The action ran, but the page then gave no snapshot in time.'),
   httpStatus: z.int().optional().describe('Of a navigation.'),
   dialog: dialog.optional().describe('Open in this tab, until the `dialog` action answers it.'),

@@ -37,7 +37,16 @@ export const performOptions = z.object({ ...ofWindow, action: desktopAction });
 
 export const windowSnapshot = z.object({ ...snapshotFields, window: windowInfo.optional() });
 
-const fenced = { needs: 'desktop', dependsOn: watchedFields, result: windowSnapshot.extend({ revision }) } as const;
+const newDialog = z
+  .string()
+  .optional()
+  .describe('The title of a dialog that has come up by itself since the last look.');
+
+const fenced = {
+  needs: 'desktop',
+  dependsOn: watchedFields,
+  result: windowSnapshot.extend({ revision, newDialog }),
+} as const;
 
 export const desktopMethods = {
   'desktop.snapshot': method({

@@ -1,4 +1,5 @@
 import { spawn } from 'node:child_process';
+import { lstatSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import type { Duplex } from 'node:stream';
@@ -27,8 +28,13 @@ export function confinement(): string[] {
   const entryOf = (name: string, importer = import.meta.url) => createRequire(importer).resolve(name);
   // Some versions of Node also ask permission for each place in which they look for a package.
   const above = (path: string) => path.split('/').map((_, index, parts) => `${parts.slice(0, index + 1).join('/')}/`);
+  // Node follows a link only if all that is behind it may be read.
+  const placeIn = (modules: string, name: string) =>
+    lstatSync(modules, { throwIfNoEntry: false })?.isSymbolicLink() ? modules : join(modules, name);
   const placesOf = (name: string, importer?: string) => [
-    ...above(importer ? join(importer, '../..') : PACKAGE).map((directory) => join(directory, 'node_modules', name)),
+    ...above(importer ? join(importer, '../..') : PACKAGE).map((directory) =>
+      placeIn(join(directory, 'node_modules'), name),
+    ),
     // Each of these packages has its entry file in its top directory.
     dirname(entryOf(name, importer)),
   ];
@@ -112,7 +118,7 @@ export class WorkerProcess {
       if (!(error instanceof ChannelClosed)) throw error;
       throw new ComputerError('provider-failure', "The daemon's browser worker has ended.", {
         reason: 'browser_worker_ended',
-        hint: 'The next action starts another. The page may be too large for it.',
+        hint: "The next action starts another. The page may be too large for it. The daemon's log has the cause.",
       });
     } finally {
       channel.close();

@@ -18,13 +18,16 @@ export function search(nodes: SnapshotNode[], query: string): Found {
   const contents = nodes.map(({ name, text, states }) =>
     spaced([name, text, states?.hint, states?.placeholder].filter(Boolean).join(' ')).toLowerCase(),
   );
-  const whole = contents.flatMap((content, index) => (content.includes(phrase) ? index : []));
+  const [, state = ''] = /^\[(\w+)\]$/.exec(phrase) ?? [];
+  const isMatch = (content: string, index: number) =>
+    content.includes(phrase) || Object.hasOwn(nodes[index]?.states ?? {}, state);
+  const whole = contents.flatMap((content, index) => (isMatch(content, index) ? index : []));
   if (whole.length > 0) return { indexes: withContext(nodes, whole), note: `Matches: ${whole.length}.` };
   const best = byWords(
     nodes.map(({ role }, index) => `${role} ${contents[index]}`),
     phrase,
   );
-  const note = best.length > 0 ? 'Nothing has the whole phrase. These have some of its words.' : 'Nothing matches.';
+  const note = best.length > 0 ? 'Nothing has the whole phrase. These come nearest, by its words.' : 'Nothing matches.';
   return { indexes: withContext(nodes, best), note };
 }
 

@@ -1,6 +1,6 @@
 import { execFileSync, spawnSync } from 'node:child_process';
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { cpSync, existsSync, symlinkSync } from 'node:fs';
+import { join, resolve } from 'node:path';
 import { expect } from 'vitest';
 import { confinement } from '../../dist/src/browser/worker-process.js';
 import { browserOf, SITE, serveSite, untilPending } from '../support/browser.js';
@@ -33,4 +33,12 @@ test("the worker's death fails only its call, and it can touch no file of the ho
       'ERR_ACCESS_DENIED',
     );
   expect([existsSync(secret), existsSync(made)]).toEqual([true, false]);
+});
+
+test('the worker starts where `node_modules` is a link', async ({ startHost, host }) => {
+  const copy = join(host.directory, 'linked');
+  for (const part of ['dist', 'images', 'package.json']) cpSync(part, join(copy, part), { recursive: true });
+  symlinkSync(resolve('node_modules'), join(copy, 'node_modules'));
+  const linked = await startHost({}, (one) => Object.assign(one, { main: join(copy, 'dist/daemon/main.js') }));
+  expect((await browserOf(await linked.open()).perform('snapshot')).url).toBe('about:blank');
 });

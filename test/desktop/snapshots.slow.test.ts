@@ -74,6 +74,15 @@ test('LibreOffice: a sheet gives the cells in view, wherever that is, and takes 
   expect(beneath.message).toContain('"Find and Replace" is in front');
 });
 
+test('LibreOffice: letters do not overtake the tabs and arrows before them', async ({ bot }) => {
+  await quietenOffice(bot);
+  await launch(bot, 'soffice --calc --norestore', /table .*\[shows="A1:/);
+  await act(bot, type('1\t\t\t2\n3\t\t4\n'), key('ctrl+Home'), { ...key('Down'), repeat: 12 }, type('5\n'));
+  const cells = async () => (await shown(bot.desktop.snapshot())).match(/(?<=cell ")\w+(?=.*: ")/g);
+  await expect.poll(cells).toEqual(['A1', 'D1', 'A2', 'C2', 'A13']);
+  expect(await shown(bot.desktop.snapshot({ find: '[active]' }))).toContain('cell "A14"');
+});
+
 test('a password is masked, and a window without a tree says so', async ({ bot }) => {
   await bot.browser.perform({
     action: { type: 'navigate', url: 'data:text/html,<input type=password aria-label=PIN>' },

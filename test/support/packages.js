@@ -50,11 +50,11 @@ export const LISTED = {
   paths: ['/opt/loose', '/usr/local/bin/local-tool'],
 };
 
-export async function expectInstalled(bot) {
+export async function expectInstalled(bot, edits) {
   const look = `greet; /opt/loose/run; local-tool; id -un greeter; id -un by-hand; cat /var/lib/greeter/log /usr/share/keyrings/own.gpg
     dpkg-query -Wf '\${db:Status-Status}\\n' greeter; dpkg --audit`;
   expect((await sh(bot, look)).split('\n').join(' ')).toBe(
     'hello there loose local greeter by-hand visit key installed',
   );
-  expect((await bot.computer.get()).installed).toEqual(LISTED);
+  expect((await bot.computer.get()).installed).toEqual({ ...LISTED, edits });
 }

@@ -89,14 +89,18 @@ test.for([
   [
     'overwritten',
     'sudo sh -c "rm /usr/bin/git /usr/lib/greeter/greet; echo >/usr/bin/jq; rm -r /usr/share/fonts /etc/fonts"',
+    ['/usr/bin/jq'],
   ],
-])('a rebind brings back system directories that were %s, with what was installed', async ([, wreck], { bot }) => {
-  await install(bot);
-  await bot.exec.run({ command: wreck });
-  await bot.computer.rebind();
-  await expectInstalled(bot);
-  await sh(bot, 'chromium --version | grep Chromium; git --version; jq -n 1 | grep 1; fc-list | grep -c Noto');
-});
+])(
+  'a rebind brings back system directories that were %s, with what was installed',
+  async ([, wreck, edits], { bot }) => {
+    await install(bot);
+    await bot.exec.run({ command: wreck });
+    await bot.computer.rebind();
+    await expectInstalled(bot, edits);
+    await sh(bot, 'chromium --version | grep Chromium; git --version; jq -n 1 | grep 1; fc-list | grep -c Noto');
+  },
+);
 
 test.for([
   ['a preload', 'echo /nowhere.so | sudo tee /etc/ld.so.preload'],

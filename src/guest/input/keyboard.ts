@@ -2,7 +2,8 @@ import { ComputerError } from '../../protocol/errors.js';
 import type { WindowManager } from '../desktop/window-manager.js';
 import type { Turn } from '../gate.js';
 import type { XConnection } from '../x/connection.js';
-import { KEYSYM } from '../x/constants.js';
+import { isFunctionKey, KEYSYM } from '../x/constants.js';
+import { DeferredKeys } from './deferred-keys.js';
 import type { Devices } from './devices.js';
 import type { Key, Keymap } from './keymap.js';
 import { caughtUp, type Reading, tellOfKeymap } from './reader.js';
@@ -21,6 +22,7 @@ export class Keyboard {
   readonly #devices: Devices;
   readonly #windowManager: WindowManager;
   readonly #keymap: Keymap;
+  readonly #deferred: DeferredKeys;
   /** Windows that may have unread key events. */
   readonly #recipients = new Set<number>();
   /** The keys that `down` has pressed, by keysym. */
@@ -36,6 +38,7 @@ export class Keyboard {
     this.#x = x;
     this.#devices = devices;
     this.#keymap = keymap;
+    this.#deferred = new DeferredKeys(x);
   }
 
   async type(keysyms: number[], turn: Typing, onTyped: () => void): Promise<void> {
@@ -47,10 +50,11 @@ export class Keyboard {
       this.#capsLock = capsLock;
     }
     for (let done = 0; done < keysyms.length; ) {
+      await this.#deferred.awaitDone(turn.signal);
       await this.#pace(turn);
       const next = keysyms.slice(done, done + KEYS_IN_FLIGHT_MAX - this.#inFlight);
-      // What follows a Return may be meant for the window that it opens.
-      const line = next.slice(0, next.indexOf(KEYSYM.return) + 1 || undefined);
+      // What follows a Return or a Tab may be meant for the window that it opens, or the field that it leads to.
+      const line = next.slice(0, next.findIndex(isFunctionKey) + 1 || undefined);
       const keys = await this.#arrange(line, turn, true);
       await turn.aim({ keysyms: line.slice(0, keys.length), isText: true }, () => {
         for (const key of keys) {
@@ -59,6 +63,7 @@ export class Keyboard {
           done++;
         }
       });
+      this.#deferred.note(line);
     }
     this.restoreCapsLock();
   }
@@ -71,6 +76,7 @@ export class Keyboard {
 
   /** Holds exactly these keys, with no added Shift, while `during` runs. */
   async hold(keysyms: number[], turn: Typing, during: () => Promise<void>): Promise<void> {
+    await this.#deferred.awaitDone(turn.signal);
     if (keysyms.length === 0) return during();
     const keys = await this.#pressExactly(keysyms, turn);
     await during();
@@ -91,6 +97,7 @@ export class Keyboard {
     await this.#pace(turn);
     const keys = await this.#arrange(keysyms, turn, false, keysyms.length);
     await turn.aim({ keysyms, isText: false }, () => this.#press(keys, turn));
+    this.#deferred.note(keysyms);
     return keys;
   }
 

@@ -35,6 +35,8 @@ interface Wish {
 interface Source {
   path: string;
   size: number;
+  /** For a text that was taken out of the file. */
+  textBytes?: number;
   bytesAt(offset: number, length: number): Promise<Uint8Array>;
 }
 
@@ -90,7 +92,7 @@ export async function readPath(wish: Wish, { call, size: box }: ModelSession, si
   if (!/\S/.test(Buffer.from(words).toString()))
     throw invalidField('path', `${path} has no text; make pictures of it with pdftoppm`);
   return readText(
-    { path, size: words.length, bytesAt: async (at, length) => words.subarray(at, at + length) },
+    { path, size, textBytes: words.length, bytesAt: async (at, length) => words.subarray(at, at + length) },
     new TextFile(words),
     wish,
   );
@@ -107,7 +109,7 @@ function afterLines(text: string, count: number): [index: number, lacking: numbe
 }
 
 async function readText(
-  { path, size, bytesAt }: Source,
+  { path, size, textBytes = size, bytesAt }: Source,
   file: TextFile,
   { line = 1, lines, ...wish }: Wish,
 ): Promise<Answer> {
@@ -129,6 +131,6 @@ async function readText(
   const page = await textAt(SHOWN_CHARACTERS_MAX);
   const text = lines === undefined ? page : page.slice(0, afterLines(page, lines)[0]);
   const end = offset + file.encodePart(text).length;
-  const facts = { path, size, nextOffset: end < size ? end : undefined };
+  const facts = { path, size, nextOffset: end < textBytes ? end : undefined };
   return { fields: { ...facts, text }, text: `${JSON.stringify(facts)}\n${text}` };
 }

@@ -114,12 +114,12 @@ export class Driver {
         requireUsable(await brief(call), true);
         return brief(call, action).then(() => ({}));
       case 'dialog': {
-        const { text } = action;
+        const { text, accept = true } = action;
         const isPath = text !== undefined && (await brief(call)).blockedBy?.type === 'fileChooser';
-        await brief(
-          call,
-          isPath && !text.startsWith('~') ? { ...action, text: posix.resolve(directoryOf(call), text) } : action,
-        );
+        const isRelative = isPath && !text.startsWith('~');
+        if (action.accept === undefined && !(await brief(call)).blockedBy)
+          throw invalidField('action.accept', 'is required');
+        await brief(call, { ...action, accept, text: isRelative ? posix.resolve(directoryOf(call), text) : text });
         return {};
       }
       case 'selectTab':

@@ -42,3 +42,17 @@ test('the worker starts where `node_modules` is a link', async ({ startHost, hos
   const linked = await startHost({}, (one) => Object.assign(one, { main: join(copy, 'dist/daemon/main.js') }));
   expect((await browserOf(await linked.open()).perform('snapshot')).url).toBe('about:blank');
 });
+
+test("a browser's first prompt is found, however the browser has started", async ({ bot }) => {
+  const browser = browserOf(bot);
+  await serveSite(bot);
+  for (let start = 0; start < 6; start++) {
+    await browser.perform('snapshot');
+    await browser.show(
+      '<button onclick="navigator.credentials.get({ publicKey: { challenge: new Uint8Array(9) } })">Ask</button>',
+    );
+    await browser.click('Ask');
+    await expect.poll(async () => (await browser.perform('snapshot')).blockedBy?.title).toMatch(/key/);
+    await bot.desktop.close();
+  }
+});

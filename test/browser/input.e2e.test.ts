@@ -156,3 +156,17 @@ test('a box that is partly checked can be cleared, and a disabled button says so
     reason: 'element_disabled',
   });
 });
+
+test('a handle is dragged by a distance', async () => {
+  await browser.show(
+    `<p onmousedown="window.from = event.x">Handle<script>onmouseup = ({ x }) => say(x - from)</script>`,
+  );
+  expect(await outputAfter('drag', { name: 'Handle', dx: 120 })).toBe('120');
+  expect((await failure(browser.perform('drag', { name: 'Handle' }))).message).toContain('either to, or dx and dy');
+});
+
+test("an earlier page's messages are set apart", async () => {
+  await browser.show('<script>console.log("old")</script>');
+  await browser.show('<script>console.log("new")</script>');
+  expect(await textOf('console')).toMatch(/"old".*\n# All above is from before .*\nlog "new"/);
+});

@@ -28,6 +28,8 @@ test('a request for a passkey is named, refuses a click behind it, and is dismis
   await answer({ accept: false });
   await browser.click('Use password');
   expect(await browser.output()).toBe('password');
+  await promptAfter(`navigator.credentials.get({ publicKey: ${key} })`);
+  await answer({ button: 'Cancel' });
 });
 
 test('print() is dismissed, or saved as a PDF', async () => {

@@ -81,6 +81,7 @@ test('LibreOffice: letters do not overtake the tabs and arrows before them', asy
   const cells = async () => (await shown(bot.desktop.snapshot())).match(/(?<=cell ")\w+(?=.*: ")/g);
   await expect.poll(cells).toEqual(['A1', 'D1', 'A2', 'C2', 'A13']);
   expect(await shown(bot.desktop.snapshot({ find: '[active]' }))).toContain('cell "A14"');
+  expect(await shown(bot.desktop.snapshot({ role: 'table' }))).toMatch(/^- table .*(\n {2}- cell .*){6}$/);
 });
 
 test('a password is masked, and a window without a tree says so', async ({ bot }) => {

@@ -10,9 +10,16 @@ const URL_CHARACTERS_MAX = 300;
 /** The kinds of request whose answers a page waits for to show something. */
 const AWAITED = ['fetch', 'xhr', 'script', 'stylesheet', 'document'];
 
+const LEFT = '# All above is from before the tab loaded another page.';
+
 class Log {
   #entries: string[] = [];
   #dropped = 0;
+
+  /** Parts what earlier pages have left from what follows. */
+  noteLeaving(): void {
+    if (this.#entries.length > 0 && this.#entries.at(-1) !== LEFT) this.add(LEFT);
+  }
 
   add(entry: string): void {
     if (this.#entries.push(entry) <= ENTRIES_MAX) return;
@@ -53,6 +60,8 @@ export class Journal {
   }
 
   begin(request: Request): void {
+    if (request.isNavigationRequest() && !request.redirectedFrom() && !request.frame().parentFrame())
+      for (const log of [this.console, this.failures, this.requests]) log.noteLeaving();
     if (AWAITED.includes(request.resourceType())) this.pending.set(request, performance.now());
   }
 

@@ -88,8 +88,8 @@ export async function pressButton(scene: Scene, action: ActionOf<'mouse'>): Prom
 
 export async function drag(scene: Scene, action: ActionOf<'drag'>): Promise<void> {
   const { mouse } = scene.tab.page;
-  const [from, to] = [await targetOf(scene, action), await targetOf(scene, action.to)];
-  const given = to ? undefined : await pointOf(scene, action.to);
+  const [from, to] = [await targetOf(scene, action), await targetOf(scene, action.to ?? { exact: false })];
+  const given = to || !action.to ? undefined : await pointOf(scene, action.to);
   const middleOf = async ({ locator }: Element): Promise<Point> => {
     await locator.scrollIntoViewIfNeeded(scene.limits);
     const box = await locator.boundingBox(scene.limits);
@@ -104,7 +104,7 @@ export async function drag(scene: Scene, action: ActionOf<'drag'>): Promise<void
       // The drag must have begun before the page scrolls to its end.
       if (to && action.via.length === 0) await mouse.move(x + DRAG_STEPS, y, { steps: 2 });
       for (const point of action.via) await mouse.move(point.x, point.y);
-      const end = to ? await middleOf(to) : (given ?? [x, y]);
+      const end: Point = to ? await middleOf(to) : (given ?? [x + action.dx, y + action.dy]);
       await mouse.move(...end, { steps: DRAG_STEPS });
       await mouse.move(...end);
       isDropped = true;

@@ -5,9 +5,7 @@ import { ComputerError } from '../../protocol/errors.js';
 import { lookUp, mismatch, type NodeQuery } from '../../snapshots/lookup.js';
 import { endOf } from '../../snapshots/nodes.js';
 import { goneRef } from '../../snapshots/refs.js';
-import type { CallParams } from '../../wire/calls.js';
 import type { Turn } from '../gate.js';
-import type { Reader } from './reader.js';
 import { CELL_NAME, type Element } from './tree.js';
 import type { WindowTree } from './window-tree.js';
 
@@ -15,16 +13,23 @@ import type { WindowTree } from './window-tree.js';
 const PATIENCE_MS = 2 * SECOND_MS;
 const POLL_MS = 200;
 
+interface Source {
+  resolve(ref: string): { windowId: number; id: string };
+  read(windowId: number | undefined, turn: Turn): Promise<WindowTree>;
+  refsIn(window: WindowTree['window']): (id: string) => string;
+}
+
 export const within = (elements: Element[], element: Element) =>
   elements.slice(elements.indexOf(element), endOf(elements, elements.indexOf(element)));
 
-export async function find(
-  reader: Reader,
-  { action, windowId }: CallParams<'desktop.perform'>,
+export async function findElement(
+  reader: Source,
+  query: NodeQuery & { ref?: string },
+  windowId: number | undefined,
   turn: Turn,
 ): Promise<WindowTree & { element: Element }> {
-  const ref = action.ref === undefined ? undefined : reader.resolve(action.ref);
-  const isWhole = !ref && action.role === undefined && action.name === undefined;
+  const ref = query.ref === undefined ? undefined : reader.resolve(query.ref);
+  const isWhole = !ref && query.role === undefined && query.name === undefined;
   for (const deadline = performance.now() + PATIENCE_MS; ; await delay(POLL_MS, turn.signal)) {
     const tree = await reader.read(ref?.windowId ?? windowId, turn);
     const { elements } = tree;
@@ -32,11 +37,11 @@ export async function find(
       ? elements.filter(({ id }) => id === ref.id)
       : isWhole
         ? elements.slice(0, 1)
-        : (cellsNamed(elements, action) ?? lookUp(elements, action));
+        : (cellsNamed(elements, query) ?? lookUp(elements, query));
     const element = elements.find((one) => one === matches[0]);
     if (element && matches.length === 1) return { ...tree, element };
     if (ref) throw goneRef();
-    if (element || performance.now() > deadline) throw mismatch(elements, action, matches, reader.refsIn(tree.window));
+    if (element || performance.now() > deadline) throw mismatch(elements, query, matches, reader.refsIn(tree.window));
   }
 }
 

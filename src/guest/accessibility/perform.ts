@@ -14,7 +14,7 @@ import type { Turn } from '../gate.js';
 import { botTargetCheck } from '../input/bot-target-check.js';
 import { activate, listWindows } from '../x/windows.js';
 import { type Accessible, unlessGone } from './accessible.js';
-import { find, within } from './find.js';
+import { findElement, within } from './find.js';
 import type { Reader, WindowRead } from './reader.js';
 import { textIn } from './text.js';
 import type { Element } from './tree.js';
@@ -54,7 +54,7 @@ function coverOf(stack: WindowInfo[], { windowId }: WindowInfo, steps: Step[]): 
 export async function perform(reader: Reader, params: CallParams<'desktop.perform'>, turn: Turn): Promise<WindowRead> {
   const { action, maxCharacters, dialogsSeen } = params;
   const { x, windowManager, inputRunner, hold, dialogs } = reader.desktop;
-  const { element, ...tree } = await find(reader, params, turn);
+  const { element, ...tree } = await findElement(reader, action, params.windowId, turn);
   if (action.type === 'text') {
     const part = excerpt(await textIn(tree.elements, element), action.offset, maxCharacters);
     const after = await reader.snapshotAfter(params, turn);
@@ -120,6 +120,10 @@ async function fill({ elements, element, send, turn }: Scene, text: string): Pro
     throw invalidField('action.text', messageOf(error));
   }
   await send(clickOn(field));
+  if (isCell && !(await field.object.states()).focused)
+    throw new ComputerError('conflict', 'The sheet has moved under the click, so nothing was typed.', {
+      retryable: true,
+    });
   // Delete takes away what the application has offered to complete the text with.
   const typing: Step[] = [{ type: 'type', keysyms }, chord('Delete')];
   return isCell ? send(...typing, ...(text ? [chord('Return')] : [])) : send(chord('ctrl+a'), ...typing);

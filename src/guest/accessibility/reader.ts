@@ -10,6 +10,7 @@ import type { FenceToken } from '../../wire/control.js';
 import type { Desktop } from '../desktop/desktop.js';
 import type { Turn } from '../gate.js';
 import { listWindows } from '../x/windows.js';
+import { findElement, within } from './find.js';
 import { readWindow, type WindowTree } from './window-tree.js';
 
 const SEEN_MAX = 8;
@@ -55,16 +56,23 @@ export class Reader {
     const { view, find, interactive, depth, readerId } = looking;
     // These come first: a dialog that opens during the reading has not been seen.
     const [news, target] = await Promise.all([dialogs.current(), targets.current()]);
-    const { window, elements, isCut } = await this.read(looking.windowId, turn);
+    const { ref, role, name, exact = false, windowId } = looking;
+    const isPart = (ref ?? role ?? name) !== undefined;
+    const found = isPart ? await findElement(this, { ref, role, name, exact }, windowId, turn) : undefined;
+    const { window, isCut, ...tree } = found ?? (await this.read(windowId, turn));
+    const elements = found ? within(tree.elements, found.element) : tree.elements;
+    const top = elements[0]?.depth ?? 0;
     turn.guard();
-    const nodes = elements.filter(({ isBlank }) => !isBlank).map(({ object: _, box: __, flags: ___, ...node }) => node);
+    const nodes = elements
+      .filter(({ isBlank }) => !isBlank)
+      .map(({ object: _, box: __, flags: ___, ...node }) => ({ ...node, depth: node.depth - top }));
     const key = `${window.windowId} ${readerId}`;
     const before = this.#seen.get(key);
-    if (find === undefined && !interactive && depth === undefined) this.#seen.set(key, nodes);
+    if (!isPart && find === undefined && !interactive && depth === undefined) this.#seen.set(key, nodes);
     const notes = isCut ? ['The window is too large, and some of it is left out.'] : [];
     const { snapshot, truncated, nextOffset } = present(
       nodes,
-      { ...looking, view: view === 'none' ? 'page' : view },
+      { ...looking, view: view === 'none' || isPart ? 'page' : view },
       { refOf: this.refsIn(window), before, notes, front: 'An open menu' },
     );
     return {

@@ -9,7 +9,7 @@ import { keysymsOfChord, keysymsOfText } from '../../wire/keysyms.js';
 import type { Desktop } from '../desktop/desktop.js';
 import type { Turn } from '../gate.js';
 import { ANY_TARGET } from '../input/target-check.js';
-import { activate, describe, managedWindows } from '../x/windows.js';
+import { activate, describe, focusOf, managedWindows } from '../x/windows.js';
 import type { Pipe } from './pipe.js';
 import { clipped, type Tabs } from './tabs.js';
 import { type Part, ViewsPrompts } from './views-prompts.js';
@@ -170,6 +170,15 @@ export class Prompts {
     return all.flatMap((window) => (window?.info.pid === this.#pid ? window : []));
   }
 
+  /** A page that has just been loaded or raised lacks the focus for a moment, so it is asked twice. */
+  async #lacksFocus(): Promise<boolean> {
+    const lacks = async () => {
+      const { pid, transientFor } = (await focusOf(this.#desktop.x))?.window ?? {};
+      return pid === this.#pid && !transientFor && this.#tabs.lacksFocus();
+    };
+    return (await lacks()) && delay(POLL_MS).then(lacks);
+  }
+
   async #find(): Promise<Found | undefined> {
     if (this.#tabs.hasDialog) return undefined;
     const { isPrinting } = this.#tabs;
@@ -178,7 +187,7 @@ export class Prompts {
       // A browser whose tree cannot be read still has its pages.
       isPrinting
         ? undefined
-        : this.#views.current(this.#expectsDialog, () => this.#tabs.lacksFocus()).catch(() => undefined),
+        : this.#views.current(this.#expectsDialog, () => this.#lacksFocus()).catch(() => undefined),
     ]);
     // The choosers are GTK's windows, and Chromium's own have the profile in their class.
     const chooser = windows.findLast(({ info, instance }) => info.transientFor && !instance.includes('('))?.info;

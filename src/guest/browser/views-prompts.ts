@@ -38,10 +38,10 @@ export class ViewsPrompts {
     const windows = await Accessible.windowsOf(this.#bus, this.#pid);
     if (!this.#isAwake) {
       const showsSign = async (window: Accessible) => {
-        const [name, count, { active }] = await Promise.all([window.name(), window.childCount(), window.states()]);
-        return count > 1 || (name !== '' && !name.includes('Chromium')) || (active && (await lacksFocus()));
+        const [name, count] = await Promise.all([window.name(), window.childCount()]);
+        return count > 1 || (name !== '' && !name.includes('Chromium'));
       };
-      const signs = await Promise.all(windows.map((window) => showsSign(window).catch(unlessGone(false))));
+      const signs = await Promise.all([lacksFocus(), ...windows.map((one) => showsSign(one).catch(unlessGone(false)))]);
       if (!isExpected && !signs.includes(true)) return undefined;
       await Promise.all(windows.map((window) => window.wake().catch(unlessGone(undefined))));
       this.#isAwake = true;

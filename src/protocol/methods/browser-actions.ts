@@ -59,7 +59,9 @@ export const browserAction = z
     action('hover', spot),
     action('drag', {
       ...spot,
-      to: z.strictObject(spot),
+      to: z.strictObject(spot).optional(),
+      dx: z.int().default(0),
+      dy: z.int().default(0).describe('In pixels.'),
       via: z.array(point).max(100).default([]).describe('Points on the way.'),
       modifiers,
     }),
@@ -97,7 +99,7 @@ export const browserAction = z
     action('pdf', {}),
     action('wait', { milliseconds: waitMs.optional(), text: words.optional().describe('Wait until this is visible.') }),
     action('dialog', {
-      accept: z.boolean(),
+      accept: z.boolean().optional(),
       text: pageText.optional().describe('For a prompt.'),
       username: text.max(2000).optional(),
       password: text.max(2000).optional(),
@@ -114,7 +116,10 @@ export const browserAction = z
       refuse('give one of milliseconds and text');
     if (given.type === 'screenshot' && [given.fullPage, given.region, namesElement(given)].filter(Boolean).length > 1)
       refuse('give only one of fullPage, region and an element');
-    if (given.type === 'drag') refuse(faultOf(given.to, true), 'to');
+    if (given.type === 'drag' && Boolean(given.to) === Boolean(given.dx || given.dy))
+      refuse('give either to, or dx and dy');
+    if (given.type === 'drag' && given.to) refuse(faultOf(given.to, true), 'to');
+    if (given.type === 'dialog' && (given.accept ?? given.button) === undefined) refuse('is required', 'accept');
     if ('exact' in given) refuse(faultOf(given, NEED_ELEMENT.includes(given.type)));
   });
 export type BrowserAction = z.output<typeof browserAction>;

@@ -32,7 +32,7 @@ const ofWindow = {
   ...viewFields,
 };
 
-export const snapshotOptions = z.object({ ...ofWindow, ...searchFields });
+export const snapshotOptions = z.object({ ...ofWindow, ...searchFields, ...elementFields });
 export const performOptions = z.object({ ...ofWindow, action: desktopAction });
 
 export const windowSnapshot = z.object({ ...snapshotFields, window: windowInfo.optional() });

@@ -1,10 +1,11 @@
 // One User overloads the daemon or their Computer, while another works.
 import { once } from 'node:events';
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, vi } from 'vitest';
 import { WebSocket } from 'ws';
 import { sh, startInside, work } from '../support/computer.js';
 import { failure, test } from '../support/fixtures.js';
-import { startRemoteHost } from '../support/proxies.js';
 
 test('a flood of calls is refused, and then read slowly, while others work', async ({ startHost }) => {
   const host = await startHost({ limits: { callsPerSecond: 200 } });
@@ -40,8 +41,12 @@ test('a fork bomb stays in its Computer, which a rebind mends', async ({ host })
 });
 
 test('a guest that floods its link is read slowly, while others work', async ({ startHost }) => {
-  const host = await startRemoteHost(startHost);
-  const [bot, other] = [await host.open(), await host.open('bot', 'other')];
+  const host = await startHost();
+  const bot = await host.open();
+  // Without its direct socket the guest is reached through a relay, whose way the flood can take over.
+  rmSync(join(host.stateDir, 'sockets'), { recursive: true });
+  await host.crashAndRestart();
+  const other = await host.open('bot', 'other');
   await startInside(bot, 'flood');
   await failure(sh(bot, 'pkill socat; sleep 300'));
   const container = await host.container();

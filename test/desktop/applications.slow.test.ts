@@ -59,7 +59,9 @@ test.for([
     await sh(bot, `touch note.txt; ${command} note.txt &`);
     const focus = async () => (await bot.window.list()).windows.find(({ focused }) => focused);
     await expect.poll(async () => (await focus())?.title, { timeout: 60_000 }).toContain('note.txt');
-    await bot.input.act({ actions: [click(...middleOf(await focus())), type('work')], capture: { timeoutMs: 30_000 } });
+    // LibreOffice does not count what is typed while it loads as a change.
+    await bot.input.act({ actions: [click(...middleOf(await focus()))], settle: { quietMs: 1000, timeoutMs: 30_000 } });
+    await bot.input.act({ actions: [type('work')], capture: { timeoutMs: 30_000 } });
     await act(bot, key('ctrl+q'));
     await expect.poll(async () => (await focus())?.transientFor).toBeDefined();
     expect(await failure(act(bot, type('more work\n')))).toMatchObject({ reason: 'target_changed' });

@@ -60,7 +60,8 @@ export const SCENES = {
     expect(await project.js(js(), { given, env: toGpt, shows: 'response.output_text' })).toBe('Done.');
     expect(gpt.requests[1].input.at(-1).output.image_url).toMatch(/^data:image\/png/);
 
-    const browsing = await modelThatCalls();
+    const browsing = await startModel(function* () {});
+    onTestFinished(browsing.close);
     const toBrowsing = { ...toGpt, OPENAI_BASE_URL: `${browsing.url}/v1` };
     await project.js(js(), { given, env: toBrowsing, shows: 'response.status' });
     expect(JSON.stringify(browsing.requests[0].tools)).toContain('read_page');

@@ -86,7 +86,9 @@ test('an owner that hangs while it is saved hands over the rest later, though th
   const person = await takeOver(bot);
   await bot.clipboard.write({ leaseId: person.leaseId, text: 'hunter' });
   await person.handBack();
-  await expect.poll(() => sh(bot, 'xclip -o -selection clipboard -t TARGETS')).toContain(FORMS.at(-1));
+  await expect
+    .poll(() => sh(bot, 'xclip -o -selection clipboard -t TARGETS | grep -c application/ || true'))
+    .toBe(`${FORMS.length}`);
   await expectAllForms(bot);
 });
 

@@ -1,4 +1,4 @@
-// Times the viewer's stream beside x11vnc on the same display. Each side has one exec stream through the engine.
+// Times the viewer's stream beside x11vnc on the same display.
 import assert from 'node:assert/strict';
 import { EventEmitter, once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -104,15 +104,14 @@ export async function measureViewer(rounds) {
   });
   try {
     const bot = await host.open();
+    await openTerminal(bot, 'stty -icanon; cat >typed');
+    const ours = await timeKeys(await watch(host, bot, { control: true }), rounds);
+    // A takeover would cut x11vnc off, so it starts afterwards.
     await bot.process.launch({
       processId: 'vnc',
       command: 'exec x11vnc -localhost -noipv6 -rfbport 5900 -nopw -forever -nocursor -nosel -quiet',
     });
-    await openTerminal(bot, 'stty -icanon; cat >typed');
-    const latency = {
-      ours: await timeKeys(await watch(host, bot, { control: true }), rounds),
-      vnc: await timeKeys(await watchVnc(host), rounds),
-    };
+    const latency = { ours, vnc: await timeKeys(await watchVnc(host), rounds) };
     assert.equal(await sh(bot, 'tr -cd k <typed | wc -c'), `${2 * (WARM_UP_ROUNDS + rounds)}`, 'keys were lost');
 
     const evaluate = await openPage(bot, PAGE);

@@ -13,8 +13,8 @@ const BYTES_PER_SCAVENGE = 4 * MiB;
  * How far the heap may grow between two full collections. By default V8 lets a small heap grow by only a few megabytes,
  * which leaves no room for the buffers between two scavenges. It lets a large one, such as a large root's, grow fourfold.
  */
-const GROWTH_PERCENT = { least: 10, most: 150 };
-const ROOMY_HEAP_BYTES = 96 * MiB;
+const GROWTH_PERCENT = { least: 5, most: 150 };
+const ROOMY_HEAP_BYTES = 88 * MiB;
 
 let collect: ((options: { type: 'minor' }) => void) | undefined;
 let moved = 0;

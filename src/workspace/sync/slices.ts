@@ -9,7 +9,7 @@ import { syncPass } from './sync-pass.js';
 import type { SyncReport } from './sync-report.js';
 
 /** A pass covers up to this many entries, unless they belong together. */
-const SLICE_ENTRIES_MAX = 2500;
+const SLICE_ENTRIES_MAX = 1000;
 
 /** Slices cost round trips. So a root of up to this many entries is filled or restored in one pass, which memory allows. */
 const UNSLICED_ENTRIES_MAX = 25_000;

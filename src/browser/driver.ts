@@ -207,7 +207,8 @@ export class Driver {
         const pdf = await snapshotOfPdf(call, { ...action, view, maxCharacters }).catch(unread);
         return { state: await stateOf(call, { brief: false }), looked: { ...looked, ...pdf } };
       }
-      if (looked.snapshot !== undefined || looked.busy) return { state, looked };
+      if (looked.busy) return { state: await stateOf(call, { brief: false }), looked };
+      if (looked.snapshot !== undefined) return { state, looked };
     }
   }
 
@@ -229,7 +230,8 @@ export class Driver {
         { displayId: desktop.displayId, fenceToken },
         { signal: ended.signal },
       );
-      await relay.halt(tabId, ended.signal);
+      // A request that still waits for its tab cannot be halted yet.
+      for (; ; await delay(PROMPT_AFTER_MS, ended.signal)) await relay.halt(tabId, ended.signal);
     };
     const watches = !blockerOf(state) && !(request.type === 'act' && READING.includes(request.action.type));
     if (watches) haltAtPrompt().catch(() => {});

@@ -59,6 +59,7 @@ test('LibreOffice: a sheet gives the cells in view, wherever that is, and takes 
   expect(filled.match(/cell "\w+"(?=.*: ")/g)).toEqual(['cell "A1"', 'cell "A2"', 'cell "B3"']);
   expect((await perform(bot, 'text', { role: 'table' })).text).toBe('20\n22\n\t42');
   expect(filled.match(/menuitem "File"/g)).toHaveLength(1);
+  expect((await perform(bot, 'text', { role: 'table', name: 'Sheet1' })).text).toContain('42');
   await perform(bot, 'fill', { role: 'textbox', name: 'B4', exact: true, text: 'CZ900000' });
   await act(bot, key('Enter'));
   expect(await shown(perform(bot, 'fill', { role: 'cell', name: 'CZ900000', text: 'far' }))).toMatch(

@@ -184,10 +184,10 @@ test("new files in /usr and the browser's settings last, and an edit of a packag
   await sh(
     bot,
     `echo new >${deep}; echo '{"URLBlocklist":["blocked.test"]}' >${POLICIES}/zz.json
-    echo '# edited' >>${script}; touch /usr/bin/zcat; ln -sf /bin/true /usr/bin/rbash`,
+    echo '# edited' >>${script}; touch /usr/bin/zcat; ln -sf /dev/zero /usr/bin/zmore`,
   );
   await bot.computer.hibernate();
-  expect((await bot.computer.get()).installed).toEqual({ packages: [], paths: [], edits: ['/usr/bin/rbash', script] });
+  expect((await bot.computer.get()).installed).toEqual({ packages: [], paths: [], edits: [script, '/usr/bin/zmore'] });
   expect(await sh(bot, `cat ${deep}; tail -1 ~/.system/edits${script}; grep -c '# edited' ${script} || true`)).toBe(
     'new\n# edited\n0',
   );

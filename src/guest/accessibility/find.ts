@@ -46,11 +46,12 @@ export async function findElement(
 }
 
 /** In a spreadsheet, `A1` names that cell, and neither `A19` nor a cell with those words. */
-function cellsNamed(elements: Element[], { role = 'cell', name = '' }: NodeQuery): Element[] | undefined {
+function cellsNamed(elements: Element[], { role, name = '' }: NodeQuery): Element[] | undefined {
   const [shows, wanted] = [elements.find(({ states }) => states?.shows)?.states?.shows, name.toUpperCase()];
-  if (!shows || role !== 'cell' || !CELL_NAME.test(wanted)) return undefined;
+  if (!shows || (role ?? 'cell') !== 'cell' || !CELL_NAME.test(wanted)) return undefined;
   const cells = elements.filter((one) => one.role === 'cell' && one.name === wanted);
   if (cells.length > 0) return cells;
+  if (!role && elements.some((one) => one.name === name)) return undefined;
   throw new ComputerError('not-found', `The cell ${wanted} is not in view. The sheet shows ${shows}.`, {
     reason: 'element_missing',
     hint: 'Scroll, or type its name and Enter into the Name Box.',

@@ -33,7 +33,7 @@ const WITH_TEXT = new Set<Role>([
 ]);
 const WITH_VALUE = new Set<Role>(['progressbar', 'slider']);
 
-export const CELL_NAME = /^[A-Z]+\d+$/;
+export const CELL_NAME = /^[A-Z]{1,3}\d+$/;
 
 export interface Element extends SnapshotNode {
   object: Accessible;

@@ -55,9 +55,10 @@ export class Layer {
 
   /**
    * Every backend changes the times of some directories. Unless `sudo` has run, that is no reason to make a layer.
-   * `isTorn` means that a program wrote to its data during the copy.
+   * `isTorn` means that a program wrote to its data during the copy. While programs are frozen the disk cannot be
+   * measured, and the capture before has asked for room.
    */
-  async capture({ isAfterSudo }: { isAfterSudo: boolean }): Promise<{ isTorn: boolean }> {
+  async capture({ isAfterSudo, isFrozen }: { isAfterSudo: boolean; isFrozen?: boolean }): Promise<{ isTorn: boolean }> {
     // What has changed later is copied again next time. For a package's list, that takes in files which came too late.
     const settledMs = Date.now();
     const stampOf = ({ ctimeMs }: Stats) => (ctimeMs <= settledMs ? ctimeMs : 0);
@@ -68,6 +69,10 @@ export class Layer {
     const gone = [...this.#stamps.keys()].filter(
       (path) => !entries.has(path) && !isUnread(path) && !ownEntryAt('', path),
     );
+    const copy = async (path: string, stats: Stats, root: string) => {
+      if (!isFrozen) await this.#requireRoom(path, stats);
+      return copyInto(root, path, stats).catch(unlessUnreadable);
+    };
     const files = changed.flatMap(([path, stats]) => (stats.isDirectory() ? [] : path));
     const mayBePackaged = [...files, ...gone].some((path) => path.startsWith('/usr/'));
     const untouched = mayBePackaged ? await this.#untouched() : new Set<string>();
@@ -76,17 +81,18 @@ export class Layer {
       const isLeft = stats.isDirectory()
         ? !isAfterSudo && !this.#stamps.has(path) && isImplied(path, stats)
         : untouched.has(path);
-      if (!isLeft && (await this.#copy(path, stats, this.directory).catch(unlessUnreadable)))
-        this.#stamps.set(path, stampOf(stats));
+      if (!isLeft && (await copy(path, stats, this.directory))) this.#stamps.set(path, stampOf(stats));
     }
     const unsure = new Map(
       changed.filter(
         ([path, stats]) => !stats.isDirectory() && untouched.has(path) && this.#compared.get(path) !== stats.ctimeMs,
       ),
     );
-    const edited = await editedAmong(new Set(unsure.keys()));
+    const edited = await editedAmong(new Set([...unsure].flatMap(([path, stats]) => (stats.isFile() ? path : []))));
     for (const [path, stats] of unsure) {
-      if (edited.has(path)) await this.#copy(path, stats, EDITS).catch(unlessUnreadable);
+      // A link in a directory's place must not push out the edits that are kept from that directory.
+      const isEdit = stats.isFile() ? edited.has(path) : !ownEntryAt(EDITS, path)?.isDirectory();
+      if (isEdit) await copy(path, stats, EDITS);
       this.#compared.set(path, stampOf(stats));
     }
 
@@ -122,23 +128,26 @@ export class Layer {
     return stats !== undefined && stats.ctimeMs >= this.#sinceMs && stats.ctimeMs !== this.#stamps.get(path);
   }
 
-  async #copy(path: string, stats: Stats, root: string): Promise<true> {
+  async #requireRoom(path: string, stats: Stats): Promise<void> {
     if (stats.size > UNASKED_BYTES_MAX && !(await this.#hasRoomFor(stats.size)))
       throw new ComputerError('limit-exceeded', `The Computer's disk has no room to keep ${path}.`, {
         reason: 'disk_full',
         hint: 'Move it to /workspace, /opt or /srv, which need no copy.',
       });
-    const [target, staged] = [root + path, `${root}.new`];
-    const link = linkAbove(root, path);
-    if (link) rmSync(link);
-    const old = entryAt(target);
-    if (old && old.isDirectory() !== stats.isDirectory()) rmSync(target, { recursive: true });
-    mkdirSync(dirname(target), { recursive: true });
-    rmSync(staged, { force: true });
-    await copyEntry(path, stats.isDirectory() ? target : staged, stats);
-    if (!stats.isDirectory()) renameSync(staged, target);
-    return true;
   }
+}
+
+async function copyInto(root: string, path: string, stats: Stats): Promise<true> {
+  const [target, staged] = [root + path, `${root}.new`];
+  const link = linkAbove(root, path);
+  if (link) rmSync(link);
+  const old = entryAt(target);
+  if (old && old.isDirectory() !== stats.isDirectory()) rmSync(target, { recursive: true });
+  mkdirSync(dirname(target), { recursive: true });
+  rmSync(staged, { force: true });
+  await copyEntry(path, stats.isDirectory() ? target : staged, stats);
+  if (!stats.isDirectory()) renameSync(staged, target);
+  return true;
 }
 
 function isWorthCopying(path: string, stats: Stats): boolean {

@@ -59,8 +59,9 @@ export class System {
       if (!layer || isWrecked()) return;
       // A program may have put a directory in a link's place.
       await linkDirectories().catch(ignoring('EACCES'));
-      const capture = () => layer.capture({ isAfterSudo: entryAt(SUDO_MARK) !== undefined });
-      if ((await capture()).isTorn) await this.#freezer.during(capture, new AbortController().signal);
+      const isAfterSudo = entryAt(SUDO_MARK) !== undefined;
+      if ((await layer.capture({ isAfterSudo })).isTorn)
+        await this.#freezer.during(() => layer.capture({ isAfterSudo, isFrozen: true }), new AbortController().signal);
     });
   }
 

@@ -37,6 +37,7 @@ export function changesBetween(before: SnapshotNode[], after: SnapshotNode[]): C
     if (!likes.get(signature)?.push(old)) likes.set(signature, [old]);
   }
 
+  const moved = movedAmong(before, after);
   const near: string[] = [];
   const far: string[] = [];
   after.forEach((node, index) => {
@@ -44,7 +45,7 @@ export function changesBetween(before: SnapshotNode[], after: SnapshotNode[]): C
     const old = same ?? likes.get(signatureOf(node))?.pop();
     if (old) unmatched.delete(old.id);
     if (node.place === 'behind' || !saysSomething(node)) return;
-    const hasChanged = !old || signatureOf(old) !== signatureOf(node);
+    const hasChanged = !old || moved.has(node.id) || signatureOf(old) !== signatureOf(node);
     const hasGainedFocus = node.states?.active && !old?.states?.active;
     const isNews = hasChanged || (!node.place && (old.place || hasGainedFocus || (node.isTarget && !same)));
     if (isNews) (node.place ? far : near).push(node.id);
@@ -54,6 +55,19 @@ export function changesBetween(before: SnapshotNode[], after: SnapshotNode[]): C
   const notes = [goneNote([...unmatched.values()].filter(saysSomething))];
   if (far.length > FAR_NODES_MAX) notes.push(`${far.length - FAR_NODES_MAX} more changed outside the viewport.`);
   return { news: new Set([...near, ...far.slice(0, FAR_NODES_MAX)]), notes: notes.filter(Boolean) };
+}
+
+/** The nodes that have stayed but have another neighbour, such as a card that was dragged and the heading before it. */
+function movedAmong(before: SnapshotNode[], after: SnapshotNode[]): Set<string> {
+  const staying = (nodes: SnapshotNode[], others: SnapshotNode[]) => {
+    const ids = new Set(others.filter(saysSomething).map(({ id }) => id));
+    return nodes.flatMap((node) => (saysSomething(node) && ids.has(node.id) ? node.id : []));
+  };
+  const [old, now] = [staying(before, after), staying(after, before)];
+  const predecessors = new Map(old.map((id, index) => [id, old[index - 1]]));
+  return new Set(
+    now.flatMap((id, index) => (predecessors.get(id) === now[index - 1] ? [] : [now[index - 1] ?? id, id])),
+  );
 }
 
 function goneNote(gone: SnapshotNode[]): string {

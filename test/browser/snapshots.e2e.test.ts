@@ -186,3 +186,12 @@ test('paging gets past a line that is too long, and every cut is told', async ()
   const rest = await browser.perform('snapshot', { offset: changed.nextOffset }, { view: 'viewport' });
   expect(`${changed.accessibilitySnapshot}${rest.accessibilitySnapshot}`.match(/New \d/g)).toHaveLength(9);
 });
+
+test('an element that has only moved is a change', async () => {
+  await browser.show(
+    `${'<p>Words'.repeat(9)}<h2>Open</h2><button onclick="done.after(this)">Card</button><h2 id=done>Done</h2>`,
+  );
+  await browser.perform('press', { name: 'Card', key: 'Shift' });
+  const { accessibilitySnapshot } = await browser.perform('click', { name: 'Card' }, { view: 'changes' });
+  expect(accessibilitySnapshot).toMatch(/^# Only what is new.*"Done".*"Card"/s);
+});

@@ -141,6 +141,9 @@ test('an action that a dialog cuts short fails, and one that opens a dialog does
     expect(await failure(browser.perform(...action))).toMatchObject(unfinished);
     await browser.perform('dialog', { accept: true });
   }
+  await browser.show(`<input aria-label=Key onfocus="onfocus = null; alert('Focused')">`);
+  expect(await failure(browser.perform('press', { label: 'Key', key: 'a' }))).toMatchObject(unfinished);
+  await browser.perform('dialog', { accept: true });
   await browser.show(`<input aria-label=Code oninput="value.endsWith('!') && alert(value)">`);
   expect((await browser.perform('type', { label: 'Code', text: 'a!' })).dialog.message).toBe('a!');
   await browser.perform('dialog', { accept: true });

@@ -150,12 +150,23 @@ test('a PDF gives its text, and is saved as it is; a page is saved as a PDF', as
   );
 });
 
-test('an embedded page is read, and a closed shadow root is marked as unread', async () => {
-  const { accessibilitySnapshot } = await browser.show(`<object data="/html?is=Inner"></object><x-card></x-card>
-    <script>customElements.define('x-card', class extends HTMLElement {
-      connectedCallback() { this.attachShadow({ mode: 'closed' }).innerHTML = 'Words in the card' } })</script>`);
-  expect(accessibilitySnapshot).toMatch(/"Inner".*\[unread\]/s);
-  expect(await browser.text()).toMatch(/Inner.*could not be read/s);
+test('an embedded page is read', async () => {
+  expect((await browser.show('<object data="/html?is=Inner"></object>')).accessibilitySnapshot).toContain('"Inner"');
+  expect(await browser.text()).toBe('Inner');
+});
+
+test('closed shadow roots are read and clicked, and stay closed to the page', async () => {
+  const closed = (html) => `<template shadowrootmode=closed>${html}</template>`;
+  const { accessibilitySnapshot } = await browser.show(`
+    <div id=card>${closed(`Price: <slot></slot> <span>${closed('nested')}</span>`)}slotted</div>
+    ${'<div>'.repeat(120)}<p>${closed('deep')}</p>${'</div>'.repeat(120)}
+    <iframe srcdoc="<p>${closed('framed')}</p>"></iframe>
+    <p id=late></p><span id=host></span>
+    <script>host.attachShadow({ mode: 'closed' }).innerHTML =
+      '<button onclick="late.attachShadow({ mode: \`closed\` }).append(\`page sees \${card.shadowRoot}\`)">Buy</button>'</script>`);
+  expect(accessibilitySnapshot).toMatch(/Price: slotted nested.*deep.*framed.*button "Buy"/s);
+  await browser.perform('click', { role: 'button', name: 'Buy' });
+  expect(await browser.text()).toMatch(/Price: slotted nested.*deep.*framed.*page sees null/s);
 });
 
 test('a dialog that only says that it is modal hides the page only if it covers it', async () => {

@@ -3,9 +3,6 @@
 /** Their children are fallbacks or data, which a person does not see. */
 const OPAQUE = new Set('audio canvas embed frame iframe noscript object select textarea video'.split(' '));
 
-const ICON_PIXELS_MAX = 48;
-const LINE_PIXELS_MIN = 10;
-
 export function childrenOf(element: Element, style: CSSStyleDeclaration): Iterable<Node> {
   if (OPAQUE.has(element.localName) || style.contentVisibility === 'hidden') return [];
   if (element instanceof HTMLDetailsElement && !element.open) return element.querySelectorAll(':scope > summary');
@@ -42,14 +39,8 @@ export function isShown(element: Element): boolean {
   return element.checkVisibility({ visibilityProperty: true });
 }
 
-/** Whether its content is in another document, or in a closed shadow root, where no script can read it. */
-export function isFrame(element: Element): boolean {
-  const { localName } = element;
-  if (['iframe', 'frame', 'embed', 'object'].includes(localName)) return true;
-  if (!localName.includes('-') || element.shadowRoot || element.hasChildNodes() || !element.matches(':defined'))
-    return false;
-  const { width, height } = element.getBoundingClientRect();
-  return width > ICON_PIXELS_MAX && height >= LINE_PIXELS_MIN;
+export function isFrame({ localName }: Element): boolean {
+  return ['iframe', 'frame', 'embed', 'object'].includes(localName);
 }
 
 export function isInline({ display }: CSSStyleDeclaration): boolean {

@@ -82,7 +82,7 @@ export class Connection {
     page.on('crash', () => setImmediate(() => this.transport.close()));
     const session = await page.context().newCDPSession(page);
     const { targetId } = (await session.send('Target.getTargetInfo')).targetInfo;
-    this.#tabs.set(targetId, new Tab(page, session, journal));
+    this.#tabs.set(targetId, new Tab(targetId, page, session, journal, this.transport.closedRoots));
     page.on('close', () => this.#tabs.delete(targetId));
     this.#changed.notify();
   }

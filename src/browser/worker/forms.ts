@@ -49,7 +49,8 @@ export async function press(scene: Scene, action: ActionOf<'press'>): Promise<vo
   const element = namesElement(action) ? await findTarget(scene, action) : undefined;
   const how = { delay: action.holdMs };
   let count = element ? 1 : 0;
-  const hasLanded = () => count === action.count;
+  const wasPressed = scene.connection.transport.watchPresses('key');
+  const hasLanded = () => wasPressed() && count === action.count;
   await settling(scene, { frame: element?.frame, suggests: SCROLLING_KEYS.test(action.key), hasLanded }, async () => {
     if (element)
       await element.locator

@@ -57,7 +57,7 @@ export async function clickOn(
     return;
   }
   const how = { button, clickCount: count, modifiers: modifiers as Modifier[], position: standIn?.position };
-  await settling(scene, { frame, hasLanded: connection.transport.watchPresses() }, () =>
+  await settling(scene, { frame, hasLanded: connection.transport.watchPresses('button') }, () =>
     seenOf(element)
       .click({ ...limits, ...how })
       .catch(unlessLoading),

@@ -1,7 +1,9 @@
 import { type CDPSession, type ElementHandle, errors, type Frame, type Page } from 'playwright-core';
+import { within } from '../../base/async.js';
 import { SECOND_MS } from '../../base/units.js';
 import { endOf, type SnapshotNode } from '../../snapshots/nodes.js';
 import type { About, Box, Reading } from '../page-commands.js';
+import type { ClosedRoots } from './closed-roots.js';
 import type { Journal } from './journal.js';
 import { ask, type Limits, locatorOf } from './page-script.js';
 
@@ -25,8 +27,12 @@ export class Tab {
   /** The id of each frame's element. */
   readonly #owners = new WeakMap<Frame, string>();
   readonly #seen = new Map<string, Read>();
+  readonly #id: string;
+  readonly #closedRoots: ClosedRoots;
 
-  constructor(page: Page, session: CDPSession, journal: Journal) {
+  constructor(id: string, page: Page, session: CDPSession, journal: Journal, closedRoots: ClosedRoots) {
+    this.#id = id;
+    this.#closedRoots = closedRoots;
     this.page = page;
     this.session = session;
     this.journal = journal;
@@ -49,7 +55,25 @@ export class Tab {
     return ask(this.page.mainFrame(), 'about', {}, limits);
   }
 
-  async read(limits: Limits, frame = this.page.mainFrame(), view?: Box, depth = 0): Promise<Read> {
+  read(limits: Limits): Promise<Read> {
+    return this.#withClosedRoots(() => this.#read(limits, this.page.mainFrame()));
+  }
+
+  /** The words of the frame, or of its element with this id. */
+  text(limits: Limits, frame = this.page.mainFrame(), id?: string): Promise<string> {
+    return this.#withClosedRoots(() => this.#text(limits, frame, id));
+  }
+
+  /** Most pages have no closed shadow root, so the reading does not wait for the search, and is repeated if need be. */
+  async #withClosedRoots<T>(read: () => Promise<T>): Promise<T> {
+    const before = this.#closedRoots.opened;
+    const searching = this.#closedRoots.openIn(this.#id);
+    const first = await read();
+    await within(FRAME_MS_MAX, searching, () => {});
+    return this.#closedRoots.opened === before ? first : read();
+  }
+
+  async #read(limits: Limits, frame: Frame, view?: Box, depth = 0): Promise<Read> {
     const { frames, ...own } = await ask(frame, 'read', { view }, limits);
     this.#documents.set(frame, own.documentId);
     if (own.isPdf) return { ...own, nodes: [] };
@@ -58,7 +82,7 @@ export class Tab {
         const box = frames[node.id];
         if (!box || endOf(own.nodes, index) > index + 1) return [node];
         const inner = await this.#inFrame(frame, node.id, limits, depth, (child, brief) =>
-          this.read(brief, child, box, depth + 1),
+          this.#read(brief, child, box, depth + 1),
         );
         if (!inner || inner.isPdf)
           return [{ ...node, states: { ...node.states, [inner ? 'pdf' : 'unread']: true as const } }];
@@ -74,12 +98,11 @@ export class Tab {
     return { ...own, nodes: parts.flat() };
   }
 
-  /** The words of the frame, or of its element with this id. */
-  async text(limits: Limits, frame = this.page.mainFrame(), id?: string, depth = 0): Promise<string> {
+  async #text(limits: Limits, frame: Frame, id?: string, depth = 0): Promise<string> {
     const parts = await ask(id ? locatorOf(frame, id) : frame, 'text', {}, limits);
     const texts = parts.map(async (part) => {
       if (typeof part === 'string') return part;
-      const read = (child: Frame, brief: Limits) => this.text(brief, child, undefined, depth + 1);
+      const read = (child: Frame, brief: Limits) => this.#text(brief, child, undefined, depth + 1);
       return (await this.#inFrame(frame, part.frameId, limits, depth, read)) ?? '[A frame could not be read.]';
     });
     return (await Promise.all(texts)).join('');

@@ -1,18 +1,19 @@
 import type { ConnectOverCDPTransport } from 'playwright-core';
 import { messageSplitter } from '../../wire/browser.js';
 import type { Channel } from '../../wire/channel.js';
+import { ClosedRoots, type WorldEvent } from './closed-roots.js';
 
 interface Message {
   id?: number;
   method?: string;
   sessionId?: string;
-  params?: {
+  params?: WorldEvent & {
     mode?: string;
     backendNodeId?: number;
     type?: string;
     result?: boolean;
-    files?: string[];
   };
+  result?: unknown;
   error?: { message?: string };
 }
 
@@ -40,12 +41,13 @@ const UNAWAITED = ['Runtime.releaseObject', 'DOM.scrollIntoViewIfNeeded'];
 export class Transport implements ConnectOverCDPTransport {
   onmessage?: (message: object) => void;
   onclose?: (reason?: string) => void;
+  readonly closedRoots = new ClosedRoots(this.#command.bind(this));
   readonly #channel: Channel;
   readonly #own = new Map<number, (message: Message) => void>();
   #lastId = FIRST_OWN_ID;
   #onChooser?: (chooser: Chooser) => void;
   #dialogType?: string;
-  #presses = 0;
+  readonly #presses = { button: 0, key: 0 };
   /**
    * `Target` events are held back until Playwright has connected. Otherwise it would wait for every tab to answer, and
    * a tab with a dialog never does.
@@ -62,7 +64,8 @@ export class Transport implements ConnectOverCDPTransport {
     if (method === UNWANTED || UNAWAITED.includes(method))
       queueMicrotask(() => this.onmessage?.({ id, sessionId, result: {} }));
     if (method === UNWANTED) return;
-    if (message.params?.type === 'mousePressed') this.#presses++;
+    if (message.params?.type === 'mousePressed') this.#presses.button++;
+    if (/^(rawKeyDown|keyDown)$/.test(message.params?.type ?? '')) this.#presses.key++;
     if (UNAWAITED.includes(method) && id !== undefined) this.#own.set(id, () => {});
     this.#channel.send(Buffer.from(`${JSON.stringify(message)}\0`)).catch(() => {});
   }
@@ -77,10 +80,10 @@ export class Transport implements ConnectOverCDPTransport {
     for (const message of held) this.onmessage?.(message);
   }
 
-  /** The function tells whether a mouse button has been pressed since this call. */
-  watchPresses(): () => boolean {
-    const before = this.#presses;
-    return () => this.#presses > before;
+  /** The function tells whether one has been pressed since this call. */
+  watchPresses(of: 'button' | 'key'): () => boolean {
+    const before = this.#presses[of];
+    return () => this.#presses[of] > before;
   }
 
   nextChooser(): Promise<Chooser> {
@@ -89,12 +92,12 @@ export class Transport implements ConnectOverCDPTransport {
     });
   }
 
-  /** Has Chromium open the paths on the Computer. Playwright's own upload would look for them on the daemon's host. */
-  #setFiles(sessionId: string | undefined, backendNodeId: number, files: string[]): Promise<void> {
+  /** Sends a command of our own in one of Playwright's sessions. */
+  #command<Result>(sessionId: string | undefined, method: string, params: object = {}): Promise<Result> {
     const id = ++this.#lastId;
     return new Promise((resolve, reject) => {
-      this.#own.set(id, ({ error }) => (error ? reject(new Error(error.message)) : resolve()));
-      this.send({ id, sessionId, method: 'DOM.setFileInputFiles', params: { files, backendNodeId } });
+      this.#own.set(id, ({ error, result }) => (error ? reject(new Error(error.message)) : resolve(result as Result)));
+      this.send({ id, sessionId, method, params });
     });
   }
 
@@ -109,9 +112,13 @@ export class Transport implements ConnectOverCDPTransport {
   }
 
   #follow({ method, sessionId, params }: Message): void {
+    this.closedRoots.follow(sessionId, method, params);
     if (method === 'Page.fileChooserOpened') {
-      const input = params?.backendNodeId;
-      const setFiles = input ? (files: string[]) => this.#setFiles(sessionId, input, files) : undefined;
+      const backendNodeId = params?.backendNodeId;
+      // Chromium opens the paths on the Computer. Playwright's own upload would look for them on the daemon's host.
+      const set = (files: string[]) =>
+        this.#command<void>(sessionId, 'DOM.setFileInputFiles', { files, backendNodeId });
+      const setFiles = backendNodeId ? set : undefined;
       this.#onChooser?.({ isMultiple: params?.mode === 'selectMultiple', setFiles });
     }
     if (method === 'Page.javascriptDialogOpening') this.#dialogType = params?.type;

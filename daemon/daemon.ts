@@ -73,6 +73,7 @@ export async function startDaemon(config: Config): Promise<Daemon> {
 
   const server = await startServer({ ...services, config, dispatcher: createDispatcher(services, log) });
   services.links.baseUrl = (config.publicUrl ?? server.url).replace(/\/+$/, '');
+  services.previews.addresses = { own: server.url, published: config.publicUrl };
   ownership.heartbeat.address = services.links.baseUrl;
   if (ownership.hasOwnedAny)
     await ownership.heartbeat.ensure().catch((err: unknown) => log.warn({ err }, 'no heartbeat'));

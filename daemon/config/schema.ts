@@ -27,6 +27,15 @@ export const configSchema = z
     publicUrl: webUrl.optional(),
     tls: z.strictObject({ cert: path, key: path }).optional(),
     allowedHosts: z.array(z.hostname({ error: 'write a name without a scheme or a port' }).toLowerCase()).default([]),
+    previewDomain: z
+      .string()
+      .trim()
+      .toLowerCase()
+      .regex(
+        /^([a-z0-9-]+\.)*[a-z][a-z0-9-]*$/,
+        'write a domain without a scheme, a port or *, such as previews.example.com',
+      )
+      .default('localhost'),
     allowedOrigins: origins,
     embedOrigins: origins,
     logLevel: z.enum(['debug', 'info', 'warn', 'error', 'silent']).default('info'),

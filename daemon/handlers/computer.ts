@@ -7,6 +7,7 @@ import type { Method } from '../../src/protocol/method.js';
 import type { ComputerOverview } from '../../src/protocol/methods/computer.js';
 import { methods } from '../../src/protocol/methods.js';
 import type { Services } from '../wiring/types.js';
+import { enforceNetwork } from './network.js';
 import type { Handlers, HandlersFor } from './types.js';
 
 const CAPABILITIES = Object.values<Method>(methods).flatMap(({ capability }) => capability ?? []);
@@ -21,7 +22,8 @@ export function computerHandlers({
   rebuilds,
   checkpoints,
   purges,
-}: Pick<Services, 'computers' | 'workspace' | 'runs' | 'rebuilds' | 'checkpoints' | 'purges'>): Omit<
+  gateway,
+}: Pick<Services, 'gateway' | 'computers' | 'workspace' | 'runs' | 'rebuilds' | 'checkpoints' | 'purges'>): Omit<
   HandlersFor<'computer'> & Pick<Handlers, 'desktop.close'>,
   'computer.doctor'
 > {
@@ -50,14 +52,17 @@ export function computerHandlers({
       const { precondition } = call;
       const computer = (await purges.catchUp(call.computer, call)) ? await computers.of(params.userId) : call.computer;
       const { providerId, generation } = await rebuilds.assign(computer, params, precondition);
+      await enforceNetwork({ gateway, computers }, params.userId);
       return { providerId, generation };
     },
     async 'computer.rebind'({ computer, precondition }) {
       return { backendGeneration: (await computer.lifecycle.rebind(precondition)).generation };
     },
-    'computer.reprovision'({ computer, precondition }, params) {
+    async 'computer.reprovision'({ computer, precondition }, params) {
       requireAssignment(computer);
-      return rebuilds.reprovision(computer, params, precondition);
+      const outcome = await rebuilds.reprovision(computer, params, precondition);
+      await enforceNetwork({ gateway, computers }, params.userId);
+      return outcome;
     },
     'computer.get': async ({ computer }, { limit }) => ({
       ...overviewOf(computer),

@@ -11,10 +11,10 @@ import type { CallContext, Handlers } from './types.js';
 
 const GUEST_MS_MAX = 10 * SECOND_MS;
 
-type Used = Pick<Services, 'workspace' | 'browsers' | 'dnsName'>;
+type Used = Pick<Services, 'workspace' | 'browsers' | 'dnsName' | 'dialer'>;
 
-export function doctorHandlers({ workspace, browsers, dnsName }: Used): Pick<Handlers, 'computer.doctor'> {
-  return { 'computer.doctor': (call) => doctor({ workspace, browsers, dnsName }, call) };
+export function doctorHandlers(services: Used): Pick<Handlers, 'computer.doctor'> {
+  return { 'computer.doctor': (call) => doctor(services, call) };
 }
 
 async function doctor(
@@ -33,7 +33,12 @@ async function doctor(
     backend ? examine(services, backend, operation.signal) : { checks: [checked('computer', isAtRest, absent)] },
     services.workspace.checks(record),
   ]);
-  const checks = [...inside.checks, ...stored];
+  // Behind the gateway the guest answers every name itself, so the daemon's host must be asked too.
+  const throughGateway = (check: Check) =>
+    check.name === 'dns' && check.status === 'pass' && lifecycle.guest?.connectivity === 'gateway'
+      ? services.dialer.check(services.dnsName)
+      : check;
+  const checks = [...(await Promise.all(inside.checks.map(throughGateway))), ...stored];
   const capturedAt = new Date().toISOString();
   return {
     schemaVersion: DOCTOR_SCHEMA_VERSION,

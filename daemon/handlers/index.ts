@@ -7,6 +7,8 @@ import { daemonHandlers } from './daemon.js';
 import { desktopHandlers } from './desktop.js';
 import { doctorHandlers } from './doctor.js';
 import { forkHandlers } from './forks.js';
+import { networkHandlers } from './network.js';
+import { previewHandlers } from './previews.js';
 import { processHandlers } from './processes.js';
 import { runHandlers } from './runs.js';
 import { terminalHandlers } from './terminals.js';
@@ -24,6 +26,8 @@ export function createHandlers(services: Services): Handlers {
     ...browserHandlers(services),
     ...processHandlers(services),
     ...terminalHandlers(services),
+    ...networkHandlers(services),
+    ...previewHandlers(services),
     ...controlHandlers(services),
     ...viewerHandlers(services),
     ...workspaceHandlers(services),

@@ -9,12 +9,17 @@ import type { HandlersFor } from './types.js';
 export function processHandlers({
   processes,
   runs,
-}: Pick<Services, 'processes' | 'runs'>): HandlersFor<'exec' | 'process' | 'file' | 'port'> {
+  gateway,
+}: Pick<Services, 'processes' | 'runs' | 'gateway'>): HandlersFor<'exec' | 'process' | 'file' | 'port'> {
   const placed = (call: TenantCall & { computer: Computer }, { runId }: { runId?: string }): PlacedCall =>
     runId === undefined ? call : { ...call, workplace: runs.workplaceOf(call.computer, runId) };
 
   return {
-    'exec.run': (call, params) => runCommand(placed(call, params), params, call),
+    async 'exec.run'(call, params) {
+      const startedAt = performance.now();
+      const ran = await runCommand(placed(call, params), params, call);
+      return { ...ran, refusedHosts: gateway.refusedSince(call.computer.record, startedAt) };
+    },
     'process.launch': (call, params) => processes.launch(placed(call, params), params),
     'process.inspect': ({ computer }, params) => processes.inspect(computer, params),
     'process.wait': ({ computer, operation }, params) => processes.wait(computer, params, operation),

@@ -22,13 +22,15 @@ import { sendError, sendJson, serveCall } from './http-call.js';
 import { createListener, reloadCertificate } from './listener.js';
 import { MCP_PATH, McpRoute } from './mcp.js';
 import { Pages } from './pages.js';
+import { PreviewRoute } from './previews/route.js';
 import { Session } from './session.js';
 
 const CALL_PREFIX = '/v1/';
 const METRICS_PATH = '/metrics';
 const OPENAPI_PATH = '/v1/openapi.json';
 
-interface Parts extends Pick<Services, 'tokens' | 'health' | 'limits' | 'traffic' | 'metrics' | 'links'> {
+interface Parts
+  extends Pick<Services, 'tokens' | 'health' | 'limits' | 'traffic' | 'metrics' | 'links' | 'previews' | 'computers'> {
   config: Config;
   dispatcher: Dispatcher;
 }
@@ -59,10 +61,15 @@ export async function startServer(parts: Parts): Promise<Server> {
     handleProtocols: (offered) => offered.has(SUBPROTOCOL) && SUBPROTOCOL,
   });
   const routes = { pages: new Pages(config), mcp: new McpRoute(dispatcher, traffic), signIn };
+  const previews = new PreviewRoute(parts, anonymous);
   const upgrading = new Set<Duplex>();
+  /** Resolves when the socket has closed, which a stop of the server brings about. */
+  const track = (socket: Duplex) =>
+    new Promise((resolve) => upgrading.add(socket) && socket.on('close', resolve)).then(() => upgrading.delete(socket));
   const server = createListener(config, (request, response) => {
     const { socket } = request;
     response.once('finish', () => anonymous.add(socket));
+    if (previews.serve(request, response)) return;
     route({ ...parts, ...routes }, request, response).catch((error: unknown) =>
       response.headersSent ? response.destroy() : sendError(response, ComputerError.from(error)),
     );
@@ -70,6 +77,10 @@ export async function startServer(parts: Parts): Promise<Server> {
   server.on('connection', (socket) => anonymous.greet(socket));
   server.on('upgrade', async (request, socket, head) => {
     socket.on('error', () => {});
+    if (previews.serve(request, socket)) {
+      socket.unshift(head);
+      return void track(socket);
+    }
     try {
       checkHostAndOrigin(request, config);
       const principal = signIn(request);
@@ -82,13 +93,10 @@ export async function startServer(parts: Parts): Promise<Server> {
       if (path === SOCKET_PATH)
         return accept((webSocket, backpressure) => new Session(webSocket, backpressure, principal, parts));
       if (path !== DEVTOOLS_PATH) throw new ComputerError('not-found', `The WebSocket is at ${SOCKET_PATH}.`);
-      const left = new Promise((resolve) => upgrading.add(socket) && socket.on('close', resolve)).then(() =>
-        upgrading.delete(socket),
-      );
       await serveDevtools(dispatcher, {
         principal,
         query: queryOf(request),
-        left,
+        left: track(socket),
         accept,
       });
     } catch (error) {

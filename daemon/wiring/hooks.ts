@@ -9,7 +9,7 @@ import type { Services } from './types.js';
 
 type Above = Pick<
   Services,
-  'workspace' | 'browsers' | 'processes' | 'runs' | 'checkpoints' | 'automaticCheckpoints'
+  'gateway' | 'workspace' | 'browsers' | 'processes' | 'runs' | 'checkpoints' | 'automaticCheckpoints'
 > & {
   grafts: Grafts;
   state: State;
@@ -20,6 +20,7 @@ type Above = Pick<
 
 /** Joins the Computers to the layers above them. */
 export function createHooks({
+  gateway,
   workspace,
   browsers,
   processes,
@@ -33,6 +34,7 @@ export function createHooks({
 }: Above): Hooks {
   const computerOf = ({ userId, forkId }: Pick<Backend, 'userId' | 'forkId'>) => computers().of(userId, forkId);
   return {
+    connect: (record, guest, terms) => gateway.connect(record, guest, terms),
     async prepare(backend, tenant) {
       await workspace.hooks.prepare(backend, tenant);
       await grafts.tried(await computerOf(backend), backend);

@@ -7,7 +7,7 @@ interface Options {
   instanceId: string;
   guestBundle: Buffer;
   socketDirectory?: string;
-  /** Without it the providers set up no network rules, and Computers get no network. */
+  /** Without it the providers set up no network rules, and connect no Computer directly. */
   network?: Config['network'];
 }
 

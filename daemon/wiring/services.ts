@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import type { Logger } from 'pino';
 import { AuditLog } from '../../src/access/audit-log.js';
 import { Limits } from '../../src/access/limits.js';
+import { Previews } from '../../src/access/previews.js';
 import { Tokens } from '../../src/access/tokens.js';
 import { Traffic } from '../../src/access/traffic.js';
 import { ViewerLinks } from '../../src/access/viewer-links.js';
@@ -26,6 +27,8 @@ import { Effects } from '../../src/fence/effects.js';
 import { Experiments } from '../../src/forks/experiments.js';
 import { Forks } from '../../src/forks/forks.js';
 import { Signer } from '../../src/forks/receipts/signatures.js';
+import { Dialer } from '../../src/gateway/dialer.js';
+import { Gateway } from '../../src/gateway/gateway.js';
 import { Health } from '../../src/health/health.js';
 import { Metrics } from '../../src/health/metrics.js';
 import { BackgroundProcesses } from '../../src/processes/background.js';
@@ -89,6 +92,7 @@ export function createServices({
     imageOn: imageOn(config),
     defaultProviderId: config.defaultProvider,
     autoAssign: config.autoAssign,
+    hasInternet: config.network.internet,
     diskReserveBytes: config.limits.diskReserveMiB * MiB,
     guestDigest,
   };
@@ -120,7 +124,10 @@ export function createServices({
   const grafts = new Grafts(users, workspace);
   const checkpoints = new Checkpoints({ users, workspace, grafts, quotaBytes, log, isNeeded });
   const automaticCheckpoints = new AutomaticCheckpoints({ checkpoints, records, log });
+  const dialer = new Dialer(config.network);
+  const gateway = new Gateway({ dialer, limits: config.limits, settings, state, events, key, log });
   const hooks = createHooks({
+    gateway,
     workspace,
     browsers,
     processes,
@@ -199,6 +206,9 @@ export function createServices({
     metrics,
     tokens,
     links,
+    previews: new Previews(tokens, config.previewDomain, (id) => key.digest(JSON.stringify(['preview', id]))),
+    gateway,
+    dialer,
     limits: new Limits(config.limits),
     traffic: new Traffic(config.limits),
     audit,

@@ -1,5 +1,6 @@
 import type { AuditLog } from '../../src/access/audit-log.js';
 import type { Limits } from '../../src/access/limits.js';
+import type { Previews } from '../../src/access/previews.js';
 import type { Tokens } from '../../src/access/tokens.js';
 import type { Traffic } from '../../src/access/traffic.js';
 import type { ViewerLinks } from '../../src/access/viewer-links.js';
@@ -15,6 +16,8 @@ import type { DesktopInput } from '../../src/desktop/input.js';
 import type { EventLog } from '../../src/events/event-log.js';
 import type { Effects } from '../../src/fence/effects.js';
 import type { Forks } from '../../src/forks/forks.js';
+import type { Dialer } from '../../src/gateway/dialer.js';
+import type { Gateway } from '../../src/gateway/gateway.js';
 import type { Health } from '../../src/health/health.js';
 import type { Metrics } from '../../src/health/metrics.js';
 import type { BackgroundProcesses } from '../../src/processes/background.js';
@@ -54,6 +57,9 @@ export interface Services {
   metrics: Metrics;
   tokens: Tokens;
   links: ViewerLinks;
+  previews: Previews;
+  gateway: Gateway;
+  dialer: Dialer;
   limits: Limits;
   traffic: Traffic;
   audit: AuditLog;

@@ -16,6 +16,7 @@ const ENTRIES_PER_TRIM = 1000;
  */
 const DETAILS = [
   'id',
+  'name',
   'leaseId',
   'ownerId',
   'holder',

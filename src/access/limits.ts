@@ -33,9 +33,10 @@ interface Account {
 
 /**
  * The account that a call is charged to. A User's Bots share one account and the User has another, so busy Bots cannot
- * lock out a person who wants to take over.
+ * lock out a person who wants to take over. The visitors of previews have a third, so they can lock out neither.
  */
-export function accountNameOf({ userId: own, botId, viewer }: Principal, named?: string): string {
+export function accountNameOf({ userId: own, botId, viewer, preview }: Principal, named?: string): string {
+  if (preview) return `previews ${own}`;
   return `${botId === undefined || viewer?.control ? 'user' : 'bots'} ${own ?? named ?? ''}`;
 }
 

@@ -23,10 +23,21 @@ export interface Viewer {
   issuerId: string;
 }
 
-export type Grant = TokenInfo & { viewer?: Viewer };
+/** What a preview link leads to. It too ends when the token `issuerId` does. */
+export interface PreviewTarget {
+  port?: number;
+  path?: string;
+  issuerId: string;
+}
+
+export type Grant = TokenInfo & { viewer?: Viewer; preview?: PreviewTarget };
+
+/** Undefined unless the grant is a link's. */
+const issuerOf = ({ viewer, preview }: Grant) => (viewer ?? preview)?.issuerId;
 
 /** Who is calling. */
-export interface Principal extends Pick<Grant, 'id' | 'label' | 'userId' | 'botId' | 'forkId' | 'scopes' | 'viewer'> {
+export interface Principal
+  extends Pick<Grant, 'id' | 'label' | 'userId' | 'botId' | 'forkId' | 'scopes' | 'viewer' | 'preview'> {
   /** Aborts when the token is revoked or expires. */
   ended: AbortSignal;
 }
@@ -56,7 +67,7 @@ function granted(allowed: Scope[], wanted: Scope[] | undefined): Scope[] {
   return allowed.filter((name) => wanted.includes(name) || (name === 'workspace' && wanted.includes('memory')));
 }
 
-/** The admin token, those that were made with it, and the tickets of viewer links. Only hashes are kept. */
+/** The admin token, those that were made with it, and the secrets of links. Only hashes are kept. */
 export class Tokens {
   readonly #state: State;
   readonly #admin: { hash: string; principal: Principal };
@@ -72,7 +83,7 @@ export class Tokens {
     this.#admin = { hash: hashOf(adminToken), principal };
     // Links are loaded first, so that loading a token which has expired meanwhile also removes its links.
     for (const { hash, info } of state.all<{ hash: string; info: string }>(
-      "SELECT hash, info FROM tokens ORDER BY info ->> 'viewer' IS NULL, rowid",
+      "SELECT hash, info FROM tokens ORDER BY coalesce(info ->> 'viewer', info ->> 'preview') IS NULL, rowid",
     )) {
       this.#add(hash, JSON.parse(info));
     }
@@ -131,7 +142,7 @@ export class Tokens {
 
   list({ userId, botId }: { userId?: string; botId?: string }): TokenInfo[] {
     return this.grants().filter(
-      (info) => !info.viewer && (userId ?? info.userId) === info.userId && (botId ?? info.botId) === info.botId,
+      (info) => !issuerOf(info) && (userId ?? info.userId) === info.userId && (botId ?? info.botId) === info.botId,
     );
   }
 
@@ -182,9 +193,9 @@ export class Tokens {
     this.#state.run('DELETE FROM tokens WHERE hash = ?', hash);
     this.#byHash.delete(hash);
     clearTimeout(timer);
-    when(() => lifetime.abort(new ComputerError('unauthorized', `The ${info.viewer ? 'link' : 'token'} ${why}.`)));
-    if (!info.viewer)
-      for (const entry of this.#byHash.values()) if (entry.info.viewer?.issuerId === info.id) this.#remove(entry, why);
+    when(() => lifetime.abort(new ComputerError('unauthorized', `The ${issuerOf(info) ? 'link' : 'token'} ${why}.`)));
+    if (!issuerOf(info))
+      for (const entry of this.#byHash.values()) if (issuerOf(entry.info) === info.id) this.#remove(entry, why);
   }
 }
 

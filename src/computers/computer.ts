@@ -14,6 +14,7 @@ import { Crashes } from './lifecycle/crashes.js';
 import { Lifecycle } from './lifecycle/lifecycle.js';
 import type { Parts } from './lifecycle/parts.js';
 import { VolumeSets } from './lifecycle/volume-sets.js';
+import { networkTermsOf } from './network.js';
 import { Installs } from './recipes/installs.js';
 import { Provisioner } from './recipes/provisioner.js';
 import { type ComputerRecord, requireAssignment } from './record.js';
@@ -28,8 +29,6 @@ export interface Computer extends Parts {
   installs: Installs;
   attachments: Attachments;
   upkeep: Upkeep;
-  /** The record of the User's own Computer. When its assignment changes, handles on its forks go stale too. */
-  primary: ComputerRecord;
   /** Held by the daemon's own work on the volumes, so that no checkpoint captures such work half done. */
   volumeMutex: Mutex;
   /** Whether anything keeps the Computer awake. With `botId`, only that Bot's activity counts. */
@@ -54,11 +53,12 @@ export function assembleComputer(
   const tenants = new Tenants(state, record.id);
   const tenantIds = () => tenants.list().map(({ botId }) => botId);
   const leases = new Leases({ state, computerId: record.id, fence, announce, tenantIds });
-  const volumeSets = new VolumeSets(context, record);
+  const volumeSets = new VolumeSets(context, record, primary);
   const lineage = new History<LineageEntry>(state, record.id, 'lineage', LINEAGE_KEPT_MAX);
   const activity = new Activity(record.status.name === 'paused' ? record.status.usedAt : undefined);
   const parts = {
     record,
+    primary,
     fence,
     leases,
     announce,
@@ -87,7 +87,6 @@ export function assembleComputer(
   return {
     ...parts,
     lifecycle,
-    primary,
     help,
     provisioner,
     installs,
@@ -129,7 +128,11 @@ export function describeComputer(computer: Computer): ComputerDescription {
     containerId: lifecycle.guest?.containerId,
     lastLoss: record.lastLoss,
     checkpointFailure: record.checkpointFailure,
-    recipe: computer.provisioner.describe(requireAssignment(computer), lifecycle.guest),
+    recipe: {
+      ...computer.provisioner.describe(requireAssignment(computer), lifecycle.guest),
+      ...(record.forkId && { network: networkTermsOf(computer).network }),
+    },
+    connectivity: lifecycle.guest?.connectivity,
     tenants: tenants.list().map(({ botId, directory, display }) => ({
       botId,
       directory,

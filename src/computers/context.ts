@@ -4,7 +4,8 @@ import type { Metrics } from '../health/metrics.js';
 import type { ProviderRegistry } from '../providers/registry.js';
 import type { State } from '../state/state.js';
 import type { Backend } from './link/backend.js';
-import type { Standby } from './link/guests.js';
+import type { Standby, StartedGuest } from './link/guests.js';
+import type { NetworkTerms } from './network.js';
 import type { ComputerRecord } from './record.js';
 import type { Records } from './records.js';
 import type { ComputerSettings } from './settings.js';
@@ -18,6 +19,11 @@ export interface CheckpointOptions {
 
 /** How Computers reach the layers above them. */
 export interface Hooks {
+  /**
+   * Serves the guest's connections until its link ends, under what `terms` gives at each moment. A standby that becomes
+   * the backend is connected again, with other `terms`.
+   */
+  connect(record: ComputerRecord, guest: StartedGuest, terms: () => NetworkTerms): Promise<void>;
   /** A backend has been bound or adopted. It is served until its link ends. */
   bound(backend: Backend): void;
   /**

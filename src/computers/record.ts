@@ -8,11 +8,21 @@ import type { Recipe } from '../protocol/recipe.js';
 import type { Overrun } from './fleet/disk-rules.js';
 import type { StoredStatus } from './lifecycle/status.js';
 
+export interface Secret {
+  name: string;
+  value: string;
+  hosts: string[];
+  updatedAt: string;
+}
+
 export interface Assignment {
   providerId: string;
   generation: number;
   recipe: Recipe;
   recipeRevision: number;
+  /** They outlast a change of the recipe or the provider. A fork has none of its own. */
+  secrets?: Secret[];
+  secretsRevision?: number;
 }
 
 /**
@@ -99,7 +109,13 @@ export function generationOf({ assignment, purged }: ComputerRecord): number | u
   return assignment?.generation ?? (purged && purged.generation + (purged.wasDefault ? 0 : 1));
 }
 
-export function revised(old: Assignment | undefined, wanted: Recipe): Pick<Assignment, 'recipe' | 'recipeRevision'> {
+/** An allow-list stays unless the new recipe names a `network`, so that changing an image does not open the Computer. */
+export function revised(old: Assignment | undefined, given: Recipe): Pick<Assignment, 'recipe' | 'recipeRevision'> {
+  const { network } = old?.recipe ?? {};
+  const wanted = given.network === undefined && typeof network === 'object' ? { ...given, network } : given;
+  const taken = old?.secrets?.find(({ name }) => Object.hasOwn(wanted.environment ?? {}, name));
+  if (taken)
+    throw new ComputerError('conflict', `${taken.name} is a secret, so the recipe's environment cannot have it.`);
   const isSame = canonicalJson(old?.recipe) === canonicalJson(wanted);
   return { recipe: wanted, recipeRevision: (old?.recipeRevision ?? 0) + (isSame ? 0 : 1) };
 }

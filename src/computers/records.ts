@@ -22,6 +22,8 @@ const sealedAssignment = z.object({
   generation: z.int(),
   recipe: z.string(),
   recipeRevision: z.int(),
+  secrets: z.string().optional(),
+  secretsRevision: z.int().optional(),
 });
 type SealedAssignment = z.infer<typeof sealedAssignment>;
 
@@ -115,7 +117,7 @@ export class Records {
   /** A new fork has its parent's assignment as that is now. */
   fork({ userId, assignment }: ComputerRecord, forkId: string): ComputerRecord {
     const record = blankRecord(userId, forkId);
-    this.update(record, { assignment });
+    this.update(record, { assignment: assignment && { ...assignment, secrets: undefined } });
     return record;
   }
 
@@ -168,9 +170,11 @@ export class Records {
     await (takeBack ? ownerEpoch.takeBack() : ownerEpoch.confirm());
     const stored = await this.#readMarks(record);
     if (!stored) return;
-    const { generation = 0, recipeRevision = 0 } = record.assignment ?? {};
+    const { generation = 0, recipeRevision = 0, secretsRevision = 0 } = record.assignment ?? {};
     const isNewer = stored.assignment
-      ? stored.assignment.generation > generation || stored.assignment.recipeRevision > recipeRevision
+      ? stored.assignment.generation > generation ||
+        stored.assignment.recipeRevision > recipeRevision ||
+        (stored.assignment.secretsRevision ?? 0) > secretsRevision
       : (stored.purged?.generation ?? 0) >= generation;
     this.update(record, {
       ...(isNewer && { assignment: stored.assignment }),
@@ -187,11 +191,8 @@ export class Records {
   }
 
   /** Writes a new assignment to the store, and then to the database. Call `claim` first. */
-  async assign(
-    record: ComputerRecord,
-    params: Pick<Assignment, 'providerId' | 'generation' | 'recipe'>,
-  ): Promise<Assignment> {
-    const assignment = { ...params, ...revised(record.assignment, params.recipe) };
+  async assign(record: ComputerRecord, params: Omit<Assignment, 'recipeRevision'>): Promise<Assignment> {
+    const assignment = { ...record.assignment, ...params, ...revised(record.assignment, params.recipe) };
     await this.restate(record, assignment);
     this.update(record, { assignment });
     return assignment;
@@ -239,14 +240,16 @@ export class Records {
     return { ...record, assignment: record.assignment && this.#opened(record, record.assignment) };
   }
 
-  /** A recipe's setup and variables may hold secrets. */
-  #sealed(record: ComputerRecord, assignment: Assignment): SealedAssignment {
-    return { ...assignment, recipe: this.#key.seal(toJson(assignment.recipe), marksPrefix(record)).toString('base64') };
+  /** A recipe's setup and variables may hold secrets too. */
+  #sealed(record: ComputerRecord, { recipe, secrets, ...rest }: Assignment): SealedAssignment {
+    const seal = (value: object) => this.#key.seal(toJson(value), marksPrefix(record)).toString('base64');
+    return { ...rest, recipe: seal(recipe), ...(secrets && { secrets: seal(secrets) }) };
   }
 
-  #opened(record: ComputerRecord, sealed: SealedAssignment): Assignment {
-    const plain = this.#key.open(Buffer.from(sealed.recipe, 'base64'), marksPrefix(record));
-    return { ...sealed, recipe: JSON.parse(plain.toString()) };
+  #opened(record: ComputerRecord, { recipe, secrets, ...rest }: SealedAssignment): Assignment {
+    const open = (text: string) =>
+      JSON.parse(this.#key.open(Buffer.from(text, 'base64'), marksPrefix(record)).toString());
+    return { ...rest, recipe: open(recipe), ...(secrets && { secrets: open(secrets) }) };
   }
 
   /**

@@ -9,6 +9,8 @@ export interface ComputerSettings {
   imageOn(providerId: string): string;
   display: Size;
   resources: Omit<Resources, 'diskMiB'> & { diskMiB?: number };
+  /** If not, no Computer is connected directly, and the gateway reaches only the operator's exceptions. */
+  hasInternet: boolean;
   desktopsMax: number;
   runningMax: number;
   diskReserveBytes: number;

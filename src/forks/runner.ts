@@ -6,6 +6,7 @@ import { createHash } from 'node:crypto';
 import { GiB, KiB } from '../base/units.js';
 import type { StoredCheckpoint } from '../checkpoints/checkpoint-store.js';
 import type { Standby } from '../computers/link/guests.js';
+import { networkTermsOf } from '../computers/network.js';
 import { runUsersScript, tailOf } from '../computers/recipes/scripts.js';
 import { requireAssignment } from '../computers/record.js';
 import { ComputerError, ignoring } from '../protocol/errors.js';
@@ -105,9 +106,10 @@ export function judgeCandidate(call: ForkCall, experiment: Experiment, files: St
       artifacts.push({ path, digest: await digestOf(runner, `${WORKSPACE}/${repository}`, path, signal) });
     const {
       volumeSetId: id,
-      assignment: { providerId, recipe },
+      assignment,
       identity: { imageDigest },
     } = runner;
+    const { network } = networkTermsOf(fork, assignment);
     const output =
       baseCheck?.status === 'passed'
         ? 'The suite passes on the base, so it was not run on the candidate.'
@@ -118,7 +120,12 @@ export function judgeCandidate(call: ForkCall, experiment: Experiment, files: St
       checks,
       artifacts,
       output,
-      runner: { id, providerId, imageDigest, network: recipe.network ?? 'default' },
+      runner: {
+        id,
+        providerId: assignment.providerId,
+        imageDigest,
+        network: typeof network === 'string' ? network : ('allow-list' as const),
+      },
     };
   });
 }

@@ -16,6 +16,8 @@ import { rootHandlers } from './files/handlers.js';
 import { listDirectory, readFile, writeFile } from './files/live.js';
 import { Roots } from './files/roots.js';
 import { Gate } from './gate.js';
+import { Gateway } from './gateway/gateway.js';
+import type { Tunnels } from './gateway/tunnels.js';
 import { Handover } from './handover.js';
 import { announceFolders, makeWayFor } from './home-folders.js';
 import { BackgroundProcesses } from './processes/background.js';
@@ -37,7 +39,7 @@ import { treeHandlers } from './trees/handlers.js';
 /** How long programs get to save their work before an orderly stop. */
 const QUIESCE_GRACE_MS = 5 * SECOND_MS;
 
-export function createHandlers(): Handlers {
+export function createHandlers(tunnels: Tunnels): Handlers {
   const guestId = randomUUID();
   // Events are dropped while no daemon listens. That is safe: a daemon that binds lists the desktops and scans every
   // root.
@@ -77,6 +79,7 @@ export function createHandlers(): Handlers {
     return killAll(programs);
   });
   const system = new System(disk, freezer, (installed) => report({ type: 'installed', installed }));
+  const gateway = new Gateway(tunnels);
   const write: Handlers['file.write'] = async (params, call) => {
     await freezer.thawed(call.signal);
     const upload = gated(call.upload, () => freezer.thawed(call.signal).then(() => disk.requireRoom()));
@@ -146,6 +149,7 @@ export function createHandlers(): Handlers {
     'file.edit': editWith(write),
     'file.list': listDirectory,
     'port.open': openPort,
+    'gateway.configure': (settings) => gateway.configure(settings).then(() => ({})),
 
     freeze: (_, { signal, emit }) => freezer.freeze(signal, () => emit({})),
     ...processHandlers({ gate, disk, freezer, suspensions, processes, system, userPath }),

@@ -4,6 +4,7 @@ import { rmSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { GUEST_SOCKET } from '../wire/guest.js';
 import { enableScavenging } from '../wire/scavenge.js';
+import { Tunnels } from './gateway/tunnels.js';
 import { createHandlers } from './handlers.js';
 import { GuestServer } from './server.js';
 
@@ -11,6 +12,7 @@ import { GuestServer } from './server.js';
 process.title = 'computerd-guest';
 enableScavenging();
 
-const server = new GuestServer(createHandlers());
+const tunnels = new Tunnels();
+const server = new GuestServer(createHandlers(tunnels), (channel) => tunnels.offer(channel));
 rmSync(GUEST_SOCKET, { force: true });
 createServer((socket) => server.serve(socket)).listen(GUEST_SOCKET);

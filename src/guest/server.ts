@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { connect } from 'node:net';
 import type { Duplex } from 'node:stream';
-import { onAbort } from '../base/async.js';
+import { onAbort, untilAborted } from '../base/async.js';
 import { ComputerError } from '../protocol/errors.js';
 import { decodeMessage } from '../protocol/framing.js';
 import {
@@ -14,6 +14,7 @@ import {
   request,
 } from '../wire/calls.js';
 import type { Channel } from '../wire/channel.js';
+import { TUNNEL } from '../wire/gateway.js';
 import { DIRECT_SOCKET } from '../wire/guest.js';
 import { Multiplexer } from '../wire/multiplexer.js';
 import { encodeReply } from '../wire/replies.js';
@@ -39,10 +40,12 @@ export type Handlers = {
  */
 export class GuestServer {
   readonly #handlers: Handlers;
+  readonly #onTunnel: (channel: Channel) => void;
   #bound?: Multiplexer;
 
-  constructor(handlers: Handlers) {
+  constructor(handlers: Handlers, onTunnel: (channel: Channel) => void) {
     this.#handlers = handlers;
+    this.#onTunnel = onTunnel;
   }
 
   serve(stream: Duplex): void {
@@ -65,6 +68,10 @@ export class GuestServer {
     onAbort(channel.signal, () => cancelled.abort(CANCELLED));
     try {
       const { call, params } = request.parse(decodeMessage(await channel.receive()));
+      if (call === TUNNEL && this.#bound === connection) {
+        this.#onTunnel(channel);
+        return await untilAborted(cancelled.signal).catch(() => {});
+      }
       if (!isKnown(call)) {
         throw new ComputerError('capability-unavailable', `This Computer's guest does not know ${call}.`, {
           hint: 'Rebind the Computer to give it the current guest.',

@@ -1,6 +1,6 @@
 /** Schemas that several methods share. */
 import * as z from 'zod';
-import { MiB } from '../base/units.js';
+import { DAY_MS, HOUR_MS, MiB, SECOND_MS } from '../base/units.js';
 import {
   ARGUMENT_BYTES_MAX,
   DISPLAY_HEIGHT_MAX,
@@ -104,5 +104,11 @@ export const empty = z.object({});
 export const rowLimit = z.int().min(1).max(100).default(20);
 
 export const label = text.max(120);
+
+export const linkTtlMs = z
+  .int()
+  .min(SECOND_MS)
+  .max(7 * DAY_MS)
+  .default(HOUR_MS);
 
 export const force = z.boolean().default(false).describe('Go on even if some durable files could not be stored.');

@@ -11,6 +11,8 @@ import { execMethods } from './methods/exec.js';
 import { fileMethods } from './methods/file.js';
 import { forkMethods } from './methods/fork.js';
 import { inputMethods } from './methods/input.js';
+import { networkMethods } from './methods/network.js';
+import { previewMethods } from './methods/preview.js';
 import { processMethods } from './methods/process.js';
 import { runMethods } from './methods/run.js';
 import { screenMethods } from './methods/screen.js';
@@ -35,6 +37,8 @@ export const methods = {
   ...processMethods,
   ...terminalMethods,
   ...fileMethods,
+  ...networkMethods,
+  ...previewMethods,
   ...controlMethods,
   ...viewerMethods,
   ...workspaceMethods,

@@ -2,7 +2,7 @@
 
 import * as z from 'zod';
 import { time } from './fields.js';
-import { networkPolicy } from './recipe.js';
+import { networkSwitch } from './recipe.js';
 
 export const RECEIPT_VERSION = 1;
 
@@ -77,7 +77,12 @@ export const receipt = z.object({
     editedPaths: z
       .array(z.string())
       .describe("The suite's own files that the candidate changed. It ran without those changes."),
-    runner: z.object({ id: z.string(), providerId: z.string(), imageDigest: hex, network: networkPolicy }),
+    runner: z.object({
+      id: z.string(),
+      providerId: z.string(),
+      imageDigest: hex,
+      network: z.enum([...networkSwitch.options, 'allow-list']),
+    }),
   }),
   authors: z.array(identity).describe('Who worked on the fork.'),
   review: review.optional(),

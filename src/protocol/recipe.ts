@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { argument, displaySize, environment } from './fields.js';
 import { gitRef, repositoryUrl, segment } from './git.js';
+import { hostRule } from './hosts.js';
 
 export const imageName = z.string().regex(/^[A-Za-z0-9][\w.:@-]*(\/[A-Za-z0-9][\w.:@-]*)*$/, 'is not an image name');
 
@@ -13,8 +14,21 @@ export const resources = z.strictObject({
 });
 export type Resources = z.infer<typeof resources>;
 
-export const networkPolicy = z.enum(['none', 'default']);
+export const allowList = z
+  .array(hostRule)
+  .max(1000)
+  .describe('Such as `example.com`, `*.example.com` or `example.com:22`. Without a port, 80 and 443.');
+
+export const networkSwitch = z.enum(['none', 'default']);
+
+export const networkPolicy = z.union([networkSwitch, z.strictObject({ allow: allowList })]);
 export type NetworkPolicy = z.infer<typeof networkPolicy>;
+
+/** The hosts that a Computer may reach. Undefined if it may reach any. */
+export function allowedBy(network: NetworkPolicy = 'default'): string[] | undefined {
+  if (network === 'default') return undefined;
+  return network === 'none' ? [] : network.allow;
+}
 
 /** The name of an object in a cluster. */
 export const kubernetesName = z
@@ -90,7 +104,9 @@ export const recipe = z.strictObject({
   packages: z.array(debianPackage).max(200).optional().describe('Built into an image derived from `image`.'),
   display: displaySize.optional(),
   resources: resources.partial().optional(),
-  network: networkPolicy.optional().describe('With `none` the Computer has only loopback.'),
+  network: networkPolicy
+    .optional()
+    .describe('With `none` the Computer has only loopback. If this is left out, an earlier allow-list stays.'),
   kubernetes: placement.optional().describe("On a cluster, each replaces the provider's setting of that name."),
   timezone: z.string().max(64).refine(isTimeZone, 'is not an IANA time zone, such as Europe/Berlin').optional(),
   locale: z.string().max(64).refine(isLocale, 'is not a BCP 47 language tag, such as de-DE').optional(),

@@ -13,7 +13,7 @@ interface ScopeFacts {
 
 /** What a token may do. Each method needs one scope. */
 export const scopes = {
-  computer: { from: 'bot', meaning: 'Open, describe and check the Computer.' },
+  computer: { from: 'bot', meaning: 'Open, describe and check the Computer, and read its network log.' },
   screen: { from: 'bot', meaning: 'Capture and watch the screen, list its windows, and make view-only links.' },
   input: { from: 'bot', isWork: true, meaning: 'Use the keyboard, the pointer, the focus and the clipboard.' },
   browser: {
@@ -37,7 +37,7 @@ export const scopes = {
   lifecycle: {
     from: 'user',
     meaning:
-      'Rebind, hibernate, reprovision and destroy the Computer, restore and delete checkpoints, and clear logins.',
+      'Rebind, hibernate, reprovision and destroy the Computer, restore and delete checkpoints, clear logins, and set its allow-list and secrets.',
   },
   forks: { from: 'user', meaning: 'Start, check, compare, keep and discard forks.' },
   metrics: { from: 'admin', meaning: 'Read `/metrics`.' },

@@ -1,9 +1,15 @@
 import type { Duplex } from 'node:stream';
 import type { Warning } from '../protocol/methods/daemon.js';
-import type { NetworkPolicy, Placement, Resources } from '../protocol/recipe.js';
+import type { Placement, Resources } from '../protocol/recipe.js';
 
 /** What a provider may lack: pausing a container, and building `packages` into an image. */
 export type Capability = 'pause' | 'packages';
+
+/**
+ * How a container reaches other hosts: not at all, by its own interface under the network rules, or through the daemon.
+ * Only `direct` has more than loopback.
+ */
+export type Connectivity = 'none' | 'direct' | 'gateway';
 
 export interface ContainerSpec {
   volumeSetId: string;
@@ -13,7 +19,8 @@ export interface ContainerSpec {
   resources: Resources;
   /** The size of the disk, if the recipe or the configuration names one. */
   askedDiskMiB?: number;
-  network: NetworkPolicy;
+  /** A provider that cannot give `direct` under the network rules gives `gateway`. */
+  connectivity: Connectivity;
   /** Used only by the Kubernetes provider. */
   kubernetes?: Placement;
 }
@@ -24,6 +31,7 @@ export interface StartedContainer {
   imageDigest: string;
   /** The digest of the image before the packages were added. */
   baseDigest: string;
+  connectivity: Connectivity;
 }
 
 export interface ContainerFacts {

@@ -17,6 +17,7 @@ import { fileRange, hashedFile } from './chunks.js';
 import { control, fenceToken } from './control.js';
 import { dialogNews } from './dialogs.js';
 import { described, listed, obstacle, relativePath, replacement, stamp } from './files.js';
+import { gatewaySettings } from './gateway.js';
 import { step } from './input.js';
 import { command, exit, logCursor, logPart, PROCESSES_KEPT_MAX, processFacts, workplace } from './processes.js';
 import { graft, treeEntry } from './trees.js';
@@ -291,6 +292,8 @@ export const guestCalls = {
   'file.list': { params: atPath.extend({ offset: z.int(), length: z.int() }), result: directoryPage },
   /** The first item is empty, and signals that the connection is open. */
   'port.open': { params: z.object({ port: z.int() }), item: bytes, result: empty },
+  /** Leads the Computer's connections into tunnels from now on. */
+  'gateway.configure': { params: gatewaySettings, result: empty },
 
   /**
    * Creates and watches the root. `marker` is null unless the root is still the same directory that `root.mark` marked.

@@ -21,6 +21,14 @@ const PIECES_PER_FRAME_MAX = 8;
 /** A larger message ends the link. It fits a whole frame of the largest display. */
 export const WIRE_MESSAGE_BYTES_MAX = 32 * MiB;
 
+export interface ChannelLimits {
+  /** At least two frames. */
+  windowBytes: number;
+  messageBytesMax: number;
+}
+
+export const CALL_LIMITS: ChannelLimits = { windowBytes: WINDOW_BYTES, messageBytesMax: WIRE_MESSAGE_BYTES_MAX };
+
 const SENT = Promise.resolve();
 
 export class ChannelClosed extends Error {
@@ -37,14 +45,17 @@ export class Channel {
   readonly #cancelled = new AbortController();
   readonly #partial = new ByteQueue();
   readonly #inbox: Buffer[][] = [];
-  #credit = WINDOW_BYTES;
+  readonly #limits: ChannelLimits;
+  #credit: number;
   #owed = 0;
   /** How many messages wait for their turn, or for credit. */
   #queued = 0;
   #closed = false;
 
-  constructor(write: (kind: number, payload?: Uint8Array) => void) {
+  constructor(write: (kind: number, payload?: Uint8Array) => void, limits = CALL_LIMITS) {
     this.#write = write;
+    this.#limits = limits;
+    this.#credit = limits.windowBytes;
   }
 
   /** Aborts when the peer cancels, or the channel closes. */
@@ -120,16 +131,16 @@ export class Channel {
 
   #acceptCredit(amount: number): void {
     this.#credit += amount;
-    if (this.#credit > WINDOW_BYTES) throw new Error('The peer gave more credit than it was owed.');
+    if (this.#credit > this.#limits.windowBytes) throw new Error('The peer gave more credit than it was owed.');
   }
 
   #acceptData(payload: Buffer[], last: boolean): void {
     const length = payload.reduce((sum, piece) => sum + piece.length, 0);
     this.#owed += length + FRAME_COST_BYTES;
-    if (this.#owed > WINDOW_BYTES) throw new Error('The peer sent more than its credit.');
+    if (this.#owed > this.#limits.windowBytes) throw new Error('The peer sent more than its credit.');
     if (!last && length < FRAME_BYTES_MAX) throw new Error('The peer sent a short frame in mid-message.');
     for (const piece of payload.length > PIECES_PER_FRAME_MAX ? [joined(payload)] : payload) this.#partial.push(piece);
-    if (this.#partial.length > WIRE_MESSAGE_BYTES_MAX) throw new Error('The peer sent too large a message.');
+    if (this.#partial.length > this.#limits.messageBytesMax) throw new Error('The peer sent too large a message.');
     if (last) this.#inbox.push(this.#partial.takePieces(this.#partial.length));
     this.#repay();
   }
@@ -139,7 +150,7 @@ export class Channel {
    * larger than the window.
    */
   #repay(): void {
-    if (this.#closed || this.#inbox.length > 0 || this.#owed < WINDOW_BYTES / 4) return;
+    if (this.#closed || this.#inbox.length > 0 || this.#owed < this.#limits.windowBytes / 4) return;
     const amount = Buffer.allocUnsafe(4);
     amount.writeUInt32BE(this.#owed);
     this.#owed = 0;

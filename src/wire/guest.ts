@@ -4,10 +4,10 @@
  * Raise this when an existing call changes. A new call needs no new level, since an older guest answers it with
  * `capability-unavailable`.
  */
-export const PROTOCOL_LEVEL = 10;
+export const PROTOCOL_LEVEL = 11;
 
 /** A running guest of a lower level is replaced instead of adopted. */
-export const PROTOCOL_LEVEL_MIN = 10;
+export const PROTOCOL_LEVEL_MIN = 11;
 
 export const BOX_UID = 1000;
 export const HOME = '/home/box';
@@ -23,6 +23,10 @@ export const GUEST_SOCKET = `${RUN_DIRECTORY}/guest.sock`;
 
 /** Where the daemon may wait for the guest, on a local engine. */
 export const DIRECT_SOCKET = '/.computerd/daemon/socket';
+
+/** For a Computer that goes through the gateway, the guest is the name server, and listens on low ports. */
+export const NAME_SERVER = '127.0.0.1';
+export const GATEWAY_SYSCTLS = { 'net.ipv4.ip_unprivileged_port_start': '0' };
 
 /** Where `box` can write outside of the volumes. */
 export const SCRATCH_DIRECTORIES = ['/run', '/tmp', '/var/tmp'];

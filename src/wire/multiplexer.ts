@@ -1,7 +1,7 @@
 import type { Duplex } from 'node:stream';
-import { ByteQueue } from '../base/byte-queue.js';
+import { ByteQueue, joined } from '../base/byte-queue.js';
 import { TokenBucket } from '../base/token-bucket.js';
-import { Channel, FRAME_BYTES_MAX, FrameKind } from './channel.js';
+import { CALL_LIMITS, Channel, type ChannelLimits, FRAME_BYTES_MAX, FrameKind } from './channel.js';
 import { noteBytesMoved } from './scavenge.js';
 
 /** Payload length (32 bits), channel (32 bits) and kind (8 bits). */
@@ -54,12 +54,13 @@ export class Multiplexer {
     return this.#ended.signal;
   }
 
-  open(): Channel {
+  open(limits = CALL_LIMITS): Channel {
     do this.#lastId = (this.#lastId + 1) >>> 0;
     while (this.#channels.has(this.#lastId));
-    const channel = this.#add(this.#lastId);
+    const channel = this.#add(this.#lastId, limits);
     if (this.ended.aborted) channel.close();
-    else this.#write(this.#lastId, FrameKind.open, NOTHING);
+    else
+      this.#write(this.#lastId, FrameKind.open, limits === CALL_LIMITS ? NOTHING : Buffer.from(JSON.stringify(limits)));
     return channel;
   }
 
@@ -71,11 +72,11 @@ export class Multiplexer {
     this.#channels.clear();
   }
 
-  #add(id: number): Channel {
+  #add(id: number, limits: ChannelLimits): Channel {
     const channel = new Channel((kind, payload = NOTHING) => {
       if (kind === FrameKind.close) this.#channels.delete(id);
       this.#write(id, kind, payload);
-    });
+    }, limits);
     this.#channels.set(id, channel);
     return channel;
   }
@@ -117,7 +118,7 @@ export class Multiplexer {
   #route(id: number, kind: number, payload: Buffer[]): void {
     if (kind === FrameKind.open) {
       if (!this.#onChannel || this.#channels.has(id)) throw new Error('The peer may not open this channel.');
-      this.#onChannel(this.#add(id));
+      this.#onChannel(this.#add(id, payload.length > 0 ? JSON.parse(joined(payload).toString()) : CALL_LIMITS));
       return;
     }
     // Frames may still be on their way for a channel that this side has closed.

@@ -7,6 +7,7 @@ import { scratchDirectory } from '../support/scratch.js';
 test('the demo plays, and leaves no container', { tags: ['own-daemon'] }, async ({ host }) => {
   await host.stop();
   const { code, stdout, stderr } = await host.cli(['demo', '--json', '--listen', '127.0.0.1:0'], {
+    env: { COMPUTERD_CONFIG: host.configFile },
     cwd: scratchDirectory(),
   });
   expect(code, stdout + stderr).toBe(0);

@@ -98,19 +98,20 @@ test('the stream of a Pod that the cluster gives up is dropped, though its guest
 });
 
 test('policies isolate every Pod, and let out only those with a network', async ({ startHost }) => {
-  const host = await startHost({ network: { name: 'policed', allow: ['10.1.2.3', 'fd00::/64'] } });
+  const host = await startHost({ network: { internet: true, name: 'policed', allow: ['10.1.2.3', 'fd00::/64'] } });
   await assign(host, { network: 'none' });
-  const [closed, open] = await Promise.all([host.open().then(podOf), host.open('bot', 'other').then(podOf)]);
+  await host.client.computer.assign({ userId: 'listed', configuration: { network: { allow: [] } } });
+  const pods = await Promise.all(['user', 'listed', 'other'].map((userId) => host.open('bot', userId).then(podOf)));
   const [isolating, letting] = (await read('networkpolicies', 'policed-isolated', 'policed-egress')).items.map(
     ({ spec }) => spec,
   );
   const selects = ({ podSelector }) =>
-    [closed, open].map(({ metadata }) =>
+    pods.map(({ metadata }) =>
       Object.entries(podSelector.matchLabels).every(([name, value]) => metadata.labels[name] === value),
     );
   expect([selects(isolating), selects(letting)]).toEqual([
-    [true, true],
-    [false, true],
+    [true, true, true],
+    [false, false, true],
   ]);
   expect(isolating).toEqual({ podSelector: isolating.podSelector, policyTypes: ['Ingress', 'Egress'] });
   expect(letting.egress[0].to.map(({ ipBlock }) => ipBlock)).toEqual([

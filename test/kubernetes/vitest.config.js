@@ -8,6 +8,7 @@ const MAIN = [
   'desktop/windows',
   'fence/generations',
   'fence/leases',
+  'gateway/allow-lists',
   'processes/endings',
   'processes/exec',
   'processes/files-and-ports',
@@ -24,7 +25,7 @@ const common = { ...endToEnd, testTimeout: 300_000, expect: { poll: { timeout: 6
 export default defineConfig({
   test: {
     projects: [
-      { test: { ...common, name: 'main', include: MAIN.map((name) => `test/${name}.e2e.test.ts`), maxWorkers: 2 } },
+      { test: { ...common, name: 'main', include: MAIN.map((name) => `test/${name}.*.test.ts`), maxWorkers: 2 } },
       {
         // One of them silences the node, so they run last, and one at a time.
         test: {

@@ -4,7 +4,7 @@ import { GuestLink } from '../../src/computers/link/guest-link.js';
 import { KILL_GUEST } from '../support/memory/guest.js';
 
 const resources = { memoryMiB: 512, cpus: 1, pids: 256, shmMiB: 64, diskMiB: 64 };
-export const SPEC = { volumeSetId: 'c1', packages: [], resources, network: 'default' };
+export const SPEC = { volumeSetId: 'c1', packages: [], resources, connectivity: 'direct' };
 
 /** A cluster tries to pull it, from a closed port of its own. */
 export const NO_IMAGE = '127.0.0.1:9/no-such-image';

@@ -20,6 +20,9 @@ const engine = new SecondEngine();
 const listeners = [];
 let config;
 
+/** The daemon is not in the engine's namespace, so nothing here may use the gateway. */
+const network = { internet: true };
+
 const inNamespace = (pid, script) =>
   execFileSync('nsenter', [`--net=/proc/${pid}/ns/net`, 'sh', '-ec', script], { env: { PATH: SYSTEM_PATH } });
 
@@ -58,7 +61,7 @@ async function reachedBy(bot, addresses = [ENGINE_HOST, ...HOSTS], port = 9000) 
 beforeAll(async () => {
   await engine.start();
   for (const image of [await minimalImage(), await firewallImage()]) await engine.load(image);
-  config = { computer: { image: await minimalImage() }, providers: [{ id: 'bridged', host: engine.host }] };
+  config = { network, computer: { image: await minimalImage() }, providers: [{ id: 'bridged', host: engine.host }] };
   await wire();
 });
 
@@ -78,7 +81,7 @@ test('a Computer reaches the internet, but its host and private addresses only a
   expect((await host.health()).warnings).toEqual([]);
 
   await host.stop();
-  await host.start({ ...config, network: { allow: ['10.77.0.2', '192.168.0.0/16', ENGINE_HOST, 'fd00::/64'] } });
+  await host.start({ ...config, network: { ...network, allow: ['10.77.0.2', '192.168.0.0/16', ENGINE_HOST, 'fd00::/64'] } });
   expect((await host.health()).warnings).toEqual([]);
   expect(await reachedBy(bot)).toEqual([ENGINE_HOST, HOSTS[0], '10.77.0.2', '192.168.77.2']);
   await bot.computer.destroy();
@@ -161,6 +164,23 @@ test('a recipe turns the network off', async ({ startHost }) => {
   await bot.computer.destroy();
 });
 
+test('a first list or secret takes a Computer off its own network', async ({ startHost }) => {
+  const host = await startHost(config);
+  const changes = {
+    listed: (userId) => host.client.network.configure({ userId, allow: [] }),
+    keyed: (userId) => host.client.secret.set({ userId, name: 'KEY', value: 'some value', hosts: ['example.test'] }),
+  };
+  for (const [userId, change] of Object.entries(changes)) {
+    const bot = await host.open('bot', userId);
+    await sh(bot, 'echo kept >note');
+    expect([(await bot.computer.get()).connectivity, await reachedBy(bot)]).toEqual(['direct', [HOSTS[0]]]);
+    expect([(await change(userId)).rebound, (await change(userId)).rebound]).toEqual([true, false]);
+    expect([(await bot.computer.get()).connectivity, await reachedBy(bot)]).toEqual(['gateway', []]);
+    expect(await sh(bot, 'ls /sys/class/net; cat note')).toBe('lo\nkept');
+    await bot.computer.destroy();
+  }
+});
+
 test('after a restart of the engine the rules are back before any Computer', async ({ startHost }) => {
   const host = await startHost(config);
   const bot = await host.open();
@@ -173,6 +193,6 @@ test('after a restart of the engine the rules are back before any Computer', asy
 
 test("Computers get the engine's MTU, also where their network was made without it", async ({ startHost }) => {
   await engine.docker.createNetwork({ Name: 'older', Options: { 'com.docker.network.bridge.enable_icc': 'false' } });
-  const bot = await (await startHost({ ...config, network: { name: 'older' } })).open();
+  const bot = await (await startHost({ ...config, network: { ...network, name: 'older' } })).open();
   expect(await sh(bot, 'cat /sys/class/net/eth0/mtu')).toBe(`${MTU}`);
 });

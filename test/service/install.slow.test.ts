@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { chmodSync, cpSync, existsSync, mkdirSync, mkdtempSync, rmSync } from 'node:fs';
+import { chmodSync, cpSync, existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { promisify } from 'node:util';
@@ -8,6 +8,7 @@ import { SITE, serveSite } from '../support/browser.js';
 import { sh } from '../support/computer.js';
 import { baseImage, docker, engineHost, imageWith, removeAll } from '../support/engine.js';
 import { test } from '../support/fixtures.js';
+import { OFFLINE } from '../support/host.js';
 import { s3Config } from '../support/s3.js';
 import { ensureProgram } from '../support/tools.js';
 
@@ -30,7 +31,9 @@ async function install(name, what) {
 }
 
 async function expectDemo(directory) {
-  const args = ['demo', '--json', '--state-dir', join(directory, 'state'), '--listen', '127.0.0.1:0'];
+  const config = join(directory, 'config.json');
+  writeFileSync(config, JSON.stringify({ stateDir: 'state', listen: '127.0.0.1:0', network: OFFLINE }));
+  const args = ['demo', '--json', '--config', config];
   const { screenshots } = JSON.parse(await run(directory, 'node_modules/.bin/computerd', ...args));
   expect(screenshots.map((path) => existsSync(resolve(directory, path)))).toEqual([true, true]);
 }

@@ -15,7 +15,12 @@ import { docker, leftovers, removeAll } from './engine.js';
 import { withoutAws } from './environment.js';
 
 export const MAIN = fileURLToPath(new URL('../../dist/daemon/main.js', import.meta.url));
-const ENVIRONMENT = Object.fromEntries(Object.entries(withoutAws()).filter(([name]) => !name.startsWith('COMPUTERD_')));
+const ENVIRONMENT = Object.fromEntries(
+  Object.entries(withoutAws()).filter(([name]) => !/^COMPUTERD_|_proxy$/i.test(name)),
+);
+
+/** The gateway reaches only what a test names in `allow`, and asks a name server that is not there. */
+export const OFFLINE = { internet: false, resolvers: ['127.0.0.1:9'] };
 
 export function spawnCli(args, { env = {}, cwd, main = MAIN, node = process.execPath, launcher = [] } = {}) {
   const [program, ...words] = [...launcher, node, main, ...args];
@@ -36,6 +41,7 @@ export async function runCli(args, { input = '', ...options } = {}) {
 export class Host {
   directory = mkdtempSync(join(tmpdir(), 'computerd-test-'));
   stateDir = join(this.directory, 'state');
+  configFile = join(this.directory, 'config.json');
   log = '';
   /** The User that helpers act for, unless they are given another. */
   userId = 'user';
@@ -55,11 +61,11 @@ export class Host {
   /** A restart keeps the address, and the configuration unless another is given. */
   async start(config = this.config ?? {}) {
     this.config = config;
-    const file = join(this.directory, 'config.json');
     const usual = { logLevel: 'debug', doctor: { dnsName: 'localhost' }, providers: cluster && [cluster.provider] };
-    writeFileSync(file, JSON.stringify({ ...usual, ...config }));
+    const network = { ...OFFLINE, ...config.network };
+    writeFileSync(this.configFile, JSON.stringify({ ...usual, ...config, network }));
     const listen = this.url ? new URL(this.url).host : '127.0.0.1:0';
-    const args = ['serve', '--json', '--config', file, '--state-dir', this.stateDir, '--listen', listen];
+    const args = ['serve', '--json', '--config', this.configFile, '--state-dir', this.stateDir, '--listen', listen];
     this.process = spawnCli(args, { env: this.env, main: this.main, node: this.node, launcher: this.launcher });
     this.exited = once(this.process, 'close').then(([code, signal]) => code ?? signal);
     this.process.stderr.on('data', (data) => {

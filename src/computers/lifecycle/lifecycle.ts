@@ -5,6 +5,7 @@ import type { Recipe } from '../../protocol/recipe.js';
 import type { Provider } from '../../providers/provider.js';
 import type { Context } from '../context.js';
 import type { Backend } from '../link/backend.js';
+import { connectivityFor, networkTermsOf, suffices } from '../network.js';
 import { type Assignment, noSuchFork, purgedError } from '../record.js';
 import { commitAssignment, ensureAssignment } from './before-start.js';
 import { CommandQueue, type Precondition } from './command-queue.js';
@@ -177,6 +178,31 @@ export class Lifecycle {
       const recipe = params.recipe ?? current?.recipe ?? {};
       return commitAssignment(this.#context, this.#parts, { providerId, recipe, generation });
     }, precondition);
+  }
+
+  /** Changes the allow-list or the secrets. The assignment keeps its generation, so handles stay good. */
+  amend(change: (current: Assignment) => Partial<Assignment>, precondition: Precondition): Promise<Assignment> {
+    return this.#queue.run(async () => {
+      const current = await ensureAssignment(this.#context, this.#parts);
+      return this.#context.records.assign(this.#parts.record, { ...current, ...change(current) });
+    }, precondition);
+  }
+
+  /** Replaces a container that cannot keep the Computer's network terms, and resolves to whether it did. */
+  confine(): Promise<boolean> {
+    return this.#queue.run(async () => {
+      const wanted = connectivityFor(networkTermsOf(this.#parts), this.#context.settings);
+      if (!this.guest || suffices(this.guest.connectivity, wanted)) return false;
+      const wasRunning = this.state === 'running';
+      await this.#sequences.withPlace(async () => {
+        // A guest that has to be bound first is refused, and so is lost. That stops it too.
+        await this.#sequences.stop('hurried', { nextReason: 'rebound' }).catch((error: unknown) => {
+          if (this.guest) throw error;
+        });
+        if (wasRunning) await this.#sequences.ensureBackend();
+      });
+      return true;
+    });
   }
 
   /** Pauses only while no call to the guest is unanswered, since such a call would hang until the next wake. */

@@ -12,6 +12,8 @@ import type { VolumeSets } from './volume-sets.js';
 /** The parts of one Computer that its lifecycle works with. */
 export interface Parts {
   record: ComputerRecord;
+  /** The record of the User's own Computer. When its assignment changes, handles on its forks go stale too. */
+  primary: ComputerRecord;
   fence: Fence;
   leases: Leases;
   tenants: Tenants;

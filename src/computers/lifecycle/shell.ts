@@ -8,6 +8,7 @@ import type { Backend } from '../link/backend.js';
 import { bindGuest } from '../link/bind.js';
 import type { GuestLink } from '../link/guest-link.js';
 import { findGuest, startGuest } from '../link/guests.js';
+import { networkTermsOf } from '../network.js';
 import { type Assignment, requireAssignment } from '../record.js';
 import { syncLast, unstored } from './last-sync.js';
 import { bindFailure, explainLoss, replacedAfter, startFailure } from './loss.js';
@@ -212,6 +213,7 @@ export class Shell {
       settings,
       assignment,
       volumeSets.ensureCurrent(assignment.providerId).id,
+      networkTermsOf(this.#parts),
     );
     const backendGeneration = await records.reserve(record, assignment).catch((error: unknown) => {
       link.close();

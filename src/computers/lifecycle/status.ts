@@ -1,5 +1,6 @@
 /** The states of a Computer. `transition.ts` has the ways between them. */
 import type { ComputerState, RebindReason } from '../../protocol/methods/computer.js';
+import type { Connectivity } from '../../providers/provider.js';
 
 /** Names one guest, and says what its container was made of. */
 export interface GuestIdentity {
@@ -9,6 +10,7 @@ export interface GuestIdentity {
   baseDigest: string;
   buildDigest: string;
   guestDigest: string;
+  connectivity: Connectivity;
 }
 
 /** No guest may serve the Computer. */

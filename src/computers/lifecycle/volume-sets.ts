@@ -4,6 +4,7 @@ import { invalidated } from '../../protocol/revision.js';
 import type { Provider } from '../../providers/provider.js';
 import type { Context } from '../context.js';
 import { diskLimitsOf, type Standby, type StartedGuest, startGuest } from '../link/guests.js';
+import { networkTermsOf } from '../network.js';
 import { type Assignment, type ComputerRecord, currentVolumeSetOf, type VolumeSet } from '../record.js';
 
 const newId = () => randomBytes(16).toString('hex');
@@ -12,10 +13,12 @@ const newId = () => randomBytes(16).toString('hex');
 export class VolumeSets {
   readonly #context: Context;
   readonly #record: ComputerRecord;
+  readonly #primary: ComputerRecord;
   readonly #busy = new Set<string>();
 
-  constructor(context: Context, record: ComputerRecord) {
+  constructor(context: Context, record: ComputerRecord, primary: ComputerRecord) {
     this.#context = context;
+    this.#primary = primary;
     this.#record = record;
   }
 
@@ -85,7 +88,8 @@ export class VolumeSets {
 
   /** The standby is removed afterwards, unless `work` has made it the current set. */
   async withStandby<T>(assignment: Assignment, work: (standby: Standby) => Promise<T>): Promise<T> {
-    const { providers, settings, log } = this.#context;
+    const { providers, settings, hooks, log } = this.#context;
+    const terms = () => networkTermsOf({ record: this.#record, primary: this.#primary }, assignment);
     const provider = providers.get(assignment.providerId);
     const former = this.current?.providerId ?? provider.id;
     const volumeSetId = newId();
@@ -93,7 +97,7 @@ export class VolumeSets {
     let guest: StartedGuest | undefined;
     try {
       this.#save([...this.#record.volumeSets, { id: volumeSetId, providerId: provider.id, use: 'standby' }]);
-      guest = await startGuest(provider, settings, assignment, volumeSetId);
+      guest = await startGuest(provider, settings, assignment, volumeSetId, terms());
       guest.link.supervise(
         async () => new ComputerError('provider-failure', 'The new container has ended, or does not answer.'),
       );
@@ -101,6 +105,7 @@ export class VolumeSets {
         control: { sharedEpoch: 0, epochs: {}, held: [], suspended: [] },
         disk: diskLimitsOf(settings, assignment),
       });
+      await hooks.connect(this.#record, guest, terms);
       return await work({ ...guest, volumeSetId, assignment });
     } finally {
       if (this.current?.id !== volumeSetId) guest?.link.close();

@@ -7,6 +7,7 @@ import type { GuestEvent } from '../../wire/calls.js';
 import type { Context } from '../context.js';
 import type { Parts } from '../lifecycle/parts.js';
 import type { GuestIdentity } from '../lifecycle/status.js';
+import { networkTermsOf } from '../network.js';
 import { requireAssignment } from '../record.js';
 import type { Backend } from './backend.js';
 import { controlOf } from './control.js';
@@ -19,9 +20,9 @@ const BIND_MS_MAX = 30 * SECOND_MS;
 /** Each event may cost the daemon a write to its disk. So past this rate, events wait in the guest. */
 const EVENTS_PER_SECOND_MAX = 100;
 
-/** Gives the guest its leases and limits, and makes a Backend of it. A failure closes the link. */
+/** Gives the guest its leases, limits and network, and makes a Backend of it. A failure closes the link. */
 export async function bindGuest(
-  { settings }: Context,
+  { settings, hooks }: Context,
   parts: Parts,
   { provider, guest, link }: { provider: Provider; guest: GuestIdentity; link: GuestLink },
 ): Promise<Backend> {
@@ -29,7 +30,11 @@ export async function bindGuest(
   const { backendGeneration } = record;
   const assignment = requireAssignment(parts);
   const disk = { ...diskLimitsOf(settings, assignment), isOverrun: Boolean(record.overrun?.stops) };
-  const bound = await within(BIND_MS_MAX, link.call('bind', { control: controlOf(leases), disk }), () => {
+  const binding = link.call('bind', { control: controlOf(leases), disk }).then(async (bound) => {
+    await hooks.connect(record, { identity: guest, link }, () => networkTermsOf(parts));
+    return bound;
+  });
+  const bound = await within(BIND_MS_MAX, binding, () => {
     throw new ComputerError('provider-failure', 'The guest does not answer.');
   }).catch((error: unknown) => {
     link.close();

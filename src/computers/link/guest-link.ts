@@ -14,7 +14,8 @@ import {
   type GuestCall,
   guestCalls,
 } from '../../wire/calls.js';
-import { type Channel, ChannelClosed } from '../../wire/channel.js';
+import { type Channel, ChannelClosed, FRAME_BYTES_MAX } from '../../wire/channel.js';
+import { TUNNEL } from '../../wire/gateway.js';
 import { Multiplexer } from '../../wire/multiplexer.js';
 import { decodeReply } from '../../wire/replies.js';
 
@@ -112,6 +113,13 @@ export class GuestLink {
   close(reason = new ComputerError('aborted', 'The link to the guest was closed.')): void {
     this.#explanation ??= Promise.resolve(reason);
     this.#multiplexer.close();
+  }
+
+  /** A channel that waits for a connection from the Computer. It neither resumes the guest nor prevents a pause. */
+  openTunnel(windowBytes: number): Channel {
+    const channel = this.#multiplexer.open({ windowBytes, messageBytesMax: FRAME_BYTES_MAX });
+    channel.send(encodeBinary({ call: TUNNEL, params: {} })).catch(() => {});
+    return channel;
   }
 
   async call<Name extends CallName>(

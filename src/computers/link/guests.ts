@@ -10,6 +10,7 @@ import type { DiskLimits } from '../../wire/calls.js';
 import { PROTOCOL_LEVEL, PROTOCOL_LEVEL_MIN } from '../../wire/guest.js';
 import { digest } from '../ids.js';
 import type { GuestIdentity } from '../lifecycle/status.js';
+import { connectivityFor, type NetworkTerms } from '../network.js';
 import type { Assignment } from '../record.js';
 import type { ComputerSettings } from '../settings.js';
 import { GuestLink } from './guest-link.js';
@@ -69,11 +70,12 @@ export async function findGuest(
 
 /** What a container is made of: the recipe, with the daemon's defaults for the rest. */
 function buildOf(settings: ComputerSettings, { providerId, recipe }: Assignment) {
-  const { image = settings.imageOn(providerId), packages = [], network = 'default', kubernetes } = recipe;
+  const { image = settings.imageOn(providerId), packages = [], network, kubernetes } = recipe;
   return {
     image,
     packages,
-    network,
+    // A change of the allow-list needs no new container.
+    network: network === 'none' ? network : 'default',
     kubernetes,
     resources: { diskMiB: DISK_MIB_DEFAULT, ...settings.resources, ...recipe.resources },
   };
@@ -102,10 +104,16 @@ export async function startGuest(
   settings: ComputerSettings,
   assignment: Assignment,
   volumeSetId: string,
+  terms: NetworkTerms,
 ): Promise<StartedGuest> {
   const build = buildOf(settings, assignment);
   const askedDiskMiB = assignment.recipe.resources?.diskMiB ?? settings.resources.diskMiB;
-  const container = await provider.start({ volumeSetId, askedDiskMiB, ...build });
+  const container = await provider.start({
+    volumeSetId,
+    askedDiskMiB,
+    ...build,
+    connectivity: connectivityFor(terms, settings),
+  });
   const found = await greet(provider, container.containerId, START_MS_MAX);
   const built = { buildDigest: buildDigestOf(settings, assignment), guestDigest: settings.guestDigest };
   if (found?.isCompatible) return { link: found.link, identity: { ...container, guestId: found.guestId, ...built } };

@@ -6,6 +6,7 @@ import type { Readable, Writable } from 'node:stream';
 import { within } from '../../base/async.js';
 import { SECOND_MS } from '../../base/units.js';
 import { ComputerError } from '../../protocol/errors.js';
+import { gatewayFlags } from '../gateway/gateway.js';
 import { signalAll } from '../processes/tree.js';
 import { preferredLanguages } from '../system/region.js';
 import { Pipe } from './pipe.js';
@@ -107,7 +108,7 @@ async function prepare(profile: string): Promise<void> {
 
 async function start({ profile, env, cwd, flags }: LaunchOptions): Promise<Chromium> {
   await mkdir(cwd, { recursive: true });
-  const child = spawn(CHROMIUM, [...FLAGS, ...flags, `--user-data-dir=${profile}`], {
+  const child = spawn(CHROMIUM, [...FLAGS, ...gatewayFlags(), ...flags, `--user-data-dir=${profile}`], {
     cwd,
     env: { ...env, ...MESA, ACCESSIBILITY_ENABLED: '1', [MANAGED_VARIABLE]: '1' },
     stdio: ['ignore', 'ignore', 'pipe', 'pipe', 'pipe'],

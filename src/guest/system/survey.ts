@@ -2,6 +2,7 @@
 import { type Stats, statfsSync, statSync } from 'node:fs';
 import { MINUTE_MS } from '../../base/units.js';
 import { takeTurns } from '../files/inspect.js';
+import { APT_SETTINGS, CHROMIUM_POLICY } from '../gateway/trust.js';
 import { entriesIn, entryAt } from './files.js';
 import { SCRIPTS } from './places.js';
 
@@ -11,6 +12,7 @@ const TOPS = ['/usr', '/etc', '/var'];
 /** Ours, the engine's, or of no lasting value. */
 const LEFT_OUT = new Set([
   ...[SCRIPTS, '/usr/bin/sudo', '/etc/hosts', '/etc/hostname', '/etc/resolv.conf', '/etc/mtab'],
+  ...[CHROMIUM_POLICY, APT_SETTINGS],
   ...['/var/tmp', '/var/lib/xkb', '/var/lib/apt/lists', '/var/cache/apt'],
 ]);
 

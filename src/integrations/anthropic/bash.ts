@@ -58,12 +58,14 @@ export function bashTool(bot: TenantHandle, { timeoutMs, runId }: BashOptions = 
       if (restart && !command) return 'The shell was restarted.';
       if (!command) throw invalidField('command', 'is required');
       const shell = { executable: 'bash', args: ['-c', SHELL, 'bash', `/tmp/.shell-${shellId}`], stdin: command };
-      const { stdout, stdoutBytes, exitCode, timedOut, killedFor, hint, laterOutputPath } = await bot.exec.run(
-        { ...shell, timeoutMs, runId, maxOutputBytes: FETCHED_BYTES_MAX, expect: lastSeen.pinForOthers() },
-        { signal },
-      );
+      const { stdout, stdoutBytes, exitCode, timedOut, killedFor, hint, laterOutputPath, refusedHosts } =
+        await bot.exec.run(
+          { ...shell, timeoutMs, runId, maxOutputBytes: FETCHED_BYTES_MAX, expect: lastSeen.pinForOthers() },
+          { signal },
+        );
       const later = laterOutputPath ? `\n[Later output from the background goes to ${laterOutputPath}]` : '';
-      const output = outputOf(stdout, stdoutBytes) + later;
+      const refused = refusedHosts ? `\n[The network policy refused ${refusedHosts.join(', ')}]` : '';
+      const output = outputOf(stdout, stdoutBytes) + later + refused;
       if (timedOut) throw new ToolError(`${output}\nThe command timed out, and was killed. Run it in the background.`);
       if (exitCode === 0) return output.trim() ? output : '(no output)';
       return `${output}\n[exit code ${exitCode}${killedFor ? `, killed for want of ${killedFor}` : ''}]${hint ? `\n${hint}` : ''}`;

@@ -1,4 +1,4 @@
-/** The tools for commands, terminals and runs. */
+/** The tools for commands, terminals, runs and previews. */
 import * as z from 'zod';
 import { HOUR_MS } from '../../base/units.js';
 import { methods, type Result } from '../../protocol/methods.js';
@@ -40,7 +40,17 @@ export const systemTools = {
         { ...input, stdin, maxOutputBytes: FETCHED_BYTES_MAX, expect: lastSeen.pinForOthers() },
         signal,
       );
-      const facts = picked(ran, 'exitCode', 'signal', 'killedFor', 'hint', 'laterOutputPath', 'timedOut', 'cwd');
+      const facts = picked(
+        ran,
+        'exitCode',
+        'signal',
+        'killedFor',
+        'hint',
+        'refusedHosts',
+        'laterOutputPath',
+        'timedOut',
+        'cwd',
+      );
       return {
         fields: {
           ...facts,
@@ -123,6 +133,17 @@ export const systemTools = {
       }),
     },
     run: ({ action, ...given }, modelSession, signal) => callWithOwn(`run.${action}`, given, modelSession, signal),
+  }),
+
+  share: tool({
+    description:
+      'Get a link to give to your user: to a web server on a `port` of this computer, or to download the file at `path`. Anyone who has it can use it until it expires. Start a server with `process` and `restart`, so that it is there after the computer has slept.',
+    annotations: { ...ADDS, openWorldHint: true },
+    input: fields(methods['preview.open'].params, 'port', 'path', 'ttlMs', 'runId'),
+    wording: { port: '', path: '', runId: '' },
+    run: async (input, { call }, signal) => ({
+      fields: picked(await call('preview.open', input, signal), 'url', 'expiresAt', 'message'),
+    }),
   }),
 
   doctor: tool({

@@ -74,6 +74,10 @@ const computer = z.object({
   lastLoss: loss.optional().describe('Why a backend last ended without being asked to.'),
   checkpointFailure: z.string().optional().describe('Why the last automatic checkpoint failed, if it did.'),
   recipe: recipeView,
+  connectivity: z
+    .enum(['none', 'direct', 'gateway'])
+    .optional()
+    .describe('How its container reaches other hosts. Absent while it has none.'),
   tenants: z.array(tenant.extend({ desktopRunning: z.boolean() })),
   leases: z.array(lease),
   helpRequests: z.array(helpRequest),

@@ -5,6 +5,7 @@ import { generation, root } from '../roots.js';
 import { computerState, loss, rebindReason } from './computer.js';
 import { helpEnd, helpRequest, lease } from './control.js';
 import { killedFor } from './exec.js';
+import { destination, refusalReason } from './network.js';
 import { run } from './run.js';
 
 const leaseEnd = z.enum(['released', 'expired', 'displaced', 'forced']);
@@ -37,6 +38,8 @@ const eventBody = z.discriminatedUnion('type', [
     signal: z.string().optional(),
     killedFor,
   }),
+  destination.extend({ type: z.literal('network.reached') }),
+  destination.extend({ type: z.literal('network.refused'), reason: refusalReason }),
 ]);
 export type EventBody = z.infer<typeof eventBody>;
 

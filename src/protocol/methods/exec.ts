@@ -80,6 +80,10 @@ export const execMethods = {
         .string()
         .optional()
         .describe('The command left a process running. What that prints from now on goes to this file.'),
+      refusedHosts: z
+        .array(z.string())
+        .optional()
+        .describe("What the gateway refused to the Computer's commands while this one ran, as `host:port`."),
       timedOut: z.boolean(),
       cwd: z.string(),
     }),

@@ -4,7 +4,7 @@ import { argument, empty, id, rowLimit, text, time, userCall } from '../fields.j
 import { fullSha, gitAccess, segment } from '../git.js';
 import { method } from '../method.js';
 import { comparison, contextCoverage, review, signedReceipt } from '../receipt.js';
-import { networkPolicy } from '../recipe.js';
+import { networkSwitch } from '../recipe.js';
 
 const sha256 = z.string().regex(/^[0-9a-f]{64}$/i, 'write a SHA-256 in hex');
 
@@ -38,7 +38,7 @@ const suite = z.strictObject({
   control: argument.min(1).optional().describe('A contrasting command, which must pass on the candidate too.'),
   mustFailOnBase: z.boolean().default(false),
   artifacts: z.array(inRepository).max(20).default([]).describe('Files that the suite is to leave.'),
-  network: networkPolicy.default('none'),
+  network: networkSwitch.default('none'),
   timeoutMs: z
     .int()
     .min(SECOND_MS)

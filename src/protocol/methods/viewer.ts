@@ -1,16 +1,10 @@
 import * as z from 'zod';
-import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from '../../base/units.js';
-import { empty, id, label, tenantCall, time, userCall } from '../fields.js';
+import { MINUTE_MS } from '../../base/units.js';
+import { empty, id, label, tenantCall, time, linkTtlMs as ttlMs, userCall } from '../fields.js';
 import { WAKE_MS_MAX } from '../limits.js';
 import { method } from '../method.js';
 import { computerState } from './computer.js';
 import { helpRequest, lease, leaseScope } from './control.js';
-
-const ttlMs = z
-  .int()
-  .min(SECOND_MS)
-  .max(7 * DAY_MS)
-  .default(HOUR_MS);
 
 const linkParams = tenantCall.extend({
   control: z.boolean().default(false).describe('Whether it may take over. That needs the scope `human`.'),

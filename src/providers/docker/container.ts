@@ -2,7 +2,16 @@
 import type Docker from 'dockerode';
 import { MiB } from '../../base/units.js';
 import type { Resources } from '../../protocol/recipe.js';
-import { BOX_UID, GUEST_BUNDLE, GUEST_COMMAND, HOME, RUN_DIRECTORY, WORKSPACE } from '../../wire/guest.js';
+import {
+  BOX_UID,
+  GATEWAY_SYSCTLS,
+  GUEST_BUNDLE,
+  GUEST_COMMAND,
+  HOME,
+  NAME_SERVER,
+  RUN_DIRECTORY,
+  WORKSPACE,
+} from '../../wire/guest.js';
 import { ENVIRONMENT, HOSTNAME, VOLUMES } from '../common.js';
 import { seccompProfile } from '../seccomp.js';
 import { archive } from './archive.js';
@@ -13,6 +22,7 @@ export interface ContainerOptions {
   image: string;
   resources: Resources;
   network: string;
+  hasGateway?: boolean;
   runtime?: string;
   socketMount?: Docker.MountSettings;
 }
@@ -23,6 +33,7 @@ export function containerConfig({
   image,
   resources,
   network,
+  hasGateway,
   runtime,
   socketMount,
 }: ContainerOptions): Docker.ContainerCreateOptions {
@@ -54,6 +65,7 @@ export function containerConfig({
       ShmSize: resources.shmMiB * MiB,
       Ulimits: [{ Name: 'core', Soft: 0, Hard: 0 }],
       NetworkMode: network,
+      ...(hasGateway && { Dns: [NAME_SERVER], DnsSearch: ['.'], Sysctls: GATEWAY_SYSCTLS }),
       // The engine names the container's own address only if it has one.
       ExtraHosts: network === 'none' ? [`${HOSTNAME}:127.0.1.1`] : [],
       Runtime: runtime,

@@ -43,7 +43,7 @@ export interface DockerProviderOptions extends EngineAddress, Owner {
   socketDirectory?: string;
   /** The limits that Computers may go without, if the engine cannot apply them. */
   unlimited?: Controller[];
-  /** Without it Computers get no network, and nothing on the engine's host is changed. */
+  /** Without it no Computer is connected directly, and nothing on the engine's host is changed. */
   firewall?: FirewallOptions;
 }
 
@@ -81,7 +81,7 @@ export class DockerProvider implements Provider {
     image: base,
     packages,
     resources,
-    network: policy,
+    connectivity: wanted,
   }: ContainerSpec): Promise<StartedContainer> {
     const baseDigest = await this.#requireImage(base);
     const image = packages.length > 0 ? await this.#derived.ensure(baseDigest, packages) : base;
@@ -90,7 +90,7 @@ export class DockerProvider implements Provider {
       const name = this.#nameOf(volumeSetId);
       const labels = labelsOf(this.#options, volumeSetId);
       const [guarded, info] = await Promise.all([
-        policy === 'none' ? undefined : this.#firewall?.ensure(docker),
+        wanted === 'direct' ? this.#firewall?.ensure(docker) : undefined,
         docker.info(),
       ]);
       const missing = missingControllers(info, this.#options.unlimited);
@@ -98,15 +98,17 @@ export class DockerProvider implements Provider {
         await docker.createVolume({ Name: `${name}-${suffix}`, Labels: labels });
       // The engine refuses a CPU limit that it cannot apply, or that exceeds its number of CPUs. 0 means no limit.
       const cpus = missing.includes('cpu') ? 0 : Math.min(resources.cpus, Number(info.NCPU));
+      const connectivity = wanted === 'direct' && !guarded?.network ? 'gateway' : wanted;
       const containerId = await this.#run(docker, {
         name,
         labels,
         image,
         network: guarded?.network ?? 'none',
+        hasGateway: connectivity === 'gateway',
         runtime: this.#options.runtime,
         resources: { ...resources, cpus },
       });
-      return { containerId, imageDigest, baseDigest };
+      return { containerId, imageDigest, baseDigest, connectivity };
     });
   }
 
@@ -308,15 +310,11 @@ export class DockerProvider implements Provider {
 }
 
 function networkWarnings({ network, failure }: Guarded): Warning[] {
-  if (network) return [];
-  if (!failure)
-    return [
-      { name: 'network-missing', message: 'The engine has no bridge, so Computers have no network.', blocking: false },
-    ];
+  if (network || !failure) return [];
   return [
     {
       name: 'network-unrestricted',
-      message: `The network rules cannot be applied, so Computers start with only loopback: ${failure}.`,
+      message: `The network rules cannot be applied, so Computers start with only loopback and the gateway: ${failure}.`,
       hint: "`computerd setup` builds a missing image, and the engine's kernel needs nftables. Then rebind those Computers.",
       blocking: false,
     },

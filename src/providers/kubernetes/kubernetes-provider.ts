@@ -79,7 +79,7 @@ export class KubernetesProvider implements Provider {
     const name = nameOf(this.#options, spec.volumeSetId);
     const labels = labelsOf(this.#options, spec.volumeSetId);
     const isNew = await this.#volumeClaims.ensure(name, volumeClaimFor({ name, labels }, spec, this.#options));
-    const metadata = { name, labels: { ...labels, ...networkLabels(network, spec.network) } };
+    const metadata = { name, labels: { ...labels, ...networkLabels(network, spec.connectivity) } };
     const pod = await this.#pods
       .start(podFor(metadata, spec, this.#options), this.#options)
       .catch(async (error: unknown) => {
@@ -98,7 +98,7 @@ export class KubernetesProvider implements Provider {
     await this.#deliverGuest(name);
     const { imageID = '' } = mainStatusOf(pod) ?? {};
     const imageDigest = /[0-9a-f]{64}$/.exec(imageID)?.[0] ?? hashOf(Buffer.from(imageID));
-    return { containerId: containerIdOf(pod), imageDigest, baseDigest: imageDigest };
+    return { containerId: containerIdOf(pod), imageDigest, baseDigest: imageDigest, connectivity: spec.connectivity };
   }
 
   async connect(containerId: string, waitMs: number): Promise<Duplex | undefined> {

@@ -2,8 +2,8 @@
  * The network rules as NetworkPolicies. Policies are additive: one denies everything, and another lets some Pods out.
  */
 import type { V1NetworkPolicy, V1NetworkPolicySpec } from '@kubernetes/client-node';
-import type { NetworkPolicy } from '../../protocol/recipe.js';
 import { DENIED, type NetworkRules } from '../network-rules.js';
+import type { Connectivity } from '../provider.js';
 import { type Api, ignoringStatus, statusOf } from './cluster.js';
 
 const [ISOLATED, EGRESS, PROBE] = ['computerd.isolated', 'computerd.egress', 'computerd.probe'];
@@ -23,8 +23,11 @@ type Policy = V1NetworkPolicy & { metadata: { name: string } };
 /** The rules' name may end in a hyphen, but a label's value and an object's name may not. The suffix avoids that. */
 const nameOf = ({ name }: NetworkRules, part: string) => `${name}-${part}`;
 
-export function networkLabels(rules: NetworkRules, policy: NetworkPolicy): Record<string, string> {
-  return { [ISOLATED]: nameOf(rules, 'isolated'), ...(policy === 'default' && { [EGRESS]: nameOf(rules, 'egress') }) };
+export function networkLabels(rules: NetworkRules, connectivity: Connectivity): Record<string, string> {
+  return {
+    [ISOLATED]: nameOf(rules, 'isolated'),
+    ...(connectivity === 'direct' && { [EGRESS]: nameOf(rules, 'egress') }),
+  };
 }
 
 export function probeLabels(rules: NetworkRules): Record<string, string> {

@@ -11,7 +11,15 @@ import type {
 } from '@kubernetes/client-node';
 import { SECOND_MS } from '../../base/units.js';
 import type { Placement } from '../../protocol/recipe.js';
-import { BOX_UID, GUEST_BUNDLE, GUEST_COMMAND, HOME, RUN_DIRECTORY } from '../../wire/guest.js';
+import {
+  BOX_UID,
+  GATEWAY_SYSCTLS,
+  GUEST_BUNDLE,
+  GUEST_COMMAND,
+  HOME,
+  NAME_SERVER,
+  RUN_DIRECTORY,
+} from '../../wire/guest.js';
 import { ENVIRONMENT, HOSTNAME, VOLUMES } from '../common.js';
 import type { ContainerSpec } from '../provider.js';
 
@@ -109,7 +117,7 @@ export function podFor(metadata: V1ObjectMeta & { name: string }, spec: Containe
   return {
     metadata: marked(metadata, options),
     spec: {
-      ...confined(spec.kubernetes, options),
+      ...connected(confined(spec.kubernetes, options), spec),
       volumes: [
         { name: 'claim', persistentVolumeClaim: { claimName: metadata.name } },
         { name: 'shm', emptyDir: { medium: 'Memory', sizeLimit: `${shmMiB}Mi` } },
@@ -155,6 +163,13 @@ export function probePodFor(
       containers: [{ name: CONTAINER, image, command, resources, securityContext: CONTAINER_SECURITY }],
     },
   };
+}
+
+function connected(pod: Omit<V1PodSpec, 'containers'>, { connectivity }: ContainerSpec): typeof pod {
+  if (connectivity !== 'gateway') return pod;
+  const sysctls = Object.entries(GATEWAY_SYSCTLS).map(([name, value]) => ({ name, value }));
+  const securityContext = { ...pod.securityContext, sysctls };
+  return { ...pod, dnsPolicy: 'None', dnsConfig: { nameservers: [NAME_SERVER] }, securityContext };
 }
 
 function marked(metadata: V1ObjectMeta, { annotations, labels }: PodOptions): V1ObjectMeta {

@@ -103,7 +103,7 @@ export class MemoryEngine {
     };
   }
 
-  #start({ volumeSetId, image }) {
+  #start({ volumeSetId, image, connectivity }) {
     if (image !== IMAGE) throw new ComputerError('provider-unavailable', `The image ${image} is not on this engine.`);
     if (this.containers.has(volumeSetId)) throw new ComputerError('provider-failure', 'The name is taken.');
     const files = this.volumes.get(volumeSetId) ?? new Map();
@@ -112,6 +112,6 @@ export class MemoryEngine {
     const container = { containerId, volumeSetId, state: 'running' };
     container.guest = new MemoryGuest(`guest-of-${containerId}`, files, () => this.kill(container));
     this.containers.set(volumeSetId, container);
-    return { containerId, imageDigest: DIGEST, baseDigest: DIGEST };
+    return { containerId, imageDigest: DIGEST, baseDigest: DIGEST, connectivity };
   }
 }

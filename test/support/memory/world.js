@@ -94,7 +94,13 @@ export class World {
       providers: new ProviderRegistry(providers),
       events: new EventLog(state),
       settings: {
-        ...{ defaultProviderId: 'one', autoAssign: true, imageOn: () => IMAGE, display: { width: 800, height: 600 } },
+        ...{
+          defaultProviderId: 'one',
+          autoAssign: true,
+          hasInternet: true,
+          imageOn: () => IMAGE,
+          display: { width: 800, height: 600 },
+        },
         ...{ resources: {}, desktopsMax: 16, runningMax: this.runningMax, diskReserveBytes: 0, guestDigest: '' },
       },
       hooks,
@@ -122,6 +128,7 @@ export class World {
       });
     };
     return {
+      connect: async () => {},
       bound: (backend) => gone.aborted || this.backends.push(backend),
       prepare: async () => {},
       sync: (backend) => sync(backend).catch(({ message }) => message),

@@ -47,6 +47,8 @@ async function relay(client: Client, port: Port, socket: Socket): Promise<void> 
   const closed = new AbortController();
   socket.on('close', () => closed.abort()).on('error', () => {});
   async function* replies() {
+    // This fails for a User who has been purged, whom `port.open` would make anew.
+    await client.computer.get({ userId: port.userId, forkId: port.forkId, limit: 1 });
     const upload = socket.iterator({ destroyOnReturn: false });
     for await (const { bytes } of client.port.open(port, { upload, signal: closed.signal })) yield bytes;
   }

@@ -17,6 +17,9 @@ import { HostResolver } from './resolver.js';
 
 const CONNECT_MS_MAX = 20 * SECOND_MS;
 
+/** A proxy might find these on its own machine or network. */
+const LOCAL_NAME = /^[^.]*$|\.(localhost|localdomain|local|internal|lan|corp|home|arpa|svc)$/;
+
 const SOCKET = {
   ...{ allowHalfOpen: true, noDelay: true, keepAlive: true, keepAliveInitialDelay: 30 * SECOND_MS },
   // Node gives an address up for the next after this time. Its own 250 ms are too few for a distant server.
@@ -83,9 +86,10 @@ export class Dialer {
     if (this.#reachesNothing) throw new Refusal(destination, 'no_internet');
     const proxy = proxyFor(destination);
     // Where only the proxy has a way out, public names often do not resolve anywhere else.
+    const isLeftToProxy = proxy && this.#settings.internet && !LOCAL_NAME.test(destination.host);
     const found = await this.#resolver
       .resolve(destination.host)
-      .catch((error: unknown) => (proxy && this.#settings.internet ? [] : Promise.reject(error)));
+      .catch((error: unknown) => (isLeftToProxy ? [] : Promise.reject(error)));
     const objections = found.map(this.#objectionTo);
     const permitted = found.filter((_, index) => !objections[index]);
     const objection = objections.find(Boolean);

@@ -67,7 +67,9 @@ export function relayRequests(connection: Duplex, upstream: Upstream): void {
     if (!(caller instanceof ServerResponse)) caller.once('close', admitSocket(request, upstream));
     const swaps = new Swaps(upstream.swaps(), askingPlainly(given));
     const adapt = (answer: IncomingMessage) => scrubbedAnswer(answer, swaps, request.method);
-    return relay(request, caller, { agent, path, headers: [...first, ...swaps.headers], adapt });
+    return relay(request, caller, { agent, path, headers: [...first, ...swaps.headers], adapt }).catch(
+      (error: unknown) => Promise.reject(error instanceof Refusal ? error : new Error(swaps.scrub(causeOf(error)))),
+    );
   };
   let unanswered = 0;
   const server = createRelayServer((request, caller) => {

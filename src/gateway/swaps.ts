@@ -1,6 +1,6 @@
 /** Puts secrets in the place of their placeholders, and placeholders in the place of secrets that come back. */
 import { Transform } from 'node:stream';
-import type { Header } from '../wire/http-relay.js';
+import { HEADERS_BYTES_MAX, type Header } from '../wire/http-relay.js';
 
 export interface Swap {
   placeholder: string;
@@ -10,8 +10,9 @@ export interface Swap {
 /** A stream's last bytes wait this long for what follows them, since they may begin a secret. */
 const QUIET_MS = 500;
 
+const LOGIN = /^(Basic +)([A-Za-z0-9+/=]{1,1024})$/i;
+
 const base64 = (text: string) => Buffer.from(text, 'latin1').toString('base64');
-const escaped = (text: string) => text.replace(/[^\w]/g, '\\$&');
 
 /** The ways in which servers write a text that they were sent. */
 function formsOf(value: string): string[] {
@@ -41,7 +42,6 @@ export class Swaps {
   readonly headers: Header[];
   readonly #back = new Map<string, string>();
   readonly #forms: string[];
-  readonly #pattern: RegExp;
 
   /** `headers` are the request's, which `this.headers` has with the values in them. */
   constructor(swaps: Swap[], headers: Header[]) {
@@ -55,12 +55,15 @@ export class Swaps {
       this.#back.set(base64(fill(login)), given);
       return scheme + base64(fill(login));
     };
-    this.headers = headers.map(([name, text]) => [
+    // A login is taken as it was written, since that is what comes back in place of its echo.
+    const first = headers.findIndex(([name, text]) => /^authorization$/i.test(name) && LOGIN.test(text));
+    this.headers = headers.map(([name, text], at) => [
       name,
-      /^authorization$/i.test(name) ? fill(text).replace(/^(Basic +)(\S+)$/i, fillLogin) : fill(text),
+      at === first ? text.replace(LOGIN, fillLogin) : fill(text),
     ]);
+    if (this.headers.reduce((sum, [, text]) => sum + text.length, 0) > HEADERS_BYTES_MAX)
+      throw new Error('with its secrets in them, the headers of the request are too large');
     this.#forms = [...this.#back.keys()].sort((one, other) => other.length - one.length);
-    this.#pattern = new RegExp(this.#forms.map(escaped).join('|'), 'g');
   }
 
   scrub(text: string): string {
@@ -100,12 +103,22 @@ export class Swaps {
   /** Replaces what begins before `end`. */
   #scrubUpTo(text: string, end: number): { done: string; rest: string } {
     let [done, at] = ['', 0];
-    for (const { 0: form, index } of text.matchAll(this.#pattern)) {
+    for (const { form, index } of this.#matchesIn(text)) {
       if (index >= end) break;
+      if (index < at) continue;
       done += text.slice(at, index) + this.#back.get(form);
       at = index + form.length;
     }
     return { done: done + text.slice(at, end), rest: text.slice(Math.max(at, end)) };
+  }
+
+  /** In order, the longest first. A pattern is not used, since an error about one would quote it. */
+  #matchesIn(text: string): { form: string; index: number }[] {
+    const matches = [];
+    for (const form of this.#forms)
+      for (let index = text.indexOf(form); index >= 0; index = text.indexOf(form, index + form.length))
+        matches.push({ form, index });
+    return matches.sort((one, other) => one.index - other.index);
   }
 
   /** A secret is printable, so none can have begun before a line's end. */

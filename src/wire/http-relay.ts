@@ -34,7 +34,7 @@ export interface Adapted {
 }
 
 /** Node's 16 KiB are less than some sites' cookies and policies need. */
-const HEADERS_BYTES_MAX = 64 * KiB;
+export const HEADERS_BYTES_MAX = 64 * KiB;
 
 /** These concern one connection, and not the message. */
 const OF_ONE_HOP = /^(connection|keep-alive|proxy-.*|te|trailer|transfer-encoding|upgrade|expect|http2-settings)$/i;
@@ -46,6 +46,12 @@ function pairsOf({ rawHeaders }: IncomingMessage): Header[] {
 export const without = (headers: Header[], names: RegExp) => headers.filter(([name]) => !names.test(name));
 
 export const headersOf = (message: IncomingMessage) => without(pairsOf(message), OF_ONE_HOP);
+
+/** The length comes last, since Node re-encodes a `Content-Disposition` that follows it. */
+function listOf(headers: Header[]): string[] {
+  const isLength = ([name]: Header) => Number(/^content-length$/i.test(name));
+  return headers.toSorted((one, other) => isLength(one) - isLength(other)).flat();
+}
 
 function headOf(line: string, headers: Header[]): Buffer {
   return Buffer.from([line, ...headers.map((header) => header.join(': ')), '', ''].join('\r\n'), 'latin1');
@@ -59,7 +65,9 @@ export function createRelayServer(serve: (request: IncomingMessage, caller: Call
     connection.on('error', () => {}).unshift(rest);
     if (request.headers.upgrade !== 'h2c') return serve(request, connection);
     // Some clients offer HTTP/2 with every request. To decline it, the request is read again without the offer.
-    connection.unshift(headOf(`${request.method} ${request.url} HTTP/1.1`, without(pairsOf(request), /^upgrade$/i)));
+    // Each reading leaves listeners on the connection, so it is the last.
+    const headers: Header[] = [...without(pairsOf(request), /^(upgrade|connection)$/i), ['Connection', 'close']];
+    connection.unshift(headOf(`${request.method} ${request.url} HTTP/1.1`, headers));
     server.emit('connection', connection);
   });
 }
@@ -77,7 +85,9 @@ export function answerWith(caller: Caller, status: number, body: string, more: H
     ...more,
   ];
   if (caller instanceof ServerResponse)
-    return void (caller.headersSent ? caller.destroy() : caller.writeHead(status, headers.flat()).end(body));
+    return void (caller.headersSent
+      ? caller.destroy()
+      : caller.writeHead(status, STATUS_CODES[status], headers.flat()).end(body));
   caller.write(headOf(`HTTP/1.1 ${status} ${STATUS_CODES[status]}`, headers));
   caller.end(body, () => caller.destroy());
 }
@@ -92,7 +102,7 @@ export function relay(request: IncomingMessage, caller: Caller, { adapt, ...opti
   if (!encoding && !length && /^(POST|PUT|PATCH)$/.test(method)) framing.push(['Content-Length', '0']);
   return new Promise((resolve, reject) => {
     // Node's types lack the list, which is the one way to keep the headers' order and repeats.
-    const headers = [...options.headers, ...framing].flat() as unknown as OutgoingHttpHeaders;
+    const headers = listOf([...options.headers, ...framing]) as unknown as OutgoingHttpHeaders;
     const outgoing: ClientRequest = send({ ...options, method, headers, maxHeaderSize: HEADERS_BYTES_MAX });
     const onAnswer = (answer: IncomingMessage, upgraded?: Duplex, rest?: Buffer) => {
       try {
@@ -131,11 +141,13 @@ function upgradeTo(protocol: string): Header[] {
 }
 
 function pass(answer: IncomingMessage, upgraded: Duplex | undefined, caller: Caller, adapted: Adapted): void {
-  const { statusMessage = '', headers, transforms } = adapted;
+  const { headers, transforms } = adapted;
+  // Node reads control characters here, and then refuses to write them.
+  const statusMessage = adapted.statusMessage?.replace(/[^\t -~\x80-\xff]/g, '') ?? '';
   const { statusCode = 502 } = answer;
   if (caller instanceof ServerResponse) {
     caller.sendDate = false;
-    caller.writeHead(statusCode, statusMessage, headers.flat());
+    caller.writeHead(statusCode, statusMessage, listOf(headers));
     // The body of a stream may begin much later.
     if (answer.headers['content-length'] === undefined) caller.flushHeaders();
     return void pipeline([answer, ...transforms, caller], () => {});
@@ -143,5 +155,6 @@ function pass(answer: IncomingMessage, upgraded: Duplex | undefined, caller: Cal
   const ending: Header[] = upgraded ? upgradeTo(answer.headers.upgrade ?? '') : [['Connection', 'close']];
   caller.write(headOf(`HTTP/1.1 ${statusCode} ${statusMessage}`, [...headers, ...ending]));
   if (upgraded) forward(caller, upgraded);
-  pipeline([upgraded ?? answer, ...transforms, caller], () => caller.destroy());
+  // A pipeline adds so many listeners that Node would suspect a leak.
+  pipeline([upgraded ?? answer, ...transforms, caller.setMaxListeners(0)], () => caller.destroy());
 }

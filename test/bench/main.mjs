@@ -8,6 +8,7 @@ import { measureCapacity, printCapacity } from './capacity.mjs';
 import { measureCheckpoints, printCheckpoints } from './checkpoints.mjs';
 import { measureEffects, printEffects } from './effects.mjs';
 import { measureEndings, printEndings } from './endings.mjs';
+import { measureGateway, printGateway } from './gateway.mjs';
 import { measureLoad, printLoad } from './load.mjs';
 import { measureLoop, printLoop } from './loop.mjs';
 import { measureMemory, printMemory } from './memory.mjs';
@@ -25,6 +26,7 @@ const PARTS = {
   effects: [measureEffects, printEffects],
   starts: [measureStarts, printStarts],
   load: [measureLoad, printLoad],
+  gateway: [measureGateway, printGateway],
   capacity: [measureCapacity, printCapacity],
   viewer: [measureViewer, printViewer],
   browser: [measureBrowser, printBrowser],

@@ -4,7 +4,7 @@ import { sh } from '../support/computer.js';
 import { failure } from '../support/fixtures.js';
 import { ECHO_PORT, OTHER_TLS_PORT } from '../support/internet.js';
 import { connect, overHttp } from '../support/mcp.js';
-import { connected, said, test } from './fixtures.js';
+import { connected, eventsOf, said, test } from './fixtures.js';
 
 const allow = (host, ...hosts) => host.client.network.configure({ userId: host.userId, allow: hosts });
 
@@ -55,12 +55,12 @@ test('narrowing the list cuts the connections that it forbids, and no others', a
   const hold = (name) => connected(bot, `curl -sN https://${name}.example.test/hold`);
   const unlisted = await hold('early');
   expect(await allow(host, 'kept.example.test', 'cut.example.test')).toMatchObject({ rebound: false });
-  expect(await unlisted.ended).toMatch(/^begun\nended with [1-9]/);
+  expect(await unlisted.ended).toBe('begun\nfailed');
   const [kept, cut] = [await hold('kept'), await hold('cut')];
   await allow(host, 'kept.example.test');
-  expect(await cut.ended).toMatch(/^begun\nended with [1-9]/);
+  expect(await cut.ended).toBe('begun\nfailed');
   held[1].end('whole\n');
-  expect(await kept.ended).toBe('begun\nwhole\nended with 0');
+  expect(await kept.ended).toBe('begun\nwhole');
 
   await host.client.network.configure({ userId: host.userId, allow: null });
   await sh(bot, 'curl -fsS https://cut.example.test/echo');
@@ -102,11 +102,12 @@ test('a refusal is told to the model, and shows in the log and the events', asyn
     { host: 'good.example.test', port: 443, allowed: true, connections: 1 },
   ]);
   expect(Math.min(entries[2].sentBytes, entries[2].receivedBytes)).toBeGreaterThan(500);
-  const { events } = await host.client.events.list({ userId: host.userId });
-  expect(own(events).map(({ type, host }) => `${type} ${host}`)).toEqual([
+  expect(own(await eventsOf(host)).map(({ type, host }) => `${type} ${host}`)).toEqual([
     'network.reached good.example.test',
     'network.refused evil.example.test',
     'network.refused other.example.test',
   ]);
-  expect((await host.cli(['network', 'log', host.userId])).stdout).toMatch(/evil.example.test:443 +refused: not_listed/);
+  expect((await host.cli(['network', 'log', host.userId])).stdout).toMatch(
+    /evil.example.test:443 +refused: not_listed/,
+  );
 });

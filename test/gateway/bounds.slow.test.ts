@@ -1,7 +1,7 @@
 import { Readable } from 'node:stream';
 import { expect } from 'vitest';
 import { sh } from '../support/computer.js';
-import { connected, said, test } from './fixtures.js';
+import { connected, eventsOf, said, test } from './fixtures.js';
 
 const SITE = 'https://www.example.test';
 const MiB = 2 ** 20;
@@ -16,13 +16,17 @@ test("a User's connections past the limit are refused, and another User's are no
   await sh(other, `curl -fsS ${SITE}/echo`);
   for (const response of held) response.end();
   await Promise.all(holding.map(({ ended }) => ended));
-  await sh(bot, `for count in $(seq 20); do curl -fsS ${SITE}/echo ${SITE.replace('https', 'http')}/echo || exit; done`);
+  await sh(
+    bot,
+    `for count in $(seq 20); do curl -fsS ${SITE}/echo ${SITE.replace('https', 'http')}/echo || exit; done`,
+  );
 });
 
 test.for(['passed through', 'searched for secrets'])(
   'a program that does not read holds back a download that is %s',
   async (kind, { host, bot, internet }) => {
-    if (kind !== 'passed through') await bot.secret.set({ name: 'KEY', value: 'some value', hosts: ['www.example.test'] });
+    if (kind !== 'passed through')
+      await bot.secret.set({ name: 'KEY', value: 'some value', hosts: ['www.example.test'] });
     let sentBytes = 0;
     internet.routes.endless = (_, response) =>
       new Readable({
@@ -49,7 +53,11 @@ test('a flood of refusals neither fills the log nor hides what was reached', asy
   await bot.network.configure({ allow: ['www.example.test'] });
   await sh(bot, `curl -fsS ${SITE}/echo; curl -s 'http://name-[1-550].example.test' >/dev/null`);
   const { entries } = await bot.network.log();
-  expect([entries.length, entries[0].host, entries.at(-1).host]).toEqual([501, 'name-550.example.test', 'www.example.test']);
-  const { events } = await host.client.events.list({ userId: host.userId, limit: 1000 });
+  expect([entries.length, entries[0].host, entries.at(-1).host]).toEqual([
+    501,
+    'name-550.example.test',
+    'www.example.test',
+  ]);
+  const events = await eventsOf(host);
   expect(events.filter(({ type }) => type === 'network.refused').length).toBeLessThan(100);
 });

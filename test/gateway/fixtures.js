@@ -22,7 +22,18 @@ export async function said(bot, command, options) {
 /** Starts a command that prints a line once it is connected. Resolves, at that line, to the call that is still running. */
 export async function connected(bot, command) {
   const mark = `/tmp/${crypto.randomUUID()}`;
-  const ended = said(bot, `${command} | tee ${mark}; echo "ended with \${PIPESTATUS[0]}"`);
+  const ended = said(bot, `{ ${command} || echo failed; } | tee ${mark}`);
   await said(bot, `until [ -s ${mark} ]; do sleep 0.02; done`);
   return { ended };
+}
+
+/** The User's events until now. A hibernation marks their end. */
+export async function eventsOf(host) {
+  const { userId } = host;
+  await host.client.computer.hibernate({ userId });
+  const events = [];
+  for await (const event of host.client.events.watch({ userId, cursor: 0 })) {
+    if (event.state === 'hibernated') return events;
+    events.push(event);
+  }
 }

@@ -4,9 +4,9 @@ import { createServer as createHttpServer, request } from 'node:http';
 import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import { expect } from 'vitest';
+import { PAUSING, until } from '../computers/idle.js';
 import { browserOf } from '../support/browser.js';
 import { sh } from '../support/computer.js';
-import { failure } from '../support/fixtures.js';
 import { ECHO_PORT, OTHER_TLS_PORT } from '../support/internet.js';
 import { DEB } from '../support/packages.js';
 import { said, test } from './fixtures.js';
@@ -34,7 +34,9 @@ test('curl, wget, Python, Node and Chromium reach a site with no settings', asyn
   }
   await sh(bot, `chromium ${SITE}/from-the-desktop >/dev/null 2>&1 &`);
   await expect.poll(() => internet.requests.map(({ url }) => url)).toContain('/from-the-desktop');
-  expect(await said(bot, 'curl -sS http://nowhere.test')).toMatch(/could not reach nowhere.test:80: .*does not resolve/);
+  expect(await said(bot, 'curl -sS http://nowhere.test')).toMatch(
+    /could not reach nowhere.test:80: .*does not resolve/,
+  );
 });
 
 const PUBLISH = `${DEB}
@@ -89,10 +91,8 @@ test('a private address is refused, whatever name leads to it', async ({ bot, in
   const mapped = `[::ffff:${internet.privateAddress}]`;
   for (const url of ['https://private.example.test', 'http://private.example.test', `http://${mapped}`])
     expect(await said(bot, `curl -sS '${url}/echo'`)).toMatch(/^computerd refused .*: its address is private/);
-  const refusal = await failure(browserOf(bot).perform('navigate', { url: 'https://private.example.test' })).catch(
-    () => browserOf(bot).text(),
-  );
-  expect(refusal).toMatch(/^computerd refused private.example.test:443/);
+  await browserOf(bot).perform('navigate', { url: 'https://private.example.test' });
+  expect(await browserOf(bot).text()).toMatch(/^computerd refused private.example.test:443/);
   expect(internet.requests).toEqual([]);
 });
 
@@ -109,8 +109,9 @@ test("the gateway goes through the host's proxy, with its login", async ({ start
     socket.write('HTTP/1.1 200 OK\r\n\r\n');
     socket.pipe(site).pipe(socket);
   });
+  // The internet is on, but all except one test host goes to this proxy, and the Computer has no browser running.
   const url = `http://name:p%40ss@127.0.0.1:${await internet.listen(proxy, 0, '127.0.0.1')}`;
-  const host = await startHost({ network: internet.network }, (one) => {
+  const host = await startHost({ network: { ...internet.network, internet: true } }, (one) => {
     internet.trust(one);
     Object.assign(one.env, { HTTPS_PROXY: url, HTTP_PROXY: url, NO_PROXY: 'near.example.test' });
   });
@@ -118,14 +119,26 @@ test("the gateway goes through the host's proxy, with its login", async ({ start
   for (const site of [SITE, 'http://www.example.test', 'https://near.example.test'])
     expect(await sh(bot, `curl -fsS ${site}/echo | jq -r .host`)).toBe(new URL(site).host);
   expect(await said(bot, 'curl -sS https://private.example.test')).toContain('its address is private');
+  for (const name of ['intranet', 'db.internal'])
+    expect(await said(bot, `curl -sS http://${name}`)).toContain('does not resolve');
+  await sh(bot, 'curl -sS http://known-to-the-proxy.test/echo');
   const login = `Basic ${btoa('name:p@ss')}`;
-  expect(asked).toEqual([`CONNECT www.example.test:443 ${login}`, `GET http://www.example.test/echo ${login}`]);
+  expect(asked).toEqual([
+    `CONNECT www.example.test:443 ${login}`,
+    `GET http://www.example.test/echo ${login}`,
+    `GET http://known-to-the-proxy.test/echo ${login}`,
+  ]);
   expect(await sh(bot, 'env')).not.toContain(new URL(url).host);
 });
 
-test('the way out is there again after a pause, a hibernation and a crash of the daemon', async ({ host, bot }) => {
+test('the way out is there again after a pause, a hibernation and a crash of the daemon', async ({
+  startHost,
+  internet,
+}) => {
+  const host = await startHost({ ...PAUSING, network: internet.network }, internet.trust);
+  const bot = await host.open();
   const reach = () => sh(bot, `curl -fsS ${SITE}/echo | jq -r .host`);
-  for (const upset of [() => bot.computer.pause(), () => bot.computer.hibernate(), () => host.crashAndRestart()]) {
+  for (const upset of [() => until(bot, 'paused'), () => bot.computer.hibernate(), () => host.crashAndRestart()]) {
     await upset();
     expect(await reach()).toBe('www.example.test');
   }

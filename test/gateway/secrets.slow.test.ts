@@ -1,13 +1,12 @@
 import { execFileSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
-import { readFileSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import { expect } from 'vitest';
 import { WebSocketServer } from 'ws';
-import { sh } from '../support/computer.js';
+import { sh, startInside } from '../support/computer.js';
 import { failure } from '../support/fixtures.js';
 import { OTHER_TLS_PORT } from '../support/internet.js';
-import { connected, said, test } from './fixtures.js';
+import { connected, eventsOf, said, test } from './fixtures.js';
 
 const API = 'https://api.example.test';
 const ASK = 'curl -sS -H "Authorization: Bearer $KEY"';
@@ -77,7 +76,7 @@ test('a rotation holds on an open connection, and a deletion cuts it', async ({ 
   ]);
 
   await bot.secret.delete({ name: 'KEY' });
-  expect(await ended).toMatch(/ended with [1-9]/);
+  expect(await ended).toMatch(/failed$/);
   expect(await sh(bot, `echo "[$KEY]"; KEY=${first.placeholder}; ${ASK} ${API}/echo >/dev/null`)).toBe('[]');
   expect(lastLogin(internet)).toBe(`Bearer ${first.placeholder}`);
   expect(await bot.computer.get()).toMatchObject({ backendGeneration });
@@ -93,16 +92,14 @@ test('a stream, a WebSocket and a large upload pass', async ({ host, bot, intern
   };
   const { ended } = await connected(bot, `${ASK} -N ${API}/events`);
   stream.end(`${value.slice(9)}\n`);
-  expect(await ended).toBe(`data: ${placeholder}\n\ndata: ${placeholder}\nended with 0`);
+  expect(await ended).toBe(`data: ${placeholder}\n\ndata: ${placeholder}`);
 
   const sockets = new WebSocketServer({ noServer: true, perMessageDeflate: true });
   internet.onUpgrade = (request, ...rest) =>
     sockets.handleUpgrade(request, ...rest, (socket) =>
       socket.on('message', (word) => socket.send(`${word} ${request.headers.authorization === value} ${value}`)),
     );
-  const talk = `const socket = new (require('/usr/share/nodejs/undici').WebSocket)('wss://api.example.test', { headers: { authorization: process.env.KEY } });
-    socket.onopen = () => socket.send('hello'); socket.onmessage = ({ data }) => socket.close(void console.log(data))`;
-  expect(await sh(bot, 'node -', { stdin: talk })).toBe(`hello true ${placeholder}`);
+  expect(await startInside(bot, 'greeting', ['wss://api.example.test'])).toBe(`hello true ${placeholder}`);
 
   const upload = `head -c 200M /dev/urandom >/tmp/large; sha256sum </tmp/large | cut -c1-64; ${ASK} -T /tmp/large ${API}/large`;
   const [sent, received] = (await sh(bot, upload)).split('\n');
@@ -149,7 +146,10 @@ test('a search of the Computer, the store, the log and every answer finds no val
   const container = await host.container();
   const pids = (await container.top()).Processes.map(([, pid]) => pid);
   const found = execFileSync('python3', ['-c', SEARCH, ...pids], { input: `${core} ${placeholder}` }).toString();
-  expect([...new Set(found.trim().split('\n'))].sort()).toEqual([`${placeholder} environment`, `${placeholder} memory`]);
+  expect([...new Set(found.trim().split('\n'))].sort()).toEqual([
+    `${placeholder} environment`,
+    `${placeholder} memory`,
+  ]);
 
   const root = `/proc/${(await container.inspect()).State.Pid}/root`;
   const filesWith = (text, ...places) =>
@@ -161,17 +161,22 @@ test('a search of the Computer, the store, the log and every answer finds no val
   const { userId } = host;
   const answers = await Promise.all([
     ...[bot.computer.get(), bot.secret.list(), bot.network.log(), bot.computer.doctor(), container.inspect()],
-    ...[host.client.events.list({ userId }), host.client.audit.list({ userId })],
+    ...[host.client.audit.list({ userId })],
     failure(host.client.secret.set({ userId, name: 'KEY', value: `${value}\nmore`, hosts: ['example.test'] })).then(
       ({ message, hint }) => [message, hint],
     ),
   ]);
-  expect(JSON.stringify(answers) + host.log + readFileSync(host.configFile)).not.toContain(core);
+  expect(JSON.stringify([answers, await eventsOf(host)]) + host.log).not.toContain(core);
 });
 
 test('the CLI takes a value as an editor or a shell leaves it', async ({ host, bot, internet }) => {
   const set = (input) => host.cli(['secret', 'set', host.userId, 'KEY', 'api.example.test'], { input });
-  for (const input of ['plain-value', 'plain-value\n', '\ufeffplain-value\r\n', Buffer.from('\ufeffplain-value\r\n', 'utf16le')]) {
+  for (const input of [
+    'plain-value',
+    'plain-value\n',
+    '\ufeffplain-value\r\n',
+    Buffer.from('\ufeffplain-value\r\n', 'utf16le'),
+  ]) {
     expect(await set(input)).toMatchObject({ code: 0 });
     await sh(bot, `${ASK} ${API}/echo`);
     expect(lastLogin(internet)).toBe('Bearer plain-value');

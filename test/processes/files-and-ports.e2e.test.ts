@@ -76,8 +76,12 @@ test('port.open is a byte stream both ways, which a rebind ends', async ({ bot }
   expect(await failure(open.next())).toMatchObject({ reason: 'backend_replaced' });
 });
 
-test('computerd forward reaches a web server inside the Computer', async ({ host, bot }) => {
-  await serve(bot, "require('http').createServer((request, response) => request.pipe(response))");
+test('computerd forward reaches a web server, follows a new assignment, and ends with its User', async ({
+  host,
+  bot,
+}) => {
+  const echo = "require('http').createServer((request, response) => request.pipe(response))";
+  await serve(bot, echo);
   const forward = spawnCli([
     'forward',
     host.userId,
@@ -97,10 +101,19 @@ test('computerd forward reaches a web server inside the Computer', async ({ host
       bodies.map(async (body) => (await fetch(`http://${address}/`, { method: 'POST', body })).text()),
     );
     expect(replies.map(digest)).toEqual(bodies.map(digest));
+
+    const post = () => fetch(`http://${address}/`, { method: 'POST', body: 'again' });
+    await host.client.computer.assign({ userId: host.userId, configuration: { timezone: 'Europe/Berlin' } });
+    await serve(await host.open(), echo);
+    expect(await (await post()).text()).toBe('again');
+    const ended = once(forward, 'close');
+    await host.client.computer.destroy({ userId: host.userId, purge: true });
+    await failure(post());
+    expect(await ended).toEqual([1, null]);
+    expect(await host.containers()).toEqual([]);
   } finally {
     forward.kill();
   }
-  expect(await once(forward, 'close')).toEqual([0, null]);
 });
 
 test('a path that begins with ~ is in the home directory', async ({ bot }) => {

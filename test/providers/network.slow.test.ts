@@ -81,7 +81,10 @@ test('a Computer reaches the internet, but its host and private addresses only a
   expect((await host.health()).warnings).toEqual([]);
 
   await host.stop();
-  await host.start({ ...config, network: { ...network, allow: ['10.77.0.2', '192.168.0.0/16', ENGINE_HOST, 'fd00::/64'] } });
+  await host.start({
+    ...config,
+    network: { ...network, allow: ['10.77.0.2', '192.168.0.0/16', ENGINE_HOST, 'fd00::/64'] },
+  });
   expect((await host.health()).warnings).toEqual([]);
   expect(await reachedBy(bot)).toEqual([ENGINE_HOST, HOSTS[0], '10.77.0.2', '192.168.77.2']);
   await bot.computer.destroy();

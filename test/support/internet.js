@@ -44,13 +44,15 @@ export class Internet {
     this.#issue('sites', [...signed, '-addext', `subjectAltName=DNS:*.${DOMAIN}`]);
     const tls = { cert: readFileSync(this.#at('sites.pem')), key: readFileSync(this.#at('sites.key')) };
     const site = (server) =>
-      server
-        .on('request', (...both) => this.#answer(...both))
-        .on('upgrade', (...all) => this.onUpgrade(...all));
+      server.on('request', (...both) => this.#answer(...both)).on('upgrade', (...all) => this.onUpgrade(...all));
     for (const address of [this.address, this.privateAddress]) {
       await this.listen(site(createHttpServer()), 80, address);
       for (const port of [443, OTHER_TLS_PORT]) await this.listen(site(createHttpsServer(tls)), port, address);
-      await this.listen(createServer({ allowHalfOpen: true }, (socket) => socket.pipe(socket)), ECHO_PORT, address);
+      await this.listen(
+        createServer({ allowHalfOpen: true }, (socket) => socket.pipe(socket)),
+        ECHO_PORT,
+        address,
+      );
     }
     this.network = { allow: [this.address], resolvers: [`127.0.0.1:${await this.#serveNames()}`] };
     return this;
@@ -63,7 +65,9 @@ export class Internet {
 
   async listen(server, port, address = this.address) {
     const sockets = new Set();
-    server.on('connection', (socket) => sockets.add(socket.on('error', () => {}).on('close', () => sockets.delete(socket))));
+    server.on('connection', (socket) =>
+      sockets.add(socket.on('error', () => {}).on('close', () => sockets.delete(socket))),
+    );
     await once(server.listen(port, address), 'listening');
     this.#closers.push(() => {
       server.close();
@@ -89,7 +93,12 @@ export class Internet {
       const answer = await buffer(backend.stdout);
       const end = answer.indexOf('\r\n\r\n');
       const headers = answer.toString('latin1', 0, end).split('\r\n');
-      response.writeHead(200, headers.flatMap((line) => line.split(': '))).end(answer.subarray(end + 4));
+      response
+        .writeHead(
+          200,
+          headers.flatMap((line) => line.split(': ')),
+        )
+        .end(answer.subarray(end + 4));
     };
     return repository;
   }
@@ -129,7 +138,11 @@ export class Internet {
       this.questions.push(name);
       const data = this.zone[name] ?? (name.endsWith(`.${DOMAIN}`) ? this.address : undefined);
       const answers = data && type === 'A' ? [{ type, name, data, ttl: 0 }] : [];
-      socket.send(packets.encode({ id, type: 'response', flags: data ? 0 : NO_SUCH_NAME, questions, answers }), port, address);
+      socket.send(
+        packets.encode({ id, type: 'response', flags: data ? 0 : NO_SUCH_NAME, questions, answers }),
+        port,
+        address,
+      );
     });
     await once(socket.bind(0, '127.0.0.1'), 'listening');
     this.#closers.push(() => socket.close());

@@ -18,11 +18,15 @@ export function isNavigation({ method, headers }: IncomingMessage): boolean {
   return method === 'GET' && (mode === undefined ? /text\/html/.test(headers.accept ?? '') : mode === 'navigate');
 }
 
-/** Another site's page may send a person to a preview, and do nothing else with it, even if it knows the address. */
-export function isFromElsewhere(request: IncomingMessage): boolean {
-  const { origin, 'sec-fetch-site': site = 'none' } = request.headers;
+/**
+ * Another site's page may send a person to a preview, and do nothing else with it, even if it knows the address.
+ * A request for a frame does not say whose page made it. So with `embedOrigins`, the browser decides who may show it.
+ */
+export function isFromElsewhere(request: IncomingMessage, embedOrigins: string[]): boolean {
+  const { origin, 'sec-fetch-site': site = 'none', 'sec-fetch-dest': use } = request.headers;
   if (origin !== undefined && !isOwn(origin, request)) return true;
-  return site !== 'none' && site !== 'same-origin' && !isNavigation(request);
+  const isVisit = isNavigation(request) && (use === 'document' || embedOrigins.length > 0);
+  return site !== 'none' && site !== 'same-origin' && !isVisit;
 }
 
 /** For every answer. The address is the secret, so it must not go to other sites as a referrer. */

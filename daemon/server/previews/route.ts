@@ -35,7 +35,7 @@ export class PreviewRoute {
   readonly #parts: Parts;
   readonly #anonymous: AnonymousConnections;
   readonly #isolating: Header[];
-  readonly #slots = new Map<string | undefined, Slots>();
+  readonly #slots = new Map<string, Slots>();
   /** Since when a page has been waiting for its server, by link. */
   readonly #waitingSince = new LRUCache<string, number>({ max: 1024, ttl: 10 * SECOND_MS, updateAgeOnGet: true });
 
@@ -56,13 +56,17 @@ export class PreviewRoute {
   }
 
   async #serve(label: string, request: IncomingMessage, caller: Caller): Promise<Notice | undefined> {
-    const { previews, computers, dispatcher } = this.#parts;
+    const { previews, computers, dispatcher, config } = this.#parts;
     const over = new AbortController();
-    caller.once('close', () => over.abort());
-    if (isFromElsewhere(request)) return NOTICES.foreign;
+    const end = () => over.abort();
+    // A response that waits behind another on its connection is not told when that closes.
+    request.socket.setMaxListeners(0).once('close', end);
+    caller.once('close', end);
+    onAbort(over.signal, () => request.socket.off('close', end));
+    if (isFromElsewhere(request, config.embedOrigins)) return NOTICES.foreign;
     const principal = this.#anonymous.signIn(request, label, () => previews.authenticate(label));
     const { userId = '', forkId, preview: { port, path = '' } = {} } = principal;
-    if (!(await this.#admit(principal, over.signal))) return NOTICES.busy;
+    if (!(await this.#admit(principal, request, over.signal))) return NOTICES.busy;
     const computer = await computers.of(userId, forkId).catch(ignoring('not-found'));
     // Any other call would make a destroyed Computer anew.
     if (!computer || computer.lifecycle.state === 'destroyed') return NOTICES.gone;
@@ -72,15 +76,17 @@ export class PreviewRoute {
       : this.#pass(visit, computer, port, request, caller);
   }
 
-  async #admit({ userId }: Principal, over: AbortSignal): Promise<boolean> {
-    const slots = this.#slots.get(userId) ?? new Slots(REQUESTS.atOnceMax);
-    this.#slots.set(userId, slots);
+  /** Sockets and event streams last, so they are counted apart, and keep no page from loading. */
+  async #admit({ userId }: Principal, { headers }: IncomingMessage, over: AbortSignal): Promise<boolean> {
+    const key = `${headers.upgrade !== undefined || headers.accept === 'text/event-stream'} ${userId}`;
+    const slots = this.#slots.get(key) ?? new Slots(REQUESTS.atOnceMax);
+    this.#slots.set(key, slots);
     if (slots.waiting >= REQUESTS.waitingMax) return false;
     const free = slots.tryTake() ?? (await slots.take(AbortSignal.timeout(REQUESTS.waitMsMax)));
     if (!free) return false;
     onAbort(over, () => {
       free();
-      if (slots.isIdle) this.#slots.delete(userId);
+      if (slots.isIdle) this.#slots.delete(key);
     });
     return !over.aborted;
   }

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { text, time, userCall } from '../fields.js';
-import { hasWholeWildcard, hostRule } from '../hosts.js';
+import { hasWholeWildcard, hostRule, WEB_PORTS } from '../hosts.js';
 import { WAKE_MS_MAX } from '../limits.js';
 import { method } from '../method.js';
 import { allowList, networkPolicy } from '../recipe.js';
@@ -32,6 +32,13 @@ const secretName = z
   .string()
   .regex(/^[A-Za-z_]\w{0,127}$/, 'write the name of a variable, such as API_KEY')
   .refine((name) => !RESERVED.test(name), 'is a variable that the Computer needs for itself');
+
+const secretHost = hostRule
+  .refine((rule) => !hasWholeWildcard(rule), 'must not stand for every host or every port')
+  .refine(
+    (rule) => !rule.endsWith(`:${WEB_PORTS.http}`),
+    'must be a port for HTTPS, since a secret is never sent in the clear',
+  );
 
 const secretInfo = z.object({
   name: z.string(),
@@ -84,11 +91,7 @@ export const networkMethods = {
         .min(8, 'must have at least 8 characters, or ordinary words in responses would be taken for it')
         .max(8192)
         .regex(/^[ -~]*$/, 'must be one line of printable ASCII, since it goes into a header'),
-      hosts: z
-        .array(hostRule.refine((rule) => !hasWholeWildcard(rule), 'must not stand for every host or every port'))
-        .min(1)
-        .max(100)
-        .describe('As in an allow-list. Without a port, 443.'),
+      hosts: z.array(secretHost).min(1).max(100).describe('As in an allow-list. Without a port, 443.'),
     }),
     example: { name: 'API_KEY', value: 'an example', hosts: ['example.com'] },
     result: secretInfo.extend({ rebound }),

@@ -124,7 +124,10 @@ export function createServices({
   const grafts = new Grafts(users, workspace);
   const checkpoints = new Checkpoints({ users, workspace, grafts, quotaBytes, log, isNeeded });
   const automaticCheckpoints = new AutomaticCheckpoints({ checkpoints, records, log });
-  const dialer = new Dialer(config.network);
+  const dialer = new Dialer(
+    config.network,
+    config.providers.flatMap((one) => ('host' in one && one.host) || []),
+  );
   const gateway = new Gateway({ dialer, limits: config.limits, settings, state, events, key, log });
   const hooks = createHooks({
     gateway,

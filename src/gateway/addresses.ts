@@ -1,5 +1,9 @@
+import { lookup } from 'node:dns/promises';
 import { BlockList, isIPv6 } from 'node:net';
 import { networkInterfaces } from 'node:os';
+import { LRUCache } from 'lru-cache';
+import { MINUTE_MS } from '../base/units.js';
+import { withoutBrackets } from '../protocol/hosts.js';
 import { DENIED } from '../providers/network-rules.js';
 
 /** A `BlockList` matches IPv4 addresses against IPv6 ranges too, so that `::/8` would cover them all. */
@@ -23,8 +27,22 @@ const familyOf = (address: string) => (isIPv6(address) ? 'ipv6' : 'ipv4');
 
 const PRIVATE = new Ranges([...DENIED.ip, ...DENIED.ip6]);
 
-const ownAddresses = () =>
-  Object.values(networkInterfaces()).flatMap((all) => all?.map(({ address }) => address) ?? []);
+/** The addresses of this machine and of remote engines, which may well be public, and may trust what comes from here. */
+export function ownAddresses(engineUrls: string[]): () => Promise<string[]> {
+  const urls = engineUrls.filter((url) => URL.canParse(url));
+  const names = urls.flatMap((url) => withoutBrackets(new URL(url).hostname) || []);
+  const found = new LRUCache<string, { address: string }[]>({
+    ...{ max: names.length + 1, ttl: MINUTE_MS },
+    // A name may be an alias that only `ssh` knows.
+    fetchMethod: (name, earlier) => lookup(name, { all: true }).catch(() => earlier ?? []),
+  });
+  return async () => {
+    const engines = await Promise.all(names.map((name) => found.fetch(name)));
+    return [...engines, ...Object.values(networkInterfaces())].flatMap(
+      (all) => all?.map(({ address }) => address) ?? [],
+    );
+  };
+}
 
 export interface AddressSettings {
   internet: boolean;
@@ -33,11 +51,11 @@ export interface AddressSettings {
 }
 
 /** The network rules as a decision on one address: why the gateway must not dial it, if it must not. */
-export function addressRules({ internet, allow }: AddressSettings, own = ownAddresses) {
+export function addressRules({ internet, allow }: AddressSettings) {
   const exceptions = new Ranges(allow);
-  return (address: string): 'private_address' | 'no_internet' | undefined => {
+  return (address: string, own: string[]): 'private_address' | 'no_internet' | undefined => {
     if (exceptions.has(address)) return undefined;
-    if (PRIVATE.has(address) || new Ranges(own()).has(address)) return 'private_address';
+    if (PRIVATE.has(address) || new Ranges(own).has(address)) return 'private_address';
     return internet ? undefined : 'no_internet';
   };
 }

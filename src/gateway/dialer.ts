@@ -10,7 +10,7 @@ import { messageOf } from '../protocol/errors.js';
 import { authorityOf, type Destination, isAddress, WEB_PORTS, withoutBrackets } from '../protocol/hosts.js';
 import { type Check, checked } from '../protocol/methods/doctor.js';
 import type { Header } from '../wire/http-relay.js';
-import { type AddressSettings, addressRules } from './addresses.js';
+import { type AddressSettings, addressRules, ownAddresses } from './addresses.js';
 import { hostAuthorities } from './host-authorities.js';
 import { Refusal } from './refusal.js';
 import { HostResolver } from './resolver.js';
@@ -68,10 +68,12 @@ export class Dialer {
   readonly hostAuthorities = hostAuthorities();
   readonly #settings: DialerSettings;
   readonly #objectionTo: ReturnType<typeof addressRules>;
+  readonly #ownAddresses: ReturnType<typeof ownAddresses>;
   readonly #resolver: HostResolver;
   #trust?: SecureContext;
 
-  constructor(settings: DialerSettings) {
+  constructor(settings: DialerSettings, engineUrls: string[]) {
+    this.#ownAddresses = ownAddresses(engineUrls);
     this.#settings = settings;
     this.#objectionTo = addressRules(settings);
     this.#resolver = new HostResolver(settings.resolvers);
@@ -90,7 +92,8 @@ export class Dialer {
     const found = await this.#resolver
       .resolve(destination.host)
       .catch((error: unknown) => (isLeftToProxy ? [] : Promise.reject(error)));
-    const objections = found.map(this.#objectionTo);
+    const own = await this.#ownAddresses();
+    const objections = found.map((address) => this.#objectionTo(address, own));
     const permitted = found.filter((_, index) => !objections[index]);
     const objection = objections.find(Boolean);
     // A proxy chooses the address itself.

@@ -154,6 +154,18 @@ export const SCENES = {
     await inside(await open(host), 'ls ~/typed');
   },
 
+  async 'docs/network.md'({ host, project, js, sh }) {
+    const printed = await project.sh(sh(), { GITHUB_TOKEN: 'some token' });
+    expect(printed).toMatch(/^computerd_secret_\w+\ncomputerd refused example.com:443.*refused: not_listed/ms);
+    const placeholder = await project.js(js(), { env: { API_KEY: 'some value' }, shows: 'placeholder' });
+    expect(await inside(await open(host), 'echo $API_KEY')).toBe(placeholder);
+  },
+
+  async 'docs/previews.md'({ host, project, sh }) {
+    await inside(await open(host, 'default'), 'touch report.pdf');
+    expect(await project.sh(sh())).toMatch(/^http:.*\.localhost:\d+\/report\.pdf$/m);
+  },
+
   async 'docs/processes.md'({ host, project, js }) {
     await project.js(js());
     expect((await (await open(host)).process.list()).processes).toMatchObject([{ processId: 'dev', alive: false }]);

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { addressRules } from '../../src/gateway/addresses.js';
+import { addressRules, ownAddresses } from '../../src/gateway/addresses.js';
 import { covers, hostRule } from '../../src/protocol/hosts.js';
 
 test.for([
@@ -37,7 +37,12 @@ test.for([
 ])('%s covers %s:%i: %s', ([rule, host, port, isCovered]) => expect(covers(rule, { host, port })).toBe(isCovered));
 
 const OWN = '203.0.113.7';
-const decide = (settings) => addressRules({ internet: true, allow: [], ...settings }, () => [OWN]);
+const decide = (settings) => (address) => addressRules({ internet: true, allow: [], ...settings })(address, [OWN]);
+
+test("this machine's addresses and those of remote engines count as the host's own", async () => {
+  const own = await ownAddresses(['unix:///run/docker.sock', `tcp://${OWN}:2376`, 'ssh://me@[2001:db8::7]'])();
+  expect(own).toEqual(expect.arrayContaining(['127.0.0.1', OWN, '2001:db8::7']));
+});
 
 test.for([
   ...[OWN, '0.0.0.0', '127.0.0.1', '10.1.2.3', '172.16.0.1', '192.168.1.1', '100.64.0.1', '224.0.0.1'],

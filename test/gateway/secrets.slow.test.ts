@@ -51,12 +51,18 @@ test("the value goes to the secret's hosts alone, and the placeholder comes back
   }
 });
 
-test('git pushes with a secret for its password', async ({ host, bot, internet }) => {
+test('git pushes with a secret for its password, and a recipe checks out through the gateway', async ({ host, bot, internet }) => {
   const { value } = await setKey(host, ['git.example.test']);
   const repository = internet.serveGit(`token:${value}`);
   const push = `git init -q -b main; head -c 5M /dev/urandom >large; git add large; git commit -qm Large
     git push -q https://token:$KEY@git.example.test/git/app.git main && git rev-parse HEAD`;
   expect(await sh(bot, push)).toBe(execFileSync('git', ['-C', repository, 'rev-parse', 'main']).toString().trim());
+
+  const url = 'https://git.example.test/git/app.git';
+  const configuration = { network: { allow: ['git.example.test'] }, repositories: [{ url }] };
+  await host.client.computer.assign({ userId: 'other', configuration });
+  const git = { credentials: [{ url, username: 'token', password: value }] };
+  expect(await sh(await host.client.open({ userId: 'other', botId: 'bot', git }), 'ls')).toBe('large');
 });
 
 test('a rotation holds on an open connection, and a deletion cuts it', async ({ host, bot, internet }) => {

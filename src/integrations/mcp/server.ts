@@ -28,6 +28,7 @@ const INSTRUCTIONS = `You have a Debian computer with a desktop, a browser and a
 Unless its operator has changed the image, it has Chromium, Mousepad, xterm, git, curl, Python, Node, a C compiler, ImageMagick and poppler. \`sudo apt-get install\`, \`pip install\` and \`npm install -g\` work, and last. \`sudo\` only pretends: all runs as \`box\`, and no service starts by itself. For office files install libreoffice-calc or libreoffice-writer, with libreoffice-gtk3.
 To open a program or a file on your desktop, \`exec\` it with \`&\`, as in \`xdg-open notes.txt &\`.
 Files last in your own directory, where commands start, in ~/shared, which the user's other bots see too, and in /workspace. The browser saves to downloads/ in your directory. /tmp is lost when the computer stops.
+The operator may limit which hosts you reach; a refusal says so. A variable that holds \`computerd_secret_…\` stands for a key that you cannot read: send it in a header or as a password over HTTPS, and the real key is put in.
 A human may take over the desktop at any time, the computer may restart, or a dialog may come up. Your next action is then refused. Look again, and pass the new \`screenId\`.`;
 
 const tools = new Map<string, Tool>(Object.entries({ ...screenTools, ...snapshotTools, ...fileTools, ...systemTools }));

@@ -137,7 +137,7 @@ export const systemTools = {
 
   share: tool({
     description:
-      'Get a link to give to your user: to a web server on a `port` of this computer, or to download the file at `path`. Anyone who has it can use it until it expires. Start a server with `process` and `restart`, so that it is there after the computer has slept.',
+      'Get a link to give to your user: to a web server on a `port` of this computer, or to download the file at `path`. It needs no login, and lasts an hour or `ttlMs`. A `.localhost` link works only on the machine that hosts this computer. Start a server with `process` and `restart`, so that it is there after the computer has slept.',
     annotations: { ...ADDS, openWorldHint: true },
     input: fields(methods['preview.open'].params, 'port', 'path', 'ttlMs', 'runId'),
     wording: { port: '', path: '', runId: '' },

@@ -88,6 +88,7 @@ export async function startDaemon(config: Config): Promise<Daemon> {
   void services.automaticCheckpoints.run(computers, services.hooks, config.checkpoints.intervalMs, running.signal);
   const watchingDisks = services.diskWatch.run(computers, running.signal);
   const followingPurges = purges.keepFollowing(running.signal);
+  void services.timeline.keepExpiring(running.signal);
   void logWarnings(health, log, running.signal);
 
   return {
@@ -111,6 +112,7 @@ export async function startDaemon(config: Config): Promise<Daemon> {
         Promise.allSettled([ownership.heartbeat.stop(), watchingDisks, followingPurges]),
         () => {},
       );
+      await services.timeline.close();
       state.close();
       unlock();
       log.info('stopped');

@@ -34,8 +34,7 @@ await build({
   logLevel: 'warning',
 });
 
-await build({
-  entryPoints: { viewer: 'src/viewer/viewer/main.tsx', dashboard: 'src/viewer/dashboard/main.tsx' },
+const forPeople = {
   outdir: 'dist/pages',
   bundle: true,
   format: 'esm',
@@ -43,5 +42,15 @@ await build({
   minify: true,
   external: ['ws'],
   logLevel: 'warning',
+};
+await build({
+  ...forPeople,
+  entryPoints: {
+    viewer: 'src/viewer/viewer/main.tsx',
+    replay: 'src/viewer/replay/main.tsx',
+    xterm: '@xterm/xterm/css/xterm.css',
+  },
 });
+// The terminal is loaded only when it is opened.
+await build({ ...forPeople, entryPoints: { dashboard: 'src/viewer/dashboard/main.tsx' }, splitting: true });
 cpSync('src/viewer/static', 'dist/pages', { recursive: true });

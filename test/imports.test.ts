@@ -7,7 +7,7 @@ const LAYERS = [
   ['daemon'],
   ['export'],
   ['forks', 'migration'],
-  ['runs', 'checkpoints'],
+  ['runs', 'checkpoints', 'timeline'],
   ['browser', 'workspace', 'screen', 'desktop', 'processes', 'gateway'],
   ['computers', 'content'],
   ['fence', 'access', 'health', 'providers', 'stores'],
@@ -27,7 +27,7 @@ const STANDALONE = {
   integrations: ['client', 'protocol', 'base'],
 };
 
-const ANYWHERE = ['zod', 'pino', 'ws', 'lru-cache'];
+const ANYWHERE = ['zod', 'pino', 'ws', 'lru-cache', 'filesize'];
 
 const HOMES = {
   '@anthropic-ai/sdk': 'src/integrations/anthropic/',
@@ -39,6 +39,8 @@ const HOMES = {
   '@aws-sdk/client-s3': 'src/stores/s3/',
   '@peculiar/x509': 'src/gateway/',
   '@photostructure/sqlite': 'src/state/',
+  '@xterm/addon-fit': 'src/viewer/',
+  '@xterm/xterm': 'src/viewer/',
   '@xterm/addon-serialize': 'src/guest/terminals/',
   '@xterm/addon-unicode11': 'src/guest/terminals/',
   '@xterm/headless': 'src/guest/terminals/',
@@ -48,7 +50,6 @@ const HOMES = {
   'dns-packet': 'src/guest/gateway/',
   'dom-accessibility-api': 'src/browser/page/',
   dockerode: 'src/providers/docker/',
-  filesize: 'daemon/cli/',
   ignore: 'src/guest/',
   'jsonc-parser': 'daemon/config/',
   'p-limit': 'src/base/',

@@ -27,6 +27,7 @@ export async function playDemo(client: Client, { out, keepServing, say }: DemoOp
     await client.computer.destroy({ userId: DEMO_USER, purge: true });
 
   say(`1. Opening one Computer for the User "${DEMO_USER}", with two Bots.`);
+  await client.computer.assign({ userId: DEMO_USER, configuration: { recording: true } });
   const writer = await client.open({ userId: DEMO_USER, botId: 'writer' });
   const reader = await client.open({ userId: DEMO_USER, botId: 'reader' });
   for (const { tenant } of [writer, reader])
@@ -54,8 +55,11 @@ export async function playDemo(client: Client, { out, keepServing, say }: DemoOp
     throw new Error('A stale click was not refused.');
   say(`   Refused: ${refusal.code} (${refusal.reason}).`);
 
+  const { steps } = await client.timeline.list({ userId: DEMO_USER });
+  say(`5. The daemon has recorded these ${steps.length} steps, which the dashboard can replay.`);
+
   if (!keepServing) await client.computer.destroy({ userId: DEMO_USER, purge: true });
-  return { screenshots, note, backendGeneration, refusal: refusal.toJSON() };
+  return { screenshots, note, backendGeneration, refusal: refusal.toJSON(), steps: steps.length };
 }
 
 async function shell(bot: TenantHandle, command: string, env = {}): Promise<string> {

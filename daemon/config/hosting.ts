@@ -48,6 +48,12 @@ export const hostingKeys = {
       diskReserveMiB: z.int().min(0).max(1_073_741_824).default(2048),
     })
     .prefault({}),
+  timeline: z
+    .strictObject({
+      days: z.number().positive().max(3650).default(7),
+      quotaMiB: z.int().min(1).max(1_048_576).default(1024),
+    })
+    .prefault({}),
   network: z
     .strictObject({
       name: z

@@ -49,6 +49,7 @@ export const configSchema = z
       .strictObject({
         image: imageName.optional(),
         display: displaySize.default({ width: 1280, height: 800 }),
+        recording: z.boolean().default(false),
         desktopsMax: z.int().min(1).max(256).default(16),
         runningMax: z.int().min(1).max(100_000).default(64),
         resources: z

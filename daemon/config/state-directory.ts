@@ -12,6 +12,7 @@ export const STATE_FILES = {
   ownerId: 'owner-id',
   url: 'url',
   database: 'state.db',
+  timeline: 'timeline.db',
   results: 'results',
   sockets: 'sockets',
 };

@@ -168,7 +168,7 @@ export class Dispatcher {
     if (isForUser && !anyDaemon) await this.#parts.ownership.of(userId).requireFree();
     const computer = isForUser ? await this.#parts.computers.of(userId, forkId) : undefined;
     const lease = computer?.leases.find(leaseId);
-    if (principal.viewer) authoriseViewerLease(principal, scope, leaseId, lease);
+    if (principal.viewer) authoriseViewerLease(principal, name, leaseId, lease);
     else authoriseLease(principal, scope, params, lease);
     const terms = {
       botId,
@@ -179,6 +179,7 @@ export class Dispatcher {
       firstSentAt,
       git,
       mends: mends || Boolean(principal.viewer),
+      onlyLooks: principal.viewer?.control === false,
     };
     return { name, params, principal, computer, terms, sink, connection, upload: params.upload ? upload : undefined };
   }

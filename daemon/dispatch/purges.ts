@@ -16,6 +16,7 @@ import { userPrefix } from '../../src/stores/format.js';
 import type { ObjectStore } from '../../src/stores/object-store.js';
 import type { Ownership } from '../../src/stores/ownership.js';
 import { PurgeLog } from '../../src/stores/purge-log.js';
+import type { Timeline } from '../../src/timeline/timeline.js';
 import type { UserStores } from '../../src/workspace/stored/user-stores.js';
 
 /** How often the daemon asks the store for other daemons' purges, and how long a call waits for that. */
@@ -31,6 +32,7 @@ interface Holders {
   ownership: Ownership;
   state: State;
   store: ObjectStore;
+  timeline: Timeline;
   tokens: Tokens;
   users: UserStores;
   eraseFromOldCopies(userId: string): void;
@@ -162,11 +164,11 @@ export class Purges {
   }
 
   async #forget(computer: Computer, { operation }: Cause): Promise<void> {
-    const { effects, events, audit, users, ownership, computers, eraseFromOldCopies } = this.#holders;
+    const { effects, events, audit, timeline, users, ownership, computers, eraseFromOldCopies } = this.#holders;
     const { userId } = computer.record;
     await effects.forget(userId, operation);
     eraseFromOldCopies(userId);
-    for (const holder of [events, audit, users, ownership]) holder.forget(userId);
+    for (const holder of [events, audit, timeline, users, ownership]) holder.forget(userId);
     computers.forget(computer);
   }
 

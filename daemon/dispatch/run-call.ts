@@ -11,6 +11,8 @@ import { CALL_MS_DEFAULT, WAKE_MS_MAX } from '../../src/protocol/limits.js';
 import { type Method, wakesComputer } from '../../src/protocol/method.js';
 import { type MethodName, methods } from '../../src/protocol/methods.js';
 import { isWorkScope } from '../../src/protocol/scopes.js';
+import type { RecordedName } from '../../src/timeline/summaries.js';
+import type { Recording, Timeline } from '../../src/timeline/timeline.js';
 import type { Handlers } from '../handlers/types.js';
 import { explainFailure } from './failure.js';
 
@@ -31,6 +33,7 @@ export interface RunnerParts {
   handlers: Handlers;
   hooks: Hooks;
   traffic: Traffic;
+  timeline: Timeline;
   /** Told of each admitted call that may change what is on a Computer, before its handler runs. */
   onWork(computer: Computer, principal: Principal, botId: string | undefined): void;
 }
@@ -42,10 +45,32 @@ function desktopNeedOf({ needs, wantsDesktop }: Method, params: unknown): Deskto
   return wantsDesktop?.(params) ? 'wanted' : 'none';
 }
 
-export async function run(
+/** What a person does is not recorded, even under a lease that has just ended. */
+function recordingOf({ timeline }: RunnerParts, job: Job, { operation }: Attempt): Recording | undefined {
+  const { name, params, principal, computer, terms } = job;
+  const { recorded }: Method = methods[name];
+  if (!recorded || !computer || terms.botId === undefined || !timeline.isOn(computer)) return undefined;
+  if (principal.viewer || (terms.leaseId !== undefined && computer.leases.find(terms.leaseId)?.holder !== 'agent'))
+    return undefined;
+  return timeline.begin(computer, terms.botId, name as RecordedName, params as object, operation);
+}
+
+export function run(parts: RunnerParts, job: Job, attempt: Attempt): Promise<unknown> {
+  const recording = recordingOf(parts, job, attempt);
+  const running = runFenced(parts, job, attempt, recording);
+  if (recording)
+    running.then(
+      (result) => recording.end({ result }),
+      (error: unknown) => recording.end({ error }),
+    );
+  return running;
+}
+
+async function runFenced(
   { handlers, hooks, traffic, onWork }: RunnerParts,
   job: Job,
   { operation, pins, begin }: Attempt,
+  recording?: Recording,
 ): Promise<unknown> {
   const { name, params, principal, computer, upload, connection } = job;
   const method: Method = methods[name];
@@ -91,6 +116,7 @@ export async function run(
       operation.allow(WAKE_MS_MAX);
       const admitted = await admit(computer, hooks, operation, { ...terms, botId }, desktopNeedOf(method, params));
       release = admitted.release;
+      if (recording) await recording.admitted(admitted.call.desktop);
       begin(admitted.call.revision);
       // These handlers watch the signal themselves, so that after an abort they can still report how much ran.
       working = work(admitted.call);

@@ -1,6 +1,7 @@
 import { abortable, within } from '../../src/base/async.js';
 import { SECOND_MS } from '../../src/base/units.js';
 import { assignmentOf, type Computer, describeComputer } from '../../src/computers/computer.js';
+import { problemsOf } from '../../src/computers/problems.js';
 import { requireAssignment } from '../../src/computers/record.js';
 import { workplaceOf } from '../../src/processes/command.js';
 import type { Method } from '../../src/protocol/method.js';
@@ -27,11 +28,11 @@ export function computerHandlers({
   HandlersFor<'computer'> & Pick<Handlers, 'desktop.close'>,
   'computer.doctor'
 > {
-  const overviewOf = (computer: Computer): ComputerOverview => ({
-    ...describeComputer(computer),
-    activeRuns: runs.countActive(computer),
-    sync: workspace.syncStateOf(computer),
-  });
+  const overviewOf = (computer: Computer): ComputerOverview => {
+    const sync = workspace.syncStateOf(computer);
+    const problems = problemsOf(computer.record, sync, rebuilds.latestOfRecipe(computer));
+    return { ...describeComputer(computer), activeRuns: runs.countActive(computer), sync, problems };
+  };
 
   return {
     async 'computer.open'(call) {

@@ -19,7 +19,7 @@ export function controlHandlers({ links }: Pick<Services, 'links'>): HandlersFor
           ttlMs,
           suspendProcesses,
         },
-        { signal: operation.signal, resumes: (lease) => links.mayResume(principal, lease) },
+        { signal: operation.signal, resumes: (lease) => links.resumption(principal, lease) !== undefined },
       ),
     'control.renew': ({ computer }, { leaseId, ttlMs }) => computer.leases.renew(leaseId, ttlMs),
     'control.release': async ({ computer }, params) => ({ released: await releaseLeases(computer, params) }),

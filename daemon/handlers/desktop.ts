@@ -1,4 +1,5 @@
 import { askDesktop } from '../../src/computers/link/calls.js';
+import { deliver } from '../../src/fence/operation.js';
 import { checkCapture } from '../../src/screen/screen.js';
 import type { Services } from '../wiring/types.js';
 import type { Handlers, HandlersFor } from './types.js';
@@ -35,6 +36,8 @@ export function desktopHandlers({
       revision: await inputs.of(call.desktop).focusWindow(call, windowId),
     }),
     'clipboard.read': (call) => askDesktop(call, 'clipboard.read', { fenceToken: call.fenceToken }),
+    'clipboard.watch': ({ desktop: { link, displayId }, fenceToken, operation: { signal }, sink }) =>
+      link.call('clipboard.watch', { displayId, fenceToken }, { signal, onItem: (item) => deliver(sink, item) }),
     'clipboard.write': (call, { text, leave }) =>
       askDesktop(call, 'clipboard.write', { fenceToken: call.fenceToken, text, leave }),
   };

@@ -1,6 +1,7 @@
 import { within } from '../../src/base/async.js';
 import { SECOND_MS } from '../../src/base/units.js';
 import type { Backend } from '../../src/computers/link/backend.js';
+import { problemsOf } from '../../src/computers/problems.js';
 import { requireAssignment } from '../../src/computers/record.js';
 import { checkClock, summarise } from '../../src/health/doctor.js';
 import { messageOf } from '../../src/protocol/errors.js';
@@ -11,7 +12,7 @@ import type { CallContext, Handlers } from './types.js';
 
 const GUEST_MS_MAX = 10 * SECOND_MS;
 
-type Used = Pick<Services, 'workspace' | 'browsers' | 'dnsName' | 'dialer'>;
+type Used = Pick<Services, 'workspace' | 'browsers' | 'dnsName' | 'dialer' | 'rebuilds'>;
 
 export function doctorHandlers(services: Used): Pick<Handlers, 'computer.doctor'> {
   return { 'computer.doctor': (call) => doctor(services, call) };
@@ -31,14 +32,18 @@ async function doctor(
     : `It is ${state === 'lost' ? state : 'out of reach'}. The next use recovers it.`;
   const [inside, stored] = await Promise.all([
     backend ? examine(services, backend, operation.signal) : { checks: [checked('computer', isAtRest, absent)] },
-    services.workspace.checks(record),
+    services.workspace.checks(computer),
   ]);
   // Behind the gateway the guest answers every name itself, so the daemon's host must be asked too.
   const throughGateway = (check: Check) =>
     check.name === 'dns' && check.status === 'pass' && lifecycle.guest?.connectivity === 'gateway'
       ? services.dialer.check(services.dnsName)
       : check;
-  const checks = [...(await Promise.all(inside.checks.map(throughGateway))), ...stored];
+  // A crash is over, and sync has a check of its own.
+  const failed = problemsOf(record, { status: 'live' }, services.rebuilds.latestOfRecipe(computer))
+    .filter(({ name }) => name !== 'crash')
+    .map(({ name, message, hint }) => checked(name, false, [message, hint ?? []].flat().join(' ')));
+  const checks = [...failed, ...(await Promise.all(inside.checks.map(throughGateway))), ...stored];
   const capturedAt = new Date().toISOString();
   return {
     schemaVersion: DOCTOR_SCHEMA_VERSION,

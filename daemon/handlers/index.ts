@@ -12,6 +12,7 @@ import { previewHandlers } from './previews.js';
 import { processHandlers } from './processes.js';
 import { runHandlers } from './runs.js';
 import { terminalHandlers } from './terminals.js';
+import { timelineHandlers } from './timeline.js';
 import { tokenHandlers } from './tokens.js';
 import type { Handlers } from './types.js';
 import { viewerHandlers } from './viewer.js';
@@ -30,6 +31,7 @@ export function createHandlers(services: Services): Handlers {
     ...previewHandlers(services),
     ...controlHandlers(services),
     ...viewerHandlers(services),
+    ...timelineHandlers(services),
     ...workspaceHandlers(services),
     ...runHandlers(services),
     ...checkpointHandlers(services),

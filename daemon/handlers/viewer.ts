@@ -1,12 +1,13 @@
 import type { Principal } from '../../src/access/tokens.js';
 import type { Link } from '../../src/access/viewer-links.js';
-import { isOwnLease } from '../../src/access/viewer-rules.js';
+import { isOfLink, isOwnLease } from '../../src/access/viewer-rules.js';
 import { Condition, delay, onAbort } from '../../src/base/async.js';
 import { MINUTE_MS, SECOND_MS } from '../../src/base/units.js';
 import { admit } from '../../src/computers/admission.js';
 import type { Computer } from '../../src/computers/computer.js';
-import { computerIdOf } from '../../src/computers/ids.js';
+import { botKeyOf, computerIdOf } from '../../src/computers/ids.js';
 import { releaseLeases } from '../../src/computers/takeover.js';
+import { TENANT_DIRECTORY } from '../../src/computers/tenants.js';
 import { heldBy } from '../../src/fence/lease-rules.js';
 import { deliver, type Operation } from '../../src/fence/operation.js';
 import { ComputerError } from '../../src/protocol/errors.js';
@@ -96,7 +97,7 @@ export function viewerHandlers({
 export async function endLeasesOf(link: Link, computers: Services['computers']): Promise<void> {
   const computer = computers.byId(computerIdOf(link.userId ?? '', link.forkId));
   if (!computer) return;
-  for (const { id: leaseId } of computer.leases.covering().filter((lease) => isOwnLease(link, lease)))
+  for (const { id: leaseId } of computer.leases.covering().filter((lease) => isOfLink(link, lease)))
     await releaseLeases(computer, { leaseId, force: true });
 }
 
@@ -131,18 +132,25 @@ async function* changesOf<T>(
 }
 
 function presenceOf(links: Services['links'], { computer, principal }: Visit, botId: string): Presence {
-  const { record, lifecycle, leases, help } = computer;
+  const { record, lifecycle, leases, help, lineage } = computer;
   const { userId, forkId, backendGeneration } = record;
   const { viewer } = principal;
   const [lease] = leases.covering(botId);
+  const resumption = lease && links.resumption(principal, lease);
+  const [latest] = lineage.recent(1);
+  const downloads = principal.scopes.includes('files')
+    ? `~/${TENANT_DIRECTORY.replace('{bot}', botKeyOf(botId))}/downloads`
+    : undefined;
   const expiresAt = viewer && links.expiryOf(principal);
   const endsSoonAt = expiresAt && Date.parse(expiresAt) - Date.now() <= EXPIRY_WARNING_MS ? expiresAt : undefined;
   return {
     ...{ userId, botId, forkId, backendGeneration, state: lifecycle.state },
-    link: viewer && { control: viewer.control, scope: viewer.scope, endsSoonAt },
+    reason: latest?.backendGeneration === backendGeneration ? latest.reason : undefined,
+    link: viewer && { control: viewer.control, scope: viewer.scope, endsSoonAt, downloads },
     lease: lease && {
       ...{ id: lease.id, ownerId: lease.ownerId, holder: lease.holder, isOwn: isOwnLease(principal, lease) },
-      canResume: links.mayResume(principal, lease) || undefined,
+      canResume: resumption === 'link-ended' || undefined,
+      canMove: resumption === 'other-device' || undefined,
     },
     helpRequests: help.list().filter((request) => request.botId === botId),
   };
@@ -150,7 +158,7 @@ function presenceOf(links: Services['links'], { computer, principal }: Visit, bo
 
 function openLink(links: Services['links'], { computer, principal }: Visit, params: Parsed<'viewer.open'>): ViewerLink {
   const [lease] = computer.leases.covering(params.botId);
-  const isInTheWay = lease && !links.mayResume({ ...params, viewer: params }, lease);
+  const isInTheWay = lease && !links.resumption({ ...params, viewer: params }, lease);
   return { ...links.open(principal, params), message: isInTheWay ? heldBy(lease).message : undefined };
 }
 

@@ -18,13 +18,15 @@ const PAGES: Record<string, string> = { '/': 'dashboard.html', '/view': 'viewer.
 const POLICY = [
   "default-src 'none'",
   "script-src 'self'",
-  "style-src 'self'",
   "img-src 'self' blob:",
   "connect-src 'self'",
   "base-uri 'none'",
   "form-action 'none'",
   "require-trusted-types-for 'script'",
 ];
+
+/** The terminal's library writes its own style sheets. */
+const FOR_DASHBOARD = ["style-src 'self' 'unsafe-inline'", "frame-ancestors 'none'"];
 
 interface Asset {
   plain: Buffer;
@@ -33,12 +35,12 @@ interface Asset {
 }
 
 export class Pages {
-  readonly #embedders: string;
+  readonly #forViewer: string[];
   readonly #files = pageFiles();
   readonly #assets = new Map<string, Asset>();
 
   constructor({ embedOrigins }: Config) {
-    this.#embedders = embedOrigins.join(' ') || "'none'";
+    this.#forViewer = ["style-src 'self'", `frame-ancestors ${embedOrigins.join(' ') || "'none'"}`];
   }
 
   /** Returns whether the request was for a page or an asset, and so has been answered. */
@@ -50,9 +52,7 @@ export class Pages {
     const takesGzip = /\bgzip\b/.test(request.headers['accept-encoding'] ?? '');
     response.writeHead(isKnown ? 304 : 200, {
       'content-type': MEDIA_TYPES[extname(name)],
-      'content-security-policy': [...POLICY, `frame-ancestors ${path === '/view' ? this.#embedders : "'none'"}`].join(
-        '; ',
-      ),
+      'content-security-policy': [...POLICY, ...(path === '/view' ? this.#forViewer : FOR_DASHBOARD)].join('; '),
       'referrer-policy': 'no-referrer',
       'x-content-type-options': 'nosniff',
       'cache-control': 'no-cache',

@@ -9,7 +9,7 @@ import type { Services } from './types.js';
 
 type Above = Pick<
   Services,
-  'gateway' | 'workspace' | 'browsers' | 'processes' | 'runs' | 'checkpoints' | 'automaticCheckpoints'
+  'timeline' | 'gateway' | 'workspace' | 'browsers' | 'processes' | 'runs' | 'checkpoints' | 'automaticCheckpoints'
 > & {
   grafts: Grafts;
   state: State;
@@ -20,6 +20,7 @@ type Above = Pick<
 
 /** Joins the Computers to the layers above them. */
 export function createHooks({
+  timeline,
   gateway,
   workspace,
   browsers,
@@ -39,6 +40,7 @@ export function createHooks({
       await workspace.hooks.prepare(backend, tenant);
       await grafts.tried(await computerOf(backend), backend);
     },
+    leasesChanged: (computer, change) => timeline.noteLeases(computer, change),
     keepsAwake: (record, botId) => processes.keepsAwake(record, botId),
     bound(backend) {
       workspace.hooks.bound(backend);

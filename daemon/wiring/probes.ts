@@ -58,6 +58,7 @@ export function addProbes(health: Health, { config, store, ownership, providers,
     health.probe(async () =>
       (await provider.check(imageOn(provider.id))).map((warning) => ({
         ...warning,
+        providerId: provider.id,
         blocking: warning.blocking && provider.id === config.defaultProvider,
       })),
     );

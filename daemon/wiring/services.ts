@@ -38,12 +38,15 @@ import type { Provider } from '../../src/providers/provider.js';
 import { ProviderRegistry } from '../../src/providers/registry.js';
 import { Runs } from '../../src/runs/runs.js';
 import { Screen } from '../../src/screen/screen.js';
+import { freeBytesAt } from '../../src/state/free-space.js';
 import { eraseFromOldCopies } from '../../src/state/old-copies.js';
 import type { State } from '../../src/state/state.js';
 import { Heartbeat } from '../../src/stores/heartbeat.js';
 import type { ObjectStore } from '../../src/stores/object-store.js';
 import { Ownership } from '../../src/stores/ownership.js';
 import type { SecretKey } from '../../src/stores/secret-key.js';
+import { Archive } from '../../src/timeline/archive.js';
+import { Timeline } from '../../src/timeline/timeline.js';
 import { Layout } from '../../src/workspace/layout.js';
 import { Collector } from '../../src/workspace/stored/collector.js';
 import { UserStores } from '../../src/workspace/stored/user-stores.js';
@@ -129,7 +132,14 @@ export function createServices({
     config.providers.flatMap((one) => ('host' in one && one.host) || []),
   );
   const gateway = new Gateway({ dialer, limits: config.limits, settings, state, events, key, log });
+  const screens = new PerDesktop((desktop) => new Screen(desktop));
+  const timeline = new Timeline({
+    ...{ screens, log, isOnByDefault: config.computer.recording },
+    archive: new Archive(join(config.stateDir, STATE_FILES.timeline), key, config.timeline),
+    hasRoom: async () => (await freeBytesAt(config.stateDir)) > settings.diskReserveBytes,
+  });
   const hooks = createHooks({
+    timeline,
     gateway,
     workspace,
     browsers,
@@ -178,7 +188,7 @@ export function createServices({
   const journal = new EffectJournal(state, key, join(config.stateDir, STATE_FILES.results));
   const effects = new Effects(journal);
   const purges = new Purges({
-    ...{ audit, computers, effects, events, forks, ownership, state, store, tokens, users, log },
+    ...{ audit, computers, effects, events, forks, ownership, state, store, timeline, tokens, users, log },
     eraseFromOldCopies: (userId) =>
       eraseFromOldCopies(join(config.stateDir, STATE_FILES.database), {
         userId,
@@ -190,7 +200,8 @@ export function createServices({
     computers,
     hooks,
     workspace,
-    screens: new PerDesktop((desktop) => new Screen(desktop)),
+    screens,
+    timeline,
     inputs: new PerDesktop((desktop) => new DesktopInput(desktop)),
     browsers,
     ...config.doctor,

@@ -28,6 +28,7 @@ import type { State } from '../../src/state/state.js';
 import type { ObjectStore } from '../../src/stores/object-store.js';
 import type { Ownership } from '../../src/stores/ownership.js';
 import type { SecretKey } from '../../src/stores/secret-key.js';
+import type { Timeline } from '../../src/timeline/timeline.js';
 import type { Collector } from '../../src/workspace/stored/collector.js';
 import type { UserStores } from '../../src/workspace/stored/user-stores.js';
 import type { Workspace } from '../../src/workspace/workspace.js';
@@ -58,6 +59,7 @@ export interface Services {
   tokens: Tokens;
   links: ViewerLinks;
   previews: Previews;
+  timeline: Timeline;
   gateway: Gateway;
   dialer: Dialer;
   limits: Limits;

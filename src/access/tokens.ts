@@ -1,4 +1,5 @@
 import { createHash, randomBytes, randomUUID } from 'node:crypto';
+import { LRUCache } from 'lru-cache';
 import { HOUR_MS } from '../base/units.js';
 import { ComputerError, invalidField } from '../protocol/errors.js';
 import type { Lease } from '../protocol/methods/control.js';
@@ -34,6 +35,16 @@ export type Grant = TokenInfo & { viewer?: Viewer; preview?: PreviewTarget };
 
 /** Undefined unless the grant is a link's. */
 const issuerOf = ({ viewer, preview }: Grant) => (viewer ?? preview)?.issuerId;
+
+/** A page adds an id of its browser to a link's ticket. Another browser with that link is then another owner of leases. */
+const TICKET = /^(cpv_[\w-]+)\.([\w-]{1,64})$/;
+
+function asDevice(viewer: Viewer, device: string): Viewer {
+  return { ...viewer, ownerId: viewer.ownerId.replace(/\)$/, `/${hashOf(device).slice(0, 8)})`) };
+}
+
+const ENDINGS = { expired: 'has expired', revoked: 'was revoked' };
+type Ending = keyof typeof ENDINGS;
 
 /** Who is calling. */
 export interface Principal
@@ -72,6 +83,8 @@ export class Tokens {
   readonly #state: State;
   readonly #admin: { hash: string; principal: Principal };
   readonly #byHash = new Map<string, Entry>();
+  /** Why each of the latest tokens has ended, by hash. */
+  readonly #ended = new LRUCache<string, ComputerError>({ max: 10_000 });
 
   constructor(state: State, adminToken: string) {
     this.#state = state;
@@ -90,10 +103,20 @@ export class Tokens {
   }
 
   authenticate(token: string | undefined): Principal {
-    const hash = hashOf(token ?? '');
+    const [, secret = token ?? '', device] = TICKET.exec(token ?? '') ?? [];
+    const hash = hashOf(secret);
     if (hash === this.#admin.hash) return this.#admin.principal;
     const entry = this.#byHash.get(hash);
-    if (entry && remainingMs(entry) > 0) return { ...entry.info, ended: entry.lifetime.signal };
+    if (entry && remainingMs(entry) > 0) {
+      const { info, lifetime } = entry;
+      return {
+        ...info,
+        ...(info.viewer && device && { viewer: asDevice(info.viewer, device) }),
+        ended: lifetime.signal,
+      };
+    }
+    const ended = entry ? endedError(entry.info, 'expired') : this.#ended.get(hash);
+    if (ended) throw ended;
     const message = token === undefined ? 'No token was sent.' : 'The token is wrong, has expired, or was revoked.';
     throw new ComputerError('unauthorized', message, {
       hint: "Send `Authorization: Bearer TOKEN`. The admin token is `admin-token` in the daemon's state directory.",
@@ -149,13 +172,13 @@ export class Tokens {
   revoke(id: string): void {
     const entry = this.#find(id);
     if (!entry) throw new ComputerError('not-found', 'There is no token with this id.');
-    this.#remove(entry, 'was revoked');
+    this.#remove(entry, 'revoked');
   }
 
   /** Ends a User's tokens and links. */
   revokeAll(userId: string, { but }: { but?: string } = {}): void {
     for (const entry of this.#byHash.values())
-      if (entry.info.userId === userId && entry.info.id !== but) this.#remove(entry, 'was revoked');
+      if (entry.info.userId === userId && entry.info.id !== but) this.#remove(entry, 'revoked');
   }
 
   /**
@@ -164,7 +187,7 @@ export class Tokens {
    */
   revokeSoon(id: string): void {
     const entry = this.#find(id);
-    if (entry) this.#remove(entry, 'was revoked', setImmediate);
+    if (entry) this.#remove(entry, 'revoked', setImmediate);
   }
 
   /** Stops the expiry timers. The next daemon removes the tokens that expire in between. */
@@ -183,20 +206,26 @@ export class Tokens {
     this.#byHash.set(hash, entry);
     // `setTimeout` overflows at about 25 days, so a long wait is split into hours.
     const check = () => {
-      if (remainingMs(entry) <= 0) this.#remove(entry, 'has expired');
+      if (remainingMs(entry) <= 0) this.#remove(entry, 'expired');
       else entry.timer = setTimeout(check, Math.min(remainingMs(entry), HOUR_MS)).unref();
     };
     if (info.expiresAt) check();
   }
 
-  #remove({ info, hash, lifetime, timer }: Entry, why: string, when = (end: () => void): unknown => end()): void {
+  #remove({ info, hash, lifetime, timer }: Entry, why: Ending, when = (end: () => void): unknown => end()): void {
     this.#state.run('DELETE FROM tokens WHERE hash = ?', hash);
     this.#byHash.delete(hash);
     clearTimeout(timer);
-    when(() => lifetime.abort(new ComputerError('unauthorized', `The ${issuerOf(info) ? 'link' : 'token'} ${why}.`)));
+    const error = endedError(info, why);
+    this.#ended.set(hash, error);
+    when(() => lifetime.abort(error));
     if (!issuerOf(info))
       for (const entry of this.#byHash.values()) if (issuerOf(entry.info) === info.id) this.#remove(entry, why);
   }
+}
+
+function endedError(info: Grant, reason: Ending): ComputerError {
+  return new ComputerError('unauthorized', `The ${issuerOf(info) ? 'link' : 'token'} ${ENDINGS[reason]}.`, { reason });
 }
 
 function remainingMs({ info }: Entry): number {

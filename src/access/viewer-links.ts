@@ -5,7 +5,7 @@ import type { ViewerLink } from '../protocol/methods/viewer.js';
 import type { Parsed } from '../protocol/methods.js';
 import { requireScope } from './authorise.js';
 import type { Grant, Principal, Tokens, Viewer } from './tokens.js';
-import { isOwnLease } from './viewer-rules.js';
+import { isOfLink } from './viewer-rules.js';
 
 /**
  * The most links that one token may have for one User, after which `viewer.open` is `limit-exceeded`. The count is for
@@ -13,7 +13,7 @@ import { isOwnLease } from './viewer-rules.js';
  */
 const LINKS_PER_USER_MAX = 1000;
 
-const OWNED_BY_LINK = / \(link [0-9a-f]{8}\)$/;
+const OWNED_BY_LINK = / \(link [0-9a-f]{8}(\/[0-9a-f]{8})?\)$/;
 
 export type Link = Grant & { viewer: Viewer };
 
@@ -46,6 +46,7 @@ export class ViewerLinks {
     const ownerId = `${name ?? 'Viewer'} (link ${id.slice(0, 8)})`;
     const scopes: Grant['scopes'] = control ? ['screen', 'input', 'control', 'human'] : ['screen'];
     for (const needed of scopes) requireScope(issuer, needed);
+    if (control && issuer.scopes.includes('files')) scopes.push('files');
     const viewer = { control, scope, ownerId, issuerId: issuer.id };
     return this.#grant(
       { id, label: ownerId, userId, botId, forkId, scopes, viewer, createdAt: new Date().toISOString() },
@@ -69,15 +70,23 @@ export class ViewerLinks {
   }
 
   /**
-   * Whether the caller may continue a lease that was taken through a link which has since ended. The caller must be a
-   * control link for a desktop that the lease covers.
+   * Why the caller may continue a lease that is not its own, if it may: the lease's link has ended, or is the caller's
+   * own link on another device. The caller must be a control link for a desktop that the lease covers.
    */
-  mayResume(
-    { viewer, userId, botId }: Pick<Grant, 'userId' | 'botId'> & { viewer?: Pick<Viewer, 'control'> },
+  resumption(
+    {
+      id,
+      viewer,
+      userId,
+      botId,
+    }: Pick<Grant, 'userId' | 'botId'> & { id?: string; viewer?: Pick<Viewer, 'control'> & Partial<Viewer> },
     lease: Lease,
-  ): boolean {
-    if (!viewer?.control || lease.holder !== 'human' || !OWNED_BY_LINK.test(lease.ownerId)) return false;
-    return (desktopOf(lease) ?? botId) === botId && !this.#of(userId ?? '').some((link) => isOwnLease(link, lease));
+  ): 'link-ended' | 'other-device' | undefined {
+    if (!viewer?.control || lease.holder !== 'human' || !OWNED_BY_LINK.test(lease.ownerId)) return undefined;
+    if (lease.ownerId === viewer.ownerId || (desktopOf(lease) ?? botId) !== botId) return undefined;
+    const holding = this.#of(userId ?? '').find((link) => isOfLink(link, lease));
+    if (!holding) return 'link-ended';
+    return holding.id === id ? 'other-device' : undefined;
   }
 
   issuedBy(tokenId: string): Link[] {

@@ -4,7 +4,6 @@ import { MINUTE_MS } from '../base/units.js';
 import { ComputerError } from '../protocol/errors.js';
 import type { Lease } from '../protocol/methods/control.js';
 import type { MethodName } from '../protocol/methods.js';
-import type { Scope } from '../protocol/scopes.js';
 import type { Principal } from './tokens.js';
 
 /**
@@ -21,6 +20,11 @@ const CONTROLLING: MethodName[] = [
   'input.act',
   'clipboard.read',
   'clipboard.write',
+  'clipboard.watch',
+  'window.list',
+  'file.list',
+  'file.read',
+  'file.write',
 ];
 
 /**
@@ -46,13 +50,21 @@ export function isOwnLease({ viewer }: Pick<Principal, 'viewer'>, { ownerId, hol
   return holder === 'human' && ownerId === viewer?.ownerId;
 }
 
+/** Whether the lease was taken through this link, on any device. */
+export function isOfLink({ viewer }: Pick<Principal, 'viewer'>, lease: Lease): boolean {
+  return isOwnLease({ viewer }, { ...lease, ownerId: lease.ownerId.replace(/\/[0-9a-f]{8}\)$/, ')') });
+}
+
 /** `lease` is the lease that `leaseId` names, or undefined if it has ended. The fence refuses an ended lease. */
 export function authoriseViewerLease(
   principal: Principal,
-  scope: Scope,
+  method: MethodName,
   leaseId: string | undefined,
   lease: Lease | undefined,
 ): void {
   if (lease && !isOwnLease(principal, lease)) throw new ComputerError('forbidden', "That lease is not this link's.");
-  if (scope === 'input' && leaseId === undefined) throw new ComputerError('forbidden', 'Take over first.');
+  if (!CONTROLLING.includes(method) || method.startsWith('control.')) return;
+  // The fence does not watch the lease of a call about files.
+  if (method.startsWith('file.') ? !lease : leaseId === undefined)
+    throw new ComputerError('forbidden', 'Take over first.');
 }

@@ -163,7 +163,11 @@ export class Driver {
     const relay = this.#connect(call);
     call.operation.step = 'acting on the page';
     try {
-      const outcome = await this.#request(call, state, { type: 'act', action, timeoutMs, maxCharacters });
+      const { trace } = call.operation;
+      const isTraced = trace !== undefined;
+      const outcome = await this.#request(call, state, { type: 'act', action, timeoutMs, maxCharacters, isTraced });
+      if (outcome.isPlain && 'text' in action) trace?.plainTexts.push(action.text ?? '');
+      if (outcome.point) trace?.points.push(outcome.point);
       if (outcome.isUndone) throw interruption(await brief(call), state);
       return outcome.isPdf && action.type === 'text' ? await textOfPdf(call, action.offset, maxCharacters) : outcome;
     } catch (error) {

@@ -20,7 +20,7 @@ interface OnTab {
   timeoutMs?: number;
 }
 
-export type ActRequest = OnTab & { type: 'act'; action: PageAction };
+export type ActRequest = OnTab & { type: 'act'; action: PageAction; isTraced?: boolean };
 
 export type LookRequest = OnTab & {
   type: 'look';
@@ -57,6 +57,10 @@ export const outcome = z
     needsChooser: z.boolean(),
     /** A dialog, a prompt or the tab's closing came before the action was carried out. */
     isUndone: z.boolean(),
+    /** The action's text went into a field that holds no secret. */
+    isPlain: z.boolean(),
+    /** With `isTraced`: where on the screen it pressed a button. */
+    point: z.object({ x: z.int(), y: z.int() }),
   })
   .partial();
 export type Outcome = z.infer<typeof outcome>;

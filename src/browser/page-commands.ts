@@ -33,6 +33,8 @@ export interface Traits {
   suggests: boolean;
   hasFocus: boolean;
   isSelect: boolean;
+  /** It is a field, and nothing suggests that it is for a secret. */
+  isPlainField: boolean;
   /** It is shown, and neither disabled nor read-only. */
   isUsable: boolean;
   checked?: boolean | 'mixed';

@@ -9,6 +9,7 @@ import type { Assignment } from '../computers/record.js';
 import { requireAssignment } from '../computers/record.js';
 import { ComputerError } from '../protocol/errors.js';
 import { type Reprovision, reprovision as reprovisionSchema } from '../protocol/methods/checkpoint.js';
+import type { LineageEntry } from '../protocol/methods/computer.js';
 import type { Parsed, Result } from '../protocol/methods.js';
 import { History } from '../state/history.js';
 import type { State } from '../state/state.js';
@@ -108,6 +109,15 @@ export class Rebuilds {
     return this.#historyOf(computer)
       .recent(limit)
       .map((attempt) => this.#describe(computer, attempt));
+  }
+
+  /** The latest attempt, unless the Computer has been given a recipe or been made anew since. */
+  latestOfRecipe(computer: Computer): Reprovision | undefined {
+    const [latest] = this.recent(computer, 1);
+    if (!latest?.error) return latest;
+    const isAnew = ({ reason, at }: LineageEntry) =>
+      at > latest.startedAt && ['reassigned', 'provisioned'].includes(reason);
+    return computer.lineage.recent().some(isAnew) ? undefined : latest;
   }
 
   async #attempt(

@@ -1,3 +1,4 @@
+import { within } from '../base/async.js';
 import { SECOND_MS } from '../base/units.js';
 import { ComputerError, isErrorBody, messageOf } from '../protocol/errors.js';
 import { SOCKET_PATH, SUBPROTOCOL, TOKEN_SUBPROTOCOL_PREFIX } from '../protocol/rpc.js';
@@ -23,7 +24,7 @@ async function createSocket(url: string, token: string): Promise<Socket> {
   const protocols = [SUBPROTOCOL, TOKEN_SUBPROTOCOL_PREFIX + token];
   if (globalThis.process?.versions?.node) {
     const { WebSocket } = await import('ws');
-    return new WebSocket(url, protocols, { perMessageDeflate: false, handshakeTimeout: CONNECT_MS_MAX });
+    return new WebSocket(url, protocols, { perMessageDeflate: false });
   }
   const browser = globalThis as unknown as { WebSocket: new (url: string, protocols: string[]) => Socket };
   const socket = new browser.WebSocket(url, protocols);
@@ -31,15 +32,19 @@ async function createSocket(url: string, token: string): Promise<Socket> {
   return socket;
 }
 
-export async function openSocket({ url, token }: Endpoint): Promise<Socket> {
+export async function openSocket({ url, token }: Endpoint, connectMs = CONNECT_MS_MAX): Promise<Socket> {
   if (!/^[\w.-]+$/.test(token)) throw new ComputerError('unauthorized', 'The token has characters that no token has.');
   const address = url.replace(/\/$/, '') + SOCKET_PATH;
   const socket = await createSocket(address.replace(/^http/, 'ws'), token);
-  const opened = await new Promise<boolean>((resolve) => {
+  const opening = new Promise<boolean>((resolve) => {
     socket.addEventListener('open', () => resolve(true));
     socket.addEventListener('error', () => resolve(false));
   });
+  // A browser would wait for minutes.
+  const opened = await within(connectMs, opening, () => undefined);
   if (opened) return socket;
+  socket.close();
+  if (opened === undefined) throw unreachable(url, 'the WebSocket handshake got no answer');
   throw await explainRefusal(url, address, token);
 }
 
@@ -56,6 +61,10 @@ async function explainRefusal(url: string, address: string, token: string): Prom
   } catch (error) {
     detail = messageOf((error instanceof Error && error.cause) || error);
   }
+  return unreachable(url, detail);
+}
+
+function unreachable(url: string, detail: string): ComputerError {
   return new ComputerError('provider-unavailable', `No computerd answers at ${url} (${detail}).`, {
     reason: 'daemon_unreachable',
     hint: 'Start it with `computerd serve`, or set COMPUTERD_URL.',

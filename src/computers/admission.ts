@@ -45,6 +45,8 @@ export interface Terms {
   git?: GitAccess;
   /** The call goes ahead even if the recipe cannot be applied. So does any call under a human's lease. */
   mends?: boolean;
+  /** The call may wake the Computer, but not make a destroyed one anew. */
+  onlyLooks?: boolean;
 }
 
 /** Checks the terms against what is known of the Computer without asking it. */
@@ -66,6 +68,13 @@ export function checkTerms(computer: Computer, terms: Terms, observed?: Partial<
 
 function requireSteady({ lifecycle }: Computer): void {
   if (lifecycle.state === 'updating') throw new ComputerError('updating', 'The Computer is being rebuilt.');
+}
+
+function requireExisting({ lifecycle: { state } }: Computer): void {
+  if (state === 'destroyed')
+    throw new ComputerError('not-found', 'The Computer was destroyed.', { reason: 'destroyed' });
+  // The stop may be that of a destroy.
+  if (state === 'stopping') throw new ComputerError('updating', 'The Computer is stopping.');
 }
 
 async function desktopFor(need: DesktopNeed, desktops: Desktops, botId: string): Promise<Desktop | undefined> {
@@ -108,6 +117,7 @@ export async function admit(
     const wakingRebinds = lifecycle.guest ? {} : { backendGeneration: record.backendGeneration + 1 };
     checkTerms(computer, terms, { ...wakingRebinds, snapshotId: undefined });
     requireSteady(computer);
+    if (terms.onlyLooks) requireExisting(computer);
     const backend = await step('waking the Computer', lifecycle.wake());
     let tenant: Tenant;
     let desktop: Desktop | undefined;

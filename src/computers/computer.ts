@@ -72,6 +72,7 @@ export function assembleComputer(
   // Only an expiry is enforced here. Any other change comes from a call, which tells the guest itself. An unreachable
   // guest is told when it is adopted.
   leases.onChange(({ how }) => how === 'expired' && enforceLeases({ lifecycle, leases }).catch(() => {}));
+  leases.onChange((change) => context.hooks.leasesChanged(parts, change));
   const installs = new Installs(volumeSets);
   const [help, provisioner, volumeMutex] = [
     new HelpRequests(state, record.id, leases, announce),

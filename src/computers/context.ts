@@ -1,5 +1,6 @@
 import type { Logger } from 'pino';
 import type { EventLog } from '../events/event-log.js';
+import type { LeaseChange } from '../fence/leases.js';
 import type { Metrics } from '../health/metrics.js';
 import type { ProviderRegistry } from '../providers/registry.js';
 import type { State } from '../state/state.js';
@@ -38,6 +39,7 @@ export interface Hooks {
    * Whether a process launched with `keepAwakeMs` still keeps the Computer awake. With `botId`, only that Bot's count.
    */
   keepsAwake(record: ComputerRecord, botId?: string): boolean;
+  leasesChanged(computer: { record: ComputerRecord; primary: ComputerRecord }, change: LeaseChange): void;
   /** Stores all that the `sync` before it has left out, and resolves to the id of the checkpoint that has it. */
   checkpoint(backend: Backend, options: CheckpointOptions): Promise<string>;
   /** The id of the newest checkpoint since the Computer's `origin`. */

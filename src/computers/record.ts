@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { canonicalJson } from '../base/canonical.js';
 import { ComputerError } from '../protocol/errors.js';
 import type { Installed } from '../protocol/installed.js';
-import type { Loss } from '../protocol/methods/computer.js';
+import type { Loss, Problem } from '../protocol/methods/computer.js';
 import type { Recipe } from '../protocol/recipe.js';
 import type { Overrun } from './fleet/disk-rules.js';
 import type { StoredStatus } from './lifecycle/status.js';
@@ -77,6 +77,10 @@ export type ComputerRecord = Readonly<{
    */
   reservedGeneration?: number;
   lastLoss?: Loss;
+  /** A start or a try of the recipe has failed, under this revision of the recipe, and none has worked since. */
+  failure?: Problem & { recipeRevision: number };
+  /** What the last sync of a stop could not store. */
+  unstored?: string;
   /** Set while the disk is full, as measured from outside. */
   overrun?: Overrun;
   origin?: Origin;

@@ -102,7 +102,15 @@ export class DesktopInput {
     return this.#inTurn(call, async () => {
       call.operation.step = 'acting on the window';
       const dialogsSeen = call.desktop.dialogCounts.lastOf(call.callerId);
-      return seen(call, await askDesktop(call, 'desktop.perform', { ...params, ...readerOf(call), dialogsSeen }));
+      const { acted, ...read } = await askDesktop(call, 'desktop.perform', {
+        ...params,
+        ...readerOf(call),
+        dialogsSeen,
+      });
+      const { trace } = call.operation;
+      if (acted) trace?.points.push({ x: acted.x, y: acted.y });
+      if (acted?.isPlain && params.action.type === 'fill') trace?.plainTexts.push(params.action.text);
+      return seen(call, read);
     });
   }
 

@@ -28,12 +28,21 @@ export type MakeRoom = (bytes: number, bytesMax: number) => Promise<unknown> | u
  */
 export const CONNECTION_LOST = new ComputerError('aborted', 'The connection to the caller was lost.');
 
+/** What only the work itself can find out for the timeline. */
+export interface Trace {
+  /** The texts that went into a field which is known to hold no secret. Any other is masked. */
+  plainTexts: string[];
+  points: { x: number; y: number }[];
+}
+
 /** One call in flight: its signal, its deadline, and its current step, which a timeout names. */
 export class Operation {
   readonly startedAt = performance.now();
   step = 'starting';
   /** How much of a mutation has run. If the call is voided before it is answered, the error reports this. */
   progress?: Progress;
+  /** Absent unless the call is recorded. */
+  trace?: Trace;
   readonly #controller = new AbortController();
   #deadline?: NodeJS.Timeout;
 

@@ -112,3 +112,8 @@ export const linkTtlMs = z
   .default(HOUR_MS);
 
 export const force = z.boolean().default(false).describe('Go on even if some durable files could not be stored.');
+
+export const moment = z.iso.datetime({
+  offset: true,
+  error: 'must be an ISO time with a zone, such as 2026-03-01T14:30:00Z',
+});

@@ -94,3 +94,6 @@ export const CHECKPOINT_ENTRIES_MAX = 1_000_000;
 
 /** A checkout or a setup script that takes longer is killed. */
 export const SETUP_MS_MAX = 30 * MINUTE_MS;
+
+/** In one `type` action. */
+export const TYPED_CHARACTERS_MAX = 100_000;

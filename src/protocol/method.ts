@@ -74,6 +74,8 @@ interface Traits {
   mends?: boolean;
   /** Each call of the method goes into the audit log. */
   audited?: boolean;
+  /** With `recording` on, each call by or for a Bot is a step in its timeline. */
+  recorded?: boolean;
   /** A daemon serves the method even while another daemon owns the User. */
   anyDaemon?: boolean;
   /** The method is refused with a `forkId`. */

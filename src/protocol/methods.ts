@@ -19,6 +19,7 @@ import { screenMethods } from './methods/screen.js';
 import { storeMethods } from './methods/store.js';
 import { syncMethods } from './methods/sync.js';
 import { terminalMethods } from './methods/terminal.js';
+import { timelineMethods } from './methods/timeline.js';
 import { tokenMethods } from './methods/token.js';
 import { viewerMethods } from './methods/viewer.js';
 import { windowMethods } from './methods/window.js';
@@ -41,6 +42,7 @@ export const methods = {
   ...previewMethods,
   ...controlMethods,
   ...viewerMethods,
+  ...timelineMethods,
   ...workspaceMethods,
   ...syncMethods,
   ...runMethods,

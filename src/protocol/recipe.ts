@@ -110,6 +110,7 @@ export const recipe = z.strictObject({
   kubernetes: placement.optional().describe("On a cluster, each replaces the provider's setting of that name."),
   timezone: z.string().max(64).refine(isTimeZone, 'is not an IANA time zone, such as Europe/Berlin').optional(),
   locale: z.string().max(64).refine(isLocale, 'is not a BCP 47 language tag, such as de-DE').optional(),
+  recording: z.boolean().optional().describe("Keep a timeline of each Bot's steps, with the screen."),
   environment: environment.optional().describe('For commands, processes and `setup`.'),
   repositories: repositories.optional(),
   setup: argument.optional().describe('A Bash script, run as `box` after the checkouts.'),

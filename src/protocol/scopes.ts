@@ -40,6 +40,7 @@ export const scopes = {
       'Rebind, hibernate, reprovision and destroy the Computer, restore and delete checkpoints, clear logins, and set its allow-list and secrets.',
   },
   forks: { from: 'user', meaning: 'Start, check, compare, keep and discard forks.' },
+  timeline: { from: 'user', meaning: "Read and delete the recordings of the User's Bots." },
   metrics: { from: 'admin', meaning: 'Read `/metrics`.' },
   admin: {
     from: 'admin',

@@ -42,16 +42,16 @@ function visiblePart(size: Size, window: WindowInfo | undefined): Rectangle {
 /** One desktop's pixels. A Screen ends with its desktop, so no pixel of an old backend or display can be served. */
 export class Screen {
   readonly pointer: PointerFeed;
-  readonly #mirror: Mirror;
+  readonly mirror: Mirror;
   readonly #broadcasts = new Map<string, Broadcast>();
 
   constructor(desktop: Desktop) {
-    this.#mirror = new Mirror(desktop);
+    this.mirror = new Mirror(desktop);
     this.pointer = new PointerFeed(desktop);
   }
 
   async capture(call: DesktopCall, options: CaptureOptions): Promise<Capture> {
-    const { size, tenant } = this.#mirror.desktop;
+    const { size, tenant } = this.mirror.desktop;
     const { operation } = call;
     const { signal } = operation;
     checkCapture(size, options);
@@ -60,7 +60,7 @@ export class Screen {
     const focused = () => askDesktop(call, 'window.focused', {});
     const pointer = options.cursor ? askDesktop(call, 'screen.cursor', {}) : undefined;
     const [found, drawn, { target, dialogs }] = await abortable(
-      Promise.all([options.window ? focused() : undefined, pointer, this.#mirror.refresh()]),
+      Promise.all([options.window ? focused() : undefined, pointer, this.mirror.refresh()]),
       signal,
     );
     const capturedAt = new Date().toISOString();
@@ -70,7 +70,7 @@ export class Screen {
     const width = widthOf(region, options);
 
     operation.step = 'encoding the image';
-    const encoded = await abortable(this.#mirror.encode({ ...options, region, width, cursor: drawn?.cursor }), signal);
+    const encoded = await abortable(this.mirror.encode({ ...options, region, width, cursor: drawn?.cursor }), signal);
     if (found) {
       for (const later of [target, targetOf(await focused())])
         checkRevision({ target: targetOf(found) }, { target: later });
@@ -94,15 +94,15 @@ export class Screen {
   }
 
   async thumbnail(maxWidth: number, signal: AbortSignal): Promise<Uint8Array> {
-    const { size } = this.#mirror.desktop;
-    await abortable(this.#mirror.refresh(), signal);
+    const { size } = this.mirror.desktop;
+    await abortable(this.mirror.refresh(), signal);
     const view = {
       region: { x: 0, y: 0, ...size },
       width: Math.min(maxWidth, size.width),
       format: 'jpeg',
       quality: THUMBNAIL_QUALITY,
     } as const;
-    return (await this.#mirror.encode(view)).bytes;
+    return (await this.mirror.encode(view)).bytes;
   }
 
   /**
@@ -110,8 +110,8 @@ export class Screen {
    * copy.
    */
   async remember({ signal }: Operation): Promise<() => boolean> {
-    const { frame, desktop } = this.#mirror;
-    await abortable(this.#mirror.refresh(), signal);
+    const { frame, desktop } = this.mirror;
+    await abortable(this.mirror.refresh(), signal);
     const before = frame.crop({ x: 0, y: 0, ...desktop.size });
     return () => frame.differsFrom(before);
   }
@@ -124,7 +124,7 @@ export class Screen {
     const key = [format, quality, maxFps, motionQuality].join();
     let broadcast = this.#broadcasts.get(key);
     if (!broadcast) {
-      broadcast = new Broadcast(this.#mirror, { format, quality, maxFps, motionQuality });
+      broadcast = new Broadcast(this.mirror, { format, quality, maxFps, motionQuality });
       this.#broadcasts.set(key, broadcast);
       onAbort(broadcast.over, () => this.#broadcasts.delete(key));
     }

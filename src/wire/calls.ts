@@ -172,11 +172,17 @@ export const guestCalls = {
   'desktop.snapshot': { params: onWindow.extend(snapshotOptions.shape), result: windowRead },
   'desktop.perform': {
     params: onWindow.extend({ ...performOptions.shape, dialogsSeen: z.int().optional() }),
-    result: windowRead,
+    /** `isPlain` means that the element is not for a password. */
+    result: windowRead.extend({ acted: z.object({ x: z.int(), y: z.int(), isPlain: z.boolean() }).optional() }),
   },
   'window.list': { params: onDisplay, result: z.object({ windows: z.array(windowInfo).max(WINDOWS_MAX) }) },
   'window.focused': { params: onDisplay, result: focused },
   'window.focus': { params: onDisplay.extend({ fenceToken, windowId: z.int() }), result: focused },
+  'clipboard.watch': {
+    params: onDisplay.extend({ fenceToken }),
+    item: z.object({ text: z.string().max(CLIPBOARD_BYTES_MAX) }),
+    result: empty,
+  },
   'clipboard.read': {
     params: onDisplay.extend({ fenceToken }),
     result: z.object({ text: z.string().max(CLIPBOARD_BYTES_MAX) }),

@@ -4,7 +4,6 @@ import type { Computer } from '../computers/computer.js';
 import type { Hooks } from '../computers/context.js';
 import type { Lifecycle } from '../computers/lifecycle/lifecycle.js';
 import type { Backend } from '../computers/link/backend.js';
-import type { ComputerRecord } from '../computers/record.js';
 import { ComputerError, messageOf } from '../protocol/errors.js';
 import { RESTORE_SYNC_MS_MAX, SYNC_DETAIL_CHARACTERS_MAX } from '../protocol/limits.js';
 import type { ComputerOverview } from '../protocol/methods/computer.js';
@@ -139,22 +138,30 @@ export class Workspace {
   }
 
   /** The Computer's sync state as last known. Neither the Computer nor the store is asked. */
-  syncStateOf({ lifecycle }: Pick<Computer, 'lifecycle'>): ComputerOverview['sync'] {
-    if (lifecycle.isStopped) return lifecycle.isSynced ? { status: 'stored', behindMs: 0 } : { status: 'unstored' };
+  syncStateOf({
+    lifecycle,
+    record,
+  }: Pick<Computer, 'lifecycle'> & Partial<Pick<Computer, 'record'>>): ComputerOverview['sync'] {
+    if (lifecycle.isStopped && lifecycle.isSynced) return { status: 'stored', behindMs: 0 };
+    if (lifecycle.isStopped) {
+      const cause = record?.unstored ?? 'it stopped without a last sync';
+      return { status: 'unstored', detail: `Some files may be only on its volumes, until it runs again: ${cause}` };
+    }
     const { faults = [], behindMs } = (lifecycle.linked && this.#syncs.get(lifecycle.linked)) ?? {};
     const detail = describeProblems(faults);
     return detail ? { status: 'failing', detail, behindMs } : { status: 'live', behindMs };
   }
 
   /** For the doctor. It syncs nothing. */
-  async checks({ userId, forkId }: ComputerRecord): Promise<Check[]> {
-    const faults = this.#running.get(this.#services.users.of(userId, forkId))?.faults ?? [];
+  async checks(computer: Computer): Promise<Check[]> {
+    const { userId, forkId } = computer.record;
+    const { detail } = this.syncStateOf(computer);
     const listed = await this.reads.roots({ userId, forkId });
     if (listed.status !== 'ok') return ['sync', 'conflicts'].map((name) => checked(name, false, listed.detail));
     const roots = listed.roots.filter(({ conflicts }) => conflicts > 0);
     const open = roots.map(({ root, conflicts }) => `${conflicts} in ${Object.values(root).join(' ')}`).join(', ');
     return [
-      checked('sync', faults.length === 0, describeProblems(faults) || 'No failure is known.'),
+      checked('sync', !detail, detail ?? 'No failure is known.'),
       checked(
         'conflicts',
         roots.length === 0,

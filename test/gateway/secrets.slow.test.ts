@@ -51,7 +51,11 @@ test("the value goes to the secret's hosts alone, and the placeholder comes back
   }
 });
 
-test('git pushes with a secret for its password, and a recipe checks out through the gateway', async ({ host, bot, internet }) => {
+test('git pushes with a secret for its password, and a recipe checks out through the gateway', async ({
+  host,
+  bot,
+  internet,
+}) => {
   const { value } = await setKey(host, ['git.example.test']);
   const repository = internet.serveGit(`token:${value}`);
   const push = `git init -q -b main; head -c 5M /dev/urandom >large; git add large; git commit -qm Large

@@ -30,7 +30,7 @@ echo "$token,admin,admin,system:masters" >tokens.csv
 cat >admin.yaml <<EOF
 apiVersion: v1
 kind: Config
-clusters: [{ name: test, cluster: { server: "https://127.0.0.1", certificate-authority: $PWD/cert.pem } }]
+clusters: [{ name: test, cluster: { server: "https://$SERVICE_IP", certificate-authority: $PWD/cert.pem } }]
 users: [{ name: test, user: { token: "$token" } }]
 contexts: [{ name: test, context: { cluster: test, user: test } }]
 current-context: test
@@ -74,7 +74,7 @@ launch() {
 launch containerd --config containerd.toml
 launch etcd --data-dir lib/etcd --unsafe-no-fsync
 # Watches expire every few seconds, so that every test sees them resume.
-launch kube-apiserver --etcd-servers http://127.0.0.1:2379 --secure-port 443 --advertise-address $NODE_IP \
+launch kube-apiserver --etcd-servers http://127.0.0.1:2379 --bind-address $SERVICE_IP --secure-port 443 --advertise-address $NODE_IP \
   --service-cluster-ip-range $SERVICE_IP/24 --tls-cert-file cert.pem --tls-private-key-file key.pem \
   --kubelet-client-certificate cert.pem --kubelet-client-key key.pem --kubelet-preferred-address-types InternalIP \
   --service-account-issuer https://$SERVICE_IP --service-account-key-file key.pem --service-account-signing-key-file key.pem \

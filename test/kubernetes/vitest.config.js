@@ -8,7 +8,6 @@ const MAIN = [
   'desktop/windows',
   'fence/generations',
   'fence/leases',
-  'gateway/allow-lists',
   'processes/endings',
   'processes/exec',
   'processes/files-and-ports',
@@ -25,7 +24,14 @@ const common = { ...endToEnd, testTimeout: 300_000, expect: { poll: { timeout: 6
 export default defineConfig({
   test: {
     projects: [
-      { test: { ...common, name: 'main', include: MAIN.map((name) => `test/${name}.*.test.ts`), maxWorkers: 2 } },
+      {
+        test: {
+          ...common,
+          name: 'main',
+          include: [...MAIN.map((name) => `test/${name}.e2e.test.ts`), 'test/gateway/allow-lists.slow.test.ts'],
+          maxWorkers: 2,
+        },
+      },
       {
         // One of them silences the node, so they run last, and one at a time.
         test: {

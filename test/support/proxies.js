@@ -34,11 +34,21 @@ export async function listen(server, ...address) {
   return cut;
 }
 
-/** A way to the daemon whose connections can be cut. */
+/** A way to the daemon whose connections can be cut. Those that are open while it `stalls` never pass another byte. */
 export async function daemonProxy(url) {
-  const server = createServer((socket) => join(socket, connect(Number(new URL(url).port), '127.0.0.1')));
+  const sockets = [];
+  let isStalled = false;
+  const server = createServer((socket) => {
+    if (isStalled) return socket.on('error', () => {});
+    sockets.push(socket, connect(Number(new URL(url).port), '127.0.0.1'));
+    join(...sockets.slice(-2));
+  });
+  const stalls = (does) => {
+    isStalled = does;
+    if (does) for (const socket of sockets) socket.unpipe();
+  };
   const cut = await listen(server, 0, '127.0.0.1');
-  return { url: `http://127.0.0.1:${server.address().port}`, cut };
+  return { url: `http://127.0.0.1:${server.address().port}`, cut, stalls };
 }
 
 /** The real engine, posing as one whose API versions run from `oldest` to `newest`. Its events keep only two fields. */
@@ -82,7 +92,7 @@ export async function posingEngine(realHost, path, { oldest, newest }) {
 export async function engineOnPort(realHost) {
   const server = createServer((socket) => join(socket, connect(realHost.slice('unix://'.length))));
   const cut = await listen(server, 0, '127.0.0.1');
-  return { host: `tcp://127.0.0.1:${server.address().port}`, cut };
+  return { host: `tcp://127.0.0.1:${server.address().port}`, cut, server };
 }
 
 /** The real engine on a loopback port, for clients that show this certificate. */

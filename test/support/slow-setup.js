@@ -5,5 +5,6 @@ import { applicationsImage, QUIETLY } from './engine.js';
 export async function setup() {
   if (!isInstalled('ip')) await aptInstall(QUIETLY, 'iproute2');
   if (!isInstalled('sshd')) await aptInstall(QUIETLY, 'openssh-server');
+  if (!isInstalled('firefox-esr')) await aptInstall(QUIETLY, 'firefox-esr');
   await applicationsImage();
 }

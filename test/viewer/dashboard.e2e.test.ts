@@ -1,11 +1,9 @@
 import { expect } from 'vitest';
 import { openTerminal, sh, stateOf } from '../support/computer.js';
 import { button, PHONE } from '../support/person.js';
-import { takeOver, test, until } from './fixtures.js';
+import { dashboardLinkOf, takeOver, test, until } from './fixtures.js';
 
 const USER = '<img src=x onerror=alert(1)>';
-
-const linkOf = async (host) => JSON.parse((await host.cli(['dashboard', '--json'])).stdout);
 
 test('it asks for a token that may see all, and a link signs in until that is revoked', {
   tags: ['own-daemon'],
@@ -16,15 +14,18 @@ test('it asks for a token that may see all, and a link signs in until that is re
     await page.keyboard.press('Enter');
   };
   await signIn('wrong');
-  await page.getByText('The token is wrong').waitFor();
+  await page.getByText(/The token is wrong.* needs a token with the scope admin/).waitFor();
   await signIn((await host.client.token.create({ userId: 'user' })).token);
   await page.getByText(/This token (lacks|is only)/).waitFor();
-  await signIn(host.token);
-  await page.getByText('No Computers yet').waitFor();
-  await button(page, 'Sign out').click();
-  await page.getByLabel('token').waitFor();
+  const narrow = await host.client.token.create({ scopes: ['admin'] });
+  for (const given of [host.token, ` ${(await dashboardLinkOf(host)).url} `, narrow.token]) {
+    await signIn(given);
+    await page.getByText('No Computers yet').waitFor();
+    await button(page, 'Sign out').click();
+    await page.getByLabel('token').waitFor();
+  }
 
-  const { id, url } = await linkOf(host);
+  const { id, url } = await dashboardLinkOf(host);
   const linked = await person.open(url, { ...PHONE, colorScheme: 'dark' });
   await until(linked, 'Ready');
   expect(linked.url()).toBe(`${host.url}/`);
@@ -41,7 +42,7 @@ test('it asks for a token that may see all, and a link signs in until that is re
 test('it shows each Computer live, wakes none, and views, rebinds and hibernates one', async ({ host, person }) => {
   const [bot, sleeper] = [await host.open('<b>bot</b>', USER), await host.open('bot', 'sleeper')];
   await sleeper.computer.hibernate();
-  const page = await person.open((await linkOf(host)).url);
+  const page = await person.open((await dashboardLinkOf(host)).url);
   const card = page.getByRole('article', { name: USER });
   const thumbnail = () => card.locator('.thumbnail').screenshot();
   await card.getByRole('img').waitFor();
@@ -57,12 +58,15 @@ test('it shows each Computer live, wakes none, and views, rebinds and hibernates
     .poll(() => card.textContent())
     .toMatch(/running.*Generation 1.*Sync is failing.*1 active run.*<b>bot<\/b> asks for help: <u>code<\/u>/);
   await page.getByText('sync-failing').waitFor();
-  await button(card, 'Details').press('Enter');
-  await page.getByRole('region', { name: 'Runs' }).getByText('<i>label</i>').waitFor();
+  expect(await page.title()).toBe('(1) Help wanted · computerd');
+  await card.getByRole('link', { name: 'Details' }).press('Enter');
   await expect
     .poll(() => page.getByRole('region', { name: 'Doctor' }).textContent())
     .toMatch(/display:<b>bot<\/b>.*pass.*sync.*closed.*fail/);
-  await page.keyboard.press('Escape');
+  await page.getByRole('link', { name: 'History' }).click();
+  await page.reload();
+  await page.getByRole('region', { name: 'Active runs' }).getByText('<i>label</i>').waitFor();
+  await page.getByRole('link', { name: 'Computers' }).click();
   await sh(bot, 'rm -f closed');
 
   const view = async () =>
@@ -71,13 +75,14 @@ test('it shows each Computer live, wakes none, and views, rebinds and hibernates
   await takeOver(viewer);
   expect(await viewer.evaluate(() => sessionStorage.length)).toBe(0);
   await card.getByText('Taken over').waitFor();
-  expect(await card.textContent()).toMatch(/Operator .* \(human\) holds <b>bot<\/b>/);
+  expect(await card.textContent()).toMatch(/Operator .* \(human\) holds the desktop of <b>bot<\/b>/);
   expect(await card.getByRole('img').count()).toBe(0);
   await viewer.close();
   const resumed = await view();
   await until(resumed, 'You are in control');
   await resumed.close();
   await button(card, 'Release').click();
+  await button(page.getByRole('dialog'), 'Release').click();
   expect(await help).toMatchObject({ outcome: 'expired' });
   await card.getByRole('img').waitFor();
 

@@ -34,6 +34,15 @@ export async function expectDesktopOn(page, bot) {
     .toBe(true);
 }
 
+export const dashboardLinkOf = async (host) => JSON.parse((await host.cli(['dashboard', '--json'])).stdout);
+
+/** Opens the dashboard at a tab of this User's Computer. */
+export async function openTab(host, person, tab, device) {
+  const url = new URL((await dashboardLinkOf(host)).url);
+  url.search = new URLSearchParams({ user: host.userId, tab });
+  return person.open(url.href, device);
+}
+
 export const ticketOf = ({ url }) => new URL(url).hash.slice(1);
 
 /** A field above a long page. It notes each press of a button, and tells the test so that no lease is in the way. */
@@ -45,11 +54,11 @@ const PLAYGROUND = `<body style="margin: 0; height: 9000px"><textarea id=field s
 </script>`;
 
 /** Opens the playground, takes it over, and resolves to the viewer and to a function that evaluates code in the playground. */
-export async function play(bot, person, device) {
+export async function play(bot, person, device, change = (url) => url) {
   const terms = {};
   const evaluate = await openPage({ exec: { run: (params) => bot.exec.run({ ...params, ...terms }) } }, PLAYGROUND);
-  const page = await person.open((await bot.viewer.open({ control: true })).url, device);
+  const page = await person.open(change((await bot.viewer.open({ control: true })).url), device);
   await takeOver(page);
   terms.leaseId = (await bot.computer.get()).leases[0].id;
-  return { page, evaluate, devtools: await page.context().newCDPSession(page) };
+  return { page, evaluate, terms, devtools: await page.context().newCDPSession(page) };
 }

@@ -120,7 +120,8 @@ test('a dropped link keeps the Bot out, and comes back in control, also in a new
   await expect
     .poll(async () => Date.parse((await bot.computer.get()).leases[0].expiresAt))
     .toBeGreaterThanOrEqual(droppedAt + 600_000);
-  const again = await person.open(url);
+  const again = await page.context().newPage();
+  await again.goto(url);
   await until(again, 'You are in control');
   expect((await bot.computer.get()).leases).toMatchObject([{ id: lease.id, scope: 'desktop-gui' }]);
   await expect.poll(() => again.evaluate(() => document.activeElement.className)).toBe('typing');
@@ -158,7 +159,7 @@ test("a view-only page shows the pointer and each state, and is blank in another
   expect(new Set((await decode(await canvasOf(page))).pixels).size).toBe(1);
   await bot.control.release({ leaseId });
   await bot.computer.rebind();
-  await page.getByText('was rebound').waitFor();
+  await page.getByText('was restarted').waitFor();
   const { outcome, proceed } = await holdReprovision(host, bot, 'smaller', { display: { width: 640, height: 480 } });
   await until(page, 'Updating');
   await proceed();
@@ -170,7 +171,9 @@ test("a view-only page shows the pointer and each state, and is blank in another
   expect(await stateOf(bot)).toBe('hibernated');
   await button(page, 'Wake it').click();
   await until(page, 'The Bot is in control');
+  await page.getByText('has woken up').waitFor();
   await bot.viewer.revoke({ id: link.id });
   await until(page, 'Link ended');
+  await page.getByText('This link was revoked').waitFor();
   expect(await page.locator('canvas').isVisible()).toBe(false);
 });

@@ -9,6 +9,13 @@ export function isSecret(element: Element): element is HTMLInputElement {
   return /password/.test(element.type + element.autocomplete) || !['', 'none'].includes(security);
 }
 
+/** A page may show a password as plain text at the press of a button, so the field's names count too. */
+export function isPlainField(element: Element): boolean {
+  const names = ['name', 'id', 'autocomplete', 'aria-label'].map((name) => element.getAttribute(name)).join();
+  const isField = element.matches('input, textarea, select, :read-write');
+  return isField && !isSecret(element) && !/passw|passcode|pwd|secret|token|api.?key|one-time|cc-/i.test(names);
+}
+
 /** Undefined if the element is not a form's field. */
 export function typedIn(element: Element): string | undefined {
   if (isSecret(element)) return element.value && MASK;

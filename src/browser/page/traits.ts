@@ -1,7 +1,7 @@
 /** What the worker must know about an element to act on it as a person would. */
 import { spaced } from '../../snapshots/nodes.js';
 import type { Traits } from '../page-commands.js';
-import { checkedOf, isOftenHidden } from './fields.js';
+import { checkedOf, isOftenHidden, isPlainField } from './fields.js';
 import { holders, idOf, nodeOf } from './ids.js';
 import { frontModal, isBehind, MODALS } from './modal.js';
 import { elementAt, isShown, isWithin } from './rendered.js';
@@ -35,6 +35,7 @@ export function traitsOf(element: Element): Traits {
     id: idOf(element),
     isBehind: modal !== undefined && !isWithin(modal, seen) && isBehind(seen, modal),
     isSelect: element instanceof HTMLSelectElement,
+    isPlainField: isPlainField(element),
     hasFocus: element.matches(':focus-within') || element.contains(document.activeElement),
     suggests: element.matches(SUGGESTING),
     isUsable: isShown(element) && !element.matches(':disabled, [readonly], [aria-disabled=true]'),

@@ -5,11 +5,13 @@ import { explain } from './explain.js';
 import { check, fill, press, select, type, upload } from './forms.js';
 import { evaluate, text, wait } from './inspect.js';
 import { navigate } from './navigation.js';
-import { click, drag, hover, pressButton, scroll } from './pointer.js';
+import { click, drag, hover, pressButton, scroll, watchPoint } from './pointer.js';
 import { screenshot } from './screenshot.js';
 
 export const ELEMENT_MS = 5 * SECOND_MS;
 const PAGE_MS = 30 * SECOND_MS;
+
+const POINTING: PageAction['type'][] = ['click', 'check', 'drag', 'mouse'];
 
 type Performers = {
   [Action in PageAction as Action['type']]: (scene: Scene, action: Action) => Promise<Outcome> | Promise<void>;
@@ -35,7 +37,8 @@ export async function act(connection: Connection, request: ActRequest, cancelled
   let scene: Scene | undefined;
   const work = async (signal: AbortSignal) => {
     scene = { connection, tab, maxCharacters, limits: { timeout, signal } };
-    return (await perform(scene, action)) ?? {};
+    const pointOf = request.isTraced && POINTING.includes(action.type) ? watchPoint(scene) : undefined;
+    return { ...(await perform(scene, action)), isPlain: scene.isPlain, point: pointOf?.() };
   };
   return (await unlessInterrupted(tab, cancelled, work).catch(explain)) ?? { isUndone: !scene?.hasLanded?.() };
 }

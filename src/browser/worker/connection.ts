@@ -24,6 +24,8 @@ export interface Scene {
   maxCharacters: number;
   /** Whether the action would count as done if it were interrupted now. Without this, it would not. */
   hasLanded?: () => boolean;
+  /** All of the action's text goes into a field that holds no secret. */
+  isPlain?: boolean;
 }
 
 /** Playwright on one browser. */

@@ -17,6 +17,7 @@ const SCROLLING_KEYS = /(Home|End|PageUp|PageDown)$/;
 
 export async function fill(scene: Scene, action: ActionOf<'fill'>): Promise<void> {
   const element = await findTarget(scene, action);
+  scene.isPlain = element.isPlainField;
   if (element.isSelect) return choose(scene, element, [action.text]);
   const stir = { ...element, hasLanded: () => element.isUsable };
   await settling(scene, stir, () => element.locator.fill(action.text, scene.limits)).catch((error: Error) => {
@@ -29,6 +30,7 @@ export async function fill(scene: Scene, action: ActionOf<'fill'>): Promise<void
 export async function type(scene: Scene, action: ActionOf<'type'>): Promise<void> {
   const { page } = scene.tab;
   const element = namesElement(action) ? await findTarget(scene, action) : undefined;
+  scene.isPlain = element?.isPlainField && !/[\t\n]./.test(action.text);
   const left = [...action.text.replaceAll('\r\n', '\n')].reverse();
   await settling(scene, { ...element, hasLanded: () => left.length === 0 }, async () => {
     if (element && !element.hasFocus) {

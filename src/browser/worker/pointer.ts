@@ -25,6 +25,24 @@ async function pointOf({ tab: { page } }: Scene, { x, y }: Spot): Promise<Point>
   return [x, y];
 }
 
+/** Returns a function that tells where on the screen a button has been pressed since. No action waits for it. */
+export function watchPoint({ tab, connection: { transport } }: Scene): () => { x: number; y: number } | undefined {
+  const before = transport.lastPress;
+  let corner: Point | undefined;
+  tab.page.evaluate<Point>('[screenX + (outerWidth - innerWidth) / 2, screenY + outerHeight - innerHeight]').then(
+    (found) => {
+      corner = found;
+    },
+    () => {},
+  );
+  return () => {
+    const { lastPress } = transport;
+    if (!corner || !lastPress || lastPress === before) return undefined;
+    // The page can make the corner anything.
+    return { x: (corner[0] + lastPress.x) | 0, y: (corner[1] + lastPress.y) | 0 };
+  };
+}
+
 const targetOf = (scene: Scene, spot: Spot) => (namesElement(spot) ? findTarget(scene, spot) : undefined);
 
 const seenOf = ({ frame, locator, standIn }: Element) => (standIn ? locatorOf(frame, standIn.id) : locator);

@@ -11,6 +11,8 @@ interface Message {
     mode?: string;
     backendNodeId?: number;
     type?: string;
+    x?: number;
+    y?: number;
     result?: boolean;
   };
   result?: unknown;
@@ -41,6 +43,8 @@ const UNAWAITED = ['Runtime.releaseObject', 'DOM.scrollIntoViewIfNeeded'];
 export class Transport implements ConnectOverCDPTransport {
   onmessage?: (message: object) => void;
   onclose?: (reason?: string) => void;
+  /** In the viewport. Each press makes a new object. */
+  lastPress?: { x: number; y: number };
   readonly closedRoots = new ClosedRoots(this.#command.bind(this));
   readonly #channel: Channel;
   readonly #own = new Map<number, (message: Message) => void>();
@@ -64,7 +68,10 @@ export class Transport implements ConnectOverCDPTransport {
     if (method === UNWANTED || UNAWAITED.includes(method))
       queueMicrotask(() => this.onmessage?.({ id, sessionId, result: {} }));
     if (method === UNWANTED) return;
-    if (message.params?.type === 'mousePressed') this.#presses.button++;
+    if (message.params?.type === 'mousePressed') {
+      this.#presses.button++;
+      this.lastPress = { x: message.params.x ?? 0, y: message.params.y ?? 0 };
+    }
     if (/^(rawKeyDown|keyDown)$/.test(message.params?.type ?? '')) this.#presses.key++;
     if (UNAWAITED.includes(method) && id !== undefined) this.#own.set(id, () => {});
     this.#channel.send(Buffer.from(`${JSON.stringify(message)}\0`)).catch(() => {});

@@ -5,6 +5,7 @@ import { EFFECT_RETENTION_MS } from '../../fence/effect-journal.js';
 import { HelpRequests } from '../../fence/help-requests.js';
 import { ignoring } from '../../protocol/errors.js';
 import type { ComputerState } from '../../protocol/methods/computer.js';
+import type { Parsed } from '../../protocol/methods.js';
 import { assembleComputer, type Computer } from '../computer.js';
 import type { Context } from '../context.js';
 import { computerIdOf } from '../ids.js';
@@ -119,8 +120,17 @@ export class Computers {
     return this.#context.records.userIds();
   }
 
-  page({ cursor: after, limit }: { cursor?: string; limit: number }): { computers: Computer[]; cursor?: string } {
-    const ids = this.#context.records.assignedIds({ after, limit: limit + 1 });
+  page({ cursor: after = '', limit, awake, userIds }: Parsed<'computer.list'>): {
+    computers: Computer[];
+    cursor?: string;
+  } {
+    const chosen = () =>
+      [
+        ...(awake ? this.loaded().filter(({ lifecycle }) => !lifecycle.isStopped) : []),
+        ...(userIds ?? []).flatMap((userId) => this.ofUser(userId)),
+      ].flatMap(({ record }) => (record.assignment && record.id > after ? record.id : []));
+    const ids =
+      awake || userIds ? [...new Set(chosen())].sort() : this.#context.records.assignedIds({ after, limit: limit + 1 });
     const computers = ids.slice(0, limit).flatMap((id) => this.byId(id) ?? []);
     return { computers, cursor: ids.length > limit ? ids[limit - 1] : undefined };
   }

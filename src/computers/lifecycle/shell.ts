@@ -9,6 +9,7 @@ import { bindGuest } from '../link/bind.js';
 import type { GuestLink } from '../link/guest-link.js';
 import { findGuest, startGuest } from '../link/guests.js';
 import { networkTermsOf } from '../network.js';
+import { noteOutcome } from '../problems.js';
 import { type Assignment, requireAssignment } from '../record.js';
 import { syncLast, unstored } from './last-sync.js';
 import { bindFailure, explainLoss, replacedAfter, startFailure } from './loss.js';
@@ -125,6 +126,11 @@ export class Shell {
         failures.push(error);
         return { type: 'failed', step: type, loss: type === 'bind-guest' ? bindFailure(error) : startFailure(error) };
       });
+      if (
+        type === 'start-container' ||
+        (type === 'remove-container' && failures.length > 0 && this.#status.name === 'starting')
+      )
+        this.#logFailure(() => noteOutcome(this.#context.records, this.#parts.record, 'start', failures[0]));
       step = outcome && this.#applyOutcome(type, outcome, failures);
     }
     if (failures.length > 0) throw failures[0];

@@ -129,7 +129,13 @@ function whileStopped(status: Stopped, event: Event): Transition | undefined {
     case 'destroyed':
       return {
         status: { name: 'destroyed' },
-        changes: { carriedId: undefined, overrun: undefined, checkpointFailure: undefined },
+        changes: {
+          carriedId: undefined,
+          overrun: undefined,
+          checkpointFailure: undefined,
+          failure: undefined,
+          unstored: undefined,
+        },
       };
     default:
       return undefined;
@@ -206,9 +212,10 @@ function whileStopping(status: Status & { name: 'stopping' }, event: Event): Tra
   if (event.type !== 'removed') return undefined;
   if (!failure)
     return { status: { name: 'hibernated', nextReason, checkpointId }, effects: [{ type: 'trim-tenants' }] };
-  if (lastSync === 'none') return { status: unsynced };
-  if (lastSync === 'required') return { status: unsynced, step: { type: 'fail-unstored', failure } };
-  return { status: unsynced, effects: [{ type: 'warn-unstored', failure }] };
+  const changes = { unstored: failure };
+  if (lastSync === 'none') return { status: unsynced, changes };
+  if (lastSync === 'required') return { status: unsynced, changes, step: { type: 'fail-unstored', failure } };
+  return { status: unsynced, changes, effects: [{ type: 'warn-unstored', failure }] };
 }
 
 function whenLost(status: Status, { guestId, loss }: Event & { type: 'lost' }): Transition {
@@ -229,7 +236,7 @@ function counting(loss: Loss | undefined): Pick<Transition, 'changes' | 'effects
 function bind(shownAs: Progress, { guest, link, reason, changes }: Started): Transition {
   return {
     status: { name: 'binding', shownAs, guest },
-    changes: { ...changes, carriedId: undefined },
+    changes: { ...changes, carriedId: undefined, unstored: undefined },
     effects: [{ type: 'count-rebind', reason }],
     step: { type: 'bind-guest', guest, link },
   };

@@ -9,6 +9,7 @@ import type { Backend } from '../link/backend.js';
 import type { GuestLink } from '../link/guest-link.js';
 import type { Standby } from '../link/guests.js';
 import { buildDigestOf } from '../link/guests.js';
+import { noteOutcome } from '../problems.js';
 import type { Applied, Assignment } from '../record.js';
 import { withGitAccess } from './git.js';
 import type { Installs } from './installs.js';
@@ -76,7 +77,12 @@ export class Provisioner {
       this.#hasFailed.set(backend, true);
       if (this.#latest?.run === run) this.#latest = undefined;
     };
+    const note = (error?: unknown) =>
+      backend.link.ended.aborted || noteOutcome(this.#context.records, this.#parts.record, 'recipe', error);
     run.catch(forget).finally(this.#parts.activity.begin());
+    run
+      .then(() => note(), note)
+      .catch((err: unknown) => this.#context.log.warn({ err }, "recipe's outcome not stored"));
     return run;
   }
 

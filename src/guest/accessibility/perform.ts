@@ -7,7 +7,7 @@ import type { WindowInfo } from '../../protocol/methods/window.js';
 import { lookUp } from '../../snapshots/lookup.js';
 import { spaced } from '../../snapshots/nodes.js';
 import { endedAsCut, excerpt } from '../../snapshots/views.js';
-import type { CallParams } from '../../wire/calls.js';
+import type { CallParams, CallResult } from '../../wire/calls.js';
 import type { Step } from '../../wire/input.js';
 import { keysymsOfChord, keysymsOfText } from '../../wire/keysyms.js';
 import type { Turn } from '../gate.js';
@@ -15,7 +15,7 @@ import { botTargetCheck } from '../input/bot-target-check.js';
 import { activate, listWindows } from '../x/windows.js';
 import { type Accessible, unlessGone } from './accessible.js';
 import { findElement, within } from './find.js';
-import type { Reader, WindowRead } from './reader.js';
+import type { Reader } from './reader.js';
 import { textIn } from './text.js';
 import type { Element } from './tree.js';
 import type { WindowTree } from './window-tree.js';
@@ -34,8 +34,10 @@ interface Scene extends WindowTree {
 
 const chord = (keys: string, repeat = 1): Step => ({ type: 'chord', keysyms: keysymsOfChord(keys), repeat, holdMs: 0 });
 
-function clickOn({ box }: Pick<Element, 'box'>, buttons = [BUTTONS.left], hold: number[] = []): Step {
-  return { type: 'click', at: { x: box.x + (box.width >> 1), y: box.y + (box.height >> 1) }, buttons, hold };
+const middleOf = ({ box }: Pick<Element, 'box'>) => ({ x: box.x + (box.width >> 1), y: box.y + (box.height >> 1) });
+
+function clickOn(element: Pick<Element, 'box'>, buttons = [BUTTONS.left], hold: number[] = []): Step {
+  return { type: 'click', at: middleOf(element), buttons, hold };
 }
 
 const covered = (what: string) =>
@@ -51,7 +53,11 @@ function coverOf(stack: WindowInfo[], { windowId }: WindowInfo, steps: Step[]): 
   return top?.windowId === windowId ? undefined : top;
 }
 
-export async function perform(reader: Reader, params: CallParams<'desktop.perform'>, turn: Turn): Promise<WindowRead> {
+export async function perform(
+  reader: Reader,
+  params: CallParams<'desktop.perform'>,
+  turn: Turn,
+): Promise<CallResult<'desktop.perform'>> {
   const { action, maxCharacters, dialogsSeen } = params;
   const { x, windowManager, inputRunner, hold, dialogs } = reader.desktop;
   const { element, ...tree } = await findElement(reader, action, params.windowId, turn);
@@ -76,8 +82,9 @@ export async function perform(reader: Reader, params: CallParams<'desktop.perfor
   const { windowId, focused } = tree.window;
   const front = focused ? tree.window : (await activate(x, windowManager, windowId, turn)).window;
   if (front.windowId !== windowId) throw covered(`The dialog ${JSON.stringify(front.title)}`);
+  const isPlain = action.type === 'fill' && (await element.object.role()) !== 'password';
   await act({ ...tree, element, turn, send }, action);
-  return reader.snapshotAfter(params, turn);
+  return { ...(await reader.snapshotAfter(params, turn)), acted: { ...middleOf(element), isPlain } };
 }
 
 async function act(scene: Scene, action: Exclude<DesktopAction, { type: 'text' }>): Promise<unknown> {

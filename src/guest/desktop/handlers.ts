@@ -66,6 +66,13 @@ export function desktopHandlers(desktops: Desktops, gate: Gate): Pick<Handlers, 
 
     'clipboard.read': (params, { signal }) =>
       fenced(params, signal, async ({ clipboard }) => ({ text: (await clipboard.text()) ?? '' })),
+    'clipboard.watch': (params, { emit, signal }) =>
+      fenced(params, signal, ({ clipboard }, turn) =>
+        clipboard.follow((text) => {
+          turn.guard();
+          return emit({ text });
+        }, turn.signal),
+      ),
     'clipboard.write': (params, { signal }) =>
       fenced(params, signal, async ({ clipboard, hold }) => {
         const content = clipboard.formsOf(params.text);

@@ -1,5 +1,5 @@
 import type { SelectionRequest } from 'x11';
-import { Mutex } from '../../base/async.js';
+import { abortable, Condition, Mutex } from '../../base/async.js';
 import { KiB } from '../../base/units.js';
 import { CLIPBOARD_BYTES_MAX } from '../../protocol/limits.js';
 import type { XConnection } from '../x/connection.js';
@@ -46,6 +46,30 @@ export class Selection {
   onTaken(listener: (owner: number) => void): () => void {
     this.#onTaken.add(listener);
     return () => this.#onTaken.delete(listener);
+  }
+
+  /** Tells the text now, and after each taking by another client. Takings that come during a read count as one. */
+  async follow(tell: (text: string) => Promise<void>, signal: AbortSignal): Promise<never> {
+    const taken = new Condition();
+    let isDue = true;
+    const stop = this.onTaken((owner) => {
+      isDue ||= owner !== this.#window && owner !== 0;
+      taken.notify();
+    });
+    try {
+      for (;;) {
+        await taken.until(() => isDue, signal);
+        isDue = false;
+        await tell(
+          (await abortable(
+            this.text().catch(() => undefined),
+            signal,
+          )) ?? '',
+        );
+      }
+    } finally {
+      stop();
+    }
   }
 
   /** The owner's window, or 0. */

@@ -97,6 +97,7 @@ export const browserMethods = {
     summary: "Act in the current tab of the Chromium on the Bot's desktop, which starts on first use.",
     mutates: true,
     capability: 'browser',
+    recorded: true,
     params: tenantCall
       .extend({
         action: browserAction.optional(),
@@ -140,6 +141,7 @@ export const browserMethods = {
       'Speak the DevTools protocol, each message ended by a NUL. The first item is empty. `/v1/devtools` uses this.',
     mutates: true,
     endless: true,
+    recorded: true,
     params: tenantCall.extend({ upload: z.literal(true).describe('The messages to send follow as `$/input`.') }),
     example: { upload: true },
     item: z.object({ bytes }),

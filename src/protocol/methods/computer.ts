@@ -54,6 +54,14 @@ export const loss = z.object({
 });
 export type Loss = z.infer<typeof loss>;
 
+const problem = z.object({
+  name: z.enum(['start', 'recipe', 'reprovision', 'crash', 'sync', 'checkpoint']),
+  message: z.string(),
+  hint: z.string().optional(),
+  at: time.optional(),
+});
+export type Problem = z.infer<typeof problem>;
+
 const attachment = z.object({
   attachmentId: z.string(),
   botId: z.string(),
@@ -82,6 +90,7 @@ const computer = z.object({
   leases: z.array(lease),
   helpRequests: z.array(helpRequest),
   activeRuns: z.int(),
+  problems: z.array(problem).describe('What has failed and not worked since, and a crash in the last 24 hours.'),
   sync: z.object({
     status: z
       .enum(['live', 'failing', 'stored', 'unstored'])
@@ -94,7 +103,7 @@ const computer = z.object({
   }),
 });
 export type ComputerOverview = z.infer<typeof computer>;
-export type ComputerDescription = Omit<ComputerOverview, 'activeRuns' | 'sync'>;
+export type ComputerDescription = Omit<ComputerOverview, 'activeRuns' | 'sync' | 'problems'>;
 
 /** A lifecycle command may have to start a backend and sync all of its files. */
 const deadlineMs = () => WAKE_MS_MAX;
@@ -181,6 +190,15 @@ export const computerMethods = {
     params: anyCall.extend({
       limit: z.int().min(1).max(1000).default(1000),
       cursor: id.optional().describe('The `cursor` of the page before.'),
+      awake: z
+        .boolean()
+        .default(false)
+        .describe('Only those that have a container, are in transition, or are in `userIds`.'),
+      userIds: z
+        .array(id)
+        .max(1000)
+        .optional()
+        .describe("Only these Users' Computers, beside those that `awake` gives."),
     }),
     result: z.object({
       computers: z.array(computer),

@@ -99,6 +99,7 @@ export const controlMethods = {
     summary: "Ask for a human, and wait until one has taken this Bot's desktop and handed it back.",
     scope: 'control',
     needs: 'user',
+    recorded: true,
     params: tenantCall.extend({
       reason: text.trim().min(1).max(2000),
       timeoutMs: z.int().min(1).max(HELP_MS_MAX),

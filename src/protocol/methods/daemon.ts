@@ -10,6 +10,7 @@ const warning = z.object({
   message: z.string(),
   hint: z.string().optional(),
   blocking: z.boolean().describe('Whether it keeps the daemon from serving Computers.'),
+  providerId: z.string().optional().describe('For a warning about one provider.'),
   effects: z.array(z.string()).optional().describe('Further warnings that this one explains, and stands for.'),
 });
 export type Warning = z.infer<typeof warning>;

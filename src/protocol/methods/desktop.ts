@@ -64,6 +64,7 @@ export const desktopMethods = {
     mutates: true,
     deadlineMs: () => 10 * MINUTE_MS,
     capability: 'input',
+    recorded: true,
     params: tenantCall.extend(performOptions.shape),
     example: { action: { type: 'text' } },
     replay: {

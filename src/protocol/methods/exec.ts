@@ -33,6 +33,7 @@ export const execMethods = {
     dependsOn: ['backendGeneration', 'controlEpoch'],
     mutates: true,
     capability: 'exec',
+    recorded: true,
     params: tenantCall
       .extend({
         command: argument.min(1).optional().describe('A Bash command. Give this or `executable`.'),

@@ -69,6 +69,7 @@ export const fileMethods = {
     needs: 'tenant',
     dependsOn: ['backendGeneration'],
     mutates: true,
+    recorded: true,
     params: atPath
       .extend({
         text: text.optional(),
@@ -94,6 +95,7 @@ export const fileMethods = {
     needs: 'tenant',
     dependsOn: ['backendGeneration'],
     mutates: true,
+    recorded: true,
     params: atPath.extend(textEdit.shape),
     example: { path: 'file', oldText: 'a', newText: 'b' },
     result: edited,

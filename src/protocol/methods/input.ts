@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { MINUTE_MS } from '../../base/units.js';
 import { tenantCall, text } from '../fields.js';
+import { TYPED_CHARACTERS_MAX } from '../limits.js';
 import { method } from '../method.js';
 import { revision, watchedFields } from '../revision.js';
 import { capture, captureOptions } from './screen.js';
@@ -18,7 +19,7 @@ export const action = z.discriminatedUnion('type', [
   z.strictObject({ type: z.literal('mouseUp'), button }),
   z.strictObject({ type: z.literal('drag'), path: z.array(z.strictObject(point)).min(2).max(1000), button, modifiers }),
   z.strictObject({ type: z.literal('scroll'), ...point, dx: notches, dy: notches, modifiers }),
-  z.strictObject({ type: z.literal('type'), text: text.max(100_000) }),
+  z.strictObject({ type: z.literal('type'), text: text.max(TYPED_CHARACTERS_MAX) }),
   z.strictObject({
     type: z.literal('key'),
     keys: z.string().min(1).max(256),
@@ -52,6 +53,7 @@ export const inputMethods = {
     mutates: true,
     deadlineMs: () => 10 * MINUTE_MS,
     capability: 'input',
+    recorded: true,
     params: tenantCall.extend({
       actions: z.array(action).min(1).max(1000),
       app: text

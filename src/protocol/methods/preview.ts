@@ -24,6 +24,7 @@ export const previewMethods = {
     audited: true,
     secretResult: true,
     capability: 'previews',
+    recorded: true,
     params: tenantCall
       .extend({
         port: z

@@ -56,6 +56,7 @@ export const processMethods = {
     dependsOn: ['backendGeneration', 'controlEpoch'],
     mutates: true,
     capability: 'processes',
+    recorded: true,
     params: tenantCall.extend({
       processId: id.describe("The Bot's own name for it."),
       command: argument.min(1),
@@ -119,6 +120,7 @@ export const processMethods = {
     dependsOn: ['controlEpoch'],
     mutates: true,
     whileDraining: 'served',
+    recorded: true,
     params: inspection.extend({
       graceMs: z
         .int()

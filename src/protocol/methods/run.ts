@@ -56,6 +56,7 @@ export const runMethods = {
     mutates: true,
     deadlineMs: () => WAKE_MS_MAX,
     capability: 'runs',
+    recorded: true,
     params: tenantCall.extend({ mode, label: label.optional() }),
     example: { mode: 'read' },
     result: z.object({
@@ -70,6 +71,7 @@ export const runMethods = {
     needs: 'user',
     mutates: true,
     whileDraining: 'served',
+    recorded: true,
     params: ofRun.extend({ outcome: outcome.default('finished'), reason: text.max(500).optional() }),
     example: { runId: 'run' },
     result: z.object({ run, replayed: z.boolean() }),

@@ -71,6 +71,7 @@ export const terminalMethods = {
     wantsDesktop: () => true,
     mutates: true,
     capability: 'terminals',
+    recorded: true,
     params: named.extend({
       command: argument.min(1).optional().describe('By default an interactive Bash.'),
       cols: cols.default(100),
@@ -86,6 +87,7 @@ export const terminalMethods = {
     summary: 'Type into a terminal, and read it once its output has settled.',
     ...FENCED,
     mutates: true,
+    recorded: true,
     params: reading
       .extend({
         text: text.max(MiB).optional().describe('A line end is the Enter key.'),
@@ -119,6 +121,7 @@ export const terminalMethods = {
     ...FENCED,
     mutates: true,
     endless: true,
+    recorded: true,
     params: named.extend({ upload: z.boolean().default(false).describe('Raw input follows as `$/input`.') }),
     example,
     item: z.object({ bytes }),
@@ -143,6 +146,7 @@ export const terminalMethods = {
     summary: 'End all that a terminal has started, and forget it.',
     ...FENCED,
     mutates: true,
+    recorded: true,
     params: named,
     example,
     result: terminalInfo,

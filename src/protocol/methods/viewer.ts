@@ -3,7 +3,7 @@ import { MINUTE_MS } from '../../base/units.js';
 import { empty, id, label, tenantCall, time, linkTtlMs as ttlMs, userCall } from '../fields.js';
 import { WAKE_MS_MAX } from '../limits.js';
 import { method } from '../method.js';
-import { computerState } from './computer.js';
+import { computerState, rebindReason } from './computer.js';
 import { helpRequest, lease, leaseScope } from './control.js';
 
 const linkParams = tenantCall.extend({
@@ -27,11 +27,13 @@ const presence = z.object({
   forkId: z.string().optional(),
   state: computerState,
   backendGeneration: z.int(),
+  reason: rebindReason.optional().describe('Why that generation began. It may come a moment after the generation.'),
   link: z
     .object({
       control: z.boolean(),
       scope: leaseScope,
       endsSoonAt: time.optional().describe('When it expires, from 5 minutes before that.'),
+      downloads: z.string().optional().describe("The Bot's directory for downloads, if the link may use files."),
     })
     .optional()
     .describe('For a caller who came by a link.'),
@@ -40,6 +42,10 @@ const presence = z.object({
     .extend({
       isOwn: z.boolean(),
       canResume: z.literal(true).optional().describe("Its link has expired, and the caller's may take it over."),
+      canMove: z
+        .literal(true)
+        .optional()
+        .describe("The caller's link holds it on another device, and may move it here."),
     })
     .optional()
     .describe('The one that covers this desktop.'),

@@ -35,6 +35,7 @@ export const windowMethods = {
     needs: 'desktop',
     dependsOn: watchedFields,
     mutates: true,
+    recorded: true,
     params: tenantCall.extend({ windowId: z.int().min(0).max(0xffff_ffff) }),
     example: { windowId: 1 },
     result: z.object({ revision }),
@@ -49,12 +50,23 @@ export const windowMethods = {
     answerBytesMax: () => CLIPBOARD_BYTES_MAX,
     result: z.object({ text: z.string() }),
   }),
+  'clipboard.watch': method({
+    summary: "Stream the clipboard's text: as it is now, and whenever an application has copied something.",
+    scope: 'input',
+    needs: 'desktop',
+    dependsOn: watchedFields,
+    endless: true,
+    params: tenantCall,
+    item: z.object({ text: z.string().describe('Empty if what was copied is no text, or is too large.') }),
+    result: empty,
+  }),
   'clipboard.write': method({
     summary: "Put text on the desktop's clipboard.",
     scope: 'input',
     needs: 'desktop',
     dependsOn: watchedFields,
     mutates: true,
+    recorded: true,
     params: tenantCall.extend({
       text: text.refine(
         (value) => new TextEncoder().encode(value).length <= CLIPBOARD_BYTES_MAX,

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { bytes, bytesIn, force, rowLimit, text, time, userCall } from '../fields.js';
+import { bytes, bytesIn, force, moment, rowLimit, text, time, userCall } from '../fields.js';
 import {
   CALL_MS_DEFAULT,
   DIRECTORY_PAGE_MAX,
@@ -18,7 +18,6 @@ const atPath = inRoot.extend({ path });
 
 const within = path.optional().describe('A file or a folder. By default, the whole root.');
 
-const moment = z.iso.datetime({ offset: true, error: 'must be an ISO time with a zone, such as 2026-03-01T14:30:00Z' });
 const at = moment.optional().describe('As it was stored at this time.');
 const partial = z
   .boolean()

@@ -1,54 +1,76 @@
+import type { ComponentChildren } from 'preact';
 import { useState } from 'preact/hooks';
 import type { ComputerOverview } from '../../protocol/methods/computer.js';
-import { Dialog } from '../shared/dialog.js';
-import { Icon } from '../shared/icon.js';
-import { Details } from './details.js';
-import { type Fleet, idsOf } from './fleet.js';
+import { Icon, type IconName } from '../shared/icon.js';
+import { Link } from './address.js';
+import { Confirm, type Question } from './confirm.js';
+import type { Fleet } from './fleet.js';
+import { Name } from './name.js';
+import { beforeReleasing, beforeStopping, holding } from './questions.js';
 import { Thumbnail } from './thumbnail.js';
-import { nameOf, SYNC, TONES } from './words.js';
+import { conditionOf, isOutOfReach, nameOf, PROBLEMS, SYNC, timeOf } from './words.js';
 
-const ACTIONS = {
-  Rebind: {
-    method: 'computer.rebind',
-    warning: 'Its container is replaced. Work in flight is void, and its windows close. Its files stay.',
-  },
-  Hibernate: {
-    method: 'computer.hibernate',
-    warning: 'Its processes end, and its files are stored. Any use wakes it.',
-  },
-} as const;
+async function view(fleet: Fleet, computer: ComputerOverview, botId: string): Promise<void> {
+  // The tab is opened synchronously in the click, since a popup blocker would refuse it after the `await`.
+  const tab = window.open();
+  // A new tab starts with a copy of this tab's sessionStorage, which holds the admin's token.
+  tab?.sessionStorage.clear();
+  const link = await fleet.attempt(`View ${botId} on ${nameOf(computer)}`, fleet.linkTo(computer, botId));
+  if (!link) return tab?.close();
+  const address = new URL(`view${new URL(link.url).hash}`, location.href);
+  if (tab) Object.assign(tab, { opener: null }).location.replace(address);
+  else location.assign(address);
+}
 
-type Action = keyof typeof ACTIONS;
+function Banner({
+  tone = '',
+  icon = 'alert',
+  action,
+  children,
+}: {
+  tone?: string;
+  icon?: IconName;
+  action?: ComponentChildren;
+  children: ComponentChildren;
+}) {
+  return (
+    <p class={`banner ${tone}`}>
+      <Icon name={icon} />
+      <span>{children}</span>
+      {action}
+    </p>
+  );
+}
 
-export function Card({ fleet, computer }: { fleet: Fleet; computer: ComputerOverview }) {
-  const { state, backendGeneration, tenants, leases, helpRequests, activeRuns, sync, lastLoss } = computer;
-  const [open, setOpen] = useState<Action | 'Details'>();
-  const [name, close] = [nameOf(computer), () => setOpen(undefined)];
+/** On the Computer's own page, it has no link to that page. */
+export function Card({
+  fleet,
+  computer,
+  isOnOwnPage,
+}: {
+  fleet: Fleet;
+  computer: ComputerOverview;
+  isOnOwnPage?: boolean;
+}) {
+  const { state, backendGeneration, tenants, leases, helpRequests, activeRuns, sync, problems } = computer;
+  const [question, ask] = useState<Question>();
+  const [name, warnings] = [nameOf(computer), fleet.state.status?.warnings];
+  const [tone, label] = conditionOf(computer, warnings);
   const hasContainer = ['running', 'paused'].includes(state);
-
-  const view = async (botId: string) => {
-    // The tab is opened synchronously in the click, since a popup blocker would refuse it after the `await`.
-    const tab = window.open();
-    // A new tab starts with a copy of this tab's sessionStorage, which holds the admin's token.
-    tab?.sessionStorage.clear();
-    const link = await fleet.attempt(fleet.linkTo(computer, botId));
-    if (!link) return tab?.close();
-    const address = new URL(`view${new URL(link.url).hash}`, location.href);
-    if (tab) Object.assign(tab, { opener: null }).location.replace(address);
-    else location.assign(address);
-  };
-  const perform = (action: Action) => {
-    close();
-    void fleet.attempt(fleet.line.call(ACTIONS[action].method, idsOf(computer)));
-  };
+  const link = (text: string, onClick: () => void, label = text) => (
+    <button type="button" class="quiet link" aria-label={label} onClick={onClick}>
+      {text}
+    </button>
+  );
+  const address = { user: computer.userId, fork: computer.forkId };
 
   return (
     <article class="card" aria-label={name}>
       <header>
-        <h2 title={name}>
-          <bdi>{name}</bdi>
+        <h2>
+          <Name text={name} />
         </h2>
-        <span class={`pill ${TONES[state]}`}>{state}</span>
+        <span class={`pill ${tone}`}>{label}</span>
       </header>
       <p class="muted facts">
         <span>Generation {backendGeneration}</span>
@@ -56,79 +78,57 @@ export function Card({ fleet, computer }: { fleet: Fleet; computer: ComputerOver
         {activeRuns > 0 && <span>{activeRuns === 1 ? '1 active run' : `${activeRuns} active runs`}</span>}
       </p>
       {helpRequests.map(({ id, botId, reason }) => (
-        <p key={id} class="banner">
-          <Icon name="alert" />
-          <span>
-            <strong>
-              <bdi>{botId}</bdi> asks for help:
-            </strong>{' '}
-            <bdi>{reason}</bdi>
-          </span>
-        </p>
+        <Banner key={id} action={link('View', () => view(fleet, computer, botId), `Help ${botId}`)}>
+          <strong>
+            <bdi>{botId}</bdi> asks for help:
+          </strong>{' '}
+          <bdi>{reason}</bdi>
+        </Banner>
       ))}
-      {leases.map(({ id, ownerId, holder, botId }) => (
-        <p key={id} class="banner own">
-          <Icon name="lock" />
-          <span>
-            <strong>
-              <bdi>{ownerId}</bdi>
-            </strong>{' '}
-            ({holder}) holds <bdi>{botId ?? 'every desktop'}</bdi>.
-          </span>
-          <button
-            type="button"
-            class="quiet link"
-            onClick={() =>
-              fleet.attempt(fleet.line.call('control.release', { ...idsOf(computer), leaseId: id, force: true }))
-            }
-          >
-            Release
-          </button>
-        </p>
+      {leases.map((lease) => (
+        <Banner
+          key={lease.id}
+          tone="own"
+          icon="lock"
+          action={link('Release', () => ask(beforeReleasing(fleet, computer, lease)))}
+        >
+          <strong>
+            <bdi>{lease.ownerId}</bdi>
+          </strong>{' '}
+          ({lease.holder}) holds <bdi>{holding(lease)}</bdi>.
+        </Banner>
       ))}
-      {state === 'lost' && lastLoss && <p class="banner bad">{lastLoss.detail}</p>}
+      {isOutOfReach(computer, warnings) && (
+        <Banner tone="bad">Its engine does not answer. It was {state} when last seen.</Banner>
+      )}
+      {problems.map(({ name, message, hint, at }) => (
+        <Banner key={name} tone={name === 'crash' && state !== 'lost' ? '' : 'bad'}>
+          <strong>{PROBLEMS[name]}</strong> <bdi>{message}</bdi> {hint} {at && <time class="muted">{timeOf(at)}</time>}
+        </Banner>
+      ))}
       <ul class={hasContainer ? 'tenants' : 'tenants asleep'}>
         {tenants.map((tenant) => (
           <li key={tenant.botId}>
             {hasContainer && <Thumbnail fleet={fleet} computer={computer} tenant={tenant} />}
-            <bdi title={tenant.botId}>{tenant.botId}</bdi>
-            <button
-              type="button"
-              class="quiet link"
-              aria-label={`View ${tenant.botId}`}
-              onClick={() => view(tenant.botId)}
-            >
-              View
-            </button>
+            <Name text={tenant.botId} />
+            {link('View', () => view(fleet, computer, tenant.botId), `View ${tenant.botId}`)}
           </li>
         ))}
       </ul>
       <footer>
-        {(['Details', 'Rebind', 'Hibernate'] as const).map((action) => (
+        {(['Rebind', 'Hibernate'] as const).map((action) => (
           <button
             key={action}
             type="button"
             disabled={action === 'Hibernate' && !hasContainer}
-            onClick={() => setOpen(action)}
+            onClick={() => ask(beforeStopping(fleet, computer, action))}
           >
             {action}
           </button>
         ))}
+        {!isOnOwnPage && <Link to={address}>Details</Link>}
       </footer>
-      {open === 'Details' && <Details fleet={fleet} computer={computer} onClose={close} />}
-      {open && open !== 'Details' && (
-        <Dialog title={`${open} ${name}?`} onClose={close}>
-          <p>{ACTIONS[open].warning}</p>
-          <footer>
-            <button type="button" autofocus onClick={close}>
-              Cancel
-            </button>
-            <button type="button" class="primary" onClick={() => perform(open)}>
-              {open}
-            </button>
-          </footer>
-        </Dialog>
-      )}
+      {question && <Confirm question={question} onClose={() => ask(undefined)} />}
     </article>
   );
 }

@@ -1,59 +1,36 @@
-import { useEffect, useState } from 'preact/hooks';
-import type { ComputerOverview } from '../../protocol/methods/computer.js';
+import { useEffect } from 'preact/hooks';
+import type { ComputerError } from '../../protocol/errors.js';
 import { Icon } from '../shared/icon.js';
 import { useStore } from '../shared/store.js';
-import { Card } from './card.js';
-import type { Fleet } from './fleet.js';
-import { nameOf } from './words.js';
+import { Link, place } from './address.js';
+import { ComputerPage } from './computer/page.js';
+import type { Fleet, FleetState } from './fleet.js';
+import { Overview } from './overview.js';
 
-const PAGE_CARDS = 48;
-
-/** Computers that ask for help sort first, then those that have a container, are in transition or are lost. */
-function rankOf({ helpRequests, state, containerId }: ComputerOverview): number {
-  return helpRequests.length > 0
-    ? 0
-    : containerId !== undefined || ['starting', 'stopping', 'lost'].includes(state)
-      ? 1
-      : 2;
+function readinessOf({ line, status }: FleetState): [tone: string, label: string] {
+  if (line === 'disconnected') return ['bad', 'Disconnected'];
+  if (line === 'stalled') return ['bad', 'No answer'];
+  if (!status) return ['busy', 'Connecting'];
+  return status.ready ? ['good', 'Ready'] : ['bad', 'Not ready'];
 }
 
-function matches(computer: ComputerOverview, filter: string): boolean {
-  const words = [nameOf(computer), computer.state, ...computer.tenants.map(({ botId }) => botId)];
-  return words.some((word) => word.toLowerCase().includes(filter.trim().toLowerCase()));
-}
-
-export function Dashboard({ fleet, onSignOut }: { fleet: Fleet; onSignOut(why?: string): void }) {
-  const { line, refusal, status, computers, problem } = useStore(fleet);
-  const [filter, setFilter] = useState('');
-  const [shownMax, setShownMax] = useState(PAGE_CARDS);
-  useEffect(() => refusal && onSignOut(refusal.message), [refusal]);
-
-  const all = computers ?? [];
-  const found = all
-    .filter((computer) => matches(computer, filter))
-    .sort((a, b) => rankOf(a) - rankOf(b) || nameOf(a).localeCompare(nameOf(b)));
-  const count = (wanted: string) => all.filter(({ state }) => state === wanted).length;
-  const figures = {
-    Running: count('running'),
-    Paused: count('paused'),
-    Hibernated: count('hibernated'),
-    'Asking for help': all.flatMap(({ helpRequests }) => helpRequests).length,
-  };
-  const [tone, label] =
-    line === 'disconnected'
-      ? ['bad', 'Disconnected']
-      : !status
-        ? ['busy', 'Connecting']
-        : status.ready
-          ? ['good', 'Ready']
-          : ['bad', 'Not ready'];
+export function Dashboard({ fleet, onSignOut }: { fleet: Fleet; onSignOut(refusal?: ComputerError): void }) {
+  const state = useStore(fleet);
+  const { address } = useStore(place);
+  const { refusal, status, computers = [], failures, isDeaf } = state;
+  const [tone, label] = readinessOf(state);
+  const asking = computers.reduce((count, { helpRequests }) => count + helpRequests.length, 0);
+  useEffect(() => refusal && onSignOut(refusal), [refusal]);
+  useEffect(() => {
+    document.title = [asking > 0 && `(${asking}) Help wanted`, address.user, 'computerd'].filter(Boolean).join(' · ');
+  }, [asking, address]);
 
   return (
     <>
       <header class="bar">
         <img class="logo" src="assets/icon.svg" alt="" />
         <h1>
-          computerd <small>{status?.version}</small>
+          <Link to={{}}>computerd</Link> <small>{status?.version}</small>
         </h1>
         <span class={`pill ${tone}`} role="status">
           {label}
@@ -63,14 +40,6 @@ export function Dashboard({ fleet, onSignOut }: { fleet: Fleet; onSignOut(why?: 
         </button>
       </header>
       <main class="fleet">
-        <dl class="figures">
-          {Object.entries(figures).map(([name, figure]) => (
-            <div key={name}>
-              <dt class="muted">{name}</dt>
-              <dd>{figure}</dd>
-            </div>
-          ))}
-        </dl>
         {status?.warnings.map(({ name, message, hint, blocking }) => (
           <p key={name + message} class={blocking ? 'banner bad' : 'banner'}>
             <Icon name="alert" />
@@ -79,42 +48,39 @@ export function Dashboard({ fleet, onSignOut }: { fleet: Fleet; onSignOut(why?: 
             </span>
           </p>
         ))}
-        <input
-          type="search"
-          aria-label="Filter"
-          placeholder="Filter by User, Bot or state"
-          onInput={({ currentTarget }) => setFilter(currentTarget.value)}
-        />
-        <div class="cards">
-          {found.slice(0, shownMax).map((computer) => (
-            <Card key={computer.computerId} fleet={fleet} computer={computer} />
-          ))}
-        </div>
-        {found.length > shownMax && (
-          <button type="button" onClick={() => setShownMax(shownMax + PAGE_CARDS)}>
-            Show more of the other {found.length - shownMax}
-          </button>
-        )}
-        {computers && found.length === 0 && (
-          <p class="empty muted">
-            {all.length > 0 ? 'No Computer matches.' : 'No Computers yet. A User gets one at their first call.'}
+        {isDeaf && (
+          <p class="banner">
+            <Icon name="lock" />
+            <span>
+              This token has only some scopes, so changes show late, and some parts will name a scope that they need.{' '}
+              <kbd>computerd dashboard</kbd> prints a link with all.
+            </span>
           </p>
         )}
+        <Overview fleet={fleet} isShown={address.user === undefined} />
+        {address.user !== undefined && (
+          <ComputerPage key={`${address.fork} ${address.user}`} fleet={fleet} address={address} />
+        )}
       </main>
-      <div role="alert">
-        {problem && (
-          <p class="toast">
-            {problem}
+      <div class="failures" role="alert">
+        {failures.map(({ id, doing, error }) => (
+          <p key={id} class="toast">
+            <span>
+              <strong>
+                <bdi>{doing}</bdi> failed.
+              </strong>{' '}
+              {error.message} {error.hint}
+            </span>
             <button
               type="button"
               class="quiet square"
               aria-label="Dismiss"
-              onClick={() => fleet.set({ problem: undefined })}
+              onClick={() => fleet.set({ failures: failures.filter((other) => other.id !== id) })}
             >
               <Icon name="close" />
             </button>
           </p>
-        )}
+        ))}
       </div>
     </>
   );

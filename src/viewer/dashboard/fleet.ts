@@ -1,12 +1,12 @@
-import { delay } from '../../base/async.js';
-import { SECOND_MS } from '../../base/units.js';
-import { type ComputerError, ignoring, messageOf } from '../../protocol/errors.js';
+import { delay, untilAborted } from '../../base/async.js';
+import { MINUTE_MS, SECOND_MS } from '../../base/units.js';
+import { ComputerError, ignoring } from '../../protocol/errors.js';
 import type { ComputerOverview } from '../../protocol/methods/computer.js';
 import type { Event } from '../../protocol/methods/events.js';
-import type { Result } from '../../protocol/methods.js';
+import type { Params, Result } from '../../protocol/methods.js';
 import { allComputers } from '../../protocol/pages.js';
 import { Line, type LineStatus } from '../shared/line.js';
-import { Store } from '../shared/store.js';
+import { Store, whileHidden } from '../shared/store.js';
 
 /** Health, sync and desktops change without an event, so they are also polled this often. */
 const POLL_MS = 5 * SECOND_MS;
@@ -18,40 +18,60 @@ const POLL_MS = 5 * SECOND_MS;
 const LISTING_SHARE = 10;
 const LIST_REST_MS = 200;
 
+/** A sleeping Computer is listed only after its events, and with all the others this often. */
+const LIST_ALL_MS = 5 * MINUTE_MS;
+
+/** A purge goes on for a while after the User's last event. */
+const STIRRED = { forMs: 15 * SECOND_MS, usersMax: 1000 };
+
+export interface Failure {
+  id: number;
+  /** Such as "Rebind ada". */
+  doing: string;
+  error: ComputerError;
+}
+
 export interface FleetState {
   line: LineStatus;
   refusal?: ComputerError;
   status?: Result<'daemon.status'>;
   computers?: ComputerOverview[];
+  /** The sleeping Computers have been listed too. */
+  isWhole?: boolean;
+  /** The token lacks the scope `events`, so the page only polls. */
+  isDeaf?: boolean;
   /** How many events there have been. */
   changes: number;
-  problem?: string;
+  failures: Failure[];
 }
 
 export const idsOf = ({ userId, forkId }: ComputerOverview) => ({ userId, forkId });
 
+export const isAwake = ({ containerId, state }: ComputerOverview) =>
+  containerId !== undefined || ['starting', 'stopping', 'updating'].includes(state);
+
 /** All Computers of the daemon, kept up to date. */
 export class Fleet extends Store<FleetState> {
   readonly line: Line;
+  /** The time of each User's last event. */
+  readonly #stirred = new Map<string, number>();
+  #lastFailureId = 0;
 
   constructor(token: string) {
-    super({ line: 'connecting', changes: 0 });
+    super({ line: 'connecting', changes: 0, failures: [] });
     this.line = new Line(token);
     void this.line.keep(
-      (signal) =>
-        Promise.race([
-          this.line.stream('events.watch', { streamWindow: 64 }, signal, (event) => this.#onEvent(event)),
-          this.#follow(signal),
-          this.#followHealth(signal),
-        ]),
+      (signal) => Promise.race([this.#listen(signal), this.#follow(signal), this.#followHealth(signal)]),
       (line, refusal) => this.set({ line, refusal }),
     );
   }
 
-  /** If the call fails, shows the error and resolves to undefined. */
-  attempt<T>(call: Promise<T>): Promise<T | undefined> {
-    this.set({ problem: undefined });
-    return call.catch((error: unknown) => void this.set({ problem: messageOf(error) }));
+  /** If the call fails, shows that until it is dismissed, and resolves to undefined. */
+  attempt<T>(doing: string, call: Promise<T>): Promise<T | undefined> {
+    return call.catch((error: unknown) => {
+      const failure = { id: ++this.#lastFailureId, doing, error: ComputerError.from(error) };
+      return void this.set({ failures: [...this.state.failures, failure] });
+    });
   }
 
   /**
@@ -67,34 +87,65 @@ export class Fleet extends Store<FleetState> {
     return link;
   }
 
+  async #listen(signal: AbortSignal): Promise<never> {
+    await this.line
+      .stream('events.watch', { streamWindow: 64 }, signal, (event) => this.#onEvent(event))
+      .catch(ignoring('forbidden'));
+    this.set({ isDeaf: true });
+    return untilAborted(signal);
+  }
+
   #onEvent(event: Event): void {
-    if (event.type === 'workspace.stored') return;
+    if (event.userId === undefined || /^(workspace|network)\./.test(event.type)) return;
+    this.#stirred.set(event.userId, Date.now());
+    this.set({ changes: this.state.changes + 1 });
+    if (event.type !== 'lease.granted') return;
     // A new lease is applied at once, so that the thumbnail goes blank without waiting for the next listing.
     const computers = this.state.computers?.map((computer) =>
-      event.type === 'lease.granted' && computer.userId === event.userId && computer.forkId === event.forkId
+      computer.userId === event.userId && computer.forkId === event.forkId
         ? { ...computer, leases: [...computer.leases.filter(({ id }) => id !== event.lease.id), event.lease] }
         : computer,
     );
-    this.set({ computers, changes: this.state.changes + 1 });
+    this.set({ computers });
   }
 
   async #follow(signal: AbortSignal): Promise<never> {
-    for (;;) {
+    for (let allAt = -Infinity; ; ) {
       const [{ changes }, startedAt] = [this.state, performance.now()];
-      this.set({ computers: await allComputers((page) => this.line.call('computer.list', page)) });
-      await delay(Math.min(POLL_MS, Math.max(LIST_REST_MS, LISTING_SHARE * (performance.now() - startedAt))), signal);
+      const isEnough = await this.#listAwake();
+      const restMs = LISTING_SHARE * (performance.now() - startedAt);
+      if (!isEnough || performance.now() - allAt > LIST_ALL_MS) {
+        this.set({ computers: await this.#list({}), isWhole: true });
+        allAt = performance.now();
+      }
+      await delay(Math.min(POLL_MS, Math.max(LIST_REST_MS, restMs)), signal);
       await this.until((state) => state.changes !== changes, AbortSignal.timeout(POLL_MS)).catch(() => {});
       await whileHidden(signal);
     }
+  }
+
+  /** Resolves to false if more Users have changed than one call can name. */
+  async #listAwake(): Promise<boolean> {
+    const stirred = [...this.#stirred.keys()];
+    for (const [userId, at] of this.#stirred) if (Date.now() - at > STIRRED.forMs) this.#stirred.delete(userId);
+    const wereAwake = this.state.computers?.filter(isAwake).map(({ userId }) => userId) ?? [];
+    const userIds = new Set([...stirred, ...wereAwake]);
+    if (userIds.size > STIRRED.usersMax) return false;
+    const fresh = await this.#list({ awake: true, userIds: [...userIds] });
+    const freshIds = new Set(fresh.map(({ computerId }) => computerId));
+    const others = this.state.computers?.filter(
+      ({ userId, computerId }) => !userIds.has(userId) && !freshIds.has(computerId),
+    );
+    this.set({ computers: [...(others ?? []), ...fresh] });
+    return true;
+  }
+
+  #list(wish: Params<'computer.list'>): Promise<ComputerOverview[]> {
+    return allComputers((page) => this.line.call('computer.list', { ...wish, ...page }));
   }
 
   async #followHealth(signal: AbortSignal): Promise<never> {
     for (; ; await delay(POLL_MS, signal).then(() => whileHidden(signal)))
       this.set({ status: await this.line.call('daemon.status') });
   }
-}
-
-export async function whileHidden(signal: AbortSignal): Promise<void> {
-  while (document.hidden) await delay(SECOND_MS, signal);
-  signal.throwIfAborted();
 }

@@ -1,4 +1,5 @@
 import { render } from 'preact';
+import type { ComputerError } from '../../protocol/errors.js';
 import { Dashboard } from './dashboard.js';
 import { Fleet } from './fleet.js';
 import { SignIn } from './sign-in.js';
@@ -14,7 +15,7 @@ function signIn(token: string): void {
 }
 
 /** If the token was refused, its connection has already closed. Otherwise a reload closes the connection. */
-function signOut(refusal?: string): void {
+function signOut(refusal?: ComputerError): void {
   sessionStorage.clear();
   if (refusal) render(<SignIn refusal={refusal} onToken={signIn} />, document.body);
   else location.reload();
@@ -22,6 +23,6 @@ function signOut(refusal?: string): void {
 
 addEventListener('hashchange', () => location.reload());
 const token = location.hash.slice(1) || sessionStorage.getItem(TOKEN);
-history.replaceState(null, '', location.pathname);
+history.replaceState(null, '', location.pathname + location.search);
 if (token) signIn(token);
 else render(<SignIn onToken={signIn} />, document.body);

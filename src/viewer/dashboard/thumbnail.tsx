@@ -4,8 +4,9 @@ import { SECOND_MS } from '../../base/units.js';
 import type { ComputerOverview } from '../../protocol/methods/computer.js';
 import { Icon, type IconName } from '../shared/icon.js';
 import { useImage } from '../shared/images.js';
-import { useStore, useWhile } from '../shared/store.js';
-import { type Fleet, idsOf, whileHidden } from './fleet.js';
+import { isOpen } from '../shared/line.js';
+import { useStore, useWhile, whileHidden } from '../shared/store.js';
+import { type Fleet, idsOf } from './fleet.js';
 
 type Tenant = ComputerOverview['tenants'][number];
 
@@ -19,7 +20,7 @@ function placeholderOf(
 }
 
 export function Thumbnail({ fleet, computer, tenant }: { fleet: Fleet; computer: ComputerOverview; tenant: Tenant }) {
-  const isConnected = useStore(fleet).line === 'connected';
+  const isConnected = isOpen(useStore(fleet).line);
   const [icon, text] = placeholderOf(computer, tenant) ?? (isConnected ? [] : (['screen', 'Disconnected'] as const));
   return icon ? (
     <div class="thumbnail blank">

@@ -9,6 +9,12 @@ const PATHS = {
   moon: 'M20 14A8 8 0 1110 4a7 7 0 0010 10z',
   alert: 'M12 3l10 18H2zM12 10v5M12 18h.01',
   spin: 'M12 3a9 9 0 109 9',
+  folder: 'M3 5h6l2 3h10v11H3z',
+  down: 'M6 9l6 6 6-6',
+  play: 'M7 4l13 8-13 8z',
+  pause: 'M8 5v14M16 5v14',
+  previous: 'M15 6l-6 6 6 6',
+  next: 'M9 6l6 6-6 6',
   close: 'M6 6l12 12M18 6L6 18',
 };
 

@@ -1,21 +1,26 @@
 import { delay, Mutex, within } from '../../base/async.js';
 import { SECOND_MS } from '../../base/units.js';
-import { Connection, Dropped } from '../../client/connection.js';
-import { openSocket } from '../../client/socket.js';
-import { ComputerError, codeOf } from '../../protocol/errors.js';
+import { Connection, Dropped, type RequestOptions } from '../../client/connection.js';
+import { openSocket, type Socket } from '../../client/socket.js';
+import { ComputerError, codeOf, ignoring } from '../../protocol/errors.js';
 import type { Item, MethodName, Params, Result } from '../../protocol/methods.js';
 import { PING } from '../../protocol/rpc.js';
 
 const BACKOFF_MS = { first: 250, longest: 5 * SECOND_MS };
 
-/**
- * The interval between pings, and their timeout. A phone that changes networks leaves a dead socket that looks open.
- */
-const PING_MS = 10 * SECOND_MS;
+/** A phone that changes networks leaves a dead socket that looks open, and the person must learn that soon. */
+const SILENCE_MS = { ping: SECOND_MS, stalled: 2 * SECOND_MS, dead: 8 * SECOND_MS };
+
+const CONNECT_MS_MAX = 5 * SECOND_MS;
 
 const STREAM_WINDOW = 3;
 
-export type LineStatus = 'connecting' | 'connected' | 'disconnected' | 'refused';
+/** A `stalled` line is still open, but nothing comes back on it. */
+export type LineStatus = 'connecting' | 'connected' | 'stalled' | 'disconnected' | 'refused';
+
+export const isOpen = (status: LineStatus) => status === 'connected' || status === 'stalled';
+
+type Options = Pick<RequestOptions, 'signal' | 'upload'>;
 
 /** Params are optional, since a viewer link supplies the ids. */
 type Given<Name extends MethodName> = Partial<Params<Name>>;
@@ -43,12 +48,11 @@ export class Line {
     for (let pause = BACKOFF_MS.first; ; pause = Math.min(2 * pause, BACKOFF_MS.longest)) {
       const over = new AbortController();
       try {
-        this.#connection = new Connection(
-          await openSocket({ url: new URL('.', location.href).href, token: this.#token }),
-        );
+        const socket = await openSocket({ url: new URL('.', location.href).href, token: this.#token }, CONNECT_MS_MAX);
+        this.#connection = new Connection(socket);
         pause = BACKOFF_MS.first;
         onStatus('connected');
-        await Promise.race([work(over.signal), this.#ping(this.#connection, over.signal)]);
+        await Promise.race([work(over.signal), ping(this.#connection, socket, over.signal, onStatus)]);
       } catch (error) {
         if (['unauthorized', 'forbidden', 'not-found'].includes(codeOf(error) ?? ''))
           return onStatus('refused', ComputerError.from(error));
@@ -61,8 +65,8 @@ export class Line {
     }
   }
 
-  call<Name extends MethodName>(name: Name, params: Given<Name> = {}): Promise<Result<Name>> {
-    return this.#request(name, params, {}) as Promise<Result<Name>>;
+  call<Name extends MethodName>(name: Name, params: Given<Name> = {}, options: Options = {}): Promise<Result<Name>> {
+    return this.#request(name, params, options) as Promise<Result<Name>>;
   }
 
   /** Handles items one at a time, and none after the stream has ended. A slow handler can check `ended` for that. */
@@ -71,13 +75,14 @@ export class Line {
     params: Given<Name>,
     signal: AbortSignal,
     handle: (item: Item<Name>, ended: AbortSignal) => unknown,
+    upload?: Options['upload'],
   ): Promise<void> {
     const [mutex, ended] = [new Mutex(), new AbortController()];
     const onItem = (item: unknown, consumed: () => void) =>
       void mutex
         .run(async () => signal.aborted || ended.signal.aborted || handle(item as Item<Name>, ended.signal))
         .finally(consumed);
-    await this.#request(name, { streamWindow: STREAM_WINDOW, ...params }, { signal, onItem }).finally(() =>
+    await this.#request(name, { streamWindow: STREAM_WINDOW, ...params }, { signal, onItem, upload }).finally(() =>
       ended.abort(),
     );
   }
@@ -90,9 +95,42 @@ export class Line {
       .catch((error: unknown) => Promise.reject(error instanceof Dropped ? lost() : error));
   }
 
-  /** Resolves when the daemon no longer answers. */
-  async #ping(connection: Connection, signal: AbortSignal): Promise<void> {
-    do await delay(PING_MS, signal);
-    while (await within(PING_MS, connection.request(PING, {}, {}), () => false));
+  /** Reads the whole of a method that streams bytes. */
+  async download<Name extends 'file.read' | 'workspace.read'>(
+    name: Name,
+    params: Given<Name>,
+  ): Promise<[Blob, Result<Name>]> {
+    const parts: Blob[] = [];
+    const onItem = (item: unknown, consumed: () => void) => {
+      parts.push(new Blob([(item as { bytes: Uint8Array<ArrayBuffer> }).bytes]));
+      consumed();
+    };
+    const result = await this.#request(name, { ...params, stream: true, streamWindow: STREAM_WINDOW }, { onItem });
+    return [new Blob(parts, { type: 'application/octet-stream' }), result as Result<Name>];
+  }
+}
+
+/** Resolves when the daemon no longer answers. Any message counts, since an answer may be queued behind large frames. */
+async function ping(
+  connection: Connection,
+  socket: Socket,
+  signal: AbortSignal,
+  onStatus: (status: LineStatus) => void,
+): Promise<void> {
+  let heard = 0;
+  socket.addEventListener('message', () => heard++);
+  for (;;) {
+    await delay(SILENCE_MS.ping, signal);
+    const [before, answer] = [heard, connection.request(PING, {}, {}).catch(ignoring('limit-exceeded'))];
+    const hearsWithin = (ms: number) =>
+      within(
+        ms,
+        answer.then(() => true),
+        () => heard > before,
+      );
+    if (await hearsWithin(SILENCE_MS.stalled - SILENCE_MS.ping)) continue;
+    onStatus('stalled');
+    if (!(await hearsWithin(SILENCE_MS.dead - SILENCE_MS.stalled))) return;
+    onStatus('connected');
   }
 }

@@ -1,5 +1,9 @@
 import { useEffect, useState } from 'preact/hooks';
-import { Condition } from '../../base/async.js';
+import { Condition, delay } from '../../base/async.js';
+import { SECOND_MS } from '../../base/units.js';
+import { ComputerError } from '../../protocol/errors.js';
+
+const POLL_MS = 2 * SECOND_MS;
 
 /** Holds an immutable value, and notifies waiters when the value is replaced. */
 export class Store<State extends object> {
@@ -38,4 +42,30 @@ export function useWhile(work: (signal: AbortSignal) => Promise<unknown>, inputs
     work(over.signal).catch((error: unknown) => over.signal.aborted || reportError(error));
     return () => over.abort();
   }, inputs);
+}
+
+export async function whileHidden(signal: AbortSignal): Promise<void> {
+  while (document.hidden) await delay(SECOND_MS, signal);
+  signal.throwIfAborted();
+}
+
+export interface Polled<Value> {
+  value?: Value;
+  error?: ComputerError;
+}
+
+/** Reads again and again while the page is visible, and at once when an input changes. A failure keeps the last value. */
+export function usePolled<Value>(read: () => Promise<Value>, inputs: unknown[], everyMs = POLL_MS): Polled<Value> {
+  const [polled, setPolled] = useState<Polled<Value>>({});
+  useWhile(async (signal) => {
+    for (; ; await delay(everyMs, signal).then(() => whileHidden(signal))) {
+      const next: Polled<Value> = await read().then(
+        (value) => ({ value }),
+        (error: unknown) => ({ error: ComputerError.from(error) }),
+      );
+      signal.throwIfAborted();
+      setPolled(({ value }) => ({ value, ...next }));
+    }
+  }, inputs);
+  return polled;
 }

@@ -1,59 +1,156 @@
+import { Condition, delay, within } from '../../base/async.js';
+import { SECOND_MS } from '../../base/units.js';
 import { blobOf } from '../shared/images.js';
 import type { Remote } from './remote.js';
+import type { Session } from './session.js';
+import { leaseIdOf } from './state.js';
+
+/** A copy reaches the person's clipboard only this soon after their input, so no program can fill it behind their back. */
+const COPY_MS_MAX = 5 * SECOND_MS;
+
+/** A paste waits this long for a copy that was asked for just before it. */
+const PASTE_WAIT_MS = SECOND_MS;
+
+const IS_SAFARI = navigator.vendor.startsWith('Apple');
+
+const READING = { name: 'clipboard-read' as PermissionName };
+
+/** Undefined in a browser that asks at every read. */
+export const readingPermission = () =>
+  navigator.permissions?.query(READING).then(
+    ({ state }) => state,
+    () => undefined,
+  );
 
 /**
- * Syncs the person's clipboard with the desktop's. One overwrites the other only if it is newer, since the person's
- * clipboard may hold an old secret that the desktop's programs must not read.
+ * Keeps the person's clipboard and the desktop's in step during a takeover. The person's goes to the desktop only if they
+ * paste it or have just filled it, since it may hold an old secret.
  */
 export class Clipboards {
+  readonly #session: Session;
   readonly #remote: Remote;
-  /** What each clipboard held when last seen. The page can see the person's clipboard (`own`) only during a paste. */
-  #seen: { desktop?: string; own?: string } = {};
-  #lastCopied?: string;
-  #hasCopied = false;
+  readonly #copied = new Condition();
+  #desktop = '';
+  /** What the person's clipboard held when it was last seen. */
+  #own?: string;
+  #isDesktopNewer = false;
+  /** The person has been elsewhere, where they may have copied something that the page cannot see. */
+  #wasAway = false;
+  #copies = 0;
+  #awaitedCopy?: Promise<unknown>;
 
-  constructor(remote: Remote) {
+  constructor(session: Session, remote: Remote) {
+    this.#session = session;
     this.#remote = remote;
-  }
-
-  /** The person is back from elsewhere, where they may have copied something. */
-  async onReturn(): Promise<void> {
-    this.#hasCopied = false;
-    this.#seen = {};
-    if (this.#remote.isInControl) this.#seen.desktop = await this.#remote.readClipboard();
-  }
-
-  /**
-   * Copies the desktop's clipboard to the person's. Safari requires the write to begin during the key press. If the
-   * browser forbids the write, the Clipboard dialog still works.
-   */
-  afterCopy(): void {
-    this.#hasCopied = true;
-    const copied = this.#remote.readClipboard({ afterKey: true }).then((text) => {
-      // Nothing was selected, or the Ctrl+C was an interrupt in a terminal.
-      if (!text || (text === this.#seen.desktop && text !== this.#lastCopied)) throw new Error('Nothing was copied.');
-      this.#seen = { desktop: text };
-      this.#lastCopied = text;
-      return text;
+    addEventListener('blur', () => {
+      this.#wasAway = true;
+      this.#isDesktopNewer = false;
     });
-    const write = async () => {
-      await navigator.clipboard.write([
-        new ClipboardItem({
-          'text/plain': copied.then((text) => blobOf(new TextEncoder().encode(text), 'text/plain')),
-        }),
-      ]);
-      this.#seen.own = await copied;
-    };
-    Promise.all([copied, write()]).catch(() => {});
+    addEventListener('focus', () => void this.lookAtOwn());
+    void this.#followDesktop();
   }
 
+  get desktopText(): string {
+    return this.#desktop;
+  }
+
+  /** For a shortcut that may copy. Safari lets a page write to the clipboard only if it begins during the key press. */
+  expectCopy(): void {
+    const before = this.#copies;
+    const copied = this.#copied.until(() => this.#copies > before, AbortSignal.timeout(COPY_MS_MAX));
+    this.#awaitedCopy = within(PASTE_WAIT_MS, copied, () => {}).catch(() => {});
+    const text = copied.then(() => blobOf(new TextEncoder().encode(this.#desktop), 'text/plain'));
+    const write = async () => navigator.clipboard.write([new ClipboardItem({ 'text/plain': text })]);
+    if (IS_SAFARI) Promise.all([text, write()]).catch(() => {});
+    else text.catch(() => {});
+  }
+
+  /** Gives the person what the desktop's clipboard holds. */
+  async copyAgain(): Promise<void> {
+    const text = this.#desktop;
+    if (text === '') return;
+    try {
+      await navigator.clipboard.writeText(text);
+      this.#own = text;
+    } catch {
+      if (!IS_SAFARI)
+        this.#session.say('Your browser kept that from your clipboard. You can take it from “Clipboard”.');
+    }
+  }
+
+  /** `own` is the person's clipboard, as their paste has shown it. */
   paste(own: string, keys: string): void {
-    const { own: before } = this.#seen;
-    this.#remote.paste(keys, (desktop) => {
-      const isDesktopNewer = this.#hasCopied || desktop !== (this.#seen.desktop ?? desktop);
-      const isOwnNewer = own !== '' && (before === undefined ? !isDesktopNewer : own !== before);
-      if (isOwnNewer) this.#seen = { desktop: own, own };
-      return isOwnNewer ? own : undefined;
+    this.#wasAway = false;
+    const awaited = this.#awaitedCopy;
+    const copies = this.#copies;
+    this.#remote.paste(keys, async () => {
+      await awaited;
+      const isOwnNewer = this.#copies === copies && (!this.#isDesktopNewer || own !== (this.#own ?? own));
+      if (this.#copies === copies) this.#own = own;
+      return own !== '' && isOwnNewer ? this.#sent(own) : undefined;
     });
+  }
+
+  /** For text that the person has put into the Clipboard dialog. */
+  give(text: string, how: 'paste' | 'leave'): void {
+    if (how === 'paste') this.#remote.paste('ctrl+v', async () => text);
+    else this.#remote.write(text, { leave: true });
+    this.#desktop = text;
+    this.#isDesktopNewer = true;
+  }
+
+  /** Sends what the person has copied elsewhere, so that a menu pastes it. With `asks`, the browser may ask them first. */
+  async lookAtOwn({ asks = false } = {}): Promise<void> {
+    if (!leaseIdOf(this.#session.state) || !(asks || (await readingPermission()) === 'granted')) return;
+    const [own, before] = [await navigator.clipboard.readText().catch(() => undefined), this.#own];
+    if (own === undefined) return;
+    this.#own = own;
+    this.#wasAway = false;
+    if (own !== '' && (asks || own !== (before ?? own))) this.#remote.write(this.#sent(own));
+  }
+
+  /** A menu is about to open, whose Paste knows only the desktop's clipboard. */
+  beforeMenu(): void {
+    if (this.#wasAway)
+      this.#session.say(
+        "To paste what you have copied elsewhere, use the keyboard or “Clipboard”. A menu pastes the desktop's own.",
+      );
+    this.#wasAway = false;
+  }
+
+  #sent(text: string): string {
+    this.#desktop = text;
+    this.#isDesktopNewer = false;
+    return text;
+  }
+
+  async #followDesktop(): Promise<never> {
+    const session = this.#session;
+    for (; ; await delay(SECOND_MS / 10)) {
+      await session.until((state) => leaseIdOf(state) !== undefined && state.picture !== undefined);
+      const [leaseId, over] = [leaseIdOf(session.state), new AbortController()];
+      this.#own = undefined;
+      this.#isDesktopNewer = false;
+      void this.lookAtOwn();
+      let count = 0;
+      await Promise.race([
+        session.line.stream('clipboard.watch', { leaseId }, over.signal, ({ text }) =>
+          this.#onDesktop(text, count++ === 0),
+        ),
+        session.until((state) => leaseIdOf(state) !== leaseId, over.signal),
+      ]).catch(() => delay(SECOND_MS));
+      over.abort();
+      this.#desktop = '';
+    }
+  }
+
+  #onDesktop(text: string, isFirst: boolean): void {
+    this.#desktop = text;
+    if (isFirst || performance.now() - this.#remote.lastPressAt > COPY_MS_MAX) return;
+    this.#isDesktopNewer = true;
+    if (text === '') return;
+    this.#copies++;
+    this.#copied.notify();
+    void this.copyAgain();
   }
 }

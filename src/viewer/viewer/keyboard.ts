@@ -1,5 +1,5 @@
 /** Characters are sent as text, so the person's layout need not match the desktop's. Other keys are sent by name. */
-import { Clipboards } from './clipboards.js';
+import type { Clipboards } from './clipboards.js';
 import { IS_APPLE, modifiersOf } from './modifiers.js';
 import type { Remote } from './remote.js';
 
@@ -7,6 +7,9 @@ import type { Remote } from './remote.js';
 export const LEAVE_KEY = 'F8';
 
 const NAMED = /^(Enter|Tab|Escape|Backspace|Delete|Insert|Home|End|Page(Up|Down)|Arrow\w+|F\d+|ContextMenu)$/;
+
+/** Safari ends a composition before the Enter that confirms it, and marks that key only so. */
+const INPUT_METHOD_KEY = 229;
 
 /** An on-screen keyboard reports a deletion only if the field has something to delete. */
 const PADDING = ' '.repeat(8);
@@ -28,13 +31,16 @@ function fromApple(keys: string): string {
 }
 
 /** `field` is invisible, and has the focus so that dead keys, input methods and on-screen keyboards can write to it. */
-export function listenToKeyboard(field: HTMLTextAreaElement, remote: Remote, onLeave: () => void): void {
-  const clipboards = new Clipboards(remote);
+export function listenToKeyboard(
+  field: HTMLTextAreaElement,
+  remote: Remote,
+  clipboards: Clipboards,
+  onLeave: () => void,
+): void {
   let pasteKeys = 'ctrl+v';
-  field.addEventListener('focus', () => clipboards.onReturn());
   field.addEventListener('keydown', (event) => {
     const { key } = event;
-    if (event.isComposing || !remote.isInControl) return;
+    if (event.isComposing || event.keyCode === INPUT_METHOD_KEY || !remote.isInControl) return;
     const modifiers = modifiersOf(event);
     const isAltGraph = event.getModifierState('AltGraph') || (IS_APPLE && !modifiers.includes('ctrl'));
     const isCharacter = [...key].length === 1;
@@ -50,8 +56,10 @@ export function listenToKeyboard(field: HTMLTextAreaElement, remote: Remote, onL
     event.preventDefault();
     if (key === LEAVE_KEY) onLeave();
     else if (isText) remote.type(key);
-    else remote.act({ type: 'key', keys });
-    if (!isText && /^ctrl\+(shift\+)?[cx]$/.test(keys)) clipboards.afterCopy();
+    else if (/^ctrl\+(shift\+)?[cx]$/.test(keys)) {
+      clipboards.expectCopy();
+      void remote.copy(keys).then((isCopied) => (isCopied ? clipboards.copyAgain() : undefined));
+    } else remote.act({ type: 'key', keys });
   });
   field.addEventListener('paste', (event) => {
     event.preventDefault();

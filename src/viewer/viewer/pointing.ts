@@ -36,7 +36,7 @@ function scroller(remote: Remote): (at: Point, by: Point, modifiers?: string[]) 
   };
 }
 
-export function listenToMouse(canvas: HTMLCanvasElement, remote: Remote, takeFocus: () => void): void {
+export function listenToMouse(canvas: HTMLCanvasElement, remote: Remote, onPress: (button: string) => void): void {
   const scroll = scroller(remote);
   const pressed = new Map<(typeof BUTTONS)[number], string[]>();
   const release = (button: (typeof BUTTONS)[number]) => {
@@ -50,7 +50,7 @@ export function listenToMouse(canvas: HTMLCanvasElement, remote: Remote, takeFoc
     const [button, modifiers] = [BUTTONS[event.button], modifiersOf(event)];
     if (!button || !remote.isInControl) return;
     event.preventDefault();
-    takeFocus();
+    onPress(button);
     pressed.set(button, modifiers);
     remote.act(
       { type: 'move', ...pointOn(canvas, event) },
@@ -86,7 +86,7 @@ export function listenToMouse(canvas: HTMLCanvasElement, remote: Remote, takeFoc
  * A tap clicks, and a swipe scrolls. A long press right-clicks, or drags if the finger then moves. Two fingers are left
  * to the browser, for zooming.
  */
-export function listenToTouch(canvas: HTMLCanvasElement, remote: Remote): void {
+export function listenToTouch(canvas: HTMLCanvasElement, remote: Remote, onTap: (at: Point) => void): void {
   const scroll = scroller(remote);
   let touch: { first: PointerEvent; from: Point; last: Point; gesture?: 'scroll' | 'drag' } | undefined;
   const isPress = (first: PointerEvent, now: PointerEvent) => now.timeStamp - first.timeStamp >= PRESS_MS;
@@ -116,8 +116,10 @@ export function listenToTouch(canvas: HTMLCanvasElement, remote: Remote): void {
       });
   });
   canvas.addEventListener('pointerup', (event) => {
-    if (touch && !touch.gesture)
+    if (touch && !touch.gesture) {
       remote.act({ type: 'click', ...touch.from, button: isPress(touch.first, event) ? 'right' : 'left' });
+      onTap(touch.from);
+    }
     end();
   });
   canvas.addEventListener('pointercancel', end);

@@ -1,12 +1,16 @@
-import { delay, Mutex } from '../../base/async.js';
+import { Mutex } from '../../base/async.js';
 import { codeOf, messageOf } from '../../protocol/errors.js';
 import type { ActionInput as Action } from '../../protocol/methods/input.js';
-import { leaseIdOf, type Session } from './session.js';
+import type { Session } from './session.js';
+import { leaseIdOf } from './state.js';
 
 const BATCH_MAX = 500;
 
-/** After a copy shortcut, an application needs this long to update the clipboard. */
-const COPY_MS = 150;
+/** In these, Ctrl+V and Ctrl+C belong to the program that runs there. */
+const TERMINAL = /term|konsole|alacritty|kitty|rxvt|tilix/i;
+
+/** xterm copies whatever is selected, and takes this shortcut for an interrupt. */
+const [XTERM, TERMINAL_COPY] = [/^u?xterm$/i, 'ctrl+shift+c'];
 
 /** Sent first on a new picture. A connection may have dropped in mid-drag, and the daemon may not have noticed yet. */
 const LET_GO: Action[] = [
@@ -21,6 +25,8 @@ interface Terms {
 
 /** Sends the person's input in order. Input that comes while a call is in flight is batched into the next call. */
 export class Remote {
+  /** The `performance.now()` of the person's last key or button. */
+  lastPressAt = -Infinity;
   readonly #session: Session;
   readonly #calls = new Mutex();
   #waiting?: Action[];
@@ -43,6 +49,7 @@ export class Remote {
     this.#lastPicture = picture;
     if (actions[0]?.type === 'move' && batch.at(-1)?.type === 'move') batch.pop();
     batch.push(...actions);
+    if (actions.some(({ type }) => type !== 'move' && type !== 'scroll')) this.lastPressAt = performance.now();
   }
 
   /** Control characters other than newline and tab are dropped, since no key types them. */
@@ -50,30 +57,39 @@ export class Remote {
     this.act({ type: 'type', text: text.toWellFormed().replace(/[^\P{Cc}\n\t]/gu, '') });
   }
 
-  /** `choose` gets the desktop's clipboard text, and returns the text to replace it with before the paste, if any. */
-  paste(keys: string, choose: (present: string) => string | undefined): void {
+  /** `choose` resolves to the text to put on the desktop's clipboard first, if any. */
+  paste(keys: string, choose: () => Promise<string | undefined>): void {
     const { line } = this.#session;
     if (!this.isInControl) return;
     void this.#inTurn(async (terms) => {
-      const text = choose((await this.#read(terms)) ?? '')?.toWellFormed();
-      if (text !== undefined) await line.call('clipboard.write', { ...terms, text });
-      await line.call('input.act', { ...terms, actions: [{ type: 'key', keys }] });
+      const [text, app] = await Promise.all([choose(), this.#focusedApp(terms)]);
+      if (text !== undefined) await line.call('clipboard.write', { ...terms, text: text.toWellFormed() });
+      await line.call('input.act', {
+        ...terms,
+        actions: [{ type: 'key', keys: TERMINAL.test(app) ? 'ctrl+shift+v' : keys }],
+      });
     });
   }
 
-  /** Puts the text on the desktop's clipboard, where it outlasts the takeover. */
-  leave(text: string): void {
-    const { line } = this.#session;
+  /** Presses a shortcut for copying. Resolves to true if there was no need, since the selection is on the clipboard. */
+  async copy(keys: string): Promise<boolean | undefined> {
+    if (keys !== TERMINAL_COPY) return void this.act({ type: 'key', keys });
+    if (!this.isInControl) return false;
+    this.lastPressAt = performance.now();
+    return this.#inTurn(async (terms) => {
+      if (XTERM.test(await this.#focusedApp(terms))) return true;
+      await this.#session.line.call('input.act', { ...terms, actions: [{ type: 'key', keys }] });
+      return false;
+    });
+  }
+
+  /** Puts the text on the desktop's clipboard. With `leave` it outlasts the takeover. */
+  write(text: string, { leave = false } = {}): void {
     if (!this.isInControl) return;
     void this.#inTurn(async (terms) => {
-      await line.call('clipboard.write', { ...terms, text: text.toWellFormed(), leave: true });
-      this.#session.say('The Bot will find that text on the clipboard.');
+      await this.#session.line.call('clipboard.write', { ...terms, text: text.toWellFormed(), leave });
+      if (leave) this.#session.say('The Bot will find that text on the clipboard.');
     });
-  }
-
-  /** Undefined if it cannot be read. */
-  readClipboard({ afterKey = false } = {}): Promise<string | undefined> {
-    return this.#inTurn((terms) => delay(afterKey ? COPY_MS : 0).then(() => this.#read(terms)));
   }
 
   /** Resolves once all input so far has been taken. */
@@ -81,11 +97,9 @@ export class Remote {
     return this.#calls.run(async () => {});
   }
 
-  #read(terms: Terms): Promise<string | undefined> {
-    return this.#session.line.call('clipboard.read', terms).then(
-      ({ text }) => text,
-      () => undefined,
-    );
+  async #focusedApp(terms: Terms): Promise<string> {
+    const { windows } = await this.#session.line.call('window.list', terms);
+    return windows.find(({ focused }) => focused)?.app ?? '';
   }
 
   #nextBatch(): Action[] {

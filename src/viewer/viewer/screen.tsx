@@ -1,14 +1,14 @@
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import { useImage } from '../shared/images.js';
-import type { ViewerState } from './session.js';
+import type { ViewerState } from './state.js';
 
-interface Props extends Pick<ViewerState, 'picture' | 'pointer'> {
+interface Props extends Pick<ViewerState, 'picture' | 'pointer' | 'focus'> {
   canvas: HTMLCanvasElement;
   isInControl: boolean;
 }
 
 /** The canvas and the remote pointer. A person in control gets the pointer's shape on their own cursor, with no lag. */
-export function Screen({ canvas, picture, pointer, isInControl }: Props) {
+export function Screen({ canvas, picture, pointer, focus, isInControl }: Props) {
   const holder = useRef<HTMLDivElement>(null);
   useLayoutEffect(() => holder.current?.replaceChildren(canvas), [canvas]);
   const shape = useImage(pointer?.bytes, 'image/png');
@@ -18,6 +18,7 @@ export function Screen({ canvas, picture, pointer, isInControl }: Props) {
   return (
     <div class="screen" hidden={!picture} style={{ '--width': `${width}`, '--height': `${height}`, cursor }}>
       <div ref={holder} role="img" aria-label="The Bot's desktop" />
+      {focus && <span class="focus" style={{ left: share(focus.x, width), top: share(focus.y, height) }} />}
       {pointer && (
         <img
           class="pointer"

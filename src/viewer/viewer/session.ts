@@ -1,16 +1,17 @@
-import { delay, within } from '../../base/async.js';
+import { delay } from '../../base/async.js';
 import { SECOND_MS } from '../../base/units.js';
 import { ComputerError, messageOf } from '../../protocol/errors.js';
 import type { Frame, Pointer } from '../../protocol/methods/screen.js';
 import type { Presence } from '../../protocol/methods/viewer.js';
 import { blobOf } from '../shared/images.js';
-import { Line, type LineStatus } from '../shared/line.js';
+import { isOpen, Line } from '../shared/line.js';
 import { Store } from '../shared/store.js';
+import { leaseIdOf, type ViewerState } from './state.js';
+import { newsOf } from './status.js';
 
 const WATCH = { format: 'png', motionQuality: 60, maxFps: 60 } as const;
 
 const RENEW_MS = 30 * SECOND_MS;
-const LAST_INPUT_MS = 2 * SECOND_MS;
 const NOTICE_MS = 6 * SECOND_MS;
 
 /**
@@ -19,24 +20,8 @@ const NOTICE_MS = 6 * SECOND_MS;
 const RETRY_MS = { fenced: 150, failed: 3 * SECOND_MS };
 const FENCED = ['revision-invalidated', 'human-control-active', 'conflict', 'updating', 'aborted'];
 
-export interface ViewerState {
-  line: LineStatus;
-  presence?: Presence;
-  /** What the canvas shows. Absent while it is blank. */
-  picture?: Pick<Frame, 'backendGeneration' | 'displayId' | 'width' | 'height'>;
-  pointer?: Pointer;
-  /** Why the screen cannot be watched. */
-  problem?: string;
-  notice?: string;
-  isHidden: boolean;
-  /** Whether watching may wake the Computer. After a hibernation under an open viewer, the person must ask for that. */
-  mayWake: boolean;
-  isSwitching: boolean;
-}
-
-export function leaseIdOf({ line, presence }: ViewerState): string | undefined {
-  return line === 'connected' && presence?.lease?.isOwn ? presence.lease.id : undefined;
-}
+/** A caret blinks in a rectangle no larger than this. */
+const CARET = { width: 4, height: 64 };
 
 function canWatch({ presence, isHidden, mayWake }: ViewerState): boolean {
   if (!presence || isHidden || presence.lease?.isOwn === false) return false;
@@ -49,6 +34,8 @@ function canWatch({ presence, isHidden, mayWake }: ViewerState): boolean {
 export class Session extends Store<ViewerState> {
   readonly canvas = document.createElement('canvas');
   readonly line: Line;
+  /** The last generation of which the person needs no news. */
+  #toldGeneration?: number;
   #noticeTimer?: ReturnType<typeof setTimeout>;
 
   constructor(ticket: string) {
@@ -68,29 +55,41 @@ export class Session extends Store<ViewerState> {
           this.line.stream('presence.watch', {}, signal, (presence) => this.#onPresence(presence)),
           this.#watch(signal),
         ]),
-      (line) => {
+      (line, refusal) => {
         if (line === 'refused') this.#blank();
-        this.set({ line });
+        if (line === 'disconnected' && this.state.line === 'stalled' && leaseIdOf(this.state))
+          this.say('Your last keys and clicks may not have arrived.', { stays: true });
+        if (line === 'connected' && this.state.notice) this.say(this.state.notice);
+        this.set({ line, endedFor: refusal?.reason });
       },
     );
   }
 
   takeOver(): Promise<void> {
-    return this.#switch(this.line.call('control.acquire'));
+    const wake = () => this.state.presence?.state === 'hibernated' && this.set({ mayWake: true });
+    return this.#switch(this.line.call('control.acquire').then(wake));
   }
 
-  /** Waits briefly for input that is still in flight, then releases the lease, which cancels any that remains. */
+  /** Releases the lease once `lastInput` has been typed, or when `stopFinishing` is called. */
   handBack(lastInput: Promise<void>): Promise<void> {
     const leaseId = leaseIdOf(this.state);
-    return this.#switch(
-      within(LAST_INPUT_MS, lastInput, () => {}).then(() => this.line.call('control.release', { leaseId })),
-    );
+    const release = async () => {
+      this.set({ isFinishing: true });
+      await Promise.race([lastInput, this.until(({ isFinishing }) => !isFinishing)]);
+      this.stopFinishing();
+      await this.line.call('control.release', { leaseId });
+    };
+    return this.#switch(release());
   }
 
-  say(notice: string): void {
+  stopFinishing(): void {
+    this.set({ isFinishing: false });
+  }
+
+  say(notice: string, { stays = false } = {}): void {
     this.set({ notice });
     clearTimeout(this.#noticeTimer);
-    this.#noticeTimer = setTimeout(() => this.set({ notice: undefined }), NOTICE_MS);
+    if (!stays) this.#noticeTimer = setTimeout(() => this.set({ notice: undefined }), NOTICE_MS);
   }
 
   async #switch(call: Promise<unknown>): Promise<void> {
@@ -107,14 +106,19 @@ export class Session extends Store<ViewerState> {
 
   #onPresence(presence: Presence): void {
     const { presence: before, mayWake, picture, isSwitching } = this.state;
-    const isRebound = before !== undefined && presence.backendGeneration > before.backendGeneration;
-    if (isRebound && before.backendGeneration > 0 && !mayWake)
-      this.say('The Computer was rebound. Its windows have closed; its files are still there.');
+    if (presence.reason) {
+      const isNew = this.#toldGeneration !== undefined && presence.backendGeneration > this.#toldGeneration;
+      if (isNew) this.say(newsOf(presence.reason));
+      this.#toldGeneration = presence.backendGeneration;
+    }
     if (before?.lease?.isOwn && !presence.lease?.isOwn && !isSwitching) this.say('You are no longer in control.');
     const isGone =
       !['running', 'paused'].includes(presence.state) || presence.backendGeneration !== picture?.backendGeneration;
     if (isGone || presence.lease?.isOwn === false) this.#blank();
-    this.set({ presence, mayWake: before ? mayWake && presence.state !== 'running' : presence.state === 'hibernated' });
+    this.set({
+      presence,
+      mayWake: before ? mayWake && !['running', 'stopping'].includes(presence.state) : presence.state === 'hibernated',
+    });
     this.#renew();
   }
 
@@ -139,7 +143,7 @@ export class Session extends Store<ViewerState> {
       connected.throwIfAborted();
       if (!failure) continue;
       const isFenced = FENCED.includes(failure.code);
-      if (failure.reason !== 'control_epoch_changed' && this.state.line === 'connected') this.#blank();
+      if (failure.reason !== 'control_epoch_changed' && isOpen(this.state.line)) this.#blank();
       this.set({ problem: isFenced ? undefined : failure.message });
       await delay(RETRY_MS[isFenced ? 'fenced' : 'failed'], connected);
     }
@@ -156,6 +160,9 @@ export class Session extends Store<ViewerState> {
     if (!ended.aborted && canWatch(this.state)) {
       if (this.canvas.width !== width || this.canvas.height !== height) Object.assign(this.canvas, { width, height });
       for (const { image, x, y } of parts) this.canvas.getContext('2d')?.drawImage(image, x, y);
+      const caret = rectangles.find((one) => one.width <= CARET.width && one.height <= CARET.height);
+      if (caret && (caret.x !== this.state.focus?.x || caret.y !== this.state.focus.y))
+        this.set({ focus: { x: caret.x, y: caret.y } });
       if (key) this.set({ picture: { backendGeneration, displayId, width, height }, problem: undefined });
     }
     for (const { image } of parts) image.close();

@@ -1,12 +1,18 @@
 import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
-import { Icon } from '../shared/icon.js';
+import { Icon, type IconName } from '../shared/icon.js';
+import { isOpen } from '../shared/line.js';
 import { useStore } from '../shared/store.js';
+import { Banners } from './banners.js';
 import { ClipboardDialog } from './clipboard-dialog.js';
+import type { Clipboards } from './clipboards.js';
+import { listenToDrops } from './downloads.js';
+import { FilesDialog } from './files-dialog.js';
 import { LEAVE_KEY, listenToKeyboard } from './keyboard.js';
 import { listenToMouse, listenToTouch } from './pointing.js';
 import type { Remote } from './remote.js';
 import { Screen } from './screen.js';
-import { leaseIdOf, type Session } from './session.js';
+import type { Session } from './session.js';
+import { leaseIdOf, type ViewerState } from './state.js';
 import { statusOf } from './status.js';
 
 /** The keys that an on-screen keyboard lacks. */
@@ -19,32 +25,59 @@ const KEYS = { Escape: 'Esc', Tab: 'Tab', Backspace: 'Delete', Enter: 'Enter' };
 const REST_MS = 700;
 
 const keepFocus = (event: Event) => event.preventDefault();
+const hasMouse = () => matchMedia('(pointer: fine)').matches;
 
-export function Viewer({ session, remote }: { session: Session; remote: Remote }) {
+function controlLabelOf(state: ViewerState): string {
+  const { canResume, canMove } = state.presence?.lease ?? {};
+  if (leaseIdOf(state)) return 'Hand back';
+  return canMove ? 'Move it here' : canResume ? 'Resume' : 'Take over';
+}
+
+function Tool({ icon, label, isOn, onClick }: { icon: IconName; label: string; isOn?: boolean; onClick(): void }) {
+  return (
+    <button
+      type="button"
+      class="quiet square"
+      aria-label={label}
+      title={label}
+      aria-pressed={isOn}
+      onMouseDown={keepFocus}
+      onClick={onClick}
+    >
+      <Icon name={icon} />
+    </button>
+  );
+}
+
+export function Viewer({ session, remote, clipboards }: { session: Session; remote: Remote; clipboards: Clipboards }) {
   const state = useStore(session);
-  const { line, presence, notice, isSwitching } = state;
+  const { line, presence, focus, isSwitching, isFinishing } = state;
   const { tone, label, cover } = statusOf(state);
   const [isZoomed, setZoomed] = useState(false);
   const [isResting, setResting] = useState(false);
-  const [showsClipboard, setShowsClipboard] = useState(false);
+  const [hasKeyboardUp, setKeyboardUp] = useState(false);
+  const [dialog, setDialog] = useState<'clipboard' | 'files'>();
   const [field, controlButton] = [useRef<HTMLTextAreaElement>(null), useRef<HTMLButtonElement>(null)];
   const isHolder = leaseIdOf(state) !== undefined;
   const isInControl = isHolder && !cover;
-  const canResume = presence?.lease?.canResume;
-  const endsSoonAt = line === 'refused' ? undefined : presence?.link?.endsSoonAt;
-  const canSwitch = line === 'connected' && (isHolder || canResume || presence?.lease?.holder !== 'human');
+  const isTyping = isInControl && hasKeyboardUp;
+  const { canResume, canMove, holder } = presence?.lease ?? {};
+  const canSwitch = isOpen(line) && (isHolder || canResume || canMove || holder !== 'human');
+  const canCutShort = isFinishing && !isResting;
   const focusField = () => field.current?.focus({ preventScroll: true });
+  const closeDialog = () => setDialog(undefined);
 
   useLayoutEffect(() => {
-    if (field.current) listenToKeyboard(field.current, remote, () => controlButton.current?.focus());
-    listenToMouse(session.canvas, remote, focusField);
-    listenToTouch(session.canvas, remote);
+    if (field.current) listenToKeyboard(field.current, remote, clipboards, () => controlButton.current?.focus());
+    listenToMouse(session.canvas, remote, (button) => {
+      focusField();
+      if (button === 'right') clipboards.beforeMenu();
+    });
+    listenToTouch(session.canvas, remote, (at) => session.set({ focus: at }));
+    listenToDrops(session);
   }, []);
   // Only with a mouse: on a phone, focusing the field would open the keyboard over the screen.
-  useEffect(
-    () => void (isInControl && !showsClipboard && matchMedia('(pointer: fine)').matches && focusField()),
-    [isInControl, showsClipboard],
-  );
+  useEffect(() => void (isInControl && !dialog && hasMouse() && focusField()), [isInControl, dialog, isZoomed]);
   useEffect(() => {
     document.title = [presence?.botId, presence?.helpRequests.length ? 'Help wanted' : label]
       .filter(Boolean)
@@ -54,15 +87,25 @@ export function Viewer({ session, remote }: { session: Session; remote: Remote }
     () => void (isZoomed && document.querySelector('.pointer')?.scrollIntoView({ block: 'center', inline: 'center' })),
     [isZoomed],
   );
+  // The keyboard shrinks the page a moment after the field has got the focus.
+  useLayoutEffect(() => {
+    if (!isTyping) return;
+    const show = () =>
+      document.querySelector(focus ? '.focus' : '.pointer')?.scrollIntoView({ block: 'nearest', inline: 'nearest' });
+    show();
+    visualViewport?.addEventListener('resize', show);
+    return () => visualViewport?.removeEventListener('resize', show);
+  }, [isTyping, focus]);
 
   const switchControl = () => {
+    if (canCutShort) return session.stopFinishing();
     if (isSwitching || isResting) return;
     setResting(true);
     setTimeout(setResting, REST_MS, false);
     void (isHolder ? session.handBack(remote.flush()) : session.takeOver());
   };
   return (
-    <div class={`viewer ${isInControl ? 'in-control' : ''}`}>
+    <div class={`viewer ${isInControl ? 'in-control' : ''} ${isTyping ? 'keyboard-up' : ''}`}>
       <header class="bar">
         <img class="logo" src="assets/icon.svg" alt="" />
         <h1>
@@ -74,26 +117,10 @@ export function Viewer({ session, remote }: { session: Session; remote: Remote }
         <span class={`pill ${tone}`} role="status">
           {label}
         </span>
-        <button
-          type="button"
-          class="quiet square"
-          aria-label="Actual size"
-          title="Actual size"
-          aria-pressed={isZoomed}
-          onClick={() => setZoomed(!isZoomed)}
-        >
-          <Icon name="zoom" />
-        </button>
-        {isInControl && (
-          <button
-            type="button"
-            class="quiet square"
-            aria-label="Clipboard"
-            title="Clipboard"
-            onClick={() => setShowsClipboard(true)}
-          >
-            <Icon name="clipboard" />
-          </button>
+        <Tool icon="zoom" label="Actual size" isOn={isZoomed} onClick={() => setZoomed(!isZoomed)} />
+        {isInControl && <Tool icon="clipboard" label="Clipboard" onClick={() => setDialog('clipboard')} />}
+        {isInControl && presence?.link?.downloads && (
+          <Tool icon="folder" label="Files" onClick={() => setDialog('files')} />
         )}
         {presence?.link?.control ? (
           <button
@@ -101,49 +128,35 @@ export function Viewer({ session, remote }: { session: Session; remote: Remote }
             type="button"
             class="primary"
             disabled={!canSwitch}
-            aria-disabled={isSwitching || isResting}
+            aria-disabled={!canCutShort && (isSwitching || isResting)}
             onClick={switchControl}
           >
             <Icon name={isHolder ? 'back' : 'hand'} />
-            {isHolder ? 'Hand back' : canResume ? 'Resume' : 'Take over'}
+            {canCutShort ? 'Stop typing' : controlLabelOf(state)}
           </button>
         ) : (
           presence && <span class="muted">View only</span>
         )}
       </header>
 
-      <div aria-live="polite">
-        {line !== 'refused' &&
-          presence?.helpRequests.map(({ id, reason }) => (
-            <p key={id} class="banner">
-              <Icon name="alert" />
-              <span>
-                <strong>The Bot asks for help:</strong> <bdi>{reason}</bdi>
-              </span>
-            </p>
-          ))}
-        {isHolder && endsSoonAt && (
-          <p class="banner">
-            <Icon name="alert" />
-            <span>
-              <strong>This link expires at {new Date(endsSoonAt).toLocaleTimeString()}.</strong> Hand back before then,
-              or ask for a new link to resume with.
-            </span>
-          </p>
-        )}
-        {notice && <p class="toast">{notice}</p>}
-      </div>
+      <Banners state={state} />
 
-      <main class={`stage ${isZoomed ? 'zoomed' : ''}`}>
-        <Screen canvas={session.canvas} picture={state.picture} pointer={state.pointer} isInControl={isInControl} />
+      <main class={`stage ${isZoomed || isTyping ? 'zoomed' : ''}`}>
+        <Screen
+          canvas={session.canvas}
+          picture={state.picture}
+          pointer={state.pointer}
+          focus={focus}
+          isInControl={isInControl}
+        />
         {cover && (
           <div class="cover">
             <Icon name={cover.icon} />
             <h2>{label}</h2>
             <p class="muted">{cover.text}</p>
-            {cover.canWake && (
+            {cover.wake && (
               <button type="button" onClick={() => session.set({ mayWake: true })}>
-                Wake it
+                {cover.wake}
               </button>
             )}
           </div>
@@ -159,6 +172,8 @@ export function Viewer({ session, remote }: { session: Session; remote: Remote }
         autocomplete="off"
         autocorrect="off"
         spellcheck={false}
+        onFocus={() => setKeyboardUp(!hasMouse())}
+        onBlur={() => setKeyboardUp(false)}
       />
       {isInControl && (
         <footer class="keys">
@@ -180,7 +195,10 @@ export function Viewer({ session, remote }: { session: Session; remote: Remote }
           ))}
         </footer>
       )}
-      {isInControl && showsClipboard && <ClipboardDialog remote={remote} onClose={() => setShowsClipboard(false)} />}
+      {isInControl && dialog === 'clipboard' && (
+        <ClipboardDialog remote={remote} clipboards={clipboards} onClose={closeDialog} />
+      )}
+      {isInControl && dialog === 'files' && <FilesDialog session={session} onClose={closeDialog} />}
     </div>
   );
 }

@@ -146,6 +146,7 @@ export class World {
       },
       restore: (record, standby, checkpointId) => this.fill(this.computers.byId(record.id), standby, checkpointId),
       keepsAwake: () => false,
+      leasesChanged() {},
       destroyed: async () => {},
     };
   }

@@ -50,8 +50,8 @@ function recordingOf({ timeline }: RunnerParts, job: Job, { operation }: Attempt
   const { name, params, principal, computer, terms } = job;
   const { recorded }: Method = methods[name];
   if (!recorded || !computer || terms.botId === undefined || !timeline.isOn(computer)) return undefined;
-  if (principal.viewer || (terms.leaseId !== undefined && computer.leases.find(terms.leaseId)?.holder !== 'agent'))
-    return undefined;
+  const mayBeHuman = terms.leaseId !== undefined && principal.scopes.includes('human');
+  if (principal.viewer || (mayBeHuman && computer.leases.find(terms.leaseId)?.holder !== 'agent')) return undefined;
   return timeline.begin(computer, terms.botId, name as RecordedName, params as object, operation);
 }
 

@@ -74,6 +74,7 @@ export function createHooks({
       if (options.purge) {
         processTable.clear(record.id);
         History.forget(state, record.id);
+        await timeline.delete({ record });
       }
       // Checkpoints are purged first: their CheckpointStore uses the UserStore, which purging the roots discards.
       const purge = options.purge && !options.keepsStore;

@@ -12,6 +12,8 @@ import type { Principal } from './tokens.js';
  */
 const VIEWER_LEASE_MS = 10 * MINUTE_MS;
 
+const IN_DOWNLOADS = /^~\/bots\/[^/.][^/]*\/downloads\/(?!\.\.$)[^/]*$/;
+
 const VIEWING: MethodName[] = ['presence.watch', 'screen.watch', 'screen.pointer'];
 const CONTROLLING: MethodName[] = [
   'control.acquire',
@@ -38,6 +40,8 @@ export function asViewer({ viewer, userId, botId, forkId }: Principal, method: M
       'forbidden',
       viewer.control ? `A viewer link cannot call ${method}.` : 'This link is only for viewing.',
     );
+  if (method.startsWith('file.') && !IN_DOWNLOADS.test(String((params as { path?: unknown }).path)))
+    throw new ComputerError('forbidden', 'A viewer link reaches only the files among the downloads.');
   const { ownerId, scope } = viewer;
   const fixed: Partial<Record<MethodName, object>> = {
     'control.acquire': { ownerId, scope, holder: 'human', ttlMs: VIEWER_LEASE_MS, suspendProcesses: false },

@@ -77,3 +77,7 @@ export function spaced(text: string): string {
     .trim()
     .normalize();
 }
+
+/** A field with such a name is for a secret, even while it shows its text. */
+export const SECRET_FIELD =
+  /pass(?!eng|port)|pwd|secret|token|api.?key|one-time|cc-|(?<![a-z])(pin|otp|cv[cv])(?![a-z])/i;

@@ -52,7 +52,7 @@ export type Entry = { id: number; place: Place } & ({ step: Step } | { keyId: nu
 
 export const idAt = (ms: number) => ms * 1000;
 
-function idsOf({ from, to }: Period): [first: number, last: number] {
+export function idsOf({ from, to }: Period): [first: number, last: number] {
   return [from ? idAt(Date.parse(from)) : 0, to ? idAt(Date.parse(to) + 1) - 1 : Number.MAX_SAFE_INTEGER];
 }
 

@@ -83,7 +83,8 @@ export class Camera {
   async #look(): Promise<void> {
     this.#timers.shift();
     await this.#pull();
-    this.#take();
+    // If the step's frames have been deleted, the screen that it left is not to be recorded anew.
+    if (!this.#latest || this.#film.has(this.#latest.id)) this.#take();
   }
 
   /** A call to a paused guest would wake it. */
@@ -100,6 +101,7 @@ export class Camera {
 
   #take(): number | undefined {
     if (this.#pulledUnder === undefined || this.#pulledUnder !== this.#epoch) return undefined;
+    if (this.#mirror.desktop.ended.aborted) return undefined;
     const latest = this.#latest;
     if (latest && (latest.isEncoding || idAt(Date.now() - FRAME_MS_MIN) < latest.id)) return latest.id;
     const chain =

@@ -2,10 +2,17 @@ import { LRUCache } from 'lru-cache';
 import type { Logger } from 'pino';
 import { Mutex } from '../base/async.js';
 import { SECOND_MS } from '../base/units.js';
-import { type Archive, type Entry, idAt, type Place } from './archive.js';
+import { type Archive, type Entry, idAt, idsOf, type Period, type Place } from './archive.js';
 
 /** A crash of the daemon loses at most this much of a timeline. */
 const WRITE_MS = SECOND_MS / 2;
+
+const DELETIONS_KEPT_MAX = 100;
+
+interface Deletion extends Partial<Place> {
+  first: number;
+  last: number;
+}
 
 /** Gathers entries and writes them together, so that no call waits for the disk. */
 export class Spool {
@@ -14,8 +21,8 @@ export class Spool {
   readonly #log: Logger;
   readonly #writes = new Mutex();
   readonly #waiting = new Map<number, () => Entry | Promise<Entry>>();
-  /** The id at each recent purge. A call that the purge has aborted ends only after it. */
-  readonly #purgedAt = new LRUCache<string, number>({ max: 10_000 });
+  /** The latest deletions, by User. A step that was running during one would otherwise come back at its end. */
+  readonly #deleted = new LRUCache<string, Deletion[]>({ max: 10_000 });
   #timer?: NodeJS.Timeout;
   #lastId = 0;
   #isClosed = false;
@@ -52,7 +59,7 @@ export class Spool {
       try {
         const [hasRoom, ...entries] = await Promise.all([this.#hasRoom(), ...taken.map(async ([, make]) => make())]);
         if (!hasRoom) throw new Error('The disk has no more than its reserve free.');
-        this.#archive.write(entries.filter(({ id, place }) => !this.#isPurged(id, place)));
+        this.#archive.write(entries.filter(({ id, place }) => !this.#isDeleted(id, place)));
       } catch (err) {
         this.#log.warn({ err }, 'timeline not written');
       }
@@ -60,8 +67,16 @@ export class Spool {
     });
   }
 
+  /** Returns how many steps it has deleted. */
+  delete(place: Place, period: Period): number {
+    const [first, last] = idsOf(period);
+    const earlier = this.#deleted.get(place.userId)?.slice(1 - DELETIONS_KEPT_MAX) ?? [];
+    this.#deleted.set(place.userId, [...earlier, { ...place, first, last: Math.min(last, this.nextId()) }]);
+    return this.#archive.delete(place, period);
+  }
+
   forget(userId: string): void {
-    this.#purgedAt.set(userId, this.nextId());
+    this.#deleted.set(userId, [{ first: 0, last: this.nextId() }]);
     this.#archive.forget(userId);
   }
 
@@ -71,7 +86,9 @@ export class Spool {
     this.#archive.close();
   }
 
-  #isPurged(id: number, { userId }: Place): boolean {
-    return id < (this.#purgedAt.get(userId) ?? 0);
+  #isDeleted(id: number, place: Place): boolean {
+    const covers = ({ first, last, computerId = place.computerId, botId = place.botId }: Deletion) =>
+      id >= first && id <= last && computerId === place.computerId && botId === place.botId;
+    return this.#deleted.get(place.userId)?.some(covers) ?? false;
   }
 }

@@ -20,8 +20,7 @@ export const UNMASKED_CHARACTERS_MAX = 16 * KiB;
 
 const ACTIONS_LISTED_MAX = 20;
 
-/** Shorter text may well be on a terminal's screen by chance. */
-const ECHOED_CHARACTERS_MIN = 2;
+const PASSWORD_PROMPT = /pass(word|phrase|code)|\bpin\b/i;
 
 /** A password can be typed key by key, so only shortcuts and keys with a name are shown. */
 function keyIn(keys: string): string {
@@ -120,8 +119,10 @@ export const SUMMARIES: Summaries = {
     summary: `open the terminal ${terminalId}: ${command}`,
   }),
   'terminal.write'({ terminalId, text = '', keys = [] }, result) {
-    // A terminal does not echo a password.
-    const isEchoed = (line: string) => line.length >= ECHOED_CHARACTERS_MIN && result?.screen.includes(` ${line}`);
+    // A terminal does not echo a password. But the password may be a word that is on the screen anyway.
+    const rows = result && !PASSWORD_PROMPT.test(result.screen) ? result.screen.split('\n') : [];
+    const isEchoed = (line: string) =>
+      rows.some((row) => row.endsWith(` ${line}`) && /[$#%>:?\]]$/.test(row.slice(0, -line.length - 1)));
     const lines = text
       .slice(0, UNMASKED_CHARACTERS_MAX)
       .split(/[\r\n]+/)
@@ -136,6 +137,14 @@ export const SUMMARIES: Summaries = {
   'terminal.close': ({ terminalId }) => ({ summary: `close the terminal ${terminalId}` }),
   'file.write': ({ path }) => ({ summary: `write ${path}` }),
   'file.edit': ({ path }) => ({ summary: `edit ${path}` }),
+  'workspace.write': ({ path }) => ({ summary: `store ${path}` }),
+  'workspace.delete': ({ path }) => ({ summary: `delete the stored ${path}` }),
+  'workspace.restore': ({ path = 'a root', at }) => ({ summary: `restore ${path} to ${at}` }),
+  'workspace.resolve': ({ keep }) => ({ summary: `resolve a conflict in favour of the ${keep}` }),
+  'desktop.close': () => ({ summary: 'close the desktop' }),
+  'browser.configure': ({ sharedLogins }) => ({
+    summary: `${sharedLogins === undefined ? 'ask about' : sharedLogins ? 'use' : 'leave'} the shared logins`,
+  }),
   'control.request': ({ reason }, result) => ({ summary: `ask for help: ${reason}`, detail: result?.outcome }),
   'run.start': ({ label = '' }) => ({ summary: `start a run ${label}`.trim() }),
   'run.finish': ({ runId }) => ({ summary: `finish the run ${runId}` }),

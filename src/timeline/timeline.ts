@@ -1,6 +1,7 @@
+import { LRUCache } from 'lru-cache';
 import type { Logger } from 'pino';
 import { abortable, delay } from '../base/async.js';
-import { HOUR_MS } from '../base/units.js';
+import { HOUR_MS, KiB } from '../base/units.js';
 import type { Computer } from '../computers/computer.js';
 import type { Desktop } from '../computers/link/desktops.js';
 import type { LeaseChange } from '../fence/leases.js';
@@ -9,14 +10,17 @@ import { ComputerError } from '../protocol/errors.js';
 import type { Step } from '../protocol/methods/timeline.js';
 import type { Parsed, Result } from '../protocol/methods.js';
 import type { Screen } from '../screen/screen.js';
-import type { Archive, Place } from './archive.js';
+import type { Archive, Period, Place } from './archive.js';
 import { Camera } from './camera.js';
-import { maskerFor } from './masks.js';
+import { maskerFor, secretsIn } from './masks.js';
 import { Spool } from './spool.js';
 import { type RecordedName, SUMMARIES, type Summary, UNMASKED_CHARACTERS_MAX } from './summaries.js';
 
 /** Of a step's summary, and of its detail. */
 const WORDS_CHARACTERS_MAX = 1000;
+
+/** A terminal or a process may print its variables many steps later, so a Computer's latest are remembered. */
+const REMEMBERED = { max: 200, maxSize: 256 * KiB, sizeCalculation: (_: true, value: string) => value.length };
 
 const HOW_ENDED: Record<LeaseChange['how'], string> = {
   released: 'hands back',
@@ -43,7 +47,7 @@ export interface Recording {
 
 type Recorded = Pick<Computer, 'record' | 'primary'>;
 
-const placeOf = ({ record }: Recorded, botId?: string): Place => ({
+const placeOf = ({ record }: Pick<Computer, 'record'>, botId?: string): Place => ({
   userId: record.userId,
   computerId: record.id,
   botId,
@@ -53,6 +57,7 @@ const placeOf = ({ record }: Recorded, botId?: string): Place => ({
 export class Timeline {
   readonly #parts: Parts;
   readonly #spool: Spool;
+  readonly #given = new WeakMap<Computer, LRUCache<string, true>>();
   readonly #cameras = new WeakMap<Desktop, Camera>();
 
   constructor(parts: Parts) {
@@ -70,7 +75,8 @@ export class Timeline {
     operation.trace = trace;
     const step: Step = { id, at: new Date().toISOString(), botId, method, summary: '', outcome: 'unfinished' };
     const summarise = SUMMARIES[method] as (params: object, result: unknown, trace: Trace) => Summary;
-    const inWords = (summary: Summary) => masked(summary, maskerFor(computer.primary.assignment, params));
+    const inWords = (summary: Summary) =>
+      masked(summary, maskerFor(computer.primary.assignment, params, this.#given.get(computer)?.keys()));
     const save = (changes?: Partial<Step>) => {
       Object.assign(step, changes);
       this.#spool.put(id, () => ({
@@ -79,6 +85,7 @@ export class Timeline {
         step: step.summary ? step : { ...step, ...inWords(summarise(params, undefined, trace)) },
       }));
     };
+    if (method !== 'exec.run') this.#remember(computer, params);
     let camera: Camera | undefined;
     save();
     return {
@@ -132,9 +139,9 @@ export class Timeline {
     throw new ComputerError('not-found', 'There is no such frame, or it is no longer kept.');
   }
 
-  async delete(computer: Recorded, params: Parsed<'timeline.delete'>): Promise<number> {
+  async delete(computer: Pick<Computer, 'record'>, params: Period & { botId?: string } = {}): Promise<number> {
     await this.#spool.flush();
-    return this.#parts.archive.delete(placeOf(computer, params.botId), params);
+    return this.#spool.delete(placeOf(computer, params.botId), params);
   }
 
   forget(userId: string): void {
@@ -154,6 +161,13 @@ export class Timeline {
 
   close(): Promise<void> {
     return this.#spool.close();
+  }
+
+  #remember(computer: Computer, { env }: { env?: Record<string, string> }): void {
+    if (!env) return;
+    const given = this.#given.get(computer) ?? new LRUCache<string, true>(REMEMBERED);
+    for (const value of secretsIn(env)) given.set(value, true);
+    this.#given.set(computer, given);
   }
 
   #cameraOf(desktop: Desktop, computer: Computer): Camera {

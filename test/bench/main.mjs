@@ -17,6 +17,7 @@ import { measureStarts, printStarts } from './starts.mjs';
 import { measureStorage, printStorage } from './storage.mjs';
 import { measureSync, printSync } from './sync.mjs';
 import { measureSystem, printSystem } from './system.mjs';
+import { measureTimeline, printTimeline } from './timeline.mjs';
 import { measureTokens, printTokens } from './tokens.mjs';
 import { measureViewer, printViewer } from './viewer.mjs';
 
@@ -29,6 +30,7 @@ const PARTS = {
   gateway: [measureGateway, printGateway],
   capacity: [measureCapacity, printCapacity],
   viewer: [measureViewer, printViewer],
+  timeline: [measureTimeline, printTimeline],
   browser: [measureBrowser, printBrowser],
   tokens: [measureTokens, printTokens],
   checkpoints: [measureCheckpoints, printCheckpoints],

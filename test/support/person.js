@@ -1,5 +1,5 @@
-// A person at a real browser on this machine, which can reach nothing but loopback.
-import { chromium, firefox } from 'playwright-core';
+// A person at a real Chromium on this machine, which can reach nothing but loopback.
+import { chromium } from 'playwright-core';
 
 export const PHONE = { viewport: { width: 390, height: 760 }, deviceScaleFactor: 2, isMobile: true, hasTouch: true };
 
@@ -13,29 +13,9 @@ export async function startPerson() {
       '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost, EXCLUDE *.localhost',
     ],
   });
-  return personAt(browser, ['clipboard-read', 'clipboard-write']);
-}
-
-/** The system's own Firefox. Its proxy, which is not there, takes all that is not for loopback. */
-export async function startFirefoxPerson() {
-  const proxies = ['http', 'ssl'].flatMap((kind) => [
-    [`network.proxy.${kind}`, '127.0.0.1'],
-    [`network.proxy.${kind}_port`, 9],
-  ]);
-  const firefoxUserPrefs = {
-    ...Object.fromEntries(proxies),
-    ...{ 'network.proxy.type': 1, 'network.proxy.failover_direct': false, 'network.proxy.allow_bypass': false },
-    'network.dns.forceResolve': '127.0.0.1',
-  };
-  return personAt(
-    await firefox.launch({ channel: 'moz-firefox', executablePath: '/usr/bin/firefox-esr', firefoxUserPrefs }),
-  );
-}
-
-function personAt(browser, permissions) {
   const [problems, requests] = [[], []];
   const open = async (url, device = { viewport: { width: 1100, height: 800 } }) => {
-    const context = await browser.newContext({ permissions, ...device });
+    const context = await browser.newContext({ permissions: ['clipboard-read', 'clipboard-write'], ...device });
     context.on('weberror', (error) => problems.push(error.error().stack));
     context.on(
       'console',

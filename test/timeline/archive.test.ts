@@ -91,7 +91,23 @@ test.for([
   ['PGPASSWORD="hidden word" psql --api-key hidden; ls', 'PGPASSWORD=• psql --api-key •; ls'],
   ['navigate https://example.test/?access_token=hidden&page=2', 'navigate https://example.test/?access_token=•&page=2'],
   ['{"client_secret": "hidden"}', '{"client_secret": •}'],
+  [
+    'curl -d \'{"token":"hidden"}\' -H "authorization: token hidden-token"',
+    'curl -d \'{"token":•}\' -H "authorization: token •"',
+  ],
+  [
+    'DB_PASS=hidden AWS_ACCESS_KEY=hidden git clone https://hidden@example.test',
+    'DB_PASS=• AWS_ACCESS_KEY=• git clone https://•@example.test',
+  ],
+  ['password = hidden', 'password = •'],
   ['grep -r token src; echo 1', 'grep -r token src; echo 1'],
 ])('%s is recorded as %s', ([text, masked]) => {
   expect(maskerFor(undefined, { env: { CI: '1' } })(text).replace(/•+/g, '•')).toBe(masked);
+});
+
+test('masks do not multiply, and too many values hide the whole text', () => {
+  const envOf = (count, valueAt) =>
+    Object.fromEntries(Array.from({ length: count }, (_, at) => [`TOKEN${at}`, valueAt(at)]));
+  expect(maskerFor(undefined, { env: envOf(20, () => '•') })('echo •')).toBe('echo ••••••••');
+  expect(maskerFor(undefined, { env: envOf(1001, String) })('echo')).toBe('••••••••');
 });

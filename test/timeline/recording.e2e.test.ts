@@ -1,12 +1,16 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'vitest';
 import { PAUSING, until } from '../computers/idle.js';
 import { browserOf, serveSite } from '../support/browser.js';
 import { act, click, key, openPage, sh, stateOf, type } from '../support/computer.js';
 import { failure, test } from '../support/fixtures.js';
 import { BLUE, colourIn, GREEN, LAMP, RECORDING, RED, stepsOf, WHITE } from './fixtures.js';
+
+/** By then the screen has been looked at for the last time after a step, and the frame written. */
+const LAST_LOOK_MS = 3000;
 
 const lastStepOf = async (bot) => (await stepsOf(bot)).at(-1);
 
@@ -31,11 +35,15 @@ test('nothing is recorded unless a recipe or the configuration says so', { tags:
   ]);
   const client = host.connect({ token: (await host.client.token.create(host.ids)).token });
   expect(await failure(client.timeline.delete(host.ids))).toMatchObject({ code: 'forbidden' });
+  await client.file.write({ ...host.ids, path: 'sly', text: '', leaseId: 'made-up' });
+  expect((await lastStepOf(recorded)).summary).toBe('write sly');
 
   const path = join(host.stateDir, 'timeline.db');
   const onDisk = () => ['', '-wal'].map((suffix) => readFileSync(path + suffix, 'latin1')).join();
   expect(onDisk()).not.toMatch(/libfoo|WEBP|exec\.run/);
+  await act(recorded, click(1, 1));
   await host.client.computer.destroy({ userId: host.userId, purge: true });
+  await sleep(LAST_LOOK_MS);
   const count =
     "import sqlite3, sys; print(sqlite3.connect(sys.argv[1]).execute('SELECT count(*) FROM entries').fetchone()[0])";
   expect([await stepsOf(await host.open()), execFileSync('python3', ['-c', count, path]).toString()]).toEqual([
@@ -82,7 +90,10 @@ test('a step has the screen before and after it, and a takeover is a gap with a 
   const { at, frameAfter } = await lastStepOf(bot);
   expect(await bot.timeline.delete({ from: at })).toEqual({ deleted: 1 });
   expect(await failure(bot.timeline.frame({ id: frameAfter }))).toMatchObject({ code: 'not-found' });
-  expect(await lamp(first.frameAfter)).toBe(RED);
+  await act(bot, key('Escape'));
+  await bot.timeline.delete({ from: at });
+  await sleep(LAST_LOOK_MS);
+  expect([await stepsOf(bot, { from: at }), await lamp(first.frameAfter)]).toEqual([[], RED]);
 });
 
 test('passwords and secrets are masked, and other text is not', async ({ sharedHost }) => {
@@ -96,17 +107,22 @@ test('passwords and secrets are masked, and other text is not', async ({ sharedH
   await serveSite(bot);
   const browser = browserOf(bot);
   await browser.show(
-    '<input aria-label=Name><input aria-label=Word type=password><button style="position: fixed; left: 300px; top: 200px; background: red; border: 0; padding: 30px; font-size: 0" aria-label=Go></button>',
+    '<input aria-label=Name><input aria-label=Word type=password><label>Your password <input></label><button style="position: fixed; left: 300px; top: 200px; background: red; border: 0; padding: 30px; font-size: 0" aria-label=Go></button>',
   );
   await browser.perform('fill', { label: 'Name', text: 'ada' });
   await browser.perform('fill', { label: 'Word', text: 'hidden-filled' });
+  await browser.perform('fill', { label: 'Your password', text: 'hidden-though-shown' });
   await browser.perform('type', { label: 'Name', text: 'x\thidden-after-tab' });
   await act(bot, type('hidden-typed'), key('h'), key('ctrl+a'));
   await bot.clipboard.write({ text: 'hidden-copied' });
   await sh(bot, 'echo $DB $OWN hidden-secret', { env: { OWN: 'hidden-in-call' } });
-  await bot.terminal.open({ terminalId: 't', command: 'read -p "Name: "; read -sp "Password: "; echo done; sleep 99' });
+  await bot.terminal.open({
+    terminalId: 't',
+    command: 'read -p "Name: "; read -sp "Word: "; echo $LATER done; sleep 99',
+    env: { LATER: 'hidden-until-later' },
+  });
   await bot.terminal.read({ terminalId: 't', pattern: 'Name' });
-  await bot.terminal.write({ terminalId: 't', text: 'grace\n', pattern: 'Password' });
+  await bot.terminal.write({ terminalId: 't', text: 'grace\n', pattern: 'Word' });
   await bot.terminal.write({ terminalId: 't', text: 'hidden-at-prompt\n', pattern: 'done' });
   await browser.click('Go');
 
@@ -132,7 +148,6 @@ test('it neither keeps a Computer awake nor wakes it', async ({ startHost }) => 
   await events.next();
   const { frameAfter } = await lastStepOf(bot);
   await bot.timeline.frame({ id: frameAfter });
-  // The last look at the screen is due 2 s after the step.
-  const woken = Promise.race([events.next(), new Promise((resolve) => setTimeout(resolve, 2500, 'nothing'))]);
+  const woken = Promise.race([events.next(), sleep(LAST_LOOK_MS, 'nothing')]);
   expect([await woken, await stateOf(bot)]).toEqual(['nothing', 'paused']);
 });

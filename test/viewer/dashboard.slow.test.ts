@@ -139,6 +139,13 @@ test('a release ends only the takeover that was shown, and a stop says who is in
   await expect.poll(() => button(page, 'Release').count()).toBe(1);
   expect((await bot.computer.get()).leases).toMatchObject([{ ownerId: 'grace' }]);
 
+  await page.evaluate(() => Object.defineProperty(document, 'hidden', { value: true, configurable: true }));
+  for (const [count, botId] of ['second', 'third'].entries()) {
+    await host.client.control.request({ userId: host.userId, botId, reason: 'More', timeoutMs: 100_000, wait: false });
+    await expect.poll(() => page.title()).toBe(`(${count + 2}) Help wanted · computerd`);
+  }
+  await page.evaluate(() => delete document.hidden);
+
   const [viewer] = await Promise.all([page.waitForEvent('popup'), button(page, 'Help new').click()]);
   await until(viewer, 'The Bot is in control');
   await takeOver(viewer);
@@ -202,9 +209,9 @@ test("a Computer's page has its runs, files, processes, a terminal and the netwo
 
   await open('Terminal');
   await button(page, 'Open a terminal').click();
-  await page.locator('.xterm').getByText('$').first().waitFor();
+  await page.locator('.xterm-rows').getByText('$').first().waitFor();
   await page.keyboard.type('echo "$(cat notes.txt) $((6 * 7))"\n');
-  await page.locator('.xterm').getByText('second 42').waitFor();
+  await page.locator('.xterm-rows').getByText('second 42').waitFor();
 
   await bot.process.launch({ processId: 'server', command: 'echo "<b>up</b>"; sleep 300' });
   await open('Processes');

@@ -4,14 +4,14 @@ import { readFileSync } from 'node:fs';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { createServer } from 'node:tls';
+import puppeteer from 'puppeteer-core';
 import { expect, onTestFinished } from 'vitest';
 import { act, click, openTerminal, sh } from '../support/computer.js';
 import { test } from '../support/fixtures.js';
-import { button, startFirefoxPerson, startPerson } from '../support/person.js';
 import { listen } from '../support/proxies.js';
 import { scratchDirectory } from '../support/scratch.js';
 import { RECORDING } from '../timeline/fixtures.js';
-import { dashboardLinkOf, takeOver, until } from './fixtures.js';
+import { dashboardLinkOf } from './fixtures.js';
 
 async function startBehindTls(startHost) {
   const cwd = scratchDirectory();
@@ -34,44 +34,72 @@ async function startBehindTls(startHost) {
   return host;
 }
 
-test.for([
-  ['Chromium', startPerson],
-  ['Firefox', startFirefoxPerson],
-])('in %s an operator looks at a Computer, replays it, and helps its Bot', async ([, start], { startHost }) => {
-  const host = await startBehindTls(startHost);
-  const bot = await host.open();
-  await openTerminal(bot, 'cat >typed');
-  await act(bot, click(200, 100));
-  const { requestId } = await bot.control.request({ reason: 'A code, please', timeoutMs: 100_000, wait: false });
-  const person = await start();
-  onTestFinished(person.close);
-  const { url } = await dashboardLinkOf(host);
-  expect(url).toMatch(/^https:.*\/under\/here\/#/);
-  const page = await person.open(url, { viewport: { width: 1100, height: 800 }, ignoreHTTPSErrors: true });
-  await until(page, 'Ready');
-  await page.getByRole('img', { name: 'The desktop of bot' }).waitFor();
-  const open = (name) => page.getByRole('link', { name, exact: true }).click();
-  await open('Details');
-  await open('Replay');
-  await page.getByRole('button', { name: 'click 200,100' }).click();
-  await page.locator('.click').waitFor();
-  await open('Terminal');
-  await page.reload();
-  await button(page, 'Open a terminal').click();
-  await page.locator('.xterm').getByText('$').first().waitFor();
-  await page.keyboard.type('echo $((6 * 7))\n');
-  await page.locator('.xterm').getByText('42').waitFor();
+/** Neither reaches anything but loopback. Playwright drives only a Firefox of its own making, so Puppeteer is used here. */
+const BROWSERS = {
+  Chromium: {
+    executablePath: '/usr/bin/chromium',
+    args: ['--no-sandbox', '--disable-quic', '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'],
+  },
+  Firefox: {
+    browser: 'firefox',
+    executablePath: '/usr/bin/firefox-esr',
+    extraPrefsFirefox: {
+      ...{ 'network.proxy.type': 1, 'network.proxy.socks': '127.0.0.1', 'network.proxy.socks_port': 9 },
+      ...{ 'network.proxy.failover_direct': false, 'network.proxy.allow_bypass': false },
+      'network.dns.forceResolve': '127.0.0.1',
+    },
+  },
+};
 
-  await page.goto((await bot.viewer.open({ control: true })).url);
-  await page.getByText('A code, please').waitFor();
-  await takeOver(page);
-  await page.locator('canvas').click({ position: { x: 200, y: 100 } });
-  await page.keyboard.type('Pâté 17\n');
-  await button(page, 'Clipboard').click();
-  await page.getByRole('dialog').getByRole('textbox').fill('pasted\n');
-  await button(page, 'Paste it').click();
-  await button(page, 'Hand back').click();
-  expect(await bot.control.awaitRequest({ requestId })).toEqual({ outcome: 'handed-back' });
-  await expect.poll(() => sh(bot, 'cat typed')).toBe('Pâté 17\npasted');
-  expect(person.problems).toEqual([]);
-});
+test.for(Object.keys(BROWSERS))(
+  'in %s an operator looks at a Computer, replays it, and helps its Bot',
+  async (name, { startHost }) => {
+    const host = await startBehindTls(startHost);
+    const bot = await host.open();
+    await openTerminal(bot, 'cat >typed');
+    await act(bot, click(200, 100));
+    const { requestId } = await bot.control.request({ reason: 'A code, please', timeoutMs: 100_000, wait: false });
+    const browser = await puppeteer.launch({
+      ...BROWSERS[name],
+      acceptInsecureCerts: true,
+      defaultViewport: { width: 1100, height: 800 },
+    });
+    onTestFinished(() => browser.close());
+    const [page, problems] = [await browser.newPage(), []];
+    page.on('pageerror', (error) => problems.push(error.message));
+    const see = (selector, words) =>
+      page.waitForSelector(words ? `${selector} ::-p-text(${words}), ${selector}::-p-text(${words})` : selector, {
+        visible: true,
+      });
+    const press = (selector, words) => page.locator(words ? `${selector}::-p-text(${words})` : selector).click();
+
+    const { url } = await dashboardLinkOf(host);
+    expect(url).toMatch(/^https:.*\/under\/here\/#/);
+    await page.goto(url);
+    await see('.thumbnail img');
+    await press('a', 'Details');
+    await press('a', 'Replay');
+    await press('li:nth-child(2) button');
+    await see('.click');
+    await press('a', 'Terminal');
+    await page.reload();
+    await press('button', 'Open a terminal');
+    await see('.xterm-rows', 'computer');
+    await page.keyboard.type('echo sum=$((6 * 7))\n');
+    await see('.xterm-rows', 'sum=42');
+
+    await page.goto((await bot.viewer.open({ control: true })).url);
+    await see('.banner', 'asks for help');
+    await press('button', 'Take over');
+    await see('.pill', 'You are in control');
+    await page.locator('canvas').click({ offset: { x: 200, y: 100 } });
+    await page.keyboard.type('Pâté 17\n');
+    await press('[aria-label=Clipboard]');
+    await page.type('dialog textarea', 'pasted\n');
+    await press('button', 'Paste it');
+    await press('button[aria-disabled=false]', 'Hand back');
+    expect(await bot.control.awaitRequest({ requestId, timeoutMs: 30_000 })).toEqual({ outcome: 'handed-back' });
+    await expect.poll(() => sh(bot, 'cat typed')).toBe('Pâté 17\npasted');
+    expect(problems).toEqual([]);
+  },
+);

@@ -95,7 +95,7 @@ test.for([
   'a phone %s with its keyboard up shows the field in focus, beside a long request',
   async ([, size, heightMin], { bot, person }) => {
     await bot.control.request({ reason: 'Please enter the code. '.repeat(40), timeoutMs: 100_000, wait: false });
-    const { page, evaluate } = await play(bot, person, PHONE);
+    const { page, evaluate, devtools } = await play(bot, person, PHONE);
     await evaluate(`field.style = 'position: fixed; left: 900px; top: 600px'; field.focus()`);
     await button(page, 'Keyboard').tap();
     await page.setViewportSize(size);
@@ -105,6 +105,8 @@ test.for([
       const [x, y] = await placeOf(page, 905, 610);
       return x > stage.x && x < stage.x + stage.width && y > stage.y && y < stage.y + stage.height;
     };
+    expect(await showsField()).toBe(false);
+    await devtools.send('Input.insertText', { text: '4' });
     await expect.poll(showsField).toBe(true);
     expect((await page.locator('canvas').boundingBox()).width).toBe(1280);
   },
@@ -125,10 +127,10 @@ test("a person in control drops a file, and takes the Bot's download", async ({ 
   await until(page, 'The Bot is in control');
   await drop();
   await page.getByText('Take over first').waitFor();
-  const reading = { ...host.ids, path: 'downloads/invoice.txt', leaseId: 'made-up' };
-  expect(await failure(host.connect({ token: ticketOf(link) }).file.read(reading))).toMatchObject({
-    code: 'forbidden',
-  });
+  const reading = { ...host.ids, path: `~/${bot.tenant.directory}/downloads/invoice.txt`, leaseId: 'made-up' };
+  const { file } = host.connect({ token: ticketOf(link) });
+  expect((await failure(file.read(reading))).message).toBe('Take over first.');
+  expect((await failure(file.read({ ...reading, path: '~/.bashrc' }))).message).toContain('only the files among');
 
   await takeOver(page);
   await drop();

@@ -37,12 +37,14 @@ test('on a phone it fits, and takes taps, presses, swipes and an on-screen keybo
   await expect.poll(() => evaluate('field.value')).toBe('cot');
   await devtools.send('Input.insertText', { text: 'code ' });
   await devtools.send('Input.imeSetComposition', { text: '4', selectionStart: 1, selectionEnd: 1 });
-  await page.touchscreen.tap(...(await placeOf(page, 400, 100)));
+  await page.touchscreen.tap(...(await placeOf(page, 200, 60)));
   await devtools.send('Input.insertText', { text: '219' });
   await page.evaluate(() => document.execCommand('delete'));
   await button(page, 'Enter').tap();
   await expect.poll(() => evaluate('field.value')).toBe('code 421\n');
 
+  await button(page, 'Keyboard').tap();
+  await expect.poll(async () => (await page.locator('canvas').boundingBox()).width).toBe(box.width);
   await touch('touchStart', [900, 700]);
   for (const y of [600, 400, 200]) await touch('touchMove', [900, y]);
   await touch('touchEnd');

@@ -1,5 +1,5 @@
 /** What a field shows. A password leaves the page only as a mask. */
-import { MASK } from '../../snapshots/nodes.js';
+import { MASK, SECRET_FIELD } from '../../snapshots/nodes.js';
 
 const WITHOUT_TEXT = ['checkbox', 'radio', 'button', 'submit', 'reset', 'image', 'hidden'];
 
@@ -11,9 +11,11 @@ export function isSecret(element: Element): element is HTMLInputElement {
 
 /** A page may show a password as plain text at the press of a button, so the field's names count too. */
 export function isPlainField(element: Element): boolean {
-  const names = ['name', 'id', 'autocomplete', 'aria-label'].map((name) => element.getAttribute(name)).join();
+  const names = ['name', 'id', 'autocomplete', 'aria-label', 'placeholder'].map((name) => element.getAttribute(name));
+  const labels =
+    element instanceof HTMLInputElement ? [...(element.labels ?? [])].map(({ textContent }) => textContent) : [];
   const isField = element.matches('input, textarea, select, :read-write');
-  return isField && !isSecret(element) && !/passw|passcode|pwd|secret|token|api.?key|one-time|cc-/i.test(names);
+  return isField && !isSecret(element) && !SECRET_FIELD.test([...names, ...labels].join());
 }
 
 /** Undefined if the element is not a form's field. */

@@ -5,7 +5,7 @@ import { ComputerError, invalidField, messageOf } from '../../protocol/errors.js
 import type { DesktopAction } from '../../protocol/methods/desktop.js';
 import type { WindowInfo } from '../../protocol/methods/window.js';
 import { lookUp } from '../../snapshots/lookup.js';
-import { spaced } from '../../snapshots/nodes.js';
+import { SECRET_FIELD, spaced } from '../../snapshots/nodes.js';
 import { endedAsCut, excerpt } from '../../snapshots/views.js';
 import type { CallParams, CallResult } from '../../wire/calls.js';
 import type { Step } from '../../wire/input.js';
@@ -82,7 +82,8 @@ export async function perform(
   const { windowId, focused } = tree.window;
   const front = focused ? tree.window : (await activate(x, windowManager, windowId, turn)).window;
   if (front.windowId !== windowId) throw covered(`The dialog ${JSON.stringify(front.title)}`);
-  const isPlain = action.type === 'fill' && (await element.object.role()) !== 'password';
+  const isPlain =
+    action.type === 'fill' && !SECRET_FIELD.test(element.name ?? '') && (await element.object.role()) !== 'password';
   await act({ ...tree, element, turn, send }, action);
   return { ...(await reader.snapshotAfter(params, turn)), acted: { ...middleOf(element), isPlain } };
 }

@@ -151,6 +151,7 @@ export const browserMethods = {
     ...fenced,
     summary: "Let the Bot share the User's logins, or keep its own. A change closes its browser.",
     mutates: true,
+    recorded: true,
     params: tenantCall.extend({
       sharedLogins: z
         .boolean()

@@ -250,6 +250,7 @@ export const computerMethods = {
     needs: 'user',
     dependsOn: ['controlEpoch'],
     mutates: true,
+    recorded: true,
     params: tenantCall,
     result: empty,
   }),

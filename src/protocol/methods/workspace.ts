@@ -148,6 +148,7 @@ export const workspaceMethods = {
     ...stored,
     summary: 'Store a file, making its directories. A running Computer gets it at once.',
     mutates: true,
+    recorded: true,
     params: atPath
       .extend({
         ...conditional,
@@ -172,6 +173,7 @@ export const workspaceMethods = {
     ...stored,
     summary: 'Delete what is at a path, leaving a tombstone. Its history stays until it expires.',
     mutates: true,
+    recorded: true,
     params: atPath.extend({
       ...conditional,
       recursive: z.boolean().default(false).describe('Needed for a directory that is not empty.'),
@@ -183,6 +185,7 @@ export const workspaceMethods = {
     ...stored,
     summary: 'Bring back a file, a folder or a root as it was stored at a past time. This can itself be undone.',
     mutates: true,
+    recorded: true,
     params: inRoot.extend({
       at: moment.describe('The time to go back to. `workspace.changes` lists the times of changes.'),
       path: within,
@@ -217,6 +220,7 @@ export const workspaceMethods = {
     ...stored,
     summary: 'Close a conflict. The version that is not kept stays in the history.',
     mutates: true,
+    recorded: true,
     params: inRoot.extend({
       generationId: generationId.describe('From `workspace.conflicts`.'),
       keep: z.enum(['store', 'computer']).describe('`store` leaves the path as it is now.'),

@@ -1,4 +1,4 @@
-import { delay, untilAborted } from '../../base/async.js';
+import { delay, onAbort, untilAborted } from '../../base/async.js';
 import { MINUTE_MS, SECOND_MS } from '../../base/units.js';
 import { ComputerError, ignoring } from '../../protocol/errors.js';
 import type { ComputerOverview } from '../../protocol/methods/computer.js';
@@ -56,6 +56,7 @@ export class Fleet extends Store<FleetState> {
   /** The time of each User's last event. */
   readonly #stirred = new Map<string, number>();
   #lastFailureId = 0;
+  #hasHelpChanged = false;
 
   constructor(token: string) {
     super({ line: 'connecting', changes: 0, failures: [] });
@@ -98,6 +99,7 @@ export class Fleet extends Store<FleetState> {
   #onEvent(event: Event): void {
     if (event.userId === undefined || /^(workspace|network)\./.test(event.type)) return;
     this.#stirred.set(event.userId, Date.now());
+    this.#hasHelpChanged ||= event.type.startsWith('help.');
     this.set({ changes: this.state.changes + 1 });
     if (event.type !== 'lease.granted') return;
     // A new lease is applied at once, so that the thumbnail goes blank without waiting for the next listing.
@@ -120,12 +122,23 @@ export class Fleet extends Store<FleetState> {
       }
       await delay(Math.min(POLL_MS, Math.max(LIST_REST_MS, restMs)), signal);
       await this.until((state) => state.changes !== changes, AbortSignal.timeout(POLL_MS)).catch(() => {});
-      await whileHidden(signal);
+      // A hidden tab's title still has to show who asks for help.
+      if (document.hidden) await this.#untilNeeded(signal);
     }
+  }
+
+  async #untilNeeded(signal: AbortSignal): Promise<void> {
+    const over = new AbortController();
+    const stop = onAbort(signal, () => over.abort());
+    await Promise.race([whileHidden(over.signal), this.until(() => this.#hasHelpChanged, over.signal)]).finally(() =>
+      over.abort(),
+    );
+    stop();
   }
 
   /** Resolves to false if more Users have changed than one call can name. */
   async #listAwake(): Promise<boolean> {
+    this.#hasHelpChanged = false;
     const stirred = [...this.#stirred.keys()];
     for (const [userId, at] of this.#stirred) if (Date.now() - at > STIRRED.forMs) this.#stirred.delete(userId);
     const wereAwake = this.state.computers?.filter(isAwake).map(({ userId }) => userId) ?? [];

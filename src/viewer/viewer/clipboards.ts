@@ -31,6 +31,7 @@ export class Clipboards {
   readonly #remote: Remote;
   readonly #copied = new Condition();
   #desktop = '';
+  #lastCopied = '';
   /** What the person's clipboard held when it was last seen. */
   #own?: string;
   #isDesktopNewer = false;
@@ -59,15 +60,15 @@ export class Clipboards {
     const before = this.#copies;
     const copied = this.#copied.until(() => this.#copies > before, AbortSignal.timeout(COPY_MS_MAX));
     this.#awaitedCopy = within(PASTE_WAIT_MS, copied, () => {}).catch(() => {});
-    const text = copied.then(() => blobOf(new TextEncoder().encode(this.#desktop), 'text/plain'));
+    const text = copied.then(() => blobOf(new TextEncoder().encode(this.#lastCopied), 'text/plain'));
     const write = async () => navigator.clipboard.write([new ClipboardItem({ 'text/plain': text })]);
     if (IS_SAFARI) Promise.all([text, write()]).catch(() => {});
     else text.catch(() => {});
   }
 
-  /** Gives the person what the desktop's clipboard holds. */
+  /** Gives the person what they have last copied on the desktop. */
   async copyAgain(): Promise<void> {
-    const text = this.#desktop;
+    const text = this.#lastCopied;
     if (text === '') return;
     try {
       await navigator.clipboard.writeText(text);
@@ -129,18 +130,21 @@ export class Clipboards {
     for (; ; await delay(SECOND_MS / 10)) {
       await session.until((state) => leaseIdOf(state) !== undefined && state.picture !== undefined);
       const [leaseId, over] = [leaseIdOf(session.state), new AbortController()];
+      // Pinned to the picture, the call cannot wake a Computer that has gone to sleep since.
+      const expect = { backendGeneration: session.state.picture?.backendGeneration };
       this.#own = undefined;
       this.#isDesktopNewer = false;
       void this.lookAtOwn();
       let count = 0;
       await Promise.race([
-        session.line.stream('clipboard.watch', { leaseId }, over.signal, ({ text }) =>
+        session.line.stream('clipboard.watch', { leaseId, expect }, over.signal, ({ text }) =>
           this.#onDesktop(text, count++ === 0),
         ),
         session.until((state) => leaseIdOf(state) !== leaseId, over.signal),
       ]).catch(() => delay(SECOND_MS));
       over.abort();
       this.#desktop = '';
+      this.#lastCopied = '';
     }
   }
 
@@ -149,6 +153,7 @@ export class Clipboards {
     if (isFirst || performance.now() - this.#remote.lastPressAt > COPY_MS_MAX) return;
     this.#isDesktopNewer = true;
     if (text === '') return;
+    this.#lastCopied = text;
     this.#copies++;
     this.#copied.notify();
     void this.copyAgain();

@@ -54,6 +54,7 @@ export class Remote {
 
   /** Control characters other than newline and tab are dropped, since no key types them. */
   type(text: string): void {
+    this.#session.typedAt = performance.now();
     this.act({ type: 'type', text: text.toWellFormed().replace(/[^\P{Cc}\n\t]/gu, '') });
   }
 

@@ -20,8 +20,8 @@ const NOTICE_MS = 6 * SECOND_MS;
 const RETRY_MS = { fenced: 150, failed: 3 * SECOND_MS };
 const FENCED = ['revision-invalidated', 'human-control-active', 'conflict', 'updating', 'aborted'];
 
-/** A caret blinks in a rectangle no larger than this. */
-const CARET = { width: 4, height: 64 };
+/** A change of at most this size, this soon after a key, is taken for the typed character. */
+const ECHO = { width: 600, height: 64, ms: SECOND_MS };
 
 function canWatch({ presence, isHidden, mayWake }: ViewerState): boolean {
   if (!presence || isHidden || presence.lease?.isOwn === false) return false;
@@ -34,6 +34,8 @@ function canWatch({ presence, isHidden, mayWake }: ViewerState): boolean {
 export class Session extends Store<ViewerState> {
   readonly canvas = document.createElement('canvas');
   readonly line: Line;
+  /** The `performance.now()` of the person's last typed character. */
+  typedAt = -Infinity;
   /** The last generation of which the person needs no news. */
   #toldGeneration?: number;
   #noticeTimer?: ReturnType<typeof setTimeout>;
@@ -160,9 +162,8 @@ export class Session extends Store<ViewerState> {
     if (!ended.aborted && canWatch(this.state)) {
       if (this.canvas.width !== width || this.canvas.height !== height) Object.assign(this.canvas, { width, height });
       for (const { image, x, y } of parts) this.canvas.getContext('2d')?.drawImage(image, x, y);
-      const caret = rectangles.find((one) => one.width <= CARET.width && one.height <= CARET.height);
-      if (caret && (caret.x !== this.state.focus?.x || caret.y !== this.state.focus.y))
-        this.set({ focus: { x: caret.x, y: caret.y } });
+      const echo = rectangles.find((one) => one.width <= ECHO.width && one.height <= ECHO.height);
+      if (echo && performance.now() - this.typedAt < ECHO.ms) this.set({ focus: { x: echo.x, y: echo.y } });
       if (key) this.set({ picture: { backendGeneration, displayId, width, height }, problem: undefined });
     }
     for (const { image } of parts) image.close();

@@ -4,7 +4,8 @@ import { Condition } from '../../../base/async.js';
 import { ignoring } from '../../../protocol/errors.js';
 import type { Line } from '../../shared/line.js';
 
-const TERMINAL_ID = 'dashboard';
+/** Each tab has a shell of its own, under a name that no Bot can take first. */
+sessionStorage.computerdTerminal ??= `dashboard-${crypto.getRandomValues(new BigUint64Array(1))}`;
 
 /** Shows a shell in `element` until it exits or `signal` aborts. A shell that is still running is joined. */
 export async function runShell(
@@ -14,7 +15,7 @@ export async function runShell(
   signal: AbortSignal,
 ): Promise<void> {
   const [terminal, fitting] = [new Terminal({ fontSize: 13, fontFamily: 'ui-monospace, monospace' }), new FitAddon()];
-  const named = { ...ids, terminalId: TERMINAL_ID };
+  const named = { ...ids, terminalId: sessionStorage.computerdTerminal };
   const sized = () => ({ ...named, cols: terminal.cols, rows: terminal.rows });
   const [typed, hasTyped] = [[] as string[], new Condition()];
   async function* keys() {

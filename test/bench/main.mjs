@@ -6,6 +6,7 @@ import { parseArgs } from 'node:util';
 import { measureBrowser, printBrowser } from './browser.mjs';
 import { measureCapacity, printCapacity } from './capacity.mjs';
 import { measureCheckpoints, printCheckpoints } from './checkpoints.mjs';
+import { measureDashboard, printDashboard } from './dashboard.mjs';
 import { measureEffects, printEffects } from './effects.mjs';
 import { measureEndings, printEndings } from './endings.mjs';
 import { measureGateway, printGateway } from './gateway.mjs';
@@ -30,6 +31,7 @@ const PARTS = {
   gateway: [measureGateway, printGateway],
   capacity: [measureCapacity, printCapacity],
   viewer: [measureViewer, printViewer],
+  dashboard: [measureDashboard, printDashboard],
   timeline: [measureTimeline, printTimeline],
   browser: [measureBrowser, printBrowser],
   tokens: [measureTokens, printTokens],

@@ -162,7 +162,7 @@ export const SCENES = {
   },
 
   async 'docs/previews.md'({ host, project, sh }) {
-    await inside(await open(host, 'default'), 'touch report.pdf');
+    await inside(await open(host, 'main'), 'touch report.pdf');
     expect(await project.sh(sh())).toMatch(/^http:.*\.localhost:\d+\/report\.pdf$/m);
   },
 
@@ -180,6 +180,13 @@ export const SCENES = {
     expect(await project.sh(sh())).toContain(APP);
     await project.js(js(), { given: { token: 'secret' } });
     expect(await inside(await open(host), `git -C ${APP} log -1 --format='%an: %s' main`)).toBe('Writer: Fix');
+  },
+
+  async 'docs/replay.md'({ host, project, sh }) {
+    await host.client.computer.assign({ userId: 'ada', configuration: { recording: true } });
+    await inside(await open(host), 'echo recorded');
+    expect(await project.sh(sh())).toMatch(/\$ echo recorded.*Deleted 1 steps/s);
+    expect(project.read('replay.html').toString()).toContain('echo recorded');
   },
 
   async 'docs/runs.md'({ host, project, js, sh }) {

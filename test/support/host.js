@@ -199,11 +199,16 @@ export class Host {
       await this.#purge();
       return { exitCode: await this.stop(), ...(await this.leftovers()) };
     } finally {
-      for (const client of this.#clients) client.close();
-      await this.stop('SIGKILL');
-      await removeAll(this.instanceId);
-      rmSync(this.directory, { recursive: true, force: true });
-      this.afterDisposal?.();
+      await this.discard();
     }
+  }
+
+  /** Kills the daemon, and removes all that it had. */
+  async discard() {
+    for (const client of this.#clients) client.close();
+    await this.stop('SIGKILL');
+    await removeAll(this.instanceId);
+    rmSync(this.directory, { recursive: true, force: true });
+    this.afterDisposal?.();
   }
 }

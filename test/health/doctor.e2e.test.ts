@@ -57,7 +57,7 @@ test('disk, memory, sync, conflicts and a lost Computer each fail on their fault
   await bot.sync.reconcile();
   expect(await failing(bot)).toEqual(['conflicts']);
   await (await host.container()).kill();
-  await expect.poll(() => failing(bot)).toEqual(['computer', 'conflicts']);
+  await expect.poll(() => failing(bot)).toEqual(['computer', 'sync', 'conflicts']);
 });
 
 test('the command checks the host and then each Computer, and each check of the host can fail', {

@@ -91,7 +91,7 @@ test('a daemon that dies in the switch keeps the old provider, recipe and files'
 });
 
 test('Computers share a bridge on which they cannot reach each other', async ({ startHost }) => {
-  const host = await startHost({ ...config, defaultProvider: 'second' });
+  const host = await startHost({ ...config, defaultProvider: 'second', network: { internet: true } });
   const [ada, bob] = await Promise.all([host.open('bot', 'ada'), host.open('bot', 'bob')]);
   const { containerId } = await ada.computer.get();
   const { IPAddress } = (await second.getContainer(containerId).inspect()).NetworkSettings.Networks.computerd;

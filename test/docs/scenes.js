@@ -157,7 +157,7 @@ export const SCENES = {
   async 'docs/network.md'({ host, project, js, sh }) {
     const printed = await project.sh(sh(), { GITHUB_TOKEN: 'some token' });
     expect(printed).toMatch(/^computerd_secret_\w+\ncomputerd refused example.com:443.*refused: not_listed/ms);
-    const placeholder = await project.js(js(), { env: { API_KEY: 'some value' }, shows: 'placeholder' });
+    const placeholder = await project.js(js(), { given: { value: 'some value' }, shows: 'placeholder' });
     expect(await inside(await open(host), 'echo $API_KEY')).toBe(placeholder);
   },
 

@@ -148,6 +148,8 @@ test('it neither keeps a Computer awake nor wakes it', async ({ startHost }) => 
   await events.next();
   const { frameAfter } = await lastStepOf(bot);
   await bot.timeline.frame({ id: frameAfter });
-  const woken = Promise.race([events.next(), sleep(LAST_LOOK_MS, 'nothing')]);
+  // A Computer reads as paused a moment before the event that says so, which waits for the engine.
+  const nextNews = () => events.next().then(({ value }) => (value.state === 'paused' ? nextNews() : value));
+  const woken = Promise.race([nextNews(), sleep(LAST_LOOK_MS, 'nothing')]);
   expect([await woken, await stateOf(bot)]).toEqual(['nothing', 'paused']);
 });

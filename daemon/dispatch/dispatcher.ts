@@ -5,6 +5,7 @@ import type { Principal } from '../../src/access/tokens.js';
 import { asViewer, authoriseViewerLease } from '../../src/access/viewer-rules.js';
 import { onAbort } from '../../src/base/async.js';
 import { knownRevision } from '../../src/computers/computer.js';
+import { downloadsOf } from '../../src/computers/tenants.js';
 import type { Attempt } from '../../src/fence/effects.js';
 import type { ItemSink, Operation } from '../../src/fence/operation.js';
 import { ComputerError, invalidField } from '../../src/protocol/errors.js';
@@ -90,7 +91,10 @@ export class Dispatcher {
     const release = limits.admitCall(request.principal, userId, { isStream: endless });
     let record: ReturnType<AuditLog['begin']> | undefined;
     try {
-      const params = parseRequest(schema, asViewer(request.principal, name, request.params ?? {})) as Common;
+      const params = parseRequest(
+        schema,
+        asViewer(request.principal, name, request.params ?? {}, downloadsOf),
+      ) as Common;
       const purge = purges.waitFor(params.userId, request.operation.signal);
       if (purge) await purge.then(() => request.principal.ended.throwIfAborted());
       record = audited ? audit.begin(name, request.principal, params) : undefined;

@@ -1,7 +1,7 @@
 import { within } from '../../src/base/async.js';
 import { SECOND_MS } from '../../src/base/units.js';
 import type { Backend } from '../../src/computers/link/backend.js';
-import { problemsOf } from '../../src/computers/problems.js';
+import { failuresOf } from '../../src/computers/problems.js';
 import { requireAssignment } from '../../src/computers/record.js';
 import { checkClock, summarise } from '../../src/health/doctor.js';
 import { messageOf } from '../../src/protocol/errors.js';
@@ -39,10 +39,9 @@ async function doctor(
     check.name === 'dns' && check.status === 'pass' && lifecycle.guest?.connectivity === 'gateway'
       ? services.dialer.check(services.dnsName)
       : check;
-  // A crash is over, and sync has a check of its own.
-  const failed = problemsOf(record, { status: 'live' }, services.rebuilds.latestOfRecipe(computer))
-    .filter(({ name }) => name !== 'crash')
-    .map(({ name, message, hint }) => checked(name, false, [message, hint ?? []].flat().join(' ')));
+  const failed = failuresOf(record, services.rebuilds.latestOfRecipe(computer)).map(({ name, message, hint }) =>
+    checked(name, false, [message, hint ?? []].flat().join(' ')),
+  );
   const checks = [...failed, ...(await Promise.all(inside.checks.map(throughGateway))), ...stored];
   const capturedAt = new Date().toISOString();
   return {

@@ -5,9 +5,9 @@ import { Condition, delay, onAbort } from '../../src/base/async.js';
 import { MINUTE_MS, SECOND_MS } from '../../src/base/units.js';
 import { admit } from '../../src/computers/admission.js';
 import type { Computer } from '../../src/computers/computer.js';
-import { botKeyOf, computerIdOf } from '../../src/computers/ids.js';
+import { computerIdOf } from '../../src/computers/ids.js';
 import { releaseLeases } from '../../src/computers/takeover.js';
-import { TENANT_DIRECTORY } from '../../src/computers/tenants.js';
+import { downloadsOf } from '../../src/computers/tenants.js';
 import { heldBy } from '../../src/fence/lease-rules.js';
 import { deliver, type Operation } from '../../src/fence/operation.js';
 import { ComputerError } from '../../src/protocol/errors.js';
@@ -138,9 +138,7 @@ function presenceOf(links: Services['links'], { computer, principal }: Visit, bo
   const [lease] = leases.covering(botId);
   const resumption = lease && links.resumption(principal, lease);
   const [latest] = lineage.recent(1);
-  const downloads = principal.scopes.includes('files')
-    ? `~/${TENANT_DIRECTORY.replace('{bot}', botKeyOf(botId))}/downloads`
-    : undefined;
+  const downloads = principal.scopes.includes('files') ? downloadsOf(botId) : undefined;
   const expiresAt = viewer && links.expiryOf(principal);
   const endsSoonAt = expiresAt && Date.parse(expiresAt) - Date.now() <= EXPIRY_WARNING_MS ? expiresAt : undefined;
   return {

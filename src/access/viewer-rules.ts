@@ -12,8 +12,6 @@ import type { Principal } from './tokens.js';
  */
 const VIEWER_LEASE_MS = 10 * MINUTE_MS;
 
-const IN_DOWNLOADS = /^~\/bots\/[^/.][^/]*\/downloads\/(?!\.\.$)[^/]*$/;
-
 const VIEWING: MethodName[] = ['presence.watch', 'screen.watch', 'screen.pointer'];
 const CONTROLLING: MethodName[] = [
   'control.acquire',
@@ -33,14 +31,19 @@ const CONTROLLING: MethodName[] = [
  * Refuses a method that the viewer link may not call, and fills in the parameters that the link fixes. The parameters
  * of any other caller pass unchanged.
  */
-export function asViewer({ viewer, userId, botId, forkId }: Principal, method: MethodName, params: unknown): unknown {
+export function asViewer(
+  { viewer, userId, botId = '', forkId }: Principal,
+  method: MethodName,
+  params: unknown,
+  downloadsOf: (botId: string) => string,
+): unknown {
   if (!viewer) return params;
   if (!VIEWING.includes(method) && !(viewer.control && CONTROLLING.includes(method)))
     throw new ComputerError(
       'forbidden',
       viewer.control ? `A viewer link cannot call ${method}.` : 'This link is only for viewing.',
     );
-  if (method.startsWith('file.') && !IN_DOWNLOADS.test(String((params as { path?: unknown }).path)))
+  if (method.startsWith('file.') && !isDirectlyIn(downloadsOf(botId), String((params as { path?: unknown }).path)))
     throw new ComputerError('forbidden', 'A viewer link reaches only the files among the downloads.');
   const { ownerId, scope } = viewer;
   const fixed: Partial<Record<MethodName, object>> = {
@@ -48,6 +51,11 @@ export function asViewer({ viewer, userId, botId, forkId }: Principal, method: M
     'control.renew': { ttlMs: VIEWER_LEASE_MS },
   };
   return { userId, botId, ...(params as object), forkId, ...fixed[method] };
+}
+
+function isDirectlyIn(directory: string, path: string): boolean {
+  const name = path.slice(directory.length + 1);
+  return path.startsWith(`${directory}/`) && name !== '..' && !name.includes('/');
 }
 
 export function isOwnLease({ viewer }: Pick<Principal, 'viewer'>, { ownerId, holder }: Lease): boolean {

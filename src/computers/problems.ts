@@ -32,9 +32,9 @@ export function noteOutcome(
   });
 }
 
-export function problemsOf(
-  { failure, lastLoss, checkpointFailure, assignment }: ComputerRecord,
-  sync: ComputerOverview['sync'],
+/** The start, recipe, reprovision or checkpoint that has failed. */
+export function failuresOf(
+  { failure, assignment, checkpointFailure }: ComputerRecord,
   reprovision: Reprovision | undefined,
 ): Problem[] {
   const problems: Problem[] = [];
@@ -44,9 +44,19 @@ export function problemsOf(
     const { message, hint } = reprovision.error;
     problems.push({ name: 'reprovision', message, hint, at: reprovision.endedAt });
   }
+  if (checkpointFailure) problems.push({ name: 'checkpoint', message: checkpointFailure });
+  return problems;
+}
+
+export function problemsOf(
+  record: ComputerRecord,
+  sync: ComputerOverview['sync'],
+  reprovision: Reprovision | undefined,
+): Problem[] {
+  const { lastLoss } = record;
+  const problems = failuresOf(record, reprovision);
   if (lastLoss && lastLoss.cause !== 'start-failed' && Date.now() - Date.parse(lastLoss.at) < CRASH_SHOWN_MS)
     problems.push({ name: 'crash', message: lastLoss.detail, at: lastLoss.at });
   if (sync.detail) problems.push({ name: 'sync', message: sync.detail });
-  if (checkpointFailure) problems.push({ name: 'checkpoint', message: checkpointFailure });
   return problems;
 }

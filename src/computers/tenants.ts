@@ -70,7 +70,15 @@ export class Tenants {
   }
 }
 
+function directoryOf(botId: string): string {
+  return TENANT_DIRECTORY.replace('{bot}', botKeyOf(botId));
+}
+
+/** As the file methods take it. */
+export function downloadsOf(botId: string): string {
+  return `~/${directoryOf(botId)}/downloads`;
+}
+
 function tenantOf(botId: string, displayNumber: number): Tenant {
-  const key = botKeyOf(botId);
-  return { botId, key, directory: TENANT_DIRECTORY.replace('{bot}', key), displayNumber, display: `:${displayNumber}` };
+  return { botId, key: botKeyOf(botId), directory: directoryOf(botId), displayNumber, display: `:${displayNumber}` };
 }

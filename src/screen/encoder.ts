@@ -3,6 +3,7 @@ import type { Rectangle } from '../protocol/fields.js';
 import type { ImageFormat } from '../protocol/methods/screen.js';
 import { atWidth } from '../protocol/sizes.js';
 import type { Cursor } from '../wire/calls.js';
+import { area } from '../wire/rectangles.js';
 import type { Picture } from './shadow-frame.js';
 
 // No image is ever given to sharp twice, so its cache would only hold on to memory.
@@ -26,15 +27,45 @@ export function mediaTypeOf(format: ImageFormat): string {
   return `image/${format}`;
 }
 
+const imageOf = ({ pixels, width, height }: Picture) => sharp(pixels, { raw: { width, height, channels: 3 } });
+
 /** Encodes the picture, resized to `width`. A JPEG's Huffman tables are not optimised, which would triple the time. */
 export async function encode(picture: Picture, { format, quality }: Encoding, width = picture.width): Promise<Encoded> {
   const { height } = atWidth(picture, width);
-  const image = sharp(picture.pixels, { raw: { width: picture.width, height: picture.height, channels: 3 } });
+  const image = imageOf(picture);
   if (width !== picture.width) image.resize(width, height, { fit: 'fill' });
   if (format === 'png') image.png({ compressionLevel: PNG_LEVEL });
   else if (format === 'jpeg') image.jpeg({ quality, optimiseCoding: false });
   else image.webp({ quality, lossless: quality === 100, effort: 0 });
   return { bytes: await image.toBuffer(), width, height };
+}
+
+/** Small text stays legible at this quality. */
+const COMPACT_QUALITY = 40;
+
+/** Past this a lossless image has a photograph in it, and a lossy one may be smaller. */
+const LOSSLESS_BYTES_PER_PIXEL_MAX = 0.1;
+
+/** A prime, so that the samples do not line up with a pattern. */
+const SAMPLE_STEP_PIXELS = 101;
+
+/** Whether most pixels equal the next, as in text and controls but not in photographs. */
+function isFlat({ pixels }: Picture): boolean {
+  let balance = 0;
+  for (let at = 0; at + 6 <= pixels.length; at += 3 * SAMPLE_STEP_PIXELS)
+    balance += pixels.readUIntBE(at, 3) === pixels.readUIntBE(at + 3, 3) ? 1 : -1;
+  return balance >= 0;
+}
+
+/**
+ * A small WebP, for keeping. Lossless coding finds repeated glyphs, so a page of text takes a quarter of the bytes of lossy
+ * coding. On a photograph it is ten times slower and larger.
+ */
+export async function encodeCompactly(picture: Picture): Promise<Uint8Array> {
+  const exact = isFlat(picture) ? await imageOf(picture).webp({ lossless: true, effort: 1 }).toBuffer() : undefined;
+  if (exact && exact.length <= LOSSLESS_BYTES_PER_PIXEL_MAX * area(picture)) return exact;
+  const { bytes } = await encode(picture, { format: 'webp', quality: COMPACT_QUALITY });
+  return exact && exact.length <= bytes.length ? exact : bytes;
 }
 
 /** The pointer as a PNG, whose alpha is not premultiplied. */

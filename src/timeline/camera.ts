@@ -1,13 +1,11 @@
 import { MINUTE_MS, SECOND_MS } from '../base/units.js';
 import type { Leases } from '../fence/leases.js';
 import type { Rectangle } from '../protocol/fields.js';
-import { encode, mediaTypeOf } from '../screen/encoder.js';
+import { isCaret } from '../protocol/sizes.js';
+import { encodeCompactly, mediaTypeOf } from '../screen/encoder.js';
 import type { Mirror } from '../screen/mirror.js';
-import { area, coalesce, isCaret } from '../wire/rectangles.js';
+import { area, coalesce } from '../wire/rectangles.js';
 import { idAt, type StoredFrame } from './archive.js';
-
-/** Small text stays legible. */
-const ENCODING = { format: 'webp', quality: 40 } as const;
 
 /** After a step the screen is looked at twice: once it has answered, and once a page has had time to load. */
 const LOOKS_MS = [SECOND_MS / 2, 2 * SECOND_MS];
@@ -130,10 +128,10 @@ export class Camera {
     this.#latest = latest;
     const rectangles = (goesOn ? changed : [{ x: 0, y: 0, ...desktop.size }]).map(async (region) => ({
       ...region,
-      bytes: (await encode(frame.crop(region), ENCODING)).bytes,
+      bytes: await encodeCompactly(frame.crop(region)),
     }));
     const encoded = Promise.all(rectangles)
-      .then((all) => ({ ...desktop.size, mediaType: mediaTypeOf(ENCODING.format), rectangles: all }))
+      .then((all) => ({ ...desktop.size, mediaType: mediaTypeOf('webp'), rectangles: all }))
       .finally(() => Object.assign(latest, { isEncoding: false }));
     this.#film.add(id, this.#chain.keyId, encoded);
     return id;

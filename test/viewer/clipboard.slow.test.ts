@@ -40,6 +40,23 @@ test("a slow copy and a page's button reach the person, and their own copy reach
   await expect.poll(() => bot.clipboard.read(terms)).toEqual({ text: 'from elsewhere' });
 });
 
+// A browser under test cannot show its question. So the page is told that it must ask, and the answer is arranged.
+test.for([
+  ['asks once', 'prompt', 'left', 'from elsewhere'],
+  ['asks at every read', undefined, 'right', 'from elsewhere'],
+  ['has refused', 'denied', 'right', ''],
+])('a menu, after a copy elsewhere in a browser that %s', async ([, state, button, text], { bot, person }) => {
+  const { page, terms } = await play(bot, person);
+  await page.evaluate((state) => {
+    navigator.permissions.query = async () => (state ? { state } : Promise.reject(new TypeError('No such name.')));
+  }, state);
+  await copyElsewhere(page, 'from elsewhere');
+  expect(await bot.clipboard.read(terms)).toEqual({ text: '' });
+  await page.mouse.click(...(await placeOf(page, 100, 100)), { button });
+  if (!text) await page.getByText('Your browser hides what you have copied').waitFor();
+  await expect.poll(() => bot.clipboard.read(terms)).toEqual({ text });
+});
+
 test('a terminal takes pastes, and neither kind of Ctrl+C does what the other should', async ({ bot, person }) => {
   await bot.clipboard.write({ text: 'old text' });
   await openTerminal(

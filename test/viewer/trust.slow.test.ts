@@ -96,18 +96,22 @@ test.for([
   async ([, size, heightMin], { bot, person }) => {
     await bot.control.request({ reason: 'Please enter the code. '.repeat(40), timeoutMs: 100_000, wait: false });
     const { page, evaluate, devtools } = await play(bot, person, PHONE);
-    await evaluate(`field.style = 'position: fixed; left: 900px; top: 600px'; field.focus()`);
+    await evaluate(`field.style = 'position: fixed; left: 900px; top: 600px'; field.blur()`);
     await button(page, 'Keyboard').tap();
     await page.setViewportSize(size);
     const stage = await page.getByRole('main').boundingBox();
     expect(stage.height).toBeGreaterThanOrEqual(heightMin);
-    const showsField = async () => {
-      const [x, y] = await placeOf(page, 905, 610);
+    const showsField = async (left = 905, top = 610) => {
+      const [x, y] = await placeOf(page, left, top);
       return x > stage.x && x < stage.x + stage.width && y > stage.y && y < stage.y + stage.height;
     };
     expect(await showsField()).toBe(false);
-    await devtools.send('Input.insertText', { text: '4' });
+    await evaluate('field.focus()');
     await expect.poll(showsField).toBe(true);
+    // Without a caret, the field is found by what is typed.
+    await evaluate(`field.style = 'position: fixed; left: 20px; top: 20px; caret-color: transparent'`);
+    await devtools.send('Input.insertText', { text: '4' });
+    await expect.poll(() => showsField(25, 30)).toBe(true);
     expect((await page.locator('canvas').boundingBox()).width).toBe(1280);
   },
 );
@@ -130,7 +134,8 @@ test("a person in control drops a file, and takes the Bot's download", async ({ 
   const reading = { ...host.ids, path: `~/${bot.tenant.directory}/downloads/invoice.txt`, leaseId: 'made-up' };
   const { file } = host.connect({ token: ticketOf(link) });
   expect((await failure(file.read(reading))).message).toBe('Take over first.');
-  expect((await failure(file.read({ ...reading, path: '~/.bashrc' }))).message).toContain('only the files among');
+  for (const path of ['~/.bashrc', '~/bots/another/downloads/invoice.txt', `${reading.path}/../../notes`])
+    expect((await failure(file.read({ ...reading, path }))).message).toContain('only the files among');
 
   await takeOver(page);
   await drop();

@@ -1,6 +1,6 @@
 import { Mutex } from '../../base/async.js';
 import type { RecordedFrame } from '../../protocol/methods/timeline.js';
-import { blobOf } from '../shared/images.js';
+import { drawFrame } from '../shared/images.js';
 
 /** Resolves to undefined if the frame is no longer kept. `since` is the frame that is on the canvas. */
 export type FrameSource = (id: number, since?: number) => Promise<RecordedFrame | undefined>;
@@ -23,15 +23,7 @@ export class Projector {
       if (id === this.#shown) return true;
       const frame = await this.#source(id, this.#shown);
       if (!frame) return false;
-      const { key, width, height, mediaType, rectangles } = frame;
-      const parts = await Promise.all(
-        rectangles.map(async ({ bytes, x, y }) => ({ x, y, image: await createImageBitmap(blobOf(bytes, mediaType)) })),
-      );
-      if (key) Object.assign(this.canvas, { width, height });
-      for (const { image, x, y } of parts) {
-        this.canvas.getContext('2d')?.drawImage(image, x, y);
-        image.close();
-      }
+      await drawFrame(this.canvas, frame);
       this.#shown = id;
       return true;
     });

@@ -11,6 +11,9 @@ const COPY_MS_MAX = 5 * SECOND_MS;
 /** A paste waits this long for a copy that was asked for just before it. */
 const PASTE_WAIT_MS = SECOND_MS;
 
+const UNSEEN_COPY =
+  'Your browser hides what you have copied elsewhere from menus here. Paste it with the keyboard or “Clipboard”.';
+
 const IS_SAFARI = navigator.vendor.startsWith('Apple');
 
 const READING = { name: 'clipboard-read' as PermissionName };
@@ -37,6 +40,9 @@ export class Clipboards {
   #isDesktopNewer = false;
   /** The person has been elsewhere, where they may have copied something that the page cannot see. */
   #wasAway = false;
+  #isWarned = false;
+  /** Kept, since Safari allows a read only if it begins during the click. */
+  #permission?: PermissionState;
   #copies = 0;
   #awaitedCopy?: Promise<unknown>;
 
@@ -44,7 +50,8 @@ export class Clipboards {
     this.#session = session;
     this.#remote = remote;
     addEventListener('blur', () => {
-      this.#wasAway = true;
+      this.#wasAway = leaseIdOf(session.state) !== undefined;
+      this.#isWarned = false;
       this.#isDesktopNewer = false;
     });
     addEventListener('focus', () => void this.lookAtOwn());
@@ -101,22 +108,28 @@ export class Clipboards {
   }
 
   /** Sends what the person has copied elsewhere, so that a menu pastes it. With `asks`, the browser may ask them first. */
-  async lookAtOwn({ asks = false } = {}): Promise<void> {
-    if (!leaseIdOf(this.#session.state) || !(asks || (await readingPermission()) === 'granted')) return;
-    const [own, before] = [await navigator.clipboard.readText().catch(() => undefined), this.#own];
-    if (own === undefined) return;
+  async lookAtOwn({ asks = false } = {}): Promise<boolean> {
+    if (!asks) this.#permission = await readingPermission();
+    if (!leaseIdOf(this.#session.state) || !(asks || this.#permission === 'granted')) return false;
+    const [own, before] = [await navigator.clipboard?.readText().catch(() => undefined), this.#own];
+    if (own === undefined) return false;
     this.#own = own;
     this.#wasAway = false;
     if (own !== '' && (asks || own !== (before ?? own))) this.#remote.write(this.#sent(own));
+    return true;
   }
 
-  /** A menu is about to open, whose Paste knows only the desktop's clipboard. */
-  beforeMenu(): void {
-    if (this.#wasAway)
-      this.#session.say(
-        "To paste what you have copied elsewhere, use the keyboard or “Clipboard”. A menu pastes the desktop's own.",
-      );
-    this.#wasAway = false;
+  /**
+   * A click may have opened a menu, whose Paste knows only the desktop's clipboard. Chrome asks the person once, and then
+   * lets the page follow their clipboard. The others ask at every read, so there only a right click does it.
+   */
+  async afterClick(button: string): Promise<void> {
+    if (!this.#wasAway) return;
+    const asks = this.#permission === 'prompt' || (this.#permission === undefined && button === 'right');
+    if (asks && (await this.lookAtOwn({ asks }))) return;
+    if (!this.#isWarned) this.#session.say(UNSEEN_COPY);
+    this.#isWarned = true;
+    this.#wasAway &&= !asks;
   }
 
   #sent(text: string): string {
@@ -154,6 +167,7 @@ export class Clipboards {
     this.#isDesktopNewer = true;
     if (text === '') return;
     this.#lastCopied = text;
+    this.#wasAway = false;
     this.#copies++;
     this.#copied.notify();
     void this.copyAgain();

@@ -36,7 +36,11 @@ function scroller(remote: Remote): (at: Point, by: Point, modifiers?: string[]) 
   };
 }
 
-export function listenToMouse(canvas: HTMLCanvasElement, remote: Remote, onPress: (button: string) => void): void {
+export function listenToMouse(
+  canvas: HTMLCanvasElement,
+  remote: Remote,
+  { onPress, onClick }: { onPress(): void; onClick(button: string): void },
+): void {
   const scroll = scroller(remote);
   const pressed = new Map<(typeof BUTTONS)[number], string[]>();
   const release = (button: (typeof BUTTONS)[number]) => {
@@ -50,7 +54,7 @@ export function listenToMouse(canvas: HTMLCanvasElement, remote: Remote, onPress
     const [button, modifiers] = [BUTTONS[event.button], modifiersOf(event)];
     if (!button || !remote.isInControl) return;
     event.preventDefault();
-    onPress(button);
+    onPress();
     pressed.set(button, modifiers);
     remote.act(
       { type: 'move', ...pointOn(canvas, event) },
@@ -67,6 +71,7 @@ export function listenToMouse(canvas: HTMLCanvasElement, remote: Remote, onPress
     if (!button || !pressed.has(button)) return;
     event.preventDefault();
     release(button);
+    onClick(button);
   });
   addEventListener('blur', () => [...pressed.keys()].forEach(release));
   canvas.addEventListener('contextmenu', (event) => remote.isInControl && event.preventDefault());

@@ -1,9 +1,11 @@
 import { delay } from '../../base/async.js';
 import { SECOND_MS } from '../../base/units.js';
 import { ComputerError, messageOf } from '../../protocol/errors.js';
+import type { Size } from '../../protocol/fields.js';
 import type { Frame, Pointer } from '../../protocol/methods/screen.js';
 import type { Presence } from '../../protocol/methods/viewer.js';
-import { blobOf } from '../shared/images.js';
+import { isCaret } from '../../protocol/sizes.js';
+import { drawFrame } from '../shared/images.js';
 import { isOpen, Line } from '../shared/line.js';
 import { Store } from '../shared/store.js';
 import { leaseIdOf, type ViewerState } from './state.js';
@@ -22,6 +24,9 @@ const FENCED = ['revision-invalidated', 'human-control-active', 'conflict', 'upd
 
 /** A change of at most this size, this soon after a key, is taken for the typed character. */
 const ECHO = { width: 600, height: 64, ms: SECOND_MS };
+
+/** A caret that blinks shows which field has the focus. Anything lower than this is taken for a speck. */
+const CARET_PIXELS_MIN = 8;
 
 function canWatch({ presence, isHidden, mayWake }: ViewerState): boolean {
   if (!presence || isHidden || presence.lease?.isOwn === false) return false;
@@ -151,22 +156,16 @@ export class Session extends Store<ViewerState> {
     }
   }
 
-  /** Decodes all of a frame's rectangles before drawing any, so that half a frame is never shown. */
-  async #paint(
-    { key, rectangles, mediaType, backendGeneration, displayId, width, height }: Frame,
-    ended: AbortSignal,
-  ): Promise<void> {
-    const parts = await Promise.all(
-      rectangles.map(async ({ bytes, x, y }) => ({ x, y, image: await createImageBitmap(blobOf(bytes, mediaType)) })),
-    );
-    if (!ended.aborted && canWatch(this.state)) {
-      if (this.canvas.width !== width || this.canvas.height !== height) Object.assign(this.canvas, { width, height });
-      for (const { image, x, y } of parts) this.canvas.getContext('2d')?.drawImage(image, x, y);
-      const echo = rectangles.find((one) => one.width <= ECHO.width && one.height <= ECHO.height);
-      if (echo && performance.now() - this.typedAt < ECHO.ms) this.set({ focus: { x: echo.x, y: echo.y } });
-      if (key) this.set({ picture: { backendGeneration, displayId, width, height }, problem: undefined });
-    }
-    for (const { image } of parts) image.close();
+  async #paint(frame: Frame, ended: AbortSignal): Promise<void> {
+    if (!(await drawFrame(this.canvas, frame, () => !ended.aborted && canWatch(this.state)))) return;
+    const { key, rectangles, backendGeneration, displayId, width, height } = frame;
+    const isTyping = performance.now() - this.typedAt < ECHO.ms;
+    const isEcho = (one: Size) => isTyping && one.width <= ECHO.width && one.height <= ECHO.height;
+    const field = rectangles.find(isEcho) ?? rectangles.find((one) => isCaret(one) && one.height >= CARET_PIXELS_MIN);
+    const { focus } = this.state;
+    // A blink in the same place must not pull back a person who has scrolled away.
+    if (field && (field.x !== focus?.x || field.y !== focus.y)) this.set({ focus: { x: field.x, y: field.y } });
+    if (key) this.set({ picture: { backendGeneration, displayId, width, height }, problem: undefined });
   }
 
   /** An unchanged shape keeps the same `bytes` object, so that its image is not loaded again at each move. */

@@ -69,9 +69,9 @@ export function Viewer({ session, remote, clipboards }: { session: Session; remo
 
   useLayoutEffect(() => {
     if (field.current) listenToKeyboard(field.current, remote, clipboards, () => controlButton.current?.focus());
-    listenToMouse(session.canvas, remote, (button) => {
-      focusField();
-      if (button === 'right') clipboards.beforeMenu();
+    listenToMouse(session.canvas, remote, {
+      onPress: focusField,
+      onClick: (button) => void clipboards.afterClick(button),
     });
     listenToTouch(session.canvas, remote, (at) => session.set({ focus: at }));
     listenToDrops(session);

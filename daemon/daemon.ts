@@ -89,6 +89,7 @@ export async function startDaemon(config: Config): Promise<Daemon> {
   const watchingDisks = services.diskWatch.run(computers, running.signal);
   const followingPurges = purges.keepFollowing(running.signal);
   void services.timeline.keepExpiring(running.signal);
+  void services.usage.run(running.signal);
   void logWarnings(health, log, running.signal);
 
   return {
@@ -113,6 +114,8 @@ export async function startDaemon(config: Config): Promise<Daemon> {
         () => {},
       );
       await services.timeline.close();
+      services.webhooks.stop();
+      services.usage.stop();
       state.close();
       unlock();
       log.info('stopped');

@@ -2,16 +2,20 @@
 import { Command } from 'commander';
 import { ComputerError, codeOf } from '../src/protocol/errors.js';
 import { addAgentCommands } from './cli/agent-commands.js';
+import { addBrowserCommands } from './cli/browser-commands.js';
 import { addCheckpointCommands } from './cli/checkpoint-commands.js';
 import { addComputerCommands } from './cli/computer-commands.js';
+import { addCopyCommands } from './cli/copy-commands.js';
 import { addDoctorCommand } from './cli/doctor.js';
 import { addFilesCommands } from './cli/files-commands.js';
 import { addForkCommands } from './cli/fork-commands.js';
+import { resolveForkNames } from './cli/fork-names.js';
 import { addForwardCommand } from './cli/forward.js';
 import { addHostCommands } from './cli/host-commands.js';
 import { addNetworkCommands } from './cli/network-commands.js';
 import { reportError } from './cli/output.js';
 import { addPreviewCommands } from './cli/preview-commands.js';
+import { addProcessCommands } from './cli/process-commands.js';
 import { addRecipeCommands } from './cli/recipe-commands.js';
 import { addRunCommands } from './cli/run-commands.js';
 import { addServiceCommands } from './cli/service-commands.js';
@@ -21,6 +25,7 @@ import { addStoreCommands } from './cli/store-commands.js';
 import { addTimelineCommands } from './cli/timeline-commands.js';
 import { addTokenCommands } from './cli/token-commands.js';
 import { addViewCommands } from './cli/view-commands.js';
+import { addWebhookCommands } from './cli/webhook-commands.js';
 import { VERSION } from './setup/assets.js';
 
 // `computerd ls | head -1` is no failure.
@@ -45,8 +50,12 @@ addHostCommands(program);
 addServiceCommands(program);
 addStatusCommands(program);
 addTokenCommands(program);
+addWebhookCommands(program);
 addComputerCommands(program);
 addShellCommand(program);
+addProcessCommands(program);
+addCopyCommands(program);
+addBrowserCommands(program);
 addViewCommands(program);
 addAgentCommands(program);
 addForwardCommand(program);
@@ -60,6 +69,7 @@ addCheckpointCommands(program);
 addForkCommands(program);
 addStoreCommands(program);
 addDoctorCommand(program);
+resolveForkNames(program);
 
 await program.parseAsync().catch((error: unknown) => {
   reportError(error, json);

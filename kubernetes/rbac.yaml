@@ -30,6 +30,10 @@ rules:
   - apiGroups: [networking.k8s.io]
     resources: [networkpolicies]
     verbs: [create, update]
+  # The CPU and memory in `usage.get`.
+  - apiGroups: [metrics.k8s.io]
+    resources: [pods]
+    verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -1,8 +1,9 @@
 // Compiles the daemon and the SDK, and bundles the guest and the pages.
 import { execFileSync } from 'node:child_process';
-import { chmodSync, cpSync, rmSync } from 'node:fs';
+import { chmodSync, cpSync, rmSync, writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
-import { build } from 'esbuild';
+import esbuild from 'esbuild';
+import { noticesOf } from './notices.mjs';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 rmSync('dist', { recursive: true, force: true });
@@ -15,6 +16,13 @@ try {
 // The guest ships only as its bundle.
 rmSync('dist/src/guest', { recursive: true });
 chmodSync('dist/daemon/main.js', 0o755);
+
+const builds = [];
+async function build(options) {
+  const banner = { js: '/*! This bundles libraries. Their licences are in NOTICES.txt, which computerd ships. */' };
+  builds.push(await esbuild.build({ ...options, banner, metafile: true }));
+  return builds.at(-1);
+}
 
 const forPages = { globalName: 'page', bundle: true, minify: true, logLevel: 'warning' };
 await build({ ...forPages, entryPoints: ['src/browser/page/main.ts'], outfile: 'dist/src/browser/page.js' });
@@ -54,3 +62,4 @@ await build({
 // The terminal is loaded only when it is opened.
 await build({ ...forPeople, entryPoints: { dashboard: 'src/viewer/dashboard/main.tsx' }, splitting: true });
 cpSync('src/viewer/static', 'dist/pages', { recursive: true });
+writeFileSync('dist/NOTICES.txt', noticesOf(builds));

@@ -9,7 +9,7 @@ const LAYERS = [
   ['forks', 'migration'],
   ['runs', 'checkpoints', 'timeline'],
   ['browser', 'workspace', 'screen', 'desktop', 'processes', 'gateway'],
-  ['computers', 'content'],
+  ['computers', 'content', 'usage', 'webhooks'],
   ['fence', 'access', 'health', 'providers', 'stores'],
   ['events'],
   ['state'],
@@ -24,6 +24,7 @@ const STANDALONE = {
   guest: ['wire', 'snapshots', 'protocol', 'base'],
   client: ['protocol', 'base'],
   viewer: ['client', 'protocol', 'base'],
+  folders: ['client', 'wire', 'protocol', 'base'],
   integrations: ['client', 'protocol', 'base'],
 };
 
@@ -88,7 +89,7 @@ function isAllowed(file, specifier) {
   if (from in STANDALONE) return STANDALONE[from].includes(to);
   // The vendors' SDKs are optional, so the daemon cannot count on them.
   if (to === 'integrations') return from === 'daemon' && !/anthropic|openai/.test(target);
-  if (to === 'client') return file.startsWith('daemon/cli/');
+  if (to === 'client' || to === 'folders') return file.startsWith('daemon/cli/');
   return layerOf(from) >= 0 && layerOf(to) > layerOf(from);
 }
 

@@ -12,20 +12,21 @@ import { PAYLOAD_BYTES_MAX } from '../../src/protocol/limits.js';
 import { allComputers } from '../../src/protocol/pages.js';
 import {
   between,
+  type CommandFlags,
   type ComputerFlags,
+  commandParamsOf,
   computerCommand,
   gitOption,
+  idsOf,
   type TenantFlags,
   tenantCommand,
   userCommand,
+  withCommandOptions,
 } from './arguments.js';
 import { type ClientFlags, clientCommand, withClient } from './connect.js';
-import { nameOf, printable, report, table } from './output.js';
+import { nameOf, printable, report, TIMED_OUT, table } from './output.js';
 
 const FORMATS = { '.png': 'png', '.jpg': 'jpeg', '.jpeg': 'jpeg', '.webp': 'webp' } as const;
-
-/** The exit code that timeout(1) uses. */
-const TIMED_OUT = 124;
 
 export function addComputerCommands(program: Command): void {
   clientCommand(program, 'ls')
@@ -43,12 +44,9 @@ export function addComputerCommands(program: Command): void {
       report(flags, result, rows.length > 0 ? table([header, ...rows]) : 'No Computers yet.');
     });
 
-  tenantCommand(program, 'exec')
+  withCommandOptions(tenantCommand(program, 'exec'))
     .description('run a command as a Bot, and exit as it does')
     .argument('<command...>', 'one Bash command, or an executable and its arguments after --')
-    .option('--no-strict', 'run a Bash command without -e and pipefail')
-    .option('--cwd <dir>', 'absolute, or relative to where it would start')
-    .option('--run <id>', "start in this run's directory")
     .addOption(gitOption())
     .option('--timeout <seconds>', 'then kill it and exit with 124', between(1, 1800), 120)
     .option('-i, --stdin', "pass on this command's standard input")
@@ -108,24 +106,13 @@ export function addComputerCommands(program: Command): void {
 async function exec(
   userId: string,
   [first, ...args]: string[],
-  flags: TenantFlags & {
-    cwd?: string;
-    run?: string;
-    git?: GitAccess;
-    timeout: number;
-    stdin?: boolean;
-    strict: boolean;
-  },
+  flags: TenantFlags & CommandFlags & { git?: GitAccess; timeout: number; stdin?: boolean },
 ): Promise<void> {
   const params = {
-    userId,
-    botId: flags.bot,
-    forkId: flags.fork,
-    runId: flags.run,
+    ...idsOf(userId, flags),
+    ...commandParamsOf(flags),
     git: flags.git,
     ...(args.length === 0 ? { command: first } : { executable: first, args }),
-    cwd: flags.cwd,
-    strict: flags.strict,
     stdin: flags.stdin ? await buffer(process.stdin) : undefined,
     timeoutMs: Math.round(flags.timeout * SECOND_MS),
     maxOutputBytes: PAYLOAD_BYTES_MAX,

@@ -3,9 +3,11 @@ import { once } from 'node:events';
 import { basename, resolve } from 'node:path';
 import { type Command, Option } from 'commander';
 import { ComputerError } from '../../src/client/index.js';
+import { allPages, type Listing, ok } from '../../src/folders/answers.js';
+import { get, put } from '../../src/folders/stored.js';
 import { type ComputerFlags, computerCommand } from './arguments.js';
 import { type ClientFlags, withClient } from './connect.js';
-import { inUnits } from './meter.js';
+import { copiedLine, inUnits } from './meter.js';
 import { printable, report, table } from './output.js';
 import {
   asFlags,
@@ -19,7 +21,6 @@ import {
   rootCommand,
   withoutSlash,
 } from './root-arguments.js';
-import { allPages, get, type Listing, ok, put } from './transfer.js';
 import { addUndoCommands } from './undo-commands.js';
 
 type Conditional = { ifGeneration?: string; new?: boolean };
@@ -47,10 +48,7 @@ function reportEntries(flags: ClientFlags, listing: Listing, none: string): void
 }
 
 function reportCopied(flags: ClientFlags, listing: Listing, verb: string, where: string): void {
-  const { entries } = listing;
-  const count = entries.filter(({ type }) => type !== 'directory').length;
-  const size = inUnits(entries.reduce((sum, entry) => sum + entry.size, 0));
-  reportListing(flags, listing, `${verb} ${printable(where)}: ${count} ${count === 1 ? 'file' : 'files'}, ${size}.`);
+  reportListing(flags, listing, copiedLine(verb, where, listing.entries));
 }
 
 export function addFilesCommands(program: Command): void {
@@ -120,9 +118,11 @@ function addReading(files: Command): void {
     .option(...GENERATION)
     .addOption(pastOption())
     .action((userId: string, path: string, flags: RootFlags & PastFlags & { generation?: string }) =>
-      inRoot(userId, flags, async ({ client, where, meter }) => {
-        const onItem = ({ bytes }: { bytes: Uint8Array }) =>
-          process.stdout.write(process.stdout.isTTY ? bytes : meter.count(bytes)) || once(process.stdout, 'drain');
+      inRoot(userId, flags, async ({ client, where, progress }) => {
+        const onItem = ({ bytes }: { bytes: Uint8Array }) => {
+          if (!process.stdout.isTTY) progress?.count(bytes);
+          return process.stdout.write(bytes) || once(process.stdout, 'drain');
+        };
         const params = { ...where, path, generationId: flags.generation, at: flags.at, stream: !flags.json };
         const result = await ok(client.workspace.read(params, { onItem }));
         if (result.generation.type === 'directory')
@@ -148,11 +148,8 @@ function addReading(files: Command): void {
         flags: RootFlags & PastFlags & { generation?: string; force?: boolean },
       ) => {
         const local = given ?? (path === '.' ? flags.root : basename(path));
-        const listing = await inRoot(userId, flags, async (transfer) => {
-          const params = { ...transfer.where, path, generationId: flags.generation, at: flags.at, length: 0 };
-          const top = path === '.' ? undefined : (await ok(transfer.client.workspace.read(params))).generation;
-          return get(transfer, top, local, flags);
-        });
+        const wanted = { path, generationId: flags.generation, at: flags.at, partial: flags.partial };
+        const listing = await inRoot(userId, flags, (transfer) => get(transfer, wanted, local, flags.force));
         reportCopied(flags, listing, 'Saved', local);
       },
     );
@@ -175,7 +172,11 @@ function addWriting(files: Command): void {
       };
       reportCopied(
         flags,
-        { entries: await inRoot(userId, flags, (transfer) => put(transfer, local, target)) },
+        {
+          entries: await inRoot(userId, flags, (transfer) =>
+            put(transfer, local === '-' ? process.stdin : local, target),
+          ),
+        },
         'Stored',
         target.path,
       );

@@ -10,7 +10,8 @@ import type { Declaration, ExperimentView } from '../../src/protocol/methods/for
 import { readJsonFile } from '../config/file.js';
 import { between, gitOption, jsonFileOption, limitOption, userCommand } from './arguments.js';
 import { type ClientFlags, withClient } from './connect.js';
-import { printable, printableLines, report, tableOr } from './output.js';
+import { FORK_NAMES } from './fork-names.js';
+import { printable, printableLines, report, reportDiff, tableOr } from './output.js';
 import { comparisonText, receiptTable } from './receipt-table.js';
 
 interface DeclarationFlags {
@@ -77,8 +78,7 @@ function forkTable(experiments: ExperimentView[]): string {
   return tableOr('No forks.', ['FORK', 'EXPERIMENT', 'BRANCH', 'STATUS', 'CHECK'], rows);
 }
 
-const forkCommand = (forks: Command, name: string) =>
-  userCommand(forks, name).argument('<fork>', 'from `fork start` or `fork ls`');
+const forkCommand = (forks: Command, name: string) => userCommand(forks, name).argument('<fork>', FORK_NAMES);
 
 export function addForkCommands(program: Command): void {
   const forks = program.command('fork').description('try one task several ways, and compare the results');
@@ -163,10 +163,7 @@ function addJudging(forks: Command): void {
   forkCommand(forks, 'diff')
     .description('print what a fork had changed at its last check')
     .action(async (userId: string, forkId: string, flags: ClientFlags) => {
-      const result = await withClient(flags, (client) => client.fork.diff({ userId, forkId }));
-      if (flags.json) return report(flags, result, '');
-      process.stdout.write(process.stdout.isTTY ? printableLines(result.diff) : result.diff);
-      if (result.truncated) console.error('computerd: the diff is too long, and was cut.');
+      reportDiff(flags, await withClient(flags, (client) => client.fork.diff({ userId, forkId })));
     });
 
   forkCommand(forks, 'review')

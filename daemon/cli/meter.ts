@@ -1,6 +1,7 @@
 import { filesize } from 'filesize';
 import { KiB, SECOND_MS } from '../../src/base/units.js';
-import { terminalProgress } from './output.js';
+import { sizeOf } from '../../src/folders/local.js';
+import { printable, terminalProgress } from './output.js';
 
 /** Progress is not shown during this time, so a short transfer prints none. */
 const SILENCE_MS = SECOND_MS / 2;
@@ -8,6 +9,11 @@ const REDRAW_MS = 100;
 
 export function inUnits(bytes: number): string {
   return filesize(bytes, { standard: 'iec', round: 1, pad: bytes >= KiB });
+}
+
+export function copiedLine(verb: string, where: string, entries: { type: string; size: number }[]): string {
+  const files = entries.filter(({ type }) => type !== 'directory');
+  return `${verb} ${printable(where)}: ${files.length} ${files.length === 1 ? 'file' : 'files'}, ${inUnits(sizeOf(files))}.`;
 }
 
 /** Shows on stderr how far a transfer has got. */
@@ -18,13 +24,8 @@ export class Meter {
   readonly #startedAt = performance.now();
   #drawnAt = this.#startedAt + SILENCE_MS;
 
-  count(chunk: Uint8Array): Uint8Array {
+  count(chunk: Uint8Array): void {
     this.reach(this.#bytes + chunk.length);
-    return chunk;
-  }
-
-  async *counting(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
-    for await (const chunk of chunks) yield this.count(chunk);
   }
 
   reach(bytes: number): void {

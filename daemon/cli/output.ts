@@ -8,6 +8,9 @@ import type { Progress } from '../setup/system.js';
 /** When stderr is not a terminal, at most one line of detail is printed in this time. */
 const DETAIL_INTERVAL_MS = 5 * SECOND_MS;
 
+/** The exit code that timeout(1) uses. */
+export const TIMED_OUT = 124;
+
 const CLEAR_LINE = '\r\x1b[K';
 
 /** Escapes control characters, so that text from a User or a Computer cannot send commands to the terminal. */
@@ -83,4 +86,15 @@ export function warningLines(warnings: Warning[]): string[] {
       [`${name}: ${message}`, effects ? `It also explains ${effects.join(', ')}.` : [], hint ?? []].flat().join(' '),
     ),
   );
+}
+
+/** Text from a Computer, which is escaped for a terminal, and passed on as it is to a pipe. */
+export function printText(text: string): void {
+  process.stdout.write(process.stdout.isTTY ? printableLines(text) : text);
+}
+
+export function reportDiff(flags: { json?: boolean }, result: { diff: string; truncated: boolean }): void {
+  if (flags.json) return void report(flags, result, '');
+  printText(result.diff);
+  if (result.truncated) console.error('computerd: the diff is too long, and was cut.');
 }

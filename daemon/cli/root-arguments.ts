@@ -1,12 +1,12 @@
 /** What the `files` commands share: how they name a root, a path and a time. */
 import { type Command, Option } from 'commander';
+import type { Transfer } from '../../src/folders/stored.js';
 import type { Expired } from '../../src/protocol/methods/workspace.js';
 import type { Writer } from '../../src/protocol/roots.js';
 import { type TenantFlags, tenantCommand } from './arguments.js';
 import { withClient } from './connect.js';
 import { Meter } from './meter.js';
 import { MOMENT_EXAMPLES, moment } from './moments.js';
-import type { Transfer } from './transfer.js';
 
 export type RootFlags = TenantFlags & { root: string; project?: string; package?: string; rootId?: string };
 export type PastFlags = { at?: string; partial?: boolean };
@@ -26,7 +26,7 @@ export function rootCommand(files: Command, name: string, description: string): 
 export function inRoot<T>(userId: string, flags: RootFlags, work: (transfer: Transfer) => Promise<T>): Promise<T> {
   const root = { kind: flags.root, projectId: flags.project, packageId: flags.package, rootId: flags.rootId };
   const where = { userId, botId: flags.bot, forkId: flags.fork, root };
-  return withClient(flags, (client) => Meter.during((meter) => work({ client, where, meter })));
+  return withClient(flags, (client) => Meter.during((progress) => work({ client, where, progress })));
 }
 
 export const atOption = (description: string) =>

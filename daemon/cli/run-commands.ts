@@ -3,7 +3,7 @@ import { type Command, Option } from 'commander';
 import type { Params, Result } from '../../src/client/index.js';
 import { type ComputerFlags, computerCommand, limitOption, type TenantFlags, tenantCommand } from './arguments.js';
 import { withClient } from './connect.js';
-import { printable, report, table, tableOr } from './output.js';
+import { printable, report, reportDiff, table, tableOr } from './output.js';
 
 const OUTCOMES = ['finished', 'failed', 'cancelled'];
 
@@ -17,12 +17,17 @@ export function addRunCommands(program: Command): void {
       new Option('--mode <mode>', 'a write run gets worktrees of its own').choices(['read', 'write']).default('write'),
     )
     .option('--label <text>', 'what it is for')
-    .action(async (userId: string, flags: TenantFlags & Pick<Params<'run.start'>, 'mode' | 'label'>) => {
-      const { bot: botId, fork: forkId, mode, label } = flags;
-      const result = await withClient(flags, (client) => client.run.start({ userId, botId, forkId, mode, label }));
-      if (!flags.json) console.error(`Its commands start in ${printable(result.workspace.defaultCwd)}.`);
-      report(flags, result, result.run.runId);
-    });
+    .option('--no-ignored-files', 'do not copy what git ignores, such as node_modules')
+    .action(
+      async (userId: string, flags: TenantFlags & Pick<Params<'run.start'>, 'mode' | 'label' | 'ignoredFiles'>) => {
+        const { bot: botId, fork: forkId, mode, label, ignoredFiles } = flags;
+        const result = await withClient(flags, (client) =>
+          client.run.start({ userId, botId, forkId, mode, label, ignoredFiles }),
+        );
+        if (!flags.json) console.error(`Its commands start in ${printable(result.workspace.defaultCwd)}.`);
+        report(flags, result, result.run.runId);
+      },
+    );
 
   ofRun('finish')
     .description('end a run, keeping its files')
@@ -67,12 +72,25 @@ export function addRunCommands(program: Command): void {
       report(flags, receipt, table(rowsOf(receipt)));
     });
 
+  ofRun('diff')
+    .description('print what a write run has changed, as a patch')
+    .action(async (userId: string, runId: string, flags: ComputerFlags) => {
+      reportDiff(flags, await withClient(flags, (client) => client.run.diff({ userId, forkId: flags.fork, runId })));
+    });
+
   ofRun('prune')
     .description("delete an ended run's files; its commits and its receipt stay")
     .action(async (userId: string, runId: string, flags: ComputerFlags) => {
       const result = await withClient(flags, (client) => client.run.prune({ userId, forkId: flags.fork, runId }));
       report(flags, result, `Pruned ${runId}.`);
     });
+}
+
+function commitRows(verb: string, checkouts: Result<'run.receipt'>['baseSnapshot'] = []): string[][] {
+  return checkouts.flatMap(({ name, headSha = 'no commit', snapshotSha = headSha }) => [
+    [`${name} ${verb} at`, headSha],
+    ['', snapshotSha === headSha ? '' : `${snapshotSha} has its files then, uncommitted ones too`],
+  ]);
 }
 
 function rowsOf(receipt: Result<'run.receipt'>): string[][] {
@@ -95,7 +113,8 @@ function rowsOf(receipt: Result<'run.receipt'>): string[][] {
     ['Mode', `${mode}, ${isolation}`],
     ['Directory', workspaceDir],
     ['Branch', workspaceRef],
-    ...receipt.baseSnapshot.map(({ name, headSha, snapshotSha }) => [`Base of ${name}`, snapshotSha ?? headSha ?? '']),
+    ...commitRows('began', receipt.baseSnapshot),
+    ...commitRows('ended', receipt.finalSnapshot),
     ...receipt.events.map(({ type, at }) => [at, type]),
   ].filter(([, value]) => value);
 }

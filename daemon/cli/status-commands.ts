@@ -1,7 +1,8 @@
-/** The commands that show the daemon's health, its events and its audit log. */
+/** The commands that show the daemon's health, its events, its usage and its audit log. */
 import type { Command } from 'commander';
 import type { Event } from '../../src/client/index.js';
-import { between } from './arguments.js';
+import { USAGE_COLUMNS, unmeasuredNote } from '../../src/client/usage-table.js';
+import { between, withPeriodOptions } from './arguments.js';
 import { type ClientFlags, clientCommand, withClient } from './connect.js';
 import { nameOf, printable, report, table, tableOr, warningLines } from './output.js';
 import { stopRequested } from './signals.js';
@@ -51,6 +52,22 @@ export function addStatusCommands(program: Command): void {
         return Promise.race([print(), stopRequested().then(() => {})]);
       }),
     );
+
+  withPeriodOptions(clientCommand(program, 'usage'))
+    .description('show what each User has used, waking nothing')
+    .argument(...USER)
+    .action(async (userId: string | undefined, flags: ClientFlags & { from?: string; to?: string }) => {
+      const { users } = await withClient(flags, (client) =>
+        client.usage.get({ userId, from: flags.from, to: flags.to }),
+      );
+      const rows = users.map((user) => [user.userId, ...USAGE_COLUMNS.map(({ field, show }) => show(user[field]))]);
+      const header = ['USER', ...USAGE_COLUMNS.map(({ name }) => name.toUpperCase())];
+      report(
+        flags,
+        { users },
+        [tableOr('Nothing was used in that time.', header, rows), unmeasuredNote(users) ?? []].flat().join('\n'),
+      );
+    });
 
   clientCommand(program, 'audit')
     .description('list who took over, rebound or destroyed what, newest first')

@@ -7,19 +7,15 @@ import type { Command } from 'commander';
 import type { Client, Params } from '../../src/client/index.js';
 import { ComputerError } from '../../src/protocol/errors.js';
 import type { Step } from '../../src/protocol/methods/timeline.js';
-import { type ComputerFlags, computerCommand } from './arguments.js';
+import { type ComputerFlags, computerCommand, withPeriodOptions } from './arguments.js';
 import { withClient } from './connect.js';
-import { MOMENT_EXAMPLES, moment } from './moments.js';
 import { report, tableOr } from './output.js';
 import { replayPage } from './replay-page.js';
 
 type Flags = ComputerFlags & { bot?: string; from?: string; to?: string };
 
 function periodCommand(program: Command, name: string): Command {
-  return computerCommand(program, name)
-    .option('--bot <id>', 'by default, all Bots')
-    .option('--from <time>', `such as ${MOMENT_EXAMPLES}`, (typed) => moment(typed))
-    .option('--to <time>', 'by default, now', (typed) => moment(typed));
+  return withPeriodOptions(computerCommand(program, name).option('--bot <id>', 'by default, all Bots'));
 }
 
 const periodOf = (userId: string, { fork, bot, from, to }: Flags) => ({ userId, forkId: fork, botId: bot, from, to });

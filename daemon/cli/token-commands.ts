@@ -2,7 +2,7 @@
 import type { Command } from 'commander';
 import type { Scope } from '../../src/client/index.js';
 import { scopes } from '../../src/protocol/scopes.js';
-import { duration } from './arguments.js';
+import { commaList, duration } from './arguments.js';
 import { type ClientFlags, clientCommand, withClient } from './connect.js';
 import { printable, report, tableOr } from './output.js';
 
@@ -23,9 +23,7 @@ export function addTokenCommands(program: Command): void {
     .option('--user <id>', 'for this User only; without it the token is an admin')
     .option('--bot <id>', 'for this Bot of the User only')
     .option('--fork <id>', 'for that Bot on this fork only')
-    .option('--scopes <list>', `with commas, of ${Object.keys(scopes).join(', ')}`, (list) =>
-      list.trim().split(/\s*,\s*/),
-    )
+    .option('--scopes <list>', `with commas, of ${Object.keys(scopes).join(', ')}`, commaList)
     .option('--ttl <duration>', 'such as 12h or 30d; by default it never expires', duration)
     .option('--label <text>', 'shown in the list and in the audit log')
     .action(async (flags: CreateFlags) => {

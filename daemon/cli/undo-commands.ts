@@ -1,6 +1,7 @@
 /** `computerd files changes` and `files restore`: finding a past time, and going back to it. */
 import type { Command } from 'commander';
 import type { Result } from '../../src/client/index.js';
+import { ok } from '../../src/folders/answers.js';
 import { limitOption } from './arguments.js';
 import { ago } from './moments.js';
 import { printable, report, tableOr } from './output.js';
@@ -17,7 +18,6 @@ import {
   shellWord,
   withoutSlash,
 } from './root-arguments.js';
-import { ok } from './transfer.js';
 
 type ChangesFlags = RootFlags & { removals?: boolean; at?: string; limit?: number };
 type RestoreFlags = RootFlags & PastFlags & { at: string; dryRun?: boolean; force?: boolean };

@@ -44,7 +44,7 @@ interface Common extends Named {
 }
 
 type Parts = RunnerParts &
-  Pick<Services, 'limits' | 'audit' | 'metrics' | 'purges' | 'effects' | 'drain' | 'ownership' | 'computers'>;
+  Pick<Services, 'limits' | 'audit' | 'metrics' | 'purges' | 'effects' | 'drain' | 'ownership' | 'computers' | 'usage'>;
 
 /** The one path of every call: it is limited, parsed, authorised, checked against the effect journal, and run. */
 export class Dispatcher {
@@ -84,8 +84,8 @@ export class Dispatcher {
 
   /** The limits come before parsing, so that a refusal is cheap. Calls that are forbidden are audited too. */
   async #admitted(name: MethodName, request: Request): Promise<unknown> {
-    const { limits, traffic, audit, purges } = this.#parts;
-    const { endless = false, audited, params: schema }: Method = methods[name];
+    const { limits, traffic, audit, purges, usage } = this.#parts;
+    const { endless = false, audited, unmetered, params: schema }: Method = methods[name];
     const userId = userIdIn(request.params);
     traffic.requireAnswersRead(request.principal, userId);
     const release = limits.admitCall(request.principal, userId, { isStream: endless });
@@ -106,6 +106,8 @@ export class Dispatcher {
       throw error;
     } finally {
       release();
+      const payer = request.principal.userId ?? userId;
+      if (payer !== undefined && !unmetered) usage.count(payer, 'calls', 1);
     }
   }
 
@@ -162,7 +164,8 @@ export class Dispatcher {
     params.forkId ??= principal.forkId;
     if (primaryOnly && params.forkId !== undefined)
       throw invalidField('forkId', `does not go with ${name}, which is for the User's own Computer`);
-    if (params.upload && !upload) throw invalidField('upload', 'works only over WebSocket');
+    if (params.upload && !upload)
+      throw invalidField('upload', 'needs a WebSocket, or over HTTP the header Computerd-Params');
     if (params.upload && params.effectId)
       throw invalidField('effectId', 'does not go with an upload, which cannot be compared');
 

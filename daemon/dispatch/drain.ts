@@ -38,6 +38,10 @@ export class Drain {
     this.#parts = parts;
   }
 
+  get isOn(): boolean {
+    return this.#running !== undefined;
+  }
+
   /**
    * During a drain, refuses calls that would wake a Computer or change the store, except those that help work to end.
    */

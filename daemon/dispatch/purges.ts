@@ -17,6 +17,8 @@ import type { ObjectStore } from '../../src/stores/object-store.js';
 import type { Ownership } from '../../src/stores/ownership.js';
 import { PurgeLog } from '../../src/stores/purge-log.js';
 import type { Timeline } from '../../src/timeline/timeline.js';
+import type { Usage } from '../../src/usage/usage.js';
+import type { Webhooks } from '../../src/webhooks/webhooks.js';
 import type { UserStores } from '../../src/workspace/stored/user-stores.js';
 
 /** How often the daemon asks the store for other daemons' purges, and how long a call waits for that. */
@@ -34,7 +36,9 @@ interface Holders {
   store: ObjectStore;
   timeline: Timeline;
   tokens: Tokens;
+  usage: Usage;
   users: UserStores;
+  webhooks: Webhooks;
   eraseFromOldCopies(userId: string): void;
   log: Logger;
 }
@@ -164,11 +168,12 @@ export class Purges {
   }
 
   async #forget(computer: Computer, { operation }: Cause): Promise<void> {
-    const { effects, events, audit, timeline, users, ownership, computers, eraseFromOldCopies } = this.#holders;
+    const { effects, events, audit, timeline, usage, users, webhooks, ownership, computers, eraseFromOldCopies } =
+      this.#holders;
     const { userId } = computer.record;
     await effects.forget(userId, operation);
     eraseFromOldCopies(userId);
-    for (const holder of [events, audit, timeline, users, ownership]) holder.forget(userId);
+    for (const holder of [events, audit, timeline, usage, users, webhooks, ownership]) holder.forget(userId);
     computers.forget(computer);
   }
 

@@ -7,7 +7,10 @@ export function daemonHandlers({
   status,
   drain,
   audit,
-}: Pick<Services, 'events' | 'status' | 'drain' | 'audit'>): HandlersFor<'events' | 'daemon' | 'audit'> {
+  usage,
+}: Pick<Services, 'events' | 'status' | 'drain' | 'audit' | 'usage'>): HandlersFor<
+  'events' | 'daemon' | 'audit' | 'usage'
+> {
   return {
     async 'events.watch'({ operation, sink }, filter) {
       for await (const event of events.watch(filter, operation.signal)) await deliver(sink, event);
@@ -19,6 +22,7 @@ export function daemonHandlers({
       drain.end();
       return {};
     },
+    'usage.get': async (_, params) => ({ users: await usage.get(params) }),
     'audit.list': (_, filter) => ({ entries: audit.list(filter) }),
   };
 }

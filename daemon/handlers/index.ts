@@ -16,6 +16,7 @@ import { timelineHandlers } from './timeline.js';
 import { tokenHandlers } from './tokens.js';
 import type { Handlers } from './types.js';
 import { viewerHandlers } from './viewer.js';
+import { webhookHandlers } from './webhooks.js';
 import { workspaceHandlers } from './workspace.js';
 
 /** A method without a handler does not compile. */
@@ -37,6 +38,7 @@ export function createHandlers(services: Services): Handlers {
     ...checkpointHandlers(services),
     ...forkHandlers(services),
     ...tokenHandlers(services),
+    ...webhookHandlers(services),
     ...daemonHandlers(services),
   };
 }

@@ -19,6 +19,7 @@ export function workspaceHandlers({
     'workspace.conflicts': (_, params) => workspace.reads.conflicts(params),
     'workspace.roots': (_, params) => workspace.reads.roots(params),
     'workspace.write': (call, params) => workspace.writes.write(params, call),
+    'workspace.writeMany': (call, params) => workspace.writes.writeMany(params, call),
     'workspace.delete': (call, params) => workspace.writes.delete(params, call),
     'workspace.restore': (call, params) => workspace.restore(call.computer.lifecycle, params, call),
     'workspace.resolve': (call, params) => workspace.writes.resolve(params, call),

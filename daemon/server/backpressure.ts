@@ -22,6 +22,8 @@ interface Large {
 
 /** Stops reading a WebSocket while its client sends too fast, sends too much, or leaves its answers unread. */
 export class Backpressure {
+  /** Gets the first bytes of a message that is too large, just before the socket is closed for it. */
+  onOversized?: (beginning: Buffer) => void;
   readonly #socket: WebSocket;
   readonly #limits: Limits;
   readonly #traffic: Traffic;
@@ -43,7 +45,8 @@ export class Backpressure {
     this.#limits = limits;
     this.#traffic = traffic;
     this.#principal = principal;
-    wire.on('data', (bytes: Buffer) => this.#onBytes(bytes));
+    wire.prependListener('data', (bytes: Buffer) => this.#beforeBytes(bytes));
+    wire.on('data', () => this.#afterBytes());
     socket.on('close', () => {
       this.#closed.abort();
       this.#endLarge();
@@ -66,9 +69,16 @@ export class Backpressure {
     else this.#throttle();
   }
 
-  /** Only observes the bytes: `ws` has its own listener, which has already received them. */
-  #onBytes(bytes: Buffer): void {
+  /** Runs before the listener of `ws`, which closes the socket as soon as it has read too large a size. */
+  #beforeBytes(bytes: Buffer): void {
     this.#sizes.read(bytes);
+    const isOversized = (this.#sizes.arriving?.bytes ?? 0) > MESSAGE_BYTES_MAX;
+    if (isOversized && this.#socket.readyState === this.#socket.OPEN)
+      this.onOversized?.(Buffer.from(this.#sizes.beginning));
+  }
+
+  #afterBytes(): void {
+    if (this.#socket.readyState !== this.#socket.OPEN) return;
     const { arriving } = this.#sizes;
     if (!arriving || arriving.bytes <= UNASKED_BYTES_MAX || this.#large) return;
     const bytesMax = Math.min(arriving.hasMoreFrames ? Infinity : arriving.bytes, MESSAGE_BYTES_MAX);

@@ -18,7 +18,7 @@ import { AnonymousConnections } from './anonymous-connections.js';
 import { Backpressure } from './backpressure.js';
 import { DEVTOOLS_PATH, serveDevtools } from './devtools.js';
 import { checkHostAndOrigin, httpUrl, queryOf, tokenOf } from './guard.js';
-import { sendError, sendJson, serveCall } from './http-call.js';
+import { PARAMS_HEADER, sendError, sendJson, serveCall } from './http-call.js';
 import { createListener, reloadCertificate } from './listener.js';
 import { MCP_PATH, McpRoute } from './mcp.js';
 import { Pages } from './pages.js';
@@ -155,12 +155,16 @@ async function route(parts: Parts & Routes, request: IncomingMessage, response: 
     return void response.writeHead(200, { 'content-type': metrics.contentType }).end(text);
   }
   response.once('close', limits.admitConnection(principal));
-  const debtMs = limits.pace(principal, Math.min(Number(request.headers['content-length']) || 0, MESSAGE_BYTES_MAX));
+  const isUpload = PARAMS_HEADER in request.headers && path !== MCP_PATH;
+  // An upload is paced piece by piece.
+  const bodyBytes = isUpload ? 0 : Number(request.headers['content-length']) || 0;
+  const debtMs = limits.pace(principal, Math.min(bodyBytes, MESSAGE_BYTES_MAX));
   if (debtMs > 0) await delay(debtMs);
   if (path === MCP_PATH) return mcp.serve(principal, request, response);
   if (path === OPENAPI_PATH) return sendJson(response, 200, openApiDocument({ version: VERSION, url: links.baseUrl }));
   if (path === SOCKET_PATH) throw new ComputerError('invalid-request', 'This path takes only a WebSocket upgrade.');
-  if (request.method !== 'POST') throw new ComputerError('invalid-request', 'Call a method with POST.');
+  if (request.method !== 'POST' && !(isUpload && request.method === 'PUT'))
+    throw new ComputerError('invalid-request', 'Call a method with POST.');
   return serveCall(parts, { principal, method: path.slice(CALL_PREFIX.length) }, request, response);
 }
 

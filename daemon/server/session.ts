@@ -5,16 +5,23 @@ import type { Principal } from '../../src/access/tokens.js';
 import type { Traffic } from '../../src/access/traffic.js';
 import { Acknowledgements } from '../../src/base/acknowledgements.js';
 import { Condition, onAbort } from '../../src/base/async.js';
+import { MiB } from '../../src/base/units.js';
 import { CONNECTION_LOST, type ItemSink, Operation } from '../../src/fence/operation.js';
 import { ComputerError } from '../../src/protocol/errors.js';
 import { bytesIn } from '../../src/protocol/fields.js';
 import { decodeMessage } from '../../src/protocol/framing.js';
-import { MESSAGE_VALUES_MAX, SOCKET_BACKLOG_BYTES_MAX, UPLOAD_WINDOW } from '../../src/protocol/limits.js';
+import {
+  MESSAGE_BYTES_MAX,
+  MESSAGE_VALUES_MAX,
+  SOCKET_BACKLOG_BYTES_MAX,
+  UPLOAD_WINDOW,
+} from '../../src/protocol/limits.js';
 import { isMethodName } from '../../src/protocol/methods.js';
 import { ACK, CANCEL, CLOSE_UNAUTHORIZED, INPUT, ITEM, PING, rpcCodes } from '../../src/protocol/rpc.js';
 import { parseRequest } from '../../src/protocol/validation.js';
 import { type Dispatcher, userIdIn } from '../dispatch/dispatcher.js';
 import type { Backpressure } from './backpressure.js';
+import { BEGINNING_BYTES } from './message-sizes.js';
 import { send } from './send.js';
 import { Upload } from './upload.js';
 
@@ -37,6 +44,10 @@ interface Call {
 
 /** The close code of a connection that broke, as opposed to one that was closed. */
 const CLOSE_ABNORMAL = 1006;
+
+const OVERSIZED = new ComputerError('limit-exceeded', `A message may have at most ${MESSAGE_BYTES_MAX / MiB} MiB.`, {
+  hint: 'Send a larger file with `upload`.',
+});
 
 /** JSON-RPC on one WebSocket. Its calls run concurrently, and are aborted when it closes. */
 export class Session {
@@ -65,6 +76,7 @@ export class Session {
       if (held) void held.then(release);
       else release();
     });
+    backpressure.onOversized = (beginning) => this.#fail(leadingIdOf(beginning), rpcCodes.invalidRequest, OVERSIZED);
     // After a malformed frame `ws` closes the socket itself.
     socket.on('error', () => {});
     // The close waits one turn of the event loop, so that a token which revokes itself still gets its answer.
@@ -183,10 +195,10 @@ function plainInputOf(message: unknown): { id: number; bytes: Uint8Array } | und
 
 /**
  * Finds the id of a message that is too deep or too large to parse, so that the error reaches the right call. This
- * works only if the message begins with `jsonrpc` and a numeric `id`, as most do.
+ * works only if the `id` comes first, or after `jsonrpc`, as it does in most.
  */
-function leadingIdOf(data: string | Buffer): number | null {
-  const start = typeof data === 'string' ? data.slice(0, 64) : data.toString('latin1', 4, 68);
-  const [, id] = /^\{"jsonrpc":"2\.0","id":(\d{1,15}),/.exec(start) ?? [];
-  return id === undefined ? null : Number(id);
+function leadingIdOf(data: string | Buffer): CallId | null {
+  const start = typeof data === 'string' ? data.slice(0, BEGINNING_BYTES) : data.toString('latin1', 0, BEGINNING_BYTES);
+  const [, id] = /^(?:.{4})?\{\s*(?:"jsonrpc":\s*"2\.0",\s*)?"id":\s*([1-9]\d{0,14}|0|"[\w.:-]*"),/s.exec(start) ?? [];
+  return id === undefined ? null : JSON.parse(id);
 }

@@ -47,6 +47,8 @@ import { Ownership } from '../../src/stores/ownership.js';
 import type { SecretKey } from '../../src/stores/secret-key.js';
 import { Archive } from '../../src/timeline/archive.js';
 import { Timeline } from '../../src/timeline/timeline.js';
+import { Usage } from '../../src/usage/usage.js';
+import { Webhooks } from '../../src/webhooks/webhooks.js';
 import { Layout } from '../../src/workspace/layout.js';
 import { Collector } from '../../src/workspace/stored/collector.js';
 import { UserStores } from '../../src/workspace/stored/user-stores.js';
@@ -103,6 +105,11 @@ export function createServices({
   const ownership = new Ownership(store, state, ownerId, new Heartbeat(store, ownerId, config.ownerSilenceMs));
 
   const events = new EventLog(state);
+  const webhooks = new Webhooks({ state, key, events, health, log });
+  const usage: Usage = new Usage({
+    ...{ state, store, ownership, log },
+    ownerOf: (providerId, volumeSetId) => computers.ownersOf(providerId, [volumeSetId])[0]?.[1]?.record.userId,
+  });
   const { quotaBytes, historyDays, versionsMax, collectIntervalMs } = config.workspace;
   const layout = new Layout(config.workspace.layout);
   const makeRoom = (bytes: number): Promise<void> => collector.makeRoom(bytes);
@@ -131,7 +138,8 @@ export function createServices({
     config.network,
     config.providers.flatMap((one) => ('host' in one && one.host) || []),
   );
-  const gateway = new Gateway({ dialer, limits: config.limits, settings, state, events, key, log });
+  const countBytes = (userId: string, bytes: number) => usage.count(userId, 'networkBytes', bytes);
+  const gateway = new Gateway({ countBytes, dialer, limits: config.limits, settings, state, events, key, log });
   const screens = new PerDesktop((desktop) => new Screen(desktop));
   const timeline = new Timeline({
     ...{ screens, log, isOnByDefault: config.computer.recording },
@@ -152,7 +160,8 @@ export function createServices({
     state,
     computers: () => computers,
   });
-  const context = { state, records, providers: new ProviderRegistry(providers), events, settings, hooks, metrics, log };
+  const metered = new ProviderRegistry(providers.map((provider) => usage.meters.attach(provider)));
+  const context = { state, records, providers: metered, events, settings, hooks, metrics, log };
   const computers: Computers = new Computers(context);
   addProbes(health, { config, imageOn: settings.imageOn, store, providers, ownership, computers });
   metrics.gauge('computers', 'Computers.', 'state', () => ({ ...NO_COMPUTERS, ...computers.countByState() }));
@@ -188,7 +197,22 @@ export function createServices({
   const journal = new EffectJournal(state, key, join(config.stateDir, STATE_FILES.results));
   const effects = new Effects(journal);
   const purges = new Purges({
-    ...{ audit, computers, effects, events, forks, ownership, state, store, timeline, tokens, users, log },
+    ...{
+      audit,
+      computers,
+      effects,
+      events,
+      forks,
+      ownership,
+      state,
+      store,
+      timeline,
+      tokens,
+      usage,
+      users,
+      webhooks,
+      log,
+    },
     eraseFromOldCopies: (userId) =>
       eraseFromOldCopies(join(config.stateDir, STATE_FILES.database), {
         userId,
@@ -216,6 +240,8 @@ export function createServices({
     rebuilds: new Rebuilds(state, key, checkpoints),
     forks,
     events,
+    webhooks,
+    usage,
     health,
     metrics,
     tokens,

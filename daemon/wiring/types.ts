@@ -29,6 +29,8 @@ import type { ObjectStore } from '../../src/stores/object-store.js';
 import type { Ownership } from '../../src/stores/ownership.js';
 import type { SecretKey } from '../../src/stores/secret-key.js';
 import type { Timeline } from '../../src/timeline/timeline.js';
+import type { Usage } from '../../src/usage/usage.js';
+import type { Webhooks } from '../../src/webhooks/webhooks.js';
 import type { Collector } from '../../src/workspace/stored/collector.js';
 import type { UserStores } from '../../src/workspace/stored/user-stores.js';
 import type { Workspace } from '../../src/workspace/workspace.js';
@@ -54,6 +56,8 @@ export interface Services {
   rebuilds: Rebuilds;
   forks: Forks;
   events: EventLog;
+  webhooks: Webhooks;
+  usage: Usage;
   health: Health;
   metrics: Metrics;
   tokens: Tokens;

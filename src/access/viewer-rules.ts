@@ -48,6 +48,7 @@ export function asViewer(
   const { ownerId, scope } = viewer;
   const fixed: Partial<Record<MethodName, object>> = {
     'control.acquire': { ownerId, scope, holder: 'human', ttlMs: VIEWER_LEASE_MS, suspendProcesses: false },
+    'file.write': { type: 'file' },
     'control.renew': { ttlMs: VIEWER_LEASE_MS },
   };
   return { userId, botId, ...(params as object), forkId, ...fixed[method] };

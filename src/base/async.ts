@@ -69,6 +69,11 @@ export class Mutex {
   }
 }
 
+/** Returns a function that runs tasks in the order given, `width` at a time. */
+export function limiter(width: number): <T>(task: () => Promise<T>) => Promise<T> {
+  return pLimit(width);
+}
+
 /** Lets tasks wait for a condition that others bring about. */
 export class Condition {
   #waiters = new Set<() => void>();

@@ -14,6 +14,7 @@ export type { Lease } from '../protocol/methods/control.js';
 export type { Event } from '../protocol/methods/events.js';
 export type { ActionInput as Action } from '../protocol/methods/input.js';
 export type { Capture, Frame } from '../protocol/methods/screen.js';
+export type { UserUsage } from '../protocol/methods/usage.js';
 export type { Item, MethodName, Params, Result } from '../protocol/methods.js';
 export type { Revision } from '../protocol/revision.js';
 export type { Scope } from '../protocol/scopes.js';

@@ -21,7 +21,11 @@ export async function* streamItems(
   let end: { error?: unknown } | undefined;
 
   const onItem = (item: unknown, consumed: () => void) => {
-    current = streaming?.resume?.(params, item) ?? params;
+    const fields = item as Fields;
+    const pick = (names: readonly string[] = []) => Object.fromEntries(names.map((one) => [one, fields[one]]));
+    current = { ...params, ...pick(streaming?.resumesBy) };
+    if (streaming?.pinnedBy) current.expect = { ...(params.expect as object), ...pick(streaming.pinnedBy) };
+    if (streaming?.hiddenType && fields.type === streaming.hiddenType) return consumed();
     queue.push({ item, consumed });
     changed.notify();
   };

@@ -110,6 +110,7 @@ function withBytes(params: Fields): Fields {
     const value = params[field];
     if (typeof value === 'string') encoded[field] = new TextEncoder().encode(value);
   }
+  if (Array.isArray(params.entries)) encoded.entries = params.entries.map((entry) => withBytes({ ...entry }));
   return encoded;
 }
 

@@ -1,6 +1,7 @@
-import { Condition } from '../base/async.js';
+import { Condition, within } from '../base/async.js';
 import { ComputerError, invalidField } from '../protocol/errors.js';
 import type { Event, EventBody } from '../protocol/methods/events.js';
+import type { Parsed } from '../protocol/methods.js';
 import type { State } from '../state/state.js';
 
 /**
@@ -20,11 +21,14 @@ const [FLOOR, NEWEST] = ['floor', 'newest'];
 /** Reports an event of one User's. Without `botId` it concerns all of the User's Bots. */
 export type Announce = (event: EventBody, botId?: string, forkId?: string) => void;
 
+type Watch = Partial<Pick<Parsed<'events.watch'>, 'userId' | 'botId' | 'forkId' | 'cursor' | 'heartbeatMs'>>;
+
 /** What has happened, in order. Watchers read it from the database at their own pace, so none has a queue. */
 export class EventLog {
   readonly #state: State;
   readonly #kept: typeof EVENTS_KEPT;
   readonly #grown = new Condition();
+  readonly #followers: ((event: Event) => void)[] = [];
   #newest: number;
 
   constructor(state: State, kept = EVENTS_KEPT) {
@@ -34,12 +38,18 @@ export class EventLog {
     this.#newest = Math.max(newest, this.#markOf(NEWEST));
   }
 
+  /** `follower` runs in the transaction that writes an event, so that a crash keeps both of their writes or neither. */
+  follow(follower: (event: Event) => void): void {
+    this.#followers.push(follower);
+  }
+
   announcerFor(userId: string, ownForkId?: string): Announce {
     const user = JSON.stringify(userId);
     return (body, botId, forkId = ownForkId) => {
       const event: Event = { cursor: this.#newest + 1, at: new Date().toISOString(), userId, botId, forkId, ...body };
       this.#state.transaction(() => {
         this.#state.run('INSERT INTO events VALUES (?, ?, ?)', event.cursor, JSON.stringify(event), user);
+        for (const follower of this.#followers) follower(event);
         const aged = event.cursor - this.#kept.ofAll;
         if (aged <= 0) return;
         const [other] = this.#state.all<{ user_id: string }>('SELECT user_id FROM events WHERE cursor = ?', aged);
@@ -59,7 +69,7 @@ export class EventLog {
   }
 
   async *watch(
-    { userId, botId, forkId, cursor }: { userId?: string; botId?: string; forkId?: string; cursor?: number },
+    { userId, botId, forkId, cursor, heartbeatMs }: Watch,
     signal: AbortSignal,
   ): AsyncGenerator<Event, never> {
     if (cursor !== undefined && cursor > this.#newest)
@@ -68,8 +78,16 @@ export class EventLog {
     const query = `SELECT event FROM events WHERE ${user.length > 0 ? 'user_id = ? AND' : ''} cursor > ? ORDER BY cursor LIMIT ?`;
     let seen = cursor === 0 ? this.#lastDropped(userId) : (cursor ?? this.#newest);
     yield { type: 'watching', cursor: seen, at: new Date().toISOString() };
-    for (;;) {
-      await this.#grown.until(() => this.#newest > seen, signal);
+    let grown: Promise<boolean> | undefined;
+    for (let sentAt = performance.now(); ; ) {
+      grown ??= this.#grown.until(() => this.#newest > seen, signal).then(() => true);
+      const silenceLeftMs = heartbeatMs && sentAt + heartbeatMs - performance.now();
+      if (!(await (silenceLeftMs === undefined ? grown : within(Math.max(0, silenceLeftMs), grown, () => false)))) {
+        yield { type: 'heartbeat', cursor: seen, at: new Date().toISOString() };
+        sentAt = performance.now();
+        continue;
+      }
+      grown = undefined;
       if (seen < this.#lastDropped(userId)) {
         throw new ComputerError('not-found', `The events after ${seen} are no longer kept.`, {
           reason: 'cursor_expired',
@@ -81,7 +99,9 @@ export class EventLog {
       seen = events[PAGE_EVENTS - 1]?.cursor ?? this.#newest;
       for (const event of events) {
         const concernsBot = botId === undefined || (event.botId ?? botId) === botId;
-        if (concernsBot && (forkId ?? event.forkId) === event.forkId) yield event;
+        if (!concernsBot || (forkId ?? event.forkId) !== event.forkId) continue;
+        yield event;
+        sentAt = performance.now();
       }
     }
   }

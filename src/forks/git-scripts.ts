@@ -2,10 +2,8 @@
  * The Bash scripts that `git.ts` runs. A candidate's repository is only ever fetched from, so its configuration and
  * hooks never take effect. Its files are read and written with the base's git attributes.
  */
-import { MiB } from '../base/units.js';
+import { DIFF_BYTES_MAX } from '../protocol/limits.js';
 import { ADD_FILES } from '../runs/add-files.js';
-
-export const DIFF_BYTES_MAX = MiB;
 
 export const FUNCTIONS = `${ADD_FILES}
   index=$(mktemp -u); candidate=

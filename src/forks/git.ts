@@ -5,9 +5,10 @@ import { type GuestLink, trust } from '../computers/link/guest-link.js';
 import { withGitAccess } from '../computers/recipes/git.js';
 import { runScript, type ScriptOptions } from '../computers/recipes/scripts.js';
 import { fullSha, type GitAccess } from '../protocol/git.js';
+import { DIFF_BYTES_MAX } from '../protocol/limits.js';
 import type { Suite } from '../protocol/methods/fork.js';
 import { WORKSPACE } from '../wire/guest.js';
-import { BEGIN, DIFF_BYTES_MAX, EXAMINE, FUNCTIONS, KEEP, STAGE } from './git-scripts.js';
+import { BEGIN, EXAMINE, FUNCTIONS, KEEP, STAGE } from './git-scripts.js';
 
 const EDITED_PATHS_MAX = 100;
 

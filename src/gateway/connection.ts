@@ -24,6 +24,8 @@ const SILENCE_MS_MAX = SECOND_MS;
 
 /** What the connections of one guest share. */
 export interface Scene {
+  /** For the User's usage. */
+  countBytes(bytes: number): void;
   dialer: Dialer;
   account: Account;
   log: NetworkLog;
@@ -163,6 +165,7 @@ export class Connection {
     this.ended.throwIfAborted();
     this.#stream = streamOf(this.#channel, (bytes, direction) => {
       count?.(bytes, direction === 'read' ? 'sentBytes' : 'receivedBytes');
+      this.#scene.countBytes(bytes);
       return this.#scene.account.chargeBytes(bytes);
     });
     return this.#stream.on('close', () => this.#endsWithSocket || this.cut());

@@ -27,6 +27,7 @@ interface Parts {
   state: State;
   events: EventLog;
   key: SecretKey;
+  countBytes(userId: string, bytes: number): void;
   log: Logger;
 }
 
@@ -118,7 +119,8 @@ export class Gateway {
       save();
     });
     const placeholderOf = (name: string) => this.placeholderOf(userId, name);
-    const scene = { dialer, account, log, authority, placeholderOf, terms: () => connected.terms() };
+    const countBytes = (bytes: number) => this.#parts.countBytes(userId, bytes);
+    const scene = { countBytes, dialer, account, log, authority, placeholderOf, terms: () => connected.terms() };
     return { account, gateway: new GuestGateway(link, scene, this.#parts.log.child({ computerId })) };
   }
 

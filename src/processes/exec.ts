@@ -27,7 +27,8 @@ export async function runCommand(
   { sink, makeRoom }: { sink: ItemSink<OutputChunk>; makeRoom: MakeRoom },
 ): Promise<Result<'exec.run'>> {
   const { operation, backend } = call;
-  const { stdin, timeoutMs, maxOutputBytes } = params;
+  const { stdinText, timeoutMs, maxOutputBytes } = params;
+  const stdin = stdinText === undefined ? params.stdin : Buffer.from(stdinText);
   const output = { stdout: new ByteSink(), stderr: new ByteSink() };
   let [liveBytes, roomBytes] = [0, 0];
   const onItem = async ({ keptBytes, ...chunk }: OutputChunk & { keptBytes?: number }) => {

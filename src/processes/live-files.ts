@@ -39,13 +39,13 @@ export async function readFile(
 
 export function writeFile(
   call: PlacedCall,
-  { path, text, bytes, offset, mode }: Parsed<'file.write'>,
+  { path, text, bytes, type, offset, mode }: Parsed<'file.write'>,
   rest: Upload,
 ): Promise<Result<'file.write'>> {
   const { backend, operation } = call;
   operation.step = 'writing the file';
-  const upload = chunksOf(text === undefined ? bytes : Buffer.from(text), rest);
-  const params = { ...workplaceOf(call), path, offset, mode };
+  const upload = chunksOf(text ?? bytes, rest);
+  const params = { ...workplaceOf(call), path, type, offset, mode };
   return backend.link.call('file.write', params, { signal: operation.signal, upload });
 }
 
@@ -70,17 +70,21 @@ export function listFiles(
 
 export function openPort(
   { backend, operation }: TenantCall,
-  { port, bytes }: Parsed<'port.open'>,
+  { port, text, bytes }: Parsed<'port.open'>,
   rest: Upload,
   sink: Chunks,
 ) {
   const onItem = (chunk: Uint8Array) => deliver(sink, { bytes: chunk });
   // Without an upload the sending half stays open, since many servers drop a client that has closed it.
-  const upload = chunksOf(bytes, rest ?? { [Symbol.asyncIterator]: () => ({ next: () => new Promise(() => {}) }) });
+  const upload = chunksOf(
+    text ?? bytes,
+    rest ?? { [Symbol.asyncIterator]: () => ({ next: () => new Promise(() => {}) }) },
+  );
   return backend.link.call('port.open', { port }, { signal: operation.signal, upload, onItem });
 }
 
-async function* chunksOf(first: Uint8Array | undefined, rest: Upload): AsyncGenerator<Uint8Array> {
+async function* chunksOf(given: string | Uint8Array | undefined, rest: Upload): AsyncGenerator<Uint8Array> {
+  const first = typeof given === 'string' ? Buffer.from(given) : given;
   for (let at = 0; first && at < first.length; at += UPLOAD_CHUNK_BYTES_MAX)
     yield first.subarray(at, at + UPLOAD_CHUNK_BYTES_MAX);
   if (rest) yield* rest;

@@ -26,10 +26,17 @@ export const bytesIn = z
   .preprocess(
     (value: Uint8Array | string) => (typeof value === 'string' ? fromBase64(value) : value),
     z
-      .custom<Uint8Array>((value) => value instanceof Uint8Array, 'must be bytes, or padded base64 in JSON')
+      .custom<Uint8Array>(
+        (value) => value instanceof Uint8Array,
+        'must be bytes, or padded base64 in JSON. Text has a field of its own',
+      )
       .refine((value) => value.length <= PAYLOAD_BYTES_MAX, `must be at most ${PAYLOAD_BYTES_MAX / MiB} MiB`),
   )
   .meta({ bytes: true });
+
+/** Optional bytes that have a twin for text. A word such as `test` is valid base64, so no check can catch the mix-up. */
+export const bytesBeside = (textField: string) =>
+  bytesIn.optional().describe(`In JSON this is base64, even if it looks like a word. For text, use \`${textField}\`.`);
 
 function fromBase64(encoded: string): Uint8Array | null {
   try {

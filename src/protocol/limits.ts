@@ -3,7 +3,7 @@ import { KiB, MINUTE_MS, MiB, SECOND_MS } from '../base/units.js';
 /** A longer User or Bot id is `invalid-request`. */
 export const ID_CHARACTERS_MAX = 1024;
 
-/** A larger HTTP body is `limit-exceeded`; a larger WebSocket message closes its socket. */
+/** A larger HTTP body or WebSocket message is `limit-exceeded`. The WebSocket is then closed. */
 export const MESSAGE_BYTES_MAX = 32 * MiB;
 
 /** A message nested deeper than this is `limit-exceeded`. */
@@ -46,6 +46,9 @@ export const SYNC_DETAIL_CHARACTERS_MAX = 512;
 /** Further paths of a sync summary, and further damage in the store, are only counted. */
 export const SYNC_PATHS_LISTED_MAX = 100;
 export const DAMAGE_LISTED_MAX = 1000;
+
+/** In one `workspace.writeMany`. */
+export const WRITES_PER_CALL_MAX = 1000;
 
 /** More files than this are announced in several events. */
 export const FILES_PER_EVENT_MAX = 100;
@@ -97,3 +100,6 @@ export const SETUP_MS_MAX = 30 * MINUTE_MS;
 
 /** In one `type` action. */
 export const TYPED_CHARACTERS_MAX = 100_000;
+
+/** A longer diff of a run or a fork is cut. */
+export const DIFF_BYTES_MAX = MiB;

@@ -30,11 +30,15 @@ interface Replay<Params, Result> {
 }
 
 /** How the SDK reads an endless stream. */
-interface Streaming<Item> {
+interface Streaming {
   /** How many items may wait for a slow reader. By default one. */
   window: number;
-  /** The parameters with which the stream goes on after a dropped connection, given the last item that arrived. */
-  resume?(params: Record<string, unknown>, last: Item): Record<string, unknown>;
+  /** After a dropped connection, the stream goes on with these fields of the last item as parameters. */
+  resumesBy?: readonly string[];
+  /** And with these fields of the last item in `expect`. */
+  pinnedBy?: readonly string[];
+  /** Items of this `type` only keep the connection alive, and are not passed on. */
+  hiddenType?: string;
 }
 
 /** The fields of a declaration whose types follow from its schemas. */
@@ -53,7 +57,6 @@ interface Typed<Params extends z.ZodType, Result extends z.ZodType, Item extends
   answerBytesMax?(params: z.output<Params>): number;
   /** Without this, a repeated `effectId` gets the first result as it was. */
   replay?: Replay<z.output<Params>, z.output<Result>>;
-  streaming?: Streaming<z.output<Item>>;
 }
 
 interface Traits {
@@ -84,6 +87,9 @@ interface Traits {
   secretResult?: boolean;
   /** A stream that has no deadline, and ends only when it is cancelled or fails. */
   endless?: boolean;
+  streaming?: Streaming;
+  /** Its calls do not count toward a User's usage, since they only watch over the User. */
+  unmetered?: boolean;
   /**
    * By default a drain refuses methods that would wake a Computer or change the store. `served` exempts a method that
    * helps work to end. `refused` adds a method that writes to the store but is not marked `mutates`.

@@ -21,7 +21,9 @@ import { syncMethods } from './methods/sync.js';
 import { terminalMethods } from './methods/terminal.js';
 import { timelineMethods } from './methods/timeline.js';
 import { tokenMethods } from './methods/token.js';
+import { usageMethods } from './methods/usage.js';
 import { viewerMethods } from './methods/viewer.js';
+import { webhookMethods } from './methods/webhook.js';
 import { windowMethods } from './methods/window.js';
 import { workspaceMethods } from './methods/workspace.js';
 
@@ -51,6 +53,8 @@ export const methods = {
   ...storeMethods,
   ...tokenMethods,
   ...eventMethods,
+  ...webhookMethods,
+  ...usageMethods,
   ...daemonMethods,
 };
 

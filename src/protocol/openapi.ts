@@ -16,7 +16,8 @@ function describeMethod(name: string, { summary, scope, params, item, result, en
   const words = name.split('.');
   const stem = words.map((word) => word.charAt(0).toUpperCase() + word.slice(1)).join('');
   const line = {
-    description: 'Once an item has been sent, the body is lines of this. The last holds the result or the error.',
+    description:
+      'For an endless method, and with `stream` or `progress`, the body is lines of this. The last holds the result or the error.',
     oneOf: [
       holding('item', reference(`${stem}Item`)),
       holding('result', reference(`${stem}Result`)),
@@ -48,7 +49,12 @@ let document: object | undefined;
 /** The description of the methods is cached, since building it takes long enough to hold up other calls. */
 export function openApiDocument({ version, url }: { version: string; url: string }): object {
   document ??= describeMethods();
-  const info = { title: 'computerd', version, description: 'Computers for AI agents. Bytes are base64.' };
+  const info = {
+    title: 'computerd',
+    version,
+    description:
+      'Computers for AI agents. Bytes are base64. To upload more, send it as the body, with the parameters in the header Computerd-Params.',
+  };
   return { openapi: '3.1.0', info, servers: [{ url }], ...document };
 }
 

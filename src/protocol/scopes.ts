@@ -41,11 +41,12 @@ export const scopes = {
   },
   forks: { from: 'user', meaning: 'Start, check, compare, keep and discard forks.' },
   timeline: { from: 'user', meaning: "Read and delete the recordings of the User's Bots." },
+  usage: { from: 'user', meaning: 'Read what a User has used.' },
   metrics: { from: 'admin', meaning: 'Read `/metrics`.' },
   admin: {
     from: 'admin',
     meaning:
-      'Assign, list all Computers, manage tokens and the store, drain, read the audit log, and release leases by force.',
+      'Assign, list all Computers, manage tokens, webhooks and the store, drain, read the audit log, and release leases by force.',
   },
 } as const satisfies Record<string, ScopeFacts>;
 

@@ -39,8 +39,24 @@ export interface ContainerFacts {
   exitCode?: number;
   /** Whether the container ended because the OOM killer killed its guest. */
   outOfMemory?: boolean;
+  /** When it exited, as `Date.now()`, if that is known. */
+  endedAt?: number;
   /** Why the container is `gone`, as a sentence, if that is known. */
   detail?: string;
+}
+
+/** What a container uses, as measured outside it. */
+export interface Counters {
+  /** Since its start. */
+  cpuMs?: number;
+  /** Of late, from a provider that does not count from the start. */
+  cores?: number;
+  /** Without the cache that the kernel can drop. */
+  memoryBytes?: number;
+  /** Sent and received by its own interfaces, since its start. */
+  networkBytes?: number;
+  /** The provider can tell nothing. */
+  isMissing?: boolean;
 }
 
 export interface DiskUsage {
@@ -58,6 +74,8 @@ export interface Provider {
   readonly capabilities: readonly Capability[];
   /** How long `inspect` may go on showing a container as running after its guest has died. */
   readonly statusLagMs: number;
+  /** How often `readCounters` is worth asking. */
+  readonly countersMs: number;
   /** Undefined if the image is not there, or the provider cannot tell. */
   digestOf(image: string): Promise<string | undefined>;
   /** Starts a container with the guest in it. Fails if the volume set already has a container. */
@@ -74,6 +92,8 @@ export interface Provider {
    */
   continueGuest(containerId: string): Promise<void>;
   inspect(containerId: string): Promise<ContainerFacts>;
+  /** The answer for a container that has ended means nothing. */
+  readCounters(containerId: string): Promise<Counters>;
   /** Freezes every process. Streams to the guest stay open. Needs the capability. */
   pause(containerId: string): Promise<void>;
   /** Does nothing to a container that is not paused. */

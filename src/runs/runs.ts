@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { abortable } from '../base/async.js';
 import type { Computer } from '../computers/computer.js';
 import type { TenantCall } from '../computers/link/calls.js';
+import type { GuestLink } from '../computers/link/guest-link.js';
 import { ComputerError } from '../protocol/errors.js';
 import { type Run, type RunReceipt, run as runSchema } from '../protocol/methods/run.js';
 import type { Parsed, Result } from '../protocol/methods.js';
@@ -9,6 +10,7 @@ import { History } from '../state/history.js';
 import type { State } from '../state/state.js';
 import { WORKSPACE } from '../wire/guest.js';
 import type { Workplace } from '../wire/processes.js';
+import { diffRun, sealRun } from './results.js';
 import { branchOf, directoryOf, removeRun, startRun } from './worktrees.js';
 
 /** With this many runs active on one Computer, a further run is `limit-exceeded`. */
@@ -19,15 +21,28 @@ const ENDED_KEPT_MAX = 1000;
 
 type RunRecord = Omit<RunReceipt, 'outcome' | 'durationMs' | 'events'>;
 
+type Ending = Pick<Parsed<'run.finish'>, 'runId' | 'outcome' | 'reason'>;
+
 const describe = (record: RunRecord): Run => runSchema.parse(record);
 
 function defaultCwdOf({ baseSnapshot: [first, second], workspaceDir }: RunRecord): string {
   return first && !second ? first.path : workspaceDir;
 }
 
+/** Wakes the Computer, and keeps it awake for the work. */
+async function onComputer<T>({ lifecycle, activity }: Computer, work: (link: GuestLink) => Promise<T>): Promise<T> {
+  const endUse = activity.begin();
+  return lifecycle
+    .wake()
+    .then(({ link }) => work(link))
+    .finally(endUse);
+}
+
 /** Tasks that share a Computer. */
 export class Runs {
   readonly #state: State;
+  /** The latest finish of each run that has one under way. A later one waits for it, so that the first wins. */
+  readonly #finishing = new Map<string, Promise<unknown>>();
 
   constructor(state: State) {
     this.#state = state;
@@ -36,7 +51,7 @@ export class Runs {
   start(
     computer: Computer,
     call: TenantCall,
-    { botId, mode, label }: Parsed<'run.start'>,
+    { botId, mode, label, ignoredFiles }: Parsed<'run.start'>,
     tokenId: string,
   ): Promise<Result<'run.start'>> {
     const { backend, operation } = call;
@@ -48,7 +63,7 @@ export class Runs {
           hint: 'Finish some.',
         });
       const [runId, isolate, actor] = [`run-${randomBytes(6).toString('hex')}`, mode === 'write', { botId, tokenId }];
-      const baseSnapshot = await startRun(backend.link, runId, isolate, operation.signal).catch(
+      const baseSnapshot = await startRun(backend.link, runId, { isolate, ignoredFiles }, operation.signal).catch(
         async (error: unknown) => {
           // A script that was killed has not cleaned up after itself.
           if (isolate && operation.signal.aborted) await removeRun(backend.link, runId).catch(() => {});
@@ -88,9 +103,42 @@ export class Runs {
     });
   }
 
+  /** A run can be ended whatever has become of its files or its Computer, and then only lacks its final commits. */
   finish(
     computer: Computer,
-    { runId, outcome, reason }: Pick<Parsed<'run.finish'>, 'runId' | 'outcome' | 'reason'>,
+    ending: Ending,
+    { mayWake, signal }: { mayWake: boolean; signal: AbortSignal },
+  ): Promise<Result<'run.finish'>> {
+    const { id: computerId } = computer.record;
+    const key = `${computerId} ${ending.runId}`;
+    const finish = async () => {
+      const record = this.#find(computer, ending.runId);
+      const hasWorktrees = record.status === 'active' && record.mode === 'write' && record.baseSnapshot.length > 0;
+      const canLook = hasWorktrees && (mayWake || !computer.lifecycle.isStopped);
+      const finalSnapshot = canLook
+        ? await onComputer(computer, (link) => sealRun(link, record, signal)).catch(() => undefined)
+        : undefined;
+      signal.throwIfAborted();
+      return this.#end(computer, ending, finalSnapshot);
+    };
+    const finishing = (this.#finishing.get(key) ?? Promise.resolve()).then(finish, finish);
+    this.#finishing.set(key, finishing);
+    return finishing.finally(() => this.#finishing.get(key) === finishing && this.#finishing.delete(key));
+  }
+
+  diff(computer: Computer, runId: string, signal: AbortSignal): Promise<Result<'run.diff'>> {
+    const record = this.#find(computer, runId);
+    if (record.mode === 'read' || record.baseSnapshot.length === 0)
+      throw new ComputerError('conflict', 'Only a write run with a git repository has a base to compare with.');
+    if (record.prunedAt || !computer.volumeSets.current)
+      throw new ComputerError('conflict', "This run's files have been deleted.");
+    return onComputer(computer, (link) => diffRun(link, record, signal));
+  }
+
+  #end(
+    computer: Computer,
+    { runId, outcome, reason }: Ending,
+    finalSnapshot?: RunReceipt['finalSnapshot'],
   ): Result<'run.finish'> {
     const record = this.#find(computer, runId);
     if (record.status === outcome) return { run: describe(record), replayed: true };
@@ -103,6 +151,7 @@ export class Runs {
         ...record,
         status: outcome,
         reason,
+        finalSnapshot,
         finishedAt: new Date().toISOString(),
       }),
     );
@@ -113,7 +162,7 @@ export class Runs {
   /** For a Computer whose volumes have gone. */
   cancelAll(computer: Computer): void {
     for (const { runId } of this.#historyOf(computer).recent(ACTIVE_MAX, { status: 'active' }))
-      this.finish(computer, { runId, outcome: 'cancelled', reason: 'The Computer was destroyed.' });
+      this.#end(computer, { runId, outcome: 'cancelled', reason: 'The Computer was destroyed.' });
   }
 
   receipt(computer: Computer, runId: string): RunReceipt {

@@ -7,10 +7,14 @@ import { fullSha } from '../protocol/git.js';
 import type { RunReceipt } from '../protocol/methods/run.js';
 import { WORKSPACE } from '../wire/guest.js';
 import { ADD_FILES } from './add-files.js';
+import { COPY_IGNORED } from './ignored-files.js';
 
 const RUNS = `${WORKSPACE}/.runs`;
 
 const REPOSITORIES_MAX = 1000;
+
+export const AS_DAEMON =
+  'export GIT_{AUTHOR,COMMITTER}_NAME=computerd GIT_{AUTHOR,COMMITTER}_EMAIL=computerd@localhost';
 
 const REMOVE = `id=$1
   remove() {
@@ -23,6 +27,7 @@ const REMOVE = `id=$1
         git -C "$name" update-ref -d "refs/heads/computerd/run/$key" "refs/computerd/runs/$key^" 2>/dev/null || true
         git -C "$name" update-ref -d "refs/computerd/runs/$key"
       done
+      git -C "$name" for-each-ref --format='delete %(refname)' "refs/computerd/finals/$id" | git -C "$name" update-ref --stdin
     done
   }\n`;
 
@@ -39,6 +44,8 @@ const COPY_SUBMODULES = `copy_submodules() {
       git clone -q --no-checkout -- "$1/$path" "$2/$path"; cd "$2/$path"
       [ -z "$url" ] || git remote set-url origin -- "$url"
       git update-ref --no-deref HEAD "$at"; git read-tree --reset -u "$files"; git read-tree --reset "$at"
+      git update-ref refs/computerd/base "$files"
+      [ -z "$ignored" ] || (copy_ignored "$1/$path" "$2/$path")
       (copy_submodules "$1/$path" "$2/$path")
     done
   }\n`;
@@ -48,11 +55,11 @@ const COPY_SUBMODULES = `copy_submodules() {
  * copy of its index. The worktree gets the snapshot's files and the checkout's staged state, so uncommitted changes
  * stay uncommitted.
  */
-const START = `${REMOVE}${ADD_FILES}${COPY_SUBMODULES}
-  isolate=$2; index=$(mktemp -u)
-  export GIT_{AUTHOR,COMMITTER}_NAME=computerd GIT_{AUTHOR,COMMITTER}_EMAIL=computerd@localhost
+const START = `${REMOVE}${ADD_FILES}${COPY_IGNORED}${COPY_SUBMODULES}
+  isolate=$2; ignored=$3; index=$(mktemp -u)
+  ${AS_DAEMON}
   if [ -n "$isolate" ]; then
-    trap '[ $? = 0 ] || { cd ${WORKSPACE}; remove; }; rm -f "$index"' EXIT
+    trap '[ $? = 0 ] || { cd ${WORKSPACE}; remove; }; rm -f "$index"*' EXIT
     mkdir -p ${RUNS}/$id; echo '*' >${RUNS}/.gitignore
   fi
   for name in *; do
@@ -61,7 +68,7 @@ const START = `${REMOVE}${ADD_FILES}${COPY_SUBMODULES}
     head=$(git rev-parse -q --verify HEAD) || head=; snapshot=
     if [ -n "$isolate" ]; then
       base=\${head:-$(git commit-tree -m 'Empty' "$(git mktree </dev/null)")}
-      own=$(git rev-parse --git-path index); rm -f "$index"; [ ! -e "$own" ] || cp -p "$own" "$index"
+      staging=$(git rev-parse --git-path index); rm -f "$index"; [ ! -e "$staging" ] || cp -p "$staging" "$index"
       staged=$(indexed write-tree 2>/dev/null) || staged=$base
       add_files
       snapshot=$(git commit-tree -p "$base" -m "Before run $id" "$(indexed write-tree)")
@@ -71,7 +78,9 @@ const START = `${REMOVE}${ADD_FILES}${COPY_SUBMODULES}
       git worktree add -q --no-checkout -b "computerd/run/$key" "${RUNS}/$id/$name" "$base"
       git -C "${RUNS}/$id/$name" read-tree --reset -u "$snapshot"
       git -C "${RUNS}/$id/$name" read-tree --reset "$staged"
-      (copy_submodules "$PWD" "${RUNS}/$id/$name")
+      shared=$PWD; own=${RUNS}/$id/$name
+      [ -z "$ignored" ] || (copy_ignored "$shared" "$own")
+      (copy_submodules "$shared" "$own")
     fi
     printf '%s\\0' "$name" "$head" "$snapshot"
     cd ${WORKSPACE}
@@ -94,17 +103,22 @@ export const branchOf = (runId: string) => `computerd/run/${runId}`;
 export async function startRun(
   link: GuestLink,
   runId: string,
-  isolate: boolean,
+  { isolate, ignoredFiles }: { isolate: boolean; ignoredFiles: boolean },
   signal: AbortSignal,
 ): Promise<RunReceipt['baseSnapshot']> {
   const printed = await runScript(link, 'The run could not be started', START, {
-    args: [runId, isolate ? 'yes' : ''],
+    args: [runId, isolate ? 'yes' : '', ignoredFiles ? 'yes' : ''],
     signal,
   });
+  return checkoutsIn(printed, isolate ? directoryOf(runId) : WORKSPACE);
+}
+
+/** Reads a name, a head and a snapshot for each repository in `directory`. */
+export function checkoutsIn(printed: string, directory: string): RunReceipt['baseSnapshot'] {
   const fields = printed.split('\0', 3 * REPOSITORIES_MAX + 1);
   return Array.from({ length: Math.floor(fields.length / 3) }, (_, index) => {
     const [name, headSha, snapshotSha] = trust('exec', () => row.parse(fields.slice(3 * index, 3 * index + 3)));
-    return { name, path: `${isolate ? directoryOf(runId) : WORKSPACE}/${name}`, headSha, snapshotSha };
+    return { name, path: `${directory}/${name}`, headSha, snapshotSha };
   });
 }
 

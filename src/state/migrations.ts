@@ -126,4 +126,40 @@ export const migrations: readonly string[] = [
     PRIMARY KEY (marker, path)
   ) STRICT, WITHOUT ROWID;
   `,
+  `
+  CREATE TABLE webhooks (id TEXT PRIMARY KEY, sealed BLOB NOT NULL, dropped INTEGER NOT NULL DEFAULT 0) STRICT;
+  CREATE TABLE deliveries (
+    webhook_id TEXT NOT NULL REFERENCES webhooks ON DELETE CASCADE,
+    user_id TEXT NOT NULL,
+    cursor INTEGER NOT NULL,
+    type TEXT NOT NULL,
+    event TEXT NOT NULL,
+    UNIQUE (webhook_id, user_id, cursor)
+  ) STRICT;
+  CREATE INDEX deliveries_by_type ON deliveries (webhook_id, user_id, type, cursor);
+
+  CREATE TABLE meters (volume_set_id TEXT PRIMARY KEY, record TEXT NOT NULL) STRICT;
+  CREATE TABLE usage (
+    user_id TEXT NOT NULL,
+    grain_ms INTEGER NOT NULL,
+    from_ms INTEGER NOT NULL,
+    to_ms INTEGER NOT NULL,
+    running_ms REAL NOT NULL,
+    paused_ms REAL NOT NULL,
+    unmeasured_ms REAL NOT NULL,
+    cpu_ms REAL NOT NULL,
+    memory_mib_seconds REAL NOT NULL,
+    network_bytes REAL NOT NULL,
+    calls REAL NOT NULL
+  ) STRICT;
+  CREATE INDEX usage_by_user ON usage (user_id, to_ms);
+  CREATE INDEX usage_by_grain ON usage (grain_ms, to_ms);
+  CREATE TABLE stored_sizes (
+    user_id TEXT NOT NULL,
+    from_ms INTEGER NOT NULL,
+    checked_ms INTEGER NOT NULL,
+    bytes INTEGER NOT NULL,
+    PRIMARY KEY (user_id, from_ms)
+  ) STRICT, WITHOUT ROWID;
+  `,
 ];

@@ -20,6 +20,10 @@ const USER_ROWS = {
   events: "event -> 'userId' = ?1",
   owned_users: 'user_id = ?1',
   audit: 'user_id = ?1',
+  deliveries: 'user_id = ?1',
+  usage: 'user_id = ?1',
+  stored_sizes: 'user_id = ?1',
+  meters: "record -> 'userId' = ?1",
 };
 
 export const oldCopyPath = (statePath: string, version: number) => `${statePath}.version-${version}`;

@@ -138,6 +138,7 @@ export const SUMMARIES: Summaries = {
   'file.write': ({ path }) => ({ summary: `write ${path}` }),
   'file.edit': ({ path }) => ({ summary: `edit ${path}` }),
   'workspace.write': ({ path }) => ({ summary: `store ${path}` }),
+  'workspace.writeMany': ({ entries }) => ({ summary: `store ${listed(entries, ({ path }) => path)}` }),
   'workspace.delete': ({ path }) => ({ summary: `delete the stored ${path}` }),
   'workspace.restore': ({ path = 'a root', at }) => ({ summary: `restore ${path} to ${at}` }),
   'workspace.resolve': ({ keep }) => ({ summary: `resolve a conflict in favour of the ${keep}` }),

@@ -8,7 +8,7 @@ import { CLIPBOARD_BYTES_MAX, ROOT_ENTRIES_MAX, TERMINALS_MAX, WINDOWS_MAX } fro
 import { performOptions, snapshotOptions, windowSnapshot } from '../protocol/methods/desktop.js';
 import { browserIdentity, check, DOCTOR_SCHEMA_VERSION } from '../protocol/methods/doctor.js';
 import { outputChunk } from '../protocol/methods/exec.js';
-import { directoryPage, edited, fileFacts, textEdit } from '../protocol/methods/file.js';
+import { directoryPage, edited, entryType, fileFacts, fileRead, textEdit } from '../protocol/methods/file.js';
 import { terminalInfo, terminalView } from '../protocol/methods/terminal.js';
 import { windowInfo } from '../protocol/methods/window.js';
 import { type Target, target } from '../protocol/revision.js';
@@ -291,9 +291,12 @@ export const guestCalls = {
   'file.read': {
     params: atPath.extend({ offset: z.int(), length: z.int().optional() }),
     item: bytes,
+    result: fileRead,
+  },
+  'file.write': {
+    params: atPath.extend({ type: entryType.optional(), offset: z.int().optional(), mode: z.int().optional() }),
     result: fileFacts,
   },
-  'file.write': { params: atPath.extend({ offset: z.int().optional(), mode: z.int().optional() }), result: fileFacts },
   'file.edit': { params: atPath.extend(textEdit.shape), result: edited },
   'file.list': { params: atPath.extend({ offset: z.int(), length: z.int() }), result: directoryPage },
   /** The first item is empty, and signals that the connection is open. */

@@ -2,8 +2,8 @@
 import * as z from 'zod';
 import { TENANT_DIRECTORY } from '../computers/tenants.js';
 import { id } from '../protocol/fields.js';
+import { pathProblem } from '../protocol/paths.js';
 import { OWN_DIRECTORY } from '../wire/guest.js';
-import { pathProblem } from './paths.js';
 
 export const PLACEHOLDER = /\{(bot|project|package|root)\}/g;
 

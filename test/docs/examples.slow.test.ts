@@ -10,7 +10,10 @@ import { SCENES } from './scenes.js';
 /** What the scenes have run, by a file name that tells the page. */
 const programs = {};
 
-test.for(PAGES.filter((page) => examplesOf(page, 'js', 'sh').length > 0))(
+/** `test/clients/` runs these against the installed packages. */
+const OF_CLIENTS = ['docs/product.md', 'docs/python.md'];
+
+test.for(PAGES.filter((page) => examplesOf(page, 'js', 'sh').length > 0 && !OF_CLIENTS.includes(page)))(
   'the examples of %s work',
   { timeout: 300_000 },
   async (page, { host }) => {
@@ -37,7 +40,8 @@ test('each JSON example is valid, and no example is in a language that nothing c
       else if (value.mount) layoutEntries.parse([value]);
       else (page === 'docs/recipes.md' ? recipe : configSchema).parse(value);
     }
-    expect(examplesOf(page, 'ts', 'javascript', 'typescript', 'bash', 'jsonc')).toEqual([]);
+    expect(examplesOf(page, 'ts', 'javascript', 'typescript', 'bash', 'jsonc', 'py')).toEqual([]);
+    if (!OF_CLIENTS.includes(page)) expect(examplesOf(page, 'python')).toEqual([]);
   }
 });
 

@@ -49,11 +49,15 @@ function projectDirectory() {
 }
 
 /** Checks programs, given by file name, with one run of the compiler. Returns its errors. */
-export function typeErrorsOf(programs) {
-  const cwd = projectDirectory();
+export function typeErrorsOf(programs, cwd = projectDirectory()) {
   for (const [name, program] of Object.entries(programs)) writeFileSync(join(cwd, name), program);
   const options = '--noEmit --allowJs --checkJs --strict --noImplicitAny false --skipLibCheck --types node';
-  const args = [...`${options} --module nodenext`.split(' '), ...Object.keys(programs)];
+  const args = [
+    ...`${options} --module nodenext`.split(' '),
+    '--typeRoots',
+    join(ROOT, 'node_modules/@types'),
+    ...Object.keys(programs),
+  ];
   const { stdout } = spawnSync(join(ROOT, 'node_modules/.bin/tsc'), args, { cwd, encoding: 'utf8' });
   return stdout.trim().split(/\n(?=\S)/);
 }

@@ -70,6 +70,8 @@ export const SCENES = {
   async 'docs/api.md'({ host, project, js, sh }) {
     await open(host);
     expect(JSON.parse(await project.sh(sh())).exitCode).toBe(0);
+    project.write('video.mp4', Buffer.alloc(20_000_000));
+    expect(JSON.parse(await project.sh(sh())).generation.size).toBe(20_000_000);
     await project.sh(sh());
     expect(JSON.parse(project.read('openapi.json')).paths).toHaveProperty(['/v1/exec.run']);
     await project.js(js());
@@ -83,13 +85,16 @@ export const SCENES = {
     expect(await project.js(js(), { shows: 'accessibilitySnapshot' })).toContain('"Save As');
   },
 
-  async 'docs/browser.md'({ host, project, js }) {
+  async 'docs/browser.md'({ host, project, js, sh }) {
     await serveSite(await open(host));
     const onSite = js().replace('https://example.com/login', `${SITE}/email`);
     expect(await project.js(onSite, { shows: 'accessibilitySnapshot' })).toContain('Hello, ada@example.com');
     const imports = "import { chromium } from 'playwright-core';";
     const shows = '[page.url(), await browser.close()][0]';
     expect(await project.js(js(), { imports, given: { token: host.token }, shows })).toBe(`${SITE}/email`);
+    expect(await project.sh(sh().replace('https://example.com/login', `${SITE}/email`))).toContain(
+      'Hello, ada@example.com',
+    );
   },
 
   async 'docs/checkpoints.md'({ host, project, sh }) {
@@ -118,8 +123,7 @@ export const SCENES = {
     const [forkId] = (await project.sh(`${suite}\n${start}`)).match(/^fork-\w+/gm);
     const token = await project.js(js(), { given: { forkId }, shows: 'token' });
     await inside(await host.connect({ token }).open({ userId: 'ada', botId: 'coder', forkId }), FIX);
-    const { token: reviewer } = await host.client.token.create({ userId: 'ada', scopes: ['review'] });
-    await project.sh(rest.join('\n'), { fork: forkId, reviewer });
+    await project.sh(rest.join('\n'));
     expect(await inside(bot, 'cat /workspace/app/sum.js')).toContain('a + b');
 
     expect(await project.sh(sh())).toMatch(/PASSED.*Signed by/s);
@@ -166,7 +170,10 @@ export const SCENES = {
     expect(await project.sh(sh())).toMatch(/^http:.*\.localhost:\d+\/report\.pdf$/m);
   },
 
-  async 'docs/processes.md'({ host, project, js }) {
+  async 'docs/processes.md'({ host, project, js, sh }) {
+    expect(await project.sh(sh())).toMatch(/Serving HTTP.*ended by SIGTERM/s);
+    await project.sh(`mkdir site; echo page >site/index.html\n${sh()}`);
+    expect(project.read('copy/index.html').toString()).toBe('page\n');
     await project.js(js());
     expect((await (await open(host)).process.list()).processes).toMatchObject([{ processId: 'dev', alive: false }]);
     project.write('data.bin', 'data'.repeat(100_000));
@@ -205,6 +212,10 @@ export const SCENES = {
     await inside(bot, `printf 'all:\\n\\t@touch made\\n' >Makefile`);
     await project.js(js());
     expect(await inside(bot, 'ls made')).toBe('made');
+    await project.sh('mkdir site; echo page >site/index.html');
+    await bot.workspace.write({ root: { kind: 'bot-files' }, path: 'notes', text: 'kept' });
+    expect(await project.js(js(), { shows: '[files, bytes]' })).toEqual([1, 4]);
+    expect(await inside(bot, 'cat /workspace/site/index.html')).toBe('page');
   },
 
   async 'docs/store.md'({ host, project, sh }) {
@@ -212,6 +223,15 @@ export const SCENES = {
     await host.client.workspace.write({ userId: 'ada', root, path: 'notes.txt', text: 'kept' });
     await project.sh(sh(), { COMPUTERD_STATE_DIR: host.stateDir });
     expect(await project.sh('cat {everyone,only-ada}/ada/roots/user-files/notes.txt')).toBe('keptkept');
+  },
+
+  async 'docs/usage.md'({ host, project, sh }) {
+    await open(host);
+    expect(await project.sh(sh())).toMatch(/^ada .*"runningMs":[1-9]/ms);
+  },
+
+  async 'docs/webhooks.md'({ project, sh }) {
+    expect(await project.sh(`${sh()}echo $secret`)).toMatch(/help\.requested,run\.finished.*\nwhsec_/);
   },
 
   async 'docs/viewer.md'({ host, project, js, sh }) {

@@ -61,3 +61,10 @@ test('a flood of refusals neither fills the log nor hides what was reached', asy
   const events = await eventsOf(host);
   expect(events.filter(({ type }) => type === 'network.refused').length).toBeLessThan(100);
 });
+
+test("what passes counts toward the User's usage", async ({ host, bot, internet }) => {
+  internet.routes.large = (_, response) => response.end(Buffer.alloc(40 * MiB));
+  await sh(bot, `curl -fsS ${SITE}/large >/dev/null`);
+  const [{ networkBytes }] = (await host.client.usage.get()).users;
+  expect(networkBytes / (40 * MiB)).toBeCloseTo(1, 1);
+});

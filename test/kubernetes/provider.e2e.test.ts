@@ -22,6 +22,13 @@ function providerFor(instanceId) {
 
 describe('the contract', () => providerContract(providerFor, cluster.images.computer));
 
+test('without a metrics server, usage has the running time and says that the rest is unmeasured', async ({ host }) => {
+  await host.open();
+  const [{ runningMs, unmeasuredMs, cpuMs }] = (await host.client.usage.get()).users;
+  expect(runningMs).toBeGreaterThan(0);
+  expect([unmeasuredMs, cpuMs]).toEqual([runningMs, 0]);
+});
+
 test('a Pod has no privileges and no token, has its limits, and leaves Chromium its sandbox', async ({ host }) => {
   await assign(host, { resources: { memoryMiB: 1500, cpus: 1.5, shmMiB: 128, diskMiB: 3000 } });
   const bot = await host.open();

@@ -69,7 +69,9 @@ export function providerContract(open, image) {
     const first = await start();
     expect(await provider.inspect(first)).toEqual({ state: 'running' });
     await killGuest(provider, first);
-    await expect.poll(() => provider.inspect(first)).toEqual({ state: 'exited', exitCode: 137, outOfMemory: false });
+    await expect
+      .poll(() => provider.inspect(first))
+      .toMatchObject({ state: 'exited', exitCode: 137, outOfMemory: false });
     await provider.remove('c1');
     expect(await provider.findVolumes('c1')).toBe('all');
     await start();

@@ -79,6 +79,10 @@ test('a Computer reaches the internet, but its host and private addresses only a
   expect(await reachedBy(bot, [Gateway, ENGINE_HOST, ...HOSTS])).toEqual([HOSTS[0]]);
   expect(await reachedBy(bot, [Gateway, ENGINE_HOST, ...HOSTS], 53)).toEqual([HOSTS[0], NAME_SERVER]);
   expect((await host.health()).warnings).toEqual([]);
+  const countedBytes = async () =>
+    Number(await sh(bot, 'cd /sys/class/net/eth0/statistics; echo $(($(<rx_bytes) + $(<tx_bytes)))'));
+  const [before, { users }, after] = [await countedBytes(), await host.client.usage.get(), await countedBytes()];
+  expect([before > 0, before <= users[0].networkBytes, users[0].networkBytes <= after]).toEqual([true, true, true]);
 
   await host.stop();
   await host.start({

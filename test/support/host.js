@@ -189,6 +189,7 @@ export class Host {
   async reset() {
     await this.#purge(this.userId);
     for (const { id } of (await this.client.token.list()).tokens) await this.client.token.revoke({ id });
+    for (const { id } of (await this.client.webhook.list()).webhooks) await this.client.webhook.delete({ id });
     return this.useAs('user').leftovers();
   }
 

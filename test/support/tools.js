@@ -18,13 +18,20 @@ export function ensureProgram(program, condaPackage, version = '') {
   const installed = onPath(program + version) ?? join(prefix, 'bin', program);
   if (existsSync(installed)) return installed;
   if (!onPath('micromamba')) return undefined;
-  console.error(`Installing ${condaPackage} with micromamba.`);
-  execFileSync(
-    'micromamba',
-    ['create', '-y', '-q', '-p', prefix, '--override-channels', '-c', 'conda-forge', condaPackage],
-    {
-      stdio: ['ignore', 'ignore', 'inherit'],
-    },
-  );
+  install(prefix, [condaPackage]);
   return installed;
+}
+
+function install(prefix, packages) {
+  console.error(`Installing ${packages.join(', ')} with micromamba.`);
+  const args = ['create', '-y', '-q', '-p', prefix, '--override-channels', '-c', 'conda-forge', ...packages];
+  execFileSync('micromamba', args, { stdio: ['ignore', 'ignore', 'inherit'] });
+}
+
+/** The directory with the oldest Python that the client supports, and the tools that check and build it. */
+export function ensurePython() {
+  const prefix = join(TOOLS, 'python');
+  const packages = 'python=3.11 websockets ruff=0.16 mypy=2.3 hatchling python-build pytest pip'.split(' ');
+  if (!existsSync(join(prefix, 'bin/pytest'))) install(prefix, packages);
+  return join(prefix, 'bin');
 }

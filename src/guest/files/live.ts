@@ -2,8 +2,22 @@
 
 import { randomUUID } from 'node:crypto';
 import { constants, type Stats } from 'node:fs';
-import { access, lstat, mkdir, open, readdir, realpath, rename, rm, stat } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import {
+  access,
+  chmod,
+  lstat,
+  mkdir,
+  open,
+  readdir,
+  readlink,
+  realpath,
+  rename,
+  rm,
+  stat,
+  symlink,
+} from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
+import { buffer } from 'node:stream/consumers';
 import { KiB } from '../../base/units.js';
 import { ComputerError, codeOf, ignoring, invalidField } from '../../protocol/errors.js';
 import { HOME } from '../../wire/guest.js';
@@ -50,7 +64,7 @@ async function requireFile(path: string, stats: Stats): Promise<Stats> {
 
 export const readFile: Handlers['file.read'] = (params, { emit, signal }) =>
   at(params, async (path) => {
-    const { size } = await requireFile(path, await stat(path));
+    const { size, mode } = await requireFile(path, await stat(path));
     const file = await open(path, constants.O_RDONLY | constants.O_NONBLOCK);
     try {
       // Reads until EOF and not up to `size`, since files in /proc report a size of 0.
@@ -64,15 +78,17 @@ export const readFile: Handlers['file.read'] = (params, { emit, signal }) =>
         position += bytesRead;
         await emit(buffer.subarray(0, bytesRead));
       }
-      return { size };
+      return { size, mode: mode & 0o777 };
     } finally {
       await file.close();
     }
   });
 
-export const writeFile: Handlers['file.write'] = ({ offset, mode, ...params }, { upload, signal }) =>
+export const writeFile: Handlers['file.write'] = ({ type, offset, mode, ...params }, { upload, signal }) =>
   at(params, async (given) => {
+    if (type === 'directory') return makeDirectory(params, given, mode);
     if (params.path.endsWith('/')) throw invalidField('path', 'must not end in a slash');
+    if (type === 'symlink') return makeLink(params, given, await buffer(upload));
     const old = await stat(given).then((stats) => requireFile(given, stats), ignoring('ENOENT'));
     const path = destinationOf(given);
     requireInside(params, 'path', path);
@@ -90,6 +106,27 @@ export const writeFile: Handlers['file.write'] = ({ offset, mode, ...params }, {
       await rm(staged, { force: true });
     }
   });
+
+async function makeDirectory(place: Workplace, given: string, mode?: number): Promise<{ size: number }> {
+  const path = destinationOf(given);
+  requireInside(place, 'path', path);
+  await mkdir(path, { recursive: true });
+  if (mode !== undefined) await chmod(path, mode);
+  return { size: 0 };
+}
+
+/** A link at the path is replaced, and not followed. */
+async function makeLink(place: Workplace, given: string, target: Buffer): Promise<{ size: number }> {
+  if (target.length === 0 || target.includes(0))
+    throw invalidField('bytes', "a link's target is not empty, and has no NUL");
+  const path = join(destinationOf(dirname(given)), basename(given));
+  requireInside(place, 'path', path);
+  await mkdir(dirname(path), { recursive: true });
+  const staged = join(await stagingFor(path), `.${randomUUID()}.part`);
+  await symlink(target, staged);
+  await rename(staged, path).finally(() => rm(staged, { force: true }));
+  return { size: target.length };
+}
 
 /**
  * Staging is outside the roots, so that half a file is never synced. But a rename cannot cross volumes, so a file
@@ -125,7 +162,8 @@ export const listDirectory: Handlers['file.list'] = ({ offset, length, ...params
   at(params, async (path) => {
     const names = (await readdir(path, 'buffer')).sort(Buffer.compare);
     const entries = names.slice(offset, offset + length).map(async (name) => {
-      const stats = await lstat(Buffer.concat([Buffer.from(`${path}/`), name])).catch(ignoring('ENOENT'));
+      const entry = Buffer.concat([Buffer.from(`${path}/`), name]);
+      const stats = await lstat(entry).catch(ignoring('ENOENT'));
       if (!stats) return [];
       const type = typeOf(stats) ?? ('other' as const);
       return {
@@ -134,6 +172,7 @@ export const listDirectory: Handlers['file.list'] = ({ offset, length, ...params
         size: stats.size,
         mode: stats.mode & 0o777,
         modifiedAt: stats.mtime.toISOString(),
+        target: type === 'symlink' ? await readlink(entry).catch(() => undefined) : undefined,
       };
     });
     return { total: names.length, entries: (await Promise.all(entries)).flat() };

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { HOUR_MS, SECOND_MS } from '../../base/units.js';
 import { anyCall, empty, id, time } from '../fields.js';
 import { method } from '../method.js';
 import { generation, root } from '../roots.js';
@@ -13,6 +14,7 @@ export type LeaseEnd = z.infer<typeof leaseEnd>;
 
 const eventBody = z.discriminatedUnion('type', [
   z.object({ type: z.literal('watching') }),
+  z.object({ type: z.literal('heartbeat') }),
   z.object({ type: z.literal('computer.state'), state: computerState, loss: loss.optional() }),
   z.object({ type: z.literal('computer.assigned'), providerId: z.string(), assignmentGeneration: z.int() }),
   z.object({ type: z.literal('computer.rebound'), backendGeneration: z.int(), reason: rebindReason }),
@@ -43,6 +45,11 @@ const eventBody = z.discriminatedUnion('type', [
 ]);
 export type EventBody = z.infer<typeof eventBody>;
 
+/** The types of what happens, without those that only describe a stream. */
+export const eventType = z
+  .enum(eventBody.options.map(({ shape }) => shape.type.value))
+  .exclude(['watching', 'heartbeat']);
+
 const event = z
   .object({
     cursor: z.int(),
@@ -68,9 +75,15 @@ export const eventMethods = {
         .min(0)
         .optional()
         .describe('Begin after this event; 0 is the oldest that is kept. By default, now.'),
+      heartbeatMs: z
+        .int()
+        .min(100)
+        .max(HOUR_MS)
+        .default(15 * SECOND_MS)
+        .describe('After this much silence comes a `heartbeat`, whose `cursor` can be resumed from. The SDKs hide it.'),
     }),
     item: event,
     result: empty,
-    streaming: { window: 64, resume: (params, { cursor }) => ({ ...params, cursor }) },
+    streaming: { window: 64, resumesBy: ['cursor'], hiddenType: 'heartbeat' },
   }),
 };

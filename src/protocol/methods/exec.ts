@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { MINUTE_MS, MiB, SECOND_MS } from '../../base/units.js';
-import { argument, bytes, bytesIn, environment, id, tenantCall } from '../fields.js';
+import { argument, bytes, bytesBeside, environment, id, tenantCall, text } from '../fields.js';
 import { gitAccess } from '../git.js';
 import { CALL_MS_DEFAULT, PAYLOAD_BYTES_MAX } from '../limits.js';
 import { method } from '../method.js';
@@ -41,7 +41,8 @@ export const execMethods = {
         args: z.array(argument).max(10_000).optional(),
         ...commandOptions,
         git: gitAccess.optional(),
-        stdin: bytesIn.optional(),
+        stdinText: text.optional().describe('The standard input, as text.'),
+        stdin: bytesBeside('stdinText'),
         timeoutMs: z
           .int()
           .min(SECOND_MS)
@@ -63,6 +64,14 @@ export const execMethods = {
       .refine(({ args, command }) => args === undefined || command === undefined, {
         path: ['args'],
         message: 'goes with executable, not with command',
+      })
+      .refine(({ stdin, stdinText }) => stdin === undefined || stdinText === undefined, {
+        path: ['stdinText'],
+        message: 'give only one of stdin and stdinText',
+      })
+      .refine(({ stdinText = '' }) => new TextEncoder().encode(stdinText).length <= PAYLOAD_BYTES_MAX, {
+        path: ['stdinText'],
+        message: `must be at most ${PAYLOAD_BYTES_MAX / MiB} MiB`,
       }),
     deadlineMs: ({ timeoutMs }) => timeoutMs + CALL_MS_DEFAULT,
     example: { command: 'true' },

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { argument, bytes, bytesIn, empty, tenantCall, text, time } from '../fields.js';
+import { argument, bytes, bytesBeside, empty, tenantCall, text, time } from '../fields.js';
 import { CALL_MS_DEFAULT, DIRECTORY_PAGE_MAX, PAYLOAD_BYTES_MAX } from '../limits.js';
 import { method } from '../method.js';
 import { runId } from './exec.js';
@@ -15,7 +15,16 @@ const resolved = { path: z.string().max(8192).describe('Absolute.') };
 const offset = z.int().min(0);
 const upload = z.boolean().default(false);
 
+export const UPLOADED = 'The content follows as `$/input`, or is the HTTP body. It may be larger than 16 MiB.';
+
+export const entryType = z
+  .enum(['file', 'symlink', 'directory'])
+  .default('file')
+  .describe("A link's content is its target. A directory has none.");
+
 export const fileFacts = z.object({ ...resolved, size: z.int().describe('Of the whole file.') });
+
+export const fileRead = fileFacts.extend({ mode: z.int().min(0).max(0o777).optional() });
 
 export const textEdit = z.object({
   oldText: text.min(1).describe('It must be there exactly once, unless `all` is set.'),
@@ -36,10 +45,27 @@ export const directoryPage = z.object({
         size: z.int(),
         mode: z.int(),
         modifiedAt: time,
+        target: z.string().max(4096).optional().describe('Of a link.'),
       }),
     )
     .max(DIRECTORY_PAGE_MAX),
 });
+
+export function hasOneContent({
+  text,
+  bytes,
+  upload,
+  type,
+}: {
+  text?: string;
+  bytes?: Uint8Array;
+  upload?: boolean;
+  type: string;
+}): boolean {
+  return (
+    Number(text !== undefined) + Number(bytes !== undefined) + Number(upload === true) === Number(type !== 'directory')
+  );
+}
 
 export const fileMethods = {
   'file.read': method({
@@ -61,7 +87,7 @@ export const fileMethods = {
     deadlineMs: ({ stream }) => (stream ? Infinity : CALL_MS_DEFAULT),
     example: { path: 'file' },
     item: z.object({ bytes }),
-    result: fileFacts.extend({ bytes }),
+    result: fileRead.extend({ bytes }),
   }),
   'file.write': method({
     summary: 'Write a file on the live Computer, making its directories. It is replaced whole, or not at all.',
@@ -73,18 +99,17 @@ export const fileMethods = {
     params: atPath
       .extend({
         text: text.optional(),
-        bytes: bytesIn.optional(),
-        upload: upload.describe('The content follows as `$/input`, and may be of any size.'),
+        bytes: bytesBeside('text'),
+        upload: upload.describe(UPLOADED),
+        type: entryType,
         offset: offset.optional().describe('Write in place at this position instead, and keep the rest.'),
         mode: z.int().min(0).max(0o777).optional().describe('By default it stays as it is.'),
       })
-      .refine(
-        (given) => Number(given.text !== undefined) + Number(given.bytes !== undefined) + Number(given.upload) === 1,
-        {
-          path: ['text'],
-          message: 'give one of text, bytes and upload',
-        },
-      ),
+      .refine(hasOneContent, { path: ['text'], message: 'give one of text, bytes and upload, or none for a directory' })
+      .refine(({ type, upload, offset }) => type === 'file' || (!upload && offset === undefined), {
+        path: ['type'],
+        message: 'must be file with upload or offset',
+      }),
     deadlineMs: (given) => (given.upload ? Infinity : CALL_MS_DEFAULT),
     example: { path: 'file', text: 'x' },
     result: fileFacts,
@@ -122,11 +147,17 @@ export const fileMethods = {
     mutates: true,
     endless: true,
     capability: 'ports',
-    params: tenantCall.extend({
-      port: z.int().min(1).max(65_535),
-      bytes: bytesIn.optional().describe('Sent first.'),
-      upload: upload.describe('More to send follows as `$/input`. Its end closes the sending half.'),
-    }),
+    params: tenantCall
+      .extend({
+        port: z.int().min(1).max(65_535),
+        text: text.optional().describe('Sent first.'),
+        bytes: bytesBeside('text'),
+        upload: upload.describe('More to send follows as `$/input`. Its end closes the sending half.'),
+      })
+      .refine((given) => given.text === undefined || given.bytes === undefined, {
+        path: ['text'],
+        message: 'give only one of text and bytes',
+      }),
     example: { port: 1 },
     item: z.object({ bytes }),
     result: empty,

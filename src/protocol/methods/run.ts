@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { id, label, rowLimit, tenantCall, text, time, userCall } from '../fields.js';
-import { WAKE_MS_MAX } from '../limits.js';
+import { DIFF_BYTES_MAX, WAKE_MS_MAX } from '../limits.js';
 import { method } from '../method.js';
 
 const outcome = z.enum(['finished', 'failed', 'cancelled']);
@@ -39,6 +39,18 @@ const receipt = run.extend({
   attachmentId: z.string().describe("The actor's latest `computer.open` before the run."),
   workspaceRef: z.string().optional().describe("The branch of a write run's worktrees."),
   baseSnapshot: z.array(checkout),
+  finalSnapshot: z
+    .array(
+      checkout.extend({
+        headSha: z.string().optional().describe('The commit that the worktree was at.'),
+        snapshotSha: z
+          .string()
+          .optional()
+          .describe('A commit of all its files: `headSha`, unless some were uncommitted.'),
+      }),
+    )
+    .optional()
+    .describe('As a write run ended. Absent if its worktrees could not be read then.'),
   outcome: outcome.optional(),
   durationMs: z.int().optional(),
   events: z.array(z.object({ type: z.enum(['started', 'rebound', ...outcome.options, 'pruned']), at: time })),
@@ -57,7 +69,14 @@ export const runMethods = {
     deadlineMs: () => WAKE_MS_MAX,
     capability: 'runs',
     recorded: true,
-    params: tenantCall.extend({ mode, label: label.optional() }),
+    params: tenantCall.extend({
+      mode,
+      label: label.optional(),
+      ignoredFiles: z
+        .boolean()
+        .default(true)
+        .describe('Give each worktree a copy of what git ignores, such as `node_modules`.'),
+    }),
     example: { mode: 'read' },
     result: z.object({
       run,
@@ -71,10 +90,23 @@ export const runMethods = {
     needs: 'user',
     mutates: true,
     whileDraining: 'served',
+    deadlineMs: () => WAKE_MS_MAX,
     recorded: true,
     params: ofRun.extend({ outcome: outcome.default('finished'), reason: text.max(500).optional() }),
     example: { runId: 'run' },
     result: z.object({ run, replayed: z.boolean() }),
+  }),
+  'run.diff': method({
+    summary:
+      'What a write run has changed since it began, committed or not, as a patch for `git apply`. Wakes the Computer.',
+    scope: 'runs',
+    needs: 'user',
+    whileDraining: 'refused',
+    deadlineMs: () => WAKE_MS_MAX,
+    answerBytesMax: () => DIFF_BYTES_MAX,
+    params: ofRun,
+    example: { runId: 'run' },
+    result: z.object({ diff: z.string(), truncated: z.boolean().describe('It was cut at 1 MiB.') }),
   }),
   'run.receipt': method({
     summary: 'Who ran it, where, on what, and how it ended. Never wakes the Computer.',

@@ -98,13 +98,7 @@ export const screenMethods = {
     params: tenantCall.extend(watchOptions.shape),
     item: frame,
     result: empty,
-    streaming: {
-      window: 2,
-      resume: (params, { backendGeneration, displayId }) => ({
-        ...params,
-        expect: { ...(params.expect as object), backendGeneration, displayId },
-      }),
-    },
+    streaming: { window: 2, pinnedBy: ['backendGeneration', 'displayId'] },
   }),
   'screen.pointer': method({
     summary: 'Stream the pointer, which no frame shows: where it is and how it looks, as either changes.',
@@ -117,6 +111,7 @@ export const screenMethods = {
     result: empty,
   }),
   'screen.thumbnail': method({
+    unmetered: true,
     summary:
       "A small JPEG of the Bot's desktop, if that is running. It wakes nothing, keeps nothing awake, and moves no revision.",
     scope: 'screen',

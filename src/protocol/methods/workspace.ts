@@ -1,14 +1,16 @@
 import * as z from 'zod';
-import { bytes, bytesIn, force, moment, rowLimit, text, time, userCall } from '../fields.js';
+import { bytes, bytesBeside, force, moment, rowLimit, text, time, userCall } from '../fields.js';
 import {
   CALL_MS_DEFAULT,
   DIRECTORY_PAGE_MAX,
   PAYLOAD_BYTES_MAX,
   RESTORE_PATHS_LISTED_MAX,
   RESTORE_SYNC_MS_MAX,
+  WRITES_PER_CALL_MAX,
 } from '../limits.js';
 import { method } from '../method.js';
 import { generation, root, writer } from '../roots.js';
+import { entryType, hasOneContent, UPLOADED } from './file.js';
 import { syncSummary } from './sync.js';
 
 const path = text.max(4096).describe('Relative to the root. A path that is not normalised is `refused`.');
@@ -47,6 +49,14 @@ const conditional = {
     .nullable()
     .optional()
     .describe('Answer `conflict` unless this is current. With null the path must not exist. By default, either.'),
+};
+
+const written = {
+  ...conditional,
+  text: text.optional(),
+  bytes: bytesBeside('text'),
+  type: entryType,
+  mode: z.int().min(0).max(0o777).optional().describe('By default it stays as it is. The owner can always read.'),
 };
 
 const paged = {
@@ -150,24 +160,34 @@ export const workspaceMethods = {
     mutates: true,
     recorded: true,
     params: atPath
-      .extend({
-        ...conditional,
-        text: text.optional(),
-        bytes: bytesIn.optional(),
-        upload: z.boolean().default(false).describe('The content follows as `$/input`, and may be of any size.'),
-        type: z.enum(['file', 'symlink', 'directory']).default('file').describe('A directory has no content.'),
-        mode: z.int().min(0).max(0o777).optional().describe('By default it stays as it is. The owner can always read.'),
+      .extend({ ...written, upload: z.boolean().default(false).describe(UPLOADED) })
+      .refine(hasOneContent, {
+        path: ['bytes'],
+        message: 'give one of text, bytes and upload, or none for a directory',
       })
-      .refine(
-        (given) =>
-          Number(given.text !== undefined) + Number(given.bytes !== undefined) + Number(given.upload) ===
-          Number(given.type !== 'directory'),
-        { path: ['bytes'], message: 'give one of text, bytes and upload, or none for a directory' },
-      )
       .refine(({ type, upload }) => type === 'file' || !upload, { path: ['upload'], message: 'is only for files' }),
     deadlineMs: ({ upload }) => (upload ? Infinity : CALL_MS_DEFAULT),
     example: { root: { kind: 'bot-files' }, path: 'file', text: 'x' },
     result: answer({ generation }),
+  }),
+  'workspace.writeMany': method({
+    ...stored,
+    summary:
+      'Store several files at once: all of them, or none. For small files this is much quicker than a call for each.',
+    mutates: true,
+    recorded: true,
+    params: inRoot.extend({
+      entries: z
+        .array(
+          z
+            .strictObject({ path, ...written })
+            .refine(hasOneContent, { path: ['bytes'], message: 'give one of text and bytes, or none for a directory' }),
+        )
+        .min(1)
+        .max(WRITES_PER_CALL_MAX),
+    }),
+    example: { root: { kind: 'bot-files' }, entries: [{ path: 'file', text: 'x' }] },
+    result: answer({ generations: z.array(generation).describe('In the order of `entries`.') }),
   }),
   'workspace.delete': method({
     ...stored,

@@ -9,8 +9,9 @@ import type { Warning } from '../../protocol/methods/daemon.js';
 import { freeBytesAt } from '../../state/free-space.js';
 import { CONTINUE_COMMAND, relayCommand } from '../../wire/guest.js';
 import { LABELS, labelFilterOf, labelsOf, nameOf, type Owner, VOLUMES } from '../common.js';
-import type { ContainerFacts, ContainerSpec, DiskUsage, Provider, StartedContainer } from '../provider.js';
+import type { ContainerFacts, ContainerSpec, Counters, DiskUsage, Provider, StartedContainer } from '../provider.js';
 import { type ContainerOptions, containerConfig, guestArchive } from './container.js';
+import { readCounters } from './counters.js';
 import { DerivedImages } from './derived-images.js';
 import { DirectSockets } from './direct-sockets.js';
 import { DiskGauge } from './disk-gauge.js';
@@ -34,6 +35,9 @@ const WARNINGS: Record<string, Warning['name']> = {
 /** 128 plus SIGKILL. */
 const KILLED = 137;
 
+/** The exit code of a container that the engine found dead at its own start, which is then the time that it gives. */
+const FOUND_DEAD = 255;
+
 const NAME_TAKEN = 409;
 
 export interface DockerProviderOptions extends EngineAddress, Owner {
@@ -51,6 +55,7 @@ export class DockerProvider implements Provider {
   readonly id: string;
   readonly capabilities = ['pause', 'packages'] as const;
   readonly statusLagMs = 2 * SECOND_MS;
+  readonly countersMs = 5 * SECOND_MS;
   readonly #options: DockerProviderOptions;
   readonly #engine: Engine;
   readonly #derived: DerivedImages;
@@ -146,11 +151,19 @@ export class DockerProvider implements Provider {
     return this.#engine.request('inspecting a container', async (docker) => {
       const found = await docker.getContainer(containerId).inspect().catch(ignoringStatus(404));
       if (!found) return { state: 'gone' };
-      const { Running, Paused, ExitCode, OOMKilled } = found.State;
+      const { Running, Paused, ExitCode, OOMKilled, FinishedAt } = found.State;
       if (Running) return { state: Paused ? 'paused' : 'running' };
       // OOMKilled also stays set after any other process in the container was killed, so the exit code is checked too.
-      return { state: 'exited', exitCode: ExitCode, outOfMemory: OOMKilled && ExitCode === KILLED };
+      const outOfMemory = OOMKilled && ExitCode === KILLED;
+      const endedAt = ExitCode === FOUND_DEAD ? undefined : Date.parse(FinishedAt);
+      return { state: 'exited', exitCode: ExitCode, outOfMemory, endedAt };
     });
+  }
+
+  readCounters(containerId: string): Promise<Counters> {
+    return this.#engine.request("reading a container's counters", (docker) =>
+      readCounters(docker.getContainer(containerId)),
+    );
   }
 
   async pause(containerId: string): Promise<void> {

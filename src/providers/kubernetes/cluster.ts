@@ -5,6 +5,7 @@ import {
   ApiException,
   type Configuration,
   CoreV1Api,
+  CustomObjectsApi,
   createConfiguration,
   KubeConfig,
   NetworkingV1Api,
@@ -30,6 +31,7 @@ export interface Api {
   namespace: string;
   core: CoreV1Api;
   networking: NetworkingV1Api;
+  custom: CustomObjectsApi;
 }
 
 export class Cluster {
@@ -85,7 +87,8 @@ function open({ kubeconfig, context, namespace }: ClusterAddress): Api {
     if (!found) throw new Error(`It has no context ${JSON.stringify(config.getCurrentContext() ?? '')}.`);
     const options = clientOptions(config);
     const [core, networking] = [new CoreV1Api(options), new NetworkingV1Api(options)];
-    return { config, core, networking, namespace: namespace ?? (found.namespace || 'default') };
+    const custom = new CustomObjectsApi(options);
+    return { config, core, networking, custom, namespace: namespace ?? (found.namespace || 'default') };
   } catch (cause) {
     // A parser's message quotes the lines around the error, which may hold a key. So only its first line is kept.
     throw new ComputerError(

@@ -7,8 +7,9 @@ import { hashOf } from '../../wire/files.js';
 import { CONTINUE_COMMAND, relayCommand } from '../../wire/guest.js';
 import { LABELS, labelFilterOf, labelsOf, nameOf, type Owner } from '../common.js';
 import type { NetworkRules } from '../network-rules.js';
-import type { ContainerFacts, ContainerSpec, Provider, StartedContainer } from '../provider.js';
+import type { ContainerFacts, ContainerSpec, Counters, Provider, StartedContainer } from '../provider.js';
 import { Cluster, type ClusterAddress, poll } from './cluster.js';
+import { readCounters } from './counters.js';
 import { NetworkGuard } from './network-guard.js';
 import { networkLabels } from './network-policies.js';
 import { probeNetwork } from './network-probe.js';
@@ -37,6 +38,7 @@ export class KubernetesProvider implements Provider {
   readonly id: string;
   readonly capabilities = [];
   readonly statusLagMs = 5 * SECOND_MS;
+  readonly countersMs = 15 * SECOND_MS;
   readonly #options: KubernetesProviderOptions;
   readonly #cluster: Cluster;
   readonly #pods: Pods;
@@ -123,6 +125,10 @@ export class KubernetesProvider implements Provider {
 
   async inspect(containerId: string): Promise<ContainerFacts> {
     return factsOf(await this.#pods.find(containerId));
+  }
+
+  readCounters(containerId: string): Promise<Counters> {
+    return this.#cluster.request("reading a Pod's metrics", (api) => readCounters(api, podNameOf(containerId)));
   }
 
   async pause(): Promise<void> {

@@ -47,7 +47,13 @@ export function factsOf(pod: V1Pod | undefined): ContainerFacts {
   }
   if (pod.metadata?.deletionTimestamp) return factsOf(undefined);
   const ended = mainStatusOf(pod)?.state?.terminated;
-  if (ended) return { state: 'exited', exitCode: ended.exitCode, outOfMemory: ended.reason === 'OOMKilled' };
+  if (ended)
+    return {
+      state: 'exited',
+      exitCode: ended.exitCode,
+      outOfMemory: ended.reason === 'OOMKilled',
+      endedAt: ended.finishedAt?.getTime(),
+    };
   return pod.status?.phase === 'Failed'
     ? { state: 'gone', detail: `Its Pod failed. ${failureOf(pod)}`.trim() }
     : { state: 'running' };

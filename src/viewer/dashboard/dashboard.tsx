@@ -6,6 +6,7 @@ import { Link, place } from './address.js';
 import { ComputerPage } from './computer/page.js';
 import type { Fleet, FleetState } from './fleet.js';
 import { Overview } from './overview.js';
+import { Usage } from './usage.js';
 
 function readinessOf({ line, status }: FleetState): [tone: string, label: string] {
   if (line === 'disconnected') return ['bad', 'Disconnected'];
@@ -18,6 +19,7 @@ export function Dashboard({ fleet, onSignOut }: { fleet: Fleet; onSignOut(refusa
   const state = useStore(fleet);
   const { address } = useStore(place);
   const { refusal, status, computers = [], failures, isDeaf } = state;
+  const isOnUsage = address.user === undefined && address.tab === 'usage';
   const [tone, label] = readinessOf(state);
   const asking = computers.reduce((count, { helpRequests }) => count + helpRequests.length, 0);
   useEffect(() => refusal && onSignOut(refusal), [refusal]);
@@ -32,6 +34,9 @@ export function Dashboard({ fleet, onSignOut }: { fleet: Fleet; onSignOut(refusa
         <h1>
           <Link to={{}}>computerd</Link> <small>{status?.version}</small>
         </h1>
+        <Link to={{ tab: 'usage' }} isCurrent={isOnUsage}>
+          Usage
+        </Link>
         <span class={`pill ${tone}`} role="status">
           {label}
         </span>
@@ -57,7 +62,8 @@ export function Dashboard({ fleet, onSignOut }: { fleet: Fleet; onSignOut(refusa
             </span>
           </p>
         )}
-        <Overview fleet={fleet} isShown={address.user === undefined} />
+        <Overview fleet={fleet} isShown={address.user === undefined && !isOnUsage} />
+        {isOnUsage && <Usage fleet={fleet} />}
         {address.user !== undefined && (
           <ComputerPage key={`${address.fork} ${address.user}`} fleet={fleet} address={address} />
         )}

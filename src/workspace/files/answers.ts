@@ -1,10 +1,10 @@
 /** How the `workspace.*` file methods build their results. */
 import { ComputerError } from '../../protocol/errors.js';
 import type { Declined } from '../../protocol/methods/workspace.js';
+import { pathProblem } from '../../protocol/paths.js';
 import type { Generation } from '../../protocol/roots.js';
 import { isDisplaced } from '../../stores/ownership.js';
 import { EMPTY_HASH } from '../../wire/files.js';
-import { pathProblem } from '../paths.js';
 import type { Catalogue } from '../stored/catalogue.js';
 import type { Version } from '../stored/facts.js';
 

@@ -1,8 +1,8 @@
 /** Turns a caller's write or deletion into changes to a root's current catalogue. */
-import { ComputerError } from '../../protocol/errors.js';
+import { ComputerError, invalidField } from '../../protocol/errors.js';
 import { ROOT_ENTRIES_MAX } from '../../protocol/limits.js';
 import type { Writer } from '../../protocol/roots.js';
-import type { StoredContent } from '../../wire/chunks.js';
+import type { Address, StoredContent } from '../../wire/chunks.js';
 import { ancestorsOf, type Content, EMPTY_HASH } from '../../wire/files.js';
 import type { Catalogue } from '../stored/catalogue.js';
 import type { Change } from '../stored/changes.js';
@@ -62,6 +62,25 @@ export function writing(
   if (!old) requireEntryRoom(catalogue, parents.length + 1);
   const mode = (params.mode ?? (old?.type === type ? old.mode : DEFAULT_MODES[type])) | OWNER_MODES[type];
   return [...parents, { path, content: { ...params, mode }, writer }];
+}
+
+/** As `writing` for each of them, with parents before what is in them. */
+export function writingAll(
+  catalogue: Catalogue,
+  edits: (Edit & { address: Address; type: Content['type']; mode?: number })[],
+): Change[] {
+  const types = new Map(edits.map(({ path, type }) => [path, type]));
+  if (types.size < edits.length) throw invalidField('entries', 'two have the same path');
+  const changes = new Map<string, Change>();
+  for (const edit of edits) {
+    const { address, type, mode } = edit;
+    const above = ancestorsOf(edit.path).find((path) => (types.get(path) ?? 'directory') !== 'directory');
+    if (above) throw invalidField('entries', `${JSON.stringify(above)} is no directory, but has another inside it`);
+    for (const change of writing(catalogue, edit, { ...address, type, mode }))
+      if (change.path === edit.path || !changes.has(change.path)) changes.set(change.path, change);
+  }
+  requireEntryRoom(catalogue, [...changes.keys()].filter((path) => !catalogue.at(path)).length);
+  return [...changes.values()];
 }
 
 export function deleting(catalogue: Catalogue, edit: Edit, { recursive }: { recursive: boolean }): Change[] {

@@ -17,7 +17,7 @@ export interface Caller {
   upload?: AsyncIterable<Uint8Array>;
 }
 
-type InRoot = { userId: string; forkId?: string; botId?: string; root: Root; path?: string };
+export type InRoot = { userId: string; forkId?: string; botId?: string; root: Root; path?: string };
 
 /** A root that the caller may write, with its journal freshly read. */
 export interface Target {

@@ -1,20 +1,24 @@
 import { ComputerError, invalidField } from '../../protocol/errors.js';
 import type { Parsed, Result } from '../../protocol/methods.js';
+import { pathProblem } from '../../protocol/paths.js';
 import type { Generation } from '../../protocol/roots.js';
+import type { Address } from '../../wire/chunks.js';
 import { EMPTY_HASH } from '../../wire/files.js';
 import type { RootAddress } from '../layout.js';
 import { newPathProblem, PATH_BYTES_MAX } from '../paths.js';
 import type { StagedUpload } from '../stored/staged-upload.js';
 import type { Decide, UserStore } from '../stored/user-store.js';
 import { answer, Decline, generationOf, requireNormal } from './answers.js';
-import { deleting, requireExpected, writing } from './edits.js';
-import { type Caller, openTarget, type Target, type TargetOptions, writerOf } from './target.js';
+import { deleting, requireExpected, writing, writingAll } from './edits.js';
+import { type Caller, type InRoot, openTarget, type Target, type TargetOptions, writerOf } from './target.js';
 
 export interface WritesOptions extends TargetOptions {
   fileBytesMax: number;
   /** Syncs these paths to the Computer that mounts this root, if that Computer is running. */
   show(user: UserStore, address: RootAddress, paths: string[]): Promise<unknown>;
 }
+
+type Entry = Parsed<'workspace.writeMany'>['entries'][number];
 
 /** The methods that change durable files. */
 export class Writes {
@@ -25,26 +29,11 @@ export class Writes {
   }
 
   write(params: Parsed<'workspace.write'>, caller: Caller): Promise<Result<'workspace.write'>> {
-    const { path, type, mode, text } = params;
-    const edit = { ...params, writer: writerOf(caller) };
-    const bytes = text === undefined ? params.bytes : Buffer.from(text);
-    if (type === 'symlink' && (!bytes?.length || bytes.length > PATH_BYTES_MAX || bytes.includes(0)))
-      throw invalidField('bytes', `a link's target has 1 to ${PATH_BYTES_MAX} bytes, and no NUL`);
-    return answer(async () => {
-      const target = await openTarget(this.#options, params, caller);
-      const { catalogue } = target.journal;
-      requireNormal(path, newPathProblem(target.address.mount, path));
-      // A dry run, so that an invalid write is declined before its bytes are uploaded.
-      writing(catalogue, edit, { type, hash: EMPTY_HASH, size: 0 });
-      const generation = await this.#change(target, async (staged) => {
-        const admit = this.#admitter(staged, catalogue.at(path)?.content?.size ?? 0);
-        const stored = caller.upload
-          ? await staged.upload.addStream(metered(caller.upload, admit))
-          : await staged.upload.addBytes(admit(bytes ?? new Uint8Array()));
-        return (now) => ({ changes: writing(now, edit, { ...stored, type, mode }) });
-      });
-      return { generation: written(generation) };
-    });
+    return answer(async () => ({ generation: written((await this.#writeAll(params, [params], caller))[0]) }));
+  }
+
+  writeMany(params: Parsed<'workspace.writeMany'>, caller: Caller): Promise<Result<'workspace.writeMany'>> {
+    return answer(async () => ({ generations: await this.#writeAll(params, params.entries, caller) }));
   }
 
   delete(params: Parsed<'workspace.delete'>, caller: Caller): Promise<Result<'workspace.delete'>> {
@@ -52,7 +41,7 @@ export class Writes {
     return answer(async () => {
       const target = await openTarget(this.#options, params, caller);
       decide(target.journal.catalogue);
-      return { generation: written(await this.#change(target, async () => decide)) };
+      return { generation: written((await this.#change(target, async () => decide)).at(-1)) };
     });
   }
 
@@ -71,8 +60,39 @@ export class Writes {
     return answer(async () => {
       const target = await openTarget(this.#options, params, caller);
       decide(target.journal.catalogue);
-      return { generation: (await this.#change(target, async () => decide)) ?? kept };
+      return { generation: (await this.#change(target, async () => decide)).at(-1) ?? kept };
     });
+  }
+
+  /** One journal entry has all of them. */
+  async #writeAll(where: InRoot, entries: Entry[], caller: Caller): Promise<Generation[]> {
+    const edits = entries.map(({ text, ...entry }) => {
+      const bytes = text === undefined ? entry.bytes : Buffer.from(text);
+      if (entry.type === 'symlink' && (!bytes?.length || bytes.length > PATH_BYTES_MAX || bytes.includes(0)))
+        throw invalidField('bytes', `a link's target has 1 to ${PATH_BYTES_MAX} bytes, and no NUL`);
+      return { ...entry, bytes, writer: writerOf(caller), address: { hash: EMPTY_HASH, size: 0 } as Address };
+    });
+    const target = await openTarget(this.#options, where, caller);
+    const { catalogue } = target.journal;
+    for (const { path } of edits) requireNormal(path, pathProblem(path) ?? newPathProblem(target.address.mount, path));
+    const decide: Decide = (now) => ({ changes: writingAll(now, edits) });
+    // A dry run, so that an invalid write is declined before its bytes are uploaded.
+    decide(catalogue);
+    const generations = await this.#change(
+      target,
+      async (staged) => {
+        for (const edit of edits) {
+          const admit = this.#admitter(staged, catalogue.at(edit.path)?.content?.size ?? 0);
+          edit.address = caller.upload
+            ? await staged.upload.addStream(metered(caller.upload, admit))
+            : await staged.upload.addBytes(admit(edit.bytes ?? new Uint8Array()));
+        }
+        return decide;
+      },
+      edits.map(({ path }) => path),
+    );
+    const byPath = new Map(generations.map((generation) => [generation.path, generation]));
+    return edits.map(({ path }) => written(byPath.get(path)));
   }
 
   /**
@@ -90,13 +110,14 @@ export class Writes {
   }
 
   /**
-   * Runs `prepare` to stage the bytes, then commits the changes that it decides on. Resolves to the last version that
-   * was written.
+   * Runs `prepare` to stage the bytes, then commits the changes that it decides on. Resolves to the versions that
+   * were written. `shown` are the paths to sync to the Computer, by default the last version's.
    */
   async #change(
     { user, address, journal, signal }: Target,
     prepare: (staged: StagedUpload) => Promise<Decide>,
-  ): Promise<Generation | undefined> {
+    shown?: string[],
+  ): Promise<Generation[]> {
     const versions = await user.write(address, async (staged, commit) => {
       const decide = await prepare(staged);
       return commit((now) => {
@@ -105,8 +126,8 @@ export class Writes {
       });
     });
     const last = versions.at(-1);
-    if (last) await this.#options.show(user, address, [last.path]);
-    return last && generationOf(journal.catalogue, last);
+    if (last) await this.#options.show(user, address, shown ?? [last.path]);
+    return versions.map((version) => generationOf(journal.catalogue, version));
   }
 }
 

@@ -3,6 +3,7 @@ import { usePolled } from '../../shared/store.js';
 import { type Address, Link } from '../address.js';
 import { Card } from '../card.js';
 import type { Fleet } from '../fleet.js';
+import { Usage } from '../usage.js';
 import { Files } from './files.js';
 import { Network } from './network.js';
 import { Processes } from './processes.js';
@@ -28,6 +29,7 @@ const TABS: Record<string, FunctionComponent<TabProps>> = {
   Terminal,
   Network,
   Replay,
+  Usage: ({ fleet, computer }) => <Usage fleet={fleet} userId={computer.userId} />,
 };
 
 export function ComputerPage({ fleet, address }: { fleet: Fleet; address: Address }) {

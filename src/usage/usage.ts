@@ -1,0 +1,137 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { Logger } from 'pino';
+import { delay, inParallel, within } from '../base/async.js';
+import { DAY_MS, MINUTE_MS, SECOND_MS } from '../base/units.js';
+import type { UserUsage } from '../protocol/methods/usage.js';
+import type { Parsed } from '../protocol/methods.js';
+import type { State } from '../state/state.js';
+import type { ObjectStore } from '../stores/object-store.js';
+import type { Ownership } from '../stores/ownership.js';
+import { Ledger } from './ledger.js';
+import { Meters } from './meters.js';
+import { StoredSizes } from './stored-sizes.js';
+
+/** A crash of the daemon loses the calls and the gateway's bytes of at most this time. */
+const COUNTS_MS = 250;
+
+const TICK_MS = SECOND_MS;
+
+/** The store is listed this often for a User who has been active, and for any other, whose old versions still expire. */
+const SIZE_MS = { active: 5 * MINUTE_MS, idle: DAY_MS };
+const LISTING_WIDTH = 4;
+
+/** `get` waits this long for fresh readings, and then answers with the latest that there are. */
+const FRESH_MS_MAX = 10 * SECOND_MS;
+
+interface Parts {
+  state: State;
+  store: ObjectStore;
+  ownership: Ownership;
+  ownerOf(providerId: string, volumeSetId: string): string | undefined;
+  log: Logger;
+}
+
+type Counted = 'calls' | 'networkBytes';
+
+/** What each User has used of this daemon. Nothing here comes from a guest. */
+export class Usage {
+  readonly meters: Meters;
+  readonly #parts: Parts;
+  readonly #ledger: Ledger;
+  readonly #sizes: StoredSizes;
+  readonly #counts = new Map<string, Record<Counted | 'from', number>>();
+  #countsTimer?: NodeJS.Timeout;
+  #isStopped = false;
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+    this.#ledger = new Ledger(parts.state);
+    this.#sizes = new StoredSizes(parts.state, parts.store);
+    this.meters = new Meters({ ...parts, ledger: this.#ledger });
+  }
+
+  count(userId: string, name: Counted, amount: number): void {
+    if (this.#isStopped) return;
+    const counts = this.#counts.get(userId) ?? { from: Date.now(), calls: 0, networkBytes: 0 };
+    counts[name] += amount;
+    this.#counts.set(userId, counts);
+    this.#countsTimer ??= setTimeout(() => this.#writeCounts(), COUNTS_MS).unref();
+  }
+
+  async get({ userId, from, to }: Parsed<'usage.get'>): Promise<UserUsage[]> {
+    const period = { from: from ? Date.parse(from) : 0, to: to ? Date.parse(to) : Number.MAX_SAFE_INTEGER };
+    const asked = userId === undefined ? undefined : [userId];
+    const owned = () => this.#parts.ownership.ownedUsers();
+    this.#writeCounts();
+    const refresh = async () => {
+      await this.meters.readNow(userId);
+      if (period.to > Date.now() - SIZE_MS.active) await this.#measureSizes(asked ?? owned());
+    };
+    await within(FRESH_MS_MAX, refresh(), () => {});
+    const users: UserUsage[] = [];
+    for (const one of asked ?? new Set([...this.#ledger.userIds(), ...owned()].sort())) {
+      const used = { ...this.#ledger.sum(one, period), storedBytes: this.#sizes.at(one, period.to)?.bytes ?? 0 };
+      if (asked || Object.values(used).some(Boolean)) users.push({ userId: one, ...used });
+      await nextTurn();
+    }
+    return users;
+  }
+
+  async run(signal: AbortSignal): Promise<void> {
+    const repeat = async (everyMs: number, work: () => unknown) => {
+      for (; !signal.aborted; await delay(everyMs, signal).catch(() => {}))
+        await Promise.resolve()
+          .then(work)
+          .catch((err: unknown) => this.#parts.log.warn({ err }, 'usage not measured'));
+    };
+    await Promise.all([
+      // One provider that hangs must not hold up the readings of another.
+      repeat(TICK_MS, () => within(TICK_MS, this.meters.readDue(), () => {})),
+      repeat(MINUTE_MS, () => this.#ledger.compact()),
+      repeat(SIZE_MS.active, () => this.#measureSizes(this.#parts.ownership.ownedUsers())),
+    ]);
+  }
+
+  forget(userId: string): void {
+    this.#counts.delete(userId);
+    for (const holder of [this.meters, this.#ledger, this.#sizes]) holder.forget(userId);
+  }
+
+  stop(): void {
+    this.#writeCounts();
+    this.meters.stop();
+    this.#isStopped = true;
+  }
+
+  /** A call that names somebody who is no User, or no longer one, leaves no trace. */
+  #isUser(userId: string): boolean {
+    return !this.#isStopped && this.#parts.ownership.hasOwned(userId);
+  }
+
+  #writeCounts(): void {
+    const { state, log } = this.#parts;
+    this.#countsTimer = void clearTimeout(this.#countsTimer);
+    if (this.#counts.size === 0) return;
+    const write = () => {
+      for (const [userId, { from, ...amounts }] of this.#counts)
+        if (this.#isUser(userId)) this.#ledger.add(userId, { from, to: Date.now() }, amounts);
+    };
+    try {
+      state.unflushed(() => state.transaction(write));
+      this.#counts.clear();
+    } catch (err) {
+      log.warn({ err }, 'usage not written');
+    }
+  }
+
+  /** Health reports a store that does not answer. Its Users keep their last sizes. */
+  #measureSizes(userIds: string[]): Promise<void> {
+    return inParallel(userIds, LISTING_WIDTH, async (userId) => {
+      await nextTurn();
+      if (!this.#isUser(userId)) return;
+      const { checkedMs = 0 } = this.#sizes.at(userId) ?? {};
+      if (checkedMs > this.#ledger.lastUseOf(userId) && checkedMs > Date.now() - SIZE_MS.idle) return;
+      await this.#sizes.measure(userId, () => this.#isUser(userId));
+    }).catch(() => {});
+  }
+}

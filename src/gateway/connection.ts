@@ -4,7 +4,8 @@ import { SECOND_MS } from '../base/units.js';
 import type { NetworkTerms } from '../computers/network.js';
 import { type Destination, WEB_PORTS } from '../protocol/hosts.js';
 import type { Channel } from '../wire/channel.js';
-import { streamOf } from '../wire/gateway.js';
+import { type Meter, streamOf } from '../wire/gateway.js';
+import type { LaneWriter } from '../wire/lanes.js';
 import { forward, splice } from '../wire/splice.js';
 import { SSH_PORT, sshRefusal } from '../wire/ssh.js';
 import { type Account, REFUSAL_COST } from './accounts.js';
@@ -43,10 +44,17 @@ export class Connection {
   readonly #treatment: Treatment;
   /** Unlike the channel's signal, this aborts only once all that the program sent has been passed on. */
   readonly #ended = new AbortController();
+  readonly #writer?: LaneWriter;
   #stream?: Duplex;
   #endsWithSocket = false;
 
-  constructor(scene: Scene, channel: Channel, { isBrowser, ...destination }: Destination & { isBrowser?: boolean }) {
+  constructor(
+    scene: Scene,
+    channel: Channel,
+    { isBrowser, ...destination }: Destination & { isBrowser?: boolean },
+    writer?: LaneWriter,
+  ) {
+    this.#writer = writer;
     this.#scene = scene;
     this.#channel = channel;
     this.#destination = destination;
@@ -163,11 +171,12 @@ export class Connection {
   async #open(count?: ReturnType<NetworkLog['noteAllowed']>): Promise<Duplex> {
     await this.#channel.send(Buffer.from('{}'));
     this.ended.throwIfAborted();
-    this.#stream = streamOf(this.#channel, (bytes, direction) => {
+    const meter: Meter = (bytes, direction) => {
       count?.(bytes, direction === 'read' ? 'sentBytes' : 'receivedBytes');
       this.#scene.countBytes(bytes);
       return this.#scene.account.chargeBytes(bytes);
-    });
+    };
+    this.#stream = streamOf(this.#channel, { meter, writer: this.#writer });
     return this.#stream.on('close', () => this.#endsWithSocket || this.cut());
   }
 

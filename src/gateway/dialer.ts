@@ -10,6 +10,7 @@ import { messageOf } from '../protocol/errors.js';
 import { authorityOf, type Destination, isAddress, WEB_PORTS, withoutBrackets } from '../protocol/hosts.js';
 import { type Check, checked } from '../protocol/methods/doctor.js';
 import type { Header } from '../wire/http-relay.js';
+import { connectPooled } from '../wire/pooled-reads.js';
 import { type AddressSettings, addressRules, ownAddresses } from './addresses.js';
 import { hostAuthorities } from './host-authorities.js';
 import { Refusal } from './refusal.js';
@@ -102,7 +103,9 @@ export class Dialer {
     const addresses = permitted.map((address) => ({ address, family: isIP(address) }));
     const lookup: LookupFunction = (_host, _options, done) => process.nextTick(done, null, addresses);
     const host = withoutBrackets(destination.host);
-    return { socket: await ready(connect({ ...SOCKET, host, port: destination.port, lookup }), 'connect', signal) };
+    return {
+      socket: await ready(connectPooled({ ...SOCKET, host, port: destination.port, lookup }), 'connect', signal),
+    };
   }
 
   /** Begins TLS on the socket, and rejects unless the host's certificate is good for `host`. */

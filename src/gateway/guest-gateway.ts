@@ -6,6 +6,7 @@ import { normalHost } from '../protocol/hosts.js';
 import { allowedBy } from '../protocol/recipe.js';
 import { type Channel, ChannelClosed } from '../wire/channel.js';
 import { type GatewaySettings, tunnelRequest } from '../wire/gateway.js';
+import { LaneWriter } from '../wire/lanes.js';
 import { Connection, type Scene } from './connection.js';
 
 /** How many tunnels wait in each guest. Further connections of one instant wait a round trip for theirs. */
@@ -64,11 +65,12 @@ export class GuestGateway {
   }
 
   async #accept(channel: Channel): Promise<Connection | undefined> {
-    const request = tunnelRequest.parse(JSON.parse((await channel.receive()).toString()));
+    const { id, ...request } = tunnelRequest.parse(JSON.parse((await channel.receive()).toString()));
     const host = normalHost(request.host);
     if (!host) return void channel.close();
     const free = await this.#scene.account.admit();
-    const connection = new Connection(this.#scene, channel, { ...request, host });
+    const writer = id === undefined ? undefined : new LaneWriter(channel, () => this.#link.openLane(id));
+    const connection = new Connection(this.#scene, channel, { ...request, host }, writer);
     this.#connections.add(connection);
     onAbort(connection.ended, () => {
       this.#connections.delete(connection);

@@ -65,6 +65,12 @@ test('from the shipped manifests a Bot gets a desktop, a stream and a browser, w
     120_000,
   );
 
+  onTestFinished(async ({ task }) => {
+    if (task.result.state !== 'fail') return;
+    console.error(await kubectl(['get', 'pods,pvc,pv,nodes,events', '--all-namespaces']));
+    console.error(await inDaemonSpace('logs', 'computerd-0'));
+  });
+
   await expect.poll(() => inDaemonSpace('logs', 'computerd-0')).toContain('misspelt');
   const key = 'k'.repeat(64);
   await inDaemonSpace('create', 'secret', 'generic', 'computerd-key', `--from-literal=secret-key=${key}`);
@@ -92,7 +98,11 @@ test('from the shipped manifests a Bot gets a desktop, a stream and a browser, w
   );
   expect(answer.resume().statusCode).toBe(401);
 
-  await inDaemonSpace('delete', 'pod/computerd-0');
+  // kubectl's own wait can miss the deletion of a Pod that comes back under the same name.
+  const uidOf = () => inDaemonSpace('get', 'pod/computerd-0', '--output=jsonpath={.metadata.uid}');
+  const oldUid = await uidOf();
+  await inDaemonSpace('delete', 'pod/computerd-0', '--wait=false');
+  await expect.poll(uidOf).not.toBe(oldUid);
   await expect
     .poll(() => inDaemonSpace('wait', '--for=condition=Ready', 'pod/computerd-0', '--timeout=1s'))
     .toContain('met');

@@ -20,7 +20,7 @@ test('a request for help is delivered as the stream has it, signed, and only whe
   const other = await host.client.webhook.create({ url: others.url, userId: 'other' });
   const stream = host.client.events.watch();
   await stream.next();
-  await bot.control.request({ reason: 'Ein Code, bitte ✋', wait: false });
+  await bot.control.request({ reason: 'Ein Code, bitte ✋', timeoutMs: 100_000, wait: false });
   const { value: event } = await stream.next();
   await store(host, 'other', 'file');
 

@@ -46,9 +46,10 @@ async function greet(provider: Provider, containerId: string, waitMs: number) {
 
 /** Trades the link for a direct one to the same guest, where the provider and the host allow that. */
 async function shorten(provider: Provider, containerId: string, link: GuestLink, guestId: string): Promise<GuestLink> {
-  const stream = await provider.connectDirectly?.(containerId, () => link.call('dial', {})).catch(() => undefined);
+  const connect = async (dial: () => Promise<unknown>) => provider.connectDirectly?.(containerId, dial);
+  const stream = await connect(() => link.call('dial', {})).catch(() => undefined);
   if (!stream) return link;
-  const direct = new GuestLink(stream);
+  const direct = new GuestLink(stream, connect);
   const hello = await within(HELLO_MS_MAX, direct.call('hello', {}), () => undefined).catch(() => undefined);
   const isSame = hello?.guestId === guestId;
   (isSame ? link : direct).close();

@@ -102,7 +102,7 @@ export class Names {
   #lead(socket: Socket, host: string, port: number): void {
     this.#served.get(host);
     socket.on('error', () => {});
-    this.#tunnels.open({ host, port }).then(
+    this.#tunnels.open({ host, port }, socket).then(
       (tunnel) => splice(socket, tunnel),
       (error: unknown) => (port === SSH_PORT ? socket.resume().end(sshRefusal(messageOf(error))) : reset(socket)),
     );

@@ -19,11 +19,11 @@ export const OWN_NAMES = ['localhost', '127.0.0.1', '::1', '0.0.0.0', '.localhos
 const isOwn = (host: string) =>
   /^(127\.[\d.]+|0\.0\.0\.0|\[::1?\]|(.*\.)?localhost)$/.test(host) || host === hostname();
 
-type Open = (destination: Destination) => Promise<Duplex>;
+type Open = (destination: Destination, sink?: Duplex) => Promise<Duplex>;
 
 export async function startProxy(tunnels: Tunnels, kind: keyof typeof PROXY_PORTS): Promise<void> {
-  const open: Open = async ({ host, port }) => {
-    if (!isOwn(host)) return tunnels.open({ host, port, isBrowser: kind === 'browser' });
+  const open: Open = async ({ host, port }, sink) => {
+    if (!isOwn(host)) return tunnels.open({ host, port, isBrowser: kind === 'browser' }, sink);
     const address = host.endsWith('.localhost') ? 'localhost' : withoutBrackets(host);
     const socket = connect({ host: address, port, allowHalfOpen: true, noDelay: true });
     await once(socket, 'connect');
@@ -50,7 +50,7 @@ function destinationOf(text: string, usualPort: number): Destination {
 }
 
 async function join({ url = '' }: IncomingMessage, socket: Duplex, open: Open): Promise<void> {
-  const tunnel = await open(destinationOf(url, WEB_PORTS.https));
+  const tunnel = await open(destinationOf(url, WEB_PORTS.https), socket);
   socket.write('HTTP/1.1 200 Connection established\r\n\r\n');
   splice(socket, tunnel);
 }

@@ -4,6 +4,7 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { BrowserAction, Params } from '../../src/client/index.js';
 import { obstaclesOf, PageReporter } from '../../src/integrations/page-report.js';
 import { ComputerError } from '../../src/protocol/errors.js';
+import { PAGE_CHARACTERS_MAX } from '../../src/protocol/limits.js';
 import { idsOf, type TenantFlags, tenantCommand } from './arguments.js';
 import { withClient } from './connect.js';
 import { printable, printableLines, report } from './output.js';
@@ -31,7 +32,9 @@ function actionsIn(text: string): BrowserAction[] {
 }
 
 function perform(userId: string, flags: Flags, actions: BrowserAction[], view = flags.view) {
-  return withClient(flags, (client) => client.browser.perform({ ...idsOf(userId, flags), actions, view }));
+  return withClient(flags, (client) =>
+    client.browser.perform({ ...idsOf(userId, flags), actions, view, maxCharacters: PAGE_CHARACTERS_MAX }),
+  );
 }
 
 async function show(userId: string, flags: Flags, ...actions: BrowserAction[]): Promise<void> {

@@ -2,6 +2,7 @@
 import { basename, posix, resolve } from 'node:path';
 import type { Command } from 'commander';
 import { download, type LiveTransfer, upload } from '../../src/folders/live.js';
+import { invalidField } from '../../src/protocol/errors.js';
 import { idsOf, runOption, type TenantFlags, tenantCommand } from './arguments.js';
 import { withClient } from './connect.js';
 import { copiedLine, Meter } from './meter.js';
@@ -37,6 +38,8 @@ export function addCopyCommands(program: Command): void {
     .option('--force', 'replace a local file')
     .action(async (userId: string, path: string, given: string | undefined, flags: Flags) => {
       const local = given ?? posix.basename(path);
+      if (given === undefined && ['', '.', '..', '~'].includes(local))
+        throw invalidField('local', `is needed, since ${path} gives no name`);
       const entries = await copying(userId, flags, (transfer) => download(transfer, path, local, flags.force));
       report(flags, { path: local, entries }, copiedLine('Saved', local, entries));
     });

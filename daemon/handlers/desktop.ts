@@ -29,6 +29,7 @@ export function desktopHandlers({
       return { ...acted, revision: capture.revision, capture, changed: hasChanged() };
     },
     'input.pointer': (call) => askDesktop(call, 'input.pointer', {}),
+    'input.field': (call) => askDesktop(call, 'field.focused', {}),
     'desktop.snapshot': (call, params) => inputs.of(call.desktop).snapshot(call, params),
     'desktop.perform': (call, params) => inputs.of(call.desktop).perform(call, params),
     'window.list': (call) => askDesktop(call, 'window.list', {}),

@@ -18,6 +18,7 @@ const CONTROLLING: MethodName[] = [
   'control.renew',
   'control.release',
   'input.act',
+  'input.field',
   'clipboard.read',
   'clipboard.write',
   'clipboard.watch',

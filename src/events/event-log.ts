@@ -1,4 +1,4 @@
-import { Condition, within } from '../base/async.js';
+import { Condition, onAbort } from '../base/async.js';
 import { ComputerError, invalidField } from '../protocol/errors.js';
 import type { Event, EventBody } from '../protocol/methods/events.js';
 import type { Parsed } from '../protocol/methods.js';
@@ -78,16 +78,13 @@ export class EventLog {
     const query = `SELECT event FROM events WHERE ${user.length > 0 ? 'user_id = ? AND' : ''} cursor > ? ORDER BY cursor LIMIT ?`;
     let seen = cursor === 0 ? this.#lastDropped(userId) : (cursor ?? this.#newest);
     yield { type: 'watching', cursor: seen, at: new Date().toISOString() };
-    let grown: Promise<boolean> | undefined;
     for (let sentAt = performance.now(); ; ) {
-      grown ??= this.#grown.until(() => this.#newest > seen, signal).then(() => true);
-      const silenceLeftMs = heartbeatMs && sentAt + heartbeatMs - performance.now();
-      if (!(await (silenceLeftMs === undefined ? grown : within(Math.max(0, silenceLeftMs), grown, () => false)))) {
+      await this.#untilAfter(seen, signal, heartbeatMs && sentAt + heartbeatMs - performance.now());
+      if (this.#newest <= seen) {
         yield { type: 'heartbeat', cursor: seen, at: new Date().toISOString() };
         sentAt = performance.now();
         continue;
       }
-      grown = undefined;
       if (seen < this.#lastDropped(userId)) {
         throw new ComputerError('not-found', `The events after ${seen} are no longer kept.`, {
           reason: 'cursor_expired',
@@ -104,6 +101,18 @@ export class EventLog {
         sentAt = performance.now();
       }
     }
+  }
+
+  /** Resolves when there is a later event, or after `waitMs`. */
+  async #untilAfter(cursor: number, signal: AbortSignal, waitMs?: number): Promise<void> {
+    if (this.#newest > cursor) return;
+    const over = new AbortController();
+    const stop = onAbort(signal, () => over.abort());
+    const timer = waitMs === undefined ? undefined : setTimeout(() => over.abort(), Math.max(0, waitMs));
+    await this.#grown.until(() => this.#newest > cursor, over.signal).catch(() => {});
+    stop();
+    clearTimeout(timer);
+    signal.throwIfAborted();
   }
 
   /** A cursor after which no event of this User has been dropped. Without `userId`, no event of any User. */

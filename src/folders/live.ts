@@ -32,13 +32,23 @@ const FILLABLE = 0o700;
 export async function upload({ client, where, progress }: LiveTransfer, local: string, path: string): Promise<Entry[]> {
   const top = await stat(local);
   const send = async (entry: Entry, mode = entry.mode) => {
-    const params = { ...where, path: entry.inside ? `${path}/${entry.inside}` : path, type: entry.type, mode };
+    const params = {
+      ...where,
+      path: entry.inside ? `${path}/${entry.inside}` : path,
+      type: entry.type,
+      mode,
+      replace: entry.inside !== '',
+    };
     const isStreamed = entry.size > UPLOAD_CHUNK_BYTES_MAX || (entry.type === 'file' && !entry.inside);
     if (isStreamed) await client.file.write(params, { upload: piecesOf(join(local, entry.inside), progress) });
     else await client.file.write({ ...params, bytes: await contentOf(local, entry, progress) });
   };
+  const isNew = async () => !(await client.file.list({ ...where, path, length: 1 }).catch(ignoring('not-found')));
   const entries: Entry[] = top.isDirectory()
-    ? [{ inside: '', type: 'directory', size: 0 }, ...(await survey(local, problemOf))]
+    ? [
+        { inside: '', type: 'directory', size: 0, mode: (await isNew()) ? top.mode & 0o777 : undefined },
+        ...(await survey(local, problemOf)),
+      ]
     : [{ inside: '', type: 'file', size: top.size, mode: top.isFile() ? top.mode & 0o777 : undefined }];
   if (progress) progress.totalBytes = sizeOf(entries);
   const sendNamed = (entry: Entry, mode?: number) =>
@@ -82,12 +92,20 @@ export async function download(transfer: LiveTransfer, path: string, local: stri
 async function listAll({ client, where }: LiveTransfer, top: string): Promise<Listed[]> {
   const all: Listed[] = [{ inside: '', type: 'directory', size: 0 }];
   // This loop also reaches what it appends.
-  for (const { inside: above, type: kind } of all)
-    for (let offset = 0, total = Number(kind === 'directory'); offset < total; offset += DIRECTORY_PAGE_MAX) {
+  for (const directory of all)
+    for (let offset = 0, total = Number(directory.type === 'directory'); offset < total; offset += DIRECTORY_PAGE_MAX) {
+      const above = directory.inside;
       const page = await client.file.list({ ...where, path: `${top}/${above}`, offset, length: DIRECTORY_PAGE_MAX });
       for (const { name, type, ...facts } of page.entries)
         if (type !== 'other') all.push({ ...facts, type, inside: above ? `${above}/${name}` : name });
-      total = page.total;
+      const odd = page.entries.find(({ name, target = '' }) => `${name}${target}`.includes('\ufffd'));
+      if (odd)
+        throw new ComputerError(
+          'invalid-request',
+          `${page.path}/${odd.name} has a name or a target that is not UTF-8.`,
+          { hint: 'Pack the folder with tar, and download that.' },
+        );
+      [directory.mode, total] = [page.mode, page.total];
       if (Math.max(all.length, total) > ROOT_ENTRIES_MAX)
         throw new ComputerError('limit-exceeded', `${top} has more than ${ROOT_ENTRIES_MAX} files and directories.`);
     }

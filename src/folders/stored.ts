@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { inParallel } from '../base/async.js';
 import { MiB } from '../base/units.js';
 import type { Client, Params } from '../client/index.js';
+import { invalidField } from '../protocol/errors.js';
 import { UPLOAD_CHUNK_BYTES_MAX, WRITES_PER_CALL_MAX } from '../protocol/limits.js';
 import { pathProblem } from '../protocol/paths.js';
 import type { Generation } from '../protocol/roots.js';
@@ -73,6 +74,8 @@ export async function put(
   }
 
   const prefix = target.path === '.' ? '' : `${target.path}/`;
+  if (!prefix && target.expectedGenerationId !== undefined)
+    throw invalidField('path', 'the top of a root has no generation to expect');
   const found = await survey(local, (inside) => pathProblem(prefix + inside));
   const written = prefix ? [await write({ ...target, type: 'directory', mode: top.mode & 0o777 })] : [];
   if (progress) progress.totalBytes = sizeOf(found);

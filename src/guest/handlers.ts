@@ -15,6 +15,7 @@ import { editWith } from './files/edit.js';
 import { rootHandlers } from './files/handlers.js';
 import { listDirectory, readFile, writeFile } from './files/live.js';
 import { Roots } from './files/roots.js';
+import { focusedField } from './focused-field.js';
 import { Gate } from './gate.js';
 import { Gateway } from './gateway/gateway.js';
 import type { Tunnels } from './gateway/tunnels.js';
@@ -133,6 +134,11 @@ export function createHandlers(tunnels: Tunnels): Handlers {
     async 'desktop.close'({ displayId }) {
       await desktops.close(displayId, ({ key }) => browsers.close(key));
       return {};
+    },
+
+    async 'field.focused'({ displayId }, { signal }) {
+      const desktop = desktops.get(displayId);
+      return { field: await focusedField(desktop, browsers.running(desktop.key), signal) };
     },
 
     async 'system.prepare'(region) {

@@ -39,13 +39,13 @@ export async function readFile(
 
 export function writeFile(
   call: PlacedCall,
-  { path, text, bytes, type, offset, mode }: Parsed<'file.write'>,
+  { path, text, bytes, type, replace, offset, mode }: Parsed<'file.write'>,
   rest: Upload,
 ): Promise<Result<'file.write'>> {
   const { backend, operation } = call;
   operation.step = 'writing the file';
   const upload = chunksOf(text ?? bytes, rest);
-  const params = { ...workplaceOf(call), path, type, offset, mode };
+  const params = { ...workplaceOf(call), path, type, replace, offset, mode };
   return backend.link.call('file.write', params, { signal: operation.signal, upload });
 }
 

@@ -5,6 +5,7 @@ import { DIFF_BYTES_MAX } from '../protocol/limits.js';
 import type { RunReceipt } from '../protocol/methods/run.js';
 import type { Result } from '../protocol/methods.js';
 import { ADD_FILES } from './add-files.js';
+import { COPIED_LIST } from './ignored-files.js';
 import { AS_DAEMON, checkoutsIn, directoryOf } from './worktrees.js';
 
 const FUNCTIONS = `${ADD_FILES}
@@ -13,7 +14,8 @@ const FUNCTIONS = `${ADD_FILES}
   enter() { [ -e "$1/.git" ] || conflict "$1 is no longer a git worktree"; cd "$1"; }
   files() {
     staging=$(git rev-parse --git-path index); rm -f "$index"; [ ! -e "$staging" ] || cp -p "$staging" "$index"
-    add_files; indexed write-tree
+    copied=$(git rev-parse --git-path ${COPIED_LIST}); [ -e "$copied" ] || copied=/dev/null
+    add_files --exclude-from="$copied"; indexed write-tree
   }
   # Runs a command in each submodule, at any depth, with its path as the last argument.
   in_submodules() {
@@ -37,7 +39,17 @@ const SEAL = `${FUNCTIONS}
 
 /** Takes four arguments for each repository: its directory, the prefix for its paths, its base, and its end or nothing. */
 const DIFF = `${FUNCTIONS}
-  patch() { git diff-tree -r -p -M --binary --no-ext-diff --no-textconv --src-prefix="a/$1" --dst-prefix="b/$1" "$2" "$3"; }
+  echo '* -diff' >"$index.binary"
+  compare() {
+    git -c core.attributesFile="$1" diff-tree -r -p -M --binary --no-ext-diff --no-textconv --src-prefix="a/$2" --dst-prefix="b/$2" "\${@:3}"
+  }
+  as_text() { compare /dev/null "$@" >"$index.patch" && iconv -f utf-8 -t utf-8 "$index.patch" >/dev/null 2>&1 && cat "$index.patch"; }
+  # An answer is Unicode, so a file in another encoding goes as a binary patch.
+  patch() {
+    as_text "$@" || git diff-tree -r -z --name-only "$2" "$3" | while IFS= read -r -d '' file; do
+      as_text "$@" -- "$file" || compare "$index.binary" "$@" -- "$file"
+    done
+  }
   patch_submodule() {
     base=$(git rev-parse -q --verify refs/computerd/base) || base=HEAD
     tree=$([ -n "$end" ] && git rev-parse -q --verify refs/computerd/final || files)

@@ -114,10 +114,10 @@ export class Runs {
     const finish = async () => {
       const record = this.#find(computer, ending.runId);
       const hasWorktrees = record.status === 'active' && record.mode === 'write' && record.baseSnapshot.length > 0;
-      const canLook = hasWorktrees && (mayWake || !computer.lifecycle.isStopped);
-      const finalSnapshot = canLook
-        ? await onComputer(computer, (link) => sealRun(link, record, signal)).catch(() => undefined)
-        : undefined;
+      const seal = async (link?: GuestLink) => link && sealRun(link, record, signal);
+      const sealing = async () =>
+        mayWake ? onComputer(computer, seal) : seal((await computer.lifecycle.adopt())?.link);
+      const finalSnapshot = hasWorktrees ? await sealing().catch(() => undefined) : undefined;
       signal.throwIfAborted();
       return this.#end(computer, ending, finalSnapshot);
     };

@@ -62,8 +62,10 @@ const START = `${REMOVE}${ADD_FILES}${COPY_IGNORED}${COPY_SUBMODULES}
     trap '[ $? = 0 ] || { cd ${WORKSPACE}; remove; }; rm -f "$index"*' EXIT
     mkdir -p ${RUNS}/$id; echo '*' >${RUNS}/.gitignore
   fi
-  for name in *; do
-    [ -e "$name/.git" ] && [ ! -L "$name" ] || continue
+  run=${RUNS}/$id; repositories=()
+  for name in *; do [ ! -e "$name/.git" ] || [ -L "$name" ] || repositories+=("$name"); done
+  names=$(IFS=/; echo "\${repositories[*]}")
+  for name in "\${repositories[@]}"; do
     cd "./$name"
     head=$(git rev-parse -q --verify HEAD) || head=; snapshot=
     if [ -n "$isolate" ]; then
@@ -75,12 +77,11 @@ const START = `${REMOVE}${ADD_FILES}${COPY_IGNORED}${COPY_SUBMODULES}
       # Two directories may be worktrees of one repository.
       key=$id; for ((n = 2; ; n++)); do git show-ref -q "refs/computerd/runs/$key" || break; key=$id-$n; done
       git update-ref "refs/computerd/runs/$key" "$snapshot"
-      git worktree add -q --no-checkout -b "computerd/run/$key" "${RUNS}/$id/$name" "$base"
-      git -C "${RUNS}/$id/$name" read-tree --reset -u "$snapshot"
-      git -C "${RUNS}/$id/$name" read-tree --reset "$staged"
-      shared=$PWD; own=${RUNS}/$id/$name
-      [ -z "$ignored" ] || (copy_ignored "$shared" "$own")
-      (copy_submodules "$shared" "$own")
+      git worktree add -q --no-checkout -b "computerd/run/$key" "$run/$name" "$base"
+      git -C "$run/$name" read-tree --reset -u "$snapshot"
+      git -C "$run/$name" read-tree --reset "$staged"
+      [ -z "$ignored" ] || (copy_ignored "$PWD" "$run/$name")
+      (copy_submodules "$PWD" "$run/$name")
     fi
     printf '%s\\0' "$name" "$head" "$snapshot"
     cd ${WORKSPACE}

@@ -1,7 +1,6 @@
 import type { Rectangle, Size } from '../protocol/fields.js';
-import { isCaret } from '../protocol/sizes.js';
 import { decodeRuns } from '../wire/pixels.js';
-import { area, contains, union } from '../wire/rectangles.js';
+import { area, contains, isCaret, union } from '../wire/rectangles.js';
 
 /** More patches than this in one update fail it. An honest guest sends at most a tenth as many. */
 const PATCHES_MAX = 1024;

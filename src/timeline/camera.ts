@@ -1,10 +1,9 @@
 import { MINUTE_MS, SECOND_MS } from '../base/units.js';
 import type { Leases } from '../fence/leases.js';
 import type { Rectangle } from '../protocol/fields.js';
-import { isCaret } from '../protocol/sizes.js';
 import { encodeCompactly, mediaTypeOf } from '../screen/encoder.js';
 import type { Mirror } from '../screen/mirror.js';
-import { area, coalesce } from '../wire/rectangles.js';
+import { area, coalesce, isCaret } from '../wire/rectangles.js';
 import { idAt, type StoredFrame } from './archive.js';
 
 /** After a step the screen is looked at twice: once it has answered, and once a page has had time to load. */

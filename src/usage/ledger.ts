@@ -62,10 +62,9 @@ export class Ledger {
     return this.#state.one(SUM, JSON.stringify(userId), from, to);
   }
 
-  /** When the User last used anything, or 0. */
-  lastUseOf(userId: string): number {
-    const query = 'SELECT max(to_ms) AS at FROM usage WHERE user_id = ?';
-    return this.#state.one<{ at: number | null }>(query, JSON.stringify(userId)).at ?? 0;
+  lastUseOf(userId: string): Period | undefined {
+    const query = 'SELECT from_ms AS "from", to_ms AS "to" FROM usage WHERE user_id = ? ORDER BY to_ms DESC LIMIT 1';
+    return this.#state.all<Period>(query, JSON.stringify(userId))[0];
   }
 
   userIds(): string[] {

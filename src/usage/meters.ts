@@ -63,7 +63,8 @@ export class Meters {
         if (meter?.providerId !== provider.id) return provider.remove(volumeSetId);
         await within(LAST_READING_MS_MAX, this.#read(meter), () => {});
         await provider.remove(volumeSetId);
-        this.#end(meter, Date.now());
+        // Without that reading, the container may have been dead for all of an outage.
+        this.#end(meter, Math.min(Date.now(), meter.at + 2 * provider.countersMs));
       },
     };
     return new Proxy(provider, {
@@ -133,12 +134,15 @@ export class Meters {
     const provider = this.#providers.get(meter.providerId);
     if (!provider) return;
     const { containerId, at: before } = meter;
-    const counters = await provider.readCounters(containerId);
+    const counters = await provider.readCounters(containerId).catch(() => undefined);
     const { state, endedAt = 0 } = await provider.inspect(containerId);
     if (state === 'exited' || state === 'gone') return this.#end(meter, Math.min(endedAt, Date.now()));
     // A pause or a resume during the reading is newer than its state.
     const isPaused = meter.at === before ? state === 'paused' : meter.isPaused;
-    if (this.#isLive(meter)) this.#advance(meter, { at: Date.now(), isPaused, counters });
+    if (!counters || !this.#isLive(meter)) return;
+    // The totals stay, or the next reading would count them again.
+    const { cpuMs, networkBytes } = meter.counters;
+    this.#advance(meter, { at: Date.now(), isPaused, counters: { cpuMs, networkBytes, ...counters } });
   }
 
   #advance(meter: Meter, changes: Pick<Meter, 'at'> & Partial<Meter>): void {

@@ -25,13 +25,13 @@ export class StoredSizes {
     return this.#state.all<Size>(query, JSON.stringify(userId), time)[0];
   }
 
-  /** `isStillWanted` is asked once the store has answered. */
-  async measure(userId: string, isStillWanted: () => boolean): Promise<void> {
+  /** A new size counts from `changedAt`. `isStillWanted` is asked once the store has answered. */
+  async measure(userId: string, changedAt: number, isStillWanted: () => boolean): Promise<void> {
     const [user, now] = [JSON.stringify(userId), Date.now()];
     const bytes = (await this.#store.list(userPrefix(userId))).reduce((sum, { size }) => sum + size, 0);
     if (!isStillWanted()) return;
     const latest = this.at(userId);
-    const fromMs = latest?.bytes === bytes ? latest.fromMs : now;
+    const fromMs = latest?.bytes === bytes ? latest.fromMs : Math.max(changedAt, (latest?.checkedMs ?? 0) + 1);
     this.#state.unflushed(() => {
       this.#state.run('INSERT OR REPLACE INTO stored_sizes VALUES (?, ?, ?, ?)', user, fromMs, now, bytes);
       this.#state.run('DELETE FROM stored_sizes WHERE user_id = ? AND checked_ms < ?', user, now - USAGE_KEPT_MS);

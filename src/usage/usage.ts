@@ -130,8 +130,10 @@ export class Usage {
       await nextTurn();
       if (!this.#isUser(userId)) return;
       const { checkedMs = 0 } = this.#sizes.at(userId) ?? {};
-      if (checkedMs > this.#ledger.lastUseOf(userId) && checkedMs > Date.now() - SIZE_MS.idle) return;
-      await this.#sizes.measure(userId, () => this.#isUser(userId));
+      const use = this.#ledger.lastUseOf(userId);
+      const isUsed = use !== undefined && use.to >= checkedMs;
+      if (!isUsed && checkedMs > Date.now() - SIZE_MS.idle) return;
+      await this.#sizes.measure(userId, isUsed ? use.from : Date.now(), () => this.#isUser(userId));
     }).catch(() => {});
   }
 }

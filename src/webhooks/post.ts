@@ -1,6 +1,5 @@
 /** One attempt at a delivery, by the Standard Webhooks scheme. */
 import { createHash, createHmac } from 'node:crypto';
-import { once } from 'node:events';
 import { type IncomingMessage, request as requestHttp } from 'node:http';
 import { request as requestHttps } from 'node:https';
 import { onAbort } from '../base/async.js';
@@ -31,14 +30,17 @@ function headersFor({ signingKey }: Endpoint, body: string): Record<string, stri
 export async function post(endpoint: Endpoint, body: string, signal: AbortSignal): Promise<void> {
   const url = new URL(endpoint.url);
   const send = url.protocol === 'https:' ? requestHttps : requestHttp;
-  const request = send(url, { method: 'POST', headers: headersFor(endpoint, body) }).on('error', () => {});
+  const request = send(url, { method: 'POST', headers: headersFor(endpoint, body) });
   const timer = setTimeout(() => request.destroy(new Error('It does not answer.')), ANSWER_MS_MAX);
   const stop = onAbort(signal, () => request.destroy(new Error('It was called off.')));
-  request.once('close', () => {
-    clearTimeout(timer);
-    stop();
+  const response = await new Promise<IncomingMessage>((resolve, reject) => {
+    request.on('response', resolve).on('error', reject).end(body);
+    request.on('close', () => {
+      clearTimeout(timer);
+      stop();
+      reject(new Error('It closed the connection without an answer.'));
+    });
   });
-  const [response] = (await once(request.end(body), 'response')) as [IncomingMessage];
   const { statusCode = 0 } = response;
   // The connection is used again if the body is here by the next turn. A longer one might never end.
   response.on('error', () => {}).resume();

@@ -169,6 +169,7 @@ export const guestCalls = {
     result: z.object({ target: target.optional(), settled: z.boolean().optional(), dialogsBefore: z.int() }),
   },
   'input.pointer': { params: onDisplay, result: z.object({ x: z.int(), y: z.int() }) },
+  'field.focused': { params: onDisplay, result: z.object({ field: rectangle.optional() }) },
   'desktop.snapshot': { params: onWindow.extend(snapshotOptions.shape), result: windowRead },
   'desktop.perform': {
     params: onWindow.extend({ ...performOptions.shape, dialogsSeen: z.int().optional() }),
@@ -294,7 +295,12 @@ export const guestCalls = {
     result: fileRead,
   },
   'file.write': {
-    params: atPath.extend({ type: entryType.optional(), offset: z.int().optional(), mode: z.int().optional() }),
+    params: atPath.extend({
+      type: entryType.optional(),
+      replace: z.boolean().optional(),
+      offset: z.int().optional(),
+      mode: z.int().optional(),
+    }),
     result: fileFacts,
   },
   'file.edit': { params: atPath.extend(textEdit.shape), result: edited },

@@ -4,10 +4,10 @@
  * Raise this when an existing call changes. A new call needs no new level, since an older guest answers it with
  * `capability-unavailable`.
  */
-export const PROTOCOL_LEVEL = 11;
+export const PROTOCOL_LEVEL = 12;
 
 /** A running guest of a lower level is replaced instead of adopted. */
-export const PROTOCOL_LEVEL_MIN = 11;
+export const PROTOCOL_LEVEL_MIN = 12;
 
 export const BOX_UID = 1000;
 export const HOME = '/home/box';

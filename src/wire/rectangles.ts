@@ -37,3 +37,10 @@ export function coalesce(rectangles: readonly Rectangle[]): Rectangle[] {
   }
   return merged.reduce((sum, kept) => sum + area(kept), 0) > area(box) ? [box] : merged;
 }
+
+/** The largest size of a caret. A caret blinks for ever, which is not a change worth waiting for or reporting. */
+const CARET = { width: 2, height: 64 };
+
+export function isCaret({ width, height }: { width: number; height: number }): boolean {
+  return width <= CARET.width && height <= CARET.height;
+}

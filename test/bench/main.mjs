@@ -9,6 +9,7 @@ import { measureCheckpoints, printCheckpoints } from './checkpoints.mjs';
 import { measureDashboard, printDashboard } from './dashboard.mjs';
 import { measureEffects, printEffects } from './effects.mjs';
 import { measureEndings, printEndings } from './endings.mjs';
+import { measureFolders, printFolders } from './folders.mjs';
 import { measureGateway, printGateway } from './gateway.mjs';
 import { measureLoad, printLoad } from './load.mjs';
 import { measureLoop, printLoop } from './loop.mjs';
@@ -40,6 +41,7 @@ const PARTS = {
   sleep: [measureSleep, printSleep],
   storage: [measureStorage, printStorage],
   system: [measureSystem, printSystem],
+  folders: [measureFolders, printFolders],
   sync: [measureSync, printSync],
 };
 

@@ -34,7 +34,7 @@ const mypy = (...files) => run(top, [join(tools, 'mypy'), '--strict', '--python-
 
 beforeAll(async () => {
   tools = ensurePython();
-  await run('.', ['npm', 'pack', './clients/typescript', '--silent', '--pack-destination', top]);
+  await run(top, ['npm', 'pack', resolve('clients/typescript'), '--silent']);
   await run(top, [join(tools, 'python'), '-m', 'build', '--wheel', '--no-isolation', '--outdir', top, SOURCE]);
   const built = (ending) => `./${readdirSync(top).find((name) => name.endsWith(ending))}`;
   writeFileSync(join(top, 'package.json'), '{ "type": "module" }');
@@ -135,5 +135,5 @@ test('the notices name each bundled library, with its licence', () => {
     expect(
       notices.find((one) => one.trim().startsWith(`${name} `)),
       name,
-    ).toMatch(/Copyright/);
+    ).toMatch(/Permission is hereby granted/);
 });

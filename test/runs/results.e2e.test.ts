@@ -27,6 +27,19 @@ test("a run has the setup's dependencies, and what it does to them stays in it",
   await sh(bot, 'test ! -e node_modules', { runId: (await write(bot, { ignoredFiles: false })).runId });
 });
 
+test('no copy leads back to a shared checkout, or gets into the diff', async ({ host }) => {
+  const bot = await openWith(host, { repositories: [{ url: APP }, { url: LIBRARY }] });
+  await sh(
+    bot,
+    `cd app; echo '.env*' >>.gitignore; echo KEY=1 >'.env [a]'; mkdir -p ignored/build; touch ignored/{kept,build/CMakeCache.txt}
+    git worktree add -q ignored/feature next; ln -s /workspace/library ignored/library`,
+  );
+  const { runId, workspaceDir } = await write(bot);
+  const seen = await sh(bot, 'cd app; cat .env*; ls ignored; readlink ignored/library; : >.gitignore', { runId });
+  expect(seen.split('\n')).toEqual(['KEY=1', 'kept', 'library', `${workspaceDir}/library`]);
+  expect(changedIn(await bot.run.diff({ runId }))).toEqual(['app/.gitignore']);
+});
+
 test('the diff is all that the run has changed, and the receipt has where it ended', async ({ host }) => {
   const bot = await openWith(host);
   await sh(bot, 'echo before >draft');
@@ -34,10 +47,12 @@ test('the diff is all that the run has changed, and the receipt has where it end
   expect(await bot.run.diff({ runId })).toEqual({ diff: '', truncated: false });
   await sh(bot, 'echo committed >version', { runId });
   const headSha = await commitAll(bot, { runId });
-  await sh(bot, "printf '\\0\\377' >binary; rm sum.js; mkdir ignored; touch ignored/a", { runId });
+  await sh(bot, "printf '\\0\\377' >binary; printf 'na\\357ve' >latin; rm sum.js; mkdir ignored; touch ignored/a", {
+    runId,
+  });
   const status = await sh(bot, 'git status --porcelain', { runId });
   const live = await bot.run.diff({ runId });
-  expect(changedIn(live)).toEqual(['binary', 'sum.js', 'version']);
+  expect(changedIn(live)).toEqual(['binary', 'latin', 'sum.js', 'version']);
 
   await bot.computer.hibernate();
   const [first, second] = await Promise.allSettled([
@@ -49,12 +64,14 @@ test('the diff is all that the run has changed, and the receipt has where it end
   expect(final).toMatchObject({ name: 'app', headSha });
   const cwd = `${workspaceDir}/app`;
   expect(await sh(bot, 'git status --porcelain; echo late >version; git gc -q --prune=now', { cwd })).toBe(status);
-  expect(await sh(bot, `git diff --name-only ${headSha} ${final.snapshotSha}`)).toBe('binary\nsum.js');
+  expect(await sh(bot, `git diff --name-only ${headSha} ${final.snapshotSha}`)).toBe('binary\nlatin\nsum.js');
   expect((await host.cli(['run', 'diff', host.userId, runId])).stdout).toBe(live.diff);
   expect((await host.cli(['run', 'receipt', host.userId, runId])).stdout).toMatch(
     new RegExp(`app ended at +${headSha}\n +${final.snapshotSha} has its files`),
   );
-  await sh(bot, `git apply; cmp binary ${cwd}/binary; test ! -e sum.js`, { stdin: live.diff });
+  await sh(bot, `git apply && cmp binary ${cwd}/binary && cmp latin ${cwd}/latin && test ! -e sum.js`, {
+    stdin: live.diff,
+  });
   await bot.run.prune({ runId });
   expect((await failure(bot.run.diff({ runId }))).message).toContain('have been deleted');
 });

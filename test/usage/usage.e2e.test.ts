@@ -96,7 +96,8 @@ test('calls and stored bytes are counted for each User, who sees only their own,
   await write('ada', randomBytes(3 * MiB));
   for (let count = 0; count < 5; count++) await write('bob', 'small');
   await failure(host.client.computer.get({ userId: 'nobody' }));
-  const { users } = await host.client.usage.get();
+  await expect.poll(async () => (await host.client.usage.get({ userId: 'bob' })).users[0].calls).toBe(5);
+  const { users } = await host.client.usage.get({ to: new Date().toISOString() });
   expect(users).toMatchObject([
     { userId: 'ada', calls: 1, runningMs: 0 },
     { userId: 'bob', calls: 5 },

@@ -42,19 +42,34 @@ test("a slow copy and a page's button reach the person, and their own copy reach
 
 // A browser under test cannot show its question. So the page is told that it must ask, and the answer is arranged.
 test.for([
-  ['asks once', 'prompt', 'left', 'from elsewhere'],
-  ['asks at every read', undefined, 'right', 'from elsewhere'],
-  ['has refused', 'denied', 'right', ''],
-])('a menu, after a copy elsewhere in a browser that %s', async ([, state, button, text], { bot, person }) => {
-  const { page, terms } = await play(bot, person);
-  await page.evaluate((state) => {
+  ['asks once', 'prompt'],
+  ['asks at every read', undefined],
+  ['has refused', 'denied'],
+])('what a menu pastes in a browser that %s', async ([, state], { bot, person }) => {
+  const page = await person.open((await bot.viewer.open({ control: true })).url);
+  await page.evaluate(async (first) => {
+    let state = first;
+    await navigator.clipboard.writeText('from before');
+    const read = navigator.clipboard.readText.bind(navigator.clipboard);
     navigator.permissions.query = async () => (state ? { state } : Promise.reject(new TypeError('No such name.')));
+    navigator.clipboard.readText = async () => {
+      if (state === 'denied') throw new Error('Not allowed.');
+      state &&= 'granted';
+      return read();
+    };
   }, state);
+  await takeOver(page);
+  const onDesktop = async () => (await bot.clipboard.read({ leaseId: (await bot.computer.get()).leases[0].id })).text;
+  const click = async (button) => page.mouse.click(...(await placeOf(page, 600, 300)), { button });
+  await page.evaluate(() => ['blur', 'focus'].map((name) => dispatchEvent(new Event(name))));
+  await click('left');
+  expect(await onDesktop()).toBe('');
+  await click('right');
+  if (state === 'denied') return page.getByText('Your browser hides your clipboard').waitFor();
+  await expect.poll(onDesktop).toBe('from before');
   await copyElsewhere(page, 'from elsewhere');
-  expect(await bot.clipboard.read(terms)).toEqual({ text: '' });
-  await page.mouse.click(...(await placeOf(page, 100, 100)), { button });
-  if (!text) await page.getByText('Your browser hides what you have copied').waitFor();
-  await expect.poll(() => bot.clipboard.read(terms)).toEqual({ text });
+  if (!state) await click('right');
+  await expect.poll(onDesktop).toBe('from elsewhere');
 });
 
 test('a terminal takes pastes, and neither kind of Ctrl+C does what the other should', async ({ bot, person }) => {

@@ -1,7 +1,7 @@
 // What the viewer says is true, and a takeover is the one person's.
 import { text } from 'node:stream/consumers';
 import { expect } from 'vitest';
-import { sh, stateOf } from '../support/computer.js';
+import { act, key, sh, stateOf } from '../support/computer.js';
 import { failure } from '../support/fixtures.js';
 import { button, canvasOf, PHONE, placeOf } from '../support/person.js';
 import { decode } from '../support/pixels.js';
@@ -108,10 +108,10 @@ test.for([
     expect(await showsField()).toBe(false);
     await evaluate('field.focus()');
     await expect.poll(showsField).toBe(true);
-    // Without a caret, the field is found by what is typed.
-    await evaluate(`field.style = 'position: fixed; left: 20px; top: 20px; caret-color: transparent'`);
+    // In a large field, the page follows what is typed.
+    await evaluate(`field.style = 'position: fixed; inset: 0; width: 99vw; height: 99vh'`);
     await devtools.send('Input.insertText', { text: '4' });
-    await expect.poll(() => showsField(25, 30)).toBe(true);
+    await expect.poll(() => showsField(8, 12)).toBe(true);
     expect((await page.locator('canvas').boundingBox()).width).toBe(1280);
   },
 );
@@ -144,4 +144,26 @@ test("a person in control drops a file, and takes the Bot's download", async ({ 
   const [download] = await Promise.all([page.waitForEvent('download'), button(page, 'Save invoice.txt').click()]);
   expect(await text(await download.createReadStream())).toBe('paid\n');
   expect((await bot.file.read({ path: 'downloads/invoice (2).txt', length: 0 })).size).toBe(6_000_000);
+});
+
+test('the field in focus is found in a zoomed page, inside a frame, and in an application', async ({ bot }) => {
+  const fieldOf = async () => (await bot.input.field()).field;
+  expect(await fieldOf()).toBeUndefined();
+  const inner =
+    '<input style="position: fixed; left: 30px; top: 40px; width: 90px; height: 30px; border: 0; padding: 0; outline: 0; background: red">';
+  const html = `<iframe style="position: fixed; left: 300px; top: 200px; border: 0" srcdoc='${inner}'></iframe>`;
+  await bot.browser.perform({ action: { type: 'navigate', url: `data:text/html,${encodeURIComponent(html)}` } });
+  await bot.browser.perform({ action: { type: 'click', role: 'textbox' } });
+  await act(bot, key('ctrl+plus'));
+  await expect.poll(fieldOf).toMatchObject({ width: 99, height: 33 });
+  const { x, y } = await fieldOf();
+  const region = { x: x + 5, y: y + 2, width: 90, height: 29 };
+  const isRed = async () =>
+    (await decode((await bot.screen.capture({ region })).bytes)).pixels.every(
+      (value, at) => value === (at % 3 ? 0 : 255),
+    );
+  await expect.poll(isRed).toBe(true);
+
+  await sh(bot, 'mousepad >/dev/null 2>&1 &');
+  await expect.poll(async () => (await fieldOf())?.height).toBeGreaterThan(200);
 });

@@ -79,6 +79,7 @@ test('only an admin manages webhooks, and bad ones are refused by name', async (
   for (const [params, words] of [
     [{ url: 'file:///etc/hostname' }, 'url: write a whole http'],
     [{ url: 'localhost:3000' }, 'url: write a whole http'],
+    [{ url: url.replace('//', '//me:100%@') }, '%25'],
     [{ url, types: ['help'] }, 'help.requested'],
   ])
     expect((await failure(host.client.webhook.create(params))).message).toContain(words);

@@ -3,7 +3,10 @@ import io
 import os
 import pickle
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from datetime import UTC, datetime
+from queue import SimpleQueue
+from tempfile import NamedTemporaryFile
 
 import pytest
 from conftest import IDS, sh
@@ -99,3 +102,14 @@ def test_a_wrong_token_or_address_and_a_closed_client_say_so(client):
         sh(client.open(**IDS), "until [ -e begun ]; do sleep 0.05; done")
         other.close()
         assert [code_of(running.result), code_of(other.daemon.status)] == ["aborted", "aborted"]
+
+
+def test_streams_whose_uploads_block_hold_up_no_other_upload(bot):
+    bot.terminal.open(terminal_id="idle")
+    for _ in range(40):
+        with closing(bot.terminal.attach(terminal_id="idle", upload=iter(SimpleQueue().get, None))) as output:
+            next(output)
+    with NamedTemporaryFile() as file:
+        file.write(b"row\n" * 1_000_000)
+        file.seek(0)
+        assert bot.file.write(path="/tmp/rows", upload=file)["size"] == 4_000_000

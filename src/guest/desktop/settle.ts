@@ -1,5 +1,5 @@
 import { Condition, within } from '../../base/async.js';
-import { isCaret } from '../../protocol/sizes.js';
+import { isCaret } from '../../wire/rectangles.js';
 import type { XConnection } from '../x/connection.js';
 import { focusOf } from '../x/windows.js';
 import { NewWindows } from './new-windows.js';

@@ -84,16 +84,17 @@ export const readFile: Handlers['file.read'] = (params, { emit, signal }) =>
     }
   });
 
-export const writeFile: Handlers['file.write'] = ({ type, offset, mode, ...params }, { upload, signal }) =>
+export const writeFile: Handlers['file.write'] = ({ type, replace, offset, mode, ...params }, { upload, signal }) =>
   at(params, async (given) => {
     if (type === 'directory') return makeDirectory(params, given, mode);
     if (params.path.endsWith('/')) throw invalidField('path', 'must not end in a slash');
     if (type === 'symlink') return makeLink(params, given, await buffer(upload));
-    const old = await stat(given).then((stats) => requireFile(given, stats), ignoring('ENOENT'));
-    const path = destinationOf(given);
+    const check = (stats: Stats) => (stats.isSymbolicLink() ? undefined : requireFile(given, stats));
+    const old = await (replace ? lstat : stat)(given).then(check, ignoring('ENOENT'));
+    const path = replace ? unfollowed(given) : destinationOf(given);
     requireInside(params, 'path', path);
-    if (old) await access(path, constants.W_OK);
-    else await mkdir(dirname(path), { recursive: true });
+    if (!old) await mkdir(dirname(path), { recursive: true });
+    else if (!replace) await access(path, constants.W_OK);
     if (offset !== undefined) return fill(path, upload, offset, mode);
 
     const staged = join(await stagingFor(path), `.${randomUUID()}.part`);
@@ -107,6 +108,9 @@ export const writeFile: Handlers['file.write'] = ({ type, offset, mode, ...param
     }
   });
 
+/** The path with every link resolved but for its last part. */
+const unfollowed = (path: string) => join(destinationOf(dirname(path)), basename(path));
+
 async function makeDirectory(place: Workplace, given: string, mode?: number): Promise<{ size: number }> {
   const path = destinationOf(given);
   requireInside(place, 'path', path);
@@ -119,7 +123,7 @@ async function makeDirectory(place: Workplace, given: string, mode?: number): Pr
 async function makeLink(place: Workplace, given: string, target: Buffer): Promise<{ size: number }> {
   if (target.length === 0 || target.includes(0))
     throw invalidField('bytes', "a link's target is not empty, and has no NUL");
-  const path = join(destinationOf(dirname(given)), basename(given));
+  const path = unfollowed(given);
   requireInside(place, 'path', path);
   await mkdir(dirname(path), { recursive: true });
   const staged = join(await stagingFor(path), `.${randomUUID()}.part`);
@@ -175,5 +179,5 @@ export const listDirectory: Handlers['file.list'] = ({ offset, length, ...params
         target: type === 'symlink' ? await readlink(entry).catch(() => undefined) : undefined,
       };
     });
-    return { total: names.length, entries: (await Promise.all(entries)).flat() };
+    return { mode: (await stat(path)).mode & 0o777, total: names.length, entries: (await Promise.all(entries)).flat() };
   });

@@ -24,7 +24,7 @@ export const entryType = z
 
 export const fileFacts = z.object({ ...resolved, size: z.int().describe('Of the whole file.') });
 
-export const fileRead = fileFacts.extend({ mode: z.int().min(0).max(0o777).optional() });
+export const fileRead = fileFacts.extend({ mode: z.int().min(0).max(0o777) });
 
 export const textEdit = z.object({
   oldText: text.min(1).describe('It must be there exactly once, unless `all` is set.'),
@@ -36,6 +36,7 @@ export const edited = fileFacts.extend({ replaced: z.int(), line: z.int().descri
 
 export const directoryPage = z.object({
   ...resolved,
+  mode: z.int().min(0).max(0o777),
   total: z.int(),
   entries: z
     .array(
@@ -102,6 +103,10 @@ export const fileMethods = {
         bytes: bytesBeside('text'),
         upload: upload.describe(UPLOADED),
         type: entryType,
+        replace: z
+          .boolean()
+          .default(false)
+          .describe('Replace a link or a read-only file at the path, which is otherwise followed or refused.'),
         offset: offset.optional().describe('Write in place at this position instead, and keep the rest.'),
         mode: z.int().min(0).max(0o777).optional().describe('By default it stays as it is.'),
       })
@@ -109,6 +114,10 @@ export const fileMethods = {
       .refine(({ type, upload, offset }) => type === 'file' || (!upload && offset === undefined), {
         path: ['type'],
         message: 'must be file with upload or offset',
+      })
+      .refine(({ replace, offset }) => !replace || offset === undefined, {
+        path: ['replace'],
+        message: 'does not go with offset',
       }),
     deadlineMs: (given) => (given.upload ? Infinity : CALL_MS_DEFAULT),
     example: { path: 'file', text: 'x' },

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { MINUTE_MS } from '../../base/units.js';
-import { tenantCall, text } from '../fields.js';
+import { rectangle, tenantCall, text } from '../fields.js';
 import { TYPED_CHARACTERS_MAX } from '../limits.js';
 import { method } from '../method.js';
 import { revision, watchedFields } from '../revision.js';
@@ -98,5 +98,13 @@ export const inputMethods = {
     dependsOn: watchedFields,
     params: tenantCall,
     result: z.object(point),
+  }),
+  'input.field': method({
+    summary: 'Report where the text field with the focus is, if its page or application tells.',
+    scope: 'screen',
+    needs: 'desktop',
+    dependsOn: watchedFields,
+    params: tenantCall,
+    result: z.object({ field: rectangle.optional() }),
   }),
 };

@@ -6,7 +6,8 @@ import { eventType } from './events.js';
 const url = text
   .trim()
   .max(2000)
-  .refine((given) => /^https?:\/\//i.test(given) && URL.canParse(given), 'write a whole http or https URL');
+  .refine((given) => /^https?:\/\//i.test(given) && URL.canParse(given), 'write a whole http or https URL')
+  .refine((given) => !/^[^/]*\/\/[^/]*%(?![\da-f]{2})[^/]*@/i.test(given), 'write a % in the password as %25');
 
 const webhook = z.object({
   id: z.string(),

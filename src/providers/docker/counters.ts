@@ -10,12 +10,12 @@ export async function readCounters(container: Docker.Container): Promise<Counter
     .stats({ stream: false, 'one-shot': true })
     .catch(ignoringStatus(404));
   const { usage = 0, stats: kinds } = stats?.memory_stats ?? {};
+  if (usage === 0) return { isMissing: true };
   const interfaces = Object.values(stats?.networks ?? {});
   return {
     cpuMs: (stats?.cpu_stats?.cpu_usage.total_usage ?? 0) / NANOSECONDS_PER_MS,
     // The two names are those of cgroup versions 1 and 2.
     memoryBytes: Math.max(0, usage - (kinds?.total_inactive_file ?? kinds?.inactive_file ?? 0)),
     networkBytes: interfaces.reduce((sum, { rx_bytes, tx_bytes }) => sum + rx_bytes + tx_bytes, 0),
-    isMissing: usage === 0,
   };
 }

@@ -2,8 +2,7 @@ import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { MiB } from '../../base/units.js';
 import { CLIPBOARD_BYTES_MAX, TYPED_CHARACTERS_MAX } from '../../protocol/limits.js';
 import { Dialog } from '../shared/dialog.js';
-import { useWhile } from '../shared/store.js';
-import { type Clipboards, readingPermission } from './clipboards.js';
+import type { Clipboards } from './clipboards.js';
 import type { Remote } from './remote.js';
 
 interface Props {
@@ -16,9 +15,7 @@ interface Props {
 export function ClipboardDialog({ remote, clipboards, onClose }: Props) {
   const field = useRef<HTMLTextAreaElement>(null);
   const [text, setText] = useState(clipboards.desktopText);
-  const [mayAsk, setMayAsk] = useState(false);
   useLayoutEffect(() => field.current?.select(), []);
-  useWhile(async () => setMayAsk((await readingPermission()) === 'prompt'), []);
   const canType = text.length <= TYPED_CHARACTERS_MAX;
   const canPaste = new Blob([text]).size <= CLIPBOARD_BYTES_MAX;
   const action = (label: string, isPossible: boolean, work: () => unknown, kind = '') => (
@@ -57,7 +54,6 @@ export function ClipboardDialog({ remote, clipboards, onClose }: Props) {
       )}
       <p class="muted">When you hand back, the clipboard is as you found it, unless you leave text for the Bot.</p>
       <footer>
-        {mayAsk && action('Follow my clipboard', true, () => clipboards.lookAtOwn({ asks: true }))}
         {action('Leave it for the Bot', canPaste, () => clipboards.give(text, 'leave'))}
         {action('Paste it', canPaste, () => clipboards.give(text, 'paste'))}
         {action('Type it', canType, () => remote.type(text), 'primary')}

@@ -1,6 +1,7 @@
 import { Condition, delay, within } from '../../base/async.js';
 import { SECOND_MS } from '../../base/units.js';
 import { blobOf } from '../shared/images.js';
+import { hasMouse } from './pointing.js';
 import type { Remote } from './remote.js';
 import type { Session } from './session.js';
 import { leaseIdOf } from './state.js';
@@ -12,22 +13,24 @@ const COPY_MS_MAX = 5 * SECOND_MS;
 const PASTE_WAIT_MS = SECOND_MS;
 
 const UNSEEN_COPY =
-  'Your browser hides what you have copied elsewhere from menus here. Paste it with the keyboard or “Clipboard”.';
+  'Your browser hides your clipboard from menus here. To paste from it, use the keyboard or “Clipboard”.';
 
 const IS_SAFARI = navigator.vendor.startsWith('Apple');
 
 const READING = { name: 'clipboard-read' as PermissionName };
 
 /** Undefined in a browser that asks at every read. */
-export const readingPermission = () =>
+const readingPermission = () =>
   navigator.permissions?.query(READING).then(
     ({ state }) => state,
     () => undefined,
   );
 
+const readOwn = async () => navigator.clipboard?.readText().catch(() => undefined);
+
 /**
  * Keeps the person's clipboard and the desktop's in step during a takeover. The person's goes to the desktop only if they
- * paste it or have just filled it, since it may hold an old secret.
+ * paste it, open a menu with a right click, or have just filled it, since it may hold an old secret.
  */
 export class Clipboards {
   readonly #session: Session;
@@ -38,11 +41,8 @@ export class Clipboards {
   /** What the person's clipboard held when it was last seen. */
   #own?: string;
   #isDesktopNewer = false;
-  /** The person has been elsewhere, where they may have copied something that the page cannot see. */
-  #wasAway = false;
-  #isWarned = false;
-  /** Kept, since Safari allows a read only if it begins during the click. */
-  #permission?: PermissionState;
+  /** The person may have copied something elsewhere that has not gone to the desktop. */
+  #mayBeUnseen = false;
   #copies = 0;
   #awaitedCopy?: Promise<unknown>;
 
@@ -50,11 +50,10 @@ export class Clipboards {
     this.#session = session;
     this.#remote = remote;
     addEventListener('blur', () => {
-      this.#wasAway = leaseIdOf(session.state) !== undefined;
-      this.#isWarned = false;
+      this.#mayBeUnseen = true;
       this.#isDesktopNewer = false;
     });
-    addEventListener('focus', () => void this.lookAtOwn());
+    addEventListener('focus', () => void this.#followOwn());
     void this.#followDesktop();
   }
 
@@ -88,7 +87,7 @@ export class Clipboards {
 
   /** `own` is the person's clipboard, as their paste has shown it. */
   paste(own: string, keys: string): void {
-    this.#wasAway = false;
+    this.#mayBeUnseen = false;
     const awaited = this.#awaitedCopy;
     const copies = this.#copies;
     this.#remote.paste(keys, async () => {
@@ -105,31 +104,30 @@ export class Clipboards {
     else this.#remote.write(text, { leave: true });
     this.#desktop = text;
     this.#isDesktopNewer = true;
-  }
-
-  /** Sends what the person has copied elsewhere, so that a menu pastes it. With `asks`, the browser may ask them first. */
-  async lookAtOwn({ asks = false } = {}): Promise<boolean> {
-    if (!asks) this.#permission = await readingPermission();
-    if (!leaseIdOf(this.#session.state) || !(asks || this.#permission === 'granted')) return false;
-    const [own, before] = [await navigator.clipboard?.readText().catch(() => undefined), this.#own];
-    if (own === undefined) return false;
-    this.#own = own;
-    this.#wasAway = false;
-    if (own !== '' && (asks || own !== (before ?? own))) this.#remote.write(this.#sent(own));
-    return true;
+    this.#mayBeUnseen = false;
   }
 
   /**
-   * A click may have opened a menu, whose Paste knows only the desktop's clipboard. Chrome asks the person once, and then
-   * lets the page follow their clipboard. The others ask at every read, so there only a right click does it.
+   * A right click has opened a menu, whose Paste knows only the desktop's clipboard. So the person's goes there, if it may be
+   * newer. Firefox and Safari ask them first, and Safari only if the read begins during the click.
    */
-  async afterClick(button: string): Promise<void> {
-    if (!this.#wasAway) return;
-    const asks = this.#permission === 'prompt' || (this.#permission === undefined && button === 'right');
-    if (asks && (await this.lookAtOwn({ asks }))) return;
-    if (!this.#isWarned) this.#session.say(UNSEEN_COPY);
-    this.#isWarned = true;
-    this.#wasAway &&= !asks;
+  async beforeMenuPaste(): Promise<void> {
+    if (!this.#mayBeUnseen) return;
+    this.#mayBeUnseen = false;
+    const own = await readOwn();
+    if (own === undefined) return this.#session.say(UNSEEN_COPY);
+    const isDesktopNewer = this.#isDesktopNewer && own === (this.#own ?? own);
+    this.#own = own;
+    if (own !== '' && !isDesktopNewer) this.#remote.write(this.#sent(own));
+  }
+
+  /** Sends what the person has copied elsewhere during the takeover, so that any menu pastes it. */
+  async #followOwn({ mayAsk = false } = {}): Promise<void> {
+    const permission = await readingPermission();
+    if (!leaseIdOf(this.#session.state) || !(permission === 'granted' || (mayAsk && permission === 'prompt'))) return;
+    const [own, before] = [await readOwn(), this.#own];
+    this.#own = own ?? before;
+    if (own && own !== (before ?? own)) this.#remote.write(this.#sent(own));
   }
 
   #sent(text: string): string {
@@ -147,7 +145,9 @@ export class Clipboards {
       const expect = { backendGeneration: session.state.picture?.backendGeneration };
       this.#own = undefined;
       this.#isDesktopNewer = false;
-      void this.lookAtOwn();
+      this.#mayBeUnseen = true;
+      // Chrome asks once, and remembers. A phone has no menus that need it.
+      void this.#followOwn({ mayAsk: hasMouse() });
       let count = 0;
       await Promise.race([
         session.line.stream('clipboard.watch', { leaseId, expect }, over.signal, ({ text }) =>
@@ -167,7 +167,7 @@ export class Clipboards {
     this.#isDesktopNewer = true;
     if (text === '') return;
     this.#lastCopied = text;
-    this.#wasAway = false;
+    this.#mayBeUnseen = false;
     this.#copies++;
     this.#copied.notify();
     void this.copyAgain();

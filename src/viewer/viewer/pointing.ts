@@ -11,6 +11,8 @@ const NOTCH = { screenPixels: 120, byDeltaMode: [100, 3, 0.2] };
 const TAP_SLOP_PIXELS = 10;
 const PRESS_MS = 450;
 
+export const hasMouse = () => matchMedia('(pointer: fine)').matches;
+
 interface Point {
   x: number;
   y: number;
@@ -39,7 +41,7 @@ function scroller(remote: Remote): (at: Point, by: Point, modifiers?: string[]) 
 export function listenToMouse(
   canvas: HTMLCanvasElement,
   remote: Remote,
-  { onPress, onClick }: { onPress(): void; onClick(button: string): void },
+  { onPress, onMenu }: { onPress(): void; onMenu(): void },
 ): void {
   const scroll = scroller(remote);
   const pressed = new Map<(typeof BUTTONS)[number], string[]>();
@@ -71,7 +73,7 @@ export function listenToMouse(
     if (!button || !pressed.has(button)) return;
     event.preventDefault();
     release(button);
-    onClick(button);
+    if (button === 'right') onMenu();
   });
   addEventListener('blur', () => [...pressed.keys()].forEach(release));
   canvas.addEventListener('contextmenu', (event) => remote.isInControl && event.preventDefault());

@@ -1,10 +1,8 @@
 import { delay } from '../../base/async.js';
 import { SECOND_MS } from '../../base/units.js';
 import { ComputerError, messageOf } from '../../protocol/errors.js';
-import type { Size } from '../../protocol/fields.js';
 import type { Frame, Pointer } from '../../protocol/methods/screen.js';
 import type { Presence } from '../../protocol/methods/viewer.js';
-import { isCaret } from '../../protocol/sizes.js';
 import { drawFrame } from '../shared/images.js';
 import { isOpen, Line } from '../shared/line.js';
 import { Store } from '../shared/store.js';
@@ -14,6 +12,7 @@ import { newsOf } from './status.js';
 const WATCH = { format: 'png', motionQuality: 60, maxFps: 60 } as const;
 
 const RENEW_MS = 30 * SECOND_MS;
+const FIELD_MS = SECOND_MS;
 const NOTICE_MS = 6 * SECOND_MS;
 
 /**
@@ -24,9 +23,6 @@ const FENCED = ['revision-invalidated', 'human-control-active', 'conflict', 'upd
 
 /** A change of at most this size, this soon after a key, is taken for the typed character. */
 const ECHO = { width: 600, height: 64, ms: SECOND_MS };
-
-/** A caret that blinks shows which field has the focus. Anything lower than this is taken for a speck. */
-const CARET_PIXELS_MIN = 8;
 
 function canWatch({ presence, isHidden, mayWake }: ViewerState): boolean {
   if (!presence || isHidden || presence.lease?.isOwn === false) return false;
@@ -91,6 +87,22 @@ export class Session extends Store<ViewerState> {
 
   stopFinishing(): void {
     this.set({ isFinishing: false });
+  }
+
+  /** Moves `focus` to each field that gets the focus, unless the person has tapped or typed in it. */
+  async followField(signal: AbortSignal): Promise<never> {
+    for (let last = ''; ; await delay(FIELD_MS, signal)) {
+      const terms = {
+        leaseId: leaseIdOf(this.state),
+        expect: { backendGeneration: this.state.picture?.backendGeneration },
+      };
+      const { field } = await this.line.call('input.field', terms).catch(() => ({ field: undefined }));
+      if (!field || JSON.stringify(field) === last) continue;
+      last = JSON.stringify(field);
+      const { x = -1, y = -1 } = this.state.focus ?? {};
+      const isInside = x >= field.x && x < field.x + field.width && y >= field.y && y < field.y + field.height;
+      if (!isInside) this.set({ focus: { x: field.x, y: field.y } });
+    }
   }
 
   say(notice: string, { stays = false } = {}): void {
@@ -159,12 +171,8 @@ export class Session extends Store<ViewerState> {
   async #paint(frame: Frame, ended: AbortSignal): Promise<void> {
     if (!(await drawFrame(this.canvas, frame, () => !ended.aborted && canWatch(this.state)))) return;
     const { key, rectangles, backendGeneration, displayId, width, height } = frame;
-    const isTyping = performance.now() - this.typedAt < ECHO.ms;
-    const isEcho = (one: Size) => isTyping && one.width <= ECHO.width && one.height <= ECHO.height;
-    const field = rectangles.find(isEcho) ?? rectangles.find((one) => isCaret(one) && one.height >= CARET_PIXELS_MIN);
-    const { focus } = this.state;
-    // A blink in the same place must not pull back a person who has scrolled away.
-    if (field && (field.x !== focus?.x || field.y !== focus.y)) this.set({ focus: { x: field.x, y: field.y } });
+    const echo = rectangles.find((one) => one.width <= ECHO.width && one.height <= ECHO.height);
+    if (echo && performance.now() - this.typedAt < ECHO.ms) this.set({ focus: { x: echo.x, y: echo.y } });
     if (key) this.set({ picture: { backendGeneration, displayId, width, height }, problem: undefined });
   }
 

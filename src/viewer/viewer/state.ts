@@ -19,7 +19,7 @@ export interface ViewerState {
   isSwitching: boolean;
   /** A hand-back waits for input that is still on its way. */
   isFinishing?: boolean;
-  /** Where the person last tapped, or a caret or their typing has since appeared. */
+  /** Where the person last tapped, or since then a field has got the focus, or their typing has appeared. */
   focus?: { x: number; y: number };
 }
 

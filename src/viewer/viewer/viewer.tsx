@@ -1,14 +1,14 @@
 import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { Icon, type IconName } from '../shared/icon.js';
 import { isOpen } from '../shared/line.js';
-import { useStore } from '../shared/store.js';
+import { useStore, useWhile } from '../shared/store.js';
 import { Banners } from './banners.js';
 import { ClipboardDialog } from './clipboard-dialog.js';
 import type { Clipboards } from './clipboards.js';
 import { listenToDrops } from './downloads.js';
 import { FilesDialog } from './files-dialog.js';
 import { LEAVE_KEY, listenToKeyboard } from './keyboard.js';
-import { listenToMouse, listenToTouch } from './pointing.js';
+import { hasMouse, listenToMouse, listenToTouch } from './pointing.js';
 import type { Remote } from './remote.js';
 import { Screen } from './screen.js';
 import type { Session } from './session.js';
@@ -25,7 +25,6 @@ const KEYS = { Escape: 'Esc', Tab: 'Tab', Backspace: 'Delete', Enter: 'Enter' };
 const REST_MS = 700;
 
 const keepFocus = (event: Event) => event.preventDefault();
-const hasMouse = () => matchMedia('(pointer: fine)').matches;
 
 function controlLabelOf(state: ViewerState): string {
   const { canResume, canMove } = state.presence?.lease ?? {};
@@ -71,7 +70,7 @@ export function Viewer({ session, remote, clipboards }: { session: Session; remo
     if (field.current) listenToKeyboard(field.current, remote, clipboards, () => controlButton.current?.focus());
     listenToMouse(session.canvas, remote, {
       onPress: focusField,
-      onClick: (button) => void clipboards.afterClick(button),
+      onMenu: () => void clipboards.beforeMenuPaste(),
     });
     listenToTouch(session.canvas, remote, (at) => session.set({ focus: at }));
     listenToDrops(session);
@@ -87,6 +86,7 @@ export function Viewer({ session, remote, clipboards }: { session: Session; remo
     () => void (isZoomed && document.querySelector('.pointer')?.scrollIntoView({ block: 'center', inline: 'center' })),
     [isZoomed],
   );
+  useWhile(async (signal) => isTyping && session.followField(signal), [isTyping]);
   // The keyboard shrinks the page a moment after the field has got the focus.
   useLayoutEffect(() => {
     if (!isTyping) return;

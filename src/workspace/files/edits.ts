@@ -10,6 +10,9 @@ import { Decline, generationOf, requireAt } from './answers.js';
 
 const DEFAULT_MODES = { file: 0o644, directory: 0o755, symlink: 0o777 };
 
+/** Enough for the deepest single path, and for a thousand of 300 characters in 30 levels. */
+const PARENTS_CHARACTERS_MAX = 10_000_000;
+
 export const NEW_DIRECTORY: Content = { type: 'directory', hash: EMPTY_HASH, size: 0, mode: DEFAULT_MODES.directory };
 
 /** Mode bits that are always set, so that the Computer can read back what it was given. */
@@ -69,6 +72,9 @@ export function writingAll(
   catalogue: Catalogue,
   edits: (Edit & { address: Address; type: Content['type']; mode?: number })[],
 ): Change[] {
+  // Each directory above a path is looked up by its own path.
+  if (edits.reduce((sum, { path }) => sum + path.length * path.split('/').length, 0) > PARENTS_CHARACTERS_MAX)
+    throw new ComputerError('limit-exceeded', 'The paths are too many for their depth. Write fewer at once.');
   const types = new Map(edits.map(({ path, type }) => [path, type]));
   if (types.size < edits.length) throw invalidField('entries', 'two have the same path');
   const changes = new Map<string, Change>();

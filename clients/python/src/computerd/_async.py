@@ -53,6 +53,7 @@ class AsyncHandle(AsyncUserMethods):
         super().__init__(_Caller(transport, binding))
         self.user_id = binding.user_id
         self.opened = binding.opened
+        self.tenant = binding.opened["tenant"]
 
 
 class AsyncClient(AsyncDaemonMethods):

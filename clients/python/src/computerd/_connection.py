@@ -51,6 +51,7 @@ class Connection:
     def __init__(self, socket: ClientConnection) -> None:
         self._socket = socket
         self._calls: dict[int, _Call] = {}
+        self._cancellations: set[asyncio.Task[None]] = set()
         self._ids = itertools.count(1)
         self._reader = asyncio.create_task(self._read())
 
@@ -114,7 +115,10 @@ class Connection:
             if uploading:
                 uploading.cancel()
             if not call.is_answered:
-                await self._notify("$/cancel", {"id": call_id})
+                # Sending may have to wait for the daemon to read, and a timeout must not.
+                cancelling = asyncio.create_task(self._notify("$/cancel", {"id": call_id}))
+                self._cancellations.add(cancelling)
+                cancelling.add_done_callback(self._cancellations.discard)
 
     async def _upload(self, call_id: int, call: _Call, pieces: AsyncIterable[bytes]) -> None:
         try:

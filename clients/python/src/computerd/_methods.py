@@ -21,6 +21,7 @@ _SCREEN_POINTER = Method("screen.pointer", endless=True)
 _SCREEN_THUMBNAIL = Method("screen.thumbnail")
 _INPUT_ACT = Method("input.act", mutates=True)
 _INPUT_POINTER = Method("input.pointer")
+_INPUT_FIELD = Method("input.field")
 _WINDOW_LIST = Method("window.list")
 _WINDOW_FOCUS = Method("window.focus", mutates=True)
 _CLIPBOARD_READ = Method("clipboard.read")
@@ -201,6 +202,10 @@ class InputGroup(Group):
     def pointer(self, **params: Unpack[t.InputPointerParams]) -> t.InputPointerResult:
         """Report where the pointer is."""
         return cast("t.InputPointerResult", self._caller.call(_INPUT_POINTER, params))
+
+    def field(self, **params: Unpack[t.InputFieldParams]) -> t.InputFieldResult:
+        """Report where the text field with the focus is, if its page or application tells."""
+        return cast("t.InputFieldResult", self._caller.call(_INPUT_FIELD, params))
 
 
 class WindowGroup(Group):
@@ -763,6 +768,10 @@ class AsyncInputGroup(AsyncGroup):
     async def pointer(self, **params: Unpack[t.InputPointerParams]) -> t.InputPointerResult:
         """Report where the pointer is."""
         return cast("t.InputPointerResult", await self._caller.call(_INPUT_POINTER, params))
+
+    async def field(self, **params: Unpack[t.InputFieldParams]) -> t.InputFieldResult:
+        """Report where the text field with the focus is, if its page or application tells."""
+        return cast("t.InputFieldResult", await self._caller.call(_INPUT_FIELD, params))
 
 
 class AsyncWindowGroup(AsyncGroup):

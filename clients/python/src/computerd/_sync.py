@@ -119,6 +119,7 @@ class Handle(UserMethods):
         super().__init__(_Caller(loop, transport, binding))
         self.user_id = binding.user_id
         self.opened = binding.opened
+        self.tenant = binding.opened["tenant"]
 
 
 class Client(DaemonMethods):

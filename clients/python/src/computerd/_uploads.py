@@ -1,7 +1,9 @@
 import asyncio
-import io
-from collections.abc import AsyncGenerator, AsyncIterable, Iterable
+import threading
+from collections.abc import AsyncGenerator, AsyncIterable, Iterable, Iterator
+from concurrent.futures import Future
 from functools import partial
+from queue import SimpleQueue
 
 from ._base import AsyncUpload
 from ._errors import ComputerError
@@ -25,14 +27,29 @@ async def _chunks_of(source: AsyncUpload) -> AsyncGenerator[bytes, None]:
         async for chunk in source:
             yield chunk
     else:
-        chunks = iter(_by_size(source))
-        # Reading may block, which would hold up every other call.
-        while (read := await asyncio.to_thread(next, chunks, None)) is not None:
-            yield read
+        # A source may block for ever, as a queue does. That must take no thread of a pool, and not hold up an exit.
+        requests: SimpleQueue[Future[bytes | None] | None] = SimpleQueue()
+        threading.Thread(target=_serve, args=(_by_size(source), requests), daemon=True).start()
+        try:
+            while True:
+                request: Future[bytes | None] = Future()
+                requests.put(request)
+                if (read := await asyncio.wrap_future(request)) is None:
+                    return
+                yield read
+        finally:
+            requests.put(None)
 
 
-def _by_size(source: Iterable[bytes]) -> Iterable[bytes]:
-    """A file would otherwise be read by lines, which may be of any length."""
-    if isinstance(source, io.BufferedIOBase | io.RawIOBase):
-        return iter(partial(source.read, UPLOAD_CHUNK_BYTES_MAX), b"")
-    return source
+def _serve(chunks: Iterator[bytes], requests: "SimpleQueue[Future[bytes | None] | None]") -> None:
+    while (request := requests.get()) and request.set_running_or_notify_cancel():
+        try:
+            request.set_result(next(chunks, None))
+        except Exception as error:
+            request.set_exception(error)
+
+
+def _by_size(source: Iterable[bytes]) -> Iterator[bytes]:
+    """A file would otherwise be read by lines. `read1` gives what a pipe has, and does not wait for more."""
+    read = getattr(source, "read1", None) or getattr(source, "read", None)
+    return iter(partial(read, UPLOAD_CHUNK_BYTES_MAX), b"") if read else iter(source)

@@ -802,6 +802,15 @@ class InputPointerResult(TypedDict):
     y: int
 
 
+class InputFieldParams(CommonParams):
+    user_id: NotRequired[str]
+    bot_id: NotRequired[str]
+
+
+class InputFieldResult(TypedDict):
+    field: NotRequired[Region]
+
+
 class WindowListParams(CommonParams):
     user_id: NotRequired[str]
     bot_id: NotRequired[str]
@@ -1924,7 +1933,7 @@ class FileReadResult(TypedDict):
     """Absolute."""
     size: int
     """Of the whole file."""
-    mode: NotRequired[int]
+    mode: int
     bytes: builtins.bytes
 
 
@@ -1940,6 +1949,8 @@ class FileWriteParams(CommonParams):
     """In JSON this is base64, even if it looks like a word. For text, use `text`."""
     type: NotRequired[Literal["file", "symlink", "directory"]]
     """A link's content is its target. A directory has none. Default \"file\"."""
+    replace: NotRequired[bool]
+    """Replace a link or a read-only file at the path, which is otherwise followed or refused. Default false."""
     offset: NotRequired[int]
     """Write in place at this position instead, and keep the rest."""
     mode: NotRequired[int]
@@ -2003,6 +2014,7 @@ class Entry(TypedDict):
 class FileListResult(TypedDict):
     path: str
     """Absolute."""
+    mode: int
     total: int
     entries: list[Entry]
 

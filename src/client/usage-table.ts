@@ -9,14 +9,18 @@ function timeOf(ms: number): string {
 }
 
 const sizeOf = (bytes: number) => filesize(bytes, { standard: 'iec', round: 1 });
-const gibHoursOf = (mibSeconds: number) => (mibSeconds * SECOND_MS) / KiB / HOUR_MS;
+
+function memoryOf(mibSeconds: number): string {
+  const mibHours = (mibSeconds * SECOND_MS) / HOUR_MS;
+  return mibHours < KiB ? `${mibHours.toFixed(1)} MiB·h` : `${(mibHours / KiB).toFixed(1)} GiB·h`;
+}
 
 export const USAGE_COLUMNS: { name: string; field: Exclude<keyof UserUsage, 'userId'>; show(value: number): string }[] =
   [
     { name: 'Running', field: 'runningMs', show: timeOf },
     { name: 'Paused', field: 'pausedMs', show: timeOf },
     { name: 'CPU', field: 'cpuMs', show: timeOf },
-    { name: 'Memory', field: 'memoryMiBSeconds', show: (value) => `${gibHoursOf(value).toFixed(3)} GiB·h` },
+    { name: 'Memory', field: 'memoryMiBSeconds', show: memoryOf },
     { name: 'Stored', field: 'storedBytes', show: sizeOf },
     { name: 'Traffic', field: 'networkBytes', show: sizeOf },
     { name: 'Calls', field: 'calls', show: (value) => value.toLocaleString('en') },

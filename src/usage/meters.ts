@@ -75,10 +75,14 @@ export class Meters {
     });
   }
 
-  /** Never rejects. */
+  /**
+   * Never rejects. All fall due at once, since an older engine rests for a second after each reading, and a removal would have to
+   * wait for that.
+   */
   readDue(): Promise<void> {
     const everyMs = ({ providerId }: Meter) => this.#providers.get(providerId)?.countersMs ?? Infinity;
-    return this.#readAll((meter) => Math.abs(Date.now() - meter.at) >= everyMs(meter));
+    const now = Date.now();
+    return this.#readAll((meter) => Math.floor(now / everyMs(meter)) !== Math.floor(meter.at / everyMs(meter)));
   }
 
   /** Never rejects. Without `userId`, reads everyone's. */

@@ -110,7 +110,8 @@ test.for([
     const [url] = /http\S+#\S+/.exec(line) ?? [];
     if (!url) continue;
     const person = host.connect({ token: ticketOf({ url }) });
-    await person.control.release({ leaseId: (await person.control.acquire()).id });
+    // The program may purge the User before the answer comes. What it prints shows that the release worked.
+    person.control.release({ leaseId: (await person.control.acquire()).id }).catch(() => {});
   }
   expect(await running).toMatch(
     /^Tell ada: The shop wants a code\. .*\nhanded-back\nada: [1-9]\d* ms of CPU, [1-9]\d* calls$/,

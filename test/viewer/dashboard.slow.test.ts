@@ -233,3 +233,25 @@ test('a conflict is shown, and resolved from the page', async ({ sharedHost, per
   await page.getByRole('region', { name: 'Conflicts' }).waitFor({ state: 'detached' });
   expect(await sh(bot, 'cat plan.txt')).toBe('by the shell');
 });
+
+test('usage is shown for all Users and for one, in the period that is chosen', { tags: ['own-daemon'] }, async ({
+  host,
+  bot,
+  person,
+}) => {
+  for (let count = 0; count < 9; count++)
+    await host.client.workspace.write({ userId: '<b>', root: { kind: 'user-files' }, path: 'file', text: '' });
+  await sh(bot, 'true');
+  const page = await person.open((await dashboardLinkOf(host)).url);
+  await page.getByRole('link', { name: 'Usage' }).click();
+  const users = () => page.locator('tbody td:first-child').allTextContents();
+  await expect.poll(users).toEqual(['user', '<b>']);
+  await button(page, 'Calls').click();
+  await expect.poll(users).toEqual(['<b>', 'user']);
+  expect(await page.locator('tbody td:last-child').first().textContent()).toBe('9');
+  await page.getByLabel('From').fill('2020-01-01');
+  await page.getByLabel('Through').fill('2020-01-31');
+  await page.getByText('Nothing was used in that time.').waitFor();
+  const own = await openTab(host, person, 'usage');
+  await expect.poll(() => own.locator('tbody tr').allTextContents()).toEqual([expect.stringMatching(/^user\d+\.\d s/)]);
+});

@@ -110,8 +110,8 @@ test.for([
     await expect.poll(showsField).toBe(true);
     // In a large field, the page follows what is typed.
     await evaluate(`field.style = 'position: fixed; inset: 0; width: 99vw; height: 99vh'`);
-    await devtools.send('Input.insertText', { text: '4' });
-    await expect.poll(() => showsField(8, 12)).toBe(true);
+    const typeAtStart = () => evaluate("field.value = ''").then(() => devtools.send('Input.insertText', { text: '4' }));
+    await expect.poll(() => typeAtStart().then(() => showsField(8, 12))).toBe(true);
     expect((await page.locator('canvas').boundingBox()).width).toBe(1280);
   },
 );

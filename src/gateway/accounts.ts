@@ -22,12 +22,16 @@ export const REFUSAL_COST = 5;
 /** A User's first connections may each have a whole window on its way, which a fast download needs. */
 const WINDOWS = { wideMax: 16, narrowBytes: 160 * KiB };
 
+/** A download with a lane may have about 1 MiB on its way. Further downloads stay on their tunnels. */
+const LANES_MAX = 8;
+
 /** Each may hold a whole message in memory. */
 const SCRUBBED_SOCKETS_MAX = 16;
 
 /** What one User's Computers may have of the gateway together. */
 export class Account {
   readonly scrubbedSockets = new Slots(SCRUBBED_SOCKETS_MAX);
+  readonly lanes = new Slots(LANES_MAX);
   readonly #own: Slots;
   readonly #all: Slots;
   readonly #wide = new Slots(WINDOWS.wideMax);

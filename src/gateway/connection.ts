@@ -92,7 +92,7 @@ export class Connection {
     try {
       // A name that is not listed is not resolved either, since the question itself could carry data away.
       if (!this.#treatment.isAllowed) throw new Refusal(destination, 'not_listed');
-      dialed = await dialer.dial(destination, this.ended);
+      dialed = await dialer.dial(destination, this.ended, () => this.#writer?.hasLane === true);
     } catch (error) {
       if (this.ended.aborted) return;
       if (error instanceof Refusal) return this.#explain(error);

@@ -85,7 +85,7 @@ export class Dialer {
   }
 
   /** Dials only addresses that it has checked, so a name cannot change its answer in between. */
-  async dial(destination: Destination, signal: AbortSignal): Promise<Dialed> {
+  async dial(destination: Destination, signal: AbortSignal, feedsLane = () => false): Promise<Dialed> {
     if (this.#reachesNothing) throw new Refusal(destination, 'no_internet');
     const proxy = proxyFor(destination);
     // Where only the proxy has a way out, public names often do not resolve anywhere else.
@@ -104,7 +104,11 @@ export class Dialer {
     const lookup: LookupFunction = (_host, _options, done) => process.nextTick(done, null, addresses);
     const host = withoutBrackets(destination.host);
     return {
-      socket: await ready(connectPooled({ ...SOCKET, host, port: destination.port, lookup }), 'connect', signal),
+      socket: await ready(
+        connectPooled({ ...SOCKET, host, port: destination.port, lookup }, feedsLane),
+        'connect',
+        signal,
+      ),
     };
   }
 

@@ -8,6 +8,7 @@ import { type Channel, ChannelClosed } from '../wire/channel.js';
 import { type GatewaySettings, tunnelRequest } from '../wire/gateway.js';
 import { LaneWriter } from '../wire/lanes.js';
 import { Connection, type Scene } from './connection.js';
+import { LaneOpener } from './lane-opener.js';
 
 /** How many tunnels wait in each guest. Further connections of one instant wait a round trip for theirs. */
 const WAITING_TUNNELS = 4;
@@ -18,12 +19,14 @@ export class GuestGateway {
   readonly #scene: Scene;
   readonly #log: Logger;
   readonly #connections = new Set<Connection>();
+  readonly #lanes: LaneOpener;
   #told?: string;
 
   constructor(link: GuestLink, scene: Scene, log: Logger) {
     this.#link = link;
     this.#scene = scene;
     this.#log = log;
+    this.#lanes = new LaneOpener(link, scene.account);
     for (let count = 0; count < WAITING_TUNNELS; count++) void this.#keepTunnelWaiting();
     // If this fails the link has ended, and the next one tells the guest.
     link.onResume(() => void this.#tell().catch(() => {}));
@@ -69,7 +72,7 @@ export class GuestGateway {
     const host = normalHost(request.host);
     if (!host) return void channel.close();
     const free = await this.#scene.account.admit();
-    const writer = id === undefined ? undefined : new LaneWriter(channel, () => this.#link.openLane(id));
+    const writer = id === undefined ? undefined : new LaneWriter(channel, () => this.#lanes.open(id));
     const connection = new Connection(this.#scene, channel, { ...request, host }, writer);
     this.#connections.add(connection);
     onAbort(connection.ended, () => {

@@ -155,7 +155,7 @@ export function createHandlers(tunnels: Tunnels): Handlers {
     'file.edit': editWith(write),
     'file.list': listDirectory,
     'port.open': openPort,
-    'gateway.lane': ({ id }) => tunnels.openLane(id).then(() => ({})),
+    'gateway.lane': ({ id, token }) => tunnels.openLane(id, token).then(() => ({})),
     'gateway.configure': (settings) => gateway.configure(settings).then(() => ({})),
 
     freeze: (_, { signal, emit }) => freezer.freeze(signal, () => emit({})),

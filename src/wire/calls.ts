@@ -310,7 +310,7 @@ export const guestCalls = {
   /** Leads the Computer's connections into tunnels from now on. */
   'gateway.configure': { params: gatewaySettings, result: empty },
   /** Connects to `DIRECT_SOCKET`, for the rest of that tunnel's download. */
-  'gateway.lane': { params: z.object({ id: z.int() }), result: empty },
+  'gateway.lane': { params: z.object({ id: z.int(), token: z.string() }), result: empty },
 
   /**
    * Creates and watches the root. `marker` is null unless the root is still the same directory that `root.mark` marked.

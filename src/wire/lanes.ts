@@ -6,7 +6,8 @@
 import { once } from 'node:events';
 import { connect, type Socket } from 'node:net';
 import type { Duplex, Readable, Writable } from 'node:stream';
-import { KiB, MiB } from '../base/units.js';
+import { within } from '../base/async.js';
+import { KiB, MiB, SECOND_MS } from '../base/units.js';
 import type { Channel } from './channel.js';
 import { DIRECT_SOCKET } from './guest.js';
 import { giveBack } from './pooled-reads.js';
@@ -15,17 +16,25 @@ import { noteBytesMoved } from './scavenge.js';
 /** A lane takes a few milliseconds to open, so a connection first has to carry this much. */
 const UNTIL_LANE_BYTES = 4 * MiB;
 
+const TOKEN_MS_MAX = SECOND_MS;
+
 const READ_BYTES = { most: 256 * KiB, least: 32 * KiB };
 
-/** Never rejects. The guest may have answered even if no socket has come of it. */
-export type OpenLane = () => Promise<{ isAnswered: boolean; socket?: Duplex }>;
+/** Never rejects. The guest may have answered even if no socket has come of it. Undefined means: try again later. */
+export type OpenLane = () => Promise<{ isAnswered: boolean; socket?: Duplex } | undefined>;
+
+/** Any program in the Computer could connect in the guest's place. So the guest first sends what only it was told. */
+export async function hasSent(socket: Duplex, token: string): Promise<boolean> {
+  const first = once(socket, 'data').then(([bytes]) => socket.pause() && String(bytes));
+  return (await within(TOKEN_MS_MAX, first, () => undefined).catch(() => undefined)) === token;
+}
 
 /** The daemon's end. */
 export class LaneWriter {
   readonly #channel: Channel;
-  #open?: OpenLane;
+  readonly #open: OpenLane;
   #socket?: Duplex;
-  #bytes = 0;
+  #untilLaneBytes = UNTIL_LANE_BYTES;
   #isClosed = false;
 
   constructor(channel: Channel, open: OpenLane) {
@@ -33,10 +42,14 @@ export class LaneWriter {
     this.#open = open;
   }
 
+  get hasLane(): boolean {
+    return this.#socket !== undefined;
+  }
+
   /** Resolves to false if the chunk is to go by the tunnel. */
   async write(chunk: Buffer): Promise<boolean> {
-    this.#bytes += chunk.length;
-    if (this.#open && this.#bytes > UNTIL_LANE_BYTES) await this.#change(this.#open);
+    this.#untilLaneBytes -= chunk.length;
+    if (this.#untilLaneBytes < 0) await this.#change();
     const socket = this.#socket;
     if (!socket) return false;
     // After a gap, the tunnel must not end as if all had arrived.
@@ -51,12 +64,12 @@ export class LaneWriter {
     this.#socket?.destroy();
   }
 
-  async #change(open: OpenLane): Promise<void> {
-    this.#open = undefined;
-    const { isAnswered, socket } = await open();
-    this.#socket = socket;
+  async #change(): Promise<void> {
+    const opened = await this.#open();
+    this.#untilLaneBytes = opened ? Infinity : UNTIL_LANE_BYTES;
+    this.#socket = opened?.socket;
     if (this.#isClosed) this.close();
-    if (isAnswered) await this.#channel.send(new Uint8Array());
+    if (opened?.isAnswered) await this.#channel.send(new Uint8Array());
   }
 }
 
@@ -73,13 +86,14 @@ export class LaneReader {
     this.#sink = sink;
   }
 
-  async connect(): Promise<void> {
+  async connect(token: string): Promise<void> {
     const onread = { buffer: () => this.#nextBuffer(), callback: (count: number) => this.#pass(count) };
     const socket = connect({ path: DIRECT_SOCKET, onread }).pause();
     await once(
       socket.on('error', () => {}),
       'connect',
     );
+    socket.write(token);
     this.#socket = socket;
   }
 
@@ -89,7 +103,8 @@ export class LaneReader {
     if (!socket) return false;
     const finish = () => {
       this.#socket = this.#stream = undefined;
-      if (!socket.readableEnded) stream.destroy(new Error('The lane has broken.'));
+      // A lane that the daemon has turned away may end in an error, but has carried nothing.
+      if (!socket.readableEnded && socket.bytesRead > 0) stream.destroy(new Error('The lane has broken.'));
       else if (this.#isWanted) goOn();
     };
     this.#stream = stream;

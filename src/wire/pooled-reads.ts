@@ -1,11 +1,10 @@
 /**
  * Node gives each read of a socket a new buffer of at most 64 KiB. In a fast download, getting and freeing those costs as much
- * as moving the bytes. So a socket that has read much gets larger buffers, which come back once they have been written.
+ * as moving the bytes. So a socket that feeds a lane gets larger buffers, which come back once they have been written.
  */
 import { connect, type Socket, type TcpNetConnectOpts } from 'node:net';
-import { KiB, MiB } from '../base/units.js';
+import { KiB } from '../base/units.js';
 
-const UNTIL_POOLED_BYTES = 4 * MiB;
 const BUFFER_BYTES = 256 * KiB;
 const SPARES_MAX = 8;
 
@@ -15,16 +14,15 @@ const spares: Buffer[] = [];
 const lent = new WeakMap<Uint8Array, Buffer>();
 
 /** As `net.connect`. */
-export function connectPooled(options: TcpNetConnectOpts): Socket {
-  let [total, current]: [number, Buffer] = [0, shared];
+export function connectPooled(options: TcpNetConnectOpts, feedsLane: () => boolean): Socket {
+  let current: Buffer = shared;
   const callback = (count: number): boolean => {
-    total += count;
     // A small piece must not keep a large buffer alive.
     const isLent = current !== shared && count >= BUFFER_BYTES / 8;
     const chunk = isLent ? current.subarray(0, count) : Buffer.copyBytesFrom(current, 0, count);
     if (isLent) lent.set(chunk, current);
     else if (current !== shared) keep(current);
-    const isFast = total > UNTIL_POOLED_BYTES && count >= BUFFER_BYTES / 8;
+    const isFast = feedsLane() && count >= BUFFER_BYTES / 8;
     current = isFast ? (spares.pop() ?? Buffer.allocUnsafeSlow(BUFFER_BYTES)) : shared;
     return socket.push(chunk);
   };

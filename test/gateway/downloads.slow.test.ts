@@ -58,3 +58,24 @@ test.for([
   expect((await bot.process.wait({ processId: 'fetch' })).logTail).toBe(`${outcome}\n`);
   await expect.poll(() => socketsOf(bot)).toBeLessThanOrEqual(quiet);
 });
+
+test('a download arrives whole though another program takes its lane, and that program gets none of it', async ({
+  bot,
+  internet,
+}) => {
+  internet.routes.large = (_, response) => response.end(LARGE);
+  const script = `import socket
+while True:
+  with socket.socket(socket.AF_UNIX) as own:
+    if own.connect_ex("/.computerd/daemon/socket") == 0:
+      try: print("got", len(own.recv(99)))
+      except OSError: print("got 0")`;
+  await bot.process.launch({ processId: 'early', command: 'python -c "$SCRIPT"', env: { SCRIPT: script } });
+  const log = async () => {
+    expect(await sh(bot, `curl -fsS https://${SITE}/large | sha256sum`)).toContain(digest(LARGE));
+    return (await bot.process.inspect({ processId: 'early' })).logTail;
+  };
+  await expect.poll(log).toContain('got');
+  for (const _ of [1, 2, 3]) expect(await log()).toMatch(/^(got 0\n)+/);
+  expect(await log()).not.toMatch(/got [1-9]/);
+});

@@ -1,6 +1,6 @@
 import type { Duplex } from 'node:stream';
 import type { z } from 'zod';
-import { delay, Mutex, onAbort, within } from '../../base/async.js';
+import { delay, onAbort, within } from '../../base/async.js';
 import { TokenBucket } from '../../base/token-bucket.js';
 import { SECOND_MS } from '../../base/units.js';
 import { ComputerError } from '../../protocol/errors.js';
@@ -16,7 +16,6 @@ import {
 } from '../../wire/calls.js';
 import { type Channel, ChannelClosed, FRAME_BYTES_MAX } from '../../wire/channel.js';
 import { TUNNEL } from '../../wire/gateway.js';
-import type { OpenLane } from '../../wire/lanes.js';
 import { Multiplexer } from '../../wire/multiplexer.js';
 import { decodeReply } from '../../wire/replies.js';
 
@@ -54,14 +53,12 @@ export class GuestLink {
   #rests = 0;
   readonly #onResume: (() => void)[] = [];
   readonly #parsing = new TokenBucket(PARSING_MS_PER_SECOND_MAX, PARSING_MS_PER_SECOND_MAX);
-  readonly #connectAgain?: ConnectAgain;
-  /** All lanes are dialled at one path. */
-  readonly #dialling = new Mutex();
+  /** Gives a further socket to the same guest, as the provider's `connectDirectly` does. */
+  readonly connectAgain?: ConnectAgain;
   #unpause?: () => void;
 
-  /** `connectAgain` gives a further socket to the same guest, as the provider's `connectDirectly` does. */
   constructor(stream: Duplex, connectAgain?: ConnectAgain) {
-    this.#connectAgain = connectAgain;
+    this.connectAgain = connectAgain;
     this.#multiplexer = new Multiplexer(stream);
   }
 
@@ -128,23 +125,6 @@ export class GuestLink {
     const channel = this.#multiplexer.open({ windowBytes, messageBytesMax: FRAME_BYTES_MAX });
     channel.send(encodeBinary({ call: TUNNEL, params: {} })).catch(() => {});
     return channel;
-  }
-
-  /** A lane for the tunnel that the guest calls `id`. A paused guest is not woken for that. */
-  openLane(id: number): ReturnType<OpenLane> {
-    return this.#dialling.run(async () => {
-      let isAnswered = Promise.resolve(false);
-      const dial = () => {
-        const asking = this.call('gateway.lane', { id });
-        isAnswered = asking.then(
-          () => true,
-          () => false,
-        );
-        return asking;
-      };
-      const socket = this.isResting ? undefined : await this.#connectAgain?.(dial).catch(() => undefined);
-      return { socket, isAnswered: await isAnswered };
-    });
   }
 
   async call<Name extends CallName>(

@@ -38,9 +38,9 @@ export class Tunnels {
     throw new Error(failure);
   }
 
-  async openLane(id: number): Promise<void> {
+  async openLane(id: number, token: string): Promise<void> {
     const reader = this.#readers.get(id);
-    await reader?.connect();
+    await reader?.connect(token);
     if (this.#readers.has(id)) return;
     reader?.close();
     throw new ComputerError('not-found', 'That connection has ended.');

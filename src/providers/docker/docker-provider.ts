@@ -62,6 +62,8 @@ export class DockerProvider implements Provider {
   readonly #firewall?: Firewall;
   readonly #gauge: DiskGauge;
   readonly #sockets?: DirectSockets;
+  /** The names of containers that have a directory for sockets, by id, so that a download waits for no engine. */
+  readonly #mounted = new Map<string, string>();
   #canMount = true;
   /** The measurements in progress, by volume set. */
   readonly #measuring = new Map<string, Promise<DiskUsage>>();
@@ -134,10 +136,10 @@ export class DockerProvider implements Provider {
 
   async connectDirectly(containerId: string, dial: () => Promise<unknown>): Promise<Duplex | undefined> {
     if (!this.#sockets) return undefined;
-    const { Name, Mounts } = await this.#engine.request('inspecting a container', (docker) =>
-      docker.getContainer(containerId).inspect(),
-    );
-    return Mounts.some(({ Type }) => Type === 'bind') ? this.#sockets.accept(basename(Name), dial) : undefined;
+    const name = this.#mounted.get(containerId) ?? (await this.#nameIfMounted(containerId));
+    if (name === undefined) return undefined;
+    this.#mounted.set(containerId, name);
+    return this.#sockets.accept(name, dial);
   }
 
   continueGuest(containerId: string): Promise<void> {
@@ -186,6 +188,7 @@ export class DockerProvider implements Provider {
   async remove(volumeSetId: string): Promise<void> {
     const name = this.#nameOf(volumeSetId);
     await this.#engine.request('removing a container', (docker) => removeContainer(docker, name));
+    for (const [id, mounted] of this.#mounted) if (mounted === name) this.#mounted.delete(id);
     await this.#sockets?.remove(name);
   }
 
@@ -305,6 +308,13 @@ export class DockerProvider implements Provider {
       if (messageOf(error).includes(socketMount.Source)) this.#canMount = false;
       return containerId;
     }
+  }
+
+  async #nameIfMounted(containerId: string): Promise<string | undefined> {
+    const { Name, Mounts } = await this.#engine.request('inspecting a container', (docker) =>
+      docker.getContainer(containerId).inspect(),
+    );
+    return Mounts.some(({ Type }) => Type === 'bind') ? basename(Name) : undefined;
   }
 
   /** Resolves to the image's digest. */

@@ -17,7 +17,7 @@ const IN_PAGE = `(() => {
     const frame = field.getBoundingClientRect();
     [x, y] = [x + frame.x, y + frame.y];
   }
-  if (!document.hasFocus() || !field?.matches(':read-write, iframe')) return;
+  if (document.hidden || !document.hasFocus() || !field?.matches(':read-write, iframe')) return;
   const box = field.getBoundingClientRect();
   return [x + box.x, y + box.y, box.width, box.height].map((length) => length * devicePixelRatio);
 })()`;
@@ -26,9 +26,12 @@ const evaluated = z.object({ result: z.object({ value: z.tuple([z.number(), z.nu
 
 /** The page is asked, since Chromium's accessibility tree would slow it down for good. */
 async function inBrowser({ pipe, tabs }: Browser, window: WindowInfo): Promise<Rectangle | undefined> {
-  const options = { sessionId: tabs.current.sessionId, timeoutMs: SECOND_MS };
-  const answer = await pipe.send('Runtime.evaluate', { expression: IN_PAGE, returnByValue: true }, options);
-  const [x, y, width, height] = evaluated.parse(answer).result.value;
+  const ask = (sessionId: string) =>
+    pipe
+      .send('Runtime.evaluate', { expression: IN_PAGE, returnByValue: true }, { sessionId, timeoutMs: SECOND_MS })
+      .then(evaluated.parse);
+  // A person may have changed tabs, so all are asked, and the one that is shown answers.
+  const [x, y, width, height] = (await Promise.any(tabs.sessionIds.map(ask))).result.value;
   const left = Math.round(window.x + window.width / 2 + x);
   return { x: left, y: Math.round(window.y + window.height + y), width: Math.round(width), height: Math.round(height) };
 }

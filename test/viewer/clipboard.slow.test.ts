@@ -1,6 +1,7 @@
 import { expect } from 'vitest';
-import { openTerminal, sh } from '../support/computer.js';
+import { openPage, openTerminal, sh } from '../support/computer.js';
 import { button, placeOf } from '../support/person.js';
+import { digest } from '../support/pixels.js';
 import { play, takeOver, test, until } from './fixtures.js';
 
 const ownClipboard = (page) => page.evaluate(() => navigator.clipboard.readText());
@@ -70,6 +71,25 @@ test.for([
   await copyElsewhere(page, 'from elsewhere');
   if (!state) await click('right');
   await expect.poll(onDesktop).toBe('from elsewhere');
+});
+
+test("the first menu's Paste gives what the person had copied before they took over", async ({ bot, person }) => {
+  const terms = {};
+  const html = '<textarea id=field style="width: 600px; height: 300px" spellcheck=false></textarea>';
+  const run = (params) => bot.exec.run({ ...params, ...terms });
+  // A kiosk has no menus.
+  const evaluate = await openPage({ exec: { run } }, html, ['--start-fullscreen']);
+  const page = await person.open((await bot.viewer.open({ control: true })).url);
+  await page.evaluate(() => navigator.clipboard.writeText('4711'));
+  await takeOver(page);
+  terms.leaseId = (await bot.computer.get()).leases[0].id;
+  const shown = async () =>
+    digest((await bot.screen.capture({ ...terms, region: { x: 120, y: 110, width: 100, height: 100 } })).bytes);
+  const before = await shown();
+  await page.mouse.click(...(await placeOf(page, 100, 100)), { button: 'right' });
+  await expect.poll(shown).not.toBe(before);
+  await page.keyboard.press('p');
+  await expect.poll(() => evaluate('field.value')).toBe('4711');
 });
 
 test('a terminal takes pastes, and neither kind of Ctrl+C does what the other should', async ({ bot, person }) => {

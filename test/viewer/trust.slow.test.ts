@@ -164,6 +164,10 @@ test('the field in focus is found in a zoomed page, inside a frame, and in an ap
     );
   await expect.poll(isRed).toBe(true);
 
+  await bot.browser.perform({ action: { type: 'newTab' } });
+  await act(bot, key('ctrl+1'));
+  await expect.poll(fieldOf).toMatchObject({ x, y });
+
   await sh(bot, 'mousepad >/dev/null 2>&1 &');
   await expect.poll(async () => (await fieldOf())?.height).toBeGreaterThan(200);
 });

@@ -97,6 +97,10 @@ export class Tabs {
     return { ...info, sessionId };
   }
 
+  get sessionIds(): string[] {
+    return [...this.#tabs.values()].slice(0, TABS_MAX).map(({ sessionId }) => sessionId);
+  }
+
   get hasDialog(): boolean {
     return this.#tabs.get(this.#current ?? '')?.dialog !== undefined;
   }

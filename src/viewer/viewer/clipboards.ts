@@ -107,15 +107,20 @@ export class Clipboards {
     this.#mayBeUnseen = false;
   }
 
+  /** Whether `beforeMenu` has anything to do. */
+  get mayBeUnseen(): boolean {
+    return this.#mayBeUnseen;
+  }
+
   /**
-   * A right click has opened a menu, whose Paste knows only the desktop's clipboard. So the person's goes there, if it may be
-   * newer. Firefox and Safari ask them first, and Safari only if the read begins during the click.
+   * A menu's Paste knows only what is on the desktop's clipboard as the menu opens. So the person's goes there first, if it may
+   * be newer. Firefox and Safari ask them, and Safari only if the read begins during the click.
    */
-  async beforeMenuPaste(): Promise<void> {
+  async beforeMenu(): Promise<void> {
     if (!this.#mayBeUnseen) return;
-    this.#mayBeUnseen = false;
     const own = await readOwn();
     if (own === undefined) return this.#session.say(UNSEEN_COPY);
+    this.#mayBeUnseen = false;
     const isDesktopNewer = this.#isDesktopNewer && own === (this.#own ?? own);
     this.#own = own;
     if (own !== '' && !isDesktopNewer) this.#remote.write(this.#sent(own));
@@ -146,7 +151,7 @@ export class Clipboards {
       this.#own = undefined;
       this.#isDesktopNewer = false;
       this.#mayBeUnseen = true;
-      // Chrome asks once, and remembers. A phone has no menus that need it.
+      // Chrome asks once, and remembers. On a phone a long press, which asks by itself, is enough.
       void this.#followOwn({ mayAsk: hasMouse() });
       let count = 0;
       await Promise.race([

@@ -38,11 +38,19 @@ function scroller(remote: Remote): (at: Point, by: Point, modifiers?: string[]) 
   };
 }
 
-export function listenToMouse(
-  canvas: HTMLCanvasElement,
-  remote: Remote,
-  { onPress, onMenu }: { onPress(): void; onMenu(): void },
-): void {
+/** What has to happen before a right click opens a menu. */
+interface Menus {
+  readonly mayBeUnseen: boolean;
+  beforeMenu(): Promise<void>;
+}
+
+function openMenu(remote: Remote, menus: Menus, at: Point, modifiers?: string[]): void {
+  void menus.beforeMenu().then(() => remote.act({ type: 'click', ...at, button: 'right', modifiers }));
+}
+
+export function listenToMouse(canvas: HTMLCanvasElement, remote: Remote, menus: Menus, onPress: () => void): void {
+  /** A right press that is sent only at its release, since the browser may then ask the person a question. */
+  let heldBack: { at: Point; modifiers: string[] } | undefined;
   const scroll = scroller(remote);
   const pressed = new Map<(typeof BUTTONS)[number], string[]>();
   const release = (button: (typeof BUTTONS)[number]) => {
@@ -57,6 +65,8 @@ export function listenToMouse(
     if (!button || !remote.isInControl) return;
     event.preventDefault();
     onPress();
+    heldBack = button === 'right' && menus.mayBeUnseen ? { at: pointOn(canvas, event), modifiers } : undefined;
+    if (heldBack) return;
     pressed.set(button, modifiers);
     remote.act(
       { type: 'move', ...pointOn(canvas, event) },
@@ -70,10 +80,11 @@ export function listenToMouse(
   });
   addEventListener('mouseup', (event) => {
     const button = BUTTONS[event.button];
+    if (button === 'right' && heldBack) openMenu(remote, menus, heldBack.at, heldBack.modifiers);
+    heldBack = undefined;
     if (!button || !pressed.has(button)) return;
     event.preventDefault();
     release(button);
-    if (button === 'right') onMenu();
   });
   addEventListener('blur', () => [...pressed.keys()].forEach(release));
   canvas.addEventListener('contextmenu', (event) => remote.isInControl && event.preventDefault());
@@ -93,7 +104,12 @@ export function listenToMouse(
  * A tap clicks, and a swipe scrolls. A long press right-clicks, or drags if the finger then moves. Two fingers are left
  * to the browser, for zooming.
  */
-export function listenToTouch(canvas: HTMLCanvasElement, remote: Remote, onTap: (at: Point) => void): void {
+export function listenToTouch(
+  canvas: HTMLCanvasElement,
+  remote: Remote,
+  menus: Menus,
+  onTap: (at: Point) => void,
+): void {
   const scroll = scroller(remote);
   let touch: { first: PointerEvent; from: Point; last: Point; gesture?: 'scroll' | 'drag' } | undefined;
   const isPress = (first: PointerEvent, now: PointerEvent) => now.timeStamp - first.timeStamp >= PRESS_MS;
@@ -124,7 +140,8 @@ export function listenToTouch(canvas: HTMLCanvasElement, remote: Remote, onTap: 
   });
   canvas.addEventListener('pointerup', (event) => {
     if (touch && !touch.gesture) {
-      remote.act({ type: 'click', ...touch.from, button: isPress(touch.first, event) ? 'right' : 'left' });
+      if (isPress(touch.first, event)) openMenu(remote, menus, touch.from);
+      else remote.act({ type: 'click', ...touch.from });
       onTap(touch.from);
     }
     end();

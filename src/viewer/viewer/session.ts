@@ -97,8 +97,9 @@ export class Session extends Store<ViewerState> {
         expect: { backendGeneration: this.state.picture?.backendGeneration },
       };
       const { field } = await this.line.call('input.field', terms).catch(() => ({ field: undefined }));
-      if (!field || JSON.stringify(field) === last) continue;
-      last = JSON.stringify(field);
+      const isNew = JSON.stringify(field ?? null) !== last;
+      last = JSON.stringify(field ?? null);
+      if (!field || !isNew) continue;
       const { x = -1, y = -1 } = this.state.focus ?? {};
       const isInside = x >= field.x && x < field.x + field.width && y >= field.y && y < field.y + field.height;
       if (!isInside) this.set({ focus: { x: field.x, y: field.y } });

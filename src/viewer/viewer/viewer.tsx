@@ -68,11 +68,8 @@ export function Viewer({ session, remote, clipboards }: { session: Session; remo
 
   useLayoutEffect(() => {
     if (field.current) listenToKeyboard(field.current, remote, clipboards, () => controlButton.current?.focus());
-    listenToMouse(session.canvas, remote, {
-      onPress: focusField,
-      onMenu: () => void clipboards.beforeMenuPaste(),
-    });
-    listenToTouch(session.canvas, remote, (at) => session.set({ focus: at }));
+    listenToMouse(session.canvas, remote, clipboards, focusField);
+    listenToTouch(session.canvas, remote, clipboards, (at) => session.set({ focus: at }));
     listenToDrops(session);
   }, []);
   // Only with a mouse: on a phone, focusing the field would open the keyboard over the screen.

@@ -113,6 +113,9 @@ test('a held key repeats', async () => {
 
 test('cancelled typing stops, says how far it got, and leaves no key down', async () => {
   const controller = new AbortController();
+  // What the test before has left must be off the screen, or its going would be taken for typing.
+  await page('(async () => { for (const _ of [1, 2, 3]) await new Promise(requestAnimationFrame); })()');
+  await bot.input.act({ actions: [key('End')], settle: true });
   const frames = bot.screen.watch();
   await frames.next();
   const typing = failure(

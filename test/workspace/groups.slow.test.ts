@@ -21,7 +21,8 @@ async function replayStates(host, bot, commands) {
   for (const [index, command] of commands.entries()) await bot.process.launch({ processId: `w${index}`, command });
   for (let round = 0; round < STATES; round++) {
     await sh(bot, 'sleep 0.3');
-    expect(await bot.sync.reconcile()).toMatchObject({ status: 'ok' });
+    // Writers that never rest, and `git gc` above all, can leave one sync `busy`. The next one gets through.
+    await expect.poll(() => bot.sync.reconcile()).toMatchObject({ status: 'ok' });
   }
   expect((await bot.process.list()).processes.filter(({ status }) => status !== 'running')).toEqual([]);
   await writers.loseVolumes(host);

@@ -91,7 +91,7 @@ export class MemoryGuest {
       'file.read': async ({ path }, { emit }) => {
         if (!holderOf(path).has(path)) throw new ComputerError('not-found', path);
         await emit(holderOf(path).get(path));
-        return factsOf(path);
+        return { ...factsOf(path), mode: 0o644 };
       },
       exec: ({ argv }) => {
         if (argv.at(-1) !== KILL_GUEST) throw new Error(`A guest in memory cannot run ${argv}.`);

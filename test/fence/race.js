@@ -16,7 +16,9 @@ const SPIES = [[], ['listen'], ['fickle', 'listen'], ['window'], ['window', 'lis
 const colourOf = async ({ bytes }) => (await decode(bytes)).pixels.toString('hex');
 
 /** Races takeovers and rebinds against a Bot and its scripts. `takeoverCount` is a multiple of `rebindCount`. */
-export async function race(host, takeoverCount, rebindCount) {
+export async function race(startHost, takeoverCount, rebindCount) {
+  // The Bot retries each refusal at once, which on a quick host is more often than the default rate allows.
+  const host = await startHost({ logLevel: 'info', limits: { callsPerSecond: 100_000 } });
   const human = await host.open();
   const { token } = await host.client.token.create(host.ids);
   const bot = await host.connect({ token }).open(host.ids);

@@ -80,6 +80,7 @@ test('the Role gives nothing beyond the Computers of one namespace', async () =>
     'pods/exec: create,get',
     'pods/log: get',
     'pods: create,delete,get,list,watch',
+    'pods: get', // Of the metrics API.
   ]);
   expect([await granted('computerd'), await granted('computerd-nodes')]).toEqual([[], []]);
 });

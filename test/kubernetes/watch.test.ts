@@ -45,3 +45,17 @@ test('a watch goes on where it ended, and lists anew what it missed once that pl
   expect(asked).toEqual(['list', 'watch from 1', 'watch from 2', 'list', 'watch from 9']);
   expect(told).toEqual(['listed', 'a/uid', 'b/uid', 'listed']);
 });
+
+test('a container that has exited is heard of', async () => {
+  const ended = pod('a', '2', 'Failed');
+  const terminated = { exitCode: 137, finishedAt: '2026-01-01T00:00:00Z' };
+  ended.status.containerStatuses = [{ name: 'computer', state: { terminated } }];
+  const { cluster } = await scripted([
+    { metadata: { resourceVersion: '1' }, items: [] },
+    { type: 'MODIFIED', object: ended },
+  ]);
+  const told = [];
+  const watcher = { onListed() {}, onEnded: (id) => told.push(id) };
+  await expect(watchPods(cluster, 'label', watcher, new AbortController().signal)).rejects.toThrow('Forbidden');
+  expect(told).toEqual(['a/uid']);
+});

@@ -52,7 +52,8 @@ export function factsOf(pod: V1Pod | undefined): ContainerFacts {
       state: 'exited',
       exitCode: ended.exitCode,
       outOfMemory: ended.reason === 'OOMKilled',
-      endedAt: ended.finishedAt?.getTime(),
+      // A watch gives times as text, whatever the types say.
+      endedAt: ended.finishedAt && new Date(ended.finishedAt).getTime(),
     };
   return pod.status?.phase === 'Failed'
     ? { state: 'gone', detail: `Its Pod failed. ${failureOf(pod)}`.trim() }

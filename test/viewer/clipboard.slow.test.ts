@@ -69,8 +69,11 @@ test.for([
   if (state === 'denied') return page.getByText('Your browser hides your clipboard').waitFor();
   await expect.poll(onDesktop).toBe('from before');
   await copyElsewhere(page, 'from elsewhere');
-  if (!state) await click('right');
+  // A menu bar is opened by a left click, at which the page cannot ask.
+  const send = page.getByRole('button', { name: 'Send my clipboard' });
+  if (!state) await send.click();
   await expect.poll(onDesktop).toBe('from elsewhere');
+  await send.waitFor({ state: 'detached' });
 });
 
 test("the first menu's Paste gives what the person had copied before they took over", async ({ bot, person }) => {

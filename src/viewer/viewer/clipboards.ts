@@ -30,7 +30,7 @@ const readOwn = async () => navigator.clipboard?.readText().catch(() => undefine
 
 /**
  * Keeps the person's clipboard and the desktop's in step during a takeover. The person's goes to the desktop only if they
- * paste it, open a menu with a right click, or have just filled it, since it may hold an old secret.
+ * paste or send it, open a menu with a right click, or have just filled it, since it may hold an old secret.
  */
 export class Clipboards {
   readonly #session: Session;
@@ -41,8 +41,6 @@ export class Clipboards {
   /** What the person's clipboard held when it was last seen. */
   #own?: string;
   #isDesktopNewer = false;
-  /** The person may have copied something elsewhere that has not gone to the desktop. */
-  #mayBeUnseen = false;
   #copies = 0;
   #awaitedCopy?: Promise<unknown>;
 
@@ -50,7 +48,7 @@ export class Clipboards {
     this.#session = session;
     this.#remote = remote;
     addEventListener('blur', () => {
-      this.#mayBeUnseen = true;
+      this.#session.set({ mayHaveCopied: true });
       this.#isDesktopNewer = false;
     });
     addEventListener('focus', () => void this.#followOwn());
@@ -87,7 +85,7 @@ export class Clipboards {
 
   /** `own` is the person's clipboard, as their paste has shown it. */
   paste(own: string, keys: string): void {
-    this.#mayBeUnseen = false;
+    this.#session.set({ mayHaveCopied: false });
     const awaited = this.#awaitedCopy;
     const copies = this.#copies;
     this.#remote.paste(keys, async () => {
@@ -104,12 +102,12 @@ export class Clipboards {
     else this.#remote.write(text, { leave: true });
     this.#desktop = text;
     this.#isDesktopNewer = true;
-    this.#mayBeUnseen = false;
+    this.#session.set({ mayHaveCopied: false });
   }
 
   /** Whether `beforeMenu` has anything to do. */
   get mayBeUnseen(): boolean {
-    return this.#mayBeUnseen;
+    return this.#session.state.mayHaveCopied === true;
   }
 
   /**
@@ -117,10 +115,10 @@ export class Clipboards {
    * be newer. Firefox and Safari ask them, and Safari only if the read begins during the click.
    */
   async beforeMenu(): Promise<void> {
-    if (!this.#mayBeUnseen) return;
+    if (!this.mayBeUnseen) return;
     const own = await readOwn();
     if (own === undefined) return this.#session.say(UNSEEN_COPY);
-    this.#mayBeUnseen = false;
+    this.#session.set({ mayHaveCopied: false });
     const isDesktopNewer = this.#isDesktopNewer && own === (this.#own ?? own);
     this.#own = own;
     if (own !== '' && !isDesktopNewer) this.#remote.write(this.#sent(own));
@@ -133,6 +131,7 @@ export class Clipboards {
     const [own, before] = [await readOwn(), this.#own];
     this.#own = own ?? before;
     if (own && own !== (before ?? own)) this.#remote.write(this.#sent(own));
+    if (own === '' || own === this.#desktop) this.#session.set({ mayHaveCopied: false });
   }
 
   #sent(text: string): string {
@@ -150,7 +149,7 @@ export class Clipboards {
       const expect = { backendGeneration: session.state.picture?.backendGeneration };
       this.#own = undefined;
       this.#isDesktopNewer = false;
-      this.#mayBeUnseen = true;
+      this.#session.set({ mayHaveCopied: true });
       // Chrome asks once, and remembers. On a phone a long press, which asks by itself, is enough.
       void this.#followOwn({ mayAsk: hasMouse() });
       let count = 0;
@@ -172,7 +171,7 @@ export class Clipboards {
     this.#isDesktopNewer = true;
     if (text === '') return;
     this.#lastCopied = text;
-    this.#mayBeUnseen = false;
+    this.#session.set({ mayHaveCopied: false });
     this.#copies++;
     this.#copied.notify();
     void this.copyAgain();

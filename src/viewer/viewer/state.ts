@@ -19,6 +19,8 @@ export interface ViewerState {
   isSwitching: boolean;
   /** A hand-back waits for input that is still on its way. */
   isFinishing?: boolean;
+  /** The person may have copied something elsewhere that has not gone to the desktop. */
+  mayHaveCopied?: boolean;
   /** Where the person last tapped, or since then a field has got the focus, or their typing has appeared. */
   focus?: { x: number; y: number };
 }

@@ -177,6 +177,14 @@ export function Viewer({ session, remote, clipboards }: { session: Session; remo
           <span class="muted">
             Your keys go to the desktop. <kbd>{LEAVE_KEY}</kbd> leaves it.
           </span>
+          {state.mayHaveCopied && hasMouse() && (
+            <span class="unsent" aria-live="polite">
+              Copied something elsewhere? Menus paste it only once it is sent.
+              <button type="button" onMouseDown={keepFocus} onClick={() => void clipboards.beforeMenu()}>
+                Send my clipboard
+              </button>
+            </span>
+          )}
           <button
             type="button"
             onMouseDown={keepFocus}

@@ -107,7 +107,7 @@ export class Dispatcher {
     } finally {
       release();
       const payer = request.principal.userId ?? userId;
-      if (payer !== undefined && !unmetered) usage.count(payer, 'calls', 1);
+      if (payer !== undefined && !unmetered) usage.counts.addCall(payer);
     }
   }
 

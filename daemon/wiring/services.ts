@@ -138,7 +138,7 @@ export function createServices({
     config.network,
     config.providers.flatMap((one) => ('host' in one && one.host) || []),
   );
-  const countBytes = (userId: string, bytes: number) => usage.count(userId, 'networkBytes', bytes);
+  const countBytes = (userId: string, bytes: number) => usage.counts.addBytes(userId, bytes);
   const gateway = new Gateway({ countBytes, dialer, limits: config.limits, settings, state, events, key, log });
   const screens = new PerDesktop((desktop) => new Screen(desktop));
   const timeline = new Timeline({

@@ -55,7 +55,7 @@ export interface Counters {
   memoryBytes?: number;
   /** Sent and received by its own interfaces, since its start. */
   networkBytes?: number;
-  /** The provider can tell nothing. */
+  /** The provider can tell nothing of CPU and memory. */
   isMissing?: boolean;
 }
 
@@ -92,7 +92,7 @@ export interface Provider {
    */
   continueGuest(containerId: string): Promise<void>;
   inspect(containerId: string): Promise<ContainerFacts>;
-  /** The answer for a container that has ended means nothing. */
+  /** For a container that has ended, its last counters or `isMissing`. */
   readCounters(containerId: string): Promise<Counters>;
   /** Freezes every process. Streams to the guest stay open. Needs the capability. */
   pause(containerId: string): Promise<void>;

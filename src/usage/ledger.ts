@@ -58,6 +58,20 @@ export class Ledger {
     }
   }
 
+  /** Keeps amounts that still grow, as of one instant. Returns the row, to which a later change costs one page. */
+  draft(userId: string, { calls, networkBytes }: Pick<Amounts, 'calls' | 'networkBytes'>, row?: number): number {
+    if (row === undefined) {
+      this.add(userId, { from: Infinity, to: Date.now() }, { calls, networkBytes });
+      return this.#state.one<{ row: number }>('SELECT last_insert_rowid() AS row').row;
+    }
+    this.#state.run('UPDATE usage SET calls = ?, network_bytes = ? WHERE rowid = ?', calls, networkBytes, row);
+    return row;
+  }
+
+  dropDraft(row: number): void {
+    this.#state.run('DELETE FROM usage WHERE rowid = ?', row);
+  }
+
   sum(userId: string, { from, to }: Period): Amounts {
     return this.#state.one(SUM, JSON.stringify(userId), from, to);
   }

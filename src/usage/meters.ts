@@ -1,3 +1,4 @@
+import type { Duplex } from 'node:stream';
 import type { Logger } from 'pino';
 import { inParallel, within } from '../base/async.js';
 import { MiB, SECOND_MS } from '../base/units.js';
@@ -29,6 +30,12 @@ interface Parts {
   log: Logger;
 }
 
+/** A total never falls, whether a reading lacks it or has been overtaken. Otherwise the next would count it again. */
+function merged(old: Counters, now: Counters): Counters {
+  const totalOf = (name: 'cpuMs' | 'networkBytes') => Math.max(old[name] ?? 0, now[name] ?? 0);
+  return { ...now, cpuMs: totalOf('cpuMs'), networkBytes: totalOf('networkBytes') };
+}
+
 /**
  * Reads every container's counters from its provider. A meter and the ledger advance in one transaction, and the counters
  * go on without the daemon. So after a crash, the next reading makes up for all of the gap, and for none of it twice.
@@ -50,21 +57,28 @@ export class Meters {
   /** The provider as the daemon is to use it, so that no container comes or goes unnoticed. */
   attach(provider: Provider): Provider {
     this.#providers.set(provider.id, provider);
-    const own: Pick<Provider, 'start' | 'pause' | 'resume' | 'remove'> = {
+    // A stream that ends is the first sign of a guest's death, and the counters outlast that only by moments.
+    const watched = (containerId: string, stream?: Duplex) => stream?.once('close', () => this.#readLast(containerId));
+    const own: Pick<Provider, 'start' | 'connect' | 'connectDirectly' | 'pause' | 'resume' | 'remove'> = {
       start: async (spec) => {
         const started = await provider.start(spec);
         this.#begin(provider.id, spec.volumeSetId, started.containerId);
         return started;
       },
+      connect: async (containerId, waitMs) => watched(containerId, await provider.connect(containerId, waitMs)),
+      connectDirectly: async (containerId, dial) =>
+        watched(containerId, await provider.connectDirectly?.(containerId, dial)),
       pause: (containerId) => provider.pause(containerId).then(() => this.#notePause(containerId, true)),
       resume: (containerId) => provider.resume(containerId).then(() => this.#notePause(containerId, false)),
       remove: async (volumeSetId) => {
         const meter = this.#byVolumeSet.get(volumeSetId);
         if (meter?.providerId !== provider.id) return provider.remove(volumeSetId);
+        const askedAt = Date.now();
         await within(LAST_READING_MS_MAX, this.#read(meter), () => {});
+        const last = meter.at >= askedAt ? meter.counters : undefined;
         await provider.remove(volumeSetId);
         // Without that reading, the container may have been dead for all of an outage.
-        this.#end(meter, Math.min(Date.now(), meter.at + 2 * provider.countersMs));
+        this.#end(meter, Math.min(Date.now(), meter.at + 2 * provider.countersMs), last);
       },
     };
     return new Proxy(provider, {
@@ -91,7 +105,7 @@ export class Meters {
   }
 
   forget(userId: string): void {
-    for (const meter of this.#byVolumeSet.values()) if (meter.userId === userId) this.#end(meter, meter.at);
+    for (const meter of this.#byVolumeSet.values()) if (meter.userId === userId) this.#drop(meter);
   }
 
   /** Readings that are under way are left to the next daemon. */
@@ -108,13 +122,27 @@ export class Meters {
   }
 
   #notePause(containerId: string, isPaused: boolean): void {
-    const meter = [...this.#byVolumeSet.values()].find((one) => one.containerId === containerId);
+    const meter = this.#meterOf(containerId);
     if (meter && meter.isPaused !== isPaused) this.#advance(meter, { at: Date.now(), isPaused });
   }
 
-  #end(meter: Meter, at: number): void {
+  /** It does not wait for a reading that is under way, which may have been taken long before. */
+  #readLast(containerId: string): void {
+    const meter = this.#meterOf(containerId);
+    if (meter) void this.#start(meter, true);
+  }
+
+  #meterOf(containerId: string): Meter | undefined {
+    return [...this.#byVolumeSet.values()].find((one) => one.containerId === containerId);
+  }
+
+  #end(meter: Meter, at: number, last: Counters = { isMissing: true }): void {
     if (!this.#isLive(meter)) return;
-    if (at > meter.at) this.#advance(meter, { at });
+    this.#advance(meter, { at: Math.max(at, meter.at), counters: merged(meter.counters, last) });
+    this.#drop(meter);
+  }
+
+  #drop(meter: Meter): void {
     this.#byVolumeSet.delete(meter.volumeSetId);
     this.#write(() => this.#parts.state.run('DELETE FROM meters WHERE volume_set_id = ?', meter.volumeSetId));
   }
@@ -125,34 +153,36 @@ export class Meters {
 
   /** Health reports a provider that does not answer, and the next reading makes up for this one. */
   #read(meter: Meter): Promise<void> {
-    const reading =
-      this.#readings.get(meter) ??
-      this.#ask(meter)
-        .catch(() => {})
-        .finally(() => this.#readings.delete(meter));
+    return this.#readings.get(meter) ?? this.#start(meter);
+  }
+
+  #start(meter: Meter, mayBeDying = false): Promise<void> {
+    const reading: Promise<void> = this.#ask(meter, mayBeDying)
+      .catch(() => {})
+      .finally(() => this.#readings.get(meter) === reading && this.#readings.delete(meter));
     this.#readings.set(meter, reading);
     return reading;
   }
 
-  async #ask(meter: Meter): Promise<void> {
+  async #ask(meter: Meter, mayBeDying: boolean): Promise<void> {
     const provider = this.#providers.get(meter.providerId);
     if (!provider) return;
     const { containerId, at: before } = meter;
     const counters = await provider.readCounters(containerId).catch(() => undefined);
+    // The memory of a dying container is no measure of what it has held.
+    if (counters && mayBeDying && !counters.isMissing) counters.memoryBytes = meter.counters.memoryBytes;
     const { state, endedAt = 0 } = await provider.inspect(containerId);
-    if (state === 'exited' || state === 'gone') return this.#end(meter, Math.min(endedAt, Date.now()));
+    if (state === 'exited' || state === 'gone') return this.#end(meter, Math.min(endedAt, Date.now()), counters);
     // A pause or a resume during the reading is newer than its state.
     const isPaused = meter.at === before ? state === 'paused' : meter.isPaused;
-    if (!counters || !this.#isLive(meter)) return;
-    // The totals stay, or the next reading would count them again.
-    const { cpuMs, networkBytes } = meter.counters;
-    this.#advance(meter, { at: Date.now(), isPaused, counters: { cpuMs, networkBytes, ...counters } });
+    if (counters && this.#isLive(meter))
+      this.#advance(meter, { at: Date.now(), isPaused, counters: merged(meter.counters, counters) });
   }
 
   #advance(meter: Meter, changes: Pick<Meter, 'at'> & Partial<Meter>): void {
     const next = { ...meter, ...changes };
     const [old, now, ms] = [meter.counters, next.counters, Math.max(0, next.at - meter.at)];
-    const growthOf = (name: 'cpuMs' | 'networkBytes') => Math.max(0, (now[name] ?? 0) - (old[name] ?? 0));
+    const growthOf = (name: 'cpuMs' | 'networkBytes') => (now[name] ?? 0) - (old[name] ?? 0);
     const meanOf = (name: 'cores' | 'memoryBytes') => ((old[name] ?? now[name] ?? 0) + (now[name] ?? 0)) / 2;
     const amounts = {
       [meter.isPaused ? 'pausedMs' : 'runningMs']: ms,

@@ -7,12 +7,10 @@ import type { Parsed } from '../protocol/methods.js';
 import type { State } from '../state/state.js';
 import type { ObjectStore } from '../stores/object-store.js';
 import type { Ownership } from '../stores/ownership.js';
+import { Counts } from './counts.js';
 import { Ledger } from './ledger.js';
 import { Meters } from './meters.js';
 import { StoredSizes } from './stored-sizes.js';
-
-/** A crash of the daemon loses the calls and the gateway's bytes of at most this time. */
-const COUNTS_MS = 250;
 
 const TICK_MS = SECOND_MS;
 
@@ -31,16 +29,13 @@ interface Parts {
   log: Logger;
 }
 
-type Counted = 'calls' | 'networkBytes';
-
 /** What each User has used of this daemon. Nothing here comes from a guest. */
 export class Usage {
   readonly meters: Meters;
+  readonly counts: Counts;
   readonly #parts: Parts;
   readonly #ledger: Ledger;
   readonly #sizes: StoredSizes;
-  readonly #counts = new Map<string, Record<Counted | 'from', number>>();
-  #countsTimer?: NodeJS.Timeout;
   #isStopped = false;
 
   constructor(parts: Parts) {
@@ -48,21 +43,14 @@ export class Usage {
     this.#ledger = new Ledger(parts.state);
     this.#sizes = new StoredSizes(parts.state, parts.store);
     this.meters = new Meters({ ...parts, ledger: this.#ledger });
-  }
-
-  count(userId: string, name: Counted, amount: number): void {
-    if (this.#isStopped) return;
-    const counts = this.#counts.get(userId) ?? { from: Date.now(), calls: 0, networkBytes: 0 };
-    counts[name] += amount;
-    this.#counts.set(userId, counts);
-    this.#countsTimer ??= setTimeout(() => this.#writeCounts(), COUNTS_MS).unref();
+    this.counts = new Counts({ ...parts, ledger: this.#ledger, isUser: (userId) => this.#isUser(userId) });
   }
 
   async get({ userId, from, to }: Parsed<'usage.get'>): Promise<UserUsage[]> {
     const period = { from: from ? Date.parse(from) : 0, to: to ? Date.parse(to) : Number.MAX_SAFE_INTEGER };
     const asked = userId === undefined ? undefined : [userId];
     const owned = () => this.#parts.ownership.ownedUsers();
-    this.#writeCounts();
+    this.counts.settle();
     const refresh = async () => {
       await this.meters.readNow(userId);
       if (period.to > Date.now() - SIZE_MS.active) await this.#measureSizes(asked ?? owned());
@@ -93,12 +81,11 @@ export class Usage {
   }
 
   forget(userId: string): void {
-    this.#counts.delete(userId);
-    for (const holder of [this.meters, this.#ledger, this.#sizes]) holder.forget(userId);
+    for (const holder of [this.counts, this.meters, this.#ledger, this.#sizes]) holder.forget(userId);
   }
 
   stop(): void {
-    this.#writeCounts();
+    this.counts.settle();
     this.meters.stop();
     this.#isStopped = true;
   }
@@ -106,22 +93,6 @@ export class Usage {
   /** A call that names somebody who is no User, or no longer one, leaves no trace. */
   #isUser(userId: string): boolean {
     return !this.#isStopped && this.#parts.ownership.hasOwned(userId);
-  }
-
-  #writeCounts(): void {
-    const { state, log } = this.#parts;
-    this.#countsTimer = void clearTimeout(this.#countsTimer);
-    if (this.#counts.size === 0) return;
-    const write = () => {
-      for (const [userId, { from, ...amounts }] of this.#counts)
-        if (this.#isUser(userId)) this.#ledger.add(userId, { from, to: Date.now() }, amounts);
-    };
-    try {
-      state.unflushed(() => state.transaction(write));
-      this.#counts.clear();
-    } catch (err) {
-      log.warn({ err }, 'usage not written');
-    }
   }
 
   /** Health reports a store that does not answer. Its Users keep their last sizes. */

@@ -1,5 +1,6 @@
 // @module-tag own-daemon
 import { readFileSync } from 'node:fs';
+import { createServer } from 'node:net';
 import { describe, expect, onTestFinished, vi } from 'vitest';
 import { provider as schema } from '../../dist/daemon/config/providers.js';
 import { guestBundle } from '../../dist/daemon/setup/assets.js';
@@ -10,6 +11,7 @@ import { NO_IMAGE, providerContract, SPEC } from '../providers/contract.js';
 import { browserOf, serveSite } from '../support/browser.js';
 import { sh } from '../support/computer.js';
 import { failure, test } from '../support/fixtures.js';
+import { listen } from '../support/proxies.js';
 import { cluster, kubectl, onNode, podOf, read } from './cluster.js';
 
 const withProvider = (more) => ({ providers: [{ ...cluster.provider, ...more }] });
@@ -27,6 +29,17 @@ test('without a metrics server, usage has the running time and says that the res
   const [{ runningMs, unmeasuredMs, cpuMs }] = (await host.client.usage.get()).users;
   expect(runningMs).toBeGreaterThan(0);
   expect([unmeasuredMs, cpuMs]).toEqual([runningMs, 0]);
+});
+
+test("a Pod's own traffic is counted from outside the Computer", async ({ startHost }) => {
+  const server = createServer((socket) => socket.end(Buffer.alloc(20_000_000)));
+  await listen(server, 0, '10.88.0.1');
+  const host = await startHost({ network: { internet: true, name: 'metered' } });
+  const bot = await host.open();
+  expect(await sh(bot, `wc -c </dev/tcp/10.88.0.1/${server.address().port}`)).toBe('20000000');
+  const own = Number(await sh(bot, "awk '/eth0/ { print $2 + $10 }' /proc/net/dev"));
+  await expect.poll(async () => (await host.client.usage.get()).users[0].networkBytes / own).toBeCloseTo(1, 2);
+  expect(await sh(bot, 'pgrep -fc "proc/net/de[v]" || true')).toBe('0');
 });
 
 test('a Pod has no privileges and no token, has its limits, and leaves Chromium its sandbox', async ({ host }) => {

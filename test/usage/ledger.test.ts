@@ -41,6 +41,9 @@ test('an old hour takes four rows, and a very old one none', () => {
 
 test("a Pod's use is read in the units of the metrics API", async () => {
   const containers = [{ name: 'computer', usage: { cpu: '250000000n', memory: '2048Ki' } }];
-  const api = { custom: { getNamespacedCustomObject: async () => ({ containers }) } };
-  expect(await readCounters(api, 'pod')).toEqual({ cores: 0.25, memoryBytes: 2 ** 21 });
+  const api = {
+    custom: { getNamespacedCustomObject: async () => ({ containers }) },
+    core: { readNamespacedPodLog: async () => '4096\n' },
+  };
+  expect(await readCounters(api, 'pod')).toEqual({ cores: 0.25, memoryBytes: 2 ** 21, networkBytes: 4096 });
 });

@@ -5,6 +5,7 @@ import { expect } from 'vitest';
 import { PAUSING, until } from '../computers/idle.js';
 import { sh } from '../support/computer.js';
 import { failure, test } from '../support/fixtures.js';
+import { KILL_GUEST } from '../support/memory/guest.js';
 
 const MiB = 2 ** 20;
 
@@ -67,6 +68,24 @@ test("usage is within 5% of the containers' own counters, across a crash, a rebi
   expect(await host.containers()).toEqual([]);
 });
 
+test('a container that is killed counts to its end, and a crash of the daemon loses no call', async ({ host, bot }) => {
+  const container = await host.container();
+  for (const kill of [() => container.kill(), () => failure(sh(bot, KILL_GUEST))]) {
+    await sh(bot, 'true');
+    const [before, first] = [await usageOf(host), await countersOf(bot)];
+    await sh(bot, burn(2));
+    const last = await countersOf(bot);
+    await kill();
+    await until(bot, 'lost');
+    expect((await usageOf(host)).cpuMs - before.cpuMs).toBeGreaterThan(last.cpuMs - first.cpuMs);
+  }
+
+  const { calls } = await usageOf(host);
+  for (let count = 0; count < 20; count++) await bot.computer.get();
+  await host.crashAndRestart();
+  expect((await usageOf(host)).calls).toBe(calls + 20);
+});
+
 test('paused time is told apart, and a container that dies while the daemon is away counts until then', async ({
   startHost,
 }) => {
@@ -87,7 +106,9 @@ test('paused time is told apart, and a container that dies while the daemon is a
   const lastedMs = Date.parse((await container.inspect()).State.FinishedAt) - from;
   await sleep(2000);
   await host.start();
-  expectNear((await usageOf(host, { from: from.toISOString() })).runningMs, lastedMs);
+  const { runningMs, unmeasuredMs } = await usageOf(host, { from: from.toISOString() });
+  expectNear(runningMs, lastedMs);
+  expect(unmeasuredMs).toBe(runningMs);
 });
 
 test('calls and stored bytes are counted for each User, who sees only their own, until a purge', async ({ host }) => {

@@ -11,7 +11,7 @@ import { CONTINUE_COMMAND, relayCommand } from '../../wire/guest.js';
 import { LABELS, labelFilterOf, labelsOf, nameOf, type Owner, VOLUMES } from '../common.js';
 import type { ContainerFacts, ContainerSpec, Counters, DiskUsage, Provider, StartedContainer } from '../provider.js';
 import { type ContainerOptions, containerConfig, guestArchive } from './container.js';
-import { readCounters } from './counters.js';
+import { CounterReader } from './counters.js';
 import { DerivedImages } from './derived-images.js';
 import { DirectSockets } from './direct-sockets.js';
 import { DiskGauge } from './disk-gauge.js';
@@ -61,6 +61,7 @@ export class DockerProvider implements Provider {
   readonly #derived: DerivedImages;
   readonly #firewall?: Firewall;
   readonly #gauge: DiskGauge;
+  readonly #counters: CounterReader;
   readonly #sockets?: DirectSockets;
   /** The names of containers that have a directory for sockets, by id, so that a download waits for no engine. */
   readonly #mounted = new Map<string, string>();
@@ -75,6 +76,7 @@ export class DockerProvider implements Provider {
     this.#derived = new DerivedImages(new Images(this.#engine));
     this.#firewall = options.firewall && new Firewall(options.firewall, this.#nameOf('firewall'));
     this.#gauge = new DiskGauge(this.#engine, this.#nameOf('gauge'));
+    this.#counters = new CounterReader(this.#engine);
     const { socketDirectory } = options;
     if (socketDirectory && process.platform === 'linux') this.#sockets = new DirectSockets(socketDirectory);
   }
@@ -163,9 +165,7 @@ export class DockerProvider implements Provider {
   }
 
   readCounters(containerId: string): Promise<Counters> {
-    return this.#engine.request("reading a container's counters", (docker) =>
-      readCounters(docker.getContainer(containerId)),
-    );
+    return this.#counters.read(containerId);
   }
 
   async pause(containerId: string): Promise<void> {
@@ -189,6 +189,7 @@ export class DockerProvider implements Provider {
     const name = this.#nameOf(volumeSetId);
     await this.#engine.request('removing a container', (docker) => removeContainer(docker, name));
     for (const [id, mounted] of this.#mounted) if (mounted === name) this.#mounted.delete(id);
+    this.#counters.forget(name);
     await this.#sockets?.remove(name);
   }
 

@@ -25,6 +25,9 @@ import type { ContainerSpec } from '../provider.js';
 
 export const CONTAINER = 'computer';
 
+/** It shares only the Pod's network with the Computer, which can neither see nor change it. */
+export const TRAFFIC_METER = 'traffic';
+
 export interface PodOptions extends Placement {
   imagePullSecrets: string[];
   /** A file in the nodes' seccomp directory. Without it the runtime's default profile holds. */
@@ -71,6 +74,18 @@ const PREPARE = `cd /claim
  * variables are unset because they name the API server.
  */
 const BOOT = `until [ -e ${GUEST_BUNDLE} ]; do sleep 0.02; done; ulimit -c 0; unset \${!KUBERNETES_@}; exec "$@"`;
+
+/** Prints the bytes that the Pod has sent and received, whenever they have changed. */
+const PRINT_TRAFFIC = `trap exit TERM
+  while :; do
+    total=0
+    while IFS=': ' read -r name received _ _ _ _ _ _ _ sent _; do
+      [[ $name == lo || $sent != [0-9]* ]] || ((total += received + sent))
+    done </proc/net/dev
+    [[ $total == "$printed" ]] || echo $total
+    printed=$total
+    sleep 1 & wait
+  done`;
 
 /** An exec stream cannot close its stdin alone, so the script is told how many bytes to read. */
 export function deliveryCommand(bytes: number): string[] {
@@ -143,9 +158,19 @@ export function podFor(metadata: V1ObjectMeta & { name: string }, spec: Containe
             ...Object.entries({ ...SCRATCH, shm: '/dev/shm' }).map(([name, mountPath]) => ({ name, mountPath })),
           ],
         },
+        ...(spec.connectivity === 'direct' ? [trafficMeterOf(spec.image)] : []),
       ],
     },
   };
+}
+
+function trafficMeterOf(image: string): V1Container {
+  const resources = {
+    requests: { cpu: '1m', memory: '4Mi', 'ephemeral-storage': '1Mi' },
+    limits: { cpu: '200m', memory: '32Mi', 'ephemeral-storage': '256Mi' },
+  };
+  const command = ['bash', '-c', PRINT_TRAFFIC];
+  return { name: TRAFFIC_METER, image, command, resources, securityContext: CONTAINER_SECURITY };
 }
 
 /** A Pod that is placed and confined as a Computer's is, and only runs one command. */

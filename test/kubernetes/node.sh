@@ -7,7 +7,7 @@ NODE_IP=10.88.0.1 SERVICE_IP=10.96.0.1
 ip link set lo up
 ip address add $SERVICE_IP/32 dev lo
 # Without an address of its own a bridge takes one of its Pods', and each change cuts the other Pods off for half a minute.
-ip link add cni0 address 02:00:00:00:00:01 type bridge
+ip link add cni0 address 02:00:0a:58:00:01 type bridge
 ip address add $NODE_IP/24 dev cni0
 ip link set cni0 up
 

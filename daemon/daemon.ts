@@ -5,6 +5,7 @@ import { MINUTE_MS, SECOND_MS } from '../src/base/units.js';
 import { IdleReaper } from '../src/computers/fleet/idle-reaper.js';
 import { reconcile } from '../src/computers/fleet/reconciler.js';
 import { ComputerError } from '../src/protocol/errors.js';
+import { pixelThread } from '../src/screen/remote-frame.js';
 import { State } from '../src/state/state.js';
 import { attachStore } from '../src/stores/format.js';
 import { SecretKey } from '../src/stores/secret-key.js';
@@ -79,8 +80,10 @@ export async function startDaemon(config: Config): Promise<Daemon> {
     await ownership.heartbeat.ensure().catch((err: unknown) => log.warn({ err }, 'no heartbeat'));
   // A certificate seldom names the listen address, so with TLS the public URL is preferred.
   writeFileSync(join(config.stateDir, STATE_FILES.url), `${(config.tls && config.publicUrl) || server.url}\n`);
+  pixelThread();
   const running = new AbortController();
   for (const provider of providers) void reconcile(provider, computers, log, running.signal);
+  const pooling = computers.pool.run(running.signal);
   void collector.run(running.signal);
   services.forks.recover().catch((err: unknown) => log.warn({ err }, 'half-started forks not discarded'));
   log.info({ url: server.url, stateDir: config.stateDir, version: VERSION }, 'serving');
@@ -110,7 +113,7 @@ export async function startDaemon(config: Config): Promise<Daemon> {
       await within(LAST_SYNC_MS_MAX, computers.detach(), () => log.warn('the last sync ran out of time'));
       await within(
         FAREWELL_MS_MAX,
-        Promise.allSettled([ownership.heartbeat.stop(), watchingDisks, followingPurges]),
+        Promise.allSettled([ownership.heartbeat.stop(), watchingDisks, followingPurges, pooling]),
         () => {},
       );
       await services.timeline.close();

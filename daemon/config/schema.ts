@@ -52,6 +52,7 @@ export const configSchema = z
         recording: z.boolean().default(false),
         desktopsMax: z.int().min(1).max(256).default(16),
         runningMax: z.int().min(1).max(100_000).default(64),
+        pool: z.int().min(0).max(256).default(1),
         resources: z
           .strictObject({
             memoryMiB: resources.shape.memoryMiB.default(4096),

@@ -14,6 +14,7 @@ export const STATE_FILES = {
   database: 'state.db',
   timeline: 'timeline.db',
   results: 'results',
+  recentEffects: 'recent-effects',
   sockets: 'sockets',
 };
 

@@ -154,7 +154,16 @@ export class Dispatcher {
   }
 
   async #authorised(name: MethodName, params: Common, { principal, sink, upload, connection }: Request): Promise<Job> {
-    const { scope, alsoNeeds, needs, primaryOnly, anyDaemon, mends, dependsOn = [] }: Method = methods[name];
+    const {
+      scope,
+      alsoNeeds,
+      needs,
+      primaryOnly,
+      anyDaemon,
+      mends,
+      checksTarget,
+      dependsOn = [],
+    }: Method = methods[name];
     authorise(principal, scope, params);
     const further = alsoNeeds?.(params);
     if (further) requireScope(principal, further);
@@ -184,6 +193,7 @@ export class Dispatcher {
       expect,
       leaseId,
       firstSentAt,
+      checksTarget,
       git,
       mends: mends || Boolean(principal.viewer),
       onlyLooks: principal.viewer?.control === false,

@@ -1,10 +1,10 @@
 /** What the dispatcher tells `/metrics` of each call. */
 import type { ItemSink } from '../../src/fence/operation.js';
 import type { Metrics } from '../../src/health/metrics.js';
+import { changes } from '../../src/protocol/changes.js';
 import type { ComputerError } from '../../src/protocol/errors.js';
 import type { Method } from '../../src/protocol/method.js';
 import { type MethodName, methods } from '../../src/protocol/methods.js';
-import { changes } from '../../src/protocol/revision.js';
 
 const REASONS = Object.values(changes).map(({ reason }) => reason);
 

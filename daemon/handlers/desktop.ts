@@ -20,13 +20,15 @@ export function desktopHandlers({
     async 'input.act'(call, params) {
       const input = inputs.of(call.desktop);
       if (call.connection) input.releaseAfter(call.connection, call, params.actions);
-      if (!params.capture) return input.act(call, params);
-      const screen = screens.of(call.desktop);
-      checkCapture(call.desktop.size, params.capture, 'capture.');
-      const hasChanged = await screen.remember(call.operation);
-      const acted = await input.act(call, params);
-      const capture = await screen.capture(call, params.capture);
-      return { ...acted, revision: capture.revision, capture, changed: hasChanged() };
+      const [screen, { capture: options }] = [screens.of(call.desktop), params];
+      if (!call.byHuman) screen.foresight.noteAction();
+      if (!options) return input.act(call, params);
+      checkCapture(call.desktop.size, options, 'capture.');
+      return screen.comparing(call.operation, async () => {
+        const acted = await input.act(call, params);
+        const capture = await screen.capture(call, options);
+        return { ...acted, revision: capture.revision, capture };
+      });
     },
     'input.pointer': (call) => askDesktop(call, 'input.pointer', {}),
     'input.field': (call) => askDesktop(call, 'field.focused', {}),

@@ -5,7 +5,7 @@ import { Condition } from '../../src/base/async.js';
 import { type ItemSink, Operation } from '../../src/fence/operation.js';
 import { ComputerError } from '../../src/protocol/errors.js';
 import { SOCKET_BACKLOG_BYTES_MAX, UPLOAD_CHUNK_BYTES_MAX } from '../../src/protocol/limits.js';
-import { MESSAGE_END, messageSplitter } from '../../src/wire/browser.js';
+import { MESSAGE_END, messageSplitter } from '../../src/wire/devtools.js';
 import type { Dispatcher } from '../dispatch/dispatcher.js';
 import type { Backpressure } from './backpressure.js';
 

@@ -165,6 +165,7 @@ export function createServices({
   const computers: Computers = new Computers(context);
   addProbes(health, { config, imageOn: settings.imageOn, store, providers, ownership, computers });
   metrics.gauge('computers', 'Computers.', 'state', () => ({ ...NO_COMPUTERS, ...computers.countByState() }));
+  metrics.gauge('pool', 'Containers for new Users.', 'state', () => ({ ready: computers.pool.readyCount }));
   metrics.gauge('warnings', 'The warnings of /readyz that are raised.', 'name', async () =>
     Object.fromEntries((await health.report()).warnings.map(({ name }) => [name, 1])),
   );
@@ -194,7 +195,10 @@ export function createServices({
     return { ...identity, url: links.baseUrl, ...report, computers: computers.countByState(), outdated };
   };
   const audit = new AuditLog(state, log);
-  const journal = new EffectJournal(state, key, join(config.stateDir, STATE_FILES.results));
+  const journal = new EffectJournal(state, key, {
+    results: join(config.stateDir, STATE_FILES.results),
+    recentEffects: join(config.stateDir, STATE_FILES.recentEffects),
+  });
   const effects = new Effects(journal);
   const purges = new Purges({
     ...{

@@ -1,9 +1,10 @@
 import { posix } from 'node:path';
 import { delay, Mutex, onAbort } from '../base/async.js';
 import { type DesktopCall, pinTarget } from '../computers/link/calls.js';
+import { namesElement } from '../protocol/elements.js';
 import { ComputerError, codeOf, invalidField, messageOf } from '../protocol/errors.js';
 import { actionsOf } from '../protocol/methods/browser.js';
-import { type ActionOf, type BrowserAction, namesElement } from '../protocol/methods/browser-actions.js';
+import type { ActionOf, BrowserAction } from '../protocol/methods/browser-actions.js';
 import type { Parsed, Result } from '../protocol/methods.js';
 import { endedAsCut } from '../snapshots/views.js';
 import type { BrowserCommand } from '../wire/browser.js';

@@ -41,7 +41,7 @@ export function confinement(): string[] {
   const readable = new Set([
     join(PACKAGE, 'dist'),
     join(PACKAGE, 'package.json'),
-    ...['playwright-core', 'zod', 'p-limit', 'p-map'].flatMap((name) => placesOf(name)),
+    ...['playwright-core', 'p-limit', 'p-map'].flatMap((name) => placesOf(name)),
     ...placesOf('yocto-queue', entryOf('p-limit')),
   ]);
   return [
@@ -50,6 +50,8 @@ export function confinement(): string[] {
     // From Node 25 on, even using the inherited socket needs the network permission.
     ...(process.allowedNodeEnvironmentFlags.has('--allow-net') ? ['--allow-net'] : []),
     `--max-old-space-size=${HEAP_MIB_MAX}`,
+    // There is a worker for each Computer, and it mostly waits.
+    ...['--optimize-for-size', '--max-semi-space-size=1'],
     '--no-warnings',
   ];
 }

@@ -11,6 +11,7 @@ import {
   watchedFields,
 } from '../protocol/revision.js';
 import { targetOf } from '../wire/calls.js';
+import { differs } from '../wire/targets.js';
 import { type Computer, knownRevision } from './computer.js';
 import type { Hooks } from './context.js';
 import type { Backend } from './link/backend.js';
@@ -41,6 +42,8 @@ export interface Terms {
    * against all changes since this time.
    */
   firstSentAt?: number;
+  /** The handler checks `expect.target`. */
+  checksTarget?: boolean;
   /** For the recipe's checkouts, if they are still to be made. */
   git?: GitAccess;
   /** The call goes ahead even if the recipe cannot be applied. So does any call under a human's lease. */
@@ -128,7 +131,8 @@ export async function admit(
       tenant = backend.desktops.tenantOf(botId);
       desktop = await step('starting the desktop', desktopFor(need, backend.desktops, botId));
       await step("restoring the Bot's files", hooks.prepare(backend, tenant));
-      if (desktop && expect?.target) {
+      // A change of the target is reported ahead of one of the snapshot.
+      if (desktop && expect?.target && (!terms.checksTarget || differs(expect.snapshotId, desktop.seen.snapshotId))) {
         target = targetOf(
           await step('finding the focus', backend.link.call('window.focused', { displayId: desktop.displayId })),
         );

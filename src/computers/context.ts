@@ -7,7 +7,7 @@ import type { State } from '../state/state.js';
 import type { Backend } from './link/backend.js';
 import type { Standby, StartedGuest } from './link/guests.js';
 import type { NetworkTerms } from './network.js';
-import type { ComputerRecord } from './record.js';
+import type { Assignment, ComputerRecord } from './record.js';
 import type { Records } from './records.js';
 import type { ComputerSettings } from './settings.js';
 import type { Tenant } from './tenants.js';
@@ -60,6 +60,18 @@ export interface Places {
   withPlace<T>(computerId: string, start: () => Promise<T>): Promise<T>;
 }
 
+/** The containers that are kept ready. */
+export interface Spares {
+  /** A guest that has never served, if one fits. `record` must put its volume set on the Computer's record. */
+  take(
+    assignment: Assignment,
+    terms: NetworkTerms,
+    record: (volumeSetId: string) => void,
+  ): Promise<StartedGuest | undefined>;
+  /** Removes the spares that no longer fit under `runningMax`. */
+  giveWay(): Promise<void>;
+}
+
 /** What all Computers of a daemon share. */
 export interface Context {
   state: State;
@@ -69,6 +81,7 @@ export interface Context {
   settings: ComputerSettings;
   hooks: Hooks;
   capacity: Places;
+  spares: Spares;
   metrics: Metrics;
   log: Logger;
 }

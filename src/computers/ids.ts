@@ -1,5 +1,5 @@
 /** Ids from callers are any text. Only these derived names ever reach a path, a label or a command. */
-import { createHash } from 'node:crypto';
+import { createHash, randomBytes } from 'node:crypto';
 
 const BOT_SLUG_CHARACTERS_MAX = 28;
 
@@ -25,4 +25,8 @@ export function slugOf(id: string, charactersMax: number): string {
 export function botKeyOf(botId: string): string {
   const id = botId.trim();
   return `${slugOf(id, BOT_SLUG_CHARACTERS_MAX) || 'bot'}-${digest(id, 12)}`;
+}
+
+export function newVolumeSetId(): string {
+  return randomBytes(16).toString('hex');
 }

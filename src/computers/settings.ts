@@ -13,6 +13,8 @@ export interface ComputerSettings {
   hasInternet: boolean;
   desktopsMax: number;
   runningMax: number;
+  /** How many containers are kept ready for new Users. */
+  pool: number;
   diskReserveBytes: number;
   /** The digest of the guest that a new container gets. */
   guestDigest: string;

@@ -1,13 +1,12 @@
 import { randomUUID } from 'node:crypto';
-import { abortable, Mutex, onAbort } from '../base/async.js';
+import { abortable, onAbort } from '../base/async.js';
 import { askDesktop, type DesktopCall, pinTarget } from '../computers/link/calls.js';
 import type { Desktop } from '../computers/link/desktops.js';
 import { checkRevision } from '../fence/fence.js';
-import { matchesApp } from '../fence/revision.js';
-import { ComputerError } from '../protocol/errors.js';
+import { changes } from '../protocol/changes.js';
 import type { Action } from '../protocol/methods/input.js';
 import type { Parsed, Result } from '../protocol/methods.js';
-import { changes, type Revision } from '../protocol/revision.js';
+import type { Revision } from '../protocol/revision.js';
 import { type CallResult, targetOf } from '../wire/calls.js';
 import { unseenDialog } from '../wire/dialogs.js';
 import { stepsOf } from './steps.js';
@@ -36,8 +35,8 @@ function seen(call: DesktopCall, { target, dialogs, ...read }: CallResult<'deskt
 
 /** The input to one desktop. */
 export class DesktopInput {
-  readonly #mutex = new Mutex();
-  #queued = 0;
+  /** Resolves when all the calls so far have ended. */
+  #running?: Promise<unknown>;
   /**
    * The connections on which a human may be holding a key or button down, each with a function that stops watching it.
    */
@@ -63,18 +62,6 @@ export class DesktopInput {
     return this.#inTurn(call, async () => {
       const sticky =
         !call.byHuman && (first === 'type' || first === 'key' || first === 'keyDown') ? desktop.seen.target : undefined;
-      if (sticky || app) {
-        const found = await askDesktop(call, 'window.focused', {});
-        checkRevision({ target: sticky }, { target: targetOf(found) });
-        if (app && found.focus && !matchesApp(app, found.focus.names)) {
-          const { app: actual, title } = found.focus.window;
-          const [wanted, has, titled] = [app, actual, title].map((name) => JSON.stringify(name));
-          throw new ComputerError('target-mismatch', `The focus is not on ${wanted} but on ${has}, titled ${titled}.`, {
-            hint: 'Focus the right window first, with a click or `window.focus`.',
-          });
-        }
-      }
-
       signal.throwIfAborted();
       operation.step = 'sending input';
       operation.progress = undefined;
@@ -82,6 +69,8 @@ export class DesktopInput {
       const acted = await askDesktop(call, 'input.act', {
         fenceToken,
         steps,
+        targets: [call.expect?.target, sticky].filter((target) => target !== undefined),
+        app,
         settle,
         dialogsSeen,
         isPinned: isPinned(call),
@@ -144,26 +133,20 @@ export class DesktopInput {
   /** Calls on a desktop run one at a time, so that each sees the target that the previous call left. */
   #inTurn<T>(call: DesktopCall, work: () => Promise<T>): Promise<T> {
     const { desktop, operation, expect } = call;
-    const { signal } = operation;
-    const mustWait = this.#queued++ > 0;
-    operation.step = 'waiting for earlier input';
-    let arrive = () => {};
-    const turn = new Promise<void>((resolve) => {
-      arrive = resolve;
-    });
-    const done = abortable(turn, signal).then(async () => {
-      if (mustWait && expect) {
-        // `expect` held at admission, but the calls ahead of this one may have changed the target or the snapshot.
-        const found = expect.target && (await askDesktop(call, 'window.focused', {}));
-        checkRevision(expect, { target: found && targetOf(found), snapshotId: desktop.seen.snapshotId });
-      }
+    const afterOthers = async (earlier: Promise<unknown>) => {
+      operation.step = 'waiting for earlier input';
+      await abortable(earlier, operation.signal);
+      // `expect` held at admission, but the calls ahead of this one may have changed the target or the snapshot.
+      const found = expect?.target && (await askDesktop(call, 'window.focused', {}));
+      checkRevision(expect, { target: found && targetOf(found), snapshotId: desktop.seen.snapshotId });
       return work();
+    };
+    const earlier = this.#running;
+    const done = earlier ? afterOthers(earlier) : work();
+    const running: Promise<unknown> = Promise.allSettled([earlier, done]).then(() => {
+      if (this.#running === running) this.#running = undefined;
     });
-    void this.#mutex.run(async () => {
-      arrive();
-      await done.catch(() => {});
-      this.#queued--;
-    });
+    this.#running = running;
     return done;
   }
 }

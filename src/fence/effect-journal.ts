@@ -6,6 +6,7 @@ import { ComputerError } from '../protocol/errors.js';
 import { decodeMessage, encodeBinary, stringifyWith } from '../protocol/framing.js';
 import type { Expectation } from '../protocol/revision.js';
 import type { State } from '../state/state.js';
+import { type Entry, type Recent, RecentEffects } from './recent-effects.js';
 import { ResultFiles } from './result-files.js';
 
 /**
@@ -25,6 +26,9 @@ const USER_MAX = { bytes: 64 * MiB, count: 1_000_000 };
 /** A larger outcome goes into a file. */
 const ROW_BYTES_MAX = 32 * KiB;
 
+/** The newest brief effects stay in memory, unless they are larger than this. */
+const RECENT = { count: 8192, bytesMax: KiB };
+
 const PRUNE_MS = 5 * SECOND_MS;
 
 /** The `record` of a row whose outcome is in a file, or was dropped. */
@@ -43,18 +47,14 @@ export type EffectRecord =
 
 const hasOutcome = ({ status }: EffectRecord) => status === 'done' || status === 'failed';
 
+const decode = (whole: Uint8Array) => decodeMessage(whole) as EffectRecord;
+const wholeOf = ({ record }: Recent) => (record ? Buffer.from(record, 'latin1') : encodeBinary({ status: 'started' }));
+
 /** The operations of the daemon's secret key that the journal needs. */
 export interface Cipher {
   digest(text: string): string;
   seal(plain: Uint8Array, context: string): Buffer;
   open(sealed: Uint8Array, context: string): Buffer;
-}
-
-/** All three are keyed digests: of the User, of the effect's identity, and of its parameters. */
-export interface Entry {
-  owner: string;
-  key: string;
-  digest: string;
 }
 
 interface Row {
@@ -68,19 +68,27 @@ export class EffectJournal {
   readonly #state: State;
   readonly #cipher: Cipher;
   readonly #files: ResultFiles;
+  readonly #recent: RecentEffects;
   readonly #max: typeof USER_MAX;
   /** The number of effects and the bytes of their outcomes, by owner. */
   readonly #totals = new Map<string, typeof USER_MAX>();
   #prunedAt = 0;
 
-  constructor(state: State, cipher: Cipher, directory: string, max = USER_MAX) {
+  constructor(
+    state: State,
+    cipher: Cipher,
+    paths: { results: string; recentEffects: string },
+    max = USER_MAX,
+    recentCount = RECENT.count,
+  ) {
     this.#state = state;
     this.#cipher = cipher;
     this.#max = max;
     const inFiles = state.all<Row>('SELECT key FROM effects WHERE outcome_bytes > ?', ROW_BYTES_MAX);
-    this.#files = new ResultFiles(directory, new Set(inFiles.map(({ key }) => key)));
+    this.#files = new ResultFiles(paths.results, new Set(inFiles.map(({ key }) => key)));
     const totals = 'SELECT owner, count(*) AS count, sum(outcome_bytes) AS bytes FROM effects GROUP BY owner';
     for (const { owner, ...total } of state.all<Row & typeof USER_MAX>(totals)) this.#totals.set(owner, total);
+    this.#recent = new RecentEffects(paths.recentEffects, recentCount, (effects) => this.#spill(effects));
   }
 
   /** Equal values get the same digest, whatever the order of their keys. */
@@ -93,6 +101,8 @@ export class EffectJournal {
 
   /** If the outcome is in a file, the record says only `done`. Pass the record to `completed` to load the outcome. */
   read(key: string): { digest: string; record: EffectRecord } | undefined {
+    const recent = this.#recent.get(key);
+    if (recent && recent.expiresAt > Date.now()) return { digest: recent.digest, record: decode(wholeOf(recent)) };
     const [row] = this.#state.all<{ digest: string; record: Uint8Array }>(
       'SELECT digest, record FROM effects WHERE key = ? AND expires_at > ?',
       key,
@@ -121,26 +131,24 @@ export class EffectJournal {
     });
   }
 
-  /**
-   * A brief record is not flushed, which saves two flushes on every click. It survives a crash of the daemon, but not
-   * of the machine.
-   */
-  write({ owner, key, digest }: Entry, record: EffectRecord, retention: keyof typeof EFFECT_RETENTION_MS): void {
-    const whole = encodeBinary(record);
-    const sealed = whole.length > RESULT_BYTES_MAX ? undefined : this.#cipher.seal(whole, key);
-    const outcomeBytes = sealed && hasOutcome(record) ? sealed.length : 0;
-    const inRow = sealed && outcomeBytes <= ROW_BYTES_MAX ? sealed : NO_RECORD;
-    const insert = () => {
-      const [replaced] = this.#state.all<Row>('SELECT key, owner, outcome_bytes FROM effects WHERE key = ?', key);
-      const values = [key, digest, inRow, Date.now() + EFFECT_RETENTION_MS[retention], owner, outcomeBytes];
-      this.#state.run('INSERT OR REPLACE INTO effects VALUES (?, ?, ?, ?, ?, ?)', ...values);
-      if (replaced) this.#uncount(replaced, 1);
-      this.#count(owner, 1, outcomeBytes);
-    };
+  /** A brief record is not flushed. That it has begun survives a crash of the daemon, but not of the machine. */
+  write(entry: Entry, record: EffectRecord, retention: keyof typeof EFFECT_RETENTION_MS): void {
+    const [whole, expiresAt] = [encodeBinary(record), Date.now() + EFFECT_RETENTION_MS[retention]];
+    if (retention === 'brief' && whole.length <= RECENT.bytesMax) {
+      this.#recent.set({ ...entry, expiresAt, record: Buffer.from(whole).toString('latin1') });
+      return;
+    }
+    const insert = () => this.#insert(entry, whole, hasOutcome(record), expiresAt);
     if (retention === 'brief') this.#state.unflushed(insert);
     else insert();
-    if (sealed && inRow === NO_RECORD) this.#files.write(key, sealed);
-    if ((this.#totals.get(owner)?.bytes ?? 0) > this.#max.bytes) this.#state.unflushed(() => this.#shed(owner));
+    this.#recent.delete(entry.key);
+    this.#shed(entry.owner);
+  }
+
+  /** Puts what is only in memory into the database. */
+  close(): Promise<void> {
+    this.#recent.close();
+    return this.settled();
   }
 
   /**
@@ -148,6 +156,7 @@ export class EffectJournal {
    * outcomes.
    */
   async forget(owner: string, keptKey = ''): Promise<void> {
+    for (const key of this.#recent.keysOf(owner)) if (key !== keptKey) this.#recent.delete(key);
     this.#delete('owner = ? AND key != ?', owner, keptKey);
     const ownerless = 'SELECT key FROM effects WHERE owner = ? AND length(record) > ?';
     const rows = this.#state.all<Row>(ownerless, UNKNOWN_OWNER, NO_RECORD.length);
@@ -169,19 +178,43 @@ export class EffectJournal {
   }
 
   #open(sealed: Uint8Array, key: string): EffectRecord {
-    return decodeMessage(this.#cipher.open(sealed, key)) as EffectRecord;
+    return decode(this.#cipher.open(sealed, key));
+  }
+
+  #insert({ owner, key, digest }: Entry, whole: Uint8Array, isOutcome: boolean, expiresAt: number): void {
+    const sealed = whole.length > RESULT_BYTES_MAX ? undefined : this.#cipher.seal(whole, key);
+    const outcomeBytes = sealed && isOutcome ? sealed.length : 0;
+    const inRow = sealed && outcomeBytes <= ROW_BYTES_MAX ? sealed : NO_RECORD;
+    const [replaced] = this.#state.all<Row>('SELECT key, owner, outcome_bytes FROM effects WHERE key = ?', key);
+    const values = [key, digest, inRow, expiresAt, owner, outcomeBytes];
+    this.#state.run('INSERT OR REPLACE INTO effects VALUES (?, ?, ?, ?, ?, ?)', ...values);
+    if (replaced) this.#uncount(replaced, 1);
+    this.#count(owner, 1, outcomeBytes);
+    if (sealed && inRow === NO_RECORD) this.#files.write(key, sealed);
+  }
+
+  #spill(effects: Recent[]): void {
+    const insertAll = () => {
+      for (const effect of effects)
+        this.#insert(effect, wholeOf(effect), hasOutcome(decode(wholeOf(effect))), effect.expiresAt);
+    };
+    this.#state.unflushed(() => this.#state.transaction(insertAll));
+    for (const { owner } of effects) this.#shed(owner);
   }
 
   #shed(owner: string): void {
+    const isOver = () => (this.#totals.get(owner)?.bytes ?? 0) > this.#max.bytes;
+    if (!isOver()) return;
     const oldest =
       'SELECT key, owner, outcome_bytes FROM effects WHERE owner = ? AND outcome_bytes > 0 ORDER BY rowid LIMIT 1';
-    this.#state.transaction(() => {
-      while ((this.#totals.get(owner)?.bytes ?? 0) > this.#max.bytes) {
+    const shed = () => {
+      while (isOver()) {
         const row = this.#state.one<Row>(oldest, owner);
         this.#state.run('UPDATE effects SET record = ?, outcome_bytes = 0 WHERE key = ?', NO_RECORD, row.key);
         this.#uncount(row, 0);
       }
-    });
+    };
+    this.#state.unflushed(() => this.#state.transaction(shed));
   }
 
   #prune(): void {

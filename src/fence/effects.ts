@@ -1,8 +1,9 @@
 import { uptime } from 'node:os';
 import { onAbort } from '../base/async.js';
 import { SECOND_MS } from '../base/units.js';
+import { changes } from '../protocol/changes.js';
 import { ComputerError } from '../protocol/errors.js';
-import { changes, type Expectation } from '../protocol/revision.js';
+import type { Expectation } from '../protocol/revision.js';
 import { EFFECT_RETENTION_MS, type EffectJournal, type EffectRecord } from './effect-journal.js';
 import { CONNECTION_LOST, Operation } from './operation.js';
 
@@ -96,7 +97,7 @@ export class Effects {
     const all = [...this.#running.values()];
     for (const { operation } of all) operation.abort(reason);
     await Promise.allSettled(all.map(({ outcome }) => outcome));
-    await this.#journal.settled();
+    await this.#journal.close();
   }
 
   /** Deletes a User's effects. The purge's own effect stays, so that a repeat of that call does not purge again. */

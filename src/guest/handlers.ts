@@ -8,6 +8,7 @@ import { Browsers } from './browser/browsers.js';
 import { browserHandlers } from './browser/handlers.js';
 import { installOpener } from './browser/opener.js';
 import { Desktops } from './desktop/desktops.js';
+import { Displays } from './desktop/displays.js';
 import { desktopHandlers } from './desktop/handlers.js';
 import { examine } from './doctor.js';
 import { DiskGuard } from './files/disk-guard.js';
@@ -17,7 +18,7 @@ import { listDirectory, readFile, writeFile } from './files/live.js';
 import { Roots } from './files/roots.js';
 import { focusedField } from './focused-field.js';
 import { Gate } from './gate.js';
-import { Gateway } from './gateway/gateway.js';
+import { Gateway, setProxyVariables } from './gateway/gateway.js';
 import type { Tunnels } from './gateway/tunnels.js';
 import { Handover } from './handover.js';
 import { announceFolders, makeWayFor } from './home-folders.js';
@@ -60,17 +61,18 @@ export function createHandlers(tunnels: Tunnels): Handlers {
   // SIGCONT means that a command had stopped the guest, perhaps along with every other process. So each process is
   // stopped or continued again, as the suspensions require.
   process.on('SIGCONT', () => suspensions.reassert());
+  const displays = new Displays({ userPath, accessibility });
   const desktops = new Desktops(report, {
     gate,
     suspensions,
-    userPath,
+    displays,
     accessibility,
     isBrowser: (pid) => browsers.hasSession(pid),
   });
   installOpener(desktops, browsers);
   const handover = new Handover(gate, desktops, processes, suspensions);
   const isDisplay = (pid: number) =>
-    pid === accessibility.pid || desktops.list().some((desktop) => desktop.pids().includes(pid));
+    pid === accessibility.pid || [displays, ...desktops.list()].some((one) => one.pids().includes(pid));
   // Browsers are not frozen: they write only their profile, which no checkpoint includes, and downloads.
   const isSpared = ({ pid, session }: ProcessFacts) => isDisplay(pid) || browsers.hasSession(session);
   const freezer = new Freezer(suspensions, isSpared);
@@ -123,6 +125,12 @@ export function createHandlers(tunnels: Tunnels): Handlers {
       return {};
     },
 
+    async 'desktop.prepare'({ number, size, hasGateway }) {
+      if (hasGateway) setProxyVariables();
+      announceFolders();
+      await displays.prepare(number, size);
+      return {};
+    },
     async 'desktop.open'(params) {
       announceFolders();
       const desktop = await desktops.open(params);

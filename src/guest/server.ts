@@ -35,8 +35,8 @@ export type Handlers = {
 };
 
 /**
- * Answers the host's calls. Any connection may call `hello` and `dial`, but only the last to call `bind` may call anything
- * else.
+ * Answers the host's calls. Any connection may call `hello` and `dial`, and `desktop.prepare` before the first `bind`. Only
+ * the last to call `bind` may call anything else.
  */
 export class GuestServer {
   readonly #handlers: Handlers;
@@ -82,7 +82,8 @@ export class GuestServer {
         this.#bound?.close();
         this.#bound = connection;
       }
-      if (call !== 'hello' && this.#bound !== connection) throw new ComputerError('forbidden', 'Bind first.');
+      const isOpenToAll = call === 'hello' || (call === 'desktop.prepare' && !this.#bound);
+      if (!isOpenToAll && this.#bound !== connection) throw new ComputerError('forbidden', 'Bind first.');
       const handler = this.#handlers[call] as (params: unknown, call: Call<unknown>) => unknown;
       const result = await handler(guestCalls[call].params.parse(params), {
         signal: cancelled.signal,

@@ -31,8 +31,8 @@ export function commandFor(
 ): Command {
   // `DISPLAY` is set even without a desktop. The number is reserved for the Bot, whose desktop may start while the
   // process is still running.
-  const { display, key } = call.tenant;
-  const ofBot = desktopVariables(display, key);
+  const { display } = call.tenant;
+  const ofBot = desktopVariables(display);
   const shell = strict ? ['/bin/bash', '-e', '-o', 'pipefail'] : ['/bin/bash'];
   return {
     ...workplaceOf(call),

@@ -75,6 +75,8 @@ interface Traits {
   mutates?: boolean;
   /** The method works even if the recipe's checkouts or setup have failed, so that the failure can be mended. */
   mends?: boolean;
+  /** Its handler has the guest check `expect.target`, which saves admission a trip there. */
+  checksTarget?: boolean;
   /** Each call of the method goes into the audit log. */
   audited?: boolean;
   /** With `recording` on, each call by or for a Bot is a step in its timeline. */

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { changes } from './changes.js';
 import { ComputerError } from './errors.js';
 
 export const target = z.strictObject({
@@ -24,17 +25,6 @@ export type WatchedField = (typeof watchedFields)[number];
 
 export const expectation = revision.extend({ assignmentGeneration: z.int().min(0) }).partial();
 export type Expectation = z.infer<typeof expectation>;
-
-/**
- * The reason and message for a change of each field. If several fields changed, the first in this order is reported.
- */
-export const changes = {
-  backendGeneration: { reason: 'backend_replaced', message: 'The Computer was rebound.' },
-  controlEpoch: { reason: 'control_epoch_changed', message: 'Control of the desktop changed hands.' },
-  displayId: { reason: 'display_changed', message: "The Bot's display was restarted." },
-  target: { reason: 'target_changed', message: 'Another window has the focus.' },
-  snapshotId: { reason: 'snapshot_stale', message: 'The Bot has taken a newer capture.' },
-} as const satisfies Record<RevisionField, { reason: string; message: string }>;
 
 export function invalidated(field: RevisionField): ComputerError {
   const { reason, message } = changes[field];

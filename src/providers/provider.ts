@@ -66,6 +66,16 @@ export interface DiskUsage {
 }
 
 /**
+ * Marks the volume sets that have never served anyone. The marks lie with the volumes, so no state that was restored from an
+ * earlier time can take a User's volumes for a spare's.
+ */
+export interface SpareMarks {
+  add(volumeSetId: string): Promise<void>;
+  remove(volumeSetId: string): Promise<void>;
+  list(): Promise<string[]>;
+}
+
+/**
  * Somewhere to run Computers: their containers, their volumes, and one byte stream to each guest. A volume set has at
  * most one container. Every method throws `provider-unavailable` while the provider cannot be reached.
  */
@@ -76,10 +86,14 @@ export interface Provider {
   readonly statusLagMs: number;
   /** How often `readCounters` is worth asking. */
   readonly countersMs: number;
+  /** Without it no Computer is kept ready on this provider. */
+  readonly spareMarks?: SpareMarks;
   /** Undefined if the image is not there, or the provider cannot tell. */
   digestOf(image: string): Promise<string | undefined>;
   /** Starts a container with the guest in it. Fails if the volume set already has a container. */
   start(spec: ContainerSpec): Promise<StartedContainer>;
+  /** Told that a container which was started as a spare is now a Computer's. */
+  handOver?(volumeSetId: string, containerId: string): void;
   /** A stream to the guest, which may take `waitMs` to start listening. Undefined if the container is not running. */
   connect(containerId: string, waitMs: number): Promise<Duplex | undefined>;
   /**

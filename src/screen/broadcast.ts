@@ -97,7 +97,9 @@ export class Broadcast {
       };
       if (regions.length > 0) {
         const chosen = this.#encodingFor(isCheap);
-        this.#latest = this.#frame(false, regions, chosen, (region) => encode(this.#mirror.frame.crop(region), chosen));
+        this.#latest = this.#frame(false, regions, chosen, async (region) =>
+          encode(await this.#mirror.frame.crop(region), chosen),
+        );
         this.#tick++;
         this.#changed.notify();
         // If encoding fails, the next iteration throws when it awaits `#latest`.
@@ -130,7 +132,7 @@ export class Broadcast {
     );
   }
 
-  /** Copies the pixels before its first `await`, so all rectangles show the same moment. */
+  /** Asks for all the pixels before its first `await`, so all rectangles show the same moment. */
   async #frame(
     key: boolean,
     regions: Rectangle[],

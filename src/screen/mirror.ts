@@ -2,16 +2,18 @@ import { createHash } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import { Mutex } from '../base/async.js';
 import type { Desktop } from '../computers/link/desktops.js';
-import { trust } from '../computers/link/guest-link.js';
+import { unintelligible } from '../computers/link/guest-link.js';
 import type { Rectangle } from '../protocol/fields.js';
 import type { CallResult, Cursor } from '../wire/calls.js';
 import { area } from '../wire/rectangles.js';
-import { BandedPng } from './banded-png.js';
 import { drawCursor, type Encoded, type Encoding, encode } from './encoder.js';
-import { type Patch, ShadowFrame } from './shadow-frame.js';
+import { RemoteFrame } from './remote-frame.js';
+import type { Patch } from './shadow-frame.js';
 
 /** How many encodings of an unchanged frame are cached. Past this the least recently used is dropped. */
 const ENCODINGS_MAX = 8;
+
+const PATCHES_AHEAD = 2;
 
 export interface View extends Encoding {
   region: Rectangle;
@@ -24,8 +26,7 @@ type Shown = Omit<CallResult<'screen.pull'>, 'serial'>;
 /** Keeps a shadow frame in step with one display, and caches the frame's encodings until it changes. */
 export class Mirror {
   readonly desktop: Desktop;
-  readonly frame: ShadowFrame;
-  readonly #png: BandedPng;
+  readonly frame: RemoteFrame;
   readonly #pulls = new Mutex();
   readonly #listeners = new Set<(changed: Rectangle[]) => void>();
   readonly #encodings = new LRUCache<string, Promise<Encoded>>({ max: ENCODINGS_MAX });
@@ -35,8 +36,7 @@ export class Mirror {
 
   constructor(desktop: Desktop) {
     this.desktop = desktop;
-    this.frame = new ShadowFrame(desktop.size);
-    this.#png = new BandedPng(this.frame, desktop.size);
+    this.frame = new RemoteFrame(desktop.size, desktop.ended);
   }
 
   /**
@@ -54,6 +54,12 @@ export class Mirror {
   /** Resolves when something has been drawn since the last refresh. */
   async untilDamaged(signal: AbortSignal): Promise<void> {
     await this.desktop.link.call('screen.wait', { displayId: this.desktop.displayId, after: this.#serial }, { signal });
+  }
+
+  /** Resolves to whether more than a caret was drawn since the last refresh, and the drawing has paused, in time. */
+  async untilRested(timeoutMs: number): Promise<boolean> {
+    const { link, displayId } = this.desktop;
+    return (await link.call('screen.rest', { displayId, after: this.#serial, timeoutMs })).isDrawn;
   }
 
   /** Returns a function that stops listening. */
@@ -76,24 +82,38 @@ export class Mirror {
     return encoded;
   }
 
-  #encodeAnew({ region, width, format, quality, cursor }: View): Promise<Encoded> {
+  async #encodeAnew({ region, width, format, quality, cursor }: View): Promise<Encoded> {
     const isWhole = width === region.width && area(region) === area(this.desktop.size);
-    if (isWhole && format === 'png' && !cursor) return this.#png.encode();
-    const picture = this.frame.crop(region);
+    if (isWhole && format === 'png' && !cursor)
+      return { ...this.desktop.size, bytes: await this.frame.ask('png', undefined) };
+    const picture = await this.frame.crop(region);
     if (cursor) drawCursor(picture, region, cursor);
     return encode(picture, { format, quality }, width);
   }
 
   async #pull(): Promise<Shown> {
     const { link, displayId } = this.desktop;
-    const update = this.frame.update();
-    const onItem = (patch: Patch) => trust('screen.pull', () => update.add(patch));
-    const { serial, ...shown } = await link.call('screen.pull', { displayId, after: this.#serial }, { onItem });
-    const changed = update.commit();
+    const adding: Promise<Rectangle | undefined>[] = [];
+    const onItem = async (patch: Patch) => {
+      const added = this.frame.ask('add', patch).catch((cause: unknown) => {
+        throw this.desktop.ended.aborted ? cause : unintelligible('screen.pull', cause);
+      });
+      added.catch(() => {});
+      // The thread works on a few patches while the next arrive.
+      await adding[adding.push(added) - 1 - PATCHES_AHEAD];
+    };
+    const { serial, changed, ...shown } = await link
+      .call('screen.pull', { displayId, after: this.#serial }, { onItem })
+      .then(async (result) => ({ ...result, changed: (await Promise.all(adding)).filter((one) => one !== undefined) }))
+      .catch((error: unknown) => {
+        this.frame.tell('end', false);
+        throw error;
+      });
+    // The frame changes in the same turn in which the listeners hear of it, so no crop shows more than they know.
+    if (adding.length > 0) this.frame.tell('end', true);
     const isFirst = this.#serial < 0;
     this.#serial = serial;
     if (changed.length > 0) this.#encodings.clear();
-    for (const region of changed) this.#png.invalidate(region);
     // Nobody has seen the blank frame that the first pull replaces.
     if (changed.length > 0 && !isFirst) for (const listener of this.#listeners) listener(changed);
     return shown;

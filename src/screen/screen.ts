@@ -14,6 +14,7 @@ import { unseenDialog } from '../wire/dialogs.js';
 import { area, contains } from '../wire/rectangles.js';
 import { Broadcast } from './broadcast.js';
 import { mediaTypeOf } from './encoder.js';
+import { Foresight } from './foresight.js';
 import { Mirror } from './mirror.js';
 import { PointerFeed } from './pointer-feed.js';
 
@@ -43,10 +44,12 @@ function visiblePart(size: Size, window: WindowInfo | undefined): Rectangle {
 export class Screen {
   readonly pointer: PointerFeed;
   readonly mirror: Mirror;
+  readonly foresight: Foresight;
   readonly #broadcasts = new Map<string, Broadcast>();
 
   constructor(desktop: Desktop) {
     this.mirror = new Mirror(desktop);
+    this.foresight = new Foresight(this.mirror);
     this.pointer = new PointerFeed(desktop);
   }
 
@@ -70,7 +73,9 @@ export class Screen {
     const width = widthOf(region, options);
 
     operation.step = 'encoding the image';
-    const encoded = await abortable(this.mirror.encode({ ...options, region, width, cursor: drawn?.cursor }), signal);
+    const view = { ...options, region, width, cursor: drawn?.cursor };
+    const encoded = await abortable(this.mirror.encode(view), signal);
+    if (!call.byHuman && !options.cursor && area(region) === area(size)) this.foresight.noteCapture(view);
     if (found) {
       for (const later of [target, targetOf(await focused())])
         checkRevision({ target: targetOf(found) }, { target: later });
@@ -105,15 +110,15 @@ export class Screen {
     return (await this.mirror.encode(view)).bytes;
   }
 
-  /**
-   * Copies the screen as it is now. Resolves to a function that tells whether the latest pulled frame differs from the
-   * copy.
-   */
-  async remember({ signal }: Operation): Promise<() => boolean> {
-    const { frame, desktop } = this.mirror;
+  /** Runs `work`, and also tells whether the last frame that it has pulled differs from the screen before it. */
+  async comparing<T>({ signal }: Operation, work: () => Promise<T>): Promise<T & { changed: boolean }> {
     await abortable(this.mirror.refresh(), signal);
-    const before = frame.crop({ x: 0, y: 0, ...desktop.size });
-    return () => frame.differsFrom(before);
+    const hasChanged = this.mirror.frame.mark();
+    const result = await work().catch((error: unknown) => {
+      hasChanged().catch(() => {});
+      throw error;
+    });
+    return { ...result, changed: await hasChanged() };
   }
 
   watch(

@@ -18,6 +18,7 @@ export interface Picture extends Size {
 export class ShadowFrame {
   readonly #size: Size;
   readonly #pixels: Buffer;
+  readonly #marks = new Set<Map<number, Buffer>>();
 
   constructor(size: Size) {
     this.#size = size;
@@ -25,28 +26,53 @@ export class ShadowFrame {
   }
 
   /**
-   * Begins one change of the frame. `add` decodes a patch as it arrives, and throws if it is not valid. Nothing shows
-   * until `commit`, which returns the rows that really differ.
+   * Begins one change of the frame. `add` decodes a patch as it arrives and returns the rows that really differ, or throws if
+   * the patch is not valid. Nothing shows until `commit`.
    */
-  update(): { add(patch: Patch): void; commit(): Rectangle[] } {
+  update(): { add(patch: Patch): Rectangle | undefined; commit(): Rectangle[] } {
     const decoded: { region: Rectangle; pixels: Buffer }[] = [];
-    let room = this.#size.width * this.#size.height;
+    let [room, patches] = [area(this.#size), 0];
     return {
       add: ({ runs, ...region }) => {
         room -= area(region);
-        if (room < 0 || decoded.length >= PATCHES_MAX || !contains(this.#size, region)) {
+        if (room < 0 || ++patches > PATCHES_MAX || !contains(this.#size, region)) {
           throw new RangeError('The patches do not fit the screen.');
         }
-        decoded.push({ region, pixels: decodeRuns(runs, area(region)) });
+        const differing = this.#differing(region, decodeRuns(runs, area(region)));
+        if (differing) decoded.push(differing);
+        return differing?.region;
       },
-      commit: () => decoded.flatMap(({ region, pixels }) => this.#paint(region, pixels) ?? []),
+      commit: () => decoded.map(({ region, pixels }) => this.#paint(region, pixels)),
+    };
+  }
+
+  /**
+   * Remembers the frame as it is, by keeping each row before it is painted over. The function that this returns ends that, and
+   * tells whether more than a caret differs.
+   */
+  mark(): () => boolean {
+    const rows = new Map<number, Buffer>();
+    this.#marks.add(rows);
+    return () => {
+      this.#marks.delete(rows);
+      let difference: Rectangle | undefined;
+      for (const [y, old] of rows) {
+        const now = this.#rowAt(y);
+        if (old.equals(now)) continue;
+        const differs = (byte: number, index: number) => byte !== now[index];
+        const [x, last] = [Math.floor(old.findIndex(differs) / 3), Math.floor(old.findLastIndex(differs) / 3)];
+        const row = { x, y, width: last - x + 1, height: 1 };
+        difference = union(difference ?? row, row);
+        if (!isCaret(difference)) return true;
+      }
+      return false;
     };
   }
 
   /** A copy, since an encoder reads it on another thread while the next patches arrive. */
   crop(region: Rectangle): Picture {
     const rowBytes = region.width * 3;
-    const pixels = Buffer.allocUnsafe(rowBytes * region.height);
+    const pixels = Buffer.allocUnsafeSlow(rowBytes * region.height);
     const rows = this.#rowsPerCopy(region, region.height);
     for (let row = 0; row < region.height; row += rows) {
       const start = this.#offsetOf(region, row);
@@ -66,26 +92,13 @@ export class ShadowFrame {
     return lines;
   }
 
-  /** Whether more than a caret differs from an earlier crop of the whole frame. */
-  differsFrom({ pixels, width, height }: Picture): boolean {
-    const rowBytes = width * 3;
-    let difference: Rectangle | undefined;
-    for (let y = 0; y < height; y++) {
-      const [old, now] = [pixels, this.#pixels].map((all) => all.subarray(y * rowBytes, (y + 1) * rowBytes)) as [
-        Buffer,
-        Buffer,
-      ];
-      if (old.equals(now)) continue;
-      const differs = (byte: number, index: number) => byte !== now[index];
-      const [x, last] = [Math.floor(old.findIndex(differs) / 3), Math.floor(old.findLastIndex(differs) / 3)];
-      const row = { x, y, width: last - x + 1, height: 1 };
-      difference = union(difference ?? row, row);
-      if (!isCaret(difference)) return true;
-    }
-    return false;
+  #rowAt(y: number): Buffer {
+    const rowBytes = this.#size.width * 3;
+    return this.#pixels.subarray(y * rowBytes, (y + 1) * rowBytes);
   }
 
-  #paint(region: Rectangle, pixels: Buffer): Rectangle | undefined {
+  /** The patch without the rows at its top and bottom that the frame has already. */
+  #differing(region: Rectangle, pixels: Buffer): { region: Rectangle; pixels: Buffer } | undefined {
     const rowBytes = region.width * 3;
     const same = (row: number) => {
       const start = this.#offsetOf(region, row);
@@ -95,11 +108,20 @@ export class ShadowFrame {
     let bottom = region.height;
     while (top < bottom && same(top)) top++;
     while (top < bottom && same(bottom - 1)) bottom--;
-    const rows = this.#rowsPerCopy(region, bottom - top);
-    for (let row = top; row < bottom; row += rows) {
+    if (top === bottom) return undefined;
+    return { region: { ...region, y: region.y + top, height: bottom - top }, pixels: pixels.subarray(top * rowBytes) };
+  }
+
+  #paint(region: Rectangle, pixels: Buffer): Rectangle {
+    for (const kept of this.#marks)
+      for (let y = region.y; y < region.y + region.height; y++)
+        if (!kept.has(y)) kept.set(y, Buffer.from(this.#rowAt(y)));
+    const rowBytes = region.width * 3;
+    const rows = this.#rowsPerCopy(region, region.height);
+    for (let row = 0; row < region.height; row += rows) {
       pixels.copy(this.#pixels, this.#offsetOf(region, row), row * rowBytes, (row + rows) * rowBytes);
     }
-    return top < bottom ? { x: region.x, y: region.y + top, width: region.width, height: bottom - top } : undefined;
+    return region;
   }
 
   /** Full-width rows are contiguous in memory, so they can be copied at once. */

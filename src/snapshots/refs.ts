@@ -1,5 +1,5 @@
+import { changes } from '../protocol/changes.js';
 import { ComputerError, invalidField } from '../protocol/errors.js';
-import { changes } from '../protocol/revision.js';
 
 /** Past this many, the refs that were printed longest ago are forgotten. */
 const REFS_MAX = 100_000;

@@ -127,7 +127,7 @@ export class Camera {
     this.#latest = latest;
     const rectangles = (goesOn ? changed : [{ x: 0, y: 0, ...desktop.size }]).map(async (region) => ({
       ...region,
-      bytes: await encodeCompactly(frame.crop(region)),
+      bytes: await encodeCompactly(await frame.crop(region)),
     }));
     const encoded = Promise.all(rectangles)
       .then((all) => ({ ...desktop.size, mediaType: mediaTypeOf('webp'), rectangles: all }))

@@ -59,12 +59,13 @@ export class Meters {
     this.#providers.set(provider.id, provider);
     // A stream that ends is the first sign of a guest's death, and the counters outlast that only by moments.
     const watched = (containerId: string, stream?: Duplex) => stream?.once('close', () => this.#readLast(containerId));
-    const own: Pick<Provider, 'start' | 'connect' | 'connectDirectly' | 'pause' | 'resume' | 'remove'> = {
+    const own: Pick<Provider, 'start' | 'handOver' | 'connect' | 'connectDirectly' | 'pause' | 'resume' | 'remove'> = {
       start: async (spec) => {
         const started = await provider.start(spec);
         this.#begin(provider.id, spec.volumeSetId, started.containerId);
         return started;
       },
+      handOver: (volumeSetId, containerId) => this.#begin(provider.id, volumeSetId, containerId),
       connect: async (containerId, waitMs) => watched(containerId, await provider.connect(containerId, waitMs)),
       connectDirectly: async (containerId, dial) =>
         watched(containerId, await provider.connectDirectly?.(containerId, dial)),

@@ -140,6 +140,11 @@ export const guestCalls = {
     params: z.object({ key: name, number: z.int(), size: displaySize, directory: relativePath }),
     result: onDisplay,
   },
+  /** Starts the display that the first `desktop.open` is likely to want. Only a guest that has never been bound takes it. */
+  'desktop.prepare': {
+    params: z.object({ number: z.int(), size: displaySize, hasGateway: z.boolean() }),
+    result: empty,
+  },
   'desktop.close': { params: onDisplay, result: empty },
 
   /** Streams what was drawn since pull number `after`, or the whole screen if `after` is not the latest pull. */
@@ -150,6 +155,12 @@ export const guestCalls = {
   },
   /** Answers once something has been drawn since the pull numbered `after`. */
   'screen.wait': { standing: true, params: onDisplay.extend({ after: z.int() }), result: empty },
+  /** Answers once more than a caret has been drawn since that pull and the drawing has paused, or once the time is up. */
+  'screen.rest': {
+    standing: true,
+    params: onDisplay.extend({ after: z.int(), timeoutMs: z.int() }),
+    result: z.object({ isDrawn: z.boolean() }),
+  },
   'screen.cursor': { params: onDisplay, result: z.object({ cursor: cursor.optional() }) },
   /** The pointer as it is, and again whenever it has moved or changed. */
   'screen.pointer': { params: onDisplay, item: cursor, result: empty },
@@ -158,6 +169,9 @@ export const guestCalls = {
     params: onDisplay.extend({
       fenceToken,
       steps: z.array(step),
+      /** The batch is refused unless the focus is on each of these, and on a window of `app`. */
+      targets: z.array(target).optional(),
+      app: z.string().optional(),
       /**
        * The dialog count that the caller last saw. Keys are refused if a dialog has since opened by itself. With
        * `isPinned`, so are clicks.

@@ -4,10 +4,10 @@
  * Raise this when an existing call changes. A new call needs no new level, since an older guest answers it with
  * `capability-unavailable`.
  */
-export const PROTOCOL_LEVEL = 12;
+export const PROTOCOL_LEVEL = 13;
 
 /** A running guest of a lower level is replaced instead of adopted. */
-export const PROTOCOL_LEVEL_MIN = 12;
+export const PROTOCOL_LEVEL_MIN = 13;
 
 export const BOX_UID = 1000;
 export const HOME = '/home/box';
@@ -42,9 +42,10 @@ export function busAddressOf(display: string): string {
 export const ACCESSIBILITY_SOCKET = `${RUN_DIRECTORY}/accessibility`;
 
 /** What a program needs to find the Bot's desktop, and to describe its windows to the guest. */
-export function desktopVariables(display: string, key: string): Record<string, string> {
+export function desktopVariables(display: string): Record<string, string> {
   return {
-    ...{ DISPLAY: display, DBUS_SESSION_BUS_ADDRESS: busAddressOf(display), COMPUTERD_BOT_KEY: key },
+    DISPLAY: display,
+    DBUS_SESSION_BUS_ADDRESS: busAddressOf(display),
     AT_SPI_BUS_ADDRESS: `unix:path=${ACCESSIBILITY_SOCKET}`,
     NO_AT_BRIDGE: '0',
     QT_LINUX_ACCESSIBILITY_ALWAYS_ON: '1',

@@ -1,81 +1,79 @@
-// What a Computer costs its daemon, when idle and at work. The daemon's browser workers count as the daemon.
+// What 40 running Computers cost their daemon, when idle and when each of their Bots works.
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { browserOf, serveSite } from '../support/browser.js';
 import { Host } from '../support/host.js';
-import { megabytesOf, readProc } from './cpu.mjs';
-import { openTextPage, TEXT } from './page.mjs';
-import { cpuMsOfPid, elapsed, median, REST_MS, rounded } from './timing.mjs';
+import { megabytesOf } from './cpu.mjs';
+import { cpuMsFor } from './daemon-cost.mjs';
+import { elapsed, inMs, median, percentiles, rounded } from './timing.mjs';
 
-const COMPUTERS = 20;
-const [SETTLING_MS, IDLE_MS] = [30_000, 60_000];
-const WARM_UP_CALLS = 30;
+const COMPUTERS = 40;
+const [SETTLING_MS, IDLE_MS] = [15_000, 60_000];
+const [STEP_MS, STEPS] = [3000, 12];
 
-export async function measureCapacity(rounds) {
+/** Each Enter fills the screen with new text. Forty browsers would leave the daemon no processor. */
+const REDRAW = 'while read; do clear; head -c 6000 /dev/urandom | base64 -w 0; done';
+
+async function openTerminal(bot) {
+  await bot.process.launch({
+    processId: 'terminal',
+    executable: 'xterm',
+    args: ['-maximized', '-e', 'bash', '-c', REDRAW],
+  });
+  while (!(await bot.window.list()).windows.some(({ focused }) => focused)) await sleep(100);
+}
+
+/** Resolves to how long each step took, until its settled frame. */
+async function work(bot, index) {
+  const [start, times] = [performance.now() + (index * STEP_MS) / COMPUTERS, []];
+  for (let step = 0; step < STEPS; step++) {
+    await sleep(Math.max(0, start + step * STEP_MS - performance.now()));
+    const act = async () =>
+      assert((await bot.input.act({ actions: [{ type: 'key', keys: 'Enter' }], capture: true })).changed);
+    times.push(await elapsed(act));
+  }
+  return times;
+}
+
+export async function measureCapacity() {
   const host = await new Host().start({ logLevel: 'info', idle: { pauseAfterMs: null } });
-  const { pid } = host.process;
-  const total = (measure) =>
-    [pid, ...readProc(pid, `task/${pid}/children`).split(' ').filter(Boolean)].reduce(
-      (sum, one) => sum + measure(one),
-      0,
-    );
-  const mainThreadMs = () => Number.parseInt(readProc(pid, `task/${pid}/schedstat`), 10) / 1e6;
-  const cpuMs = async (work) => {
-    const before = [total(cpuMsOfPid), mainThreadMs()];
-    await work();
-    return { all: total(cpuMsOfPid) - before[0], mainThread: mainThreadMs() - before[1] };
-  };
-  const perCall = async (call, prepare) => {
-    const spent = [];
-    for (let round = -WARM_UP_CALLS; round < rounds; round++) {
-      await prepare?.();
-      spent.push(await cpuMs(() => call().then(() => sleep(REST_MS))));
-    }
-    const mean = (part) => spent.slice(WARM_UP_CALLS).reduce((sum, one) => sum + one[part], 0) / rounds;
-    return { all: mean('all'), mainThread: mean('mainThread') };
-  };
   const [bots, opens] = [[], []];
-  const idleWith = async (count) => {
-    while (bots.length < count) {
+  const megabytes = () => megabytesOf(host.process.pid, 'Rss');
+  const shareOf = async (task) => {
+    const start = performance.now();
+    const { all, mainThread } = await cpuMsFor(host, task);
+    const percent = (ms) => (100 * ms) / (performance.now() - start);
+    assert.deepEqual((await host.client.daemon.status()).computers, { running: COMPUTERS });
+    return { 'CPU, % of a core': percent(all), 'of that, the main thread': percent(mainThread), MB: megabytes() };
+  };
+  try {
+    let withOne;
+    while (bots.length < COMPUTERS) {
       opens.push(await elapsed(async () => bots.push(await host.open('bot', `user-${bots.length}`))));
+      await openTerminal(bots.at(-1));
       await bots.at(-1).screen.capture();
+      withOne ??= megabytes();
     }
     await sleep(SETTLING_MS);
-    const spent = await cpuMs(() => sleep(IDLE_MS));
-    assert.deepEqual((await host.client.daemon.status()).computers, { running: count });
-    return { ...spent, megabytes: megabytesOf(pid, 'Rss') };
-  };
-
-  try {
-    const [one, many] = [await idleWith(1), await idleWith(1 + COMPUTERS)];
-    const each = (part) => (many[part] - one[part]) / COMPUTERS;
-    const [seeing, browsing] = bots;
-    const page = await openTextPage(seeing);
-    const step = () => seeing.input.act({ actions: [{ type: 'click', ...TEXT }] }).then(() => seeing.screen.capture());
-    const cpu = {
-      'An idle minute': { all: each('all'), mainThread: each('mainThread') },
-      'A click and a capture, after a full repaint': await perCall(step, () => page('repaint()')),
-      'A command': await perCall(() => seeing.exec.run({ executable: 'true' })),
-    };
-    assert.equal(await page('clicks'), WARM_UP_CALLS + rounds);
-    await serveSite(browsing);
-    cpu['A browser navigation, with its snapshot'] = await perCall(() => browserOf(browsing).go('/'));
-    const workers = total((one) => (one === pid ? 0 : megabytesOf(one, 'Pss')));
+    const idle = await shareOf(() => sleep(IDLE_MS));
+    let times;
+    const busy = await shareOf(async () => {
+      times = (await Promise.all(bots.map(work))).flat();
+    });
     return {
-      provider: seeing.opened.assignment.providerId,
+      provider: bots[0].opened.assignment.providerId,
       coldOpenMs: median(opens),
-      cpu,
-      megabytes: { daemon: one.megabytes, eachComputer: each('megabytes'), browserWorker: workers },
+      withOne,
+      idle,
+      busy,
+      step: percentiles(times),
     };
   } finally {
     await host.dispose();
   }
 }
 
-export function printCapacity({ provider, coldOpenMs, cpu, megabytes }) {
-  console.log(
-    `The daemon's processor time for one Computer on ${provider}, in ms. A cold open takes ${Math.round(coldOpenMs)}.`,
-  );
-  console.table(Object.fromEntries(Object.entries(cpu).map(([name, parts]) => [name, rounded(parts, 1)])));
-  console.table({ 'Memory, MB': rounded(megabytes, 1) });
+export function printCapacity({ provider, coldOpenMs, withOne, idle, busy, step }) {
+  console.log(`The daemon with ${COMPUTERS} Computers on ${provider}. With one it takes ${Math.round(withOne)} MB.`);
+  console.table({ Idle: rounded(idle, 1), [`Each takes a step every ${STEP_MS / 1000} s`]: rounded(busy, 1) });
+  console.log(`A step takes ${inMs(step)} ms (p50 / p95), and a cold open ${Math.round(coldOpenMs)} ms.`);
 }

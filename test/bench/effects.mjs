@@ -16,7 +16,10 @@ export async function measureEffects(rounds) {
   const [state, plainState] = ['state.db', 'plain.db'].map((name) => new State(join(directory, name)));
   try {
     const key = new SecretKey('secret');
-    const journal = new EffectJournal(state, key, join(directory, 'results'));
+    const journal = new EffectJournal(state, key, {
+      results: join(directory, 'results'),
+      recentEffects: join(directory, 'recent'),
+    });
     const result = randomBytes(RESULT_BYTES);
     const insert = "INSERT INTO effects VALUES (?, '', ?, 0, '', 0)";
     const sides = [

@@ -15,6 +15,9 @@ const WARM_UP = { calls: 1500, changes: 30 };
 /** Calls of one side in a row, where they are timed back to back. */
 const BURST = 10;
 
+/** Later than the daemon encodes ahead. */
+const LATE_MS = 2100;
+
 const [USUAL_SLEEP_MS, TYPING_ROUNDS] = [350, 5];
 
 /** Each side's times, and its last result of each round. `before` runs before each round, `prepare` before each turn. */
@@ -120,8 +123,12 @@ const ROWS = {
     captures(ways, { rounds, before: () => ways.change('touch()') }),
   'PNG capture after a full repaint': (ways, rounds) =>
     captures(ways, { rounds, before: () => ways.change('repaint()') }),
-  'PNG capture after a full repaint and an exec': (ways, rounds) =>
-    captures(ways, { rounds, before: () => ways.page('repaint()') }),
+  'PNG capture after a full repaint that came late': (ways, rounds) =>
+    captures(ways, {
+      rounds: rounds >> 1,
+      warmUp: 1,
+      before: () => sleep(LATE_MS).then(() => ways.change('repaint()')),
+    }),
   Click: (ways, rounds) => clicks(ways, { rounds }),
   'Click, back to back': (ways, rounds) => clicks(ways, { rounds, burst: true }),
   'Click, then a settled frame': (ways, rounds) => settledClicks(ways, { rounds }),
@@ -143,13 +150,19 @@ async function profile(host, { ours, change }, rounds) {
   };
 }
 
-function ourWay(bot, expect) {
-  const act = (action, more) => bot.input.act({ actions: [action], expect, ...more });
+/** As in the README, each action carries the whole revision of the last answer. */
+function ourWay(bot) {
+  let expect;
+  const noting = (result) => {
+    expect = result.revision;
+    return result;
+  };
+  const act = (action, more) => bot.input.act({ actions: [action], expect, ...more }).then(noting);
   return {
-    capture: async () => (await bot.screen.capture()).bytes,
+    capture: async () => noting(await bot.screen.capture()).bytes,
     click: (at, more) => act({ type: 'click', ...at }, more),
     type: (text) => act({ type: 'type', text }),
-    run: (executable) => bot.exec.run({ executable, expect }),
+    run: (executable) => bot.exec.run({ executable }),
   };
 }
 
@@ -174,14 +187,13 @@ export async function measureLoop(rounds, { only = '' }) {
     const page = await openTextPage(bot);
     const place = [await host.container(), bot.tenant.display];
     resident = await startResident(...place);
-    const { backendGeneration, controlEpoch, displayId } = (await bot.screen.capture()).revision;
     const usual = usualWay(...place);
     const ways = {
-      ours: ourWay(bot, { backendGeneration, controlEpoch, displayId }),
+      ours: ourWay(bot),
       usual,
       resident,
       page,
-      // `page` runs a command. That forks the guest, which then takes a page fault for each page that it writes to.
+      // Not through the daemon, which `page` would warm up.
       change: (code) => usual.run('curl', '-sS', '--data-binary', code, page.url),
     };
     await warmUp(ways);

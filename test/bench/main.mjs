@@ -14,6 +14,7 @@ import { measureGateway, printGateway } from './gateway.mjs';
 import { measureLoad, printLoad } from './load.mjs';
 import { measureLoop, printLoop } from './loop.mjs';
 import { measureMemory, printMemory } from './memory.mjs';
+import { measureRelease, printRelease } from './release.mjs';
 import { measureSleep, printSleep } from './sleep.mjs';
 import { measureStarts, printStarts } from './starts.mjs';
 import { measureStorage, printStorage } from './storage.mjs';
@@ -31,6 +32,7 @@ const PARTS = {
   load: [measureLoad, printLoad],
   gateway: [measureGateway, printGateway],
   capacity: [measureCapacity, printCapacity],
+  release: [measureRelease, printRelease],
   viewer: [measureViewer, printViewer],
   dashboard: [measureDashboard, printDashboard],
   timeline: [measureTimeline, printTimeline],

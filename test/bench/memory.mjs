@@ -1,7 +1,7 @@
 // Shows that memory does not follow the load: each load runs once, then ten times as large, on a daemon of its own.
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
-import { sh, startInside } from '../support/computer.js';
+import { GUEST_PID, sh, startInside } from '../support/computer.js';
 import { Host } from '../support/host.js';
 
 const MB = 1_000_000;
@@ -40,9 +40,10 @@ export async function measureMemory() {
       const bot = await host.open();
       const peaksAfter = async (times) => {
         await load(bot, times);
-        return [readFileSync(`/proc/${host.process.pid}/status`, 'utf8'), await sh(bot, 'cat /proc/$PPID/status')].map(
-          peakOf,
-        );
+        return [
+          readFileSync(`/proc/${host.process.pid}/status`, 'utf8'),
+          await sh(bot, `cat /proc/${GUEST_PID}/status`),
+        ].map(peakOf);
       };
       const [small, large] = [await peaksAfter(1), await peaksAfter(10)];
       rows.push({ name, daemon: large[0] / small[0], guest: large[1] / small[1] });

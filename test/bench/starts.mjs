@@ -48,8 +48,16 @@ async function untilPainted(host, botId, userId, close) {
 
 export async function measureStarts(rounds) {
   const host = await new Host().start({ logLevel: 'info' });
+  const pooling = await new Host().start({ logLevel: 'info', computer: { pool: 1 } });
+  const untilReady = async () => {
+    while ((await pooling.metrics())['pool{state="ready"}'] === 0) await sleep(REST_MS);
+  };
   const compare = async (...sides) => {
-    const [ours, bare] = await inTurns(sides, Math.min(rounds, ROUNDS_MAX), (side) => sleep(REST_MS).then(side));
+    const [ours, bare] = await inTurns(sides, Math.min(rounds, ROUNDS_MAX), (side) =>
+      untilReady()
+        .then(() => sleep(REST_MS))
+        .then(side),
+    );
     return { ours, bare, ratio: ours / bare };
   };
   try {
@@ -60,13 +68,17 @@ export async function measureStarts(rounds) {
         () => untilPainted(host, 'bot', `user-${count++}`, (bot) => bot.computer.destroy()),
         bareContainer,
       ),
+      'A new User from the pool, to the first painted frame': await compare(
+        () => untilPainted(pooling, 'bot', `user-${count++}`, (bot) => bot.computer.destroy()),
+        bareContainer,
+      ),
       "A further Bot's desktop, to its first frame": await compare(
         () => untilPainted(host, `bot-${count++}`, 'user', (bot) => bot.desktop.close()),
         async () => Number(await sh(first, BARE_DESKTOP)) / 1000,
       ),
     };
   } finally {
-    await host.dispose();
+    await Promise.all([host.dispose(), pooling.dispose()]);
   }
 }
 

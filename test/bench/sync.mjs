@@ -118,13 +118,13 @@ async function withComputerd({ count, bytes }, server, digest) {
   }
 }
 
-export async function measureSync() {
+export async function measureSync(_, { only = '' }) {
   const { server, stop } = await startSeaweed();
   const directory = mkdtempSync(join(tmpdir(), 'computerd-bench-'));
 
   try {
     const rows = [];
-    for (const root of ROOTS) {
+    for (const root of ROOTS.filter(({ name }) => new RegExp(only, 'i').test(name))) {
       const { digest, ...rclone } = await withRclone(root, server, directory);
       const { grownBytes, stream, ...ours } = await withComputerd(root, server, digest);
       rows.push({ name: root.name, ours, rclone, grownBytes, stream });

@@ -28,7 +28,7 @@ test('two Bots that open a red and a blue page at once each show only their own,
   await Promise.all([browserOf(bot).go('/colour?is=red'), browserOf(other).go('/colour?is=blue')]);
   await expect.poll(() => Promise.all([bot, other].map(pageColours))).toEqual([['ff0000'], ['0000ff']]);
 
-  const [profile] = (await sh(bot, 'ls -d ~/.computerd/profiles/*/$COMPUTERD_BOT_KEY')).split('\n');
+  const [profile] = (await sh(bot, 'ls -d ~/.computerd/profiles/*/$(basename $PWD)')).split('\n');
   await sh(
     bot,
     `pkill -KILL chromium; while pgrep chromium; do sleep 0.05; done; ln -sfn old-host-123 ${profile}/SingletonLock`,

@@ -1,7 +1,7 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { openTerminal, sh, startInside, stateOf, stored } from '../support/computer.js';
+import { GUEST_PID, openTerminal, sh, startInside, stateOf, stored } from '../support/computer.js';
 import { failure, test } from '../support/fixtures.js';
 import { Canvas, decode, digest } from '../support/pixels.js';
 import { startRemoteHost } from '../support/proxies.js';
@@ -58,7 +58,7 @@ test.for([
   ['dies', 'KILL'],
   ['hangs', 'STOP'],
 ])('a guest that %s is replaced', async ([, signal], { host, bot }) => {
-  expect(await failure(bot.exec.run({ command: `kill -${signal} $PPID; sleep 300` }))).toMatchObject(REPLACED);
+  expect(await failure(bot.exec.run({ command: `kill -${signal} ${GUEST_PID}; sleep 300` }))).toMatchObject(REPLACED);
   await expect.poll(() => host.containers()).toEqual([]);
   expect((await bot.screen.capture()).revision.backendGeneration).toBe(2);
 });

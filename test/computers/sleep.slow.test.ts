@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
 import { browserOf, browserPids, serveSite } from '../support/browser.js';
-import { sh, stateOf } from '../support/computer.js';
+import { GUEST_PID, sh, stateOf } from '../support/computer.js';
 import { test } from '../support/fixtures.js';
 import { afterAnIdleTime, PAUSING, statusOf, until } from './idle.js';
 
@@ -60,7 +60,7 @@ test('inspecting a running process is use and resumes a paused Computer, but wak
 test('at the cap, a guest that hangs does not hold up the start of another', async ({ startHost }) => {
   const host = await startHost({ computer: { runningMax: 2 } });
   const [hung, idle] = [await host.open('bot', 'hung'), await host.open('bot', 'idle')];
-  await host.besideGuest(['sh', '-c', `kill -STOP ${await sh(hung, 'echo $PPID')}`], 'hung');
+  await host.besideGuest(['sh', '-c', `kill -STOP ${await sh(hung, `echo ${GUEST_PID}`)}`], 'hung');
   await sh(idle, 'true');
   await host.open();
   expect([await stateOf(hung), await stateOf(idle)]).toEqual(['running', 'hibernated']);

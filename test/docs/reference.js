@@ -1,11 +1,11 @@
 // Renders docs/protocol.md from the method table.
 
 import { z } from 'zod';
+import { changes } from '../../src/protocol/changes.js';
 import { errorCodes } from '../../src/protocol/errors.js';
 import { anyCall } from '../../src/protocol/fields.js';
 import { wakesComputer } from '../../src/protocol/method.js';
 import { methods } from '../../src/protocol/methods.js';
-import { changes } from '../../src/protocol/revision.js';
 import { scopes } from '../../src/protocol/scopes.js';
 
 const code = (text) => `\`${text}\``;

@@ -10,14 +10,19 @@ import { SecretKey } from '../../src/stores/secret-key.js';
 import { pass, useClock } from '../support/memory/clock.js';
 import { scratchDirectory } from '../support/scratch.js';
 
-function journalWith(max) {
+function journalWith(max, recentCount) {
   const [state, directory] = [new State(':memory:'), scratchDirectory()];
-  const open = () => new Effects(new EffectJournal(state, new SecretKey('secret'), directory, max));
+  const paths = { results: directory, recentEffects: join(scratchDirectory(), 'recent') };
+  const open = () => new Effects(new EffectJournal(state, new SecretKey('secret'), paths, max, recentCount));
   let effects = open();
   const runs = [];
   return {
     directory,
     runs,
+    crash() {
+      effects = open();
+    },
+    forget: (userId) => effects.forget(userId),
     async reopen() {
       await effects.close();
       effects = open();
@@ -89,7 +94,8 @@ test("an effect is remembered for a day, and one of the SDK's own for 10 minutes
 
 test('a call whose connection broke goes on for 10 s, in which a retry joins it', async () => {
   useClock();
-  const effects = new Effects(new EffectJournal(new State(':memory:'), new SecretKey('secret'), scratchDirectory()));
+  const paths = { results: scratchDirectory(), recentEffects: join(scratchDirectory(), 'recent') };
+  const effects = new Effects(new EffectJournal(new State(':memory:'), new SecretKey('secret'), paths));
   const effect = { userId: 'user', identity: [], parameters: [], found: {}, keep: (all) => all };
   const attempts = [];
   const breakOff = async (milliseconds) => {
@@ -105,4 +111,30 @@ test('a call whose connection broke goes on for 10 s, in which a retry joins it'
     return attempts.map(({ aborted }) => aborted);
   };
   expect([await breakOff(9000), await breakOff(9000), await breakOff(11_000)]).toEqual([[false], [false], [true]]);
+});
+
+test("the SDK's own effects run once across a crash and a stop, also when memory has no room for them", async () => {
+  const journal = journalWith(undefined, 4);
+  const ids = [...'abcdef'];
+  const runAll = async (userId) => {
+    const outcomes = [];
+    for (const id of ids) outcomes.push(await journal.run(userId, id, 7, { ageMs: 1 }));
+    return outcomes;
+  };
+  await runAll('stopped');
+  expect(await runAll('stopped')).toEqual(ids.map(() => 7));
+  await journal.reopen();
+  expect(await runAll('stopped')).toEqual(ids.map(() => 7));
+
+  await runAll('crashed');
+  for (let crashes = 0; crashes < 2; crashes++) {
+    journal.crash();
+    expect(await runAll('crashed')).toEqual([7, 7, ...Array(4).fill(undefined)]);
+  }
+  expect(journal.runs).toHaveLength(12);
+
+  await journal.forget('crashed');
+  journal.crash();
+  await runAll('crashed');
+  expect(journal.runs).toHaveLength(18);
 });

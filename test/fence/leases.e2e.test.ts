@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { act, keyLog, openTerminal, sh, startInside, type } from '../support/computer.js';
+import { act, GUEST_PID, keyLog, openTerminal, sh, startInside, type } from '../support/computer.js';
 import { failure, test } from '../support/fixtures.js';
 import { callByName } from '../support/params.js';
 
@@ -136,7 +136,7 @@ test('suspendProcesses stops the background processes in its scope, until the le
 
 test('a guest that does not confirm a takeover is rebound before it returns', async ({ host, bot }) => {
   const before = await host.containers();
-  const silenced = failure(bot.exec.run({ command: 'kill -STOP $PPID' }));
+  const silenced = failure(bot.exec.run({ command: `kill -STOP ${GUEST_PID}` }));
   await expect.poll(() => host.besideGuest(['ps', '-eo', 'state='])).toContain('T');
   const { id: leaseId } = await bot.control.acquire(ADA);
   expect(await silenced).toMatchObject({ code: 'revision-invalidated' });
@@ -206,7 +206,7 @@ test('a takeover that comes while the Computer wakes stops the clearing of login
 
 test('the screen cannot be read as a file', async ({ bot }) => {
   const xvfb = await sh(bot, 'pgrep Xvfb');
-  const handle = await sh(bot, 'find /proc/$PPID/fd -lname "*Xvfb_screen0*" 2>/dev/null || true');
+  const handle = await sh(bot, `find /proc/${GUEST_PID}/fd -lname "*Xvfb_screen0*" 2>/dev/null || true`);
   expect(handle).toMatch(/^\/proc\/\d+\/fd\/\d+$/);
   await sh(bot, `ln -s ${handle} link`);
   const name = '/dev/shm/computerd-display-1/Xvfb_screen0';

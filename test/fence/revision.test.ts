@@ -3,9 +3,10 @@ import { expect, test } from 'vitest';
 import { Fence } from '../../src/fence/fence.js';
 import { Leases } from '../../src/fence/leases.js';
 import { Operation } from '../../src/fence/operation.js';
-import { firstChange, matchesApp } from '../../src/fence/revision.js';
+import { firstChange } from '../../src/fence/revision.js';
 import { methods } from '../../src/protocol/methods.js';
 import { State } from '../../src/state/state.js';
+import { matchesApp } from '../../src/wire/targets.js';
 
 fc.configureGlobal({ seed: 1, numRuns: 500 });
 

@@ -93,3 +93,14 @@ test('a command that stops every process gets its answer, and the Computer goes 
   expect((await bot.screen.capture()).revision).toMatchObject({ backendGeneration: 1, displayId: revision.displayId });
   expect(await bot.process.inspect({ processId: 'p' })).toMatchObject({ alive: true, paused: false });
 });
+
+test('a command that stops its parent gets its answer, and inherits nothing of the launcher', async ({ bot }) => {
+  expect(await sh(bot, 'kill -STOP $PPID; echo stopped')).toBe('stopped');
+  const run = async (executable, ...args) => Buffer.from((await bot.exec.run({ executable, args })).stdout).toString();
+  expect(await run('grep', '-E', '^Sig(Blk|Ign)', '/proc/self/status')).toMatch(/^SigBlk:\s0+\nSigIgn:\s0+\n$/);
+  // The last is the directory that ls is reading.
+  expect(await run('ls', '/proc/self/fd')).toBe('0\n1\n2\n3\n');
+  expect(await run('printf', '[%s]', '', 'é ☃', 'x'.repeat(100_000), '')).toBe(`[][é ☃][${'x'.repeat(100_000)}][]`);
+  const codes = await Promise.all([...Array(20).keys()].map((code) => bot.exec.run({ command: `exit ${code}` })));
+  expect(codes.map(({ exitCode }) => exitCode)).toEqual([...Array(20).keys()]);
+});

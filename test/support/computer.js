@@ -93,3 +93,6 @@ export async function work(bot) {
     await bot.screen.capture();
   }
 }
+
+/** The guest's process id, in a command. The command's parent is the guest's launcher. */
+export const GUEST_PID = '$(cut -d " " -f 4 /proc/$PPID/stat)';

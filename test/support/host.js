@@ -38,6 +38,21 @@ export async function runCli(args, { input = '', ...options } = {}) {
   return { code, stdout: stdout.toString(), stderr: stderr.toString() };
 }
 
+/** The output of a command that the provider runs in a container, so that it needs no guest. */
+export async function runBeside(containerId, command) {
+  if (cluster)
+    return kubectl([
+      'exec',
+      '--namespace=computers',
+      containerId.split('/')[0],
+      '--container=computer',
+      '--',
+      ...command,
+    ]);
+  const exec = await docker.getContainer(containerId).exec({ Cmd: command, AttachStdout: true, Tty: true });
+  return text(await exec.start({ Tty: true }));
+}
+
 export class Host {
   directory = mkdtempSync(join(tmpdir(), 'computerd-test-'));
   stateDir = join(this.directory, 'state');
@@ -63,7 +78,8 @@ export class Host {
     this.config = config;
     const usual = { logLevel: 'debug', doctor: { dnsName: 'localhost' }, providers: cluster && [cluster.provider] };
     const network = { ...OFFLINE, ...config.network };
-    writeFileSync(this.configFile, JSON.stringify({ ...usual, ...config, network }));
+    const computer = { pool: 0, ...config.computer };
+    writeFileSync(this.configFile, JSON.stringify({ ...usual, ...config, computer, network }));
     const listen = this.url ? new URL(this.url).host : '127.0.0.1:0';
     const args = ['serve', '--json', '--config', this.configFile, '--state-dir', this.stateDir, '--listen', listen];
     this.process = spawnCli(args, { env: this.env, main: this.main, node: this.node, launcher: this.launcher });
@@ -164,12 +180,8 @@ export class Host {
     return docker.getContainer((await this.client.computer.get({ userId })).containerId);
   }
 
-  /** The output of a command that the provider runs in the Computer, so that it needs no guest. */
   async besideGuest(command, userId = this.userId) {
-    const { containerId } = await this.client.computer.get({ userId });
-    if (cluster) return kubectl(['exec', '--namespace=computers', containerId.split('/')[0], '--', ...command]);
-    const exec = await docker.getContainer(containerId).exec({ Cmd: command, AttachStdout: true, Tty: true });
-    return text(await exec.start({ Tty: true }));
+    return runBeside((await this.client.computer.get({ userId })).containerId, command);
   }
 
   /** Purges each User who has a Computer, and these. */

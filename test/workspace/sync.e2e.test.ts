@@ -1,7 +1,7 @@
 import { cpSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { sh, stored } from '../support/computer.js';
+import { GUEST_PID, sh, stored } from '../support/computer.js';
 import { leftovers } from '../support/engine.js';
 import { failure, test } from '../support/fixtures.js';
 import { digest } from '../support/pixels.js';
@@ -82,7 +82,7 @@ test('each count of a summary counts what it says', async ({ sharedHost }) => {
   expect(await after('true')).toEqual({ ...NO_COUNTS, status: 'ok', detail: '', leftOut: 0, unsynced: [] });
   expect(await after('rm -r d; chmod +x b')).toMatchObject({ ...NO_COUNTS, removed: 1, pushed: 1 });
 
-  await failure(bot.exec.run({ command: 'echo shell >edited; printf both >same; kill -KILL $PPID' }));
+  await failure(bot.exec.run({ command: `echo shell >edited; printf both >same; kill -KILL ${GUEST_PID}` }));
   expect(await bot.sync.reconcile()).toMatchObject({ ...NO_COUNTS, status: 'skipped' });
   for (const [path, text] of [
     ['new/a', ''],
@@ -189,7 +189,7 @@ test('what cannot be read is not deleted, is reported, and keeps the volumes', a
 });
 
 test('files left unsynced by a killed container are stored before a destroy', async ({ host, bot }) => {
-  await failure(bot.exec.run({ command: 'kill -STOP $PPID; echo last >file; kill -KILL $PPID' }));
+  await failure(bot.exec.run({ command: `kill -STOP ${GUEST_PID}; echo last >file; kill -KILL ${GUEST_PID}` }));
   expect(await stored(bot, 'file')).toBe('not-found');
   await bot.computer.destroy();
   expect(await stored(bot, 'file')).toBe('last\n');
@@ -278,7 +278,7 @@ test('a forced destroy does not queue behind a sync that takes for ever', async 
   const bot = await host.open();
   await sh(bot, 'truncate -s 900G disk.img');
   const hibernation = failure(bot.computer.hibernate());
-  await sh(bot, 'until ls -l /proc/$PPID/fd | grep -q disk.img; do sleep 0.02; done', { strict: false });
+  await sh(bot, `until ls -l /proc/${GUEST_PID}/fd | grep -q disk.img; do sleep 0.02; done`, { strict: false });
   expect(await bot.computer.destroy({ purge: true })).toEqual({ state: 'destroyed' });
   expect(await hibernation).toMatchObject({ code: 'aborted' });
 });

@@ -1,7 +1,8 @@
 /** The actions that put words, choices and files into a page. */
 import { delay, within } from '../../base/async.js';
+import { namesElement } from '../../protocol/elements.js';
 import { ComputerError, invalidField } from '../../protocol/errors.js';
-import { type ActionOf, namesElement } from '../../protocol/methods/browser-actions.js';
+import type { ActionOf } from '../../protocol/methods/browser-actions.js';
 import type { Outcome } from '../messages.js';
 import type { Scene } from './connection.js';
 import { type Element, findElement, findTarget } from './elements.js';

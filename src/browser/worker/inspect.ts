@@ -2,8 +2,9 @@
 import { Script } from 'node:vm';
 import { delay, within } from '../../base/async.js';
 import { SECOND_MS } from '../../base/units.js';
+import { namesElement } from '../../protocol/elements.js';
 import { ComputerError, messageOf } from '../../protocol/errors.js';
-import { type ActionOf, namesElement } from '../../protocol/methods/browser-actions.js';
+import type { ActionOf } from '../../protocol/methods/browser-actions.js';
 import { spaced } from '../../snapshots/nodes.js';
 import { excerpt } from '../../snapshots/views.js';
 import type { Outcome } from '../messages.js';

@@ -1,9 +1,10 @@
 /** The snapshot that ends each answer. */
 import { errors } from 'playwright-core';
 import { SECOND_MS } from '../../base/units.js';
+import { namesElement } from '../../protocol/elements.js';
 import { ComputerError } from '../../protocol/errors.js';
 import { URL_CHARACTERS_MAX } from '../../protocol/limits.js';
-import { type ElementQuery, namesElement } from '../../protocol/methods/browser-actions.js';
+import type { ElementQuery } from '../../protocol/methods/browser-actions.js';
 import { lookUp, mismatch } from '../../snapshots/lookup.js';
 import { partOf, type SnapshotNode } from '../../snapshots/nodes.js';
 import { goneRef } from '../../snapshots/refs.js';

@@ -1,7 +1,8 @@
 /** The actions of the mouse. */
 import type { Page } from 'playwright-core';
+import { namesElement } from '../../protocol/elements.js';
 import { invalidField } from '../../protocol/errors.js';
-import { type ActionOf, namesElement, type Spot } from '../../protocol/methods/browser-actions.js';
+import type { ActionOf, Spot } from '../../protocol/methods/browser-actions.js';
 import type { Scene } from './connection.js';
 import { type Element, findTarget } from './elements.js';
 import { unlessLoading } from './explain.js';

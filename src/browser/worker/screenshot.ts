@@ -1,6 +1,7 @@
 import { MiB } from '../../base/units.js';
+import { namesElement } from '../../protocol/elements.js';
 import { ComputerError, invalidField } from '../../protocol/errors.js';
-import { type ActionOf, namesElement } from '../../protocol/methods/browser-actions.js';
+import type { ActionOf } from '../../protocol/methods/browser-actions.js';
 import type { Outcome } from '../messages.js';
 import type { Scene } from './connection.js';
 import { findElement } from './elements.js';

@@ -1,6 +1,6 @@
 import type { ConnectOverCDPTransport } from 'playwright-core';
-import { messageSplitter } from '../../wire/browser.js';
 import type { Channel } from '../../wire/channel.js';
+import { messageSplitter } from '../../wire/devtools.js';
 import { ClosedRoots, type WorldEvent } from './closed-roots.js';
 
 interface Message {

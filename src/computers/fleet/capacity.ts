@@ -33,6 +33,10 @@ export class Capacity implements Places {
     }
   }
 
+  get freePlaces(): number {
+    return this.#max - this.#taken().size;
+  }
+
   #taken(): Set<string> {
     const holders = this.#computers().filter(
       (computer) => computer.lifecycle.hasContainer && !this.#leaving.has(computer),

@@ -11,6 +11,7 @@ import type { Context } from '../context.js';
 import { computerIdOf } from '../ids.js';
 import { type ComputerRecord, noSuchFork } from '../record.js';
 import { Capacity } from './capacity.js';
+import { Pool } from './pool.js';
 
 const DETACH_WIDTH = 16;
 
@@ -25,6 +26,7 @@ const IDLE_COMPUTERS_MAX = 256;
  * needed.
  */
 export class Computers {
+  readonly pool: Pool;
   readonly #context: Context;
   readonly #byId = new Instances<Computer>(IDLE_COMPUTERS_MAX, needsLookingAfter);
   /**
@@ -33,8 +35,14 @@ export class Computers {
    */
   readonly #byRecord = new WeakMap<ComputerRecord, Computer>();
 
-  constructor(context: Omit<Context, 'capacity'>) {
-    this.#context = { ...context, capacity: new Capacity(context.settings.runningMax, () => this.loaded()) };
+  constructor(context: Omit<Context, 'capacity' | 'spares'>) {
+    const capacity = new Capacity(context.settings.runningMax, () => this.loaded());
+    this.pool = new Pool({
+      ...context,
+      freePlaces: () => capacity.freePlaces,
+      isRecorded: (providerId, volumeSetId) => context.records.ownerOf(providerId, volumeSetId) !== undefined,
+    });
+    this.#context = { ...context, capacity, spares: this.pool };
     for (const id of [...context.records.liveIds(), ...HelpRequests.computerIdsAsking(context.state)]) this.byId(id);
   }
 

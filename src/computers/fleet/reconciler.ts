@@ -69,6 +69,7 @@ async function pass(provider: Provider, computers: Computers): Promise<void> {
   // The owner is checked again: since the listing, a Computer whose record was lost may have recovered this volume set
   // and started a container on it.
   const removeIfOwnerless = async (volumeSetId: string) => {
+    if (computers.pool.holds(volumeSetId)) return;
     if (computers.ownersOf(provider.id, [volumeSetId]).every(([, owner]) => !owner)) await provider.remove(volumeSetId);
   };
   const converge = async (computer: Computer | undefined) => {

@@ -7,8 +7,7 @@ import type { Context } from '../context.js';
 import type { Backend } from '../link/backend.js';
 import { bindGuest } from '../link/bind.js';
 import type { GuestLink } from '../link/guest-link.js';
-import { findGuest, startGuest } from '../link/guests.js';
-import { networkTermsOf } from '../network.js';
+import { findGuest } from '../link/guests.js';
 import { noteOutcome } from '../problems.js';
 import { type Assignment, requireAssignment } from '../record.js';
 import { syncLast, unstored } from './last-sync.js';
@@ -211,17 +210,15 @@ export class Shell {
   }
 
   async #start(reason: RebindReason): Promise<Event> {
-    const { records, settings } = this.#context;
     const { record, volumeSets } = this.#parts;
     const assignment = this.#assignment;
-    const { identity: guest, link } = await startGuest(
-      this.#provider,
-      settings,
-      assignment,
-      volumeSets.ensureCurrent(assignment.providerId).id,
-      networkTermsOf(this.#parts),
-    );
-    const backendGeneration = await records.reserve(record, assignment).catch((error: unknown) => {
+    let reserving: Promise<number> | undefined;
+    const reserve = () => (reserving ??= this.#context.records.reserve(record, assignment));
+    // The store is written while the guest starts. The step outlasts that write, or it could overtake a later one.
+    const { identity: guest, link } = await volumeSets
+      .start(this.#provider, assignment, () => void reserve().catch(() => {}))
+      .finally(() => reserving?.catch(() => {}));
+    const backendGeneration = await reserve().catch((error: unknown) => {
       link.close();
       throw error;
     });

@@ -1,13 +1,11 @@
-import { randomBytes } from 'node:crypto';
 import { ComputerError } from '../../protocol/errors.js';
 import { invalidated } from '../../protocol/revision.js';
 import type { Provider } from '../../providers/provider.js';
 import type { Context } from '../context.js';
+import { newVolumeSetId } from '../ids.js';
 import { diskLimitsOf, type Standby, type StartedGuest, startGuest } from '../link/guests.js';
 import { networkTermsOf } from '../network.js';
 import { type Assignment, type ComputerRecord, currentVolumeSetOf, type VolumeSet } from '../record.js';
-
-const newId = () => randomBytes(16).toString('hex');
 
 /** One Computer's volume sets. Each is recorded before it is created, so that a crash leaves no unrecorded volumes. */
 export class VolumeSets {
@@ -60,11 +58,27 @@ export class VolumeSets {
   /** The id for a new current set. The id in the store is preferred, since its volumes may still exist. */
   nextId(): string {
     const { storedVolumeSetId, volumeSets } = this.#record;
-    return storedVolumeSetId && !volumeSets.some(({ id }) => id === storedVolumeSetId) ? storedVolumeSetId : newId();
+    return storedVolumeSetId && !volumeSets.some(({ id }) => id === storedVolumeSetId)
+      ? storedVolumeSetId
+      : newVolumeSetId();
   }
 
-  ensureCurrent(providerId: string): VolumeSet {
-    const volumeSet: VolumeSet = this.current ?? { id: this.nextId(), providerId, use: 'current' };
+  /** Starts the Computer's guest on its current volumes. One that has never had any gets a spare, if one fits. */
+  async start(provider: Provider, assignment: Assignment, onContainer: () => void): Promise<StartedGuest> {
+    const { settings, spares } = this.#context;
+    const terms = networkTermsOf({ record: this.#record, primary: this.#primary });
+    const isNew = !this.current && !this.#record.storedVolumeSetId;
+    const spare = isNew && (await spares.take(assignment, terms, (id) => this.ensureCurrent(provider.id, id)));
+    if (spare) {
+      provider.handOver?.(this.currentId, spare.identity.containerId);
+      return spare;
+    }
+    await spares.giveWay();
+    return startGuest(provider, settings, assignment, this.ensureCurrent(provider.id).id, terms, onContainer);
+  }
+
+  ensureCurrent(providerId: string, id = this.nextId()): VolumeSet {
+    const volumeSet: VolumeSet = this.current ?? { id, providerId, use: 'current' };
     if (!this.current) this.#save([...this.#record.volumeSets, volumeSet]);
     return volumeSet;
   }
@@ -92,11 +106,12 @@ export class VolumeSets {
     const terms = () => networkTermsOf({ record: this.#record, primary: this.#primary }, assignment);
     const provider = providers.get(assignment.providerId);
     const former = this.current?.providerId ?? provider.id;
-    const volumeSetId = newId();
+    const volumeSetId = newVolumeSetId();
     this.#busy.add(volumeSetId);
     let guest: StartedGuest | undefined;
     try {
       this.#save([...this.#record.volumeSets, { id: volumeSetId, providerId: provider.id, use: 'standby' }]);
+      await this.#context.spares.giveWay();
       guest = await startGuest(provider, settings, assignment, volumeSetId, terms());
       guest.link.supervise(
         async () => new ComputerError('provider-failure', 'The new container has ended, or does not answer.'),

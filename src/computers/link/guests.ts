@@ -106,6 +106,7 @@ export async function startGuest(
   assignment: Assignment,
   volumeSetId: string,
   terms: NetworkTerms,
+  onContainer?: () => void,
 ): Promise<StartedGuest> {
   const build = buildOf(settings, assignment);
   const askedDiskMiB = assignment.recipe.resources?.diskMiB ?? settings.resources.diskMiB;
@@ -115,6 +116,7 @@ export async function startGuest(
     ...build,
     connectivity: connectivityFor(terms, settings),
   });
+  onContainer?.();
   const found = await greet(provider, container.containerId, START_MS_MAX);
   const built = { buildDigest: buildDigestOf(settings, assignment), guestDigest: settings.guestDigest };
   if (found?.isCompatible) return { link: found.link, identity: { ...container, guestId: found.guestId, ...built } };

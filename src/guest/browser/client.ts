@@ -1,7 +1,7 @@
 import { abortable, onAbort } from '../../base/async.js';
 import { ComputerError } from '../../protocol/errors.js';
-import { DEVTOOLS_MESSAGE_BYTES_MAX, MESSAGE_END, messageSplitter } from '../../wire/browser.js';
 import { FRAME_BYTES_MAX } from '../../wire/channel.js';
+import { DEVTOOLS_MESSAGE_BYTES_MAX, MESSAGE_END, messageSplitter } from '../../wire/devtools.js';
 import type { Turn } from '../gate.js';
 import type { Call } from '../server.js';
 import { BROWSER_CLOSED, type Message, type Pipe } from './pipe.js';

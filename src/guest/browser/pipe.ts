@@ -3,7 +3,7 @@ import type { Readable, Writable } from 'node:stream';
 import { onAbort } from '../../base/async.js';
 import { SECOND_MS } from '../../base/units.js';
 import { ComputerError } from '../../protocol/errors.js';
-import { messageSplitter } from '../../wire/browser.js';
+import { messageSplitter } from '../../wire/devtools.js';
 
 const ANSWER_MS_MAX = 10 * SECOND_MS;
 

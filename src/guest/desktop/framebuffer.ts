@@ -12,6 +12,7 @@ import { coalesce } from '../../wire/rectangles.js';
 import type { XConnection } from '../x/connection.js';
 import type { Dialogs } from '../x/dialogs.js';
 import type { Targets } from '../x/targets.js';
+import { watchDrawing } from './settle.js';
 
 /** Offsets in the header of the XWD file that Xvfb maps as its screen. A colour table follows it, then the pixels. */
 const XWD = { headerSize: 0, colourCount: 76, colourBytes: 12, fixedBytes: 100 };
@@ -20,6 +21,9 @@ const XWD = { headerSize: 0, colourCount: 76, colourBytes: 12, fixedBytes: 100 }
 const BAND_PIXELS = 128 * 1024;
 
 const CURSOR_POLL_MS = 50;
+
+/** A little more than one frame of an application that draws 60 a second. */
+const PAUSE_MS = 20;
 
 interface Reading {
   areas: Rectangle[];
@@ -78,6 +82,18 @@ export class Framebuffer {
   async waitForDamage(after: number, signal: AbortSignal): Promise<void> {
     await this.#changed.until(() => this.#damaged || after !== this.#serial || this.#x.closed.aborted, signal);
     this.#x.closed.throwIfAborted();
+  }
+
+  /** Resolves to whether more than a caret has been drawn since that pull, and the drawing has paused. */
+  async waitForRest(after: number, timeoutMs: number, signal: AbortSignal): Promise<boolean> {
+    const drawing = watchDrawing(this.#x);
+    try {
+      await this.#x.sync();
+      const isDrawn = this.#damaged || after !== this.#serial;
+      return await drawing.paused({ isDrawn, quietMs: PAUSE_MS, timeoutMs }, signal);
+    } finally {
+      if (!this.#x.closed.aborted) drawing.stop();
+    }
   }
 
   pull(after: number, emit: (patch: CallItem<'screen.pull'>) => Promise<void>): Promise<CallResult<'screen.pull'>> {

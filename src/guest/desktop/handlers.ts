@@ -34,6 +34,9 @@ export function desktopHandlers(desktops: Desktops, gate: Gate): Pick<Handlers, 
       await desktops.get(displayId).framebuffer.waitForDamage(after, signal);
       return {};
     },
+    'screen.rest': async ({ displayId, after, timeoutMs }, { signal }) => ({
+      isDrawn: await desktops.get(displayId).framebuffer.waitForRest(after, timeoutMs, signal),
+    }),
     'screen.cursor': async ({ displayId }) => ({ cursor: await desktops.get(displayId).framebuffer.cursor() }),
     'screen.pointer': ({ displayId }, { emit, signal }) =>
       desktops.get(displayId).framebuffer.followCursor(emit, signal),

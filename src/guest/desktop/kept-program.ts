@@ -5,6 +5,7 @@ import { MINUTE_MS, SECOND_MS } from '../../base/units.js';
 /** A program that keeps dying is started again after twice as long each time. */
 const PAUSE_MS = { least: SECOND_MS, most: MINUTE_MS };
 
+/** Read anew at each start. */
 export interface Surroundings {
   cwd: string;
   env: NodeJS.ProcessEnv;
@@ -17,12 +18,13 @@ export class KeptProgram {
   #process?: ChildProcess;
   #pauseMs = PAUSE_MS.least;
 
-  constructor(argv: [string, ...string[]], surroundings: Surroundings, closed: AbortSignal) {
+  constructor(argv: [string, ...string[]], surroundings: Surroundings, closed: AbortSignal, variables = {}) {
     const [executable, ...args] = argv;
     const start = () => {
       if (closed.aborted) return;
       const startedAt = performance.now();
-      this.#process = spawn(executable, args, { ...surroundings, stdio: 'ignore', detached: true });
+      const { cwd, env } = surroundings;
+      this.#process = spawn(executable, args, { cwd, env: { ...env, ...variables }, stdio: 'ignore', detached: true });
       this.#process.on('error', (error) => {
         this.failure = error;
       });

@@ -1,4 +1,4 @@
-import { Condition, within } from '../../base/async.js';
+import { Condition, delay, within } from '../../base/async.js';
 import { isCaret } from '../../wire/rectangles.js';
 import type { XConnection } from '../x/connection.js';
 import { focusOf } from '../x/windows.js';
@@ -26,6 +26,8 @@ interface Settling {
 export interface Drawing {
   /** Resolves to whether the screen and the application came to rest in time. */
   settled(settling: Settling, signal: AbortSignal): Promise<boolean>;
+  /** Resolves to whether something was drawn, and then nothing for `quietMs`, in time. */
+  paused(options: { isDrawn: boolean; quietMs: number; timeoutMs: number }, signal: AbortSignal): Promise<boolean>;
   stop(): void;
 }
 
@@ -87,6 +89,21 @@ export function watchDrawing(x: XConnection): Drawing {
         }
         if (performance.now() >= deadline) return false;
       }
+    },
+    async paused({ isDrawn, quietMs, timeoutMs }, signal) {
+      const deadline = performance.now() + timeoutMs;
+      if (isDrawn) drawnAt ||= performance.now();
+      await within(
+        timeoutMs,
+        drawn.until(() => drawnAt > 0, signal),
+        () => {},
+      );
+      while (drawnAt > 0 && performance.now() < deadline) {
+        const leftMs = drawnAt + quietMs - performance.now();
+        if (leftMs <= 0) return true;
+        await delay(leftMs, signal);
+      }
+      return false;
     },
     stop() {
       damage.Destroy(id);

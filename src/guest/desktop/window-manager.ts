@@ -15,12 +15,12 @@ export class WindowManager {
   readonly #probe: number;
   readonly #program: KeptProgram;
 
-  private constructor(x: XConnection, { cwd, env }: Surroundings) {
+  private constructor(x: XConnection, surroundings: Surroundings) {
     this.#x = x;
     this.#probe = x.hiddenWindow();
     // Openbox parses the locale's compose table anew at every change of the keymap, which takes far longer than typing.
-    const surroundings = { cwd, env: { ...env, XCOMPOSEFILE: '/dev/null' } };
-    this.#program = new KeptProgram(['/usr/bin/openbox', '--sm-disable'], surroundings, x.closed);
+    const variables = { XCOMPOSEFILE: '/dev/null' };
+    this.#program = new KeptProgram(['/usr/bin/openbox', '--sm-disable'], surroundings, x.closed, variables);
   }
 
   /** Resolves once the window manager is handling requests, so that no window is mapped before it. */

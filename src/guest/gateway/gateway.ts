@@ -11,6 +11,14 @@ let browserFlags: string[] = [];
 /** Empty unless the Computer goes through the gateway. */
 export const gatewayFlags = () => browserFlags;
 
+export function setProxyVariables(): void {
+  const proxy = proxyAt(PROXY_PORTS.commands);
+  // Programs differ in the case that they read.
+  for (const [name, value] of Object.entries({ http_proxy: proxy, https_proxy: proxy, no_proxy: OWN_NAMES.join() }))
+    Object.assign(process.env, { [name]: value, [name.toUpperCase()]: value });
+  Object.assign(process.env, TRUST_VARIABLES);
+}
+
 /** The Computer's end of the gateway. It only carries connections: the daemon decides, and believes nothing from here. */
 export class Gateway {
   readonly #tunnels: Tunnels;
@@ -35,11 +43,7 @@ export class Gateway {
   async #start() {
     const names = new Names(this.#tunnels);
     await Promise.all([names.listen(), startProxy(this.#tunnels, 'commands'), startProxy(this.#tunnels, 'browser')]);
-    const proxy = proxyAt(PROXY_PORTS.commands);
-    // Programs differ in the case that they read.
-    for (const [name, value] of Object.entries({ http_proxy: proxy, https_proxy: proxy, no_proxy: OWN_NAMES.join() }))
-      Object.assign(process.env, { [name]: value, [name.toUpperCase()]: value });
-    Object.assign(process.env, TRUST_VARIABLES);
+    setProxyVariables();
     browserFlags = [`--proxy-server=${proxyAt(PROXY_PORTS.browser)}`];
     return { names, trust: new Trust() };
   }

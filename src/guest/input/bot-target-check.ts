@@ -41,10 +41,13 @@ export function botTargetCheck(
   const clicksActedAfter = isPinned ? dialogs.count : undefined;
 
   return {
-    async before(step) {
+    async before(step, { isSynced }) {
       if (!isPress(step)) return;
       const isRelease = step.type === 'button' && !step.down;
-      if (guardsClicks && dialogsSeen !== undefined && !isRelease) await x.sync().then(() => check(clicksActedAfter));
+      if (guardsClicks && dialogsSeen !== undefined && !isRelease) {
+        if (!isSynced) await x.sync();
+        await check(clicksActedAfter);
+      }
       dialogs.expect('click');
     },
     async aim({ keysyms, isText }, press) {

@@ -12,8 +12,10 @@ import type { XConnection } from '../x/connection.js';
 import { KEYSYM } from '../x/constants.js';
 import type { Targets } from '../x/targets.js';
 import { Devices } from './devices.js';
+import { checkFocus, type WantedFocus } from './focus-check.js';
 import { Keyboard } from './keyboard.js';
 import { Keymap } from './keymap.js';
+import { Presses } from './presses.js';
 import { caughtUp } from './reader.js';
 import { reserveInput, xtestSource } from './sources.js';
 import { isPress, type TargetCheck, WHEEL_BUTTONS } from './target-check.js';
@@ -37,11 +39,7 @@ export class InputRunner {
   readonly #keymap: Keymap;
   readonly #keyboard: Keyboard;
   readonly #batches = new Mutex();
-  /**
-   * After a button press, pointer events are held back until the window manager has handled the press. Later input
-   * waits for this promise, or keys would overtake the click.
-   */
-  #pressHandled: Promise<unknown> = Promise.resolve();
+  readonly #presses: Presses;
   /** The frame (the child of the root window) that the last click was on. */
   #clickedOn?: Promise<number | undefined>;
 
@@ -49,6 +47,7 @@ export class InputRunner {
     this.#targets = targets;
     this.#x = x;
     this.#windowManager = windowManager;
+    this.#presses = new Presses(windowManager);
     this.#devices = new Devices(xtestSource(x));
     this.#keymap = new Keymap(x);
     this.#keyboard = new Keyboard(x, this.#devices, this.#keymap, windowManager);
@@ -64,12 +63,16 @@ export class InputRunner {
    * failure, all keys and buttons are released, and the error says how far the batch got.
    */
   act(
-    { steps, settle }: Pick<CallParams<'input.act'>, 'steps' | 'settle'>,
+    { steps, settle, ...wanted }: Pick<CallParams<'input.act'>, 'steps' | 'settle'> & WantedFocus,
     turn: Turn,
     targetCheck: TargetCheck,
   ): Promise<{ target?: Target; settled?: boolean }> {
     return this.#batches.run(async () => {
       const progress = { actions: 0, characters: 0 };
+      await this.#presses.handled();
+      const hasAsked = await checkFocus(this.#x, this.#targets, wanted).catch((error: unknown) =>
+        Promise.reject(ComputerError.from(error).with({ progress })),
+      );
       const drawing = settle && watchDrawing(this.#x);
       // Plain text does not move the focus. So if the batch ends in plain text, the target is read before that text: a
       // window that appears during the typing is not the Bot's choice.
@@ -78,19 +81,19 @@ export class InputRunner {
       try {
         const work = settle && (await Work.ofFocus(this.#x));
         for (const [index, step] of steps.entries()) {
-          await this.#pressHandled;
+          await this.#presses.handled();
           if (step.type === 'type' && index > lastChoice) beforeText ??= { target: await this.#targets.current() };
-          await targetCheck.before(step);
+          await targetCheck.before(step, { isSynced: hasAsked && index === 0 });
           turn.guard();
           await this.#run(step, { ...turn, aim: targetCheck.aim }, () => progress.characters++);
           progress.actions++;
           progress.characters = 0;
         }
         // In the other cases, the query for the target below confirms that the server has processed the input.
-        if (settle || beforeText) await Promise.all([this.#pressHandled, this.#x.sync()]);
+        if (settle || beforeText) await Promise.all([this.#presses.handled(), this.#x.sync()]);
         // A chord may have been a shortcut of the window manager, and have moved the focus.
         if (steps.some(({ type }) => type === 'chord' || type === 'key'))
-          await this.#pressHandled.then(() => this.#windowManager.sync());
+          await this.#presses.handled().then(() => this.#windowManager.sync());
         const inputRead = () => this.#keyboard.awaitRead(turn.signal);
         const inputAt = this.#devices.lastEventAt;
         const settled =
@@ -115,7 +118,7 @@ export class InputRunner {
    */
   async letGo(): Promise<void> {
     this.#releaseAll();
-    const allRead = Promise.all([this.#pressHandled, this.#x.sync()]).then(() => this.#keyboard.awaitRead());
+    const allRead = Promise.all([this.#presses.handled(), this.#x.sync()]).then(() => this.#keyboard.awaitRead());
     // A display that has died holds no keys.
     await within(READ_MS_MAX, allRead, () => false).catch(() => {});
   }
@@ -170,16 +173,16 @@ export class InputRunner {
       () => undefined,
     );
     for (const [index, button] of buttons.entries()) {
-      if (index > 0) await this.#pressHandled;
+      if (index > 0) await this.#presses.handled();
       this.#press(button, guard);
       this.#devices.releaseButton(button);
     }
-    if (hold.length > 0) await this.#pressHandled;
+    if (hold.length > 0) await this.#presses.handled();
   }
 
   #press(button: number, guard: Guard): void {
     this.#devices.pressButton(button, guard);
-    if (!WHEEL_BUTTONS.includes(button)) this.#pressHandled = this.#windowManager.sync().catch(() => {});
+    if (!WHEEL_BUTTONS.includes(button)) this.#presses.note();
   }
 
   /** A click on the focused window does not move the focus, so the reply need not wait for the window manager. */
@@ -188,7 +191,7 @@ export class InputRunner {
       const { frame, target } = await this.#targets.framed();
       if (frame !== undefined && frame === (await this.#clickedOn)) return target;
     }
-    await this.#pressHandled;
+    await this.#presses.handled();
     return this.#targets.current();
   }
 
@@ -203,7 +206,7 @@ export class InputRunner {
     };
     this.#devices.move(start, turn.guard);
     this.#press(button, turn.guard);
-    await this.#pressHandled;
+    await this.#presses.handled();
     for (const point of rest) await moveTo(point, DRAG_MOVE_MS);
     await delay(DRAG_REST_MS, turn.signal);
     await moveTo(end, DRAG_REST_MS);

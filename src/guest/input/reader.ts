@@ -74,19 +74,21 @@ async function ping(x: XConnection, window: number, signal?: AbortSignal): Promi
 
 /**
  * An X event wakes the process that it is sent to. So a process that sleeps through a whole round trip to the server
- * has no events left to read, and awaits no reply.
+ * has no events left to read, and awaits no reply. That does not hold while a capture has grabbed the server.
  */
 export async function untilIdle(x: XConnection, pid: number | undefined, signal?: AbortSignal): Promise<Reading> {
   if (!pid) return 'read';
   const start = performance.now();
   for (let runningSince = start; performance.now() - start < HANG_MS; await delay(1, signal)) {
+    const wasGrabbed = x.watchGrabs();
     await x.sync();
     const before = statusOf(pid);
     await x.sync();
     await x.sync();
     const after = statusOf(pid);
-    if (/[SZ]/.test(before.state) && before.state === after.state && before.switches === after.switches) return 'read';
-    if (!/[RS]/.test(after.state)) runningSince = performance.now();
+    const hasSlept = /[SZ]/.test(before.state) && before.state === after.state && before.switches === after.switches;
+    if (hasSlept && !wasGrabbed()) return 'read';
+    if (hasSlept || !/[RS]/.test(after.state)) runningSince = performance.now();
     if (performance.now() - runningSince > RESTLESS_MS) return 'assumed';
   }
   return 'stuck';

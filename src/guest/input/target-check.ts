@@ -4,7 +4,8 @@ export const WHEEL_BUTTONS = [4, 5, 6, 7];
 
 /** Ensures that a batch's input goes where its sender intends. Either method refuses by rejecting. */
 export interface TargetCheck {
-  before(step: Step): Promise<void>;
+  /** With `isSynced`, the server has just answered, so all its earlier events have been read. */
+  before(step: Step, state: { isSynced: boolean }): Promise<void>;
   /** Calls `press` once the keys would go to the right window. */
   aim(keys: { keysyms: number[]; isText: boolean }, press: () => void): Promise<void>;
 }

@@ -10,7 +10,7 @@ import { Log, readLog } from './log.js';
 import { untilPrinted } from './output-wait.js';
 import { openPromptOutput } from './pipes.js';
 import { flushAll } from './relays.js';
-import { startJob } from './spawn.js';
+import { startLastingJob } from './spawn.js';
 import type { Suspensions } from './suspensions.js';
 import { factsOf, type Job, membersOf } from './tree.js';
 
@@ -102,9 +102,8 @@ export class BackgroundProcesses {
         throw error;
       });
       try {
-        guard();
         const command = { ...params, env: { ...PLAIN_OUTPUT, ...params.env } };
-        const { exit, cwd, ...job } = await startJob(command, ['ignore', pipe.writeEnd, pipe.writeEnd]);
+        const { exit, cwd, ...job } = await startLastingJob(guard, command, ['ignore', pipe.writeEnd, pipe.writeEnd]);
         log.publish();
         const facts: ProcessFacts = {
           key,

@@ -50,7 +50,7 @@ export function processHandlers(parts: Parts): Pick<Handlers, 'exec' | Extract<k
     async 'process.launch'(given, { signal }) {
       const params = await readyToStart(parts, given, signal);
       await disk.requireRoom();
-      return gate.pass(params.fenceToken, signal, (turn) => processes.launch(params, turn));
+      return gate.pass(params.fenceToken, signal, (turn) => gate.awaited(turn, processes.launch(params, turn)));
     },
     'process.list': () => ({ processes: processes.list() }),
     'process.inspect': (params) => processes.inspect(params),

@@ -11,7 +11,6 @@ import { promisify } from 'node:util';
 import { KiB, MiB } from '../../base/units.js';
 import { codeOf, ignoring } from '../../protocol/errors.js';
 import { RUN_DIRECTORY } from '../../wire/guest.js';
-import { noteDeaths } from './exit-status.js';
 import { openPty } from './pty.js';
 
 /** Node cannot make a pipe, so FIFOs are made this many at a time to spread the cost of running `mkfifo`. */
@@ -85,8 +84,7 @@ export function readAll(reader: Socket, file: number, onData: (data: Buffer) => 
     .on('data', onData)
     // Node takes a terminal's hang-up for its end, although more may be waiting to be read.
     .prependListener('end', flush)
-    .on('end', noteDeaths)
-    .on('error', noteDeaths);
+    .on('error', () => {});
   return flush;
 }
 

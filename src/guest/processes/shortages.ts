@@ -1,6 +1,6 @@
 /** Distinguishes a command that failed by itself from one that was killed because memory or disk ran out. */
 
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { constants } from 'node:os';
 import { SECOND_MS } from '../../base/units.js';
 import type { Command, Exit } from '../../wire/processes.js';
@@ -57,13 +57,4 @@ export async function withShortages(exited: Promise<Exit>): Promise<Exit> {
     (kind) => now[kind] > Math.max(atStart[kind], samples.older[kind]),
   );
   return { ...exit, killedFor };
-}
-
-/** Makes the kernel kill this process and its children, however small they are, before it would kill the guest. */
-export function offerToOomKiller(pid: number): void {
-  try {
-    writeFileSync(`/proc/${pid}/oom_score_adj`, '500');
-  } catch {
-    // The process has ended, or the container runtime has no such file.
-  }
 }

@@ -1,12 +1,13 @@
-import { spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { statSync } from 'node:fs';
 import { ComputerError, codeOf, invalidField, messageOf } from '../../protocol/errors.js';
 import type { Command, Exit } from '../../wire/processes.js';
 import { destinationOf, requireInside, resolveFrom } from '../files/paths.js';
+import type { Guard } from '../gate.js';
 import { exitOf } from './exit-status.js';
-import { offerToOomKiller, withShortages } from './shortages.js';
-import { JOB_VARIABLE, type Job, jobPrefixOf } from './tree.js';
+import { launch } from './launcher.js';
+import { withShortages } from './shortages.js';
+import { JOB_VARIABLE, type Job, jobPrefixOf, killAll, membersOf } from './tree.js';
 
 /** Starts a command in its own session. The child has its copies of `stdio` by the time that this resolves. */
 export async function startJob(
@@ -16,16 +17,30 @@ export async function startJob(
   const cwd = resolveFrom(command, command.cwd);
   if (!isDirectory(cwd)) throw invalidField('cwd', `${cwd} is not a directory`);
   if (command.boundary) requireInside(command, 'cwd', destinationOf(cwd));
-  const [executable = '', ...args] = command.argv;
+  const { argv } = command;
   const id = jobPrefixOf(command.fenceToken) + randomUUID();
   const env = { ...process.env, PWD: cwd, ...command.env, [JOB_VARIABLE]: id };
   try {
-    const child = spawn(executable, args, { cwd, env, stdio, detached: true });
-    const pid = child.pid ?? (await new Promise<never>((_, reject) => child.once('error', reject)));
-    offerToOomKiller(pid);
-    return { id, pid, cwd, exit: withShortages(exitOf(child, pid)) };
+    const { pid, status } = await launch({ argv, cwd, env, stdio });
+    return { id, pid, cwd, exit: withShortages(status.then(exitOf)) };
   } catch (error) {
-    throw spawnFailure(executable, error);
+    throw spawnFailure(argv[0] ?? '', error);
+  }
+}
+
+/** For a job that is to outlast its call. One that a takeover has overtaken is ended, since that could not suspend it. */
+export async function startLastingJob(
+  guard: Guard,
+  ...given: Parameters<typeof startJob>
+): ReturnType<typeof startJob> {
+  guard();
+  const job = await startJob(...given);
+  try {
+    guard();
+    return job;
+  } catch (error) {
+    await killAll(membersOf(job));
+    throw error;
   }
 }
 

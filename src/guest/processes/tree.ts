@@ -12,6 +12,9 @@ import type { FenceToken } from '../../wire/control.js';
  */
 export const JOB_VARIABLE = 'COMPUTERD_JOB';
 
+/** The guest and its launcher. */
+export const ownPids = new Set([process.pid]);
+
 const POLL_MS = 10;
 
 /** The unit of the times in `/proc`, on every architecture. */
@@ -69,11 +72,6 @@ function statOf(pid: number): { state?: string; field(numberInManual: number): n
   return { state, field: (number) => Number(fields[number - 4]) };
 }
 
-/** The status as `waitpid` would give it, for a process that is exiting or has not been reaped yet. */
-export function statusOfEnded(pid: number): number {
-  return statOf(pid).field(52);
-}
-
 /** Undefined for a process that has ended. */
 export function factsOf(pid: number): ProcessFacts | undefined {
   const { state, field } = statOf(pid);
@@ -113,7 +111,7 @@ export function lineageOf(pid: number): ProcessFacts[] {
 export function userProcesses(): ProcessFacts[] {
   const all = readdirSync('/proc')
     .map(Number)
-    .filter((pid) => pid > 1 && pid !== process.pid)
+    .filter((pid) => pid > 1 && !ownPids.has(pid))
     .flatMap((pid) => factsOf(pid) ?? [])
     // Node lists 100 before 99. Oldest first means that a shell gets a signal before its jobs do.
     .sort((a, b) => a.startedAtMs - b.startedAtMs || a.pid - b.pid);

@@ -28,7 +28,11 @@ export function terminalHandlers(
   return {
     async 'terminal.open'(given, { signal }) {
       const params = await ready(given, signal);
-      return gate.pass(params.fenceToken, signal, async (turn) => (await terminals.open(params, turn)).info);
+      return gate.pass(
+        params.fenceToken,
+        signal,
+        async (turn) => (await gate.awaited(turn, terminals.open(params, turn))).info,
+      );
     },
     'terminal.read': (params, { signal }) =>
       fenced(params, signal, async (terminal, turn) => {

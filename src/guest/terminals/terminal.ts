@@ -8,7 +8,7 @@ import type { Exit } from '../../wire/processes.js';
 import type { Turn } from '../gate.js';
 import { readAll } from '../processes/pipes.js';
 import { configure, openPty, type Pty } from '../processes/pty.js';
-import { startJob } from '../processes/spawn.js';
+import { startLastingJob } from '../processes/spawn.js';
 import { factsOf, type Job, readProc, userProcesses } from '../processes/tree.js';
 import { Input } from './input.js';
 import { Screen, type Size } from './screen.js';
@@ -18,7 +18,7 @@ const UNDRAWN_BYTES_MAX = 128 * KiB;
 
 const settingsOf = ({ cols, rows }: Size) => ['cols', `${cols}`, 'rows', `${rows}`];
 
-type Started = Awaited<ReturnType<typeof startJob>>;
+type Started = Awaited<ReturnType<typeof startLastingJob>>;
 
 /** One program on a pseudo-terminal. What it showed last can still be read after it has ended. */
 export class Terminal {
@@ -65,14 +65,13 @@ export class Terminal {
     });
     const pty = await openPty([...settingsOf(params), 'iutf8']);
     try {
-      guard();
       // Bash makes the terminal on its stdin the controlling one of its new session.
       const env = { TERM: 'xterm-256color', ...params.env };
       terminal = new Terminal(
         terminalId,
         pty,
         screen,
-        await startJob({ ...params, env }, [pty.slave, pty.slave, pty.slave]),
+        await startLastingJob(guard, { ...params, env }, [pty.slave, pty.slave, pty.slave]),
       );
       return terminal;
     } catch (error) {

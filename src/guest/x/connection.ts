@@ -70,6 +70,7 @@ export class XConnection {
   readonly root: number;
   readonly #listeners = new Set<(event: XEvent) => void>();
   #serverGrabs = 0;
+  #grabsEnded = 0;
 
   private constructor(
     readonly display: Display,
@@ -137,7 +138,14 @@ export class XConnection {
       return await work();
     } finally {
       if (--this.#serverGrabs === 0) this.client.UngrabServer();
+      this.#grabsEnded++;
     }
+  }
+
+  /** The function tells whether other clients have been kept waiting at any time since this call. */
+  watchGrabs(): () => boolean {
+    const before = this.#grabsEnded;
+    return () => this.#serverGrabs > 0 || this.#grabsEnded > before;
   }
 
   /** The client that created a window or other resource. A client is identified by the base of its range of ids. */

@@ -3,6 +3,7 @@ import { SECOND_MS } from '../../base/units.js';
 import { DIALOGS_MAX, type Dialog, type DialogNews } from '../../wire/dialogs.js';
 import { factsOf, mainThreadMs, uptimeMs } from '../processes/tree.js';
 import type { XConnection } from './connection.js';
+import type { Targets } from './targets.js';
 import { describe, managedWindows, pidOf } from './windows.js';
 
 /**
@@ -33,6 +34,7 @@ interface Expectation {
 /** Records each dialog as it appears, and whether the Bot's latest input caused it. */
 export class Dialogs {
   readonly #x: XConnection;
+  readonly #targets: Targets;
   readonly #scans = new Mutex();
   /** Every managed window. The value is undefined for a window that is not a dialog. */
   #windows = new Map<number, Dialog | undefined>();
@@ -41,8 +43,9 @@ export class Dialogs {
   #count = 0;
   #expected?: Expectation;
 
-  constructor(x: XConnection) {
+  constructor(x: XConnection, targets: Targets) {
     this.#x = x;
+    this.#targets = targets;
     x.onEvent((event) => {
       if (event.name !== 'PropertyNotify' || event.atom !== x.atoms._NET_CLIENT_LIST_STACKING || this.#isScanDue)
         return;
@@ -96,8 +99,7 @@ export class Dialogs {
   }
 
   async #receiver(): Expectation['receiver'] {
-    const focus = await this.#x.focus();
-    const pid = focus > 1 ? await pidOf(this.#x, focus) : undefined;
+    const { pid } = await this.#targets.framed();
     return { pid, workedMs: pid ? mainThreadMs(pid) : 0 };
   }
 

@@ -1,7 +1,7 @@
 import type { Target } from '../../protocol/revision.js';
 import { targetOf } from '../../wire/calls.js';
 import type { XConnection } from './connection.js';
-import { focusOf, frameOf } from './windows.js';
+import { focusOf, frameOf, pidOf } from './windows.js';
 
 const WINDOW_EVENTS = ['CreateNotify', 'DestroyNotify', 'MapNotify', 'UnmapNotify'];
 
@@ -9,6 +9,8 @@ interface Framed {
   target?: Target;
   /** The child of the root window that holds the focus. */
   frame?: number;
+  /** The process of the very window that has the focus. */
+  pid?: number;
 }
 
 /** Finds the target, and caches it until the focus moves or any window comes or goes. A hit costs one round trip. */
@@ -38,7 +40,12 @@ export class Targets {
   }
 
   async #find(window: number): Promise<Framed> {
-    const [focus, frame] = await Promise.all([focusOf(this.#x), frameOf(this.#x, window)]);
-    return { target: targetOf({ focus }), frame: focus && frame };
+    const x = this.#x;
+    const [focus, frame, pid] = await Promise.all([
+      focusOf(x),
+      frameOf(x, window),
+      window > 1 ? pidOf(x, window) : undefined,
+    ]);
+    return { target: targetOf({ focus }), frame: focus && frame, pid };
   }
 }

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { MINUTE_MS, SECOND_MS } from '../../base/units.js';
+import { namesElement } from '../elements.js';
 import { argument, rectangle, text } from '../fields.js';
 import { PAGE_CHARACTERS_MAX } from '../limits.js';
 import { elementFields, searchFields, words } from './snapshots.js';
@@ -34,10 +35,6 @@ const modifiers = z.array(z.string().max(64)).max(4).default([]).describe('Keys 
 
 function action<Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) {
   return z.strictObject({ type: z.literal(type), ...shape });
-}
-
-export function namesElement({ ref, role, name, label }: Partial<ElementQuery>): boolean {
-  return (ref ?? role ?? name ?? label) !== undefined;
 }
 
 function faultOf(given: Partial<Spot>, isNeeded: boolean): string | undefined {

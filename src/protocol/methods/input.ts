@@ -51,6 +51,7 @@ export const inputMethods = {
     needs: 'desktop',
     dependsOn: watchedFields,
     mutates: true,
+    checksTarget: true,
     deadlineMs: () => 10 * MINUTE_MS,
     capability: 'input',
     recorded: true,

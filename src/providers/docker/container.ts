@@ -42,6 +42,8 @@ export function containerConfig({
       Type: 'volume',
       Source: `${name}-${suffix}`,
       Target,
+      // The engine makes a volume that is missing.
+      VolumeOptions: { Labels: labels } as Docker.MountSettings['VolumeOptions'],
     }),
   );
   return {

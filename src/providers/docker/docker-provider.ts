@@ -9,7 +9,15 @@ import type { Warning } from '../../protocol/methods/daemon.js';
 import { freeBytesAt } from '../../state/free-space.js';
 import { CONTINUE_COMMAND, relayCommand } from '../../wire/guest.js';
 import { LABELS, labelFilterOf, labelsOf, nameOf, type Owner, VOLUMES } from '../common.js';
-import type { ContainerFacts, ContainerSpec, Counters, DiskUsage, Provider, StartedContainer } from '../provider.js';
+import type {
+  ContainerFacts,
+  ContainerSpec,
+  Counters,
+  DiskUsage,
+  Provider,
+  SpareMarks,
+  StartedContainer,
+} from '../provider.js';
 import { type ContainerOptions, containerConfig, guestArchive } from './container.js';
 import { CounterReader } from './counters.js';
 import { DerivedImages } from './derived-images.js';
@@ -23,6 +31,7 @@ import { Firewall, type FirewallOptions, type Guarded } from './firewall.js';
 import { removeContainer } from './helper.js';
 import { Images } from './images.js';
 import { type Controller, missingControllers } from './limits.js';
+import { spareMarksOn } from './spare-marks.js';
 
 const CHECK_MS_MAX = 5 * SECOND_MS;
 
@@ -56,6 +65,7 @@ export class DockerProvider implements Provider {
   readonly capabilities = ['pause', 'packages'] as const;
   readonly statusLagMs = 2 * SECOND_MS;
   readonly countersMs = 5 * SECOND_MS;
+  readonly spareMarks: SpareMarks;
   readonly #options: DockerProviderOptions;
   readonly #engine: Engine;
   readonly #derived: DerivedImages;
@@ -66,6 +76,7 @@ export class DockerProvider implements Provider {
   /** The names of containers that have a directory for sockets, by id, so that a download waits for no engine. */
   readonly #mounted = new Map<string, string>();
   #canMount = true;
+  #archive?: Promise<Buffer>;
   /** The measurements in progress, by volume set. */
   readonly #measuring = new Map<string, Promise<DiskUsage>>();
 
@@ -76,6 +87,7 @@ export class DockerProvider implements Provider {
     this.#derived = new DerivedImages(new Images(this.#engine));
     this.#firewall = options.firewall && new Firewall(options.firewall, this.#nameOf('firewall'));
     this.#gauge = new DiskGauge(this.#engine, this.#nameOf('gauge'));
+    this.spareMarks = spareMarksOn(this.#engine, options);
     this.#counters = new CounterReader(this.#engine);
     const { socketDirectory } = options;
     if (socketDirectory && process.platform === 'linux') this.#sockets = new DirectSockets(socketDirectory);
@@ -103,8 +115,6 @@ export class DockerProvider implements Provider {
         docker.info(),
       ]);
       const missing = missingControllers(info, this.#options.unlimited);
-      for (const suffix of Object.keys(VOLUMES))
-        await docker.createVolume({ Name: `${name}-${suffix}`, Labels: labels });
       // The engine refuses a CPU limit that it cannot apply, or that exceeds its number of CPUs. 0 means no limit.
       const cpus = missing.includes('cpu') ? 0 : Math.min(resources.cpus, Number(info.NCPU));
       const connectivity = wanted === 'direct' && !guarded?.network ? 'gateway' : wanted;
@@ -294,7 +304,8 @@ export class DockerProvider implements Provider {
   async #run(docker: Docker, options: ContainerOptions): Promise<string> {
     const run = async (socketMount?: Docker.MountSettings) => {
       const container = await docker.createContainer(containerConfig({ ...options, socketMount }));
-      await container.putArchive(await guestArchive(this.#options.guestBundle), { path: '/' });
+      this.#archive ??= guestArchive(this.#options.guestBundle);
+      await container.putArchive(await this.#archive, { path: '/' });
       await container.start();
       return container.id;
     };

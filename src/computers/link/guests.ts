@@ -122,6 +122,6 @@ export async function startGuest(
   if (found?.isCompatible) return { link: found.link, identity: { ...container, guestId: found.guestId, ...built } };
   const lastWords = await provider.lastWords(container.containerId).catch(() => '');
   throw new ComputerError('provider-failure', `The guest did not start in ${build.image}. ${lastWords}`.trim(), {
-    hint: 'An image needs the Debian packages bash, nodejs (20.19 or later), openbox, socat, tini and xvfb.',
+    hint: 'An image needs the Debian packages bash, nodejs (20.19 or later), openbox, perl-base, socat, tini and xvfb.',
   });
 }

@@ -1,4 +1,5 @@
 import { closeSync, constants, ftruncateSync, openSync, readFileSync, writeSync } from 'node:fs';
+import { ComputerError } from '../protocol/errors.js';
 
 /** The keyed digests of an effect's User, identity and parameters, in hex. */
 export interface Entry {
@@ -46,6 +47,7 @@ export class RecentEffects {
   }
 
   set(effect: Recent): void {
+    if (this.#file < 0) throw new ComputerError('provider-unavailable', 'The daemon is shutting down.');
     const { owner, key, digest, expiresAt } = effect;
     let slot = this.#slotOf.get(key);
     if (

@@ -92,8 +92,8 @@ export interface Provider {
   digestOf(image: string): Promise<string | undefined>;
   /** Starts a container with the guest in it. Fails if the volume set already has a container. */
   start(spec: ContainerSpec): Promise<StartedContainer>;
-  /** Told that a container which was started as a spare is now a Computer's. */
-  handOver?(volumeSetId: string, containerId: string): void;
+  /** Told that a container which was started as a spare is now a Computer's, and what its start had used. */
+  handOver?(volumeSetId: string, containerId: string, whenReady: Counters): void;
   /** A stream to the guest, which may take `waitMs` to start listening. Undefined if the container is not running. */
   connect(containerId: string, waitMs: number): Promise<Duplex | undefined>;
   /**

@@ -59,16 +59,29 @@ export class Meters {
     this.#providers.set(provider.id, provider);
     // A stream that ends is the first sign of a guest's death, and the counters outlast that only by moments.
     const watched = (containerId: string, stream?: Duplex) => stream?.once('close', () => this.#readLast(containerId));
+    const linked = new Set<string>();
     const own: Pick<Provider, 'start' | 'handOver' | 'connect' | 'connectDirectly' | 'pause' | 'resume' | 'remove'> = {
       start: async (spec) => {
         const started = await provider.start(spec);
         this.#begin(provider.id, spec.volumeSetId, started.containerId);
         return started;
       },
-      handOver: (volumeSetId, containerId) => this.#begin(provider.id, volumeSetId, containerId),
+      handOver: (volumeSetId, containerId, whenReady) => {
+        this.#begin(provider.id, volumeSetId, containerId);
+        const meter = this.#meterOf(containerId);
+        if (meter) void this.#track(meter, this.#leaveOutWait(meter, provider, whenReady));
+      },
       connect: async (containerId, waitMs) => watched(containerId, await provider.connect(containerId, waitMs)),
-      connectDirectly: async (containerId, dial) =>
-        watched(containerId, await provider.connectDirectly?.(containerId, dial)),
+      connectDirectly: async (containerId, dial) => {
+        const stream = await provider.connectDirectly?.(containerId, dial);
+        // Beside the link, any further stream is a download's.
+        if (!stream || linked.has(containerId)) return stream;
+        linked.add(containerId);
+        return watched(
+          containerId,
+          stream.once('close', () => linked.delete(containerId)),
+        );
+      },
       pause: (containerId) => provider.pause(containerId).then(() => this.#notePause(containerId, true)),
       resume: (containerId) => provider.resume(containerId).then(() => this.#notePause(containerId, false)),
       remove: async (volumeSetId) => {
@@ -130,7 +143,7 @@ export class Meters {
   /** It does not wait for a reading that is under way, which may have been taken long before. */
   #readLast(containerId: string): void {
     const meter = this.#meterOf(containerId);
-    if (meter) void this.#start(meter, true);
+    if (meter) void this.#track(meter, this.#ask(meter, true));
   }
 
   #meterOf(containerId: string): Meter | undefined {
@@ -154,11 +167,19 @@ export class Meters {
 
   /** Health reports a provider that does not answer, and the next reading makes up for this one. */
   #read(meter: Meter): Promise<void> {
-    return this.#readings.get(meter) ?? this.#start(meter);
+    return this.#readings.get(meter) ?? this.#track(meter, this.#ask(meter, false));
   }
 
-  #start(meter: Meter, mayBeDying = false): Promise<void> {
-    const reading: Promise<void> = this.#ask(meter, mayBeDying)
+  /** A spare's start counts as any other's, but not what it has used while it waited. */
+  async #leaveOutWait(meter: Meter, provider: Provider, whenReady: Counters): Promise<void> {
+    const now = await provider.readCounters(meter.containerId);
+    const waited = (name: 'cpuMs' | 'networkBytes') => (now[name] ?? 0) - (whenReady[name] ?? 0);
+    meter.counters = merged(meter.counters, { cpuMs: waited('cpuMs'), networkBytes: waited('networkBytes') });
+    if (this.#isLive(meter)) this.#write(() => this.#save(meter));
+  }
+
+  #track(meter: Meter, work: Promise<void>): Promise<void> {
+    const reading: Promise<void> = work
       .catch(() => {})
       .finally(() => this.#readings.get(meter) === reading && this.#readings.delete(meter));
     this.#readings.set(meter, reading);

@@ -26,7 +26,7 @@ export async function processesOf(host) {
   };
 }
 
-const PROGRAMS = { relay: /^socat/, guest: /^computerd-/, 'X, Openbox': /^(Xvfb|openbox)/, Chromium: /^chrom/ };
+const PROGRAMS = { relay: /^socat/, guest: /^computerd/, 'X, Openbox': /^(Xvfb|openbox)/, Chromium: /^chrom/ };
 
 /** The milliseconds of processor time that each part spends on one `call`. `prepare` is not counted. */
 export async function cpuPerCall(host, calls, call, prepare) {

@@ -62,6 +62,7 @@ test('a recipe gets a spare only if that is what it would get anyway', async ({ 
   };
   expect(await containerOf(await openWith('offline', { network: 'none' }))).not.toBe(spare);
   expect(await containerOf(await openWith('small', { resources: { memoryMiB: 1024 } }))).not.toBe(spare);
+  expect(await containerOf(await openWith('set-up', { setup: 'true' }))).not.toBe(spare);
   const bot = await openWith('abroad', { timezone: 'Asia/Tokyo', display: { width: 800, height: 600 } });
   expect(await bot.screen.capture()).toMatchObject({ width: 800 });
   expect(await containerOf(bot)).toBe(spare);

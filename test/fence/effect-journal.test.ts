@@ -22,6 +22,7 @@ function journalWith(max, recentCount) {
     crash() {
       effects = open();
     },
+    close: () => effects.close(),
     forget: (userId) => effects.forget(userId),
     async reopen() {
       await effects.close();
@@ -137,4 +138,11 @@ test("the SDK's own effects run once across a crash and a stop, also when memory
   journal.crash();
   await runAll('crashed');
   expect(journal.runs).toHaveLength(18);
+});
+
+test('no effect begins once the journal has been closed', async () => {
+  const journal = journalWith();
+  await journal.close();
+  await journal.run('user', 'late', 1, { ageMs: 0 });
+  expect(journal.runs).toEqual([]);
 });

@@ -1,3 +1,4 @@
+import { EventEmitter } from 'node:events';
 import pino from 'pino';
 import { afterEach, expect, test, vi } from 'vitest';
 import { State } from '../../src/state/state.js';
@@ -44,4 +45,31 @@ test('an empty reading makes nothing count twice', async () => {
     await meters.readNow();
   }
   expect(used()).toMatchObject({ cpuMs: 1200, runningMs: 15_000, unmeasuredMs: 5000 });
+});
+
+test("a spare's start is counted, and its wait is not", async () => {
+  let cpuMs = 60_500;
+  const { meters, provider, used } = await started({
+    readCounters: async (id) => ({ cpuMs: id === 'spare' ? cpuMs : 0 }),
+    inspect: async () => ({ state: 'running' }),
+  });
+  provider.handOver('w', 'spare', { cpuMs: 500 });
+  await meters.readNow();
+  cpuMs += 100;
+  await meters.readNow();
+  expect(used().cpuMs).toBe(600);
+});
+
+test("the end of the link has the counters read, and that of a download's socket does not", async () => {
+  let readings = 0;
+  const { provider } = await started({
+    connectDirectly: async () => new EventEmitter(),
+    readCounters: async () => ({ cpuMs: ++readings }),
+    inspect: async () => ({ state: 'running' }),
+  });
+  const [link, lane] = [await provider.connectDirectly('c'), await provider.connectDirectly('c')];
+  lane.emit('close');
+  expect(readings).toBe(0);
+  link.emit('close');
+  expect(readings).toBe(1);
 });

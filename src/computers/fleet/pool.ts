@@ -1,7 +1,7 @@
 import type { Logger } from 'pino';
 import { Condition, delay, onAbort, within } from '../../base/async.js';
 import { MINUTE_MS, SECOND_MS } from '../../base/units.js';
-import type { Provider } from '../../providers/provider.js';
+import type { Counters, Provider } from '../../providers/provider.js';
 import type { ProviderRegistry } from '../../providers/registry.js';
 import type { Spares } from '../context.js';
 import { newVolumeSetId } from '../ids.js';
@@ -24,6 +24,8 @@ const HELLO_MS_MAX = SECOND_MS;
 /** Those of a User who has set nothing. */
 const TERMS: NetworkTerms = { network: 'default', secrets: [] };
 
+type Spare = Standby & { whenReady: Counters };
+
 interface Parts {
   providers: ProviderRegistry;
   settings: ComputerSettings;
@@ -37,7 +39,7 @@ interface Parts {
 export class Pool implements Spares {
   readonly #parts: Parts;
   readonly #assignment: Assignment;
-  readonly #ready: Standby[] = [];
+  readonly #ready: Spare[] = [];
   /** The volume sets that are the pool's: starting, ready, being handed over or being removed. */
   readonly #held = new Set<string>();
   readonly #changed = new Condition();
@@ -63,7 +65,9 @@ export class Pool implements Spares {
     record: (volumeSetId: string) => void,
   ): Promise<StartedGuest | undefined> {
     const { settings } = this.#parts;
+    // A setup may configure the desktop, which a spare has started already.
     const fits =
+      assignment.recipe.setup === undefined &&
       assignment.providerId === this.#assignment.providerId &&
       connectivityFor(terms, settings) === connectivityFor(TERMS, settings) &&
       buildDigestOf(settings, assignment) === buildDigestOf(settings, this.#assignment);
@@ -73,10 +77,15 @@ export class Pool implements Spares {
     try {
       const hello = within(HELLO_MS_MAX, spare.link.call('hello', {}), () => undefined).catch(() => undefined);
       const [isCurrent, isAlive] = await Promise.all([this.#isCurrent(spare), hello]);
-      if (!isCurrent || !isAlive) return await this.#remove(spare).then(() => undefined);
+      if (!isCurrent || !isAlive)
+        return await this.#remove(spare).then(
+          () => undefined,
+          () => undefined,
+        );
       // In this order a crash leaves the volumes marked or recorded, and they serve only once they are no longer marked.
       record(spare.volumeSetId);
       await this.#provider.spareMarks?.remove(spare.volumeSetId);
+      this.#provider.handOver?.(spare.volumeSetId, spare.identity.containerId, spare.whenReady);
       return spare;
     } catch (error) {
       spare.link.close();
@@ -89,7 +98,7 @@ export class Pool implements Spares {
   async giveWay(): Promise<void> {
     if (this.#held.size <= this.#parts.freePlaces()) return;
     await this.#filling?.catch(() => {});
-    await this.#drop(this.#ready.slice(Math.max(0, this.#parts.freePlaces())));
+    await this.#drop(this.#ready.slice(Math.max(0, this.#parts.freePlaces()))).catch(() => {});
   }
 
   /** Something has happened after which the pool may be short, or may have room. */
@@ -165,12 +174,13 @@ export class Pool implements Spares {
       await this.#remove({ ...guest, volumeSetId });
       throw error;
     }
-    const spare = { ...guest, volumeSetId, assignment: this.#assignment };
+    const whenReady = await provider.readCounters(guest.identity.containerId).catch(() => ({}));
+    const spare = { ...guest, volumeSetId, assignment: this.#assignment, whenReady };
     this.#ready.push(spare);
     onAbort(spare.link.ended, () => this.wake());
   }
 
-  async #drop(spares: Standby[]): Promise<void> {
+  async #drop(spares: Spare[]): Promise<void> {
     const dropped = spares.filter((spare) => this.#ready.includes(spare));
     for (const spare of dropped) this.#ready.splice(this.#ready.indexOf(spare), 1);
     await Promise.all(dropped.map((spare) => this.#remove(spare)));

@@ -69,10 +69,7 @@ export class VolumeSets {
     const terms = networkTermsOf({ record: this.#record, primary: this.#primary });
     const isNew = !this.current && !this.#record.storedVolumeSetId;
     const spare = isNew && (await spares.take(assignment, terms, (id) => this.ensureCurrent(provider.id, id)));
-    if (spare) {
-      provider.handOver?.(this.currentId, spare.identity.containerId);
-      return spare;
-    }
+    if (spare) return spare;
     await spares.giveWay();
     return startGuest(provider, settings, assignment, this.ensureCurrent(provider.id).id, terms, onContainer);
   }

@@ -3,12 +3,13 @@
  * byte: the directory, the paths of the three standard files, the number of variables, the variables, and the command.
  * Each is answered in order by `started PID` or `failed ERRNO`. `ended PID STATUS` follows later.
  *
- * The two signals are blocked except while it sleeps, so none can come between a look and the sleep.
+ * Its name is part of the guest's, so that no further pattern of `pkill` ends the Computer. The two signals are blocked except while it
+ * sleeps, so none can come between a look and the sleep.
  */
 export const LAUNCHER_SCRIPT = String.raw`
 use Fcntl;
 use POSIX qw(dup2 setsid sigprocmask sigsuspend _exit SIG_BLOCK SIG_SETMASK SIGCHLD SIGPOLL WNOHANG);
-$0 = 'computerd-launcher';
+$0 = 'computerd';
 $SIG{$_} = sub {} for qw(CHLD IO);
 my $none = POSIX::SigSet->new;
 sigprocmask(SIG_BLOCK, POSIX::SigSet->new(SIGCHLD, SIGPOLL));

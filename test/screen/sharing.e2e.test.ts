@@ -1,8 +1,9 @@
+// The frames are on a thread, which runs the build.
 import { expect, test } from 'vitest';
-import { DialogCounts } from '../../src/computers/link/dialog-counts.js';
-import { Operation } from '../../src/fence/operation.js';
-import { captureOptions } from '../../src/protocol/methods/screen.js';
-import { Screen } from '../../src/screen/screen.js';
+import { DialogCounts } from '../../dist/src/computers/link/dialog-counts.js';
+import { Operation } from '../../dist/src/fence/operation.js';
+import { captureOptions } from '../../dist/src/protocol/methods/screen.js';
+import { Screen } from '../../dist/src/screen/screen.js';
 
 /** A display whose guest answers each pull with the next of `greys`, as one whole patch. */
 function screenShowing(greys) {
@@ -13,7 +14,7 @@ function screenShowing(greys) {
       onItem({ x: 0, y: 0, ...size, runs: Buffer.from([0x80, 64, grey, grey, grey]) });
     return { serial: 1, dialogs: { count: 0, open: [] } };
   };
-  return new Screen({ size, tenant: {}, link: { call } });
+  return new Screen({ size, tenant: {}, link: { call }, ended: new AbortController().signal });
 }
 
 test('an unchanged frame is not encoded again, even if it was drawn again', async () => {

@@ -16,8 +16,7 @@ const REDRAW = 'while read; do clear; head -c 6000 /dev/urandom | base64 -w 0; d
 async function openTerminal(bot) {
   await bot.process.launch({
     processId: 'terminal',
-    executable: 'xterm',
-    args: ['-maximized', '-e', 'bash', '-c', REDRAW],
+    command: `xterm -maximized -e bash -c '${REDRAW}'`,
   });
   while (!(await bot.window.list()).windows.some(({ focused }) => focused)) await sleep(100);
 }

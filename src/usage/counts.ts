@@ -67,7 +67,7 @@ export class Counts {
   }
 
   #add(userId: string, name: keyof Tally['amounts'], amount: number): boolean {
-    if (!this.#parts.isUser(userId)) return false;
+    if (!this.#tallies.has(userId) && !this.#parts.isUser(userId)) return false;
     const tally = this.#tallies.get(userId) ?? { from: Date.now(), amounts: { calls: 0, networkBytes: 0 } };
     tally.amounts[name] += amount;
     this.#tallies.set(userId, tally);

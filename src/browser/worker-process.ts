@@ -17,6 +17,9 @@ const HEAP_MIB_MAX = 512;
 /** A worker that has had no request for this long ends. The browsers go on. */
 const IDLE_MS = 10 * MINUTE_MS;
 
+/** With these, glibc gives back what compiling Playwright has needed, which is a third of the worker's memory. */
+const MALLOC_VARIABLES = { MALLOC_ARENA_MAX: '1', MALLOC_MMAP_THRESHOLD_: '32768', MALLOC_TRIM_THRESHOLD_: '65536' };
+
 const SILENCE_MS_MAX = 5 * SECOND_MS;
 const LAST_WORDS_CHARACTERS_MAX = 2000;
 
@@ -67,7 +70,7 @@ export class WorkerProcess {
   constructor(log: Logger) {
     // The worker gets none of the daemon's environment, which may hold the store's credentials.
     const child = spawn(process.execPath, [...confinement(), MAIN], {
-      env: {},
+      env: MALLOC_VARIABLES,
       stdio: ['ignore', 'ignore', 'pipe', 'pipe'],
       detached: true,
     });

@@ -90,6 +90,28 @@ test('what cannot be done says why, with the near matches', async () => {
   expect(message + covered.accessibilitySnapshot).not.toContain('hunter3');
 });
 
+test('a name is matched against the page as it is, whatever has changed since the last snapshot', async () => {
+  const button = (name, id) => `<button id=${id} onclick="say(id)">${name}</button>`;
+  const clickAfter = async (change, body = button('Save', 'first')) => {
+    await browser.show(`<style id=rules>.off { display: none }</style>${body}`);
+    await browser.perform('evaluate', { script: `${change}; 0` }, { view: 'none' });
+    const clicked = browser.perform('click', { role: 'button', name: 'Save' }, { timeoutMs: 500 });
+    return clicked.then(browser.output, ({ reason }) => reason);
+  };
+  const twin = JSON.stringify(button('Save', 'second'));
+  expect(await clickAfter('')).toBe('first');
+  expect(await clickAfter("first.textContent = 'Delete'")).toBe('element_missing');
+  expect(await clickAfter(`first.insertAdjacentHTML('afterend', ${twin})`)).toBe('element_ambiguous');
+  const shadowed = `${button('Save', 'first')}<p id=box><template shadowrootmode=open></template></p>`;
+  expect(await clickAfter(`box.shadowRoot.innerHTML = ${twin}`, shadowed)).toBe('element_ambiguous');
+  // No observer hears of a change to a style sheet.
+  const hidden = `<span class=off>${button('Save', 'second')}</span>`;
+  const reveal = 'rules.sheet.deleteRule(0)';
+  const hideFirst = "rules.sheet.insertRule('#first { display: none }')";
+  expect(await clickAfter(`${reveal}; ${hideFirst}`, button('Save', 'first') + hidden)).toBe('second');
+  expect(await clickAfter(reveal, button('Save draft', 'first') + hidden)).toBe('second');
+});
+
 test('a snapshot and a text are bounded', async () => {
   const { accessibilitySnapshot, truncated } = await browser.go('/long');
   expect([truncated, accessibilitySnapshot.length <= 40_000, accessibilitySnapshot.endsWith('on."')]).toEqual([

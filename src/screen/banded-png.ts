@@ -47,7 +47,8 @@ export class BandedPng {
   /** Encodes the frame as it is at this moment. */
   async encode(): Promise<Encoded> {
     const { width, height } = this.#size;
-    const bands = await Promise.all(this.#bands.map((known, index) => known ?? this.#begin(index)));
+    const deflate = sharingRepeats();
+    const bands = await Promise.all(this.#bands.map((known, index) => known ?? this.#begin(index, deflate)));
     const bytes = Buffer.concat([
       SIGNATURE,
       chunkOf('IHDR', word(width), word(height), EIGHT_BIT_RGB),
@@ -59,13 +60,22 @@ export class BandedPng {
     return { bytes, width, height };
   }
 
-  #begin(index: number): Promise<Band> {
+  #begin(index: number, deflate: typeof deflateBand): Promise<Band> {
     const y = index * BAND_ROWS;
-    const band = deflateBand(this.#frame.scanlines(y, Math.min(BAND_ROWS, this.#size.height - y)));
+    const band = deflate(this.#frame.scanlines(y, Math.min(BAND_ROWS, this.#size.height - y)));
     this.#bands[index] = band;
     band.catch(() => this.#bands.fill(undefined, index, index + 1));
     return band;
   }
+}
+
+/** As `deflateBand`. In an empty part of a screen each band equals the one before, and is not deflated again. */
+function sharingRepeats(): typeof deflateBand {
+  let last: { scanlines: Buffer; band: Promise<Band> } | undefined;
+  return (scanlines) => {
+    if (!last?.scanlines.equals(scanlines)) last = { scanlines, band: deflateBand(scanlines) };
+    return last.band;
+  };
 }
 
 async function deflateBand(scanlines: Buffer): Promise<Band> {

@@ -2,18 +2,16 @@ import { createHash } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import { Mutex } from '../base/async.js';
 import type { Desktop } from '../computers/link/desktops.js';
-import { unintelligible } from '../computers/link/guest-link.js';
+import { trust, unintelligible } from '../computers/link/guest-link.js';
 import type { Rectangle } from '../protocol/fields.js';
 import type { CallResult, Cursor } from '../wire/calls.js';
 import { area } from '../wire/rectangles.js';
 import { drawCursor, type Encoded, type Encoding, encode } from './encoder.js';
 import { RemoteFrame } from './remote-frame.js';
-import type { Patch } from './shadow-frame.js';
+import { type Patch, patchBudget } from './shadow-frame.js';
 
 /** How many encodings of an unchanged frame are cached. Past this the least recently used is dropped. */
 const ENCODINGS_MAX = 8;
-
-const PATCHES_AHEAD = 2;
 
 export interface View extends Encoding {
   region: Rectangle;
@@ -91,26 +89,34 @@ export class Mirror {
     return encode(picture, { format, quality }, width);
   }
 
-  async #pull(): Promise<Shown> {
-    const { link, displayId } = this.desktop;
-    const adding: Promise<Rectangle | undefined>[] = [];
-    const onItem = async (patch: Patch) => {
-      const added = this.frame.ask('add', patch).catch((cause: unknown) => {
-        throw this.desktop.ended.aborted ? cause : unintelligible('screen.pull', cause);
-      });
-      added.catch(() => {});
-      // The thread works on a few patches while the next arrive.
-      await adding[adding.push(added) - 1 - PATCHES_AHEAD];
+  /** The thread decodes each patch while the next arrives, and is asked only at the end. */
+  async #receive(): Promise<CallResult<'screen.pull'> & { changed: Rectangle[] }> {
+    const { link, displayId, size, ended } = this.desktop;
+    const check = patchBudget(size);
+    let hasPatches = false;
+    const onItem = (patch: Patch) => {
+      trust('screen.pull', () => check(patch));
+      hasPatches = true;
+      this.frame.tell('add', patch);
     };
-    const { serial, changed, ...shown } = await link
-      .call('screen.pull', { displayId, after: this.#serial }, { onItem })
-      .then(async (result) => ({ ...result, changed: (await Promise.all(adding)).filter((one) => one !== undefined) }))
-      .catch((error: unknown) => {
-        this.frame.tell('end', false);
-        throw error;
+    const differences = () =>
+      this.frame.ask('differences', undefined).catch((cause: unknown) => {
+        throw ended.aborted ? cause : unintelligible('screen.pull', cause);
       });
+    try {
+      const result = await link.call('screen.pull', { displayId, after: this.#serial }, { onItem });
+      return { ...result, changed: hasPatches ? await differences() : [] };
+    } catch (error) {
+      // Waiting keeps the patches of failed pulls from piling up.
+      await this.frame.ask('end', false).catch(() => {});
+      throw error;
+    }
+  }
+
+  async #pull(): Promise<Shown> {
+    const { serial, changed, ...shown } = await this.#receive();
     // The frame changes in the same turn in which the listeners hear of it, so no crop shows more than they know.
-    if (adding.length > 0) this.frame.tell('end', true);
+    if (changed.length > 0) this.frame.tell('end', true);
     const isFirst = this.#serial < 0;
     this.#serial = serial;
     if (changed.length > 0) this.#encodings.clear();

@@ -11,12 +11,25 @@ function displayOf(id: number, size: Size) {
   const frame = new ShadowFrame(size);
   const png = new BandedPng(frame, size);
   const marks = new Map<number, () => boolean>();
-  let update = frame.update();
+  const begin = () => ({ update: frame.update(), differences: [] as Rectangle[], failure: undefined as unknown });
+  let pull = begin();
   return {
-    add: (patch: Patch) => update.add(patch),
+    add(patch: Patch) {
+      try {
+        const difference = pull.update.add(patch);
+        if (difference) pull.differences.push(difference);
+      } catch (error) {
+        pull.failure ??= error;
+      }
+    },
+    /** Fails if a patch was not valid. Unless there are none, `end` must follow. */
+    differences(_?: undefined) {
+      if (pull.failure) throw pull.failure;
+      return pull.differences;
+    },
     end(isWhole: boolean) {
-      if (isWhole) for (const region of update.commit()) png.invalidate(region);
-      update = frame.update();
+      if (isWhole) for (const region of pull.update.commit()) png.invalidate(region);
+      pull = begin();
     },
     crop: (region: Rectangle): Uint8Array => frame.crop(region).pixels,
     png: async (_?: undefined) => (await png.encode()).bytes,

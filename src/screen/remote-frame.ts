@@ -35,11 +35,11 @@ export class RemoteFrame {
   constructor(size: Size, ended: AbortSignal) {
     this.#ended = ended;
     this.#untold = size;
-    onAbort(ended, () => this.#post('close', undefined));
+    onAbort(ended, () => this.#untold ?? this.#post('close', undefined));
   }
 
   tell<Name extends keyof Orders>(name: Name, argument: Argument<Name>): void {
-    this.#post(name, argument);
+    if (!this.#ended.aborted) this.#post(name, argument);
   }
 
   ask<Name extends keyof Orders>(name: Name, argument: Argument<Name>): Promise<Awaited<ReturnType<Orders[Name]>>> {

@@ -5,6 +5,9 @@ import { area, contains, isCaret, union } from '../wire/rectangles.js';
 /** More patches than this in one update fail it. An honest guest sends at most a tenth as many. */
 const PATCHES_MAX = 1024;
 
+/** A run of a single pixel. */
+const RUN_BYTES_PER_PIXEL_MAX = 5;
+
 export interface Patch extends Rectangle {
   runs: Uint8Array;
 }
@@ -12,6 +15,16 @@ export interface Patch extends Rectangle {
 /** RGB pixels in a buffer that is not shared, so the holder may change them. */
 export interface Picture extends Size {
   pixels: Buffer;
+}
+
+/** Returns a function that throws once the patches of one update are more than a screen of this size can take. */
+export function patchBudget(size: Size): (patch: Patch) => void {
+  let [room, patches] = [area(size), 0];
+  return (patch) => {
+    room -= area(patch);
+    const fits = room >= 0 && contains(size, patch) && patch.runs.length <= RUN_BYTES_PER_PIXEL_MAX * area(patch);
+    if (!fits || ++patches > PATCHES_MAX) throw new RangeError('The patches do not fit the screen.');
+  };
 }
 
 /** The host's copy of one display. */
@@ -27,17 +40,12 @@ export class ShadowFrame {
 
   /**
    * Begins one change of the frame. `add` decodes a patch as it arrives and returns the rows that really differ, or throws if
-   * the patch is not valid. Nothing shows until `commit`.
+   * its runs are not valid. The patches have passed a `patchBudget`. Nothing shows until `commit`.
    */
   update(): { add(patch: Patch): Rectangle | undefined; commit(): Rectangle[] } {
     const decoded: { region: Rectangle; pixels: Buffer }[] = [];
-    let [room, patches] = [area(this.#size), 0];
     return {
       add: ({ runs, ...region }) => {
-        room -= area(region);
-        if (room < 0 || ++patches > PATCHES_MAX || !contains(this.#size, region)) {
-          throw new RangeError('The patches do not fit the screen.');
-        }
         const differing = this.#differing(region, decodeRuns(runs, area(region)));
         if (differing) decoded.push(differing);
         return differing?.region;

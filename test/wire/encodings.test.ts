@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { decodeMessage, encodeMessage } from '../../src/protocol/framing.js';
 import { demultiplexer } from '../../src/providers/docker/exec-stream.js';
-import { ShadowFrame } from '../../src/screen/shadow-frame.js';
+import { patchBudget, ShadowFrame } from '../../src/screen/shadow-frame.js';
 import { decodeRuns, encodeRuns } from '../../src/wire/pixels.js';
 import { coalesce, RECTANGLES_MAX } from '../../src/wire/rectangles.js';
 
@@ -44,6 +44,7 @@ test('a patch that is off the screen, too short or too long changes nothing', ()
   const frame = new ShadowFrame(whole);
   const apply = (patches) => {
     const update = frame.update();
+    patches.forEach(patchBudget(whole));
     patches.forEach(update.add);
     return update.commit();
   };
@@ -60,6 +61,16 @@ test('a patch that is off the screen, too short or too long changes nothing', ()
   expect(frame.crop(whole).pixels).toEqual(Buffer.alloc(48));
   expect(apply([good])).toEqual([{ ...whole, height: 1 }]);
   expect(apply([good])).toEqual([]);
+});
+
+test('the patches of one pull cannot hold more than a screen', () => {
+  const size = { width: 2000, height: 4 };
+  const row = { x: 0, y: 0, width: 2000, height: 1, runs: Buffer.alloc(5) };
+  const check = (count, patch) => () => Array(count).fill(patch).forEach(patchBudget(size));
+  expect(check(4, row)).not.toThrow();
+  expect(check(5, row)).toThrow('do not fit');
+  expect(check(1, { ...row, runs: Buffer.alloc(10_001) })).toThrow('do not fit');
+  expect(check(1025, { ...row, width: 1 })).toThrow('do not fit');
 });
 
 test('coalesced rectangles are few, and cover what they stand for', () => {

@@ -128,7 +128,7 @@ export function createHandlers(tunnels: Tunnels): Handlers {
     async 'desktop.prepare'({ number, size, hasGateway }) {
       if (hasGateway) setProxyVariables();
       announceFolders();
-      await displays.prepare(number, size);
+      await Promise.all([displays.prepare(number, size), system.restore()]);
       return {};
     },
     async 'desktop.open'(params) {

@@ -1,5 +1,6 @@
 #!/usr/bin/env node
 /** The program inside a Computer. It outlives the daemon, which reaches it through a relay to this socket. */
+import './jitless.js';
 import { rmSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { GUEST_SOCKET } from '../wire/guest.js';

@@ -140,7 +140,10 @@ export const guestCalls = {
     params: z.object({ key: name, number: z.int(), size: displaySize, directory: relativePath }),
     result: onDisplay,
   },
-  /** Starts the display that the first `desktop.open` is likely to want. Only a guest that has never been bound takes it. */
+  /**
+   * Readies the system, and starts the display that the first `desktop.open` is likely to want. It is for new volumes, and only
+   * a guest that has never been bound takes it.
+   */
   'desktop.prepare': {
     params: z.object({ number: z.int(), size: displaySize, hasGateway: z.boolean() }),
     result: empty,

@@ -41,11 +41,13 @@ export class ChannelClosed extends Error {
 export class Channel {
   readonly #write: (kind: number, payload?: Uint8Array) => void;
   readonly #changed = new Condition();
-  readonly #sending = new Mutex();
-  readonly #cancelled = new AbortController();
   readonly #partial = new ByteQueue();
   readonly #inbox: Buffer[][] = [];
   readonly #limits: ChannelLimits;
+  // Most channels carry one small call, and never need these two, which take longer to make than all the rest.
+  #sending?: Mutex;
+  #cancelled?: AbortController;
+  #isCancelled = false;
   #credit: number;
   #owed = 0;
   /** How many messages wait for their turn, or for credit. */
@@ -60,6 +62,8 @@ export class Channel {
 
   /** Aborts when the peer cancels, or the channel closes. */
   get signal(): AbortSignal {
+    this.#cancelled ??= new AbortController();
+    if (this.#isCancelled) this.#cancelled.abort(CLOSED);
     return this.#cancelled.signal;
   }
 
@@ -72,6 +76,7 @@ export class Channel {
       return SENT;
     }
     this.#queued++;
+    this.#sending ??= new Mutex();
     const sent = this.#sending.run(async () => {
       let offset = 0;
       do {
@@ -115,18 +120,23 @@ export class Channel {
   /** Closes this end without telling the peer. */
   drop(): void {
     this.#closed = true;
-    this.#cancelled.abort(CLOSED);
+    this.#noteCancelled();
     this.#changed.notify();
   }
 
   /** Takes a frame from the multiplexer. Throws if the peer broke the rules. */
   accept(kind: number, payload: Buffer[]): void {
     if (kind === FrameKind.close) this.drop();
-    else if (kind === FrameKind.cancel) this.#cancelled.abort(CLOSED);
+    else if (kind === FrameKind.cancel) this.#noteCancelled();
     else if (kind === FrameKind.credit) this.#acceptCredit(joined(payload).readUInt32BE());
     else if (kind === FrameKind.part || kind === FrameKind.last) this.#acceptData(payload, kind === FrameKind.last);
     else throw new Error(`Unknown frame kind ${kind}.`);
     this.#changed.notify();
+  }
+
+  #noteCancelled(): void {
+    this.#isCancelled = true;
+    this.#cancelled?.abort(CLOSED);
   }
 
   #acceptCredit(amount: number): void {

@@ -49,8 +49,6 @@ export interface PageCommands {
   /** Words in order, with the id of a frame where that frame's words belong. */
   text: { params: object; result: (string | { frameId: string })[] };
   traits: { params: object; result: Traits };
-  /** The traits of an element, if nothing has touched the document since it was last read. */
-  recall: { params: { id: string }; result: Traits | null };
   about: { params: object; result: About };
   status: { params: { id: string }; result: 'present' | 'gone' | 'elsewhere' };
 }

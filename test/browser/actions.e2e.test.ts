@@ -109,6 +109,7 @@ test('a name is matched against the page as it is, whatever has changed since th
   const reveal = 'rules.sheet.deleteRule(0)';
   const hideFirst = "rules.sheet.insertRule('#first { display: none }')";
   expect(await clickAfter(`${reveal}; ${hideFirst}`, button('Save', 'first') + hidden)).toBe('second');
+  expect(await clickAfter(reveal, button('Save', 'first') + hidden)).toBe('element_ambiguous');
   expect(await clickAfter(reveal, button('Save draft', 'first') + hidden)).toBe('second');
 });
 

@@ -5,7 +5,6 @@
 import type { PageCommand } from '../page-commands.js';
 import { documentId } from './ids.js';
 import { partsOf } from './text.js';
-import { isUntouched } from './touches.js';
 import { elementOf, traitsOf } from './traits.js';
 import { about, read } from './tree.js';
 
@@ -19,10 +18,6 @@ function answer(command: Exclude<PageCommand, { name: 'element' }>, element: Ele
       return partsOf(element);
     case 'traits':
       return traitsOf(element);
-    case 'recall': {
-      const known = isUntouched() ? elementOf(command.id) : undefined;
-      return known ? traitsOf(known) : null;
-    }
     case 'status':
       if (!command.id.startsWith(`${documentId}:`)) return 'elsewhere';
       return elementOf(command.id) ? 'present' : 'gone';

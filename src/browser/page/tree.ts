@@ -8,7 +8,6 @@ import { type Clips, measure, type Placed, placeOf, viewportClips } from './plac
 import { childrenOf, generatedWords, isFrame, isInline, isShown, isWithin, wordsOf } from './rendered.js';
 import { hasOwnName, isClickable, roleOf, TARGETS } from './roles.js';
 import { type Item, shape } from './shape.js';
-import { watchDocument, watchRoot } from './touches.js';
 
 /** Reading stops at either of these. */
 const ELEMENTS_MAX = 300_000;
@@ -76,7 +75,6 @@ class Walk {
 
   visit(element: Element, into: Content, around: Surroundings): void {
     this.#elements++;
-    if (element.shadowRoot) watchRoot(element.shadowRoot);
     const style = getComputedStyle(element);
     if (style.display === 'none' || this.isCut || labelStandsIn(element)) return;
     if (element.localName === 'br') {
@@ -174,7 +172,6 @@ function isCard(element: Element, items: Item[], start: number): boolean {
 }
 
 export function read(view?: Box): Reading {
-  watchDocument();
   const walk = new Walk();
   const content = new Content();
   const around = { clips: viewportClips(view), cursor: 'auto', isInTarget: false, isMuted: false, isInert: false };

@@ -24,7 +24,7 @@ type Located = Pick<Element, 'frame' | 'locator'>;
 
 export async function findElement(scene: Scene, query: ElementQuery): Promise<Element> {
   try {
-    if (query.ref === undefined) return (await asLastRead(scene, query)) ?? (await byWords(scene, query));
+    if (query.ref === undefined) return await byWords(scene, query);
     const { frame, id } = await byRef(scene, query.ref);
     return await inspected(scene, { frame, locator: locatorOf(frame, id) });
   } catch (error) {
@@ -60,18 +60,6 @@ function pageBusy(): ComputerError {
 async function inspected({ limits }: Scene, { frame, locator }: Located, timeout = limits.timeout): Promise<Element> {
   const traits = await ask(locator, 'traits', {}, { ...limits, timeout });
   return { ...traits, frame, locator: locatorOf(frame, traits.id) };
-}
-
-/**
- * Spares a reading of a page that has been quiet since its last. A script can change a page unnoticed, as through its style
- * sheets. So this takes only a control of exactly that name, which nothing that has come up since could outrank.
- */
-async function asLastRead({ tab, limits }: Scene, query: ElementQuery): Promise<Element | undefined> {
-  const [node, twin] = tab.page.frames().length === 1 ? lookUp(tab.lastNodes, query) : [];
-  if (!node?.isTarget || twin || !node.name || node.name !== (query.name ?? query.label)) return undefined;
-  const frame = tab.page.mainFrame();
-  const traits = await ask(frame, 'recall', { id: node.id }, limits);
-  return traits?.isUsable && !traits.isBehind ? { ...traits, frame, locator: locatorOf(frame, traits.id) } : undefined;
 }
 
 async function byWords(scene: Scene, query: ElementQuery): Promise<Element> {

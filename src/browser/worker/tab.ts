@@ -22,8 +22,6 @@ export class Tab {
   readonly journal: Journal;
   /** Ends the action or the look that is running. */
   interrupt?: () => void;
-  /** The nodes of the latest reading. None while another is under way. */
-  lastNodes: SnapshotNode[] = [];
   /** The id of the document that each frame had when it was last read. */
   readonly #documents = new WeakMap<Frame, string>();
   /** The id of each frame's element. */
@@ -57,11 +55,8 @@ export class Tab {
     return ask(this.page.mainFrame(), 'about', {}, limits);
   }
 
-  async read(limits: Limits): Promise<Read> {
-    this.lastNodes = [];
-    const read = await this.#withClosedRoots(() => this.#read(limits, this.page.mainFrame()));
-    this.lastNodes = read.nodes;
-    return read;
+  read(limits: Limits): Promise<Read> {
+    return this.#withClosedRoots(() => this.#read(limits, this.page.mainFrame()));
   }
 
   /** The words of the frame, or of its element with this id. */

@@ -14,7 +14,11 @@ import { User } from './user.mjs';
 
 /** A new daemon has fresh memory and descriptors, so one daemon lasts for this last share of the time. */
 const UNKILLED_SHARE = 0.5;
-const MEMORY_GROWTH_MAX = 1.2;
+const MEMORY_GROWTH_MAX = 1.1;
+const SHOWN_PARTS = 6;
+
+/** Its two volumes, and its mark. */
+const SPARE_VOLUMES = 3;
 
 const option = (value) => ({ type: 'string', default: value });
 const { values } = parseArgs({ options: { minutes: option('10'), users: option('20'), seed: option('1') } });
@@ -54,16 +58,37 @@ async function wreak(host, engine, over) {
   return samples;
 }
 
-/** The last third of the samples against the middle one, since the first is the daemon's warming up. Lows are nearest to a collection. */
+/** The lowest memory in each of `count` equal parts of the samples. Lows are nearest to a collection. */
+function lowsOf(samples, kind, count) {
+  const bytes = samples.map((sample) => sample[`memory_bytes{kind="${kind}"}`]);
+  const cut = (part) => Math.round((part * bytes.length) / count);
+  return Array.from({ length: count }, (_, part) => Math.min(...bytes.slice(cut(part), cut(part + 1))));
+}
+
+/** The last third of the samples against the middle one, since the first is the daemon's warming up. */
 function growthOf(samples, kind) {
-  const third = Math.floor(samples.length / 3);
-  const low = (some) => Math.min(...some.map((sample) => sample[`memory_bytes{kind="${kind}"}`]));
-  return low(samples.slice(-third)) / low(samples.slice(third, -third));
+  const [, middle, last] = lowsOf(samples, kind, 3);
+  return last / middle;
+}
+
+const sparesOf = async (host) => (await host.metrics())['pool{state="ready"}'];
+const untilSpare = (host) => eventually(async () => assert.equal(await sparesOf(host), 1));
+
+/** Waits until the engine has only what belongs to this many Computers and to the pool. */
+function untilNoLeftovers(host, engine, computerCount) {
+  return eventually(async () => {
+    const [spares, { containers, volumes }] = [await sparesOf(host), await leftovers(host.instanceId, engine.docker)];
+    assert(
+      containers.length <= computerCount + spares && volumes.length === 2 * computerCount + SPARE_VOLUMES * spares,
+      `${containers.length} containers, ${volumes.length} volumes`,
+    );
+  });
 }
 
 async function soak(host, engine) {
   await host.health();
   await host.client.store.verify();
+  await untilSpare(host);
   const descriptors = { before: descriptorsOf(host) };
   const users = [];
   for (let index = 0; index < userCount; index++)
@@ -84,26 +109,27 @@ async function soak(host, engine) {
       user.checkFiles(),
     );
   const { computers } = await host.client.computer.list();
-  const { containers, volumes } = await leftovers(host.instanceId, engine.docker);
-  assert(
-    containers.length <= userCount && volumes.length === 2 * computers.length,
-    `${containers.length} containers, ${volumes.length} volumes`,
-  );
+  await untilNoLeftovers(host, engine, computers.length);
   assert.deepEqual((await host.client.store.verify()).damage, []);
   for (const { bot } of users) await eventually(() => bot.computer.destroy());
-  await eventually(async () =>
-    assert.deepEqual(await leftovers(host.instanceId, engine.docker), { containers: [], volumes: [] }),
-  );
+  await untilSpare(host);
+  await untilNoLeftovers(host, engine, 0);
   await eventually(() => {
     descriptors.after = descriptorsOf(host);
     assert(descriptors.after <= descriptors.before, `descriptors: ${JSON.stringify(descriptors)}`);
   });
 
-  const growth = Object.fromEntries(
-    ['heap', 'resident'].map((kind) => [kind, +growthOf(outcomes[0].value, kind).toFixed(3)]),
+  await host.stop();
+  assert.deepEqual(await leftovers(host.instanceId, engine.docker), { containers: [], volumes: [] });
+
+  const byKind = (measure) =>
+    Object.fromEntries(['heap', 'resident'].map((kind) => [kind, measure(outcomes[0].value, kind)]));
+  const growth = byKind((samples, kind) => +growthOf(samples, kind).toFixed(3));
+  const lowsInMB = byKind((samples, kind) =>
+    lowsOf(samples, kind, SHOWN_PARTS).map((bytes) => Math.round(bytes / 1e6)),
   );
   const files = users.reduce((sum, { acknowledged }) => sum + acknowledged.size, 0);
-  console.log({ ...values, files, descriptors, growth });
+  console.log({ ...values, files, descriptors, growth, lowsInMB });
   assert(files > 0 && counts.pinned > 0, 'no work was done');
   assert(
     Object.values(growth).every((ratio) => ratio <= MEMORY_GROWTH_MAX),
@@ -122,6 +148,7 @@ try {
     computer: {
       image: await minimalImage(),
       display: { width: 640, height: 480 },
+      pool: 1,
       runningMax: Math.ceil(0.9 * userCount),
     },
     idle: { pauseAfterMs: 3000, hibernateAfterMs: 15_000 },

@@ -97,7 +97,7 @@ export class Mirror {
     const onItem = (patch: Patch) => {
       trust('screen.pull', () => check(patch));
       hasPatches = true;
-      this.frame.tell('add', patch);
+      this.frame.add(patch);
     };
     const differences = () =>
       this.frame.ask('differences', undefined).catch((cause: unknown) => {

@@ -22,7 +22,7 @@ function displayOf(id: number, size: Size) {
         pull.failure ??= error;
       }
     },
-    /** Fails if a patch was not valid. Unless there are none, `end` must follow. */
+    /** Fails if a patch was not valid. After a failure or any difference, `end` must follow. */
     differences(_?: undefined) {
       if (pull.failure) throw pull.failure;
       return pull.differences;

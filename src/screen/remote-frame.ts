@@ -3,7 +3,7 @@ import { onAbort } from '../base/async.js';
 import type { Rectangle, Size } from '../protocol/fields.js';
 import { invalidated } from '../protocol/revision.js';
 import type { Answer, Order, Orders } from './pixel-thread.js';
-import type { Picture } from './shadow-frame.js';
+import type { Patch, Picture } from './shadow-frame.js';
 
 /** Its garbage is large buffers outside the heap, which only a scavenge frees. A small young space has those come often. */
 const LIMITS = { maxYoungGenerationSizeMb: 2 };
@@ -42,6 +42,12 @@ export class RemoteFrame {
     if (!this.#ended.aborted) this.#post(name, argument);
   }
 
+  /** The runs are a view of a message, all of which posting them would copy. A guest may pad that to any size. */
+  add(patch: Patch): void {
+    const runs = new Uint8Array(patch.runs);
+    if (!this.#ended.aborted) this.#post('add', { ...patch, runs }, undefined, [runs.buffer]);
+  }
+
   ask<Name extends keyof Orders>(name: Name, argument: Argument<Name>): Promise<Awaited<ReturnType<Orders[Name]>>> {
     return new Promise((resolve, reject) => {
       if (this.#ended.aborted) return reject(invalidated('displayId'));
@@ -63,8 +69,8 @@ export class RemoteFrame {
     return () => this.ask('hasChanged', markId);
   }
 
-  #post(name: keyof Orders, argument: unknown, ticket?: number): void {
-    pixelThread().postMessage({ id: this.#id, size: this.#untold, name, argument, ticket } satisfies Order);
+  #post(name: keyof Orders, argument: unknown, ticket?: number, moved: ArrayBuffer[] = []): void {
+    pixelThread().postMessage({ id: this.#id, size: this.#untold, name, argument, ticket } satisfies Order, moved);
     this.#untold = undefined;
   }
 }

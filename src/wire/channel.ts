@@ -44,7 +44,7 @@ export class Channel {
   readonly #partial = new ByteQueue();
   readonly #inbox: Buffer[][] = [];
   readonly #limits: ChannelLimits;
-  // Most channels carry one small call, and never need these two, which take longer to make than all the rest.
+  // These two take longer to make than all the rest, and the daemon's end of a small call needs neither.
   #sending?: Mutex;
   #cancelled?: AbortController;
   #isCancelled = false;

@@ -46,6 +46,10 @@ test('by default a new User gets a container whose desktop is up, and nobody get
   await expect.poll(panelIsIn).toBe(directory);
   await expect.poll(() => stored(bot, 'file')).toBe('mine\n');
   expect((await host.client.usage.get()).users[0].cpuMs).toBeGreaterThan(0);
+  // A spare has readied its system before it had a User.
+  await sh(bot, 'echo kept | sudo tee /etc/mine /usr/local/mine');
+  await bot.computer.rebind();
+  expect(await sh(bot, 'cat /etc/mine /usr/local/mine')).toBe('kept\nkept');
 
   await bot.computer.destroy({ purge: true });
   const next = await spareOf(host);

@@ -43,7 +43,7 @@ export class System {
     return { ...takeInventory(), failure: failure?.slice(0, FAILURE_CHARACTERS_MAX) };
   }
 
-  /** The daemon asks for this once the volumes have their files. A failure is reported, and stops no Bot. */
+  /** Runs once the volumes have their files, which a spare's have from the start. A failure is reported, and stops no Bot. */
   restore(): Promise<void> {
     this.#restored ??= this.#restore().catch((error: unknown) => {
       this.#failure = `Changes to the system directories are not kept on this backend: ${messageOf(error)}`;

@@ -8,13 +8,10 @@ import { onAbort } from '../../base/async.js';
 import { ComputerError } from '../../protocol/errors.js';
 import type { Channel } from '../../wire/channel.js';
 import { Multiplexer } from '../../wire/multiplexer.js';
-import { enableScavenging } from '../../wire/scavenge.js';
 import type { Request } from '../messages.js';
 import { act } from './actions.js';
 import { Connection } from './connection.js';
 import { look } from './look.js';
-
-enableScavenging();
 
 const connections = new Map<number, Connection>();
 

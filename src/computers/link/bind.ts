@@ -30,11 +30,12 @@ export async function bindGuest(
   const { backendGeneration } = record;
   const assignment = requireAssignment(parts);
   const disk = { ...diskLimitsOf(settings, assignment), isOverrun: Boolean(record.overrun?.stops) };
-  const binding = link.call('bind', { control: controlOf(leases), disk }).then(async (bound) => {
-    await hooks.connect(record, { identity: guest, link }, () => networkTermsOf(parts));
-    return bound;
-  });
-  const bound = await within(BIND_MS_MAX, binding, () => {
+  // The guest takes calls in order, so it is bound by the time that it hears of its network.
+  const binding = Promise.all([
+    link.call('bind', { control: controlOf(leases), disk }),
+    hooks.connect(record, { identity: guest, link }, () => networkTermsOf(parts)),
+  ]);
+  const [bound] = await within(BIND_MS_MAX, binding, () => {
     throw new ComputerError('provider-failure', 'The guest does not answer.');
   }).catch((error: unknown) => {
     link.close();

@@ -82,7 +82,9 @@ test.for(Object.keys(BROWSERS))(
     await press('li:nth-child(2) button');
     await see('.click');
     await press('a', 'Terminal');
-    await page.reload();
+    await see('button', 'Open a terminal');
+    // `reload` takes the address that the browser's own process knows, which may be behind the page's.
+    await page.goto(await page.evaluate('location.href'));
     await press('button', 'Open a terminal');
     await see('.xterm-rows', 'computer');
     await page.keyboard.type('echo sum=$((6 * 7))\n');

@@ -14,7 +14,9 @@ import { User } from './user.mjs';
 
 /** A new daemon has fresh memory and descriptors, so one daemon lasts for this last share of the time. */
 const UNKILLED_SHARE = 0.5;
-const MEMORY_GROWTH_MAX = 1.1;
+
+/** The heap has the list of the Users' files, which grows throughout. */
+const GROWTH_MAX = { heap: 1.2, resident: 1.1 };
 const SHOWN_PARTS = 6;
 
 /** Its two volumes, and its mark. */
@@ -132,7 +134,7 @@ async function soak(host, engine) {
   console.log({ ...values, files, descriptors, growth, lowsInMB });
   assert(files > 0 && counts.pinned > 0, 'no work was done');
   assert(
-    Object.values(growth).every((ratio) => ratio <= MEMORY_GROWTH_MAX),
+    Object.entries(growth).every(([kind, ratio]) => ratio <= GROWTH_MAX[kind]),
     'memory grew',
   );
   assert.doesNotMatch(host.log, /TypeError|RangeError|ReferenceError|Warning:/);

@@ -14,9 +14,6 @@ import { User } from './user.mjs';
 
 /** A new daemon has fresh memory and descriptors, so one daemon lasts for this last share of the time. */
 const UNKILLED_SHARE = 0.5;
-
-/** The heap has the list of the Users' files, which grows throughout. */
-const GROWTH_MAX = { heap: 1.2, resident: 1.1 };
 const SHOWN_PARTS = 6;
 
 /** Its two volumes, and its mark. */
@@ -27,6 +24,12 @@ const { values } = parseArgs({ options: { minutes: option('10'), users: option('
 const [minutes, userCount] = [Number(values.minutes), Number(values.users)];
 assert(minutes >= 2 && minutes <= 240, '--minutes must be from 2 to 240');
 assert(Number.isInteger(userCount) && userCount > 0 && userCount <= 200, '--users must be from 1 to 200');
+
+/**
+ * The heap has the list of the Users' files, which grows throughout. Resident memory takes some minutes to level off, so only a
+ * long run can hold it to less.
+ */
+const GROWTH_MAX = { heap: 1.2, resident: minutes >= 30 ? 1.1 : 1.2 };
 
 const counts = {};
 const count = (name) => {
